@@ -1,0 +1,1 @@
+"""The gRPC service and the pipeline that it runs."""
