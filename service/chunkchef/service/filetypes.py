@@ -1,0 +1,206 @@
+"""What kind of file this is. The content decides; the name only breaks ties among kinds of plain text."""
+
+import codecs
+import re
+from enum import StrEnum
+from pathlib import Path, PurePosixPath
+
+HEAD_BYTES = 8192
+
+
+class FileType(StrEnum):
+    PDF = "pdf"
+    PICTURE = "picture"
+    DOCX = "docx"
+    DOC = "doc"
+    ODT = "odt"
+    RTF = "rtf"
+    EPUB = "epub"
+    XLSX = "xlsx"
+    XLS = "xls"
+    ODS = "ods"
+    PPTX = "pptx"
+    PPT = "ppt"
+    ODP = "odp"
+    HTML = "html"
+    XML = "xml"
+    TEXT = "text"
+    EML = "eml"
+    MSG = "msg"
+    ZIP = "zip"
+    TAR = "tar"
+    GZIP = "gzip"
+    BZIP2 = "bzip2"
+    XZ = "xz"
+    SEVEN_ZIP = "7z"
+    RAR = "rar"
+    # An Office file that is wrapped in encryption, or too damaged to say which kind it is.
+    LOCKED_OFFICE = "password-protected Office"
+    DAMAGED_OFFICE = "damaged Office"
+    EMPTY = "empty"
+    UNKNOWN = "unknown"
+
+
+_SIGNATURES = re.compile(
+    rb"""(?P<PDF>%PDF-)
+    |(?P<PICTURE>\x89PNG|\xff\xd8\xff|GIF8[79]a|II[*+]\0|MM\0[*+]|RIFF....WEBP|BM....\0\0\0\0|BM.{12}[\x0c\x28\x6c\x7c]\0\0\0
+        |....ftyp(?:hei[cxms]|hev[cx]|m[is]f1|avi[fs])|\0\0\0\x0cjP\x20\x20)
+    |(?P<RTF>(?:\xef\xbb\xbf)?\s*\{\\rtf)
+    |(?P<GZIP>\x1f\x8b)
+    |(?P<BZIP2>BZh[1-9](?:1AY&SY|\x17rE8P))
+    |(?P<XZ>\xfd7zXZ\0)
+    |(?P<SEVEN_ZIP>7z\xbc\xaf\x27\x1c)
+    |(?P<RAR>Rar!\x1a\x07)
+    |(?P<TAR>.{257}ustar(?:\0|\x20\x20\0))""",
+    re.VERBOSE | re.DOTALL,
+)
+_ZIP_SIGNATURES = (b"PK\x03\x04", b"PK\x05\x06", b"PK\x07\x08")
+_OLE_SIGNATURE = b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1"
+# Readers accept litter before a PDF's header, as some download scripts leave it.
+_LATE_PDF = re.compile(rb"%PDF-[12]\.\d\s+(?:%[^\r\n]*\s+)*\d+ \d+ obj")
+_PDF_HEADER_BYTES = 1024
+
+_PACKAGE_MIMETYPES = {
+    b"application/vnd.oasis.opendocument.text": FileType.ODT,
+    b"application/vnd.oasis.opendocument.spreadsheet": FileType.ODS,
+    b"application/vnd.oasis.opendocument.presentation": FileType.ODP,
+    b"application/vnd.oasis.opendocument.graphics": FileType.ODP,
+    b"application/epub+zip": FileType.EPUB,
+}
+_PACKAGE_FOLDERS = {"word": FileType.DOCX, "xl": FileType.XLSX, "ppt": FileType.PPTX}
+_PACKAGE_START = re.compile(
+    rb"PK\x03\x04.{26}(?:\[Content_Types\]|_rels/|docProps/|word/|xl/|ppt/|mimetype)", re.S
+)
+_OLE_STREAMS = {
+    "encryptedpackage": FileType.LOCKED_OFFICE,
+    "worddocument": FileType.DOC,
+    "workbook": FileType.XLS,
+    "book": FileType.XLS,
+    "powerpoint document": FileType.PPT,
+    "__properties_version1.0": FileType.MSG,
+}
+
+_CONTROL_BYTES = bytes([*range(8), *range(14, 26), *range(28, 32)])
+_MAX_CONTROL_SHARE = 0.02
+_WIDE_MARKS = (
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+)
+_PROLOG = re.compile(r"(?:\s+|<\?.*?\?>|<!--.*?-->)*+", re.DOTALL)
+_FIRST_TAG = re.compile(r"<(!doctype\s+)?([^\W\d][\w.:-]*)(?=[\s/>\[])", re.IGNORECASE)
+_HTML_TAG = re.compile(
+    r"html|head|body|meta|title|link|style|script|div|span|p|br|hr|h[1-6]|table|[uod]l|a|b|i|img|font|center|pre"
+    r"|form|main|nav|header|section|article|strong|em|blockquote"
+)
+_SURE_HTML = re.compile(r"<(?:html|body|td|th|div|p|br|li|h[1-6]|span|a href|img)[\s/>=]", re.IGNORECASE)
+_MAIL_FIELD = re.compile(r"([!-9;-~]+):[^\n]*\n(?:[ \t][^\n]*\n)*")
+_TRANSPORT_FIELDS = frozenset({"received", "message-id", "mime-version", "return-path", "delivered-to"})
+_PLAIN_SUFFIXES = (".md", ".markdown", ".txt", ".csv", ".tsv")
+
+
+def detect(path: Path, name: str) -> FileType:
+    with path.open("rb") as file:
+        head = file.read(HEAD_BYTES)
+    if not head:
+        return FileType.EMPTY
+    if match := _SIGNATURES.match(head):
+        return FileType[str(match.lastgroup)]
+    if head.startswith(_ZIP_SIGNATURES):
+        return _zip_type(path, head)
+    if head.startswith(_OLE_SIGNATURE):
+        return _ole_type(path)
+    if (late := _LATE_PDF.search(head)) and late.start() < _PDF_HEADER_BYTES and b"MIME-" not in head:
+        return FileType.PDF
+    text = _head_text(head)
+    if text is None:
+        return FileType.UNKNOWN
+    return _text_type(text, PurePosixPath(name).suffix.lower())
+
+
+def _zip_type(path: Path, head: bytes) -> FileType:
+    import zipfile
+
+    try:
+        with zipfile.ZipFile(path) as archive:
+            names = {name.replace("\\", "/").lower() for name in archive.namelist()}
+            if "mimetype" in names:
+                with archive.open("mimetype") as member:
+                    mimetype = member.read(100)
+                for start, file_type in _PACKAGE_MIMETYPES.items():
+                    if mimetype.startswith(start):
+                        return file_type
+    except Exception:  # zipfile raises a dozen kinds; whoever opens the file next reports the cause.
+        return FileType.DAMAGED_OFFICE if _PACKAGE_START.match(head) else FileType.ZIP
+    if "[content_types].xml" in names:
+        folders = {name.partition("/")[0] for name in names}
+        for folder, file_type in _PACKAGE_FOLDERS.items():
+            if folder in folders:
+                return file_type
+    return FileType.ZIP
+
+
+def _ole_type(path: Path) -> FileType:
+    import olefile
+
+    try:
+        with olefile.OleFileIO(str(path)) as container:
+            streams = {entry.name.lower() for entry in container.root.kids}
+    except Exception:  # As with zipfile.
+        return FileType.DAMAGED_OFFICE
+    known = (file_type for stream, file_type in _OLE_STREAMS.items() if stream in streams)
+    return next(known, FileType.UNKNOWN if streams else FileType.DAMAGED_OFFICE)
+
+
+def _head_text(head: bytes) -> str | None:
+    """The start of a text file, good enough to see its markup. None for a binary file."""
+    for mark, encoding in _WIDE_MARKS:
+        if head.startswith(mark):
+            return head.decode(encoding, "replace")
+    head = head.removeprefix(codecs.BOM_UTF8).rstrip(b"\0") or head
+    if len(head) - len(head.translate(None, _CONTROL_BYTES)) <= len(head) * _MAX_CONTROL_SHARE:
+        return head.decode("utf-8", "replace")
+    import chardet
+
+    encoding = chardet.detect(head + b"\0" * (-len(head) % 4))["encoding"] or ""
+    return head.decode(encoding, "replace") if encoding.lower().startswith(("utf-16", "utf-32")) else None
+
+
+def _text_type(text: str, suffix: str) -> FileType:
+    if _is_mail(text, suffix):
+        return FileType.EML
+    prolog = _PROLOG.match(text)
+    start = prolog.end() if prolog else 0
+    tag = _FIRST_TAG.match(text, start)
+    declared_xml = text.lstrip().startswith("<?xml")
+    named_html = suffix in (".html", ".htm", ".xhtml")
+    if tag is None:
+        if declared_xml:
+            return FileType.XML
+        is_html = named_html and (_SURE_HTML.search(text) or text.startswith("<!--", start))
+        return FileType.HTML if is_html else FileType.TEXT
+    root = tag[2].lower()
+    if root == "html":
+        return FileType.HTML
+    if declared_xml or tag[1] or suffix == ".xml":
+        return FileType.XML
+    if suffix in (".md", ".markdown"):
+        return FileType.TEXT
+    if named_html or (_HTML_TAG.fullmatch(root) and _SURE_HTML.search(text)):
+        return FileType.HTML
+    closed = f"</{tag[2]}>" in text or "/>" in text
+    return FileType.XML if closed or (suffix not in _PLAIN_SUFFIXES and "</" in text) else FileType.TEXT
+
+
+def _is_mail(text: str, suffix: str) -> bool:
+    """A memo that starts with From and To is not a mail unless it has a field that only mail has."""
+    text = text.lstrip()
+    position = text.find("\n") + 1 if text.startswith("From ") else 0
+    fields = set()
+    while match := _MAIL_FIELD.match(text, position):
+        fields.add(match[1].lower())
+        position = match.end()
+    if suffix in (".eml", ".mht", ".mhtml") and fields & {"from", "to", "subject", "date", "content-type"}:
+        return True
+    return len(fields) > 1 and (bool(fields & _TRANSPORT_FIELDS) or {"from", "content-type"} <= fields)
