@@ -1,0 +1,219 @@
+"""A JSON Schema as a graph of subschemas: what it refers to, what it costs, and what it asks of a value."""
+
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import Any, NamedTuple, TypeAlias
+from urllib.parse import unquote
+
+from chunkchef.service.answers.values import Path, Value, field_path, load
+from chunkchef.service.errors import InvalidInputError
+
+Node: TypeAlias = dict[str, Any]
+
+CACHED_SCHEMAS = 64
+MAX_REFERENCE_DEPTH = 200
+
+_REFERENCES = ("$ref", "$dynamicRef", "$recursiveRef")
+# Subschemas under these apply to the same value as their parent; under the next, to its members.
+_IN_PLACE = {"allOf", "anyOf", "oneOf", "not", "if", "then", "else", "dependentSchemas", "dependencies"}
+_FOR_MEMBERS = {
+    *("properties", "patternProperties", "additionalProperties", "unevaluatedProperties", "propertyNames"),
+    *("items", "prefixItems", "additionalItems", "unevaluatedItems", "contains"),
+}
+_SUBSCHEMAS = {*_IN_PLACE, *_FOR_MEMBERS, "$defs", "definitions", "contentSchema"}
+_BY_NAME = {"properties", "patternProperties", "dependentSchemas", "dependencies", "$defs", "definitions"}
+# Of the subschemas under one of these, a member meets only one.
+_ONE_EACH = {"properties", "prefixItems", "items"}
+_STANDARD_DRAFT = re.compile(
+    r"https?://json-schema\.org/(?:(draft-0[467]|draft/2019-09|draft/2020-12)/)?schema#?"
+)
+_REMOTE_ID = re.compile(r"\s*(?!urn:)(?:[a-z][a-z0-9+.-]*:|//)", re.IGNORECASE)
+
+
+class Edge(NamedTuple):
+    keyword: str
+    node: Node
+
+
+class SchemaGraph:
+    """Raises `InvalidInputError` for a schema that is not self-contained or that refers to itself forever."""
+
+    def __init__(self, root: Value) -> None:
+        self.root = root
+        self.nodes: list[Node] = []
+        self.is_recursive = False
+        self._edges: dict[int, list[Edge]] = {}
+        self._places: dict[int, Path] = {}
+        self._anchors: dict[tuple[int, str], Node] = {}
+        self._unresolved: list[tuple[Node, str, Node]] = []
+        self._checks: dict[int, int] = {}
+        # An estimate, erring high, of how many subschemas one value of an answer can meet.
+        self.checks_per_value = 1
+        if isinstance(root, dict):
+            self._add(root, (), root)
+            while self._unresolved:
+                self._resolve(*self._unresolved.pop())
+            settled: set[int] = set()
+            for node in self.nodes:
+                self._refuse_loops(node, [], settled)
+            self.checks_per_value = self._count_checks(root, [])
+
+    @property
+    def draft(self) -> str:
+        """Such as `draft-07` or `draft/2020-12`."""
+        named = isinstance(self.root, dict) and _STANDARD_DRAFT.fullmatch(self.root.get("$schema", ""))
+        return (named and named[1]) or "draft/2020-12"
+
+    def applying_with(self, nodes: list[Node]) -> list[Node]:
+        """These subschemas and all that may apply to the same value through them."""
+        found = {id(node): node for node in nodes}
+        waiting = list(nodes)
+        while waiting:
+            for keyword, node in self._in_place(waiting.pop()):
+                if keyword not in ("not", "if") and id(node) not in found:
+                    found[id(node)] = node
+                    waiting.append(node)
+        return list(found.values())
+
+    def _add(self, node: Node, place: Path, resource: Node) -> None:
+        if id(node) in self._edges:
+            return
+        self.nodes.append(node)
+        self._places[id(node)] = place
+        edges = self._edges[id(node)] = []
+        if "$schema" in node and not _STANDARD_DRAFT.fullmatch(str(node["$schema"])):
+            raise self._refusal(node, "$schema", "must be the URI of draft 4, 6, 7, 2019-09 or 2020-12")
+        id_keyword = "id" if self.draft == "draft-04" else "$id"
+        if isinstance(name := node.get(id_keyword), str):
+            if _REMOTE_ID.match(name):
+                raise self._refusal(node, id_keyword, "is a remote address; a schema must be self-contained")
+            if name.startswith("#"):
+                self._anchors[id(resource), name[1:]] = node
+            elif name:
+                resource = node
+        for keyword, held in node.items():
+            if keyword in _REFERENCES:
+                self._unresolved.append((node, keyword, resource))
+            elif keyword in ("$anchor", "$dynamicAnchor"):
+                self._anchors[id(resource), str(held)] = node
+            elif keyword in _SUBSCHEMAS:
+                for steps, child in _subschemas(keyword, held):
+                    edges.append(Edge(keyword, child))
+                    self._add(child, (*place, keyword, *steps), resource)
+
+    def _resolve(self, node: Node, keyword: str, resource: Node) -> None:
+        reference = node[keyword]
+        if not isinstance(reference, str) or not reference.startswith("#"):
+            raise self._refusal(node, keyword, 'must point inside the schema, as "#/$defs/name" does')
+        first, *steps = unquote(reference[1:]).split("/")
+        target: Value = self._anchors.get((id(resource), first)) if first else resource
+        for step in steps:
+            if isinstance(target, dict):
+                target = target.get(step.replace("~1", "/").replace("~0", "~"))
+            elif isinstance(target, list) and re.fullmatch("[0-9]{1,9}", step) and int(step) < len(target):
+                target = target[int(step)]
+            else:
+                target = None
+        if isinstance(target, dict):
+            self._edges[id(node)].append(Edge(keyword, target))
+            self._add(target, tuple(steps), resource)
+        elif not isinstance(target, bool):
+            raise self._refusal(node, keyword, f"points to {reference[:200]}, where there is no schema")
+
+    def _in_place(self, node: Node) -> list[Edge]:
+        return [edge for edge in self._edges[id(node)] if _is_in_place(edge.keyword)]
+
+    def _refuse_loops(self, node: Node, trail: list[int], settled: set[int]) -> None:
+        if id(node) in settled:
+            return
+        self._extend(trail, node)
+        for keyword, child in self._in_place(node):
+            if id(child) in trail:
+                raise self._refusal(node, keyword, "leads back to itself, so checking would never end")
+            self._refuse_loops(child, trail, settled)
+        settled.add(trail.pop())
+
+    def _count_checks(self, node: Node, trail: list[int]) -> int:
+        if id(node) in self._checks:
+            return self._checks[id(node)]
+        if id(node) in trail:
+            self.is_recursive = True
+            return 1
+        self._extend(trail, node)
+        total = 1
+        costliest: dict[str, int] = {}
+        for keyword, child in self._edges[id(node)]:
+            if keyword in _ONE_EACH:
+                costliest[keyword] = max(costliest.get(keyword, 0), self._count_checks(child, trail))
+            elif keyword in _FOR_MEMBERS or _is_in_place(keyword):
+                total += self._count_checks(child, trail)
+        # To learn what was evaluated, the validator goes through the other keywords again.
+        if "unevaluatedProperties" in node or "unevaluatedItems" in node:
+            total *= 2
+        total += sum(costliest.values())
+        self._checks[trail.pop()] = total
+        return total
+
+    def _extend(self, trail: list[int], node: Node) -> None:
+        if len(trail) >= MAX_REFERENCE_DEPTH:
+            raise InvalidInputError(f"responseSchema: references lead more than {MAX_REFERENCE_DEPTH} deep")
+        trail.append(id(node))
+
+    def _refusal(self, node: Node, keyword: str, cause: str) -> InvalidInputError:
+        return InvalidInputError(f"responseSchema: {field_path((*self._places[id(node)], keyword))} {cause}")
+
+
+class Shape:
+    """What a schema may ask of the value at one place, whichever of its branches applies."""
+
+    def __init__(self, graph: SchemaGraph, nodes: list[Value]) -> None:
+        self._graph = graph
+        self._nodes = graph.applying_with([node for node in nodes if isinstance(node, dict)])
+        self._members: dict[str | None, Shape] = {}
+        self.required = {
+            key for node in self._nodes if isinstance(keys := node.get("required"), list) for key in keys
+        }
+
+    @property
+    def allows_null(self) -> bool:
+        return any("null" in node.get("type", ()) or None in node.get("enum", ()) for node in self._nodes)
+
+    def member(self, key: str | None) -> "Shape":
+        """The shape of an object's value under `key`, or with None, of an array's elements."""
+        if key not in self._members:
+            nodes = [child for node in self._nodes for child in _member_schemas(node, key)]
+            self._members[key] = Shape(self._graph, nodes)
+        return self._members[key]
+
+
+@lru_cache(maxsize=CACHED_SCHEMAS)
+def graph_of(schema: str) -> SchemaGraph:
+    return SchemaGraph(load(schema))
+
+
+def shape_of(schema: str) -> Shape:
+    graph = graph_of(schema or "true")
+    return Shape(graph, [graph.root])
+
+
+def _is_in_place(keyword: str) -> bool:
+    return keyword in _IN_PLACE or keyword in _REFERENCES
+
+
+def _subschemas(keyword: str, held: Value) -> Iterator[tuple[Path, Node]]:
+    if isinstance(held, list):
+        yield from (((index,), child) for index, child in enumerate(held) if isinstance(child, dict))
+    elif isinstance(held, dict) and keyword in _BY_NAME:
+        yield from (((name,), child) for name, child in held.items() if isinstance(child, dict))
+    elif isinstance(held, dict):
+        yield (), held
+
+
+def _member_schemas(node: Node, key: str | None) -> list[Value]:
+    if key is None:
+        keywords = ("items", "prefixItems", "additionalItems")
+        return [child for keyword in keywords for _, child in _subschemas(keyword, node.get(keyword))]
+    if key in node.get("properties", ()):
+        return [node["properties"][key]]
+    return [node.get("additionalProperties"), *node.get("patternProperties", {}).values()]

@@ -1,0 +1,121 @@
+"""Finds the answer inside what models put around it: thinking blocks, code fences and remarks."""
+
+import re
+
+from msgspec import Struct
+
+from chunkchef.service.answers.values import NotJsonError, Value, load, load_at, same
+from chunkchef.service.limits import MIB
+
+MAX_ANSWER_CHARACTERS = 16 * MIB
+
+_THINKING_TAGS = "think|thinking|thought|reasoning"
+_THINKING_START = re.compile(rf"\s*(?:<({_THINKING_TAGS})>|\[(think)\])", re.IGNORECASE)
+# Some servers put the opening tag in the prompt. No JSON string ends a line, so this is never inside one.
+_BARE_THINKING_END = re.compile(r"</think(?:ing)?>[ \t\r]*(?:\n|(?=```))", re.IGNORECASE)
+_FENCE_LINE = re.compile(r"^[ \t]*+(`{3,}+|~{3,}+)([^`\n]*+)$", re.MULTILINE)
+# An array of plain numbers counts only on a line of its own, since "[1]" in a sentence is a footnote.
+_JSON_START = re.compile(
+    r"""(?:(?<![^\s:`>*])|(?<=```json)) (?: \{\s*+" | \[\s*+["{\[] )
+      | (?:^|(?<=:[ ])|(?<=```json)) (?: \{\s*+\} | \[[-+.,\deE\s]*+\] ) (?=[ \t\r.`]*+$)""",
+    re.MULTILINE | re.VERBOSE,
+)
+_JSON_MEMBER = re.compile(r'"\s*+:')
+
+
+class Parsed(Struct, frozen=True, kw_only=True):
+    value: Value
+    # The JSON alone, as the model wrote it.
+    text: str
+    # What else the model said, thinking aside.
+    remarks: str = ""
+
+
+class Fenced(Struct, frozen=True, kw_only=True):
+    opening: str
+    body: str
+    closing: str
+    start: int
+    end: int
+
+
+def parse(content: str) -> Parsed:
+    """The JSON of an answer. Raises `NotJsonError` if there is none, or if taking it would lose data."""
+    if len(content) > MAX_ANSWER_CHARACTERS:
+        raise NotJsonError(f"it is longer than {MAX_ANSWER_CHARACTERS:,} characters")
+    text = without_thinking(content)
+    try:
+        return Parsed(value=load(text), text=text)
+    except NotJsonError as error:
+        parsed = _in_fences(text) or _in_prose(text)
+        if parsed is None:
+            raise error from None
+        return parsed
+
+
+def without_thinking(content: str) -> str:
+    """What follows the thinking blocks, stripped. Nothing follows one that never ends."""
+    content = content.removeprefix("\ufeff")
+    position = 0
+    while opening := _THINKING_START.match(content, position):
+        tag = f"</{opening[1]}>" if opening[1] else r"\[/think\]"
+        closing = re.compile(tag, re.IGNORECASE).search(content, opening.end())
+        if closing is None:
+            return ""
+        position = closing.end()
+    if not position and (closing := _BARE_THINKING_END.search(content)):
+        position = closing.end()
+    return content[position:].strip()
+
+
+def fenced_blocks(text: str) -> list[Fenced]:
+    blocks: list[Fenced] = []
+    if "```" not in text and "~~~" not in text:
+        return blocks
+    opening = None
+    for line in _FENCE_LINE.finditer(text):
+        if opening is None:
+            opening = line
+        elif line[1].startswith(opening[1]) and not line[2].strip():
+            body = text[opening.end() : line.start()].strip("\r\n")
+            blocks.append(
+                Fenced(opening=opening[0], body=body, closing=line[0], start=opening.start(), end=line.end())
+            )
+            opening = None
+    return blocks
+
+
+def _in_fences(text: str) -> Parsed | None:
+    found: list[tuple[Fenced, Value]] = []
+    for block in fenced_blocks(text):
+        language = block.opening.strip(" \t\r`~").lower()
+        if language.startswith("json") or (not language and block.body.lstrip().startswith(("{", "["))):
+            found.append((block, load(block.body)))
+    if not found:
+        return None
+    block, value = found[0]
+    remarks = text[: block.start] + text[found[-1][0].end :]
+    # An opening with no end after the block is a second piece of JSON that was cut off.
+    if not all(same(other, value) for _, other in found[1:]) or "```json" in remarks:
+        raise NotJsonError("it holds several different pieces of JSON")
+    return Parsed(value=value, text=block.body.strip(), remarks=remarks.strip())
+
+
+def _in_prose(text: str) -> Parsed | None:
+    start = _JSON_START.search(text)
+    if start is None:
+        return None
+    value, end = load_at(text, start.start())
+    before, after = text[: start.start()], text[end:]
+    if _JSON_START.search(after) or _is_broken_json(before) or _is_broken_json(after):
+        return None
+    return Parsed(value=value, text=text[start.start() : end], remarks=(before + after).strip())
+
+
+def _is_broken_json(remark: str) -> bool:
+    """Whether what stands beside a good piece of JSON is the rest of a bad one."""
+    return (
+        remark.count("{") != remark.count("}")
+        or remark.count("[") != remark.count("]")
+        or _JSON_MEMBER.search(remark) is not None
+    )

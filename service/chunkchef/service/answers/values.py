@@ -1,0 +1,156 @@
+"""JSON values as answers hold them: a number is an `int` or a `Decimal`, so that it keeps its digits."""
+
+import json
+import re
+from collections.abc import Hashable, Iterable, Iterator
+from decimal import Decimal, InvalidOperation
+from typing import Any, TypeAlias
+
+import msgspec
+
+from chunkchef.service.errors import ChunkChefError
+
+Value: TypeAlias = Any
+Path: TypeAlias = tuple[str | int, ...]
+
+MAX_DEPTH = 100
+MAX_NUMBER_DIGITS = 400
+CONTAINERS = (dict, list)
+
+_SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F]")
+_PLAIN_KEY = re.compile(r'[^.\[\]"]+')
+_encode = msgspec.json.Encoder(decimal_format="number").encode
+
+
+class NotJsonError(ChunkChefError):
+    """The text is not JSON, or is JSON that cannot be read without loss. The message gives the cause."""
+
+
+class TooDeepError(NotJsonError):
+    """The text is nested deeper than `MAX_DEPTH`."""
+
+
+def load(text: str) -> Value:
+    """The value of a text that is JSON and nothing else."""
+    start = len(text) - len(text.lstrip(" \t\r\n"))
+    value, end = load_at(text, start)
+    if text[end:].strip(" \t\r\n"):
+        raise NotJsonError(f"more text follows the JSON at character {end}")
+    return value
+
+
+def load_at(text: str, start: int) -> tuple[Value, int]:
+    """The JSON value that begins at `start`, and where it ends."""
+    try:
+        value, end = _DECODER.raw_decode(text, start)
+        is_deep = text.count("[", start, end) + text.count("{", start, end) > MAX_DEPTH and any(
+            depth > MAX_DEPTH for depth, _ in enumerate(levels(value))
+        )
+        if not is_deep and (not text.isascii() or _SURROGATE_ESCAPE.search(text, start, end)):
+            _encode(value)
+    except RecursionError:
+        is_deep = True
+    except json.JSONDecodeError as error:
+        raise NotJsonError(str(error)) from None
+    except UnicodeEncodeError:
+        raise NotJsonError("a string holds half of a surrogate pair") from None
+    except (ValueError, InvalidOperation):
+        raise NotJsonError(f"a number has more than {MAX_NUMBER_DIGITS} digits") from None
+    if is_deep:
+        raise TooDeepError(f"it is nested more than {MAX_DEPTH} deep")
+    return value, end
+
+
+def dump(value: Value) -> str:
+    encoded = _encode(value)
+    if b"E-" in encoded and re.search(rb"\dE-\d+(?:[,\]}]|$)", encoded):
+        encoded = _encode(_without_exponents(value))
+    return encoded.decode()
+
+
+def identity(value: Value) -> Hashable:
+    """Equal for equal JSON: 1500 is 1500.0, true is not 1, and the order of keys does not count."""
+    kind = type(value)
+    if kind is dict:
+        return frozenset([(key, identity(item)) for key, item in value.items()])
+    if kind is list:
+        return tuple([identity(item) for item in value])
+    if kind is bool:
+        return b"true" if value else b"false"
+    scalar: Hashable = value
+    return scalar
+
+
+def same(first: Value, second: Value) -> bool:
+    return bool(first == second) and identity(first) == identity(second)
+
+
+def levels(value: Value) -> Iterator[list[Value]]:
+    """The value, then all its children, then all theirs."""
+    level = [value]
+    while level:
+        yield level
+        parents, level = level, []
+        for parent in parents:
+            if type(parent) is dict:
+                level += parent.values()
+            elif type(parent) is list:
+                level += parent
+
+
+def field_path(path: Iterable[str | int]) -> str:
+    """Such as `items[3].qty`, or `rates["1.5"]` for a key that would be misread. The root is empty."""
+    field = ""
+    for step in path:
+        field = child_field(field, step)
+    return field
+
+
+def child_field(field: str, step: str | int) -> str:
+    if isinstance(step, int):
+        return f"{field}[{step}]"
+    if not _PLAIN_KEY.fullmatch(step):
+        return f"{field}[{dump(step)}]"
+    return f"{field}.{step}" if field else step
+
+
+def storable(text: str) -> str:
+    """The text with halves of surrogate pairs, which no protobuf string can hold, written as escapes."""
+    return text if text.isascii() else text.encode(errors="backslashreplace").decode()
+
+
+def _without_exponents(value: Value) -> Value:
+    """`Decimal` would write 0.00000012 as 1.2E-7."""
+    if type(value) is dict:
+        return {key: _without_exponents(item) for key, item in value.items()}
+    if type(value) is list:
+        return [_without_exponents(item) for item in value]
+    if type(value) is Decimal and value.adjusted() < 0:
+        return msgspec.Raw(format(value, "f"))
+    return value
+
+
+def _decimal(text: str) -> Decimal:
+    number = Decimal(text)
+    if len(text) > MAX_NUMBER_DIGITS or abs(number.adjusted()) > MAX_NUMBER_DIGITS:
+        raise ValueError(text)
+    return number
+
+
+def _object(pairs: list[tuple[str, Value]]) -> dict[str, Value]:
+    members = dict(pairs)
+    if len(members) < len(pairs):
+        # The first of each is kept, so that every comparison is paid for by the value that it drops.
+        members = {}
+        for key, value in pairs:
+            if key in members and not same(members[key], value):
+                raise NotJsonError(f"the key {json.dumps(key[:80])} stands twice in one object")
+            members.setdefault(key, value)
+    return members
+
+
+def _constant(name: str) -> Value:
+    raise NotJsonError(f"{name} is not a JSON number")
+
+
+_DECODER = json.JSONDecoder(parse_float=_decimal, parse_constant=_constant, object_pairs_hook=_object)
