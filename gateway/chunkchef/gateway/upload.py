@@ -1,0 +1,132 @@
+"""The multipart upload, passed on to the Upload stream piece by piece."""
+
+import asyncio
+from collections.abc import AsyncGenerator, AsyncIterator
+from contextlib import aclosing, suppress
+from http import HTTPStatus
+from typing import Any
+
+import grpc
+from aiohttp import BodyPartReader, HttpVersion11, hdrs, web
+from aiohttp.http import HttpProcessingError
+
+from chunkchef.gateway.channel import credentials_of
+from chunkchef.gateway.decoding import decode_parameters
+from chunkchef.gateway.errors import ApiError, invalid, json_response, over_limit
+from chunkchef.v1.account_service_pb2 import GetAccountRequest
+from chunkchef.v1.account_service_pb2_grpc import AccountServiceStub
+from chunkchef.v1.job_service_pb2 import UploadRequest
+from chunkchef.v1.job_service_pb2_grpc import JobServiceStub
+
+PIECE_BYTES = 256 * 1024
+# Room for boundaries, part headers and form fields beside the file.
+ENVELOPE_BYTES = 64 * 1024
+
+
+class Upload:
+    def __init__(self, channel: grpc.aio.Channel, limit_bytes: int) -> None:
+        self._jobs = JobServiceStub(channel)
+        self._accounts = AccountServiceStub(channel)
+        self._limit_bytes = limit_bytes
+        # A piece and the file's name must fit in one message, which has the same limit.
+        self._piece_bytes = max(1, min(PIECE_BYTES, limit_bytes // 2))
+
+    async def hold_continue(self, _request: web.Request) -> None:
+        """Leaves `Expect: 100-continue` to `handle`, so that a refused client never sends its file."""
+
+    async def handle(self, request: web.Request) -> web.Response:
+        try:
+            stored = await self._admit_and_store(request)
+        except grpc.aio.AioRpcError as error:
+            return ApiError.of_rpc(error).response(details=False)
+        except ApiError as error:
+            return error.response(details=False)
+        return json_response({"url": stored.url, "name": stored.name, "size_bytes": stored.size_bytes})
+
+    async def _admit_and_store(self, request: web.Request) -> Any:
+        if request.content.is_eof():
+            # The body is here already, so asking about the key first would save nothing and cost a call.
+            try:
+                return await self._store(request)
+            except ApiError:
+                await self._check_key(request)
+                raise
+        await self._check_key(request)
+        return await self._store(request)
+
+    async def _check_key(self, request: web.Request) -> None:
+        await self._accounts.GetAccount(GetAccountRequest(), metadata=credentials_of(request))
+
+    async def _store(self, request: web.Request) -> Any:
+        decode_parameters(request.query.items(), ())
+        if not request.content_type.startswith("multipart/"):
+            raise invalid("send the file as multipart/form-data, as `curl -F file=@invoice.pdf` does")
+        self._check_size((request.content_length or 0) - ENVELOPE_BYTES)
+        if (
+            request.version >= HttpVersion11
+            and request.headers.get(hdrs.EXPECT, "").lower() == "100-continue"
+        ):
+            await request.writer.write(b"HTTP/1.1 100 Continue\r\n\r\n")
+            request.writer.output_size = 0
+        call: Any = None
+        try:
+            async with aclosing(self._messages(request)) as messages:
+                async for message in messages:
+                    call = call or self._jobs.Upload(metadata=credentials_of(request))
+                    # If the service has ended the call, awaiting it gives the reason.
+                    with suppress(asyncio.InvalidStateError):
+                        await call.write(message)
+                    if call.done():
+                        break
+            await call.done_writing()
+            return await call
+        finally:
+            # Only a stream that is closed in good order is stored; this discards any other.
+            if call is not None:
+                call.cancel()
+
+    async def _messages(self, request: web.Request) -> AsyncGenerator[UploadRequest, None]:
+        """Ends without an error only once the closing boundary is read and there was exactly one file."""
+        message: UploadRequest | None = None
+        try:
+            reader = await request.multipart()
+            while (part := await reader.next()) is not None:
+                if not isinstance(part, BodyPartReader):
+                    raise invalid("the upload holds a nested multipart body; send one file")
+                is_file = part.filename is not None
+                if is_file and message is not None:
+                    raise invalid("the upload holds more than one file; send each in a request of its own")
+                if is_file:
+                    message = UploadRequest(name=(part.filename or "").encode(errors="replace"))
+                async for piece in self._pieces(request, part):
+                    if is_file and message is not None:
+                        # Holding a piece back lets a small file go as one message, after all checks.
+                        if message.data:
+                            yield message
+                            message = UploadRequest()
+                        message.data = piece
+        except (
+            ValueError,
+            RuntimeError,
+            AssertionError,
+            HttpProcessingError,
+            web.RequestPayloadError,
+        ) as error:
+            raise invalid(f"the multipart body is malformed or broken off: {error}") from None
+        if message is None:
+            raise invalid("the upload holds no file: no part has a filename")
+        yield message
+
+    async def _pieces(self, request: web.Request, part: BodyPartReader) -> AsyncIterator[bytes]:
+        size = 0
+        while not part.at_eof():
+            data = await part.read_chunk(PIECE_BYTES)
+            size += len(data)
+            self._check_size(max(size, request.content.total_bytes - ENVELOPE_BYTES))
+            for start in range(0, len(data), self._piece_bytes):
+                yield bytes(data[start : start + self._piece_bytes])
+
+    def _check_size(self, size: int) -> None:
+        if size > self._limit_bytes:
+            # Not the 429 of this code, after which clients would send the file again.
+            raise over_limit("the file", self._limit_bytes, HTTPStatus.REQUEST_ENTITY_TOO_LARGE)
