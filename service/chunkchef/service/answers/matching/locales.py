@@ -1,0 +1,79 @@
+"""Month names and currency signs, from Babel's locale data, which is loaded only as far as needed."""
+
+from functools import cache, lru_cache
+
+from chunkchef.service.answers.matching.words import squeeze
+
+LANGUAGES = (
+    *("en", "de", "es", "pt", "fr", "ru", "it", "nl", "pl", "uk", "cs", "tr"),
+    *("sv", "da", "nb", "fi", "ro", "hu", "el", "id", "ar", "de_AT"),
+)
+CACHED_WORDS = 4096
+SHORT_MONTH_LETTERS = 3
+# Signs in daily use that the locale data does not list.
+_COMMON_SIGNS = {
+    "RUB": ("руб", "р."),
+    "CNY": ("元", "RMB", "￥"),
+    "JPY": ("円",),
+    "KRW": ("원",),
+    "INR": ("Rs",),
+}
+
+
+@lru_cache(maxsize=CACHED_WORDS)
+def month_of(word: str) -> int:
+    """The month that `word` names or abbreviates, from 1; or 0."""
+    folded = squeeze(word)
+    return next((month for language in LANGUAGES if (month := _months(language).get(folded))), 0)
+
+
+@cache
+def _months(language: str) -> dict[str, int]:
+    from babel import Locale
+
+    names = {
+        squeeze(name.split()[-1]): month
+        for context in Locale.parse(language).months.values()
+        for width in ("wide", "abbreviated")
+        for month, name in context[width].items()
+    }
+    # People shorten months as they like: Sep, Sept.
+    return {name[:size]: month for name, month in names.items() for size in (SHORT_MONTH_LETTERS, 4)} | names
+
+
+@lru_cache(maxsize=CACHED_WORDS)
+def signs_of(currency: str) -> tuple[str, ...]:
+    """What documents print for an ISO 4217 code, abroad and at home; nothing if it is not a code in use."""
+    from babel import Locale, UnknownLocaleError
+
+    if currency not in _homes():
+        return ()
+    english = Locale("en")
+    signs = [english.currency_symbols.get(currency), english.currencies.get(currency)]
+    try:
+        signs.append(Locale.parse(f"und_{_homes()[currency]}").currency_symbols.get(currency))
+    except UnknownLocaleError:
+        signs.append(None)
+    signs += _COMMON_SIGNS.get(currency, ())
+    return tuple(dict.fromkeys(sign for sign in signs if sign and sign != currency))
+
+
+@cache
+def codes_of(sign: str) -> tuple[str, ...]:
+    """The codes that a lone currency sign stands for in English."""
+    from babel import Locale
+
+    return tuple(code for code, symbol in Locale("en").currency_symbols.items() if symbol == sign)
+
+
+@cache
+def _homes() -> dict[str, str]:
+    """For each currency in use, a territory that uses it: the one that its code begins with, if any."""
+    from babel.core import get_global
+
+    homes: dict[str, str] = {}
+    for territory, currencies in get_global("territory_currencies").items():
+        for code, _, ended, is_tender in currencies:
+            if is_tender and not ended and (code not in homes or code.startswith(territory)):
+                homes[code] = territory
+    return homes

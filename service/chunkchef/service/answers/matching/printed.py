@@ -1,0 +1,114 @@
+"""A text in which values are looked for."""
+
+import re
+from collections.abc import Iterator
+
+from chunkchef.service.answers.matching.conventions import Conventions
+from chunkchef.service.answers.matching.dates import dates_in
+from chunkchef.service.answers.matching.numbers import numbers_in
+from chunkchef.service.answers.matching.wanted import Scalar, Wanted, want
+from chunkchef.service.answers.matching.words import (
+    Span,
+    origins,
+    same_figures,
+    squeeze,
+    stands_alone,
+    words_of,
+)
+
+_OPEN = Conventions()
+_TIME = re.compile(r"(?<![\d:])(\d\d?)[:h.](\d\d)(?::\d\d)?(?: ?([ap])\.?m\b)?", re.IGNORECASE)
+_NOON = 12
+
+
+class Printed:
+    """Each view of the text is worked out once, when first needed."""
+
+    __slots__ = ("_conventions", "_dates", "_numbers", "_origins", "_squeezed", "text")
+
+    def __init__(self, text: str, conventions: Conventions = _OPEN) -> None:
+        self.text = text
+        self._conventions = conventions
+        self._numbers: dict[str, list[Span]] | None = None
+        self._dates: dict[str, list[Span]] | None = None
+        self._squeezed: str | None = None
+        self._origins: list[int] | None = None
+
+    def holds(self, value: Scalar) -> bool:
+        """Whether the text prints `value`, exactly or normalized."""
+        return bool(self.find(want(value)))
+
+    def find(self, wanted: Wanted) -> list[Span]:
+        """The places that print `wanted`. The list is not the caller's to change."""
+        if wanted.numbers:
+            spans = _under(self._all_numbers(), wanted.numbers)
+            return spans or (self._find_text(wanted) if wanted.squeezed else [])
+        spans = self._find_text(wanted)
+        if wanted.dates and (not spans or "\n" in self.text):
+            others = _under(self._all_dates(), wanted.dates) if self._has_time(wanted.time) else []
+            starts = {start for start, _ in spans}
+            return spans + [span for span in others if span[0] not in starts]
+        return spans or [span for sign in wanted.signs for span in self._find_sign(sign)]
+
+    def keys(self, *, with_dates: bool) -> set[str]:
+        """What an index files this text under; see `Wanted.keys`."""
+        return {*words_of(self.text), *self._all_numbers(), *(self._all_dates() if with_dates else ())}
+
+    def _all_numbers(self) -> dict[str, list[Span]]:
+        if self._numbers is None:
+            self._numbers = numbers_in(self.text, self._conventions.decimal_mark)
+        return self._numbers
+
+    def _all_dates(self) -> dict[str, list[Span]]:
+        if self._dates is None:
+            self._dates = dates_in(self.text, self._conventions)
+        return self._dates
+
+    def _find_text(self, wanted: Wanted) -> list[Span]:
+        text, size = self.text, len(wanted.text)
+        spans = [(at, at + size) for at in _offsets(text, wanted.text) if stands_alone(text, at, at + size)]
+        if not wanted.squeezed or (spans and "\n" not in text):
+            return spans
+        if self._squeezed is None:
+            self._squeezed = squeeze(text)
+        offsets = list(_offsets(self._squeezed, wanted.squeezed))
+        if len(offsets) <= len(spans):
+            return spans
+        if self._origins is None:
+            self._origins = origins(text)
+        exact = {at for start, end in spans for at in range(start, end)}
+        for at in offsets:
+            start, end = self._origins[at], self._origins[at + len(wanted.squeezed) - 1] + 1
+            if (
+                start not in exact
+                and stands_alone(text, start, end)
+                and same_figures(text[start:end], wanted.text)
+            ):
+                spans.append((start, end))
+        return spans
+
+    def _find_sign(self, sign: str) -> list[Span]:
+        """A sign may touch its amount, but no letter: the `$` of `R$` is not a dollar."""
+        pattern = rf"(?<![A-Za-zА-Яа-я]){re.escape(sign)}" + (
+            r"(?![A-Za-zА-Яа-я])" if sign[-1].isalpha() else ""
+        )
+        return [match.span() for match in re.finditer(pattern, self.text)]
+
+    def _has_time(self, time: tuple[int, int] | None) -> bool:
+        return time is None or any(
+            (int(hour) % _NOON + _NOON * (half.lower() == "p") if half else int(hour), int(minute)) == time
+            for hour, minute, half in _TIME.findall(self.text)
+        )
+
+
+def _under(found: dict[str, list[Span]], keys: tuple[str, ...]) -> list[Span]:
+    if len(keys) == 1:
+        return found.get(keys[0]) or []
+    return sorted({span for key in keys for span in found.get(key, ())})
+
+
+def _offsets(text: str, part: str) -> Iterator[int]:
+    at = text.find(part) if part else -1
+    while at >= 0:
+        yield at
+        at = text.find(part, at + 1)

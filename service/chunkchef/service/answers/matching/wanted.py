@@ -1,0 +1,97 @@
+"""A value of an answer, with everything that it may be printed as."""
+
+import re
+import unicodedata
+from decimal import Decimal
+
+from msgspec import Struct
+
+from chunkchef.service.answers.matching.conventions import Conventions
+from chunkchef.service.answers.matching.dates import dates_in
+from chunkchef.service.answers.matching.locales import codes_of, signs_of
+from chunkchef.service.answers.matching.numbers import key_of, numbers_in
+from chunkchef.service.answers.matching.words import squeeze, words_of
+
+Scalar = str | int | float | Decimal
+
+# Digits of this length are a reference, which may be printed in groups of any size.
+MIN_REFERENCE_DIGITS = 6
+
+_CURRENCY = r"(?:[A-Z]{0,2}[$€£¥₽₹₩₺₪₫₴]|[A-Z]{3}(?= )|(?<= )[A-Z]{3})"
+_AMOUNT = re.compile(
+    rf"[-−+(]?(?P<before>{_CURRENCY})? ?-?(?!0\d)\d[\d.,' \u00a0\u202f]{{0,40}}(?P<after>{_CURRENCY}|%)?[-)]?"
+)
+_DATE_LIKE = re.compile(
+    r"(?=.{6,40}\Z)(?:\d{1,4}[\s./年년-]|\d\d?[^\W\d]{2}|[^\W\d]{3,12}\.? \d).*\d[日일.]?"
+)
+_TIMESTAMP = re.compile(r"(\d{4}-\d\d-\d\d)(?:[T ](\d\d):(\d\d)(?::[\d.]+)?(?:Z|[+-][\d:]+)?)?")
+_OPEN = Conventions()
+
+
+class Wanted(Struct, frozen=True, kw_only=True):
+    # As the answer spells it.
+    text: str
+    # Empty if the value is not to be looked for as text.
+    squeezed: str = ""
+    numbers: tuple[str, ...] = ()
+    dates: tuple[str, ...] = ()
+    # The hour and minute of a timestamp that is not at midnight.
+    time: tuple[int, int] | None = None
+    signs: tuple[str, ...] = ()
+    # A text that prints the value nearly always has all of these among its `Printed.keys`.
+    keys: frozenset[str] = frozenset()
+
+
+def want(value: Scalar) -> Wanted:
+    if isinstance(value, str):
+        return _want_string(value.strip())
+    text = str(value)
+    key = key_of(value if isinstance(value, Decimal) else Decimal(text))
+    return Wanted(text=text, squeezed=_reference(text), numbers=(key,), keys=frozenset((key,)))
+
+
+def _want_string(text: str) -> Wanted:
+    if not text.isascii():
+        text = unicodedata.normalize("NFC", text)
+    if stamp := _TIMESTAMP.fullmatch(text):
+        time = (int(stamp[2] or 0), int(stamp[3] or 0))
+        dates: tuple[str, ...] = (stamp[1],)
+        return Wanted(text=text, dates=dates, time=time if any(time) else None, keys=frozenset(dates))
+    if (amount := _AMOUNT.fullmatch(text)) and (numbers := _numbers_spelt(text)):
+        if (amount["before"] or amount["after"] or "").isalpha():
+            # Three capitals beside a number may be a currency or part of a name, such as INV 100.
+            code = amount["before"] or amount["after"]
+            numbers = numbers if signs_of(code) else ()
+        if numbers:
+            return Wanted(text=text, squeezed=_reference(text), numbers=numbers, keys=frozenset(numbers[:1]))
+    dates = _dates_spelt(text) if _DATE_LIKE.fullmatch(text) else ()
+    keys = frozenset(dates if len(dates) == 1 else words_of(text))
+    return Wanted(text=text, squeezed=squeeze(text), dates=dates, signs=_other_signs(text), keys=keys)
+
+
+def _reference(text: str) -> str:
+    return text if len(text) >= MIN_REFERENCE_DIGITS and text.isdigit() else ""
+
+
+def _numbers_spelt(text: str) -> tuple[str, ...]:
+    """The readings of `text` as one number."""
+    if text.isascii() and text.isdigit():
+        return (f"+{text}",)
+    digits = sum(map(str.isdigit, text))
+    return tuple(
+        key
+        for key, [(start, end), *_] in numbers_in(text, "").items()
+        if sum(map(str.isdigit, text[start:end])) == digits
+    )
+
+
+def _dates_spelt(text: str) -> tuple[str, ...]:
+    """The readings of `text` as one date."""
+    whole = len(text.rstrip("."))
+    return tuple(key for key, [(start, end), *_] in dates_in(text, _OPEN).items() if end - start >= whole)
+
+
+def _other_signs(text: str) -> tuple[str, ...]:
+    if len(text) == len("USD") and text.isascii() and text.isalpha():
+        return signs_of(text.upper())
+    return codes_of(text) if len(text) == 1 and unicodedata.category(text) == "Sc" else ()
