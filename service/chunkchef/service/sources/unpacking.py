@@ -1,0 +1,202 @@
+"""Walks through nested archives and mail, writing their files out within the limits."""
+
+import os
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from itertools import chain
+from pathlib import Path
+from posixpath import basename, splitext
+
+from msgspec import Struct
+
+from chunkchef.service.errors import UnreadableError
+from chunkchef.service.filetypes import FileType, detect
+from chunkchef.service.limits import Limits
+from chunkchef.service.sources.entries import Entry, oversized
+from chunkchef.service.sources.names import clean_path, included, is_litter
+
+_MAIL = frozenset({FileType.EML, FileType.MSG})
+_STREAMS = frozenset({FileType.TAR, FileType.GZIP, FileType.BZIP2, FileType.XZ})
+_ARCHIVES = _STREAMS | {FileType.ZIP, FileType.SEVEN_ZIP, FileType.RAR}
+_PDF_OR_PICTURE = re.compile(
+    rb"%PDF-|\x89PNG|\xff\xd8\xff|GIF8[79]a|II\*\0|MM\0\*|RIFF....WEBP|\0\0\0.ftyp", re.DOTALL
+)
+_TAR_MARK = slice(257, 262)
+_NAME_OF_A_HOLDER = re.compile(r"\.(zip|7z|rar|tar|t?gz|t?bz2?|t?xz|eml|msg)$", re.IGNORECASE)
+# Folders and litter are not files of the job, but stepping over them takes time too.
+_MOST_ENTRIES_LEFT_OUT = 50_000
+
+
+class Member(Struct, frozen=True, kw_only=True):
+    # "" for the source itself, else a path such as "b.zip/c.pdf". Unique within the source.
+    inside: str
+    name: str
+    # None if the member was skipped or has an error.
+    path: Path | None = None
+    size: int = 0
+    file_type: FileType = FileType.UNKNOWN
+    error: str = ""
+    # It is not in `include`.
+    skipped: bool = False
+
+
+def may_hold_files(head: bytes) -> bool:
+    """False only if a file that starts so is surely neither an archive nor mail."""
+    return not _PDF_OR_PICTURE.match(head) or head[_TAR_MARK] == b"ustar"
+
+
+def unpack(path: Path, name: str, folder: Path, include: Sequence[str], limits: Limits) -> list[Member]:
+    """The files of a source, in its own order. Past a limit on the job, nothing is left in `folder`."""
+    unpacker = _Unpacker(folder, include, limits)
+    try:
+        unpacker.take(path, path.stat().st_size, name, inside="", depth=0)
+    except BaseException:
+        for written in unpacker.written:
+            written.unlink(missing_ok=True)
+        raise
+    return unpacker.members
+
+
+def _entries(path: Path, name: str, file_type: FileType, limits: Limits) -> Iterator[Entry]:
+    if file_type is FileType.ZIP:
+        from chunkchef.service.sources.zip_archives import zip_entries
+
+        return zip_entries(path)
+    if file_type is FileType.SEVEN_ZIP:
+        from chunkchef.service.sources.seven_zip_archives import seven_zip_entries
+
+        return seven_zip_entries(path)
+    if file_type is FileType.RAR:
+        from chunkchef.service.sources.rar_archives import rar_entries
+
+        return rar_entries(path, limits)
+    if file_type is FileType.EML:
+        from chunkchef.service.sources.mail import mail_entries
+
+        return mail_entries(path)
+    if file_type is FileType.MSG:
+        from chunkchef.service.sources.outlook import outlook_entries
+
+        return outlook_entries(path)
+    from chunkchef.service.sources.streams import stream_entries
+
+    return stream_entries(path, name, file_type)
+
+
+class _Unpacker:
+    def __init__(self, folder: Path, include: Sequence[str], limits: Limits) -> None:
+        self.members: list[Member] = []
+        self.written: list[Path] = []
+        self._folder = folder
+        self._include = include
+        self._limits = limits
+        # Several sources may share the folder.
+        self._file_prefix = os.urandom(8).hex()
+        self._uses_of_inside: Counter[str] = Counter()
+        self._inflated_bytes = 0
+        self._entries_left_out = 0
+
+    def take(self, path: Path, size: int, name: str, inside: str, depth: int) -> None:
+        """Lists a file that is on disk, and whatever it holds."""
+        file_type = detect(path, name)
+        is_kept = file_type not in _ARCHIVES and self._wants(inside, name)
+        if file_type not in _ARCHIVES:
+            kept = path if is_kept else None
+            self._add(
+                Member(
+                    inside=inside, name=name, path=kept, size=size, file_type=file_type, skipped=not is_kept
+                )
+            )
+        if file_type in _ARCHIVES or file_type in _MAIL:
+            self._open(path, name, file_type, inside, depth + 1)
+        if inside and not is_kept:
+            path.unlink()
+
+    def _open(self, path: Path, name: str, file_type: FileType, inside: str, depth: int) -> None:
+        count_before = len(self.members)
+        try:
+            for entry in _entries(path, name, file_type, self._limits):
+                self._limits.check("max_archive_depth", depth, "archives are nested too deeply")
+                self._take_entry(entry, inside, depth)
+            if len(self.members) == count_before and file_type in _ARCHIVES:
+                raise UnreadableError("the archive holds no files")
+        except UnreadableError as error:
+            # A mail has a row of its own already.
+            place = self._unique(inside, "attachments") if file_type in _MAIL else inside
+            self._add(
+                Member(inside=place, name=name, file_type=file_type, error=f"{inside or name}: {error}")
+            )
+
+    def _take_entry(self, entry: Entry, holder: str, depth: int) -> None:
+        blocks = iter(entry.blocks)
+        if is_litter(entry.path):
+            self._entries_left_out += 1
+            if self._entries_left_out > _MOST_ENTRIES_LEFT_OUT:
+                raise self._limits.passed("max_job_files", "too many files and folders after unpacking")
+        else:
+            path = clean_path(entry.path)
+            self._take_file(blocks, entry.error, basename(path), self._unique(holder, path), depth)
+        if entry.is_in_the_way:
+            # Damage here shows in the entries that follow, if it touches them.
+            with suppress(UnreadableError):
+                for block in blocks:
+                    self._count(block)
+
+    def _take_file(self, blocks: Iterator[bytes], error: str, name: str, inside: str, depth: int) -> None:
+        is_wanted = self._wants(inside, name)
+        if not error:
+            try:
+                head = next(blocks, b"")
+                if is_wanted or may_hold_files(head):
+                    path, size = self._write(chain([head], blocks))
+                    self.take(path, size, name, inside, depth)
+                    return
+                self._count(head)
+            except UnreadableError as fault:
+                error = str(fault)
+        # What could not be opened is told by its name alone.
+        if error and (is_wanted or _NAME_OF_A_HOLDER.search(name)):
+            self._add(Member(inside=inside, name=name, error=f"{inside}: {error}"))
+        else:
+            self._add(Member(inside=inside, name=name, skipped=True))
+
+    def _write(self, blocks: Iterator[bytes]) -> tuple[Path, int]:
+        if not self.written:
+            self._folder.mkdir(parents=True, exist_ok=True)
+        path = self._folder / f"{self._file_prefix}-{len(self.written)}"
+        self.written.append(path)
+        size = 0
+        try:
+            with path.open("xb") as file:
+                for block in blocks:
+                    self._count(block)
+                    size += len(block)
+                    if size > self._limits.max_file_bytes:
+                        raise UnreadableError(oversized(self._limits))
+                    file.write(block)
+        except UnreadableError:
+            path.unlink()
+            raise
+        return path, size
+
+    def _wants(self, inside: str, name: str) -> bool:
+        return included(name, self._include) or included(inside or name, self._include)
+
+    def _count(self, block: bytes) -> None:
+        self._inflated_bytes += len(block)
+        self._limits.check("max_job_bytes", self._inflated_bytes, "too many bytes after unpacking")
+
+    def _add(self, member: Member) -> None:
+        self.members.append(member)
+        self._limits.check("max_job_files", len(self.members), "too many files after unpacking")
+
+    def _unique(self, holder: str, path: str) -> str:
+        inside = wanted = f"{holder}/{path}" if holder else path
+        while self._uses_of_inside[inside]:
+            self._uses_of_inside[wanted] += 1
+            stem, suffix = splitext(wanted)
+            inside = f"{stem} ({self._uses_of_inside[wanted]}){suffix}"
+        self._uses_of_inside[inside] += 1
+        return inside
