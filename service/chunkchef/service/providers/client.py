@@ -1,0 +1,77 @@
+"""The one object through which a node calls every provider."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import aiohttp
+from msgspec.structs import replace
+
+from chunkchef.service.documents import Picture
+from chunkchef.service.providers.endpoints import has_ocr_endpoint
+from chunkchef.service.providers.errors import ProviderError
+from chunkchef.service.providers.exchanges import PictureExchange, QuestionExchange
+from chunkchef.service.providers.local.runtime import LocalModels
+from chunkchef.service.providers.memory import Memory
+from chunkchef.service.providers.mistral_ocr import OcrExchange
+from chunkchef.service.providers.transport import Transport
+from chunkchef.service.providers.types import Answer, Caller, Endpoint, Question
+from chunkchef.v1.options_pb2 import NEURAL_CLIENT_TYPE_LOCAL
+
+_REFUSAL_LIFETIME_SECONDS = 3600
+_PROMPT_CACHE_SECONDS = 300
+
+
+class Providers:
+    """Each method retries passing faults, and raises a `ProviderError` when it has no answer."""
+
+    def __init__(
+        self,
+        session: aiohttp.ClientSession,
+        *,
+        concurrency: int,
+        local_models: Sequence[str],
+        models_dir: Path,
+        timeout_seconds: float,
+        retry_base_seconds: float,
+    ) -> None:
+        self._session = session
+        self._local = LocalModels(local_models, models_dir)
+        self._refusals = Memory(_REFUSAL_LIFETIME_SECONDS)
+        self._prompts = Memory(_PROMPT_CACHE_SECONDS)
+        self._transport = Transport(
+            self._route,
+            concurrency=concurrency,
+            timeout_seconds=timeout_seconds,
+            retry_base_seconds=retry_base_seconds,
+        )
+
+    async def ask(self, endpoint: Endpoint, question: Question, caller: Caller) -> Answer:
+        if endpoint.provider == NEURAL_CLIENT_TYPE_LOCAL:
+            # Whatever key users give, they share the one machine and so the one lane.
+            endpoint = replace(endpoint, api_key="")
+        exchange = QuestionExchange(endpoint, question, self._refusals, self._prompts)
+        return await self._transport.call(endpoint, exchange, caller)
+
+    async def read_picture(self, endpoint: Endpoint, picture: Picture, caller: Caller) -> str:
+        """The picture's text by Mistral's OCR endpoint or a vision model. Empty if it has none."""
+        if not has_ocr_endpoint(endpoint):
+            return await self._transport.call(endpoint, PictureExchange(endpoint, picture), caller)
+        pages = await self.read_pages(endpoint, picture.data, picture.media_type, caller)
+        if 0 not in pages:
+            raise ProviderError("Mistral's reply lacks the page or a table on it")
+        return pages[0]
+
+    async def read_pages(
+        self, endpoint: Endpoint, data: bytes, media_type: str, caller: Caller
+    ) -> dict[int, str]:
+        """Mistral OCR of a document, by page index from 0. A page that did not come whole is left out."""
+        return await self._transport.call(endpoint, OcrExchange(data, media_type), caller)
+
+    async def close(self) -> None:
+        """Stops the local models. The session stays open: it is the caller's."""
+        await self._local.close()
+
+    async def _route(self, endpoint: Endpoint) -> tuple[aiohttp.ClientSession, Endpoint]:
+        if endpoint.provider == NEURAL_CLIENT_TYPE_LOCAL:
+            return await self._local.route(endpoint)
+        return self._session, endpoint

@@ -1,0 +1,105 @@
+"""What can be known about an endpoint without calling it."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+
+from yarl import URL
+
+from chunkchef.service.errors import InvalidInputError
+from chunkchef.service.providers.profiles import PROFILES
+from chunkchef.service.providers.types import Endpoint
+from chunkchef.v1.options_pb2 import NEURAL_CLIENT_TYPE_LOCAL, NEURAL_CLIENT_TYPE_MISTRAL
+
+MAX_MODEL_CHARS = 1024
+MAX_KEY_CHARS = 8000
+
+
+def has_ocr_endpoint(endpoint: Endpoint) -> bool:
+    """Whether pages go to Mistral's OCR endpoint rather than to a vision model."""
+    return endpoint.provider == NEURAL_CLIENT_TYPE_MISTRAL and (
+        not endpoint.model or "ocr" in endpoint.model.lower()
+    )
+
+
+def check_endpoint(endpoint: Endpoint, field: str, local_models: Sequence[str]) -> None:
+    """Refuses what cannot work. `field` is "neural" or "ocr"."""
+    for_ocr = field == "ocr"
+    provider_field, key_field = ("provider", "providerKey") if for_ocr else ("type", "apiKey")
+    profile = PROFILES.get(endpoint.provider)
+    if profile is None:
+        raise InvalidInputError(f"{field}.{provider_field} is required, such as NEURAL_CLIENT_TYPE_OPENAI")
+    if not endpoint.model.strip() and not (for_ocr and has_ocr_endpoint(endpoint)):
+        raise InvalidInputError(f"{field}.model is required")
+    if len(endpoint.model) > MAX_MODEL_CHARS or not endpoint.model.isprintable():
+        raise InvalidInputError(
+            f"{field}.model is not a model's name: it is too long or has a control character"
+        )
+    if endpoint.provider == NEURAL_CLIENT_TYPE_LOCAL:
+        _check_local(endpoint, field, local_models)
+        return
+    _check_key(endpoint.api_key, f"{field}.{key_field}")
+    if profile.needs_key and not endpoint.api_key:
+        raise InvalidInputError(
+            f"{field}.{key_field} is required: the server has no {profile.name} key to lend"
+        )
+    if endpoint.base_url:
+        _check_base_url(endpoint.base_url, f"{field}.baseUrl")
+    elif not profile.base_url:
+        raise InvalidInputError(f"{field}.baseUrl is required for NEURAL_CLIENT_TYPE_OPENAI_COMPATIBLE")
+
+
+def _check_local(endpoint: Endpoint, field: str, local_models: Sequence[str]) -> None:
+    if field == "ocr":
+        raise InvalidInputError(
+            "ocr.provider: a local model cannot read pictures; leave ocr unset for the built-in engine"
+        )
+    if endpoint.model not in local_models:
+        raise InvalidInputError(
+            f"{field}.model: {endpoint.model!r} is not among this server's local models "
+            f"(CHUNKCHEF_LOCAL_MODELS: {', '.join(local_models) or 'none'})"
+        )
+    if endpoint.base_url:
+        raise InvalidInputError(
+            f"{field}.baseUrl: a local model runs inside the service; "
+            "for a server of your own use NEURAL_CLIENT_TYPE_OPENAI_COMPATIBLE"
+        )
+
+
+def _check_key(key: str, field: str) -> None:
+    if len(key) > MAX_KEY_CHARS:
+        raise InvalidInputError(f"{field} is longer than {MAX_KEY_CHARS:,} characters")
+    if not (key.isascii() and key.isprintable()) or key != key.strip():
+        raise InvalidInputError(
+            f"{field} cannot go in a header: it has a line break, a space at either end "
+            "or a character that is not printable ASCII"
+        )
+
+
+def _check_base_url(base_url: str, field: str) -> None:
+    try:
+        url = URL(base_url)
+        usable = url.scheme in ("http", "https") and url.host and url.port
+    except ValueError:
+        usable = False
+    if not usable or not base_url.isprintable() or " " in base_url:
+        raise InvalidInputError(f"{field} must be an http(s) URL, such as https://example.com/v1")
+    if url.user is not None or url.password is not None:
+        raise InvalidInputError(
+            f"{field} must not hold a user name or password; give the key in its own field"
+        )
+
+
+def request_url(endpoint: Endpoint, path: str) -> URL:
+    """`path`, which is already quoted, under the endpoint's base address."""
+    base_url = endpoint.base_url or PROFILES[endpoint.provider].base_url
+    # A query may be a secret, and so must not outlive its job in the cache.
+    join = _joined.__wrapped__ if "?" in base_url else _joined
+    return join(base_url, path)
+
+
+@lru_cache(maxsize=256)
+def _joined(base_url: str, path: str) -> URL:
+    base = URL(base_url)
+    # People paste the whole address from a provider's examples.
+    prefix = base.raw_path.rstrip("/").removesuffix(path)
+    return base.with_path(prefix + path, encoded=True, keep_query=True)

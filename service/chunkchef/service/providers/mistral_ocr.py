@@ -1,0 +1,86 @@
+"""A call to Mistral's OCR endpoint."""
+
+import re
+
+import msgspec
+from msgspec import Struct
+
+from chunkchef.service.providers.faults import Fault, inner_fault
+from chunkchef.service.providers.profiles import PROFILES
+from chunkchef.service.providers.types import Endpoint
+from chunkchef.service.providers.wire.messages import Json, Request, bearer, data_url
+from chunkchef.v1.job_pb2 import Usage
+from chunkchef.v1.options_pb2 import NEURAL_CLIENT_TYPE_MISTRAL
+
+DEFAULT_MODEL = "mistral-ocr-latest"
+_PLACEHOLDER = re.compile(r"!?\[([^\[\]\n]+)\]\(\1\)")
+_TABLE_ID = re.compile(r"tbl-\d+\.\w+")
+_PICTURE_ID = re.compile(r"img-\d+\.\w+")
+_BLANK_LINES = re.compile(r"\n{3,}")
+
+
+class _Item(Struct):
+    id: str
+    content: str = ""
+
+
+class _Page(Struct):
+    index: int
+    markdown: str
+    images: list[_Item] | None = None
+    tables: list[_Item] | None = None
+    header: str | None = None
+    footer: str | None = None
+
+
+class _Response(Struct):
+    pages: list[_Page] | None = None
+
+
+_DECODER = msgspec.json.Decoder(_Response)
+
+
+class OcrExchange:
+    model_calls = 0
+
+    def __init__(self, data: bytes, media_type: str) -> None:
+        self._data = data
+        self._media_type = media_type
+
+    def request(self, endpoint: Endpoint) -> Request:
+        kind = "image_url" if self._media_type.startswith("image/") else "document_url"
+        document = {"type": kind, kind: data_url(self._data, self._media_type)}
+        body: Json = {"model": endpoint.model or DEFAULT_MODEL, "document": document}
+        if kind == "document_url" and self._media_type != "application/pdf":
+            # An office file is refused unless its pictures are either returned whole or not at all.
+            body["image_limit"] = 0
+        return Request(path="/ocr", headers=bearer(endpoint.api_key), body=body)
+
+    def result(self, body: bytes, usage: Usage) -> dict[int, str]:
+        pages = _DECODER.decode(body).pages
+        if pages is None:
+            raise inner_fault(msgspec.json.decode(body), PROFILES[NEURAL_CLIENT_TYPE_MISTRAL])
+        usage.ocr_pages = len(pages)
+        return {page.index: text for page in pages if (text := _text(page)) is not None}
+
+    def adapt(self, fault: Fault) -> bool:
+        return False
+
+
+def _text(page: _Page) -> str | None:
+    """The whole page, or None if the reply lacks a table that the page refers to."""
+    tables = {table.id: table.content for table in page.tables or ()}
+    pictures = {picture.id for picture in page.images or ()}
+    named = set(_PLACEHOLDER.findall(page.markdown))
+    if any(_TABLE_ID.fullmatch(name) for name in named - tables.keys()):
+        return None
+
+    def filled(placeholder: re.Match[str]) -> str:
+        name = placeholder[1]
+        if name in tables:
+            return f"\n\n{tables[name]}\n\n"
+        return "" if name in pictures or _PICTURE_ID.fullmatch(name) else placeholder[0]
+
+    unplaced = [content for name, content in tables.items() if name not in named]
+    parts = [page.header, _PLACEHOLDER.sub(filled, page.markdown), *unplaced, page.footer]
+    return _BLANK_LINES.sub("\n\n", "\n\n".join(filter(None, parts))).strip()
