@@ -25,7 +25,7 @@ _HEADER_PADDING = bytes(8)
 
 def outlook_entries(path: Path) -> Iterator[Entry]:
     with failing_as(MAIL_IS_DAMAGED):
-        with OleFileIO(str(path)) as compound_file:
+        with OleFileIO(str(path)) as compound_file:  # type: ignore[no-untyped-call]
             root = Storage.from_ole(compound_file)
         for storage in root.iter_attachment_storages():
             yield Entry(path=_name(storage), blocks=_content(storage))

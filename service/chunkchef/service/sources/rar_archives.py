@@ -2,6 +2,7 @@
 
 import re
 import stat
+import struct
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,7 @@ import rars
 from chunkchef.service.errors import UnreadableError
 from chunkchef.service.limits import Limits
 from chunkchef.service.sources.entries import (
+    BLOCK_BYTES,
     DAMAGED,
     LINK,
     PROTECTED,
@@ -21,6 +23,11 @@ from chunkchef.service.sources.entries import (
 )
 
 _DAMAGE_OFFSET = re.compile(r"at archive offset (0x[0-9a-f]+)")
+_SIGNATURE = b"Rar!\x1a\x07\1\0"
+_END_HEADER = re.compile(rb"\x03\x05[\0\4][\0\1]\s*\0*\Z")
+_OLD_SIGNATURE = b"Rar!\x1a\x07\0"
+_OLD_BLOCK = struct.Struct("<2xBHHI")
+_END_BLOCK, _HAS_DATA_FLAG = 0x7B, 0x8000
 _library: Any = rars
 
 
@@ -48,15 +55,39 @@ def rar_entries(path: Path, limits: Limits) -> Iterator[Entry]:
 
 def _opened(path: Path) -> tuple[Any, bool]:
     """The archive, or the part of it before the damage; and whether it is whole."""
+    intact_bytes = _intact_bytes_of_old_format(path)
     try:
-        return _library.RarFile(path), True
+        return _library.RarFile(path), intact_bytes is None and not _lacks_end_header(path)
     except _library.PasswordRequired:
         raise UnreadableError(PROTECTED) from None
     except _library.BadRarFile as error:
-        if not (damage := _DAMAGE_OFFSET.search(str(error))):
-            raise
+        damage = _DAMAGE_OFFSET.search(str(error))
         with path.open("rb") as file:
-            return _library.RarFile(file.read(int(damage[1], 16))), False
+            return _library.RarFile(file.read(int(damage[1], 16) if damage else intact_bytes)), False
+
+
+def _lacks_end_header(path: Path) -> bool:
+    """RAR 5 always ends in one, but the library does not miss it."""
+    with path.open("rb") as file:
+        is_rar5 = file.read(len(_SIGNATURE)) == _SIGNATURE
+        file.seek(max(0, path.stat().st_size - BLOCK_BYTES))
+        return is_rar5 and not _END_HEADER.search(file.read())
+
+
+def _intact_bytes_of_old_format(path: Path) -> int | None:
+    """Where the last whole block ends, if an archive from before RAR 5 is cut short."""
+    size = path.stat().st_size
+    with path.open("rb") as file:
+        if file.read(len(_OLD_SIGNATURE)) != _OLD_SIGNATURE:
+            return None
+        while (start := file.tell()) < size:
+            header = file.read(_OLD_BLOCK.size).ljust(_OLD_BLOCK.size, b"\xff")
+            kind, flags, header_bytes, data_bytes = _OLD_BLOCK.unpack(header)
+            end = start + header_bytes + (data_bytes if flags & _HAS_DATA_FLAG else 0)
+            if not start < end <= size:
+                return start
+            file.seek(size if kind == _END_BLOCK else end)
+    return None
 
 
 def _fault(info: Any, limits: Limits) -> str:
