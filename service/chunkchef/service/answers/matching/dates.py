@@ -1,4 +1,4 @@
-"""The dates that a text prints, in digits or with month names. Each is known by a key such as `2026-03-05`."""
+"""The dates that a text prints, in digits or with month names, under keys such as `2026-03-05`."""
 
 import re
 from collections.abc import Iterator

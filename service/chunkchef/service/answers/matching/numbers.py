@@ -10,7 +10,7 @@ MAX_DIGITS = 60
 CACHED_SPELLINGS = 8192
 
 _GAPS = " \u00a0\u202f\u2009"
-_MINUS = "-−–‐‑－▲△"
+_MINUS = r"\-−–‐‑－▲△"
 _CURRENCY = r"(?:[A-Z]{0,2}[$€£¥₽₹₩₺₪₫₴￥]|[A-Z]{3}|RM|kr\.?|zł|руб\.?)"
 _FIGURES = re.compile(r"\d+(?:[.,'’٫٬．，]\d+)*")
 _SPACED = re.compile(rf"(?<![\d.,/:])\d{{1,3}}(?:[{_GAPS}]\d{{3}})+(?:[.,]\d+)?(?!\d)")
