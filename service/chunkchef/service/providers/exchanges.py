@@ -1,5 +1,6 @@
 """The two things asked of a chat model: an answer about a chunk, and the text of a picture."""
 
+import re
 from collections.abc import Hashable
 
 from chunkchef.service.documents import Picture
@@ -78,10 +79,12 @@ class QuestionExchange:
         return Answer(content=reply.text, model=model, emulated=self._is_in_words, warnings=warnings)
 
     def adapt(self, fault: Fault) -> bool:
-        if self._effort and NAMES_EFFORT.search(fault.clues.replace(self._model, "")):
+        # A model's own name may hold a word such as "thinking".
+        clues = re.sub(rf"(?<!\w){re.escape(self._model)}(?!\w)", "", fault.clues)
+        if self._effort and NAMES_EFFORT.search(clues):
             self._rejected.append(self._fact(self._effort))
             self._effort = ""
-        elif len(self._forms) > 1 and NAMES_FORMAT.search(fault.clues):
+        elif len(self._forms) > 1 and NAMES_FORMAT.search(clues):
             self._rejected.append(self._form_fact)
             self._forms = self._forms[1:]
         else:

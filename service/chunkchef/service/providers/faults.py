@@ -75,7 +75,7 @@ _OVERFLOW = _any_of(
     "request too large",
 )
 _FILTERED = _any_of("content_policy_violation", "content exists risk", "content_filter", "moderation")
-NAMES_EFFORT = _any_of("effort", "thinking", "reasoning")
+NAMES_EFFORT = _any_of("effort", "thinking", "reasoning (?:is|mode|param)", "support reasoning")
 NAMES_FORMAT = _any_of(
     "schema",
     "response.?(?:format|mime)",
@@ -117,7 +117,7 @@ def inner_fault(error: object, profile: Profile) -> Fault:
     status = int(code) if re.fullmatch(r"[45]\d\d", code) else HTTPStatus.BAD_GATEWAY
     clues = " ".join(_texts(error))[:_MAX_ERROR_BYTES]
     kind = _kind(status, clues, {}, profile)
-    return Fault(kind, f"reported an error: {_message(error) or clues}", clues=clues)
+    return Fault(kind, f"gave no answer: {_message(error) or 'it did not say why'}", clues=clues)
 
 
 def _kind(status: int, clues: str, headers: Mapping[str, str], profile: Profile) -> Kind:

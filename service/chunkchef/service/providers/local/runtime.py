@@ -82,7 +82,7 @@ class _Host:
         if self._process:
             with suppress(ProcessLookupError):
                 self._process.kill()
-            await self._process.communicate(b"")
+            await self._process.wait()
 
 
 class LocalModels:

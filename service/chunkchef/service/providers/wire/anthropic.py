@@ -5,7 +5,7 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from chunkchef.service.providers.faults import inner_fault
+from chunkchef.service.providers.faults import Fault, Kind, inner_fault
 from chunkchef.service.providers.profiles import Profile
 from chunkchef.service.providers.types import Endpoint
 from chunkchef.service.providers.wire import messages
@@ -75,6 +75,8 @@ def reply(body: bytes, profile: Profile, usage: Usage) -> Reply:
         raise messages.cut_off()
     if message.stop_reason == "refusal":
         raise messages.refused("content filter")
+    if message.stop_reason == "schema_enforcement_failed":
+        raise Fault(Kind.COSTLY, "could not keep its answer to the schema")
     if message.stop_reason not in ("end_turn", "stop_sequence"):
         raise messages.unfinished(message.stop_reason)
     text = "".join(block.text for block in message.content or () if block.type == "text")

@@ -81,4 +81,6 @@ def refused(reason: str) -> Fault:
 
 
 def unfinished(reason: str | None) -> Fault:
-    return Fault(Kind.COSTLY, f"did not finish its answer (finish reason: {reason or 'none'})")
+    # With no reason at all, the stream from the model broke, which may pass.
+    kind = Kind.FINAL if reason else Kind.COSTLY
+    return Fault(kind, f"did not finish its answer (finish reason: {reason or 'none'})")
