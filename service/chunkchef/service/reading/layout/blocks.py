@@ -1,0 +1,88 @@
+"""Tells blocks that merely stand side by side, such as two addresses, from the columns of a table."""
+
+import re
+from collections.abc import Callable
+
+from chunkchef.service.reading.layout.lines import Phrase
+from chunkchef.service.reading.layout.rows import Grid, has_digit
+
+MAX_BLOCK_LINES = 14
+MAX_BLOCK_COLUMNS = 5
+
+_is_labelled = re.compile(r"[^\d:：]{2,40}(?::(?: |$)|：)").match
+# A house number or a postal code, beside a name.
+_is_address_line = re.compile(
+    r"\d{1,6}\w{0,2},? \D{4}.*|[^\d:]{4,} \d{1,6} ?\w?,?|.*\b\d{4,6}\b,? \D{3,}|\D+,.* \d{5}(?:-\d{4})?"
+    r"|.*\b[A-Z]{1,2}\d\w? \d[A-Z]{2}"
+).fullmatch
+
+
+def gutter_between_blocks(grid: Grid) -> int | None:
+    """The first column of a second block, if the lines are not rows at all."""
+    count = len(grid.columns)
+    if (
+        len(grid.lines) > MAX_BLOCK_LINES * 2
+        or count > MAX_BLOCK_COLUMNS
+        or sum(grid.ruled[2:]) > 1 + 2 * _staggered(grid)
+    ):
+        return None
+    columns = [[row[index][0] for row in grid.cells if index in row] for index in range(count)]
+    if not all(columns) or max(map(len, columns)) > MAX_BLOCK_LINES:
+        return None
+    for index in range(1, count):
+        left, right = columns[index - 1], columns[index]
+        if _holds_labels(left) or index - 1 in grid.value_columns and index == 1:
+            continue
+        # Amounts that no label of their own precedes belong to the text at their left.
+        rest = columns[index:]
+        if _holds_labels(right) or (len(right) > 1 and _share(right, _is_labelled) > 0.6):
+            if len(rest) <= 2 or _holds_labels(rest[2]):
+                return index
+        if index == 1 and _is_address(left):
+            if all(map(_is_address, rest)) or (
+                len(rest) == 1 and _is_text(right) and len(right) != len(left)
+            ):
+                return index
+            if (
+                len(rest) == 2
+                and _is_text(right)
+                and _share(right, has_digit) == 0
+                and _are_paired(grid, index)
+            ):
+                return index
+        if count == 2 and _staggered(grid) and _is_text(left) and _is_text(right):
+            return index
+    return None
+
+
+def _share(column: list[Phrase], test: Callable[[str], object]) -> float:
+    return sum(bool(test(phrase.text)) for phrase in column) / len(column)
+
+
+def _holds_labels(column: list[Phrase]) -> bool:
+    return len(column) > 1 and _share(column, lambda text: text.endswith((":", "："))) > 0.6
+
+
+def _is_text(column: list[Phrase]) -> bool:
+    return 4 * sum(phrase.is_value for phrase in column) <= len(column)
+
+
+def _is_address(column: list[Phrase]) -> bool:
+    """A name, then a street and a town. In a table's column of addresses, every row has one."""
+    names = [phrase for phrase in column if not has_digit(phrase.text) and not phrase.text.endswith(":")]
+    places = sum(bool(_is_address_line(phrase.text)) for phrase in column[1:])
+    return len(column) > 2 and _is_text(column) and bool(names) and 1 <= places <= 3
+
+
+def _are_paired(grid: Grid, labels: int) -> bool:
+    """Whether a column holds labels for the next, and starts with such a pair instead of a header."""
+    pairs = [row for row in grid.cells if labels in row]
+    return all(labels + 1 in row for row in pairs) and bool(has_digit(pairs[0][labels + 1][0].text))
+
+
+def _staggered(grid: Grid) -> bool:
+    """Whether the first and last column each keep to lines of their own."""
+    last = len(grid.columns) - 1
+    left, right = (sum(index in row for row in grid.cells) for index in (0, last))
+    shared = sum(0 in row and last in row for row in grid.cells)
+    return min(left, right) > 2 and 2 * shared <= min(left, right) and 2 * min(left, right) > max(left, right)

@@ -1,0 +1,211 @@
+"""Finds the columns of a stretch of lines, and puts every phrase in one of them."""
+
+from bisect import bisect_right
+from itertools import pairwise
+
+from chunkchef.service.reading.layout.lines import Line, Phrase, phrase_of
+from chunkchef.service.reading.layout.rules import Rules
+from chunkchef.service.reading.layout.stretches import ALIGNED_EMS
+
+# The phrases of one line, by the index of their column.
+Cells = dict[int, list[Phrase]]
+
+
+class Column:
+    __slots__ = ("left", "lines", "right")
+
+    def __init__(self, left: float, right: float, lines: int) -> None:
+        self.left, self.right = left, right
+        # Bit n is set if line n has a phrase here.
+        self.lines = lines
+
+    def absorb(self, other: "Column") -> None:
+        self.left, self.right = min(self.left, other.left), max(self.right, other.right)
+        self.lines |= other.lines
+
+
+def find_columns(lines: list[Line], rules: Rules) -> list[Column]:
+    """Narrow phrases found the columns, so that a wide one cannot fuse two that it spans."""
+    entries = [
+        (phrase.right - phrase.left, phrase.left, phrase.right, index)
+        for index, line in enumerate(lines)
+        if len(line.phrases) > 1
+        for phrase in line.phrases
+    ]
+    entries.sort()
+    columns: list[Column] = []
+    rights: list[float] = []
+    spanning: list[tuple[float, float]] = []
+    for _, left, right, index in entries:
+        first = end = bisect_right(rights, left)
+        while end < len(columns) and columns[end].left < right:
+            end += 1
+        if end - first == 1:
+            column = columns[first]
+            column.lines |= 1 << index
+            if left < column.left:
+                column.left = left
+            if right > column.right:
+                column.right = rights[first] = right
+        elif _stand_side_by_side(columns[first:end]):
+            spanning.append((left, right))
+        else:
+            column = Column(left, right, 1 << index)
+            for other in columns[first:end]:
+                column.absorb(other)
+            columns[first:end], rights[first:end] = [column], [column.right]
+    columns = _without_chance_gaps(columns, spanning, lines, rules)
+    return _with_headers_joined(columns, lines, rules)
+
+
+def _stand_side_by_side(columns: list[Column]) -> bool:
+    seen = 0
+    for column in columns:
+        if seen & column.lines:
+            return True
+        seen |= column.lines
+    return False
+
+
+def _is_ruled(left: Column, right: Column, lines: list[Line], rules: Rules) -> bool:
+    samples = (lines[0], lines[len(lines) // 2], lines[-1])
+    return any(rules.parts(left.right - 1, right.left + 1, line.middle) for line in samples)
+
+
+def _without_chance_gaps(
+    columns: list[Column], spanning: list[tuple[float, float]], lines: list[Line], rules: Rules
+) -> list[Column]:
+    """Closes the gaps that few lines have and many cross, as wide spaces in justified text are."""
+    if not spanning:
+        return columns
+    kept = columns[:1]
+    for column in columns[1:]:
+        before = kept[-1]
+        crossing = sum(left < before.right and column.left < right for left, right in spanning)
+        headed = before.lines & column.lines & 1
+        if (
+            not headed
+            and crossing > (before.lines & column.lines).bit_count()
+            and not _is_ruled(before, column, lines, rules)
+        ):
+            before.absorb(column)
+        else:
+            kept.append(column)
+    return kept
+
+
+def _with_headers_joined(columns: list[Column], lines: list[Line], rules: Rules) -> list[Column]:
+    """Joins a header to values that it does not overlap, as when it is set left and they are set right."""
+    ruled = [_is_ruled(left, right, lines, rules) for left, right in pairwise(columns)]
+    in_grid = 2 * sum(ruled) >= len(ruled) - 1 and sum(ruled) > 1
+    top = next(index for index, line in enumerate(lines) if len(line.phrases) > 1)
+    header = (2 << top) - 1
+    for line in lines[top + 1 : top + 3]:
+        if line.has_value or line.bold != lines[top].bold or lines[top].gap_to(line) > 0.7:
+            break
+        header = header * 2 + 1
+
+    def belong_together(index: int) -> bool:
+        left, right = columns[index].lines, columns[index + 1].lines
+        if left & right or ruled[index]:
+            return False
+        return any(
+            one & header and not other & header and (in_grid or not one & ~header)
+            for one, other in ((left, right), (right, left))
+        )
+
+    joined: list[Column] = []
+    index = 0
+    while index < len(columns):
+        end = index
+        while end < len(ruled) and belong_together(end):
+            end += 1
+        chain = columns[index : end + 1]
+        odd_one = _odd_one_out(chain, index == 0 and not chain[0].lines & header) if len(chain) % 2 else None
+        place = 0
+        while place < len(chain):
+            joined.append(chain[place])
+            if place != odd_one:
+                chain[place].absorb(chain[place + 1])
+                place += 1
+            place += 1
+        index = end + 1
+    return joined
+
+
+def _odd_one_out(chain: list[Column], starts_with_row_labels: bool) -> int:
+    """Of headers and values in turn, the one that stays single so that the pairs are closest."""
+    if starts_with_row_labels:
+        return 0
+    gaps = [right.left - left.right for left, right in pairwise(chain)]
+    return min(range(0, len(chain), 2), key=lambda single: sum(gaps[:single:2]) + sum(gaps[single + 1 :: 2]))
+
+
+def cells_of(lines: list[Line], columns: list[Column], rules: Rules) -> list[Cells]:
+    rights = [column.right for column in columns]
+    count = len(columns)
+    placed = []
+    for line in lines:
+        cells: Cells = {}
+        for phrase in line.phrases:
+            first = end = bisect_right(rights, phrase.left)
+            while end < count and columns[end].left < phrase.right:
+                end += 1
+            if end - first == 1:
+                cells.setdefault(first, []).append(phrase)
+            elif end == first:
+                cells.setdefault(_nearest(phrase, first, columns, line, rules), []).append(phrase)
+            else:
+                for index, piece in _spread(phrase, range(first, end), columns, line, cells):
+                    cells.setdefault(index, []).append(piece)
+        placed.append(cells)
+    return placed
+
+
+def _nearest(phrase: Phrase, after: int, columns: list[Column], line: Line, rules: Rules) -> int:
+    if after in (0, len(columns)):
+        return max(after - 1, 0)
+    left, right = columns[after - 1].right, columns[after].left
+    if rules.parts(left, phrase.left, line.middle):
+        return after
+    if rules.parts(phrase.right, right, line.middle):
+        return after - 1
+    return after - 1 if phrase.left - left <= right - phrase.right else after
+
+
+def _spread(
+    phrase: Phrase, spanned: range, columns: list[Column], line: Line, taken: Cells
+) -> list[tuple[int, Phrase]]:
+    """Places a phrase that overlaps several columns: cut if it is really tight cells, else whole."""
+    slack = ALIGNED_EMS * line.em
+    pieces: list[tuple[int, Phrase]] = []
+    words, home = phrase.words, spanned[0]
+    if len(line.phrases) > 1:
+        for index in spanned[1:]:
+            column = columns[index]
+            cut = next((at for at, word in enumerate(words) if word.right > column.left + slack), 0)
+            if not cut or words[cut].left < columns[index - 1].right - slack:
+                continue
+            inside = [word for word in words[cut:] if word.left < column.right]
+            if not inside:
+                continue
+            wide_gap = words[cut].left - words[cut - 1].right > 0.36 * line.em
+            flush = min(abs(inside[0].left - column.left), abs(inside[-1].right - column.right)) < slack / 3
+            if (wide_gap or flush) and inside[-1].right < column.right + 3 * line.em:
+                pieces.append((home, phrase_of(words[:cut])))
+                words, home = words[cut:], index
+    rest = phrase_of(words)
+    free = [
+        index
+        for index in range(home, spanned.stop)
+        if index not in taken and columns[index].left < rest.right
+    ] or [home]
+    if abs(rest.left - columns[free[0]].left) > slack and (rest.is_value or free[0] > 0):
+        flush_right = [index for index in free if abs(rest.right - columns[index].right) < slack]
+        if flush_right or rest.is_value:
+            free = flush_right or [max(free, key=lambda index: _overlap(rest, columns[index]))]
+    return [*pieces, (free[0], rest)]
+
+
+def _overlap(phrase: Phrase, column: Column) -> float:
+    return min(phrase.right, column.right) - max(phrase.left, column.left)

@@ -1,0 +1,204 @@
+"""Turns the words of a page into headings, paragraphs and tables, in reading order."""
+
+import re
+from collections.abc import Iterable, Sequence
+from statistics import median_low
+
+from chunkchef.service.documents import pack_boxes
+from chunkchef.service.reading.layout.blocks import gutter_between_blocks
+from chunkchef.service.reading.layout.columns import Cells, cells_of, find_columns
+from chunkchef.service.reading.layout.flows import find_flows
+from chunkchef.service.reading.layout.lines import Line, find_lines, words_of
+from chunkchef.service.reading.layout.rows import Grid
+from chunkchef.service.reading.layout.rules import Rules
+from chunkchef.service.reading.layout.stretches import WRAP_GAP_EMS, stretch_at
+from chunkchef.service.reading.layout.words import Box, Word
+from chunkchef.service.reading.layout.writer import Writer
+
+MAX_HEADING_CHARACTERS = 100
+MAX_HEADING_LINES = 2
+# Times the size of the page's usual type.
+TITLE_SIZE = 1.6
+HEADING_SIZE = 1.3
+MAX_DEPTH = 8
+# A table that follows no more than this may go on from the page before.
+PAGE_HEADER_BLOCKS = 1
+
+_is_list_marker = re.compile(
+    r"\(?(?:\d{1,3}(?:\.\d{1,2})*\.|\d{1,3}\)|[^\W\d][.)]|[ivx]{1,4}[.)])|[^\w\s]"
+).fullmatch
+_has_letters = re.compile(r"[^\W\d]{2}").search
+
+
+def lay_out(
+    words: Sequence[Word],
+    page_width: float,
+    page_height: float,
+    rules: Iterable[Box] = (),
+    slope: float = 0.0,
+) -> tuple[str, bytes]:
+    """The page's Markdown and its packed word boxes.
+
+    `rules` are the bounds of drawn lines, in points. `slope` is dy/dx of the lines of a skewed scan.
+    """
+    tidy = [
+        Word(text, word.left, word.top, word.right, word.bottom, word.bold)
+        for word in words
+        if (text := " ".join(word.text.split()))
+    ]
+    levelled = [_levelled(word, slope) for word in tidy]
+    source = {id(moved): word for moved, word in zip(levelled, tidy, strict=True)}
+    text, places = arrange(levelled, rules)
+    return text, pack_places(
+        [(start, end, source[id(word)]) for start, end, word in places], page_width, page_height
+    )
+
+
+def _levelled(word: Word, slope: float) -> Word:
+    across, down = slope * (word.top + word.bottom) / 2, slope * (word.left + word.right) / 2
+    # A box without height would make every distance in ems infinite.
+    bottom = max(word.bottom, word.top + 1e-3)
+    return Word(word.text, word.left + across, word.top - down, word.right + across, bottom - down, word.bold)
+
+
+def arrange(words: list[Word], rules: Iterable[Box]) -> tuple[str, list[tuple[int, int, Word]]]:
+    """The Markdown of level words with some height and no outer spaces, and each word's start and end in it."""
+    if not words:
+        return "", []
+    page = _Page(words, Rules(rules))
+    page.write_region(words, 0)
+    return page.writer.text, page.writer.places
+
+
+def pack_places(places: Iterable[tuple[int, int, Word]], width: float, height: float) -> bytes:
+    return pack_boxes(
+        [
+            (
+                start,
+                end,
+                word.left / width,
+                word.top / height,
+                (word.right - word.left) / width,
+                (word.bottom - word.top) / height,
+            )
+            for start, end, word in places
+        ]
+    )
+
+
+class _Page:
+    def __init__(self, words: list[Word], rules: Rules) -> None:
+        self.rules = rules
+        self.writer = Writer(words)
+        sample = words[:: len(words) // 60 + 1]
+        self.usual_em = median_low([word.bottom - word.top for word in sample])
+        self.mostly_bold = 2 * sum(word.bold for word in sample) > len(sample)
+
+    def write_region(self, words: list[Word], depth: int) -> None:
+        lines = find_lines(words, self.rules)
+        done = 0
+        for flow in find_flows(lines, self.rules) if depth < MAX_DEPTH else ():
+            self._write_lines(lines[done : flow.start], depth)
+            inside = words_of(phrase for line in lines[flow.start : flow.end] for phrase in line.phrases)
+            left = [word for word in inside if word.left < flow.gutter]
+            self._write_sides(left, [word for word in inside if word.left >= flow.gutter], depth)
+            done = flow.end
+        self._write_lines(lines[done:], depth)
+
+    def _write_sides(self, left: list[Word], right: list[Word], depth: int) -> None:
+        for side in (right, left) if self.writer.right_to_left else (left, right):
+            self.write_region(side, depth + 1)
+
+    def _write_lines(self, lines: list[Line], depth: int) -> None:
+        written = index = 0
+        while index < len(lines):
+            if len(lines[index].phrases) == 1:
+                index += 1
+                continue
+            start, index = stretch_at(lines, index, written, self.rules)
+            if grid := self._grid(lines[start:index]):
+                self._write_text(lines[written:start])
+                self._write_grid(grid, depth)
+                written = index
+        self._write_text(lines[written:])
+
+    def _grid(self, lines: list[Line]) -> Grid | None:
+        """None if the lines are better left whole."""
+        if len(lines) < 2:
+            return None
+        split = [line for line in lines if len(line.phrases) > 1]
+        if all(len(line.phrases) == 2 and _is_list_marker(line.phrases[0].text) for line in split):
+            return None
+        columns = find_columns(lines, self.rules)
+        if len(columns) < 2:
+            return None
+        return Grid(lines, columns, cells_of(lines, columns, self.rules), self.rules)
+
+    def _write_grid(self, grid: Grid, depth: int) -> None:
+        if depth < MAX_DEPTH and (gutter := gutter_between_blocks(grid)):
+            cells = [item for row in grid.cells for item in row.items()]
+            left = words_of(phrase for column, cell in cells if column < gutter for phrase in cell)
+            right = words_of(phrase for column, cell in cells if column >= gutter for phrase in cell)
+            self._write_sides(left, right, depth)
+            return
+        if sum(len(row) > 1 for row in grid.cells) < 2 and len(grid.columns) < 3:
+            self._write_text(grid.lines)
+            return
+        header_lines = grid.header_lines(opens_page=self.writer.block_count <= PAGE_HEADER_BLOCKS)
+        rows = grid.rows(header_lines)
+        if header_lines:
+            header: Cells = {}
+            for row in grid.cells[:header_lines]:
+                for column, cell in row.items():
+                    header.setdefault(column, []).extend(cell)
+            self.writer.table([header, *[_label_gathered(row, grid) for row in rows]], has_header=True)
+        elif len(grid.columns) == 2 and all(row[0][-1].text.endswith(":") for row in rows if len(row) > 1):
+            self.writer.paragraph([line.phrases for line in grid.lines])
+        else:
+            self.writer.table([_label_gathered(row, grid) for row in rows], has_header=False)
+
+    def _write_text(self, lines: list[Line]) -> None:
+        start = 0
+        for end in range(1, len(lines) + 1):
+            if end == len(lines) or _parts_blocks(lines[end - 1], lines[end]):
+                block = lines[start:end]
+                if level := self._heading_level(block):
+                    self.writer.heading(level, [line.phrases for line in block])
+                else:
+                    self.writer.paragraph([line.phrases for line in block])
+                start = end
+
+    def _heading_level(self, block: list[Line]) -> int:
+        first = block[0]
+        size = first.em / self.usual_em
+        stands_out = size >= HEADING_SIZE or (first.bold and not self.mostly_bold and size > 0.95)
+        if not stands_out or len(block) > (MAX_HEADING_LINES if size >= HEADING_SIZE else 1):
+            return 0
+        phrases = [phrase for line in block for phrase in line.phrases]
+        text = " ".join([phrase.text for phrase in phrases])
+        if len(text) > MAX_HEADING_CHARACTERS or not _has_letters(text) or phrases[-1].is_value:
+            return 0
+        return 1 if size >= TITLE_SIZE else 2 if size >= HEADING_SIZE else 3
+
+
+def _parts_blocks(above: Line, line: Line) -> bool:
+    return (
+        above.gap_to(line) > WRAP_GAP_EMS + 0.1
+        or max(above.em, line.em) > HEADING_SIZE * min(above.em, line.em)
+        or (above.bold != line.bold and above.gap_to(line) > 0.45)
+    )
+
+
+def _label_gathered(row: Cells, grid: Grid) -> Cells:
+    """A group's label with a remark at the far end of its line becomes a row with one cell."""
+    if len(row) != 2 or 0 not in row or len(grid.columns) < 4:
+        return row
+    last = len(grid.columns) - 1
+    remark = row.get(last)
+    if remark and last in grid.value_columns and _is_remark(remark[0].text) and not row[0][0].is_value:
+        return {0: row[0] + remark}
+    return row
+
+
+def _is_remark(text: str) -> bool:
+    return len(text) > 8 and not any(map(str.isdigit, text))

@@ -1,0 +1,211 @@
+"""Joins the lines of a table into its header and its rows."""
+
+import re
+from collections import Counter
+from itertools import pairwise
+from statistics import median_low
+
+from chunkchef.service.reading.layout.columns import Cells, Column
+from chunkchef.service.reading.layout.lines import Line, Phrase
+from chunkchef.service.reading.layout.rules import Rules
+from chunkchef.service.reading.layout.stretches import WRAP_GAP_EMS
+
+MAX_HEADER_LINES = 7
+# A gap this much narrower than the one between rows lies inside a row.
+TIGHTER_EMS = 0.17
+
+has_digit = re.compile(r"\d").search
+_is_period = re.compile(r"(?:\d\d?[./-]){0,2}(?:19|20)\d\d(?:[/-]\d{2,4})?|\d{1,3} ?- ?\d{1,3}").fullmatch
+
+
+class Grid:
+    """The lines of a table, cut into cells."""
+
+    def __init__(self, lines: list[Line], columns: list[Column], cells: list[Cells], rules: Rules) -> None:
+        self.lines, self.columns, self.cells = lines, columns, cells
+        # Item n of these lies between line n and the line above.
+        self.gaps = [0.0, *[above.gap_to(line) for above, line in pairwise(lines)]]
+        self.ruled = [False, *[_is_ruled(above, line, rules) for above, line in pairwise(lines)]]
+        with_value = [[index for index, cell in row.items() if cell[0].is_value] for row in cells]
+        filled = Counter([index for row in cells for index in row])
+        numbers = Counter([index for row in with_value for index in row])
+        self.value_columns = {index for index, count in numbers.items() if 2 * count >= filled[index] - 1}
+        # For each line, the columns of values in which it has one.
+        self.values = [self.value_columns.intersection(row) for row in with_value]
+
+    def header_lines(self, opens_page: bool) -> int:
+        """How many lines the header has; 0 if the table starts with data."""
+        first = next(
+            index for index, row in enumerate(self.cells) if len(row) > 1 or index == len(self.cells) - 1
+        )
+        if not all(map(self._may_head, range(first + 1))):
+            return 0
+        end = first + 1
+        while end < min(len(self.lines), MAX_HEADER_LINES) and self._continues_header(end):
+            end += 1
+        if end == len(self.lines):
+            # Nothing but a header, or rows without values after all.
+            end = first + 1
+        return end if self._stands_out(end, opens_page) else 0
+
+    def _may_head(self, index: int) -> bool:
+        values = [cell[0].text for cell in self.cells[index].values() if cell[0].is_value]
+        if not values:
+            return True
+        # Years and periods head columns of amounts; in a column of their own kind they are data.
+        return all(map(_is_period, values)) and not any(
+            _is_period(row[column][0].text)
+            for row in self.cells[index + 1 : index + 4]
+            for column in self.values[index]
+            if column in row
+        )
+
+    def _continues_header(self, index: int) -> bool:
+        line, above, row = self.lines[index], self.lines[index - 1], self.cells[index]
+        if not self._may_head(index) or (above.bold and not line.bold and self.gaps[index] > 0.4):
+            return False
+        if self.gaps[index] < 0:
+            return True
+        named = {column for earlier in self.cells[:index] for column in earlier}
+        if len(row.keys() - named) > 0 and len(row) > 1 and (line.bold or self.value_columns & row.keys()):
+            # The lower tier of a header with groups of columns.
+            return self.gaps[index] < 2 * WRAP_GAP_EMS and (0 not in row or len(row) > len(named))
+        if self.ruled[index] or self.gaps[index] > WRAP_GAP_EMS:
+            return False
+        if any(self.ruled[index + 1 : index + 4]) and not any(
+            self.values[index + 1 : self.ruled.index(True, index)]
+        ):
+            return self.gaps[index] < 0.5 or line.bold
+        if row.keys() == {0}:
+            return False
+        return (line.bold and above.bold) or bool(self.value_columns & row.keys())
+
+    def _stands_out(self, end: int, opens_page: bool) -> bool:
+        body = range(end, min(end + 12, len(self.lines)))
+        if not body:
+            return False
+        head = {column: cell for row in reversed(self.cells[:end]) for column, cell in row.items()}
+        labels = sum(cell[-1].text.endswith(":") for cell in head.values())
+        if labels and labels < len(head):
+            return False
+        if self.lines[end - 1].bold and not all(self.lines[index].bold for index in body):
+            return True
+        contrasts = 0
+        for column, cell in head.items():
+            below = [self.cells[index][column][0] for index in body if column in self.cells[index]]
+            if not has_digit(cell[0].text) or _is_period(cell[0].text):
+                numeric = sum(
+                    phrase.is_value if len(head) == 2 else bool(has_digit(phrase.text)) for phrase in below
+                )
+                contrasts += 3 * numeric >= 2 * len(below) > 0
+        if contrasts:
+            return True
+        plain = not any(has_digit(cell[0].text) for cell in head.values())
+        return plain and len(head) > 2 and not opens_page
+
+    def rows(self, start: int) -> list[Cells]:
+        """The rows that the lines from `start` on make."""
+        count = len(self.lines)
+        anchors = [index for index in range(start, count) if self.values[index]]
+        if len(anchors) == count - start and min(self.gaps[start + 1 :], default=1.0) > 0:
+            if all(one & other for one, other in pairwise(self.values[start:])):
+                if not any(self.ruled[start + 1 :]) or all(self.ruled[start + 1 :]):
+                    if (
+                        max(self.gaps[start + 1 :], default=0) - min(self.gaps[start + 1 :], default=0)
+                        < TIGHTER_EMS
+                    ):
+                        return self.cells[start:]
+        return _RowJoiner(self, start).rows()
+
+
+class _RowJoiner:
+    def __init__(self, grid: Grid, start: int) -> None:
+        self.grid, self.start = grid, start
+        count = len(grid.lines)
+        # Lines that surely belong to different rows: they have values in the same column, or are all filled.
+        counts = Counter([column for values in grid.values[start:] for column in values])
+        if counts:
+            key = max(counts, key=lambda column: (counts[column], column))
+            anchors = [index for index in range(start, count) if key in grid.values[index]]
+        else:
+            fullest = max(map(len, grid.cells[start:]), default=0)
+            anchors = [index for index in range(start, count) if len(grid.cells[index]) == fullest]
+        between = [slice(one + 1, other + 1) for one, other in pairwise(anchors)]
+        ruled = sum(any(grid.ruled[part]) for part in between)
+        inner_rules = sum(grid.ruled[start + 1 :])
+        self.rules_part_rows = (
+            ruled >= 0.7 * len(between) > 0 if counts else inner_rules >= max(2, (count - start) / 6)
+        )
+        widest = [max(grid.gaps[part]) for part in between]
+        self.row_gap = median_low(widest) if widest else grid.gaps[start] if 0 < start < count else 0.0
+        self.values_come_last = False
+
+    def rows(self) -> list[Cells]:
+        grid = self.grid
+        rows: list[Cells] = []
+        values: set[int] = set()
+        for index in range(self.start, len(grid.lines)):
+            if rows and self._continues(rows[-1], values, index):
+                for column, cell in grid.cells[index].items():
+                    rows[-1][column] = rows[-1].get(column, []) + cell
+                values |= grid.values[index]
+            else:
+                rows.append(dict(grid.cells[index]))
+                values = set(grid.values[index])
+        return rows
+
+    def _continues(self, row: Cells, row_values: set[int], index: int) -> bool:
+        grid = self.grid
+        cells, values, gap = grid.cells[index], grid.values[index], grid.gaps[index]
+        if grid.ruled[index]:
+            return False
+        tight = gap < min(self.row_gap - TIGHTER_EMS, WRAP_GAP_EMS + 0.25)
+        if clashing := values & row_values:
+            # A second date under the first, or a number that wrapped, beside amounts that stand once.
+            enclosed = tight or self.rules_part_rows
+            return enclosed and max(row_values) not in clashing and 2 * len(clashing) < len(row_values)
+        if gap < -0.1 or tight:
+            return True
+        if self.rules_part_rows:
+            return gap < 2 * WRAP_GAP_EMS and not (values and row_values and 0 in cells and 0 in row)
+        if gap > WRAP_GAP_EMS or grid.lines[index].bold > grid.lines[index - 1].bold:
+            return False
+        has_amount = bool(row_values - {0})
+        if values:
+            completes = not has_amount and 0 not in cells and (len(row) > 1 or 0 not in row)
+            self.values_come_last |= completes
+            return completes
+        if self.values_come_last:
+            return not has_amount and 0 not in cells
+        if grid.value_columns & cells.keys() & row_values:
+            return False
+        if 0 not in cells and 2 * len(cells) <= len(row):
+            return True
+        return len(cells) < len(row) and all(
+            column in grid.cells[index - 1] and self._overflowed(row[column][-1], cell[0], column, index)
+            for column, cell in cells.items()
+        )
+
+    def _overflowed(self, above: Phrase, phrase: Phrase, column: int, index: int) -> bool:
+        """Whether `phrase` starts with a word that had no room on the line above."""
+        if phrase.text[0].islower():
+            return True
+        room = self.grid.columns[column].right - above.right
+        first_word = (phrase.right - phrase.left) * len(phrase.text.split()[0]) / len(phrase.text)
+        em = self.grid.lines[index].em
+        return (
+            room < first_word + em / 4
+            and above.right - above.left > 8 * em
+            and phrase.left > above.left - em / 4
+        )
+
+
+def _is_ruled(above: Line, line: Line, rules: Rules) -> bool:
+    # Wider than the text, so not just an underline.
+    phrase = line.phrases[-1]
+    return rules.crosses(above.middle, line.middle, phrase.left, phrase.right) and rules.crosses(
+        above.middle,
+        line.middle,
+        min(above.left, phrase.left) if len(line.phrases) == 1 else line.left,
+        phrase.right,
+    )

@@ -1,0 +1,104 @@
+"""What a page shows besides text: rules, pictures, and shapes that may be letters."""
+
+import ctypes
+import struct
+from collections.abc import Iterable
+from itertools import repeat
+
+import pypdfium2
+import pypdfium2_raw as pdfium
+
+from chunkchef.service.reading.layout import Box
+from chunkchef.service.reading.pdf import calls
+
+THIN_POINTS = 4.0
+# A rectangle has five.
+MAX_BOX_SEGMENTS = 5
+# A path that is longer is a drawing, not a table's grid.
+MAX_GRID_SEGMENTS = 2000
+_FOUR_FLOATS = struct.Struct("4f").unpack_from
+
+_Matrix = pypdfium2.PdfMatrix | None
+
+
+class Drawings:
+    """All boxes are in PDF coordinates: least x, least y, greatest x, greatest y."""
+
+    def __init__(self, page: pypdfium2.PdfPage) -> None:
+        self.rules: list[Box] = []
+        self.pictures: list[Box] = []
+        self.shapes: list[Box] = []
+        self.shape_segments = 0
+        self._floats = (ctypes.c_float * 6)()
+        self._places = [ctypes.byref(self._floats, 4 * index) for index in range(4)]
+        count = pdfium.FPDFPage_CountObjects(page.raw)
+        self._walk(map(calls.page_object, repeat(calls.handle_of(page.raw)), range(count)), None)
+
+    def _walk(self, objects: Iterable[calls.Handle], matrix: _Matrix) -> None:
+        object_type, text = calls.object_type, pdfium.FPDF_PAGEOBJ_TEXT
+        for item in objects:
+            kind = object_type(item)
+            if kind == text:
+                continue
+            if kind == pdfium.FPDF_PAGEOBJ_FORM:
+                inside = map(
+                    calls.form_object, repeat(item), map(ctypes.c_ulong, range(calls.form_size(item)))
+                )
+                self._walk(inside, self._matrix(item, matrix))
+                continue
+            calls.object_bounds(item, *self._places)
+            box = _FOUR_FLOATS(self._floats)
+            if matrix:
+                box = matrix.on_rect(*box)
+            if kind == pdfium.FPDF_PAGEOBJ_PATH:
+                self._add_path(item, box, matrix)
+            elif kind == pdfium.FPDF_PAGEOBJ_IMAGE:
+                self.pictures.append(box)
+
+    def _matrix(self, item: calls.Handle, outer: _Matrix) -> pypdfium2.PdfMatrix:
+        calls.object_matrix(item, self._floats)
+        own = pypdfium2.PdfMatrix(*self._floats)
+        return own.multiply(outer) if outer else own
+
+    def _add_path(self, path: calls.Handle, box: Box, matrix: _Matrix) -> None:
+        x0, y0, x1, y1 = box
+        if (x1 - x0 <= THIN_POINTS) != (y1 - y0 <= THIN_POINTS) and x1 - x0 + y1 - y0 > 3 * THIN_POINTS:
+            self.rules.append(box)
+            return
+        segments = calls.segment_count(path)
+        if segments <= MAX_BOX_SEGMENTS:
+            if x1 - x0 > THIN_POINTS:
+                self._add_box(path, box)
+        elif (
+            segments > MAX_GRID_SEGMENTS
+            or y1 - y0 < 3 * THIN_POINTS
+            or not self._add_grid(path, segments, matrix)
+        ):
+            self.shapes.append(box)
+            self.shape_segments += segments
+
+    def _add_box(self, path: calls.Handle, box: Box) -> None:
+        x0, y0, x1, y1 = box
+        is_stroked = ctypes.c_int()
+        calls.draw_mode(path, self._places[0], ctypes.byref(is_stroked))
+        if is_stroked:
+            self.rules += [(x0, y0, x1, y0), (x0, y1, x1, y1), (x0, y0, x0, y1), (x1, y0, x1, y1)]
+
+    def _add_grid(self, path: calls.Handle, count: int, outer: _Matrix) -> bool:
+        """Takes the sides of a path that has only level and upright ones."""
+        sides, before = [], (0.0, 0.0)
+        for index in range(count):
+            segment = calls.segment_at(path, index)
+            kind = calls.segment_type(segment)
+            if kind == pdfium.FPDF_SEGMENT_BEZIERTO:
+                return False
+            calls.segment_point(segment, *self._places[:2])
+            x, y = self._floats[:2]
+            if kind == pdfium.FPDF_SEGMENT_LINETO:
+                if abs(x - before[0]) > 1 and abs(y - before[1]) > 1:
+                    return False
+                sides.append((*before, x, y))
+            before = (x, y)
+        matrix = self._matrix(path, outer)
+        self.rules += [matrix.on_rect(*side) for side in sides]
+        return True

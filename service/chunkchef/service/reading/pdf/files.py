@@ -1,0 +1,82 @@
+"""Opens a PDF, draws its pages and cuts pages out of it."""
+
+import io
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import pypdfium2
+import pypdfium2_raw as pdfium
+
+from chunkchef.service.errors import UnreadableError
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
+
+TAIL_BYTES = 2048
+_TRUNCATED = "the PDF is truncated: its end is missing, as after a broken download"
+
+
+@contextmanager
+def opened(path: Path) -> Iterator[pypdfium2.PdfDocument]:
+    try:
+        document = pypdfium2.PdfDocument(path)
+    except pypdfium2.PdfiumError as error:
+        raise UnreadableError(_cause(path, error.err_code)) from None
+    try:
+        # PDFium pieces together what is left of such a file, and the rest would be lost unnoticed.
+        if not pdfium.FPDF_DocumentHasValidCrossReferenceTable(document.raw) and not _has_end(path):
+            raise UnreadableError(_TRUNCATED)
+        yield document
+    finally:
+        document.close()
+
+
+def _cause(path: Path, code: int | None) -> str:
+    if code == pdfium.FPDF_ERR_PASSWORD:
+        return "the PDF is password-protected; send a copy without the password"
+    if code == pdfium.FPDF_ERR_SECURITY:
+        return "the PDF is protected by a certificate or rights management; send an unprotected copy"
+    return "the PDF is damaged or has no pages" if _has_end(path) else _TRUNCATED
+
+
+def _has_end(path: Path) -> bool:
+    with path.open("rb") as file:
+        file.seek(max(file.seek(0, os.SEEK_END) - TAIL_BYTES, 0))
+        return b"%%EOF" in file.read()
+
+
+def page_of(document: pypdfium2.PdfDocument, number: int) -> pypdfium2.PdfPage:
+    if not 1 <= number <= len(document):
+        raise UnreadableError(f"the PDF has no page {number}")
+    try:
+        return document[number - 1]
+    except pypdfium2.PdfiumError:
+        raise UnreadableError(f"page {number} is damaged") from None
+
+
+def render(path: Path, page: int, longest_side_px: int) -> "Image":
+    """The page as a viewer shows it, with the values of its form."""
+    with opened(path) as document:
+        document.init_forms()
+        if document.formenv:
+            pdfium.FPDF_RemoveFormFieldHighlight(document.formenv)
+        loaded = page_of(document, page)
+        # Sizes are rounded up.
+        bitmap = loaded.render(scale=(longest_side_px - 0.01) / max(loaded.get_size()))
+        picture: Image = bitmap.to_pil().convert("RGB")
+        return picture
+
+
+def pdf_of_pages(path: Path, pages: Sequence[int]) -> bytes:
+    """A PDF of just these pages, numbered from 1."""
+    with opened(path) as document, pypdfium2.PdfDocument.new() as part:
+        try:
+            part.import_pages(document, [number - 1 for number in pages])
+        except pypdfium2.PdfiumError:
+            raise UnreadableError("the PDF is damaged: its pages cannot be copied") from None
+        saved = io.BytesIO()
+        part.save(saved)
+        return saved.getvalue()

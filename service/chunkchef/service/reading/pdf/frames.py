@@ -1,0 +1,38 @@
+"""A page's coordinates as seen by a reader of text that runs in one of the four directions."""
+
+from msgspec import Struct
+
+from chunkchef.service.reading.layout import Box
+
+
+class Frame(Struct, frozen=True, kw_only=True):
+    # The visible page in PDF coordinates, whose y runs upwards: least x, least y, greatest x, greatest y.
+    bounds: Box
+    # Quarter turns clockwise that set the text upright, whatever the page's /Rotate says.
+    quarters: int = 0
+
+    @property
+    def size(self) -> tuple[float, float]:
+        left, bottom, right, top = self.bounds
+        return (top - bottom, right - left) if self.quarters % 2 else (right - left, top - bottom)
+
+    def box(self, x0: float, y0: float, x1: float, y1: float) -> Box:
+        """Left, top, right and bottom of a rectangle given like `bounds`."""
+        left, bottom, right, top = self.bounds
+        match self.quarters:
+            case 0:
+                return x0 - left, top - y1, x1 - left, top - y0
+            case 1:
+                return y0 - bottom, x0 - left, y1 - bottom, x1 - left
+            case 2:
+                return right - x1, y0 - bottom, right - x0, y1 - bottom
+            case _:
+                return top - y1, right - x1, top - y0, right - x0
+
+    def box_from(self, other: "Frame", box: Box) -> Box:
+        left, top, right, bottom = box
+        width, height = other.size
+        for _ in range((self.quarters - other.quarters) % 4):
+            left, top, right, bottom = height - bottom, left, height - top, right
+            width, height = height, width
+        return left, top, right, bottom

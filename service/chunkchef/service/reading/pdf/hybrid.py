@@ -1,0 +1,68 @@
+"""Decides whether a page shows text that its text layer does not hold."""
+
+from chunkchef.service.reading.layout import Box
+from chunkchef.service.reading.pdf.content import Content
+
+# Shares of the page's area.
+MIN_PICTURE_SHARE = 0.004
+MAX_LOGO_SHARE = 0.05
+SCAN_SHARE = 0.5
+# A logo lies wholly within these shares of the page's height from its top or its bottom.
+LOGO_TOP_SHARE = 0.25
+LOGO_BOTTOM_SHARE = 0.15
+# A scanner's stamp or a page number does not make a text layer.
+MIN_LAYER_WORDS = 12
+# About what twenty letters take when drawn as outlines.
+MIN_OUTLINE_SEGMENTS = 400
+
+
+def needs_ocr(content: Content) -> bool:
+    if content.is_garbled:
+        return True
+    drawings, frame = content.drawings, content.frame
+    if not drawings.pictures and not drawings.shapes:
+        return False
+    width, height = frame.size
+    pictures = _visible([frame.box(*box) for box in drawings.pictures], width, height)
+    shapes = _visible([frame.box(*box) for box in drawings.shapes], width, height)
+    if not content.words and not content.asides:
+        return bool(pictures) or drawings.shape_segments >= MIN_OUTLINE_SEGMENTS / 10
+    if sum(map(_area, pictures)) > SCAN_SHARE * width * height:
+        if len(content.words) < MIN_LAYER_WORDS:
+            return True
+        if content.is_invisible:
+            return False
+    # Strips and tiles count together, as some programs cut a picture into hundreds.
+    suspects = [box for box in pictures if not _may_be_logo(box, width, height)]
+    if sum(map(_area, suspects)) < MIN_PICTURE_SHARE * width * height:
+        suspects = []
+    if drawings.shape_segments >= MIN_OUTLINE_SEGMENTS and not _may_be_logo(_around(shapes), width, height):
+        suspects += shapes
+    if not suspects:
+        return False
+    from chunkchef.service.reading.pdf.ink import shows_unread_text
+
+    return shows_unread_text(content, _around(suspects), suspects)
+
+
+def _visible(boxes: list[Box], width: float, height: float) -> list[Box]:
+    cut = [
+        (max(left, 0), max(top, 0), min(right, width), min(bottom, height))
+        for left, top, right, bottom in boxes
+    ]
+    return [box for box in cut if box[0] < box[2] and box[1] < box[3]]
+
+
+def _area(box: Box) -> float:
+    return (box[2] - box[0]) * (box[3] - box[1])
+
+
+def _around(boxes: list[Box]) -> Box:
+    lefts, tops, rights, bottoms = zip(*boxes or [(0, 0, 0, 0)], strict=True)
+    return min(lefts), min(tops), max(rights), max(bottoms)
+
+
+def _may_be_logo(box: Box, width: float, height: float) -> bool:
+    left, top, right, bottom = box
+    in_margin = bottom < LOGO_TOP_SHARE * height or top > (1 - LOGO_BOTTOM_SHARE) * height
+    return in_margin and right - left < width / 2 and _area(box) < MAX_LOGO_SHARE * width * height
