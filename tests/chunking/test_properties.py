@@ -1,0 +1,235 @@
+"""Random documents of every format, cut to random budgets and halved to the end."""
+
+import json
+import random
+import re
+import sys
+from dataclasses import dataclass, field
+from itertools import pairwise
+from xml.etree import ElementTree
+
+import pytest
+
+from chunkchef.service.chunking import cut, halve
+from chunkchef.service.chunking.tokens import estimate_tokens
+from chunkchef.service.documents import TextFormat
+from tests.support.texts import document_of, pipe_header, pipe_row
+
+WORDS = ["freight", "invoice", "Lieferung", "счёт", "請求書", "due", "1,204.50", "net", "of", "the"]
+
+
+@dataclass
+class Sample:
+    chance: random.Random
+    pieces: list = field(default_factory=list)
+    # Each row, with the texts that must stand before it in any chunk that holds it.
+    rows: dict = field(default_factory=dict)
+    leads: list = field(default_factory=list)
+    serial: int = 0
+
+    def name(self, kind):
+        self.serial += 1
+        return f"{kind}{self.serial}x"
+
+    def words(self, most):
+        return " ".join(self.chance.choices(WORDS, k=self.chance.randint(1, most)))
+
+    def cells(self, count):
+        return [
+            self.name("r"),
+            *(self.words(300 if self.chance.random() < 0.002 else 2) for _ in range(count - 1)),
+        ]
+
+    def lead(self, text):
+        self.leads.append(text)
+        self.pieces.append(text)
+        return text
+
+    def row(self, text, above):
+        self.rows[text] = tuple(above)
+        self.pieces.append(text)
+
+
+def outlined(sample, sections, html):
+    chance, headings = sample.chance, {}
+    as_row = (
+        (lambda *cells: "<tr>" + "".join(f"<td>{cell}</td>" for cell in cells) + "</tr>")
+        if html
+        else pipe_row
+    )
+    for _ in range(sections):
+        level, title = chance.randint(1, 3), sample.name("Title")
+        headings = {depth: text for depth, text in headings.items() if depth < level}
+        headings[level] = sample.lead(f"<h{level}>{title}</h{level}>" if html else f"{'#' * level} {title}")
+        prose = ". ".join(sample.words(20) for _ in range(chance.randint(8, 30))) + "."
+        sample.pieces += ["", f"<p>{prose}</p>" if html else prose, ""]
+        names = [sample.name("Col") for _ in range(chance.randint(2, 6))]
+        tagged = "<table><tr>" + "".join(f"<th>{name}</th>" for name in names) + "</tr>"
+        above = [*headings.values(), sample.lead(tagged if html else pipe_header(*names))]
+        label = []
+        for _ in range(chance.randint(1, 60)):
+            if chance.random() < 0.06:
+                label = [sample.name("Unit ")]
+                sample.lead(as_row(*label, *[""] * (len(names) - 1)))
+            sample.row(as_row(*sample.cells(len(names))), above + label)
+        sample.pieces.append("</table>" if html else "")
+    return "\n".join(sample.pieces)
+
+
+def xml(sample, sections, separator):
+    root = sample.lead('<fleet year="2026">')
+    for _ in range(sections):
+        above = [
+            root,
+            sample.lead(f'<unit id="{sample.name("u")}">'),
+            sample.lead(f"<vin>{sample.name('v')}</vin>"),
+        ]
+        for _ in range(sample.chance.randint(3, 60)):
+            sample.row("<trip><id>{}</id><to>{}</to><note>{}</note></trip>".format(*sample.cells(3)), above)
+        sample.pieces.append("</unit>")
+    return separator.join([*sample.pieces, "</fleet>"])
+
+
+def json_text(sample, sections):
+    units = []
+    for _ in range(sections):
+        unit = {"unit": sample.name("u"), "trips": []}
+        for _ in range(sample.chance.randint(3, 60)):
+            unit["trips"].append(trip := dict(zip("abc", sample.cells(3), strict=True)))
+            sample.rows[json.dumps(trip, ensure_ascii=False)] = (unit["unit"], '"trips": [')
+        units.append(unit)
+    return json.dumps({"units": units}, ensure_ascii=False)
+
+
+def plain(sample, sections):
+    for _ in range(sections):
+        for _ in range(sample.chance.randint(1, 40)):
+            sample.row(f"{sample.name('r')} {sample.words(4)}", ())
+        sample.pieces += [sample.words(400), "", "請求書の金額" * sample.chance.randint(1, 200), ""]
+    return "\n".join(sample.pieces)
+
+
+FORMATS = {
+    "markdown": (TextFormat.MARKDOWN, lambda sample, size: outlined(sample, size, html=False)),
+    "html": (TextFormat.HTML, lambda sample, size: outlined(sample, size, html=True)),
+    "xml": (TextFormat.XML, lambda sample, size: xml(sample, size, "\n  ")),
+    "minified xml": (TextFormat.XML, lambda sample, size: xml(sample, size, "")),
+    "json": (TextFormat.TEXT, json_text),
+    "text": (TextFormat.TEXT, plain),
+}
+
+
+def build(kind, seed, sections=5):
+    text_format, write = FORMATS[kind]
+    sample = Sample(random.Random(seed))
+    return sample, document_of(write(sample, sections), text_format=text_format)
+
+
+def rows_in(sample, text):
+    return [row for row in sample.rows if row in text]
+
+
+def check_nothing_is_lost(document, chunks):
+    text = document.text
+    own = "".join(text[chunk.start + chunk.shared : chunk.end] for chunk in chunks)
+    assert "".join(own.split()) == "".join(text.split())
+    assert all(text[chunk.start : chunk.end] in chunk.text for chunk in chunks)
+    for before, after in pairwise(chunks):
+        assert after.shared == max(before.end - after.start, 0)
+
+
+def check_structure(sample, document, chunks):
+    text = document.text
+    assert {row for chunk in chunks for row in rows_in(sample, chunk.text)} == set(sample.rows)
+    for chunk in chunks:
+        for row in rows_in(sample, chunk.text):
+            assert all(above in chunk.text[: chunk.text.index(row)] for above in sample.rows[row]), chunk.text
+        assert len(rows_in(sample, text[chunk.start : chunk.start + chunk.shared])) <= 1
+        assert not text[chunk.start : chunk.end].rstrip().endswith(tuple(sample.leads)), chunk.text
+        if document.format is TextFormat.XML:
+            ElementTree.fromstring(chunk.text)
+
+
+@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("kind", FORMATS)
+def test_chunks_fit_and_keep_every_row_under_its_headings(kind, seed):
+    sample, document = build(kind, seed)
+    budget = sample.chance.choice([256, 300, 512, 1000, 2500])
+    chunks = cut(document, budget)
+    check_nothing_is_lost(document, chunks)
+    check_structure(sample, document, chunks)
+    for chunk in chunks:
+        assert estimate_tokens(chunk.text) <= budget or len(rows_in(sample, chunk.text)) == 1, chunk.text
+
+
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("kind", FORMATS)
+def test_halving_again_and_again_keeps_the_same_promises(kind, seed):
+    sample, document = build(kind, seed, sections=3)
+    chunks, before = list(cut(document, 1500)), 0
+    while len(chunks) > before:
+        before, halved = len(chunks), []
+        for chunk in chunks:
+            halves = halve(document, chunk)
+            assert not halves or all(len(half.text) < len(chunk.text) for half in halves)
+            halved += halves or [chunk]
+        chunks = halved
+        check_nothing_is_lost(document, chunks)
+    check_structure(sample, document, chunks)
+    if kind != "text":
+        assert max(len(rows_in(sample, chunk.text)) for chunk in chunks) == 1
+
+
+@pytest.mark.parametrize("seed", range(15))
+def test_broken_markup_loses_nothing(seed):
+    chance = random.Random(seed)
+    scraps = [
+        *"<>|{}[],\"'\n\n\n #",
+        "<table>",
+        "</table>",
+        "<tr>",
+        "<td>",
+        "</tr>",
+        "<h1>",
+        "</h2>",
+        "<a>",
+        "</a>",
+    ]
+    scraps += ["\n|---|---|\n", "\n```\n", "<!--", "-->", "\n# ", "\r\n", "<b/>", '{"a":', *WORDS]
+    text = "[{" + "".join(chance.choices(scraps, k=1500))
+    for text_format in TextFormat:
+        document = document_of(text, text_format=text_format)
+        chunks = cut(document, 256)
+        check_nothing_is_lost(document, chunks)
+        check_nothing_is_lost(
+            document, [half for chunk in chunks for half in halve(document, chunk) or [chunk]]
+        )
+
+
+@pytest.mark.parametrize("kind", FORMATS)
+def test_work_grows_in_step_with_the_text(kind):
+    def calls_per_char(sections):
+        _, document = build(kind, 1, sections)
+        calls = 0
+
+        def count(*_):
+            nonlocal calls
+            calls += 1
+
+        sys.setprofile(count)
+        try:
+            for chunk in cut(document, 1000):
+                halve(document, chunk)
+        finally:
+            sys.setprofile(None)
+        return calls / len(document.text)
+
+    assert calls_per_char(80) < 1.5 * calls_per_char(10)
+
+
+def test_words_are_not_cut():
+    sample = Sample(random.Random(3))
+    text = re.sub("[.,]", "", sample.words(5000) + " " + sample.words(5000))
+    chunks = cut(document_of(text, text_format=TextFormat.TEXT), 256)
+    assert len(chunks) > 1
+    assert {word for chunk in chunks for word in chunk.text.split()} == set(text.split())
