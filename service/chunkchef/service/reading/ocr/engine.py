@@ -1,0 +1,135 @@
+"""The built-in engine: from a page's pixels to its laid-out text."""
+
+import math
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from statistics import median
+
+import cv2
+import numpy as np
+from msgspec import Struct
+from msgspec.structs import replace
+
+from chunkchef.service.documents import PAGE_SEPARATOR, pack_boxes, unpack_boxes
+from chunkchef.service.errors import LimitError, UnreadableError
+from chunkchef.service.filetypes import FileType, detect
+from chunkchef.service.limits import Limits
+from chunkchef.service.reading.layout import Word, lay_out
+from chunkchef.service.reading.ocr.detection import find_regions, skew_of
+from chunkchef.service.reading.ocr.foreign import with_foreign_lines_read
+from chunkchef.service.reading.ocr.models import Pixels
+from chunkchef.service.reading.ocr.orientation import read_upright, turn_of, turned
+from chunkchef.service.reading.ocr.recognition import Line
+from chunkchef.service.reading.pdf import OwnWords, own_words
+from chunkchef.service.reading.pictures import image_of
+from chunkchef.service.reading.types import OcrNeed, Recognized
+
+# A4 at 300 dots to the inch. A picture file may be of a poster, so it keeps more.
+_PDF_PIXELS, _PICTURE_PIXELS = 8_700_000, 25_000_000
+_LEAST_CONFIDENCE = 0.5
+_LEAST_ILLEGIBLE_LINES = 4
+_ILLEGIBLE = "most of its text is illegible to the built-in OCR; scan it again or set `ocr` to a provider"
+_TYPE_SHARE_OF_REGION = 0.8
+# Regions of one size of type differ by this much with their letters, and would pass for headings.
+_HEIGHT_NOISE = 1.35
+_LEVEL_SLOPE = 0.005
+
+
+class _Sight(Struct, frozen=True, kw_only=True):
+    """A picture's lines, once it is turned upright."""
+
+    lines: list[Line]
+    width: int
+    height: int
+    turn: int
+    slope: float
+    error: str
+
+
+def recognize(path: Path, need: OcrNeed, limits: Limits) -> Recognized:
+    """A picture without text gives empty text. With an error, the text is what could be trusted."""
+    # Pages are read side by side in processes.
+    cv2.setNumThreads(0)
+    is_pdf_page = need.picture is None and detect(path, "") is FileType.PDF
+    try:
+        image = image_of(path, need, limits, _PDF_PIXELS if is_pdf_page else _PICTURE_PIXELS)
+        own = own_words(path, need) if is_pdf_page else None
+    except (UnreadableError, LimitError) as error:
+        return Recognized(error=str(error))
+    pixels = cv2.cvtColor(np.asarray(image), cv2.COLOR_RGB2BGR)
+    return _beside_own_words(pixels, own) if own else _laid_out(_look_at(pixels))
+
+
+def _laid_out(sight: _Sight) -> Recognized:
+    text, boxes = lay_out(list(_words(sight.lines)), sight.width, sight.height, slope=sight.slope)
+    return Recognized(text=text, boxes=boxes, turn=sight.turn if text else 0, error=sight.error)
+
+
+def _beside_own_words(pixels: Pixels, own: OwnWords) -> Recognized:
+    """Keeps a good text layer, and reads only what else the page shows."""
+    pixels = turned(pixels, own.turn)
+    scale = pixels.shape[1] / own.width
+    for word in own.words:
+        _erase(pixels, *(round(side * scale) for side in (word.left, word.top, word.right, word.bottom)))
+    sight = _look_at(pixels)
+    found = list(_words(sight.lines, 1 / scale))
+    is_in_line = not found or (not sight.turn and abs(sight.slope) < _LEVEL_SLOPE)
+    text, boxes = lay_out([*own.words, *(found if is_in_line else ())], own.width, own.height, own.rules)
+    page = Recognized(text=text, boxes=boxes, turn=own.turn, error=sight.error)
+    if is_in_line:
+        return page
+    picture = replace(_laid_out(sight), turn=(own.turn + sight.turn) % 360)
+    return _joined(page, picture) if len(page.text) >= len(picture.text) else _joined(picture, page)
+
+
+def _joined(main: Recognized, rest: Recognized) -> Recognized:
+    """The main part decides which way is up. The rest keeps its boxes if it agrees."""
+    offset = len(main.text) + len(PAGE_SEPARATOR)
+    boxes = unpack_boxes(rest.boxes) if rest.turn == main.turn else []
+    moved = pack_boxes([box._replace(start=box.start + offset, end=box.end + offset) for box in boxes])
+    return replace(main, text=main.text + PAGE_SEPARATOR + rest.text, boxes=main.boxes + moved)
+
+
+def _erase(pixels: Pixels, left: int, top: int, right: int, bottom: int) -> None:
+    patch = pixels[max(0, top - 1) : max(0, bottom + 2), max(0, left - 2) : max(0, right + 3)]
+    if patch.size:
+        patch[:] = np.median(patch[[0, -1]], axis=(0, 1))
+
+
+def _look_at(pixels: Pixels) -> _Sight:
+    regions = find_regions(pixels)
+    if turn := turn_of(pixels, regions):
+        pixels = turned(pixels, turn)
+        regions = find_regions(pixels)
+    lines, error = with_foreign_lines_read(list(read_upright(pixels, regions)))
+    long = [line for line in lines if line.region.is_long]
+    illegible = sum(line.confidence < _LEAST_CONFIDENCE for line in long)
+    if not error and illegible >= max(_LEAST_ILLEGIBLE_LINES, len(long) / 2):
+        error = _ILLEGIBLE
+    return _Sight(
+        lines=[line for line in lines if line.confidence >= _LEAST_CONFIDENCE],
+        width=pixels.shape[1],
+        height=pixels.shape[0],
+        turn=turn,
+        slope=math.tan(skew_of(regions)),
+        error=error,
+    )
+
+
+def _words(lines: Sequence[Line], scale: float = 1) -> Iterator[Word]:
+    usual = median([line.region.height for line in lines for _ in line.spans] or [0])
+    for line in lines:
+        region = line.region
+        is_usual = usual / _HEIGHT_NOISE < region.height < usual * _HEIGHT_NOISE
+        half = (usual if is_usual else region.height) * _TYPE_SHARE_OF_REGION / 2
+        stretch = region.length / line.strip.shape[1]
+        # The layout reads from left to right, so a line that runs otherwise goes as one phrase.
+        is_level = math.cos(region.angle) > abs(math.sin(region.angle))
+        pieces = [(span.text, span.start, span.end) for span in line.spans]
+        for text, start, end in pieces if is_level else [(line.text, pieces[0][1], pieces[-1][2])]:
+            (x1, y1), (x2, y2) = region.point_at(start * stretch), region.point_at(end * stretch)
+            if region.is_vertical:
+                box = (x1 + x2) / 2 - half, min(y1, y2), (x1 + x2) / 2 + half, max(y1, y2)
+            else:
+                box = min(x1, x2), (y1 + y2) / 2 - half, max(x1, x2), (y1 + y2) / 2 + half
+            yield Word(text, *(side * scale for side in box))

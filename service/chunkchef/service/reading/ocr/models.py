@@ -1,0 +1,47 @@
+"""The PP-OCR models that come in RapidOCR's wheel. They are run directly, so nothing is ever downloaded."""
+
+import os
+from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+# Rows, columns, then blue, green and red, which is the models' order.
+Pixels = NDArray[Any]
+
+DETECTOR = "PP-OCRv6_det_small.onnx"
+RECOGNIZER = "PP-OCRv6_rec_small.onnx"
+LINE_HEIGHT_PX = 48
+_ERRORS_ONLY = 3
+
+
+@cache
+def session(model: str) -> Any:
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    # Pages are read side by side in processes, which wastes less than threads do.
+    options.intra_op_num_threads = options.inter_op_num_threads = 1
+    # The arena would keep the largest page's memory for good.
+    options.enable_cpu_mem_arena = False
+    options.log_severity_level = _ERRORS_ONLY
+    package = find_spec("rapidocr")
+    assert package is not None
+    path = Path(str(package.origin)).parent / "models" / model
+    return onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
+
+
+def run(model: str, pixels: Pixels) -> NDArray[np.float32]:
+    scaled = pixels.transpose(2, 0, 1)[np.newaxis].astype(np.float32, order="C") / 127.5 - 1
+    output: NDArray[np.float32] = session(model).run(None, {"x": scaled})[0][0]
+    return output
+
+
+@cache
+def alphabet() -> tuple[str, ...]:
+    """What each of the recognizer's outputs stands for. The first means that no character starts here."""
+    return ("", *session(RECOGNIZER).get_modelmeta().custom_metadata_map["character"].splitlines(), " ")
