@@ -1,6 +1,6 @@
 """JSON bodies and URL parameters as the fields of a request message.
 
-protobuf's own `json_format` lets unknown enum numbers through, and its errors quote values, which may be keys.
+protobuf's `json_format` lets unknown enum numbers through, and its errors quote values, which may be keys.
 """
 
 import difflib

@@ -24,7 +24,7 @@ def encode(message: Message) -> bytes:
     return _dump(_message_converter(message.DESCRIPTOR)(message))
 
 
-def encode_in_pieces(message: Message) -> Iterator[bytes]:
+def encode_in_pieces(message: Any) -> Iterator[bytes]:
     """The bytes of `encode`, with little work between one piece and the next."""
     if not _holds_lists(message.DESCRIPTOR):
         yield encode(message)

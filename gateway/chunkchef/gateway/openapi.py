@@ -60,7 +60,7 @@ def build_document() -> Schema:
         "info": {
             "title": "ChunkChef",
             "version": version("chunkchef"),
-            "description": "Files and prompts in, checked answers out. Requests may also use snake_case names.",
+            "description": "Files and prompts in, checked answers out. Requests may also use snake_case.",
         },
         "tags": [{"name": service.name, "description": comment_on(service)} for service in SERVICES],
         "security": [{"apiKey": []}],

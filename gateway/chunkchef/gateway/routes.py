@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from typing import Any
 
 import msgspec
 from google.api import annotations_pb2
@@ -28,7 +29,8 @@ class Route(msgspec.Struct, frozen=True, kw_only=True):
 
 
 def route_of(method: MethodDescriptor) -> Route | None:
-    rule = method.GetOptions().Extensions[annotations_pb2.http]
+    extensions: Any = method.GetOptions().Extensions
+    rule = extensions[annotations_pb2.http]
     verb = rule.WhichOneof("pattern")
     if verb is None:
         return None

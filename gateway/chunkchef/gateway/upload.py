@@ -3,6 +3,8 @@
 import asyncio
 from collections.abc import AsyncGenerator, AsyncIterator
 from contextlib import aclosing, suppress
+from email.message import Message
+from email.utils import collapse_rfc2231_value
 from http import HTTPStatus
 from typing import Any
 
@@ -93,11 +95,12 @@ class Upload:
             while (part := await reader.next()) is not None:
                 if not isinstance(part, BodyPartReader):
                     raise invalid("the upload holds a nested multipart body; send one file")
-                is_file = part.filename is not None
+                name = _file_name(part)
+                is_file = name is not None
                 if is_file and message is not None:
                     raise invalid("the upload holds more than one file; send each in a request of its own")
                 if is_file:
-                    message = UploadRequest(name=(part.filename or "").encode(errors="replace"))
+                    message = UploadRequest(name=name)
                 async for piece in self._pieces(request, part):
                     if is_file and message is not None:
                         # Holding a piece back lets a small file go as one message, after all checks.
@@ -130,3 +133,12 @@ class Upload:
         if size > self._limit_bytes:
             # Not the 429 of this code, after which clients would send the file again.
             raise over_limit("the file", self._limit_bytes, HTTPStatus.REQUEST_ENTITY_TOO_LARGE)
+
+
+def _file_name(part: BodyPartReader) -> str | None:
+    """Not `part.filename`: it takes a file with two semicolons in its name for a form field."""
+    headers = Message()
+    disposition = part.headers.get(hdrs.CONTENT_DISPOSITION, "")
+    headers[hdrs.CONTENT_DISPOSITION] = disposition.encode(errors="replace").decode()
+    name = dict(headers.get_params([], hdrs.CONTENT_DISPOSITION)).get("filename")
+    return collapse_rfc2231_value(name) if isinstance(name, tuple) else name

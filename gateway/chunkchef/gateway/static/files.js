@@ -1,0 +1,99 @@
+// Choosing files, by dropping or browsing, and uploading each of them once.
+
+import { call } from "./api.js";
+import { button, fill, h, number } from "./dom.js";
+
+const UPLOADS_AT_ONCE = 4;
+
+// Hidden files in a dropped folder are the system's, such as .DS_Store.
+async function filesIn(entry) {
+  if (entry.isFile) return [await new Promise((resolve, reject) => entry.file(resolve, reject))];
+  const reader = entry.createReader();
+  const files = [];
+  for (;;) {
+    const batch = await new Promise((resolve, reject) => reader.readEntries(resolve, reject));
+    if (batch.length === 0) return files;
+    for (const child of batch) if (!child.name.startsWith(".")) files.push(...(await filesIn(child)));
+  }
+}
+
+async function droppedFiles(transfer) {
+  const items = [...transfer.items].filter((item) => item.kind === "file");
+  const found = items.map((item) =>
+    item.webkitGetAsEntry() ? filesIn(item.webkitGetAsEntry()) : item.getAsFile(),
+  );
+  return (await Promise.all(found)).flat();
+}
+
+export function filePicker(alert, signal) {
+  const chosen = [];
+  const list = h("ul.files");
+  const input = h("input.unseen", { type: "file", multiple: true, onchange: () => add([...input.files]) });
+  const zone = h(
+    "label.drop",
+    {},
+    input,
+    h("strong", {}, "Drop files or a folder here, or browse"),
+    h("small", {}, "PDFs, scans, Office files, mail and archives"),
+  );
+
+  function add(files) {
+    chosen.push(...files.map((file) => ({ file, url: "" })));
+    input.value = "";
+    draw();
+  }
+
+  function draw() {
+    fill(
+      list,
+      chosen.map(({ file }, index) =>
+        h(
+          "li",
+          {},
+          h("span", {}, file.name),
+          h("small", {}, `${number(Math.ceil(file.size / 1024))} KB`),
+          button("Remove", () => remove(index), "quiet", { "aria-label": `Remove ${file.name}` }),
+        ),
+      ),
+    );
+  }
+
+  function remove(index) {
+    chosen.splice(index, 1);
+    draw();
+    input.focus();
+  }
+
+  // The whole window takes a drop: one that missed the zone would otherwise leave the page.
+  function onDrag(event) {
+    if (!event.dataTransfer.types.includes("Files")) return;
+    event.preventDefault();
+    zone.classList.toggle("over", event.type === "dragover");
+    if (event.type === "drop") alert.during(async () => add(await droppedFiles(event.dataTransfer)));
+  }
+  for (const type of ["dragover", "dragleave", "drop"]) addEventListener(type, onDrag, { signal });
+
+  async function upload(report) {
+    const all = [...chosen];
+    const waiting = all.filter(({ url }) => !url);
+    const failures = [];
+    async function work() {
+      while (waiting.length && !failures.length) {
+        const item = waiting.shift();
+        report(`Uploading ${number(all.length - waiting.length)} of ${number(all.length)}…`);
+        const body = new FormData();
+        body.append("file", item.file);
+        try {
+          item.url = (await call("v1/jobs/upload", { method: "POST", body, signal })).url;
+        } catch (error) {
+          failures.push(`${item.file.name}: ${error.message}`);
+        }
+      }
+    }
+    await Promise.all(Array.from({ length: UPLOADS_AT_ONCE }, work));
+    if (failures.length) throw new Error(failures.join("\n"));
+    return all.map(({ url }) => url);
+  }
+
+  return { element: [zone, list], names: () => chosen.map(({ file }) => file.name), upload };
+}

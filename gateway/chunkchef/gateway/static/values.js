@@ -1,0 +1,36 @@
+// JSON answers, and the paths by which citations and conflicts point into them.
+
+// Numbers stay as they were written: 1234.50 keeps its zero, and a 20-digit account number its digits.
+const keepDigits = (_key, value, { source }) => (typeof value === "number" ? JSON.rawJSON(source) : value);
+
+// Undefined if the answer is not JSON.
+export function parseAnswer(content) {
+  const thought = content.replace(/^\s*<(think|thinking)>[^]*?<\/\1>/, "").trim();
+  const text = thought.startsWith("```") ? thought.replace(/^```\w*/, "").replace(/```$/, "") : thought;
+  try {
+    return JSON.parse(text, keepDigits);
+  } catch (error) {
+    if (error instanceof SyntaxError) return undefined;
+    throw error;
+  }
+}
+
+export const isNumber = (value) => JSON.isRawJSON(value);
+export const isRecord = (value) =>
+  typeof value === "object" && value !== null && !Array.isArray(value) && !isNumber(value);
+export const textOf = (value) => (typeof value === "string" ? value : JSON.stringify(value));
+
+export function childPath(path, step) {
+  if (typeof step === "number") return `${path}[${step}]`;
+  if (!/^[^.[\]"]+$/.test(step)) return `${path}[${JSON.stringify(step)}]`;
+  return path ? `${path}.${step}` : step;
+}
+
+// A value's scalars and lists as [path, value], with records inside records opened up.
+export function leavesOf(value, path = "") {
+  if (!isRecord(value)) return [[path, value]];
+  return Object.entries(value).flatMap(([key, child]) => leavesOf(child, childPath(path, key)));
+}
+
+export const joinPaths = (path, rest) =>
+  path && rest && !rest.startsWith("[") ? `${path}.${rest}` : path + rest;

@@ -1,0 +1,177 @@
+// The document beside the answer: a page's picture, or the text where a format has no pictures.
+
+import { call, jobPath, send } from "./api.js";
+import { alertBox, button, fill, h, pager } from "./dom.js";
+
+const LINES_PER_PAGE = 300;
+const MATCHES = {
+  EVIDENCE_MATCH_EXACT: ["good", "Exact"],
+  EVIDENCE_MATCH_NORMALIZED: ["good", "Spelled differently"],
+  EVIDENCE_MATCH_NOT_FOUND: ["bad", "Not found in the document"],
+};
+const HINT = "Pick a value to see where it stands.";
+
+function captionOf({ field, match, quote, page, isSkipped }) {
+  const [tone, verdict] = isSkipped ? ["bad", "Skipped row"] : (MATCHES[match] ?? ["busy", "No evidence"]);
+  return [
+    h(`span.pill.${tone}`, {}, verdict),
+    h("span", {}, field && h("code", {}, field), page > 0 && ` “${quote}” on page ${page}`),
+  ];
+}
+
+// Of the lines that hold the quote, the one that holds most of its record's other cells.
+function bestLine(lines, { quote, neighbours = [] }) {
+  let [best, bestScore] = [-1, -1];
+  lines.forEach((line, index) => {
+    const score = line.includes(quote)
+      ? neighbours.filter((neighbour) => line.includes(neighbour)).length
+      : -1;
+    if (score > bestScore) [best, bestScore] = [index, score];
+  });
+  return best;
+}
+
+// `readingOf(file)` gives a file's `ocr[]` row.
+export function viewer(jobId, readingOf, signal) {
+  const alert = alertBox();
+  const tools = h("div.tools");
+  const stage = h("div.stage", { tabindex: 0, role: "region", "aria-label": "Document" });
+  const caption = h("p.caption", { role: "status" });
+  const textTools = h("div");
+  const pageLabel = h("span.muted");
+  const back = button("‹", () => turn(-1), "quiet", { "aria-label": "Previous page" });
+  const next = button("›", () => turn(1), "quiet", { "aria-label": "Next page" });
+  const zoom = button("Zoom", toggleZoom, "quiet", { "aria-pressed": "false" });
+  const asText = button("Text", toggleText, "quiet", { "aria-pressed": "false" });
+  const withoutPictures = new Set();
+  let [file, page, place, wantsText] = ["", 1, {}, false];
+  let picture = {};
+  let text = {};
+  let drawing = 0;
+
+  const pageCount = () => readingOf(file)?.pages.length ?? 0;
+
+  function turn(step) {
+    page = Math.max(1, Math.min(pageCount(), page + step));
+    draw();
+  }
+
+  function toggleZoom() {
+    zoom.ariaPressed = String(stage.classList.toggle("zoomed"));
+    centreMark();
+  }
+
+  function toggleText() {
+    wantsText = !wantsText;
+    draw();
+  }
+
+  // Not scrollIntoView: that would also move the window, away from the value just picked.
+  function centreMark() {
+    const mark = stage.querySelector("mark")?.getBoundingClientRect();
+    const frame = stage.getBoundingClientRect();
+    if (!mark) return;
+    if (mark.top < frame.top || mark.bottom > frame.bottom)
+      stage.scrollTop += mark.top - frame.top - frame.height / 2;
+    if (mark.left < frame.left || mark.right > frame.right)
+      stage.scrollLeft += mark.left - frame.left - frame.width / 4;
+  }
+
+  async function loadPicture() {
+    const response = await send(jobPath(jobId, "/page"), { query: { file, page }, signal });
+    const image = h("img", { src: URL.createObjectURL(await response.blob()), alt: `Page ${page}` });
+    await image.decode().finally(() => URL.revokeObjectURL(image.src));
+    return image;
+  }
+
+  async function pictureView() {
+    if (picture.file !== file || picture.page !== page) picture = { file, page, image: loadPicture() };
+    const image = await picture.image;
+    const box = place.page === page && place.box;
+    const mark = box && h(place.isSkipped ? "mark.bad" : "mark");
+    const percent = (fraction) => `${fraction * 100}%`;
+    if (box)
+      Object.assign(mark.style, {
+        left: percent(box.x),
+        top: percent(box.y),
+        width: percent(box.width),
+        height: percent(box.height),
+      });
+    return () => [h("div.sheet", {}, image, mark)];
+  }
+
+  async function textView() {
+    if (text.file !== file) {
+      const asked = file;
+      const { ocr } = await call(jobPath(jobId, "/result"), { query: { file }, signal });
+      text = { file: asked, lines: ocr[0].content.split("\n") };
+    }
+    const { lines } = text;
+    const { quote } = place;
+    const found = quote ? bestLine(lines, place) : -1;
+    function drawLine(line, index) {
+      if (index !== found) return `${line}\n`;
+      const at = line.indexOf(quote);
+      return [line.slice(0, at), h("mark", {}, quote), `${line.slice(at + quote.length)}\n`];
+    }
+    const sheet = h("pre");
+    const pages = pager(lines.length, LINES_PER_PAGE, "Lines", (start, end) =>
+      fill(
+        sheet,
+        lines.slice(start, end).map((line, offset) => drawLine(line, start + offset)),
+      ),
+    );
+    pages.showItem(found);
+    return () => [sheet, pages.element];
+  }
+
+  async function chooseView() {
+    const shown = file;
+    // A citation without a box can only be shown in the text.
+    if (wantsText || withoutPictures.has(file) || (place.quote && !place.box)) return textView();
+    try {
+      return await pictureView();
+    } catch (error) {
+      picture = {};
+      if (error.status !== 400) throw error;
+      withoutPictures.add(shown);
+      return textView();
+    }
+  }
+
+  async function draw() {
+    const turnTaken = ++drawing;
+    const view = pageCount()
+      ? await alert.during(chooseView)
+      : () => [h("p.empty", {}, "Nothing was read from this file.")];
+    if (turnTaken !== drawing) return;
+    const [content, linePager] = view?.() ?? [];
+    const { scrollTop, scrollLeft } = stage;
+    fill(stage, content).scrollTo(scrollLeft, scrollTop);
+    fill(textTools, linePager);
+    const isPicture = stage.querySelector("img") !== null;
+    pageLabel.textContent = isPicture ? `Page ${page} of ${pageCount()}` : "The text as it was read";
+    back.hidden = next.hidden = !isPicture || pageCount() < 2;
+    zoom.hidden = !isPicture;
+    asText.hidden = withoutPictures.has(file) || !pageCount();
+    asText.ariaPressed = String(wantsText);
+    centreMark();
+  }
+
+  fill(tools, pageLabel, back, next, textTools, h("span.spacer"), zoom, asText);
+  return {
+    element: h("aside.viewer.card.flush", {}, tools, alert.element, stage, caption),
+    open(wanted) {
+      [file, page, place] = [wanted, 1, {}];
+      fill(caption, h("span.muted", {}, HINT));
+      fill(stage);
+      draw();
+    },
+    show(picked) {
+      place = picked;
+      if (place.page > 0) [file, page] = [place.file || file, place.page];
+      fill(caption, captionOf(place));
+      draw();
+    },
+  };
+}
