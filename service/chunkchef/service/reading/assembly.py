@@ -59,9 +59,11 @@ def _completed(page: Page, needs: Sequence[OcrNeed], recognized: Mapping[str, Re
         if result.error:
             what = f"picture {pictures.index(need) + 1} on page" if need.picture else "page"
             errors.append(f"{what} {page.number} could not be read: {result.error}")
-        elif need.picture is None and result.text.strip():
+        if need.picture or (result.error and page.text):
+            continue
+        if result.text.strip():
             page = replace(page, text=result.text, boxes=result.boxes, turn=result.turn, by_ocr=True)
-        elif need.picture is None:
+        elif not result.error:
             page = replace(page, by_ocr=not page.text)
     unmarked = [
         recognized[need.key].text.strip() for need in pictures if picture_mark(need.key) not in page.text

@@ -1,23 +1,25 @@
 """Hands a file to the reader of its format, which is imported only then."""
 
 from collections.abc import Sequence
-from importlib import import_module
 from pathlib import Path
 
 from chunkchef.service.documents import Picture
 from chunkchef.service.errors import UnreadableError
 from chunkchef.service.filetypes import FileType, detect
 from chunkchef.service.limits import Limits
-from chunkchef.service.reading.types import OcrNeed, Reading, ReadOptions, Recognized, Split
+from chunkchef.service.reading.types import (
+    PASSWORD_PROTECTED,
+    OcrNeed,
+    Reading,
+    ReadOptions,
+    Recognized,
+    Split,
+)
 
-# Modules of `formats`, each with a `read(draft)`.
-_READERS = {
-    FileType.TEXT: "text",
-}
 _REFUSALS = {
     FileType.EMPTY: "the file is empty",
     FileType.UNKNOWN: "the file is of an unknown type: it is not a document, picture, mail or archive",
-    FileType.LOCKED_OFFICE: "the file is password-protected; save a copy without the password",
+    FileType.LOCKED_OFFICE: PASSWORD_PROTECTED,
     FileType.DAMAGED_OFFICE: "the Office file is truncated or damaged",
 }
 
@@ -33,12 +35,11 @@ def read(path: Path, name: str, options: ReadOptions, pages: range | None = None
         from chunkchef.service.reading.pictures import read_picture
 
         return read_picture(path, options)
-    if file_type not in _READERS:
-        raise UnreadableError(_REFUSALS.get(file_type, f"the file is a {file_type} archive, not a document"))
-    from chunkchef.service.reading.formats.draft import Draft
+    from chunkchef.service.reading.formats.draft import READERS, Draft
 
-    draft = Draft(path, name, file_type, options)
-    return draft.written_by(import_module(f"{__package__}.formats.{_READERS[file_type]}").read)
+    if file_type not in READERS:
+        raise UnreadableError(_REFUSALS.get(file_type, f"the file is a {file_type} archive, not a document"))
+    return Draft(path, name, file_type, options.limits).read(ocr_always=options.ocr_always)
 
 
 def recognize(path: Path, need: OcrNeed, limits: Limits) -> Recognized:

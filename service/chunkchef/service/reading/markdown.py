@@ -20,10 +20,12 @@ def pipe_table(rows: Sequence[Sequence[str]], *, has_header: bool = True) -> str
         return ""
     lines = [] if has_header else ["|" + "  |" * width]
     for row in rows:
+        line = " | ".join(map(str.strip, row))
+        # Few rows need more than that, and looking at the whole line is much faster than at each cell.
+        if line.count("|") >= len(row) or not line.isprintable():
+            line = " | ".join(map(cell_text, row))
         lines.append(
-            f"| {' | '.join(map(cell_text, row))} |{'  |' * (width - len(row))}"
-            if row
-            else "|" + "  |" * width
+            f"| {line} |" if len(row) == width else f"| {line} |" + "  |" * (width - (len(row) or 1))
         )
     lines.insert(1, "|" + "---|" * width)
     return "\n".join(lines)

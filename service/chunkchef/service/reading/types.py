@@ -6,6 +6,8 @@ from chunkchef.service.documents import Page, Picture, TextFormat
 from chunkchef.service.filetypes import FileType
 from chunkchef.service.limits import Limits
 
+PASSWORD_PROTECTED = "the file is password-protected; save a copy without the password"
+
 
 class ReadOptions(Struct, frozen=True, kw_only=True):
     ocr_always: bool = False

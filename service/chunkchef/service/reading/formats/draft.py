@@ -2,46 +2,73 @@
 
 import hashlib
 import io
-from collections.abc import Callable
+from importlib import import_module
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from chunkchef.service.documents import Page, Picture, TextFormat
 from chunkchef.service.errors import ChunkChefError, UnreadableError
-from chunkchef.service.filetypes import FileType
+from chunkchef.service.filetypes import FileType, detect
+from chunkchef.service.limits import Limits
 from chunkchef.service.reading.assembly import picture_mark
-from chunkchef.service.reading.types import OcrNeed, Reading, ReadOptions
+from chunkchef.service.reading.markdown import join_blocks
+from chunkchef.service.reading.types import OcrNeed, Reading
+
+# Modules of this package, each with a `read(draft)`.
+READERS = {
+    FileType.DOCX: "docx",
+    FileType.DOC: "doc",
+    FileType.ODT: "odt",
+    FileType.RTF: "rtf",
+    FileType.EPUB: "epub",
+    FileType.XLSX: "xlsx",
+    FileType.XLS: "xls",
+    FileType.ODS: "ods",
+    FileType.PPTX: "pptx",
+    FileType.PPT: "ppt",
+    FileType.ODP: "odp",
+    FileType.HTML: "html",
+    FileType.XML: "xml",
+    FileType.TEXT: "text",
+    FileType.EML: "eml",
+    FileType.MSG: "msg",
+}
 
 # Smaller pictures are icons, bullets, rules and logos. A scan of a single line of text is larger.
-MIN_PICTURE_PIXELS = 20_000
+MIN_PICTURE_PIXELS = 15_000
 MIN_PICTURE_SIDE_PX = 24
 MIN_PICTURE_LENGTH_PX = 260
 
 
 class Draft:
-    def __init__(self, path: Path, name: str, file_type: FileType, options: ReadOptions) -> None:
+    def __init__(self, path: Path, name: str, file_type: FileType, limits: Limits, depth: int = 0) -> None:
         self.path = path
         self.name = name
-        self.limits = options.limits
+        self.limits = limits
         self.format = TextFormat.MARKDOWN
         self.warnings: list[str] = []
         self._file_type = file_type
+        self._depth = depth
         self._pages: list[Page] = []
         self._needs: dict[str, OcrNeed] = {}
-        if options.ocr_always:
-            self.warnings.append(
-                f"a {file_type} file has no picture of its pages, so it was read without OCR"
-            )
+        self._pictures: dict[str, str] = {}
+        self._text_size = 0
 
-    def written_by(self, reader: Callable[["Draft"], None]) -> Reading:
+    def read(self, *, ocr_always: bool = False) -> Reading:
+        kind = self._file_type
+        reader = import_module(f"{__package__}.{READERS[kind]}")
+        if ocr_always:
+            self.warnings.append(f"this format ({kind}) has no picture of its pages, so it was read directly")
         try:
-            reader(self)
+            reader.read(self)
         except (ChunkChefError, MemoryError):
             raise
         except Exception as error:  # A damaged file can make a parser raise anything.
             cause = str(error) or type(error).__name__
-            raise UnreadableError(f"the {self._file_type} file is truncated or damaged: {cause}") from error
+            raise UnreadableError(f"the {kind} file is truncated or damaged: {cause}") from error
         return Reading(
-            file_type=self._file_type,
+            file_type=kind,
             pages=tuple(self._pages),
             needs=tuple(self._needs.values()),
             format=self.format,
@@ -51,19 +78,61 @@ class Draft:
     def expect_pages(self, count: int) -> None:
         self.limits.check("max_pages", count, "too many pages")
 
+    def expect_text(self, size: int) -> None:
+        """To be called before writing out what a file only describes, such as a row repeated a million times."""
+        self.limits.check("max_file_bytes", self._text_size + size, "too many bytes of text when written out")
+
     def add_page(self, text: str, error: str = "") -> None:
         self.expect_pages(len(self._pages) + 1)
+        self._text_size += len(text)
         self._pages.append(Page(number=len(self._pages) + 1, text=text, error=error))
 
     def picture(self, data: bytes) -> str:
         """What stands for a picture in the page being written: its mark, or nothing if it cannot hold text."""
-        key = f"picture-{hashlib.blake2b(data, digest_size=10).hexdigest()}"
-        if key not in self._needs:
-            media_type = _media_type_if_large(data)
-            if not media_type:
+        key = f"picture-{hashlib.sha256(data).hexdigest()[:20]}"
+        if key not in self._pictures:
+            self._pictures[key] = self._new_picture(key, data)
+        return self._pictures[key]
+
+    def embedded(self, data: bytes, name: str) -> str:
+        """The text of a document inside this one, such as a worksheet in a letter."""
+        import tempfile
+
+        self.limits.check("max_archive_depth", self._depth + 1, "documents are nested too deeply")
+        with tempfile.NamedTemporaryFile() as file:
+            file.write(data)
+            file.flush()
+            path = Path(file.name)
+            file_type = detect(path, name)
+            if file_type not in READERS:
+                self.warnings.append(f"the embedded object {name} ({file_type}) was not read")
                 return ""
-            picture = Picture(data=data, media_type=media_type)
-            self._needs[key] = OcrNeed(key=key, page=len(self._pages) + 1, picture=picture)
+            inner = Draft(path, name, file_type, self.limits, self._depth + 1)
+            inner._text_size = self._text_size
+            try:
+                reading = inner.read()
+            except UnreadableError as error:
+                self.warnings.append(f"the embedded object {name} was not read: {error}")
+                return ""
+        self._text_size = inner._text_size
+        self.warnings += [
+            *reading.warnings,
+            *(f"in {name}: {page.error}" for page in reading.pages if page.error),
+        ]
+        for need in reading.needs:
+            self._needs.setdefault(need.key, replace(need, page=len(self._pages) + 1))
+        return join_blocks(page.text for page in reading.pages)
+
+    def _new_picture(self, key: str, data: bytes) -> str:
+        from chunkchef.service.reading.formats import metafile
+
+        if drawing := metafile.contents(data):
+            return join_blocks([drawing.text, *map(self.picture, drawing.bitmaps)])
+        media_type = _media_type_if_large(data)
+        if not media_type:
+            return ""
+        picture = Picture(data=data, media_type=media_type)
+        self._needs.setdefault(key, OcrNeed(key=key, page=len(self._pages) + 1, picture=picture))
         return picture_mark(key)
 
 
@@ -71,12 +140,12 @@ def _media_type_if_large(data: bytes) -> str:
     from PIL import Image
 
     try:
-        with Image.open(io.BytesIO(data)) as image:
+        with Image.open(io.BytesIO(data), formats=("PNG", "JPEG", "GIF", "BMP", "TIFF", "WEBP")) as image:
             short, long = sorted(image.size)
             media_type = image.get_format_mimetype() or ""
     except Image.DecompressionBombError:
-        return "application/octet-stream"  # OCR refuses it, naming the limit.
-    except OSError:
+        return "application/octet-stream"  # OCR reads it or names the limit.
+    except (OSError, ValueError):
         return ""
     large = (
         short >= MIN_PICTURE_SIDE_PX and long >= MIN_PICTURE_LENGTH_PX and short * long >= MIN_PICTURE_PIXELS

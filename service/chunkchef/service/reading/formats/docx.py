@@ -1,0 +1,211 @@
+"""Word documents, as they read with all tracked changes accepted."""
+
+from collections.abc import Iterator
+
+from chunkchef.service.reading.formats import drawingml, prose
+from chunkchef.service.reading.formats.draft import Draft
+from chunkchef.service.reading.formats.drawingml import R
+from chunkchef.service.reading.formats.grid import Grid
+from chunkchef.service.reading.formats.numbering import VALUE, Numbering, Role, W, setting
+from chunkchef.service.reading.formats.package import Element, Package, Part, local_name, whole_number
+from chunkchef.service.reading.markdown import join_blocks
+
+_P, _R, _T, _TABLE, _ROW, _CELL = (W + name for name in ("p", "r", "t", "tbl", "tr", "tc"))
+_PARAGRAPH_SETTINGS, _RUN_SETTINGS, _CELL_SETTINGS = W + "pPr", W + "rPr", W + "tcPr"
+_MARKED_STYLES = (W + "strike", W + "dstrike", W + "vertAlign")
+_ALTERNATIVES = "{http://schemas.openxmlformats.org/markup-compatibility/2006}AlternateContent"
+_M = "{http://schemas.openxmlformats.org/officeDocument/2006/math}"
+_MATH_SIGNS = {f"{_M}den": "/", f"{_M}sup": "^", f"{_M}sub": "_", f"{_M}rad": "√"}
+_NOT_SHOWN = frozenset(W + name for name in ("del", "moveFrom", "sdtPr", "sectPr", "rt"))
+_CHARACTERS = {W + "tab": "\t", W + "ptab": "\t", W + "br": "\n", W + "cr": "\n", W + "noBreakHyphen": "-"}
+_NOTE_REFERENCES = {W + "footnoteReference": "footnote", W + "endnoteReference": "endnote"}
+# Ticks and boxes of the Wingdings fonts, which mean something in a form.
+_SYMBOLS = {0xFE: "☑", 0xFD: "☒", 0x78: "☒", 0x52: "☑", 0xA8: "☐", 0x6F: "☐", 0xA3: "☐", 0xFC: "✓", 0xFB: "✗"}
+_OFF = ("0", "false", "off", "baseline", "subscript")
+_NO_ROLE = Role()
+
+
+def read(draft: Draft) -> None:
+    with Package(draft) as package:
+        document = package.main_part()
+        numbering = Numbering(document)
+        labels: dict[tuple[str, str], int] = {}
+
+        def stories(*kinds: str) -> Iterator[tuple[_Story, Element]]:
+            return ((_Story(part, numbering, labels), part.xml()) for part in document.parts(*kinds))
+
+        headers = [story.text(root) for story, root in stories("header")]
+        body = [_Story(document, numbering, labels).text(document.xml())]
+        for story, root in stories("footnotes", "endnotes"):
+            for note in root:
+                # Notes that nothing refers to are separators, or belong to deleted text.
+                if label := labels.get((local_name(note), note.get(f"{W}id", ""))):
+                    body.append(prose.note(label, story.text(note)))
+        body += [
+            prose.comment(story.text(comment)) for story, root in stories("comments") for comment in root
+        ]
+        draft.add_page(prose.framed(headers, body, [story.text(root) for story, root in stories("footer")]))
+
+
+class _Story:
+    """The text of one part: the body, a header, the footnotes."""
+
+    def __init__(self, part: Part, numbering: Numbering, labels: dict[tuple[str, str], int]) -> None:
+        self._part = part
+        self._numbering = numbering
+        self._labels = labels
+        self._links: list[str] = []
+        # What is anchored in the paragraph being read: text boxes, pictures, charts.
+        self._anchored: list[str] = []
+
+    def text(self, container: Element) -> str:
+        blocks: list[str] = []
+        for child in container:
+            tag = child.tag
+            if tag == _P:
+                blocks.append(self._paragraph(child))
+            elif tag == _CELL_SETTINGS or tag in _NOT_SHOWN:
+                continue
+            elif tag == _TABLE:
+                blocks.append(self._table(child))
+            elif tag == f"{W}altChunk":
+                blocks.append(drawingml.embedded(child, self._part))
+            else:
+                blocks.append(self.text(child[0] if tag == _ALTERNATIVES else child))
+        return blocks[0] if len(blocks) == 1 else join_blocks(blocks)
+
+    def _paragraph(self, paragraph: Element) -> str:
+        outer = self._links, self._anchored
+        links, anchored = self._links, self._anchored = [], []
+        role, pieces = _NO_ROLE, []
+        for child in paragraph:
+            tag = child.tag
+            if tag == _R:
+                pieces.append(self._run(child))
+            elif tag == _PARAGRAPH_SETTINGS:
+                role = self._numbering.role(child)
+            else:
+                pieces.append(self._inline(child))
+        self._links, self._anchored = outer
+        text, marker = "".join(pieces), ""
+        if role.list_id and (text or paragraph.find(f"{W}pPr/{W}rPr/{W}del") is None):
+            marker = self._numbering.next_marker(role)
+            # A table's rows are often numbered by a list of empty paragraphs.
+            if marker != prose.BULLET and not text.strip() and paragraph.getparent().tag == _CELL:  # type: ignore[union-attr]
+                text, marker = marker, ""
+        text = prose.paragraph(text, level=role.heading, marker=marker, depth=role.depth, links=links)
+        return join_blocks([text, *anchored]) if anchored else text
+
+    def _inline(self, element: Element) -> str:
+        tag = str(element.tag)
+        if tag == _R:
+            return self._run(element)
+        if tag in (_T, f"{_M}t"):
+            return element.text or ""
+        if tag in _NOT_SHOWN:
+            return ""
+        if tag == f"{W}hyperlink":
+            self._links.append(self._part.address(element.get(f"{R}id")))
+        text = "".join(map(self._inline, element[:1] if tag == _ALTERNATIVES else element))
+        if text and (tag in _MATH_SIGNS or tag == f"{_M}num"):
+            return _MATH_SIGNS.get(tag, "") + (text if text.isalnum() else f"({text})")
+        return text
+
+    def _run(self, run: Element) -> str:
+        text, styles = "", None
+        for child in run:
+            tag = child.tag
+            if tag == _T:
+                text += child.text or ""
+            elif tag == _RUN_SETTINGS:
+                styles = child
+            else:
+                text += self._special(child)
+        if styles is not None:
+            for style in styles.iterchildren(*_MARKED_STYLES):
+                if style.get(VALUE) not in _OFF:
+                    text = prose.raised(text) if style.tag == f"{W}vertAlign" else prose.struck(text)
+        return text
+
+    def _special(self, element: Element) -> str:
+        tag = str(element.tag)
+        if tag in _CHARACTERS:
+            return _CHARACTERS[tag]
+        if tag in _NOTE_REFERENCES:
+            key = (_NOTE_REFERENCES[tag], element.get(f"{W}id", ""))
+            return prose.note_mark(self._labels.setdefault(key, len(self._labels) + 1))
+        match local_name(element):
+            case "instrText":
+                self._links += prose.field_links(element.text or "")
+            case "fldChar":
+                return _form_field(element)
+            case "sym":
+                return _symbol(element)
+            case "ruby":
+                return self._inline(element)
+            case "drawing" | "pict" | "object" | "AlternateContent":
+                self._anchored.append(self._drawing(element))
+        return ""
+
+    def _drawing(self, element: Element) -> str:
+        match local_name(element):
+            case "txbxContent":
+                return self.text(element)
+            case "textpath":
+                return element.get("string", "")
+            case "blip" | "imagedata" | "chart" | "relIds" | "txBody":
+                return drawingml.shape(element, self._part)
+            case "AlternateContent":
+                return next(filter(None, map(self._drawing, element)), "")
+            case "object" if (inner := element.find("{*}OLEObject")) is not None:
+                if text := drawingml.embedded(inner, self._part):
+                    return text
+        return join_blocks(map(self._drawing, element))
+
+    def _table(self, table: Element) -> str:
+        grid = Grid(self._part.package.draft)
+        covered = []
+        for number, row in enumerate(_members(table, _ROW)):
+            column = 0
+            if (settings := row.find(f"{W}trPr")) is not None:
+                if settings.find(f"{W}del") is not None:
+                    continue
+                column = whole_number(setting(settings, "gridBefore"))
+            for cell in _members(row, _CELL):
+                columns = 1
+                for merge in cell[0].iterchildren(f"{W}gridSpan", f"{W}vMerge") if len(cell) else ():
+                    if merge.tag == f"{W}gridSpan":
+                        columns = max(whole_number(merge.get(VALUE)), 1)
+                    elif merge.get(VALUE) != "restart":
+                        covered.append((number, column))
+                grid.put(number, column, self.text(cell), 1, columns)
+                column += columns
+        grid.continue_down(covered)
+        return grid.as_table()
+
+
+def _members(parent: Element, tag: str) -> Iterator[Element]:
+    """Rows or cells, also those that a content control wraps."""
+    for child in parent:
+        if child.tag == tag:
+            yield child
+        elif child.tag in (f"{W}sdt", f"{W}sdtContent", f"{W}customXml"):
+            yield from _members(child, tag)
+
+
+def _form_field(field: Element) -> str:
+    if (box := field.find(f"{W}ffData/{W}checkBox")) is not None:
+        state = setting(box, "checked")
+        return prose.checkbox((setting(box, "default") or "0" if state is None else state) not in _OFF)
+    if (choice := field.find(f"{W}ffData/{W}ddList")) is not None:
+        entries = [entry.get(VALUE, "") for entry in choice.iterchildren(f"{W}listEntry")]
+        chosen = whole_number(setting(choice, "result") or setting(choice, "default"))
+        return "".join(entries[chosen : chosen + 1])
+    return ""
+
+
+def _symbol(symbol: Element) -> str:
+    code = int(symbol.get(f"{W}char") or "20", 16)
+    if symbol.get(f"{W}font", "").startswith("Wingdings"):
+        return _SYMBOLS.get(code & 0xFF, "•")
+    return chr(code)

@@ -1,0 +1,79 @@
+"""MIME mail, and web pages saved as one file (MHTML)."""
+
+import codecs
+import email
+import email.policy
+import re
+from collections.abc import Iterator
+from email.message import Message
+from typing import cast
+
+from chunkchef.service.reading.formats import html
+from chunkchef.service.reading.formats.decoding import decode, unix_lines
+from chunkchef.service.reading.formats.draft import Draft
+from chunkchef.service.reading.formats.mail import SHOWN_HEADERS, fullest, mail_text
+from chunkchef.service.reading.markdown import join_blocks
+
+_BODY_TYPES = ("text/plain", "text/html")
+# Mail programs use these names for the wider sets that grew from them.
+_SUPERSETS = {"iso8859-1": "cp1252", "gb2312": "gb18030", "shift_jis": "cp932", "euc_kr": "cp949"}
+_SOFT_BREAK = re.compile(r"(?<!^--) \n(?=[^\n>])", re.MULTILINE)
+# Reads every header as plain text: the parser of addresses drops what it finds malformed.
+_TEXT_HEADER = email.policy.default.header_factory["subject"]
+
+
+def read(draft: Draft) -> None:
+    message = email.message_from_bytes(draft.path.read_bytes().removeprefix(codecs.BOM_UTF8).lstrip())
+    raw = [(name.lower(), value) for name, value in message.raw_items()]
+    headers = {
+        shown: ", ".join(_header(value) for name, value in raw if name == shown.lower())
+        for shown in SHOWN_HEADERS
+    }
+    draft.add_page(mail_text(headers, _attachments(message), _body(message, draft)))
+
+
+def _header(raw: str) -> str:
+    text = raw if raw.isascii() else decode(raw.encode("utf-8", "surrogateescape"))
+    return str(_TEXT_HEADER("subject", " ".join(text.split()))).encode(errors="replace").decode()
+
+
+def _parts(part: Message) -> list[Message]:
+    is_container = part.get_content_maintype() == "multipart" and part.is_multipart()
+    return cast(list[Message], part.get_payload()) if is_container else []
+
+
+def _attachments(part: Message) -> Iterator[str]:
+    if name := part.get_filename():
+        yield _header(name)
+    for child in _parts(part):
+        yield from _attachments(child)
+
+
+def _body(part: Message, draft: Draft) -> str:
+    if children := _parts(part):
+        bodies = [_body(child, draft) for child in children]
+        if part.get_content_subtype() != "alternative":
+            return join_blocks(bodies)
+        # The richest alternative comes last.
+        bodies = list(filter(None, bodies)) or [""]
+        if children[0].get_content_type() == "text/html":
+            bodies.reverse()
+        return fullest(bodies[-1], bodies[0])
+    is_attached = part.get_filename() or part.get_content_disposition() == "attachment"
+    if is_attached or part.get_content_type() not in _BODY_TYPES:
+        return ""
+    text = _text(part)
+    if part.get_content_subtype() == "html":
+        return html.markdown(text, draft)
+    if str(part.get_param("format")).lower() == "flowed":
+        text = _SOFT_BREAK.sub("" if str(part.get_param("delsp")).lower() == "yes" else " ", text)
+    return text.strip("\n")
+
+
+def _text(part: Message) -> str:
+    data = cast(bytes, part.get_payload(decode=True))
+    try:
+        encoding = codecs.lookup(part.get_content_charset("")).name
+        return unix_lines(data.decode(_SUPERSETS.get(encoding, encoding)))
+    except (LookupError, ValueError):
+        return decode(data)

@@ -1,0 +1,27 @@
+"""A mail as a page. Its attachments are only named here: they become files of their own."""
+
+import re
+from collections.abc import Iterable, Mapping
+
+from chunkchef.service.reading.markdown import join_blocks
+
+SHOWN_HEADERS = ("From", "To", "Cc", "Bcc", "Reply-To", "Date", "Subject")
+_WORD = re.compile(r"\w+")
+_ADDRESS = re.compile(r"(?:https?://|mailto:|cid:)\S+")
+# Above this share of words that the rich body lacks, the plain body is a different text.
+MAX_MISSING_SHARE = 0.25
+
+
+def mail_text(headers: Mapping[str, str], attachments: Iterable[str], body: str) -> str:
+    lines = {name: headers.get(name, "") for name in SHOWN_HEADERS} | {"Attachments": ", ".join(attachments)}
+    head = "\n".join(f"{name}: {' '.join(value.split())}" for name, value in lines.items() if value.strip())
+    return join_blocks([head, body.strip()])
+
+
+def fullest(rich: str, plain: str) -> str:
+    """The rich body, which has the tables; and the plain one too if it is not just a rendering of that."""
+    words = set(_WORD.findall(_ADDRESS.sub("", plain).lower()))
+    missing = words.difference(_WORD.findall(rich.lower()))
+    return (
+        join_blocks([rich, plain.strip()]) if len(missing) > MAX_MISSING_SHARE * len(words) else rich or plain
+    )

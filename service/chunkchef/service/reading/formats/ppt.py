@@ -1,0 +1,179 @@
+"""PowerPoint 97-2003 presentations (MS-PPT). A table there is a group of rectangles, which we line up again."""
+
+import struct
+from bisect import bisect_left
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from chunkchef.service.errors import UnreadableError
+from chunkchef.service.reading.formats import compound, officeart, prose
+from chunkchef.service.reading.formats.draft import Draft
+from chunkchef.service.reading.formats.grid import Grid
+from chunkchef.service.reading.formats.officeart import SHAPE, Record, records
+from chunkchef.service.reading.markdown import heading, join_blocks
+from chunkchef.service.reading.types import PASSWORD_PROTECTED
+
+_ENCRYPTED_TOKEN = b"\xdf\xc4\xd1\xf3"
+_SLIDE_ATOM, _SLIDE_ENTRY, _SLIDE_LIST = 0x3EF, 0x3F3, 0xFF0
+_SLIDES, _NOTES = 0, 2
+_TEXT_REFERENCE, _TEXT_HEADER, _WIDE_TEXT, _NARROW_TEXT, _STRING = 0xF9E, 0xF9F, 0xFA0, 0xFA8, 0xFBA
+_MARGINS, _SLIDE_MARGINS, _TAG_DATA, _COMMENT = 0xFD9, 3, 0x138B, 0x2EE0
+_COMMENT_TEXT = 1
+_GROUP, _TEXT_BOX, _CHILD_ANCHOR, _ANCHOR = 0xF003, 0xF00D, 0xF00F, 0xF010
+_TABLE_OPTION = 0x39F
+_TITLES = (0, 6)
+# Stands for the slide's number or the date.
+_FIELD = "*"
+# Holds the place of a title until its text comes, and is no text itself.
+_TITLE = " "
+
+
+class _Entry(NamedTuple):
+    """A slide or notes page, with the texts of its placeholders."""
+
+    slide_id: int
+    location: int
+    texts: list[str]
+
+
+def read(draft: Draft) -> None:
+    with compound.opened(draft.path) as container:
+        user = container.stream("Current User")
+        if user[12:16] == _ENCRYPTED_TOKEN:
+            raise UnreadableError(PASSWORD_PROTECTED)
+        stream = memoryview(container.stream("PowerPoint Document"))
+        pictures = container.stream("Pictures")
+    _Presentation(stream, int.from_bytes(user[16:20], "little"), pictures, draft).write()
+
+
+class _Presentation:
+    def __init__(self, stream: memoryview, last_edit: int, pictures: bytes, draft: Draft) -> None:
+        self._stream = stream
+        self._draft = draft
+        self._picture_stream = pictures
+        self._offsets = self._directory(last_edit)
+        self._document = self._stored(self._at(last_edit).number(16))
+        self._pictures = list(self._document.descendants(officeart.PICTURE_ENTRY))
+
+    def write(self) -> None:
+        slides = self._entries(_SLIDES)
+        self._draft.expect_pages(len(slides))
+        notes = {entry.slide_id: entry for entry in self._entries(_NOTES)}
+        shared = [text for margins in self._document.children(_MARGINS) for text in _margins(margins)]
+        for entry in slides:
+            slide = self._stored(entry.location)
+            blocks = [*self._drawing(slide, entry.texts), *shared]
+            blocks += [text for margins in slide.children(_MARGINS) for text in _margins(margins)]
+            if page := notes.get(next(slide.children(_SLIDE_ATOM)).number(16)):
+                blocks.append(
+                    prose.speaker_notes(join_blocks(self._drawing(self._stored(page.location), page.texts)))
+                )
+            for data in slide.descendants(_TAG_DATA):
+                strings = (
+                    string for comment in data.children(_COMMENT) for string in comment.children(_STRING)
+                )
+                blocks += [
+                    prose.comment(_text(string)) for string in strings if string.instance == _COMMENT_TEXT
+                ]
+            self._draft.add_page(join_blocks(blocks))
+            shared = []
+
+    def _at(self, offset: int) -> Record:
+        return next(records(self._stream[offset:]))
+
+    def _stored(self, location: int) -> Record:
+        return self._at(self._offsets[location])
+
+    def _directory(self, edit_offset: int) -> dict[int, int]:
+        """Each save appends what changed, so the latest place of an object counts."""
+        offsets: dict[int, int] = {}
+        while edit_offset:
+            edit = self._at(edit_offset)
+            numbers = (number for (number,) in struct.iter_unpack("<I", self._at(edit.number(12)).body))
+            for run in numbers:
+                first, count = run & 0xFFFFF, run >> 20
+                for location, offset in zip(range(first, first + count), numbers, strict=False):
+                    offsets.setdefault(location, offset)
+            edit_offset = edit.number(8) if edit.number(8) < edit_offset else 0
+        return offsets
+
+    def _entries(self, instance: int) -> list[_Entry]:
+        entries: list[_Entry] = []
+        for listing in self._document.children(_SLIDE_LIST):
+            for record in listing.children() if listing.instance == instance else ():
+                if record.kind == _SLIDE_ENTRY:
+                    entries.append(_Entry(record.number(12), record.number(), []))
+                elif entries:
+                    _add_text(entries[-1].texts, record)
+        return entries
+
+    def _drawing(self, page: Record, texts: Sequence[str]) -> list[str]:
+        blocks = [block for group in page.descendants(_GROUP) for block in self._group(group, texts)]
+        # A placeholder's text need not be referred to by a shape.
+        return [*(text for text in texts if text not in blocks), *blocks]
+
+    def _group(self, group: Record, texts: Sequence[str]) -> Iterator[str]:
+        members = list(group.children(_GROUP, SHAPE))
+        if members and members[0].options().get(_TABLE_OPTION, 0) & 1:
+            yield self._table(list(group.descendants(SHAPE))[1:], texts)
+            return
+        for member in sorted(members, key=_box):
+            if member.kind == _GROUP:
+                yield from self._group(member, texts)
+                continue
+            yield _shape_text(member, texts)
+            if 0 < (number := member.options().get(officeart.PICTURE_OPTION, 0)) <= len(self._pictures):
+                yield officeart.picture(self._pictures[number - 1], self._draft, self._picture_stream)
+
+    def _table(self, shapes: Sequence[Record], texts: Sequence[str]) -> str:
+        # The table's lines are shapes too, with no area.
+        cells = [(box, shape) for shape in shapes if (box := _box(shape))[2] > box[0] and box[3] > box[1]]
+        tops, lefts = (sorted({box[side] for box, _ in cells}) for side in (0, 1))
+        grid = Grid(self._draft)
+        for (top, left, bottom, right), shape in cells:
+            row, column = bisect_left(tops, top), bisect_left(lefts, left)
+            # Edges are rounded, so a cell may seem to reach a little into the next.
+            rows = bisect_left(tops, bottom - (bottom - top) // 50 - 1) - row
+            columns = bisect_left(lefts, right - (right - left) // 50 - 1) - column
+            grid.put(row, column, _shape_text(shape, texts), rows, columns)
+        return grid.as_table()
+
+
+def _box(shape: Record) -> tuple[int, int, int, int]:
+    """Top, left, bottom and right. A group's are those of its first shape."""
+    anchor = next(shape.descendants(_CHILD_ANCHOR, _ANCHOR), None)
+    if anchor is None:
+        return 0, 0, 0, 0
+    if len(anchor.body) < 16:
+        top, left, right, bottom = struct.unpack_from("<4h", anchor.body)
+    else:
+        left, top, right, bottom = struct.unpack_from("<4i", anchor.body)
+    return top, left, bottom, right
+
+
+def _shape_text(shape: Record, placeholders: Sequence[str]) -> str:
+    texts: list[str] = []
+    for box in shape.children(_TEXT_BOX):
+        for record in box.children():
+            if record.kind == _TEXT_REFERENCE:
+                texts += placeholders[record.number() : record.number() + 1]
+            _add_text(texts, record)
+    return join_blocks(texts)
+
+
+def _add_text(texts: list[str], record: Record) -> None:
+    """A header opens a text, and says whether it is a title; the text itself may follow."""
+    if record.kind == _TEXT_HEADER:
+        texts.append(_TITLE if record.number() in _TITLES else "")
+    elif record.kind in (_WIDE_TEXT, _NARROW_TEXT) and texts:
+        text = "" if (text := _text(record)) == _FIELD else text
+        texts[-1] = heading(1, text) if texts[-1] == _TITLE else text
+
+
+def _text(record: Record) -> str:
+    text = str(record.body, "latin-1" if record.kind == _NARROW_TEXT else "utf-16-le", "replace")
+    return join_blocks(text.replace("\v", "\n").split("\r")).strip()
+
+
+def _margins(margins: Record) -> list[str]:
+    return list(map(_text, margins.children(_STRING))) if margins.instance in (0, _SLIDE_MARGINS) else []

@@ -1,0 +1,93 @@
+"""How running text is written, the same from every format."""
+
+import re
+from collections.abc import Iterable
+
+from chunkchef.service.reading.markdown import heading, join_blocks
+
+BULLET = "-"
+MAX_LIST_DEPTH = 9
+_RAISED = str.maketrans("0123456789+-()", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁽⁾")
+_ROMAN = (
+    (1000, "m"), (900, "cm"), (500, "d"), (400, "cd"), (100, "c"), (90, "xc"),
+    (50, "l"), (40, "xl"), (10, "x"), (9, "ix"), (5, "v"), (4, "iv"), (1, "i"),
+)  # fmt: skip
+_MAX_SPELLED = 3999
+_LINK_FIELD = re.compile(r'HYPERLINK\s+"([^"]+)"')
+
+
+def paragraph(
+    text: str, *, level: int = 0, marker: str = "", depth: int = 0, links: Iterable[str] = ()
+) -> str:
+    """A heading of `level`, a list item under `marker`, or a plain paragraph.
+
+    Links' addresses follow the text, so that no sentence or value is torn by one.
+    """
+    text = text.strip()
+    if not text:
+        return ""
+    if "~~~~" in text:
+        text = text.replace("~~~~", "")
+    for link in links and dict.fromkeys(links):
+        address = link.removeprefix("mailto:")
+        if (
+            link.startswith(("http://", "https://", "mailto:"))
+            and address.rstrip("/").split("//")[-1] not in text
+        ):
+            text += f" <{address}>"
+    if level:
+        return heading(level, text if marker == BULLET else f"{marker} {text}")
+    return f"{'  ' * min(depth, MAX_LIST_DEPTH)}{marker} {text}" if marker else text
+
+
+def field_links(instruction: str) -> list[str]:
+    """The addresses in a field's instruction, as Word writes it in any format."""
+    return _LINK_FIELD.findall(instruction)
+
+
+def struck(text: str) -> str:
+    """A price that is struck out must not pass for the price."""
+    return f"~~{text}~~" if text.strip() else text
+
+
+def raised(text: str) -> str:
+    """Keeps 10² from becoming 102. The mark of a note stays as it is."""
+    return text if "[^" in text else text.translate(_RAISED)
+
+
+def checkbox(checked: bool) -> str:
+    return "[x] " if checked else "[ ] "
+
+
+def note_mark(label: object) -> str:
+    return f"[^{label}]"
+
+
+def note(label: object, text: str) -> str:
+    return text.strip() and f"{note_mark(label)}: {text.strip()}"
+
+
+def comment(text: str, place: str = "") -> str:
+    return text.strip() and f"Comment{place and f' on {place}'}: {text.strip()}"
+
+
+def speaker_notes(text: str) -> str:
+    return text.strip() and f"Notes: {text.strip()}"
+
+
+def framed(headers: Iterable[str], body: Iterable[str], footers: Iterable[str]) -> str:
+    """The body between its headers and footers, of which each distinct one stands once."""
+    return join_blocks([*dict.fromkeys(headers), *body, *dict.fromkeys(footers)])
+
+
+def ordinal(number: int, style: str) -> str:
+    """A list item's number in the style of `1`, `a`, `A`, `i` or `I`."""
+    if style not in ("a", "A", "i", "I") or not 0 < number <= _MAX_SPELLED:
+        return str(number)
+    if style in "aA":
+        return chr(ord(style) + (number - 1) % 26) * ((number - 1) // 26 + 1)
+    letters = ""
+    for value, numeral in _ROMAN:
+        count, number = divmod(number, value)
+        letters += numeral * count
+    return letters.upper() if style == "I" else letters

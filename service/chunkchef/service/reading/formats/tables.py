@@ -1,0 +1,196 @@
+"""Finds the tables in rows of cells: where each starts, what is its title and which row is its header."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from enum import Enum, auto
+from itertools import groupby, islice, pairwise
+
+from chunkchef.service.reading.markdown import join_blocks, pipe_table
+
+Row = list[str]
+
+SAMPLE_ROWS = 100
+MAX_PREAMBLE_ROWS = 30
+MAX_TITLE_ROWS = 3
+MAX_HEADER_ROWS = 3
+MAX_FIGURE_CHARS = 40
+
+
+class Kind(Enum):
+    EMPTY = auto()
+    WORDS = auto()
+    YEAR = auto()
+    DATE = auto()
+    AMOUNT = auto()
+
+
+_FIGURES = (Kind.DATE, Kind.AMOUNT)
+_FIGURE = re.compile(
+    r"""(?P<YEAR>(?:19|20)\d\d)
+    |(?P<DATE>(?:\d{1,4}[-./]\d\d?[-./]\d{1,4}|\d\d?[- ]\w{3}[- ]\d{2,4})(?:[ T]\d.*)?|\d{4}-\d\d|[A-Z][a-z]{2}-\d\d)
+    |(?P<AMOUNT>\W{0,4}(?:[A-Z]{3}\s|[A-Z]{1,2}\$)?\W{0,2}\d[\d.,'’\s]*\W{0,3}(?:\s[A-Z]{3}|kr\.?|zł|Kč)?)""",
+    re.VERBOSE,
+)
+
+
+def kind_of(cell: str) -> Kind:
+    if not cell:
+        return Kind.EMPTY
+    match = _FIGURE.fullmatch(cell) if len(cell) <= MAX_FIGURE_CHARS else None
+    return Kind[str(match.lastgroup)] if match else Kind.WORDS
+
+
+def has_figure(row: Row) -> bool:
+    return any(kind_of(cell) in _FIGURES for cell in row)
+
+
+def filled(row: Row) -> int:
+    return len(row) - row.count("")
+
+
+def write_tables(
+    rows: Sequence[Row], wide: Mapping[int, Sequence[range]] | None = None, header: int | None = None
+) -> str:
+    """Markdown for rows of trimmed cells.
+
+    `wide` has, by row, the columns of its cells that span several. `header` is the row that the file calls so.
+    """
+    blocks: list[str] = []
+    for numbers in _stacked_tables(rows):
+        table = [rows[number] for number in numbers]
+        spans = [wide.get(number, ()) for number in numbers] if wide else [()] * len(numbers)
+        if all(filled(row) == 1 for row in table):
+            is_column = len(table) > 1 and len({_reach(row) for row in table}) == 1
+            blocks += [_table(table, not has_figure(table[0]))] if is_column else map("".join, table)
+            continue
+        start, has_header = (numbers.index(header), True) if header in numbers else _find_header(table)
+        if has_header:
+            start, end = _header_rows(table, spans, start)
+            table[start:end] = [_joined_header(table[start:end], spans[start:end])]
+        for is_title, group in groupby(table[:start], lambda row: filled(row) == 1):
+            blocks += map("".join, group) if is_title else [_table(list(group), False)]
+        blocks.append(_table(table[start:], has_header))
+    return join_blocks(blocks)
+
+
+def _stacked_tables(rows: Sequence[Row]) -> Iterator[list[int]]:
+    """The numbers of each table's rows. An empty row ends a table only if a new header follows."""
+    numbers = [number for number, row in enumerate(rows) if any(row)]
+    start = 0
+    for place in [place for place, (a, b) in enumerate(pairwise(numbers), 1) if b - a > 1]:
+        following = [rows[number] for number in numbers[place : place + MAX_TITLE_ROWS + 2]]
+        while following and filled(following[0]) == 1:
+            del following[0]
+        if len(following) < 2 or has_figure(following[0]) or not has_figure(following[1]):
+            continue
+        labels, above = following[0], rows[numbers[place - 1]]
+        under_figure = any(
+            label and kind_of(cell) in _FIGURES for label, cell in zip(labels, above, strict=False)
+        )
+        if under_figure and filled(labels) >= filled(following[1]) - 1 and _heads(labels, following[1]):
+            yield numbers[start:place]
+            start = place
+    if numbers:
+        yield numbers[start:]
+
+
+def _find_header(table: Sequence[Row]) -> tuple[int, bool]:
+    """Where the table proper starts, below titles and lines like "Account: 123", and if that is a header."""
+    widest = 0
+    for place, (row, below) in enumerate(pairwise(table[:MAX_PREAMBLE_ROWS])):
+        towers = widest > 1 and filled(row) >= 1.5 * widest and filled(below) > widest
+        if towers and not has_figure(row) and has_figure(below) and _heads(row, below):
+            return place, True
+        widest = max(widest, filled(row))
+    sample = list(islice((row for row in table if filled(row) > 1), SAMPLE_ROWS))
+    usual_reach, usual_count = _most_common(map(_reach, sample)), _most_common(map(filled, sample))
+    full = (
+        place
+        for place, row in enumerate(table)
+        if filled(row) > max(1, usual_count // 2) and _reach(row) >= usual_reach
+    )
+    start = next(full, 0)
+    if start + 1 == len(table):
+        is_header = not has_figure(table[start])
+    else:
+        below = next((row for row in table[start + 1 : start + 2 + MAX_TITLE_ROWS] if filled(row) > 1), [])
+        is_header = not has_figure(table[start]) or _heads(table[start], below)
+    if not is_header:
+        # A header that names only some of the columns.
+        for place in reversed(range(start)):
+            if any(table[place][1:]) and not has_figure(table[place]):
+                return place, True
+    return start, is_header
+
+
+def _heads(row: Row, below: Row) -> bool:
+    """Whether `row` differs from the row below as a header does from its data."""
+    numbers = [int(cell) for cell in row if cell.isdecimal() and len(cell) <= 4]
+    if len(numbers) > 2 and all(b - a == 1 for a, b in pairwise(numbers)):
+        return True
+    pairs = [(kind_of(a), kind_of(b)) for a, b in zip(row, below, strict=False) if a and b]
+    if any(above is Kind.AMOUNT and under is Kind.AMOUNT for above, under in pairs):
+        return False
+    return any(
+        above is not under and above is not Kind.AMOUNT and under in _FIGURES for above, under in pairs
+    )
+
+
+def _header_rows(table: Sequence[Row], spans: Sequence[Sequence[range]], header: int) -> tuple[int, int]:
+    """A header has several rows where a cell, such as "2024", spans the names of the columns below it."""
+
+    def groups_next(place: int) -> bool:
+        row, below = table[place], table[place + 1]
+        is_title = filled(row) == 1 and bool(row[0])
+        if (
+            is_title
+            or has_figure(below)
+            or any(kind_of(cell) is Kind.AMOUNT or cell[-1:] == ":" for cell in row)
+        ):
+            return False
+        return any(filled(below[span.start : span.stop]) > 1 for span in spans[place])
+
+    start, end = header, header + 1
+    while start > 0 and end - start < MAX_HEADER_ROWS and groups_next(start - 1):
+        start -= 1
+    while end + 1 < len(table) and end - start < MAX_HEADER_ROWS and groups_next(end - 1):
+        end += 1
+    if end > header + 1 and not any(map(has_figure, table[end : end + MAX_TITLE_ROWS])):
+        end = header + 1
+    return start, end
+
+
+def _joined_header(rows: Sequence[Row], spans: Sequence[Sequence[range]]) -> Row:
+    width = max(map(len, rows))
+    names: list[list[str]] = [[] for _ in range(width)]
+    for row, wide in zip(rows, spans, strict=True):
+        spread = list(row)
+        for span in wide:
+            spread[span.start : span.stop] = [row[span.start]] * len(span)
+        for name, cell in zip(names, spread, strict=False):
+            if cell and cell not in name:
+                name.append(cell)
+    return [" ".join(name) for name in names]
+
+
+def _table(rows: list[Row], has_header: bool) -> str:
+    """A pipe table without the columns that are empty throughout."""
+    first, width = rows[0], max(map(len, rows))
+    used = [
+        column
+        for column in range(width)
+        if (column < len(first) and first[column]) or any(row[column] for row in rows if column < len(row))
+    ]
+    if len(used) < width:
+        rows = [[row[column] for column in used if column < len(row)] for row in rows]
+    return pipe_table(rows, has_header=has_header)
+
+
+def _reach(row: Row) -> int:
+    return next(column for column in range(len(row), 0, -1) if row[column - 1])
+
+
+def _most_common(values: Iterator[int]) -> int:
+    counts = Counter(values)
+    return max(counts, key=lambda value: (counts[value], value))
