@@ -1,6 +1,6 @@
 """A simulated provider: a real HTTP server on loopback whose answer is computed from what it is sent.
 
-In a test: `with Simulator() as sim:`. For a benchmark: `python -m tests.support.simulator --port N --latency S`,
+In a test: `with Simulator() as sim:`. For a benchmark: `python -m tests.support.simulator --latency S`,
 which prints its base URL, serves counts at GET /stats and clears them at DELETE /stats.
 """
 

@@ -66,3 +66,21 @@ def endpoint_at(simulator, provider="OPENAI", model="test-model", key=KEY):
 
 def question(**fields):
     return Question(**{"prompt": PROMPT, "chunk": TABLE} | fields)
+
+
+def strict_object(**properties):
+    return {
+        "type": "object",
+        "properties": properties,
+        "required": [*properties],
+        "additionalProperties": False,
+    }
+
+
+_CELL = {"type": ["string", "null"]}
+STRICT = strict_object(rows={"type": "array", "items": strict_object(item=_CELL, qty=_CELL)})
+
+
+def completion(content="answer", finish="stop", **fields):
+    """An OpenAI-style reply, for `simulator_faults.raw`."""
+    return {"choices": [{"message": {"content": content}, "finish_reason": finish}], **fields}

@@ -83,6 +83,8 @@ class OpenAI:
     @staticmethod
     def reply(call, text, ending):
         finish = {"done": "stop", "cut_off": "length", "refusal": "content_filter", "error_in_200": "error"}
+        # OpenAI's description requires this field, and Mistral's forbids it.
+        refusal = {} if call.model.startswith("mistral") else {"refusal": None}
         return {
             "id": f"chatcmpl-{call.number}",
             "object": "chat.completion",
@@ -91,7 +93,7 @@ class OpenAI:
             "choices": [
                 {
                     "index": 0,
-                    "message": {"role": "assistant", "content": text, "refusal": None},
+                    "message": {"role": "assistant", "content": text, **refusal},
                     "finish_reason": finish[ending],
                     "logprobs": None,
                 }

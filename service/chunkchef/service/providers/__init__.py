@@ -1,4 +1,4 @@
-"""Calls to models and OCR services: three wire protocols, one table of differences, retries and a throttle."""
+"""Calls to models and OCR services: three wire protocols, a table of differences, retries, a throttle."""
 
 from chunkchef.service.providers.client import Providers
 from chunkchef.service.providers.endpoints import check_endpoint, has_ocr_endpoint

@@ -29,7 +29,7 @@ class Lane:
         return self._taken > 0
 
     async def acquire(self, job_id: str, *, first: bool = False) -> None:
-        """Waits for a slot. `first` goes ahead of the job's other calls, so that a retry is not left to last."""
+        """Waits for a slot. `first` is for a retry, which goes ahead of its job's other calls."""
         if self._taken < int(self._limit):
             self._taken += 1
             return

@@ -22,9 +22,10 @@ cells empty.
 - Reply with the transcription alone: no comment, no description of the picture and no code fence.
 If the picture holds no text, reply with exactly {NO_TEXT}"""
 
+_JSON_ALONE = "Reply with JSON alone, with no comment or code fence. It must conform to this JSON Schema:"
 _PART_OF_A_DOCUMENT = (
     "You are shown only one part of a longer document, so fields may be absent from it. For those give null "
-    "where the schema allows it, and otherwise leave them out, even if they are required. Never guess a value."
+    "where the schema allows it, and otherwise leave them out, even if they are required. Never guess."
 )
 _THINKING = re.compile(r"\A<think>.*?</think>\s*", re.DOTALL)
 _FENCED = re.compile(r"```(?:markdown|md|text)?[ \t]*\n(.*)```", re.DOTALL)
@@ -33,7 +34,7 @@ _FENCED = re.compile(r"```(?:markdown|md|text)?[ \t]*\n(.*)```", re.DOTALL)
 @lru_cache(maxsize=128)
 def schema_in_words(schema: str, whole: bool) -> str:
     compact = msgspec.json.format(schema, indent=-1)
-    words = f"Reply with JSON alone, with no comment or code fence. It must conform to this JSON Schema:\n{compact}"
+    words = f"{_JSON_ALONE}\n{compact}"
     return words if whole else f"{words}\n{_PART_OF_A_DOCUMENT}"
 
 
@@ -41,7 +42,7 @@ def complaint(repair: Repair) -> str:
     errors = "".join(f"- {error}\n" for error in repair.errors)
     return (
         f"That answer does not conform to the JSON Schema:\n{errors}"
-        "Reply with the whole corrected JSON alone. Keep every record, and take values only from the document."
+        "Reply with the whole corrected JSON alone. Keep every record; take values only from the document."
     )
 
 

@@ -1,5 +1,6 @@
 """The program that fetches, loads and serves one local model. A crash in it costs the service nothing."""
 
+import importlib
 import os
 import sys
 import threading
@@ -27,8 +28,7 @@ def _serve(order: Order) -> Any:
     # OpenMP's threads spin while they wait for each other, which on a busy machine starves the one awaited.
     os.environ.setdefault("GOMP_SPINCOUNT", "1000")
     # Imported here so that a missing library is reported, and before any download.
-    import xllamacpp
-
+    xllamacpp = importlib.import_module("xllamacpp")
     from chunkchef.service.providers.local import weights
 
     path = weights.gguf_file(order.model, Path(order.models_dir))
