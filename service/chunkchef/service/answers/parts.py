@@ -1,9 +1,11 @@
 """What merge is given."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from msgspec import Struct
 
+from chunkchef.service.answers.values import Value
 from chunkchef.v1 import result_pb2
 
 
@@ -19,3 +21,13 @@ class Part(Struct, frozen=True, kw_only=True):
     disagreements: Sequence[result_pb2.Disagreement] = ()
     # What the model saw.
     chunk_text: str = ""
+
+    def follows(self, other: "Part") -> bool:
+        return self.file == other.file and self.chunk_index == other.chunk_index + 1
+
+
+class Version(NamedTuple):
+    """What one part says at some place of the answer."""
+
+    value: Value
+    part: Part

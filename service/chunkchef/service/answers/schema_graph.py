@@ -172,7 +172,11 @@ class Shape:
         self._nodes = graph.applying_with([node for node in nodes if isinstance(node, dict)])
         self._members: dict[str | None, Shape] = {}
         self.required = {
-            key for node in self._nodes if isinstance(keys := node.get("required"), list) for key in keys
+            key
+            for node in self._nodes
+            for keys in (node.get("required"), *node.get("dependentRequired", {}).values())
+            if isinstance(keys, list)
+            for key in keys
         }
 
     @property

@@ -8,15 +8,14 @@ from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
-from chunkchef.service.answers.schema_graph import CACHED_SCHEMAS, SchemaGraph, graph_of
+from chunkchef.service.answers.schema_graph import CACHED_SCHEMAS, graph_of
 from chunkchef.service.answers.unwrapping import parse
 from chunkchef.service.answers.values import (
-    CONTAINERS,
     NotJsonError,
     TooDeepError,
     Value,
+    extent,
     field_path,
-    levels,
     load,
     storable,
 )
@@ -60,14 +59,14 @@ class Verdict(Struct, frozen=True, kw_only=True):
 
 @lru_cache(maxsize=CACHED_SCHEMAS)
 def check_schema(schema: str, limits: Limits) -> None:
-    """Raises `InvalidInputError` or `LimitError` unless the schema is valid, self-contained and affordable."""
+    """Raises `InvalidInputError` or `LimitError` unless it is valid, self-contained and affordable."""
     import jsonschema
 
     _check_size(schema, limits)
     graph = graph_of(schema)
     if graph.checks_per_value > MAX_CHECKS_PER_VALUE:
         raise InvalidInputError(
-            f"responseSchema: its references multiply to more than {MAX_CHECKS_PER_VALUE:,} checks of one value"
+            f"responseSchema: references multiply to over {MAX_CHECKS_PER_VALUE:,} checks of one value"
         )
     try:
         # Patterns are ECMA-262, which Python's `re` would misjudge. Compiling the validator checks them.
@@ -91,7 +90,7 @@ def judge(content: str, schema: str, whole: bool) -> Verdict:
 
 
 def is_quick(schema: str, content_size: int) -> bool:
-    """Whether `judge` takes about a millisecond at most. If not, it belongs in a process that can be killed."""
+    """Whether `judge` takes about a millisecond at most. If not, run it where it can be killed."""
     if len(schema) > QUICK_SCHEMA_BYTES or content_size > QUICK_CONTENT_BYTES:
         return False
     checks = _bounded_checks(schema)
@@ -144,10 +143,9 @@ def _check_size(schema: str, limits: Limits) -> None:
         raise InvalidInputError(f"responseSchema is not JSON: {error}") from None
     if not isinstance(root, dict | bool):
         raise _invalid("it must be an object")
-    by_level = list(levels(root))
-    depth = sum(any(type(value) in CONTAINERS for value in level) for level in by_level)
+    depth, nodes = extent(root)
     limits.check("max_schema_depth", depth, too_deep)
-    limits.check("max_schema_nodes", sum(map(len, by_level)), "responseSchema has too many nodes")
+    limits.check("max_schema_nodes", nodes, "responseSchema has too many nodes")
 
 
 @lru_cache(maxsize=CACHED_SCHEMAS)
@@ -167,7 +165,7 @@ def _validator(schema: str) -> "Validator":
 
 @lru_cache(maxsize=CACHED_SCHEMAS)
 def _bounded_checks(schema: str) -> int | None:
-    graph: SchemaGraph = graph_of(schema)
+    graph = graph_of(schema)
     if graph.is_recursive or any(not _SLOW_KEYWORDS.isdisjoint(node) for node in graph.nodes):
         return None
     return graph.checks_per_value

@@ -32,9 +32,8 @@ class Parsed(Struct, frozen=True, kw_only=True):
 
 
 class Fenced(Struct, frozen=True, kw_only=True):
-    opening: str
+    language: str
     body: str
-    closing: str
     start: int
     end: int
 
@@ -78,9 +77,8 @@ def fenced_blocks(text: str) -> list[Fenced]:
             opening = line
         elif line[1].startswith(opening[1]) and not line[2].strip():
             body = text[opening.end() : line.start()].strip("\r\n")
-            blocks.append(
-                Fenced(opening=opening[0], body=body, closing=line[0], start=opening.start(), end=line.end())
-            )
+            language = opening[2].strip().lower()
+            blocks.append(Fenced(language=language, body=body, start=opening.start(), end=line.end()))
             opening = None
     return blocks
 
@@ -88,8 +86,7 @@ def fenced_blocks(text: str) -> list[Fenced]:
 def _in_fences(text: str) -> Parsed | None:
     found: list[tuple[Fenced, Value]] = []
     for block in fenced_blocks(text):
-        language = block.opening.strip(" \t\r`~").lower()
-        if language.startswith("json") or (not language and block.body.lstrip().startswith(("{", "["))):
+        if block.language.startswith("json") or block.body.lstrip().startswith(("{", "[")):
             found.append((block, load(block.body)))
     if not found:
         return None
@@ -107,7 +104,8 @@ def _in_prose(text: str) -> Parsed | None:
         return None
     value, end = load_at(text, start.start())
     before, after = text[: start.start()], text[end:]
-    if _JSON_START.search(after) or _is_broken_json(before) or _is_broken_json(after):
+    is_table_cell = before.rpartition("\n")[2].startswith("|")
+    if is_table_cell or _JSON_START.search(after) or _is_broken_json(before) or _is_broken_json(after):
         return None
     return Parsed(value=value, text=text[start.start() : end], remarks=(before + after).strip())
 

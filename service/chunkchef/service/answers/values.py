@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Hashable, Iterable, Iterator
 from decimal import Decimal, InvalidOperation
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import msgspec
 
@@ -19,6 +19,7 @@ CONTAINERS = (dict, list)
 
 _SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F]")
 _PLAIN_KEY = re.compile(r'[^.\[\]"]+')
+_STEP = re.compile(rf'\[([0-9]+)\]|\[("(?:[^"\\]|\\.)*")\]|({_PLAIN_KEY.pattern})')
 _encode = msgspec.json.Encoder(decimal_format="number").encode
 
 
@@ -28,6 +29,12 @@ class NotJsonError(ChunkChefError):
 
 class TooDeepError(NotJsonError):
     """The text is nested deeper than `MAX_DEPTH`."""
+
+
+class Extent(NamedTuple):
+    # How many objects and arrays lie one inside another.
+    depth: int
+    nodes: int
 
 
 def load(text: str) -> Value:
@@ -43,9 +50,8 @@ def load_at(text: str, start: int) -> tuple[Value, int]:
     """The JSON value that begins at `start`, and where it ends."""
     try:
         value, end = _DECODER.raw_decode(text, start)
-        is_deep = text.count("[", start, end) + text.count("{", start, end) > MAX_DEPTH and any(
-            depth > MAX_DEPTH for depth, _ in enumerate(levels(value))
-        )
+        brackets = text.count("[", start, end) + text.count("{", start, end)
+        is_deep = brackets > MAX_DEPTH and extent(value).depth > MAX_DEPTH
         if not is_deep and (not text.isascii() or _SURROGATE_ESCAPE.search(text, start, end)):
             _encode(value)
     except RecursionError:
@@ -85,17 +91,41 @@ def same(first: Value, second: Value) -> bool:
     return bool(first == second) and identity(first) == identity(second)
 
 
-def levels(value: Value) -> Iterator[list[Value]]:
-    """The value, then all its children, then all theirs."""
-    level = [value]
-    while level:
-        yield level
-        parents, level = level, []
+def extent(value: Value) -> Extent:
+    depth, nodes = 0, 1
+    parents = [value] if type(value) in CONTAINERS else []
+    while parents:
+        children: list[Value] = []
         for parent in parents:
-            if type(parent) is dict:
-                level += parent.values()
-            elif type(parent) is list:
-                level += parent
+            children += parent.values() if type(parent) is dict else parent
+        depth, nodes = depth + 1, nodes + len(children)
+        parents = [child for child in children if type(child) is dict or type(child) is list]
+    return Extent(depth, nodes)
+
+
+def leaves(value: Value, path: Path = ()) -> Iterator[tuple[Path, Value]]:
+    """Every string, number and boolean inside the value, with its path."""
+    if type(value) in CONTAINERS:
+        for step, item in value.items() if type(value) is dict else enumerate(value):
+            yield from leaves(item, (*path, step))
+    elif value is not None:
+        yield path, value
+
+
+def members(record: Value, path: Path = ()) -> Iterator[tuple[Path, Value]]:
+    """The scalars, nulls and arrays of an object and of the objects in it. Arrays are not entered."""
+    if type(record) is dict:
+        for key, item in record.items():
+            yield from members(item, (*path, key))
+    else:
+        yield path, record
+
+
+def own_cells(record: Value) -> dict[Path, Hashable]:
+    """The `identity` of each scalar of a record, those of its child arrays and nulls aside."""
+    return {
+        path: identity(item) for path, item in members(record) if item is not None and type(item) is not list
+    }
 
 
 def field_path(path: Iterable[str | int]) -> str:
@@ -112,6 +142,14 @@ def child_field(field: str, step: str | int) -> str:
     if not _PLAIN_KEY.fullmatch(step):
         return f"{field}[{dump(step)}]"
     return f"{field}.{step}" if field else step
+
+
+def field_steps(field: str) -> Path:
+    """Undoes `field_path`."""
+    return tuple(
+        int(index) if index else load(quoted) if quoted else key
+        for index, quoted, key in _STEP.findall(field)
+    )
 
 
 def storable(text: str) -> str:
@@ -138,15 +176,15 @@ def _decimal(text: str) -> Decimal:
 
 
 def _object(pairs: list[tuple[str, Value]]) -> dict[str, Value]:
-    members = dict(pairs)
-    if len(members) < len(pairs):
+    found = dict(pairs)
+    if len(found) < len(pairs):
         # The first of each is kept, so that every comparison is paid for by the value that it drops.
-        members = {}
+        found = {}
         for key, value in pairs:
-            if key in members and not same(members[key], value):
+            if key in found and not same(found[key], value):
                 raise NotJsonError(f"the key {json.dumps(key[:80])} stands twice in one object")
-            members.setdefault(key, value)
-    return members
+            found.setdefault(key, value)
+    return found
 
 
 def _constant(name: str) -> Value:

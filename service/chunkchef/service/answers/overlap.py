@@ -1,0 +1,266 @@
+"""Tells which records two neighbouring chunks both made of the row that they share.
+
+Equal records on both sides prove nothing, since a row may really stand twice and a model may leave the
+shared one out. So records are held against the rows, going outwards from the cut.
+"""
+
+import re
+from collections.abc import Hashable, Sequence
+from functools import cached_property
+from itertools import islice, takewhile
+from math import ceil
+
+from msgspec import Struct
+
+from chunkchef.service.answers.matching import Printed, Wanted, want
+from chunkchef.service.answers.parts import Part
+from chunkchef.service.answers.values import Value, identity, leaves, same
+
+# How many rows on from a row are asked whether they fit a record better.
+NEARBY_ROWS = 4
+# Records found out of place are held against every row of both chunks, so their number is bounded.
+MAX_SCATTERED_RECORDS = 16
+# How many guesses are tried at the number of records that a row, read in two ways, gave.
+MAX_BLOCK_SIZES = 3
+
+_OPENING_TAG = re.compile(r"<([\w:.-]+)[\s/>]")
+
+
+class Overlap(Struct, frozen=True, kw_only=True):
+    # The index of each such record among the earlier chunk's, and among the later's.
+    pairs: Sequence[tuple[int, int]] = ()
+    # The earlier answer has the shared row, and the later one left it out.
+    later_skipped: bool = False
+
+
+class Seam:
+    """The cut between two neighbouring chunks of a file."""
+
+    def __init__(self, earlier: Part, later: Part) -> None:
+        self._shared = later.shared_text.strip()
+        self._before = _Rows(earlier.chunk_text, self._shared, backwards=True)
+        self._after = _Rows(later.chunk_text, self._shared, backwards=False)
+
+    def has_record_per_row(self, earlier: int, later: int) -> bool:
+        """Whether these are the numbers of table rows in the two chunks."""
+        return self._shared.startswith("|") and (earlier, later) == (self._before.count, self._after.count)
+
+    def last_row_holds(self, values: Value) -> bool:
+        """Whether the row before the cut prints one of the values."""
+        return self._before.score(_wanted(values), 0) > 0
+
+    def next_row_fits_better(self, values: Value) -> bool:
+        wanted = _wanted(values)
+        return self._after.score(wanted, 1) > self._after.score(wanted, 0)
+
+    def overlap(self, earlier: list[Value], later: list[Value], earlier_skipped: bool) -> Overlap:
+        """`earlier_skipped` is the `later_skipped` of the seam before."""
+        if not (self._shared and earlier and later):
+            return Overlap()
+        at_cut = Overlap(pairs=[(len(earlier) - 1, 0)])
+        is_regular = self.has_record_per_row(len(earlier), len(later))
+        is_equal = same(earlier[-1], later[0])
+        if is_regular and is_equal and self.last_row_holds(later[0]):
+            return at_cut
+        before = _Side(earlier[::-1], self._before, earlier_skipped)
+        after = _Side(later, self._after, False)
+        if size := self._block_size(before, after):
+            if before.skips_shared_row(size):
+                return Overlap()
+            if after.skips_shared_row(size):
+                return Overlap(later_skipped=True)
+            return Overlap(pairs=[(len(earlier) - size + offset, offset) for offset in range(size)])
+        if scattered := _scattered_pairs(before, after):
+            return Overlap(pairs=scattered)
+        # With a record to a row, its place says where a record came from even if its values cannot.
+        is_placed = is_regular and not before.fits_nearby_better(0) and not after.fits_nearby_better(0)
+        return at_cut if is_placed and (is_equal or before.score(0, 0) or after.score(0, 0)) else Overlap()
+
+    def _block_size(self, before: "_Side", after: "_Side") -> int:
+        """How many records end the earlier answer and begin the later, and could be the shared row's."""
+        ending, beginning = before.leading_count(), after.leading_count()
+        if not (ending and beginning):
+            return 0
+        last, first = before.records[:ending][::-1], after.records[:beginning]
+        last_ids, first_ids = [identity(record) for record in last], [identity(record) for record in first]
+        # Rows like the shared one give records that look like its own, so these are shared out among them.
+        rows_before, rows_after = before.like_rows, after.like_rows
+        per_row = min(ceil(ending / rows_before), ceil(beginning / rows_after))
+        sizes = sorted(range(1, min(ending, beginning) + 1), key=lambda size: abs(size - per_row))
+        for size in sizes:
+            if last_ids[-size] == first_ids[0] and last_ids[-size:] == first_ids[:size]:
+                return size
+        # A record with an equal on the other side is no misreading, unless its row repeats.
+        is_repeated = per_row == 1 < max(rows_before, rows_after)
+        right = set() if is_repeated else set(last_ids) & set(first_ids)
+        for size in sizes[:MAX_BLOCK_SIZES]:
+            if all(
+                last_ids[at - size] == first_ids[at]
+                or (
+                    right.isdisjoint((last_ids[at - size], first_ids[at]))
+                    and self._are_two_readings(last[at - size], first[at])
+                )
+                for at in range(size)
+            ):
+                return size
+        return 0
+
+    def _are_two_readings(self, first: Value, second: Value) -> bool:
+        theirs = dict(leaves(second))
+        cells = [(value, theirs[path]) for path, value in leaves(first) if path in theirs]
+        differing = [pair for pair in cells if not same(*pair)]
+        if not cells or 2 * len(differing) > len(cells):
+            return False
+        # A sentence that prints both values names two things. In a row, they are one read from two columns.
+        return self._shared.startswith(("|", "<")) or all(
+            self._after.score(_wanted(list(pair)), 0) < len(pair) for pair in differing
+        )
+
+
+class _Rows:
+    """A chunk's rows from the cut outwards. The shared one is the first."""
+
+    def __init__(self, text: str, shared: str, backwards: bool) -> None:
+        self._text = text
+        self._shared = shared
+        self._backwards = backwards
+        self._printed: dict[str, Printed] = {}
+
+    @cached_property
+    def count(self) -> int:
+        """How many table rows the chunk has, headers aside."""
+        return self._text.startswith("|") + self._text.count("\n|") - 2 * self._text.count("\n|---")
+
+    @cached_property
+    def texts(self) -> list[str]:
+        if not self._shared:
+            return self._text.strip().split("\n")[:: -1 if self._backwards else 1]
+        if self._backwards:
+            rest = self._text.rpartition(self._shared)[0]
+        else:
+            rest = self._text.partition(self._shared)[2]
+        if tag := _OPENING_TAG.match(self._shared):
+            elements = re.split(rf"(?=<{re.escape(tag[1])}[\s/>])", rest)
+            rows = [element.partition(f"</{tag[1]}>")[0] for element in elements]
+        else:
+            rows = rest.split("\n")
+        rows = [row for row in rows if row.strip()]
+        return [self._shared, *(reversed(rows) if self._backwards else rows)]
+
+    def score(self, wanted: list[Wanted], row: int) -> int:
+        """How many of the values the row prints."""
+        if row == 0 and self._shared:
+            text = self._shared
+        elif row < len(self.texts):
+            text = self.texts[row]
+        else:
+            return 0
+        if text not in self._printed:
+            self._printed[text] = Printed(text)
+        return sum(bool(self._printed[text].find(value)) for value in wanted)
+
+
+class _Side:
+    """One chunk's records and rows, both from the cut outwards."""
+
+    def __init__(self, records: list[Value], rows: _Rows, skipped_far_end: bool) -> None:
+        self.records = records
+        self._rows = rows
+        self._skipped = int(skipped_far_end)
+        self._wanted: dict[int, list[Wanted]] = {}
+
+    def wanted(self, record: int) -> list[Wanted]:
+        if record not in self._wanted:
+            self._wanted[record] = _wanted(self.records[record])
+        return self._wanted[record]
+
+    def score(self, record: int, row: int) -> int:
+        return self._rows.score(self.wanted(record), row)
+
+    def fits_nearby_better(self, record: int) -> bool:
+        shared = self.score(record, 0)
+        if shared == len(self.wanted(record)):
+            return False
+        beyond_like_rows = range(self.like_rows, self.like_rows + NEARBY_ROWS)
+        return any(
+            self.score(record, row) > shared for row in {*range(1, NEARBY_ROWS + 1), *beyond_like_rows}
+        )
+
+    def leading_count(self) -> int:
+        """How many records, from the cut on, fit the shared row and no row near it better."""
+        for record in range(len(self.records)):
+            if record and same(self.records[record], self.records[record - 1]):
+                continue
+            if not self.score(record, 0) or self.fits_nearby_better(record):
+                return record
+        return len(self.records)
+
+    @cached_property
+    def like_rows(self) -> int:
+        """How many rows, from the cut on, fit the first record as well as the shared one does."""
+        shared = self.score(0, 0)
+        rows = range(len(self._rows.texts))
+        # Without the chunk's text, every record may have a row of its own.
+        if len(rows) == 1 and not self._rows.count:
+            return len(self.records)
+        return len(list(takewhile(lambda row: self.score(0, row) >= shared, rows)))
+
+    def fits_no_other_row(self, record: int) -> bool:
+        shared = self.score(record, 0)
+        return all(self.score(record, row) < shared for row in range(1, len(self._rows.texts)))
+
+    def skips_shared_row(self, size: int) -> bool:
+        """Whether more rows print the first `size` records than the answer has copies of them."""
+        block = self.records[:size]
+        following = size
+        while same(self.records[following : following + size], block):
+            following += size
+        is_last = following == len(self.records)
+        copies = following // size + (self._skipped if is_last else 0)
+        wanted = _wanted(block)
+        shared = self._rows.score(wanted, 0)
+        for row in range(len(self._rows.texts)):
+            score = self._rows.score(wanted, row)
+            if score > shared:
+                return True
+            if score == shared:
+                copies -= 1
+                if copies < 0:
+                    return is_last or not self._owns(following, row, size)
+            elif not is_last and self.score(following, row) >= min(
+                ceil(shared / size), len(self.wanted(following))
+            ):
+                break
+        return False
+
+    def _owns(self, record: int, row: int, per_row: int) -> bool:
+        """Whether the record came from this row rather than from one beyond it."""
+        score = self.score(record, row)
+        beyond = max(self.score(record, row + step) for step in range(1, NEARBY_ROWS + 1))
+        if score == beyond:
+            return len(self.records) >= (self._rows.count - self._skipped) * per_row
+        return score > beyond
+
+
+def _scattered_pairs(before: _Side, after: _Side) -> list[tuple[int, int]]:
+    """Equal records anywhere in the answers, as in sorted ones, that only the shared row can have given."""
+    earlier: dict[Hashable, int] = {identity(record): at for at, record in enumerate(before.records)}
+    in_both = (
+        (earlier.pop(key), at)
+        for at, record in enumerate(after.records)
+        if (key := identity(record)) in earlier
+    )
+    printed = (
+        (first, second)
+        for first, second in in_both
+        if 2 * after.score(second, 0) >= max(len(after.wanted(second)), 1)
+    )
+    return [
+        (len(before.records) - 1 - first, second)
+        for first, second in islice(printed, MAX_SCATTERED_RECORDS)
+        if before.fits_no_other_row(first) and after.fits_no_other_row(second)
+    ]
+
+
+def _wanted(value: Value) -> list[Wanted]:
+    return [want(leaf) for _, leaf in leaves(value) if type(leaf) is not bool and leaf != ""]

@@ -1,0 +1,206 @@
+"""Joins answers that are not JSON. A table that runs through them gets its header, and a shared row, once."""
+
+import csv
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import islice, pairwise, takewhile
+
+from chunkchef.service.answers.matching import Printed
+from chunkchef.service.answers.overlap import Seam
+from chunkchef.service.answers.parts import Part
+from chunkchef.service.answers.unwrapping import fenced_blocks, without_thinking
+from chunkchef.service.answers.values import dump
+from chunkchef.v1 import result_pb2
+
+# So many of a chunk's first rows are searched for what looks like the answer's header.
+ROWS_SEARCHED = 3
+
+_RULE = re.compile(r"(?=.*\|)[ |:]*+-[-|: ]*+")
+_CELL_BORDER = re.compile(r"(?<!\\)\|")
+_COLUMN_NAME = re.compile(r"[^\W\d][\w ]{0,39}")
+_DELIMITERS = ("\t", ";", ",", "|")
+_QUOTED = re.compile(r'"[^"]*"')
+_MARKUP = ("# ", "##", "- ", "* ", "**", "```", "{", "[")
+_TABLE_LANGUAGES = ("csv", "tsv")
+_TEXT_LANGUAGES = ("", "markdown", "md", "text", "txt", "plaintext")
+
+
+@dataclass(kw_only=True)
+class _Row:
+    text: str
+    cells: list[str]
+    part: Part
+
+    @property
+    def names(self) -> list[str]:
+        return [cell.strip("*").casefold() for cell in self.cells]
+
+
+@dataclass(kw_only=True)
+class _Table:
+    # The text between it and the table before.
+    lead: str
+    # None for CSV that begins with data. A Markdown header's text includes the rule under it.
+    header: _Row | None
+    rows: list[_Row]
+    # Empty for Markdown.
+    delimiter: str
+
+    @property
+    def text(self) -> str:
+        return "\n".join(row.text for row in ([self.header] if self.header else []) + self.rows)
+
+    def runs_on_in(self, other: "_Table") -> bool:
+        if self.delimiter != other.delimiter:
+            return False
+        if self.header and other.header:
+            # Lines with nothing under them may be equal answers that merely have a comma.
+            return self.header.names == other.header.names and bool(
+                self.rows or other.rows or not self.delimiter
+            )
+        return not other.header and len((self.header or self.rows[0]).cells) == len(other.rows[0].cells)
+
+
+def join_texts(parts: Sequence[Part], result: result_pb2.MergedResult) -> str:
+    """What is to be said about the joined text is written into `result`."""
+    texts = [_unwrapped(part.content or "") for part in parts]
+    if len(texts) == 1:
+        return texts[0]
+    blocks: list[str | _Table] = []
+    running: _Table | None = None
+    earlier: list[_Row] = []
+    skipped = has_run_on = False
+    for part, text in zip(parts, texts, strict=True):
+        tables, rest = _tables(text, part)
+        for table in tables:
+            later = list(table.rows)
+            if table is tables[0] and running and running.runs_on_in(table):
+                has_run_on = True
+                table.rows, skipped = _without_shared(earlier, later, skipped, result)
+                if table.lead == running.lead or not _is_title(table.lead, part):
+                    running.rows += table.rows
+                    blocks.append("" if table.lead == running.lead else table.lead)
+                    earlier = later
+                    continue
+            blocks += [table.lead, table]
+            running, earlier = (table if table.header or table.rows else None), later
+        blocks.append(rest)
+    if has_run_on:
+        texts = [block if isinstance(block, str) else block.text for block in blocks]
+    return "\n\n".join(filter(None, texts))
+
+
+def _unwrapped(content: str) -> str:
+    text = without_thinking(content) or content.strip()
+    blocks = fenced_blocks(text)
+    if len(blocks) != 1:
+        return text
+    block = blocks[0]
+    before, after = text[: block.start].strip(), text[block.end :].strip()
+    is_table = block.language in _TABLE_LANGUAGES or (
+        block.language in _TEXT_LANGUAGES and any(map(_RULE.fullmatch, block.body.split("\n", 2)[1:2]))
+    )
+    if is_table or (block.language in _TEXT_LANGUAGES and not before and not after):
+        return "\n\n".join(filter(None, (before, block.body, after)))
+    return text
+
+
+def _is_title(lead: str, part: Part) -> bool:
+    """Whether the text above a table makes it another table, rather than being the model's small talk."""
+    title = lead.rpartition("\n")[2]
+    return title.startswith(("#", "**")) or (bool(title) and Printed(part.chunk_text).holds(title))
+
+
+def _without_shared(
+    earlier: list[_Row], later: list[_Row], skipped: bool, result: result_pb2.MergedResult
+) -> tuple[list[_Row], bool]:
+    """The later rows that the earlier do not have already, and `Overlap.later_skipped`."""
+    if not (earlier and later and later[0].part.follows(earlier[0].part)):
+        return later, False
+    overlap = Seam(earlier[0].part, later[0].part).overlap(
+        [row.cells for row in earlier], [row.cells for row in later], skipped
+    )
+    for first, second in overlap.pairs:
+        if earlier[first].cells != later[second].cells:
+            conflict = result.conflicts.add()
+            for row in (earlier[first], later[second]):
+                conflict.values.add(
+                    value=dump(row.text), file=row.part.file, chunk_index=row.part.chunk_index
+                )
+    result.dedupe_removed_technical += len(overlap.pairs)
+    again = {second for _, second in overlap.pairs}
+    return [row for index, row in enumerate(later) if index not in again], overlap.later_skipped
+
+
+def _tables(text: str, part: Part) -> tuple[list[_Table], str]:
+    """An answer's tables, and the text after the last."""
+    lines = text.replace("\r\n", "\n").split("\n")
+    tables = []
+    lead_start = position = 0
+    while position < len(lines):
+        found = _markdown_table(lines, position, part) or _csv_table(lines, position, part)
+        if found is None:
+            position += 1
+            continue
+        table, end = found
+        table.lead = "\n".join(lines[lead_start:position]).strip()
+        tables.append(table)
+        lead_start = position = end
+    return tables, "\n".join(lines[lead_start:]).strip("\n")
+
+
+def _markdown_table(lines: list[str], start: int, part: Part) -> tuple[_Table, int] | None:
+    if start + 1 == len(lines) or "|" not in lines[start] or not _RULE.fullmatch(lines[start + 1]):
+        return None
+    end = start + 2
+    while end < len(lines) and "|" in lines[end]:
+        end += 1
+    header, _, *rows = [_Row(text=line, cells=_markdown_cells(line), part=part) for line in lines[start:end]]
+    header.text += f"\n{lines[start + 1]}"
+    return _Table(lead="", header=header, rows=rows, delimiter=""), end
+
+
+def _markdown_cells(line: str) -> list[str]:
+    return [cell.strip() for cell in _CELL_BORDER.split(line.strip().removeprefix("|").removesuffix("|"))]
+
+
+def _csv_table(lines: list[str], start: int, part: Part) -> tuple[_Table, int] | None:
+    """CSV runs from the start of the answer, or from after a blank line or a colon, to a blank line."""
+    line = lines[start].strip()
+    before = lines[start - 1].strip() if start else ""
+    if (
+        not line
+        or line.endswith((":", ".", "!", "?"))
+        or line.startswith(_MARKUP)
+        or before[-1:] not in ("", ":")
+    ):
+        return None
+    delimiter = max(_DELIMITERS, key=_QUOTED.sub("", line).count)
+    if delimiter not in line and (start or len(lines) == 1 or not _COLUMN_NAME.fullmatch(line.strip('"'))):
+        return None
+    reader = csv.reader(
+        (lines[at] + "\n" for at in range(start, len(lines))), delimiter=delimiter, strict=True
+    )
+    rows: list[_Row] = []
+    end = start
+    # What cannot be read as CSV stays as text.
+    with suppress(csv.Error):
+        for cells in takewhile(bool, reader):
+            text = "\n".join(lines[end : start + reader.line_num])
+            rows.append(_Row(text=text, cells=[cell.strip() for cell in cells], part=part))
+            end = start + reader.line_num
+    if not rows or (delimiter not in line and len(rows) == 1):
+        return None
+    header = None if _is_data(rows[0]) else rows.pop(0)
+    return _Table(lead="", header=header, rows=rows, delimiter=delimiter), end
+
+
+def _is_data(row: _Row) -> bool:
+    """Whether one of the chunk's first table rows, its header aside, prints most of the cells."""
+    lines = [line for line in row.part.chunk_text.split("\n") if line.startswith("|")]
+    body = (line for line, after in pairwise([*lines, ""]) if not _RULE.fullmatch(after))
+    return any(
+        2 * sum(map(Printed(line).holds, row.cells)) > len(row.cells) for line in islice(body, ROWS_SEARCHED)
+    )

@@ -1,0 +1,162 @@
+import json
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from msgspec.structs import replace
+
+from chunkchef.service.answers import Part, vote
+from chunkchef.v1 import options_pb2
+from tests.support.answers import conflicts_of, cut_at, merged, parts_of, value_of
+
+MAJORITY = options_pb2.MERGE_CONFLICT_POLICY_MAJORITY
+JSON = st.recursive(
+    st.none() | st.booleans() | st.integers(0, 2),
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.sampled_from("xy"), inner),
+    max_leaves=8,
+)
+
+
+def incomplete(result):
+    assert result.merge_incomplete == bool(result.incomplete_chunks)
+    return [chunk.chunk_index for chunk in result.incomplete_chunks]
+
+
+def test_objects_are_united_and_arrays_joined():
+    result = merged(
+        parts_of(
+            {"seller": {"name": "Acme", "vat": None}, "items": [1], "total": None},
+            '<think>{"items": [9]}</think>```json\n{"seller": null, "items": null}\n```',
+            {"seller": {"vat": "DE1"}, "items": [1, 2], "total": 4},
+        )
+    )
+    assert value_of(result) == {"seller": {"name": "Acme", "vat": "DE1"}, "items": [1, 1, 2], "total": 4}
+    assert (result.content, result.conflicts, incomplete(result)) == (result.merged_json, [], [])
+    assert not result.HasField("schema_valid")
+
+
+def test_numbers_keep_their_digits_and_true_is_not_one():
+    result = merged(parts_of('{"a": 1500.00, "b": true}', '{"a": 1500, "b": 1}'))
+    assert result.content == '{"a":1500.00,"b":true}'
+    assert conflicts_of(result) == {"b": [("true", 0), ("1", 1)]}
+
+
+@pytest.mark.parametrize(
+    ("values", "policy", "winner"),
+    [
+        ([None, 1, 2, 2], 0, 1),
+        ([1, None, 2, 2, None], MAJORITY, 2),
+        ([1, 2], MAJORITY, 1),
+        ([1, 2, 2, 3], MAJORITY, 1),
+    ],
+)
+def test_the_policy_settles_a_conflict_and_every_origin_is_listed(values, policy, winner):
+    result = merged(parts_of(*({"a": {"b": value}} for value in values)), conflict_policy=policy)
+    assert value_of(result) == {"a": {"b": winner}}
+    assert conflicts_of(result) == {"a.b": [(str(value), at) for at, value in enumerate(values) if value]}
+
+
+def test_the_merged_answer_is_validated():
+    schema = {"required": ["a", "b"]}
+    assert merged(parts_of({"a": 1}, {"b": 1}), schema).schema_valid
+    result = merged(parts_of({"a": 1}, {}), schema)
+    assert (result.HasField("schema_valid"), result.schema_valid, len(result.schema_errors)) == (
+        True,
+        False,
+        1,
+    )
+
+
+def test_a_single_answer_is_only_unwrapped():
+    assert merged(parts_of('Here:\n```json\n{ "a": 1e3 }\n```')).content == '{ "a": 1e3 }'
+
+
+@pytest.mark.parametrize(
+    "odd", ["No items.", '{"items": "none"}', '{"items": {"a": 1}}', "[3]", '{"a": NaN}']
+)
+@pytest.mark.parametrize("place", [0, 1])
+def test_an_answer_that_cannot_be_combined_follows_raw(odd, place):
+    answers = [{"items": [1]}, {"items": [2]}]
+    answers.insert(place, odd)
+    result = merged(parts_of(*answers))
+    assert (result.merged_json, result.content) == ('{"items":[1,2]}', '{"items":[1,2]}\n\n' + odd)
+    assert incomplete(result) == [place]
+
+
+@pytest.mark.parametrize("nothing", ["[]", "{}", "null", '{"items": {}}'])
+def test_an_empty_answer_of_any_kind_is_no_fault(nothing):
+    result = merged(parts_of(nothing, {"items": [1]}, nothing))
+    assert (value_of(result), incomplete(result), result.conflicts) == ({"items": [1]}, [], [])
+
+
+def test_failed_chunks_are_named():
+    result = merged(parts_of([1], None, [2]))
+    assert (result.content, incomplete(result)) == ("[1,2]", [1])
+    result = merged(parts_of(None, None), {})
+    assert (result.content, incomplete(result), result.HasField("schema_valid")) == ("", [0, 1], False)
+
+
+def test_text_where_a_schema_asks_for_json_is_incomplete_and_invalid():
+    result = merged(parts_of("One.", "Two \ud800"), {"type": "object"})
+    assert (result.content, result.merged_json, incomplete(result)) == ("One.\n\nTwo \\ud800", "", [0, 1])
+    assert result.schema_errors
+
+
+def test_dedupe_by_keeps_the_first_joins_children_and_reports_differences():
+    result = merged(
+        parts_of(
+            [{"id": 1, "n": "a", "note": None, "tags": ["x"]}, {"id": 2}],
+            [{"id": 3}, {"id": 1.0, "n": "b", "note": "late", "tags": ["y"]}, {"id": True}],
+            [{"id": 1, "n": "b"}],
+        ),
+        dedupe_by=["id"],
+        conflict_policy=MAJORITY,
+    )
+    first = {"id": 1, "n": "a", "note": "late", "tags": ["x", "y"]}
+    assert value_of(result) == [first, {"id": 2}, {"id": 3}, {"id": True}]
+    assert result.dedupe_removed_content == 2
+    assert conflicts_of(result) == {"[0].n": [('"a"', 0), ('"b"', 1), ('"b"', 2)]}
+
+
+def test_records_with_a_missing_null_or_empty_key_all_survive():
+    rows = [{"a": 1}, {"a": 1, "b": None}, {"a": 1, "b": ""}, {"a": 1, "b": " "}, {"a": 1, "b": []}, 7, None]
+    zeros = [{"a": 0, "b": False}]
+    result = merged(parts_of(rows * 2 + zeros * 2), dedupe_by=["a", "b"])
+    assert (value_of(result), result.dedupe_removed_content) == (rows * 2 + zeros, 1)
+
+
+def test_dedupe_by_reaches_nested_records_but_not_those_that_repeat_their_parents_key():
+    rows = [{"id": "A", "sum": 1}, {"id": "A", "sum": 2}, {"id": "t"}]
+    result = merged(parts_of([{"id": "A", "rows": [*rows, {"id": "t"}]}]), dedupe_by=["id"])
+    assert value_of(result) == [{"id": "A", "rows": rows}]
+
+
+def test_across_files_only_dedupe_by_removes_or_unites():
+    account = {"id": "A", "rows": [{"name": "Bolt"}]}
+    parts = cut_at(["Name"], [["Bolt"]], [0], [[account], [account]])
+    parts[1] = replace(parts[1], file="b")
+    assert value_of(merged(parts)) == [account, account]
+    assert value_of(merged(parts, dedupe_by=["id"])) == [{"id": "A", "rows": account["rows"] * 2}]
+
+
+def test_disagreements_point_into_the_merged_answer():
+    rows = [["Bolt", 1], ["Nut", 2], ["Pin", 3]]
+
+    def answer(*pairs):
+        return json.dumps([{"id": "A", "a.b": [{"name": name, "qty": qty} for name, qty in pairs]}])
+
+    outcome = vote([answer(*rows[1:]), answer(*rows[1:]), answer(["Nut", 7], ["Pin", 8])], "{}")
+    parts = cut_at(["Name", "Qty"], rows, [1], [answer(*rows[:2]), outcome.content])
+    parts[1] = replace(parts[1], disagreements=outcome.consensus.disagreements)
+    result = merged([Part(file="other", chunk_index=0, content='[{"id": "Z"}]'), *parts])
+    assert [found.field for found in result.disagreements] == ['[1]["a.b"][1].qty', '[1]["a.b"][2].qty']
+    assert [variant.value for variant in result.disagreements[1].variants] == ["3", "8"]
+
+
+@given(st.lists(JSON, min_size=3, max_size=3), st.sampled_from([[], ["x"]]))
+def test_any_answers_leave_something_to_parse(answers, dedupe_by):
+    parts = cut_at(["N"], [[0], [1], [1], [2]], [1, 2], [json.dumps(answer) for answer in answers])
+    result = merged(parts, dedupe_by=dedupe_by)
+    if len(incomplete(result)) < len(parts):
+        value_of(result)
+    assert all(parts[at].content in result.content for at in incomplete(result))
