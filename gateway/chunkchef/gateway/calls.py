@@ -14,7 +14,7 @@ from chunkchef.gateway.channel import credentials_of
 from chunkchef.gateway.decoding import decode_body, decode_parameters
 from chunkchef.gateway.encoding import encode, encode_in_pieces
 from chunkchef.gateway.errors import JSON, ApiError, json_response, over_limit
-from chunkchef.gateway.routes import HTTP_BODY, Route, rpc_path
+from chunkchef.gateway.routes import HTTP_BODY, JSON_LINES, Route, rpc_path
 
 # A message of this size takes a few milliseconds. Larger ones must let other requests through.
 AT_ONCE_BYTES = 64 * 1024
@@ -60,7 +60,7 @@ class Call:
         if len(wire) <= AT_ONCE_BYTES:
             return web.Response(body=encode(reply), content_type=JSON)
         del wire
-        response = await _begin_stream(request)
+        response = await _begin_stream(request, JSON)
         waiting = bytearray()
         for piece in encode_in_pieces(reply):
             waiting += piece
@@ -75,7 +75,7 @@ class Call:
     async def _send_lines(self, request: web.Request, call: Any) -> web.StreamResponse:
         # Until the first message has come, an error can still have its own HTTP status.
         wire = await call.read()
-        response = await _begin_stream(request)
+        response = await _begin_stream(request, JSON_LINES)
         try:
             while wire is not grpc.aio.EOF:
                 await response.write(b'{"result":%b}\n' % encode(self._reply_class.FromString(wire)))
@@ -95,9 +95,9 @@ async def _read_body(request: web.Request) -> bytes:
         raise too_large from None
 
 
-async def _begin_stream(request: web.Request) -> web.StreamResponse:
+async def _begin_stream(request: web.Request, media_type: str) -> web.StreamResponse:
     # Without the second header nginx holds lines back until its buffer is full.
-    response = web.StreamResponse(headers={hdrs.CONTENT_TYPE: JSON, "X-Accel-Buffering": "no"})
+    response = web.StreamResponse(headers={hdrs.CONTENT_TYPE: media_type, "X-Accel-Buffering": "no"})
     await response.prepare(request)
     return response
 

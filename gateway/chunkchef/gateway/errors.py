@@ -64,9 +64,9 @@ def invalid(message: str) -> ApiError:
     return ApiError(StatusCode.INVALID_ARGUMENT, message)
 
 
-def over_limit(what: str, limit_bytes: int, http_status: int | None = None) -> ApiError:
+def over_limit(what: str, limit_bytes: int) -> ApiError:
     message = f"{what} is larger than the limit of {limit_bytes} bytes (CHUNKCHEF_MAX_RECV_MSG_BYTES)"
-    return ApiError(StatusCode.RESOURCE_EXHAUSTED, message, http_status)
+    return ApiError(StatusCode.RESOURCE_EXHAUSTED, message)
 
 
 def json_response(value: object, status: int = 200) -> web.Response:

@@ -10,6 +10,7 @@ from chunkchef.gateway.decoding import INT32
 from chunkchef.gateway.errors import JSON
 from chunkchef.gateway.routes import (
     HTTP_BODY,
+    JSON_LINES,
     SERVICES,
     TIMESTAMP,
     UPLOAD_PATH,
@@ -95,7 +96,9 @@ def _success(route: Route) -> Schema:
         return _response("Done.", _object({}))
     if route.method.server_streaming:
         line = _object({"result": _reference(reply.name), "error": _reference("Error")}, required=[])
-        return _response("One JSON object a line: `result`, or `error` if the stream breaks off.", line)
+        return _response(
+            "One JSON object a line: `result`, or `error` if the stream breaks off.", line, JSON_LINES
+        )
     return _response(comment_on(reply), _reference(reply.name))
 
 
@@ -170,8 +173,8 @@ def _reference(name: str) -> Schema:
     return {"$ref": f"#/components/schemas/{name}"}
 
 
-def _response(description: str, schema: Schema) -> Schema:
-    return {"description": description, "content": {JSON: {"schema": schema}}}
+def _response(description: str, schema: Schema, media_type: str = JSON) -> Schema:
+    return {"description": description, "content": {media_type: {"schema": schema}}}
 
 
 def _failure(name: str) -> Schema:

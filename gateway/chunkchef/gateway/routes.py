@@ -16,6 +16,7 @@ SERVICES = (
 )
 TIMESTAMP = "google.protobuf.Timestamp"
 HTTP_BODY = "google.api.HttpBody"
+JSON_LINES = "application/x-ndjson"
 UPLOAD_PATH = "/v1/jobs/upload"
 
 

@@ -23,7 +23,7 @@ class GatewaySettings(BaseSettings):
 
     http_addr: str = "127.0.0.1:8080"
     grpc_addr: str = "127.0.0.1:50051"
-    max_recv_msg_bytes: int = Field(DEFAULT_MAX_RECV_MSG_BYTES, gt=0)
+    max_recv_msg_bytes: int = Field(default=DEFAULT_MAX_RECV_MSG_BYTES, gt=0)
     # With these two the gateway serves HTTPS, and dials the service over TLS.
     tls_cert: Path | None = None
     tls_key: Path | None = None

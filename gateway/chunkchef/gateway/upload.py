@@ -1,8 +1,8 @@
 """The multipart upload, passed on to the Upload stream piece by piece."""
 
 import asyncio
-from collections.abc import AsyncGenerator, AsyncIterator
-from contextlib import aclosing, suppress
+from collections.abc import AsyncIterator
+from contextlib import suppress
 from email.message import Message
 from email.utils import collapse_rfc2231_value
 from http import HTTPStatus
@@ -40,9 +40,9 @@ class Upload:
         try:
             stored = await self._admit_and_store(request)
         except grpc.aio.AioRpcError as error:
-            return ApiError.of_rpc(error).response(details=False)
+            return _refusal(ApiError.of_rpc(error))
         except ApiError as error:
-            return error.response(details=False)
+            return _refusal(error)
         return json_response({"url": stored.url, "name": stored.name, "size_bytes": stored.size_bytes})
 
     async def _admit_and_store(self, request: web.Request) -> Any:
@@ -70,24 +70,22 @@ class Upload:
         ):
             await request.writer.write(b"HTTP/1.1 100 Continue\r\n\r\n")
             request.writer.output_size = 0
-        call: Any = None
+        messages = self._messages(request)
+        first = await anext(messages)
+        call = self._jobs.Upload(metadata=credentials_of(request))
+        sending = asyncio.create_task(_send(call, first, messages))
+        # A write that fails after the service has refused would replace the refusal with INTERNAL.
+        call.add_done_callback(lambda _: sending.cancel())
         try:
-            async with aclosing(self._messages(request)) as messages:
-                async for message in messages:
-                    call = call or self._jobs.Upload(metadata=credentials_of(request))
-                    # If the service has ended the call, awaiting it gives the reason.
-                    with suppress(asyncio.InvalidStateError):
-                        await call.write(message)
-                    if call.done():
-                        break
-            await call.done_writing()
+            await asyncio.wait([sending])
+            if not sending.cancelled():
+                sending.result()
             return await call
         finally:
             # Only a stream that is closed in good order is stored; this discards any other.
-            if call is not None:
-                call.cancel()
+            call.cancel()
 
-    async def _messages(self, request: web.Request) -> AsyncGenerator[UploadRequest, None]:
+    async def _messages(self, request: web.Request) -> AsyncIterator[UploadRequest]:
         """Ends without an error only once the closing boundary is read and there was exactly one file."""
         message: UploadRequest | None = None
         try:
@@ -131,8 +129,16 @@ class Upload:
 
     def _check_size(self, size: int) -> None:
         if size > self._limit_bytes:
-            # Not the 429 of this code, after which clients would send the file again.
-            raise over_limit("the file", self._limit_bytes, HTTPStatus.REQUEST_ENTITY_TOO_LARGE)
+            raise over_limit("the file", self._limit_bytes)
+
+
+async def _send(call: Any, first: UploadRequest, rest: AsyncIterator[UploadRequest]) -> None:
+    # Once the service has ended the call a write fails, but only awaiting the call says why.
+    with suppress(asyncio.InvalidStateError, grpc.aio.AioRpcError):
+        await call.write(first)
+        async for message in rest:
+            await call.write(message)
+        await call.done_writing()
 
 
 def _file_name(part: BodyPartReader) -> str | None:
@@ -142,3 +148,11 @@ def _file_name(part: BodyPartReader) -> str | None:
     headers[hdrs.CONTENT_DISPOSITION] = disposition.encode(errors="replace").decode()
     name = dict(headers.get_params([], hdrs.CONTENT_DISPOSITION)).get("filename")
     return collapse_rfc2231_value(name) if isinstance(name, tuple) else name
+
+
+def _refusal(error: ApiError) -> web.Response:
+    response = error.response(details=False)
+    if error.code is grpc.StatusCode.RESOURCE_EXHAUSTED:
+        # Not this code's 429, after which clients would send the file again.
+        response.set_status(HTTPStatus.REQUEST_ENTITY_TOO_LARGE)
+    return response
