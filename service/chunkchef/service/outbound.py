@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from ipaddress import IPv4Address, IPv4Network, IPv6Address, IPv6Network, ip_address
 
 import aiohttp
+from yarl import URL
 
 Address = IPv4Address | IPv6Address
 Network = IPv4Network | IPv6Network
@@ -64,6 +65,11 @@ def guarded_session(allowed: Sequence[Network]) -> aiohttp.ClientSession:
     )
 
 
+def exact_url(url: str) -> URL:
+    """A signed URL breaks if its escapes are normalized, so one that is already escaped is left alone."""
+    return URL(url, encoded=url.isascii() and " " not in url)
+
+
 def is_blocked(error: BaseException) -> bool:
     """Whether the guard refused the connection, which no retry will change."""
     return isinstance(error, aiohttp.ClientConnectorError) and error.errno == errno.EACCES
@@ -80,9 +86,7 @@ def describe(error: BaseException) -> str:
             "connection refused" if error.errno == errno.ECONNREFUSED else error.strerror or error.os_error
         )
         return f"cannot connect to {error.host}: {cause}"
-    if isinstance(error, aiohttp.TooManyRedirects):
-        return "too many redirects"
-    if isinstance(error, aiohttp.InvalidURL | aiohttp.NonHttpUrlClientError):
+    if isinstance(error, ValueError | aiohttp.NonHttpUrlClientError):
         return "not a usable http(s) URL"
     if isinstance(error, aiohttp.ClientResponseError):
         return "the reply is not valid HTTP"

@@ -1,0 +1,1 @@
+"""The servicers, auth and request checks: the only part of the service that knows gRPC."""

@@ -1,0 +1,122 @@
+"""Refuses what can be known to be wrong, naming the field as JSON spells it."""
+
+import re
+from collections.abc import Sequence
+
+from google.protobuf.message import Message
+from google.protobuf.unknown_fields import UnknownFieldSet
+from yarl import URL
+
+from chunkchef.service.errors import InvalidInputError, NotFoundError
+from chunkchef.service.jobs.calls import model_endpoint, ocr_endpoint
+from chunkchef.service.limits import Limits
+from chunkchef.service.providers import check_endpoint
+from chunkchef.service.storage.uploads import SCHEME, upload_id_of
+from chunkchef.v1.job_service_pb2 import CreateJobRequest
+
+MAX_TITLE_CHARS = 4_096
+MAX_URL_CHARS = 8_192
+MAX_INCLUDE_PATTERNS = 256
+_MAX_NAME_CHARS = 1_024
+_UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+
+
+def check_known(message: Message, path: str = "") -> None:
+    """A field or enum value from a newer client must not be dropped silently."""
+    if len(unknown := UnknownFieldSet(message)):
+        raise InvalidInputError(f"{path or 'request'}: unknown field number {unknown[0].field_number}")
+    for field, value in message.ListFields():
+        name = f"{path}.{field.json_name}" if path else field.json_name
+        if field.enum_type and value not in field.enum_type.values_by_number:
+            raise InvalidInputError(f"{name}: unknown value {value}")
+        if field.message_type:
+            check_known(value, name)
+
+
+def checked_id(value: str, what: str) -> str:
+    """What is not one of our ids names nothing, and must not reach the database."""
+    if not _UUID.fullmatch(value.lower()):
+        raise NotFoundError(f"no such {what}")
+    return value.lower()
+
+
+def require(holds: object, field: str, problem: str) -> None:
+    if not holds:
+        raise InvalidInputError(f"{field}: {problem}")
+
+
+def check_name(name: str, field: str) -> None:
+    require(len(name) <= _MAX_NAME_CHARS, field, f"longer than {_MAX_NAME_CHARS:,} characters")
+
+
+def check_create(request: CreateJobRequest, limits: Limits, local_models: Sequence[str]) -> None:
+    """All but the schema's own check, which may be slow and runs in a worker."""
+    _check_sources(request, limits)
+    require(len(request.title) <= MAX_TITLE_CHARS, "title", f"longer than {MAX_TITLE_CHARS:,} characters")
+    if request.ocr.ByteSize():
+        require(
+            request.ocr.provider, "ocr.provider", "is required; leave `ocr` unset for the built-in engine"
+        )
+        check_endpoint(ocr_endpoint(request), "ocr", local_models)
+    if request.prompts:
+        _check_prompts(request, limits)
+        check_endpoint(model_endpoint(request), "neural", local_models)
+        require(request.neural.max_output_tokens >= 0, "neural.maxOutputTokens", "must not be negative")
+    _check_answer_options(request, limits)
+    if request.webhook_url:
+        _check_http_url(request.webhook_url, "webhookUrl")
+    require(request.webhook_url or not request.webhook_secret, "webhookSecret", "needs webhookUrl")
+    if request.reuse_job_id and not _UUID.fullmatch(request.reuse_job_id):
+        raise NotFoundError("reuseJobId: no such job")
+
+
+def _check_sources(request: CreateJobRequest, limits: Limits) -> None:
+    require(request.source_urls, "sourceUrls", "at least one is required")
+    limits.check("max_job_files", len(set(request.source_urls)), "sourceUrls: too many files")
+    checked: set[str] = set()
+    for index, url in enumerate(request.source_urls):
+        if url not in checked:
+            checked.add(url)
+            _check_source(url, f"sourceUrls[{index}]")
+    require(
+        len(request.include) <= MAX_INCLUDE_PATTERNS, "include", f"more than {MAX_INCLUDE_PATTERNS} patterns"
+    )
+    for index, pattern in enumerate(request.include):
+        require(pattern.strip(), f"include[{index}]", "is empty")
+        check_name(pattern, f"include[{index}]")
+
+
+def _check_source(url: str, field: str) -> None:
+    if not url.startswith(SCHEME):
+        _check_http_url(url, field)
+    elif not (upload_id_of(url) and url.isprintable()):
+        raise NotFoundError(f"{field}: no such upload")
+
+
+def _check_http_url(url: str, field: str) -> None:
+    require(len(url) <= MAX_URL_CHARS, field, f"longer than {MAX_URL_CHARS:,} characters")
+    try:
+        parsed = URL(url)
+        is_usable = parsed.scheme in ("http", "https") and bool(parsed.host) and url.isprintable()
+    except ValueError:
+        is_usable = False
+    require(is_usable and url == url.strip(), field, "must be an http(s) URL")
+
+
+def _check_prompts(request: CreateJobRequest, limits: Limits) -> None:
+    limits.check("max_prompts", len(request.prompts), "prompts: too many")
+    for index, prompt in enumerate(request.prompts):
+        require(prompt.strip(), f"prompts[{index}]", "is empty")
+        limits.check("max_prompt_bytes", len(prompt.encode()), f"prompts[{index}]: too many bytes")
+
+
+def _check_answer_options(request: CreateJobRequest, limits: Limits) -> None:
+    schema, dedupe_by = request.response_schema, request.merge.dedupe_by
+    limits.check("max_schema_bytes", len(schema.encode()), "responseSchema: too many bytes")
+    require(schema or not request.consensus.mode, "consensus", "needs responseSchema")
+    require(schema or not dedupe_by, "merge.dedupeBy", "needs responseSchema")
+    require(request.merge.enabled or not dedupe_by, "merge.dedupeBy", "needs merge.enabled")
+    limits.check("max_dedupe_names", len(dedupe_by), "merge.dedupeBy: too many names")
+    for index, name in enumerate(dedupe_by):
+        require(name.strip(), f"merge.dedupeBy[{index}]", "is empty")
+        check_name(name, f"merge.dedupeBy[{index}]")

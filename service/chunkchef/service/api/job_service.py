@@ -1,0 +1,125 @@
+"""JobService. The protos document each method."""
+
+import re
+from collections.abc import AsyncGenerator, AsyncIterator
+
+from google.api.httpbody_pb2 import HttpBody
+from google.protobuf.empty_pb2 import Empty
+
+from chunkchef.service import sources
+from chunkchef.service.api.checks import check_create, check_name, checked_id, require
+from chunkchef.service.api.handlers import TooLargeError
+from chunkchef.service.api.schemas import SchemaChecks
+from chunkchef.service.errors import InvalidInputError, LimitError
+from chunkchef.service.jobs import viewing
+from chunkchef.service.jobs.control import Control
+from chunkchef.service.jobs.tools import Tools
+from chunkchef.service.sources.download import receive
+from chunkchef.service.storage.blobs import scratch_name
+from chunkchef.v1 import job_service_pb2 as pb
+from chunkchef.v1.job_pb2 import Job
+
+MAX_WAIT_SECONDS = 60
+_DEFAULT_LIST_SIZE = 50
+_MAX_LIST_SIZE = 1_000
+_LIST_TOKEN = re.compile(r"([0-9]{1,18})_([0-9a-f-]{36})")
+_RESULT_TOKEN = re.compile(r"[0-9]{1,9}")
+_BAD_TOKEN = "pageToken: not a token that this call returned"
+# The years 1 to 9999, which is all that a Timestamp may hold.
+_TIMESTAMP_SECONDS = range(-62_135_596_800, 253_402_300_800)
+
+
+class JobService:
+    def __init__(self, tools: Tools, control: Control) -> None:
+        self._tools = tools
+        self._store = tools.store
+        self._control = control
+        self._schemas = SchemaChecks(tools)
+
+    async def Create(self, account_id: str, request: pb.CreateJobRequest) -> Job:
+        check_create(request, self._tools.settings.limits, self._tools.settings.local_models)
+        if request.response_schema:
+            await self._schemas.check(account_id, request.response_schema)
+        return await self._store.admission.admit(account_id, request)
+
+    async def Get(self, account_id: str, request: pb.GetJobRequest) -> Job:
+        seconds = request.wait_seconds
+        require(0 <= seconds <= MAX_WAIT_SECONDS, "waitSeconds", f"must be from 0 to {MAX_WAIT_SECONDS}")
+        job_id = checked_id(request.id, "job")
+        return await (
+            self._control.wait(account_id, job_id, seconds)
+            if seconds
+            else self._control.get(account_id, job_id)
+        )
+
+    async def Result(self, account_id: str, request: pb.GetResultRequest) -> bytes:
+        require(request.page_size >= 0, "pageSize", "must not be negative")
+        require("\0" not in request.file, "file", "holds a NUL character")
+        if request.page_token and not _RESULT_TOKEN.fullmatch(request.page_token):
+            raise InvalidInputError(_BAD_TOKEN)
+        job = await self._control.get(account_id, checked_id(request.id, "job"))
+        return await viewing.encoded_result(self._store.records, job, request, int(request.page_token or -1))
+
+    async def Upload(self, account_id: str, requests: AsyncIterator[pb.UploadRequest]) -> pb.UploadResponse:
+        first = await anext(requests, pb.UploadRequest())
+        require(first.name.strip(), "name", "is required in the first message")
+        require("\0" not in first.name, "name", "holds a NUL character")
+        check_name(first.name, "name")
+
+        async def blocks() -> AsyncIterator[bytes]:
+            yield first.data
+            async for request in requests:
+                require(request.name in ("", first.name), "name", "differs from that of the first message")
+                yield request.data
+
+        path = scratch_name(self._store.scratch)
+        try:
+            received = await receive(blocks(), path, self._tools.settings.limits)
+            may_hold_files = sources.may_hold_files(received.head)
+            upload = await self._store.uploads.add(
+                account_id, path, name=first.name, size=received.size, may_hold_files=may_hold_files
+            )
+        except LimitError as error:
+            raise TooLargeError(str(error)) from None
+        finally:
+            path.unlink(missing_ok=True)
+        return pb.UploadResponse(url=upload.url, name=upload.name, size_bytes=upload.size)
+
+    def Watch(self, account_id: str, request: pb.WatchJobRequest) -> AsyncGenerator[Job]:
+        return self._control.follow(account_id, checked_id(request.id, "job"), each_change=True)
+
+    async def List(self, account_id: str, request: pb.ListJobsRequest) -> pb.ListJobsResponse:
+        require(request.page_size >= 0, "pageSize", "must not be negative")
+        after = request.finished_after
+        require(
+            after.seconds in _TIMESTAMP_SECONDS and 0 <= after.nanos < 10**9, "finishedAfter", "is not a time"
+        )
+        token = _LIST_TOKEN.fullmatch(request.page_token)
+        if request.page_token and not token:
+            raise InvalidInputError(_BAD_TOKEN)
+        size = min(request.page_size or _DEFAULT_LIST_SIZE, _MAX_LIST_SIZE)
+        rows = await self._store.records.list_jobs(
+            account_id,
+            status=request.status,
+            finished_after=after.ToMicroseconds() if request.HasField("finished_after") else None,
+            before=(int(token[1]), token[2]) if token else None,
+            count=size + 1,
+        )
+        return pb.ListJobsResponse(
+            jobs=[Job.FromString(row.summary) for row in rows[:size]],
+            next_page_token=f"{rows[size - 1].created_at}_{rows[size - 1].id}" if len(rows) > size else "",
+        )
+
+    async def Cancel(self, account_id: str, request: pb.CancelJobRequest) -> Job:
+        return await self._control.cancel(account_id, checked_id(request.id, "job"))
+
+    async def Delete(self, account_id: str, request: pb.DeleteJobRequest) -> Empty:
+        await self._control.delete(account_id, checked_id(request.id, "job"))
+        return Empty()
+
+    async def RenderPage(self, account_id: str, request: pb.RenderPageRequest) -> HttpBody:
+        require(request.page >= 0, "page", "must not be negative")
+        require("\0" not in request.file, "file", "holds a NUL character")
+        job = await self._control.get(account_id, checked_id(request.id, "job"))
+        picture = await viewing.page_picture(self._tools, job, request.file, request.page or 1)
+        return HttpBody(content_type=picture.media_type, data=picture.data)

@@ -1,0 +1,1 @@
+"""The durable workflow: runs the stages, decides the status and sends webhooks."""

@@ -1,0 +1,92 @@
+"""The gate before every paid request: it may start only if its answer can still be stored."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from typing import TypeVar
+
+from chunkchef.service import metrics
+from chunkchef.service.jobs.counts import add_to
+from chunkchef.service.jobs.run import PAUSE_POLL_SECONDS, Run
+from chunkchef.service.providers import Endpoint, KeyRefusedError
+from chunkchef.v1.job_pb2 import Usage
+from chunkchef.v1.job_service_pb2 import CreateJobRequest
+
+T = TypeVar("T")
+
+
+class _PausedError(Exception):
+    """Gives up the throttle's slot while the job may not call."""
+
+
+def model_endpoint(request: CreateJobRequest) -> Endpoint:
+    neural = request.neural
+    return Endpoint(
+        provider=neural.type, model=neural.model, api_key=neural.api_key, base_url=neural.base_url
+    )
+
+
+def ocr_endpoint(request: CreateJobRequest) -> Endpoint:
+    ocr = request.ocr
+    return Endpoint(provider=ocr.provider, model=ocr.model, api_key=ocr.provider_key, base_url=ocr.base_url)
+
+
+def count_usage(run: Run, usage: Usage) -> None:
+    add_to(run.job.usage, usage)
+    metrics.MODEL_CALLS.inc(usage.model_calls)
+    metrics.OCR_PAGES.inc(usage.ocr_pages)
+    metrics.TOKENS.labels("input").inc(usage.input_tokens)
+    metrics.TOKENS.labels("output").inc(usage.output_tokens)
+
+
+class Line:
+    """A job's way to one provider. Once that refuses the key, the job's remaining calls fail unsent."""
+
+    def __init__(self, run: Run, endpoint: Endpoint) -> None:
+        self.run = run
+        self.endpoint = endpoint
+        self.refusal = ""
+        # Pages are drawn before they are sent, so only as many as can be sent are held in memory.
+        self.pictures = asyncio.Semaphore(run.tools.settings.provider_concurrency)
+
+
+class Call:
+    def __init__(self, line: Line) -> None:
+        self.job_id = line.run.job.id
+        self.usage = Usage()
+        self._line = line
+        self._run = line.run
+
+    async def make(self, send: Callable[[Endpoint, "Call"], Awaitable[T]]) -> T:
+        """The caller must save the outcome before it next waits, or a graceful stop could lose it."""
+        async with self._run.unless_halted():
+            while True:
+                while self._is_paused():  # noqa: ASYNC110 - rare, and a lease has no event
+                    await asyncio.sleep(PAUSE_POLL_SECONDS)
+                self._check_key()
+                try:
+                    return await send(self._line.endpoint, self)
+                except _PausedError:
+                    continue
+                except KeyRefusedError as error:
+                    self._line.refusal = str(error)
+                    raise
+                finally:
+                    self._run.tools.calls_in_flight.discard(self)
+
+    def _is_paused(self) -> bool:
+        tools = self._run.tools
+        return tools.stopping.is_set() or tools.store.journal.is_failing or not self._run.lease.holds
+
+    def _check_key(self) -> None:
+        if self._line.refusal:
+            raise KeyRefusedError(self._line.refusal)
+
+    def before_attempt(self) -> None:
+        self._check_key()
+        if self._is_paused():
+            raise _PausedError
+        self._run.tools.calls_in_flight.add(self)
+
+    def spent(self, usage: Usage) -> None:
+        add_to(self.usage, usage)
+        count_usage(self._run, usage)

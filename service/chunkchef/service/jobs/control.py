@@ -1,0 +1,70 @@
+"""Following, cancelling and deleting a job, whichever node runs it."""
+
+import asyncio
+from collections.abc import AsyncGenerator
+from contextlib import aclosing, suppress
+
+from chunkchef.service.errors import UnavailableError
+from chunkchef.service.jobs.dispatcher import Dispatcher
+from chunkchef.service.jobs.tools import Tools
+from chunkchef.v1.job_pb2 import Job
+
+_CANCEL_ATTEMPTS = 10
+_CANCEL_WAIT_SECONDS = 2
+
+
+class Control:
+    def __init__(self, tools: Tools, dispatcher: Dispatcher) -> None:
+        self._tools = tools
+        self._store = tools.store
+        self._dispatcher = dispatcher
+
+    async def get(self, account_id: str, job_id: str) -> Job:
+        run = self._dispatcher.runs.get(job_id)
+        # In a cluster another node may have taken the job a moment ago, so only the table is sure.
+        if run and run.job.account_id == account_id and not self._store.database.is_shared:
+            return Job.FromString(run.stored_summary)
+        return Job.FromString(await self._store.records.summary(account_id, job_id))
+
+    async def follow(self, account_id: str, job_id: str, *, each_change: bool) -> AsyncGenerator[Job]:
+        """The job now, then on each change or only at its end."""
+        with self._store.events.subscribe(job_id, to_changes=each_change) as subscription:
+            job, last = await self.get(account_id, job_id), None
+            while True:
+                if job != last:
+                    yield job
+                if job.HasField("finished_at"):
+                    return
+                if not self._tools.stopping.is_set():
+                    await subscription.woken.wait()
+                if self._tools.stopping.is_set():
+                    raise UnavailableError("the service is stopping; the job will go on, so ask again")
+                subscription.woken.clear()
+                last, summary = job, subscription.summary
+                job = Job.FromString(summary) if summary else await self.get(account_id, job_id)
+
+    async def wait(self, account_id: str, job_id: str, seconds: float) -> Job:
+        with suppress(TimeoutError):
+            async with (
+                asyncio.timeout(seconds),
+                aclosing(self.follow(account_id, job_id, each_change=False)) as jobs,
+            ):
+                async for job in jobs:
+                    if job.HasField("finished_at"):
+                        return job
+        return await self.get(account_id, job_id)
+
+    async def cancel(self, account_id: str, job_id: str) -> Job:
+        job = await self.get(account_id, job_id)
+        # Again, in case the job changed hands just as it was told.
+        for _ in range(_CANCEL_ATTEMPTS):
+            if job.HasField("finished_at"):
+                break
+            await self._dispatcher.cancel(job_id)
+            job = await self.wait(account_id, job_id, _CANCEL_WAIT_SECONDS)
+        return job
+
+    async def delete(self, account_id: str, job_id: str) -> None:
+        if not (await self.cancel(account_id, job_id)).HasField("finished_at"):
+            raise UnavailableError("the job is cancelled but has not ended yet; delete it again in a moment")
+        await self._store.erasure.erase_jobs(account_id, [job_id])

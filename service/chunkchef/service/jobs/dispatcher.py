@@ -1,0 +1,210 @@
+"""Takes as much work from the queue as this node has room for, and keeps other nodes off it."""
+
+import asyncio
+import contextvars
+import time
+from contextlib import suppress
+
+import structlog
+
+from chunkchef.service import metrics
+from chunkchef.service.errors import UnavailableError
+from chunkchef.service.jobs.lifecycle import see_through
+from chunkchef.service.jobs.run import CANCELLED, PAUSE_POLL_SECONDS, Lease, Run
+from chunkchef.service.jobs.tools import Tools
+from chunkchef.service.jobs.webhooks import deliver
+from chunkchef.service.storage.claims import Claim
+from chunkchef.service.storage.database import RETRY_SECONDS
+from chunkchef.service.storage.queue import Lane, Ticket
+
+# Small helpings, so that nodes share a burst of jobs.
+_TAKEN_AT_ONCE = 32
+_MAX_DELIVERIES = 256
+_BACKLOG_SHARE = 0.75
+# The share of the memory budget that running jobs' requests may take.
+_REQUEST_MEMORY_SHARE = 0.25
+# On PostgreSQL, nothing announces that a ticket fell due or that its node fell silent.
+_POLL_SECONDS = 0.5
+_HEARTBEATS_PER_TIMEOUT = 5
+# A lease ends well before another node may take over, which leaves room for a request to go out.
+_LEASE_SHARE = 0.8
+_LAST_WRITES_SECONDS = 5
+
+log = structlog.get_logger()
+
+
+class Dispatcher:
+    def __init__(self, tools: Tools) -> None:
+        self.runs: dict[str, Run] = {}
+        self._tools = tools
+        self._store = tools.store
+        self._node_timeout = tools.settings.node_timeout_seconds
+        self._deliveries: dict[str, tuple[Ticket, asyncio.Task[None]]] = {}
+        self._request_bytes = 0
+        self._probation = asyncio.Lock()
+        self._beat_now = asyncio.Event()
+        self._database_failed_at = float("-inf")
+        self._loops: list[asyncio.Task[None]] = []
+        self._store.events.on_taken = self._lose
+        metrics.JOBS_RUNNING.set_function(lambda: len(self.runs))
+
+    @property
+    def is_healthy(self) -> bool:
+        has_just_failed = time.monotonic() < self._database_failed_at + 2 * RETRY_SECONDS
+        return not (has_just_failed or self._store.journal.is_failing or self._tools.stopping.is_set())
+
+    def start(self) -> None:
+        self._loops.append(asyncio.create_task(self._take_forever()))
+        if self._store.database.is_shared:
+            self._loops.append(asyncio.create_task(self._beat_forever()))
+
+    async def stop(self) -> None:
+        """Lets calls in flight finish and be stored, then hands the jobs back."""
+        self._tools.stopping.set()
+        self._store.events.wake_all()
+        self._store.events.work.set()
+        with suppress(TimeoutError):
+            async with asyncio.timeout(self._tools.settings.stop_grace_seconds):
+                await self._loops[0]
+                while self._tools.calls_in_flight or self._deliveries:  # noqa: ASYNC110 - once, at the stop
+                    await asyncio.sleep(PAUSE_POLL_SECONDS)
+        runs = list(self.runs.values())
+        tasks = [*self._loops, *(task for _, task in self._deliveries.values())]
+        tasks += [run.task for run in runs if run.task]
+        for task in tasks:
+            task.cancel()
+        with suppress(TimeoutError, UnavailableError):
+            async with asyncio.timeout(_LAST_WRITES_SECONDS):
+                await asyncio.wait(tasks)
+                await self._store.journal.flush()
+                await self._store.claims.release([run.claim for run in runs])
+
+    async def cancel(self, job_id: str) -> None:
+        lease = self._new_lease()
+        claim = await self._store.claims.mark_cancelled(job_id, take=job_id not in self.runs)
+        if claim:
+            self._start(claim, lease)
+        elif run := self.runs.get(job_id):
+            run.halt(CANCELLED)
+
+    def _new_lease(self) -> Lease:
+        """Made before the transaction that earns it, as the node may freeze right after the commit."""
+        return Lease(self._node_timeout * _LEASE_SHARE) if self._store.database.is_shared else Lease()
+
+    def _room(self, lane: Lane) -> int:
+        if lane is Lane.WEBHOOKS:
+            return _MAX_DELIVERIES - len(self._deliveries)
+        settings, share = self._tools.settings, _BACKLOG_SHARE if lane is Lane.BACKLOG else 1
+        if self._request_bytes > settings.memory_budget_bytes * _REQUEST_MEMORY_SHARE * share:
+            return 0
+        return max(1, int(settings.max_running_jobs * share)) - len(self.runs)
+
+    async def _take_forever(self) -> None:
+        work = self._store.events.work
+        while not self._tools.stopping.is_set():
+            work.clear()
+            try:
+                for lane in Lane:
+                    await self._take(lane)
+            except Exception as error:
+                self._note_fault(error)
+                await asyncio.sleep(RETRY_SECONDS)
+                continue
+            with suppress(TimeoutError):
+                async with asyncio.timeout(_POLL_SECONDS):
+                    await work.wait()
+
+    async def _take(self, lane: Lane) -> None:
+        store, count = self._store, min(self._room(lane), _TAKEN_AT_ONCE)
+        if count <= 0 or not store.queue.may_have(lane):
+            return
+        # While the database was away no node could be heard, so all get time to speak up first.
+        stale = time.monotonic() > self._database_failed_at + self._node_timeout
+        lease = self._new_lease()
+        async with store.database.transaction() as transaction:
+            tickets = await store.queue.take(transaction, lane, count, stale=stale)
+            new = [ticket for ticket in tickets if not self._holds(ticket)]
+            claims = [] if lane is Lane.WEBHOOKS else await store.claims.claim(transaction, new)
+        for claim in claims:
+            self._start(claim, lease)
+        if lane is Lane.WEBHOOKS:
+            for ticket in tickets:
+                self._deliver(ticket)
+        if len(tickets) == count:
+            store.events.work.set()
+
+    def _holds(self, ticket: Ticket) -> bool:
+        """After a freeze, the queue offers a node its own jobs as stale."""
+        run = self.runs.get(ticket.job_id)
+        return run is not None and run.claim.ticket is not None
+
+    def _start(self, claim: Claim, lease: Lease) -> None:
+        if held := self.runs.get(claim.job_id):
+            if held.claim.epoch > claim.epoch:
+                return
+            held.abandon()
+        run = self.runs[claim.job_id] = Run(self._tools, claim, lease)
+        self._request_bytes += len(claim.sealed_request)
+        run.task = asyncio.create_task(see_through(run, self._probation), context=contextvars.Context())
+        run.task.add_done_callback(lambda task: self._forget(run, task))
+
+    def _forget(self, run: Run, task: asyncio.Task[None]) -> None:
+        if self._room(Lane.BACKLOG) <= 0:
+            self._store.events.work.set()
+        if self.runs.get(run.job.id) is run:
+            del self.runs[run.job.id]
+        self._request_bytes -= len(run.claim.sealed_request)
+        # Breaks the cycle through the task, so the request and its keys are freed now.
+        run.task = None
+        if not task.cancelled() and (error := task.exception()):
+            log.error("the job's end could not be stored", job_id=run.job.id, exc_info=error)
+
+    def _lose(self, job_id: str) -> None:
+        """Another node announced that it took the job. The notice may be old, so the tables decide."""
+        if run := self.runs.get(job_id):
+            run.lease = Lease(0)
+            self._beat_now.set()
+
+    def _deliver(self, ticket: Ticket) -> None:
+        def forget(done: asyncio.Task[None]) -> None:
+            if self._deliveries.get(ticket.job_id) == (ticket, done):
+                del self._deliveries[ticket.job_id]
+            if len(self._deliveries) == _MAX_DELIVERIES - 1:
+                self._store.events.work.set()
+
+        task = asyncio.create_task(deliver(self._tools, ticket))
+        self._deliveries[ticket.job_id] = (ticket, task)
+        task.add_done_callback(forget)
+
+    async def _beat_forever(self) -> None:
+        while True:
+            with suppress(TimeoutError):
+                async with asyncio.timeout(self._node_timeout / _HEARTBEATS_PER_TIMEOUT):
+                    await self._beat_now.wait()
+            self._beat_now.clear()
+            try:
+                await self._beat()
+            except Exception as error:
+                self._note_fault(error)
+                await asyncio.sleep(RETRY_SECONDS)
+                self._beat_now.set()
+
+    async def _beat(self) -> None:
+        runs, lease = list(self.runs.values()), self._new_lease()
+        tickets = [ticket for ticket, _ in self._deliveries.values()]
+        if not runs and not tickets:
+            return
+        held = set(await self._store.claims.renew([run.claim for run in runs], tickets))
+        for run in runs:
+            if run.claim in held:
+                run.lease = lease
+            elif not run.job.HasField("finished_at"):
+                log.info("job lost to another node", job_id=run.job.id)
+                run.abandon()
+
+    def _note_fault(self, error: Exception) -> None:
+        if not isinstance(error, UnavailableError):
+            log.error("unexpected error", exc_info=error)
+        elif self.is_healthy:
+            log.error("the queue is out of reach", cause=str(error))
+        self._database_failed_at = time.monotonic()

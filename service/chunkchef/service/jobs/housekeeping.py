@@ -1,0 +1,38 @@
+"""Retention, unused uploads, and what SQLite's log still holds of erased keys."""
+
+import asyncio
+import time
+
+import structlog
+
+from chunkchef.service.errors import UnavailableError
+from chunkchef.service.storage.store import Store
+
+_SCRUB_SECONDS = 1
+
+log = structlog.get_logger()
+
+
+async def keep_house(store: Store, sweep_seconds: float) -> None:
+    next_sweep = time.monotonic()
+    while True:
+        await asyncio.sleep(min(_SCRUB_SECONDS, sweep_seconds))
+        try:
+            if store.database.has_erased:
+                await store.database.scrub()
+            if time.monotonic() >= next_sweep:
+                next_sweep = time.monotonic() + sweep_seconds
+                await _sweep(store)
+        except UnavailableError as error:
+            log.warning("the clean-up is put off", cause=str(error))
+        except Exception as error:
+            log.error("unexpected error", exc_info=error)
+
+
+async def _sweep(store: Store) -> None:
+    await store.erasure.sweep()
+    if store.database.is_shared:
+        from chunkchef.service.storage.postgres_queue import clear_queue_log
+
+        async with store.database.transaction() as transaction:
+            await clear_queue_log(transaction)

@@ -1,0 +1,80 @@
+"""Sees a job that this node has taken through to its end, whatever goes wrong on the way."""
+
+import asyncio
+from collections.abc import Collection
+
+import structlog
+
+from chunkchef.service import metrics
+from chunkchef.service.jobs import pieces
+from chunkchef.service.jobs.faults import cause_of
+from chunkchef.service.jobs.pieces import Tally
+from chunkchef.service.jobs.pipeline import Pipeline
+from chunkchef.service.jobs.run import Run
+from chunkchef.service.jobs.webhooks import event_body
+from chunkchef.service.storage.claims import SUSPECT_STALLS
+from chunkchef.service.storage.database import patiently
+from chunkchef.service.storage.tables import SECOND, now, results
+from chunkchef.v1.job_pb2 import JOB_STATUS_COMPLETE, JOB_STATUS_FAILED, JOB_STATUS_PARTIAL, JobStatus
+
+_MAX_STALLS = SUSPECT_STALLS + 5
+_PROBATION_SECONDS = 0.1
+
+log = structlog.get_logger()
+
+
+def outcome(tallies: Collection[Tally], *, has_prompts: bool, error: str) -> tuple[JobStatus.ValueType, str]:
+    """The job's end and its error. `error` is what stopped the job as a whole, if anything did."""
+    fault = error or next((tally.fault for tally in tallies if tally.fault), "")
+    if not any(tally.answers if has_prompts else tally.has_text for tally in tallies):
+        return JOB_STATUS_FAILED, fault or "nothing was read: every file was skipped"
+    return JOB_STATUS_PARTIAL if fault else JOB_STATUS_COMPLETE, error
+
+
+async def see_through(run: Run, probation: asyncio.Lock) -> None:
+    structlog.contextvars.bind_contextvars(job_id=run.job.id)
+    log.debug("job taken", epoch=run.claim.epoch)
+    tallies: dict[int, Tally] = {}
+    try:
+        run.request.ParseFromString(run.tools.store.sealer.open(run.claim.sealed_request, run.job.id))
+        if run.is_resumed:
+            rows = await patiently(run.tools.store.records.results, run.job.id, [results.c.tally])
+            tallies = {row.position: pieces.decode(row.tally, Tally) for row in rows}
+        if run.claim.stalls >= _MAX_STALLS:
+            run.halt("the job was given up: the service stopped each time that it took it")
+        elif run.claim.stalls >= SUSPECT_STALLS and not run.halted:
+            await _start_alone(run, probation)
+        await Pipeline(run, tallies).work()
+        await _end(run, tallies, run.halted)
+    except Exception as error:
+        run.forgive_write_error()
+        await _end(run, tallies, cause_of(error))
+
+
+async def _start_alone(run: Run, probation: asyncio.Lock) -> None:
+    """Suspects start one at a time, so a crash counts against one job, not against all that were waiting."""
+    await probation.acquire()
+    try:
+        await patiently(run.tools.store.claims.count_stall, run.claim)
+    finally:
+        asyncio.get_running_loop().call_later(_PROBATION_SECONDS, probation.release)
+
+
+async def _end(run: Run, tallies: dict[int, Tally], error: str) -> None:
+    job, ended_at = run.job, now()
+    in_order = [tallies[position] for position in sorted(tallies)]
+    job.status, job.error = outcome(in_order, has_prompts=bool(run.request.prompts), error=error)
+    job.finished_at.FromMicroseconds(ended_at)
+    run.entry().webhook_body = event_body(job) if job.HasField("webhook") else None
+    await run.saved()
+    status = JobStatus.Name(job.status).removeprefix("JOB_STATUS_").lower()
+    seconds = (ended_at - job.created_at.ToMicroseconds()) / SECOND
+    metrics.JOBS_ENDED.labels(status).inc()
+    metrics.JOB_SECONDS.observe(seconds)
+    log.info(
+        "job ended",
+        status=status,
+        seconds=seconds,
+        files=job.progress.files_total,
+        calls=job.usage.model_calls,
+    )

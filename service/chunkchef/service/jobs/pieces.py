@@ -1,0 +1,80 @@
+"""The finished steps that a job stores and resumes from. Stored as they are: fields may only be added."""
+
+import hashlib
+from typing import TypeVar
+
+from msgspec import Struct, msgpack
+
+from chunkchef.service.documents import Chunk, Document
+
+T = TypeVar("T")
+
+MANIFEST = "manifest"
+PLAN = "plan"
+ASKED_CHUNKS = "chunks"
+
+encode = msgpack.Encoder().encode
+
+
+def decode(data: bytes, kind: type[T]) -> T:
+    return msgpack.decode(data, type=kind)
+
+
+def fingerprint(*parts: object) -> bytes:
+    """Names a piece by all that went into it, so that another job can find it."""
+    return hashlib.sha256(encode(parts)).digest()
+
+
+class File(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """One file of a job, after unpacking. The manifest is a list of these."""
+
+    file: str
+    name: str
+    blob: str = ""
+    size: int = 0
+    is_member: bool = False
+    skipped: bool = False
+    error: str = ""
+
+
+class Plan(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """Stored before any call, so that neither a crash nor an upgrade recuts a running job."""
+
+    document: Document
+    chunks: tuple[Chunk, ...] = ()
+    is_picture: bool = False
+
+
+class Reply(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """How one question to a model ended."""
+
+    content: str = ""
+    model: str = ""
+    emulated: bool = False
+    warnings: tuple[str, ...] = ()
+    error: str = ""
+    too_long: bool = False
+    reused: bool = False
+    # A Usage message.
+    usage: bytes = b""
+
+
+class Halving(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    halves: tuple[Chunk, Chunk]
+    # A Usage message: what asking the uncut chunk cost.
+    usage: bytes = b""
+
+
+class Tally(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """What a finished file adds to its job's status and counts, and what RenderPage needs of it."""
+
+    has_text: bool = False
+    is_whole: bool = True
+    answers: int = 0
+    # The first thing that went wrong, if any did.
+    fault: str = ""
+    calls: int = 0
+    # A Review message.
+    review: bytes = b""
+    blob: str = ""
+    page_turns: tuple[int, ...] = ()

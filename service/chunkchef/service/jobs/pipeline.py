@@ -1,0 +1,160 @@
+"""A job from its sources to its last file. Each step skips what is already stored."""
+
+import asyncio
+from contextlib import AsyncExitStack, suppress
+
+from msgspec import structs
+
+from chunkchef.service import answers
+from chunkchef.service.jobs import conclusion, pieces
+from chunkchef.service.jobs.asking import Asking
+from chunkchef.service.jobs.calls import Line, model_endpoint, ocr_endpoint
+from chunkchef.service.jobs.conclusion import Asked, Conclusion, StoredFile, Wishes
+from chunkchef.service.jobs.counts import add_to
+from chunkchef.service.jobs.faults import cause_of
+from chunkchef.service.jobs.intake import collect_files
+from chunkchef.service.jobs.pieces import File, Plan, Tally
+from chunkchef.service.jobs.planning import plan_file
+from chunkchef.service.jobs.run import PAUSE_POLL_SECONDS, HaltedError, Run, Shelf
+from chunkchef.service.jobs.together import for_each
+from chunkchef.service.limits import KIB
+from chunkchef.service.storage.database import patiently
+from chunkchef.service.storage.records import WHOLE_JOB
+from chunkchef.service.storage.tables import results
+from chunkchef.v1.job_pb2 import JOB_STATUS_FILE_PROCESSING, JOB_STATUS_LLM, JOB_STATUS_OCR, Review
+
+# A rough cost of a file in flight: its text, boxes, chunks and answers.
+_MEMORY_PER_FILE = 256 * KIB
+_MEMORY_PER_BYTE = 4
+# Enough files in flight to keep the throttle full while others are read.
+_FILES_PER_CALL_SLOT = 2
+# Concluding less than this takes less time than sending it to a worker.
+_INLINE_TEXT_CHARS = 32 * KIB
+_INLINE_ANSWER_CHARS = 4 * KIB
+
+
+class Pipeline:
+    def __init__(self, run: Run, tallies: dict[int, Tally]) -> None:
+        """`tallies` holds the files finished before, and gets the others as they finish."""
+        self._run = run
+        self._tools = run.tools
+        self._tallies = tallies
+        request = run.request
+        self._wishes = Wishes(
+            schema=request.response_schema, merge=request.merge, evidence=request.evidence.enabled
+        )
+        self._model = Line(run, model_endpoint(request))
+        self._ocr = Line(run, ocr_endpoint(request))
+        self._unread = 0
+        self._has_chunks = False
+
+    async def work(self) -> None:
+        run, settings = self._run, self._tools.settings
+        files = await self._manifest()
+        run.job.progress.files_total = len(files)
+        run.advance(JOB_STATUS_OCR)
+        calls = sum(tally.calls for tally in self._tallies.values())
+        run.plan_calls(calls)
+        run.count_calls_done(calls)
+        left = [(position, file) for position, file in enumerate(files) if position not in self._tallies]
+        self._unread = len(left)
+        at_once = _FILES_PER_CALL_SLOT * settings.provider_concurrency + settings.reader_workers
+        await for_each(left, lambda each: self._finish_file(*each), at_once=at_once)
+        if self._wishes.merges_job and run.request.prompts and WHOLE_JOB not in self._tallies:
+            self._store(WHOLE_JOB, "", await self._merge_job())
+
+    async def _manifest(self) -> list[File]:
+        shelf = await Shelf.open(self._run, WHOLE_JOB)
+        files = shelf.take(pieces.MANIFEST, list[File])
+        if files is None:
+            async with self._run.unless_halted():
+                self._run.advance(JOB_STATUS_FILE_PROCESSING)
+                files = await collect_files(self._run)
+            shelf.put(pieces.MANIFEST, files)
+        return files
+
+    async def _finish_file(self, position: int, file: File) -> None:
+        if file.skipped or file.error:
+            self._count_read()
+            concluded = conclusion.conclude_unread(file, file.error)
+        else:
+            async with AsyncExitStack() as held:
+                # A halted job reads nothing more, so it must not wait for room to do so.
+                with suppress(HaltedError):
+                    async with self._run.unless_halted():
+                        await self._make_room(held, file)
+                concluded = await self._process(await Shelf.open(self._run, position), file)
+        self._run.job.progress.files_done += 1
+        self._store(position, file.file, concluded)
+
+    async def _make_room(self, held: AsyncExitStack, file: File) -> None:
+        memory = _MEMORY_PER_FILE + _MEMORY_PER_BYTE * file.size
+        await held.enter_async_context(self._tools.memory.hold(self._run.owner, memory))
+        while not self._tools.store.journal.has_room:  # noqa: ASYNC110 - rare, and there is no event for it
+            await asyncio.sleep(PAUSE_POLL_SECONDS)
+
+    async def _process(self, shelf: Shelf, file: File) -> Conclusion:
+        try:
+            plan = await plan_file(shelf, file, self._ocr)
+        except Exception as error:
+            self._count_read()
+            return conclusion.conclude_unread(file, cause_of(error))
+        self._has_chunks |= bool(plan.chunks)
+        self._count_read()
+        asking = Asking(shelf, plan, self._model)
+        asked = await asking.ask_all()
+        concluded = await self._conclude(file, plan, asked)
+        if self._wishes.merges_job and asked:
+            shelf.put(pieces.ASKED_CHUNKS, [each.chunk for each in asked])
+        return structs.replace(concluded, tally=structs.replace(concluded.tally, calls=asking.calls))
+
+    def _count_read(self) -> None:
+        self._unread -= 1
+        if not self._unread and self._has_chunks:
+            self._run.advance(JOB_STATUS_LLM)
+
+    async def _conclude(self, file: File, plan: Plan, asked: list[Asked]) -> Conclusion:
+        answer_chars = sum(len(each.row.content) for each in asked)
+        wishes = self._wishes
+        is_small = (
+            not wishes.evidence
+            and sum(len(page.text) for page in plan.document.pages) < _INLINE_TEXT_CHARS
+            and answer_chars < _INLINE_ANSWER_CHARS
+            and (not wishes.schema or answers.is_quick(wishes.schema, answer_chars))
+        )
+        try:
+            if is_small:
+                return conclusion.conclude_file(file, plan, asked, wishes)
+            return await self._tools.checkers.run(
+                self._run.owner, conclusion.conclude_file, file, plan, asked, wishes
+            )
+        except Exception as error:
+            return conclusion.conclude_without_extras(file, plan, asked, cause_of(error))
+
+    async def _merge_job(self) -> Conclusion:
+        run, records = self._run, self._tools.store.records
+        await run.saved()
+        plans = await patiently(records.pieces_named, run.job.id, pieces.PLAN)
+        chunks = await patiently(records.pieces_named, run.job.id, pieces.ASKED_CHUNKS)
+        files = [
+            StoredFile(file=row.file, plan=plans[row.position], chunks=chunks[row.position], llm=row.llm)
+            for row in await patiently(records.results, run.job.id, [results.c.file, results.c.llm])
+            if row.position in chunks
+        ]
+        is_whole = all(tally.is_whole for tally in self._tallies.values())
+        return await self._tools.checkers.run(
+            run.owner, conclusion.conclude_job, files, self._wishes, is_whole=is_whole
+        )
+
+    def _store(self, position: int, file: str, concluded: Conclusion) -> None:
+        self._tallies[position] = concluded.tally
+        add_to(self._run.job.review, Review.FromString(concluded.tally.review))
+        self._run.save_result(
+            position,
+            file,
+            tally=pieces.encode(concluded.tally),
+            ocr=concluded.ocr,
+            content=concluded.content,
+            llm=concluded.llm,
+            merged=concluded.merged,
+        )

@@ -1,0 +1,148 @@
+"""Carries one file's OCR needs to the built-in engine, a vision model or Mistral's endpoint."""
+
+import asyncio
+import hashlib
+from collections.abc import Sequence
+from pathlib import Path
+
+from chunkchef.service import reading
+from chunkchef.service.documents import Document, Page, TextFormat
+from chunkchef.service.filetypes import FileType
+from chunkchef.service.jobs.calls import Call, Line, count_usage
+from chunkchef.service.jobs.faults import cause_of
+from chunkchef.service.jobs.pieces import fingerprint
+from chunkchef.service.jobs.run import Shelf
+from chunkchef.service.jobs.together import for_each
+from chunkchef.service.limits import MIB
+from chunkchef.service.providers import has_ocr_endpoint
+from chunkchef.service.reading import OcrNeed, Recognized
+from chunkchef.v1.job_pb2 import Usage
+
+_OFFICE = "application/vnd.openxmlformats-officedocument"
+_FILES_THAT_MISTRAL_TAKES = {
+    FileType.DOCX: f"{_OFFICE}.wordprocessingml.document",
+    FileType.PPTX: f"{_OFFICE}.presentationml.presentation",
+}
+# Small requests run side by side, and a crash loses little of what was paid for.
+_PAGES_PER_REQUEST = 16
+_REQUESTS_AT_ONCE = 4
+# Mistral takes 50 MB, and base64 adds a third.
+_MAX_REQUEST_BYTES = 32 * MIB
+_MISSING = "the OCR provider's reply left this page out"
+
+
+class Recognition:
+    def __init__(self, shelf: Shelf, path: Path, line: Line) -> None:
+        self._shelf = shelf
+        self._run = shelf.run
+        self._tools = shelf.run.tools
+        self._limits = shelf.run.tools.settings.limits
+        self._path = path
+        self._line = line
+        self._content = b""
+        self._done: dict[str, Recognized] = {}
+        self.takes_files = has_ocr_endpoint(line.endpoint)
+
+    async def recognize(self, needs: Sequence[OcrNeed], file_type: FileType) -> dict[str, Recognized]:
+        """Every need gets an entry: one page's failure never costs the others."""
+        if not needs:
+            return {}
+        self._content = await asyncio.to_thread(_digest, self._path)
+        await for_each(needs, self._recall)
+        left = [need for need in needs if need.key not in self._done]
+        if self.takes_files and file_type is FileType.PDF:
+            pages = [need for need in left if need.picture is None]
+            groups = [pages[at : at + _PAGES_PER_REQUEST] for at in range(0, len(pages), _PAGES_PER_REQUEST)]
+            await for_each(groups, self._send_pages, at_once=_REQUESTS_AT_ONCE)
+            left = [need for need in left if need.key not in self._done]
+        await for_each(left, self._recognize_one, at_once=self._tools.settings.provider_concurrency)
+        return self._done
+
+    async def read_whole(self, file_type: FileType) -> Document | None:
+        """The provider's reading of a file whose pages we cannot draw; None if it does not take the file."""
+        media_type = _FILES_THAT_MISTRAL_TAKES.get(file_type)
+        if media_type is None or self._path.stat().st_size > _MAX_REQUEST_BYTES:
+            return None
+        self._content = await asyncio.to_thread(_digest, self._path)
+        key, mark = "ocr/file", self._fingerprint("file")
+        texts = self._shelf.take(key, dict[int, str])
+        if texts is None:
+            texts = await self._shelf.borrow(mark, dict[int, str])
+            if texts is None:
+                texts = await self._send(await asyncio.to_thread(self._path.read_bytes), media_type)
+            self._shelf.put(key, texts, mark)
+        count = max(texts, default=0) + 1
+        self._limits.check("max_pages", count, "the file has too many pages")
+        pages = [
+            Page(number=at + 1, text=texts.get(at, ""), by_ocr=True, error="" if at in texts else _MISSING)
+            for at in range(count)
+        ]
+        return Document(format=TextFormat.MARKDOWN, pages=tuple(pages))
+
+    def _fingerprint(self, key: str) -> bytes:
+        endpoint = self._line.endpoint
+        # Only the built-in engine reads a page differently by mode: in hybrid it keeps the text layer.
+        engine = (
+            (endpoint.provider, endpoint.model) if endpoint.provider else self._run.request.extraction_mode
+        )
+        return fingerprint("ocr", self._content, key, engine)
+
+    async def _recall(self, need: OcrNeed) -> None:
+        if stored := self._shelf.take(f"ocr/{need.key}", Recognized):
+            self._done[need.key] = stored
+        elif borrowed := await self._shelf.borrow(self._fingerprint(need.key), Recognized):
+            self._keep(need, borrowed)
+
+    def _keep(self, need: OcrNeed, recognized: Recognized) -> None:
+        self._done[need.key] = recognized
+        self._shelf.put(
+            f"ocr/{need.key}", recognized, None if recognized.error else self._fingerprint(need.key)
+        )
+
+    async def _recognize_one(self, need: OcrNeed) -> None:
+        tools, owner = self._tools, self._run.owner
+        try:
+            if self._line.endpoint.provider:
+                async with self._line.pictures:
+                    picture = await tools.readers.run(
+                        owner, reading.picture_of, self._path, need, self._limits
+                    )
+                    text = await Call(self._line).make(
+                        lambda to, call: tools.providers.read_picture(to, picture, call)
+                    )
+                recognized = Recognized(text=text)
+            else:
+                recognized = await tools.recognizers.run(
+                    owner, reading.recognize, self._path, need, self._limits
+                )
+                count_usage(self._run, Usage(ocr_pages=1))
+        except Exception as error:
+            recognized = Recognized(error=cause_of(error))
+        self._keep(need, recognized)
+
+    async def _send_pages(self, needs: Sequence[OcrNeed]) -> None:
+        """A lone page that is too large for a request is left to go as a picture."""
+        numbers = [need.page for need in needs]
+        try:
+            async with self._line.pictures:
+                pdf = await self._tools.readers.run(
+                    self._run.owner, reading.pdf_of_pages, self._path, numbers
+                )
+                texts = await self._send(pdf, "application/pdf") if len(pdf) <= _MAX_REQUEST_BYTES else None
+            missing = _MISSING
+        except Exception as error:
+            texts, missing = {}, cause_of(error)
+        if texts is not None:
+            for at, need in enumerate(needs):
+                self._keep(need, Recognized(text=texts[at]) if at in texts else Recognized(error=missing))
+        elif middle := len(needs) // 2:
+            await for_each([needs[:middle], needs[middle:]], self._send_pages, at_once=1)
+
+    async def _send(self, data: bytes, media_type: str) -> dict[int, str]:
+        providers = self._tools.providers
+        return await Call(self._line).make(lambda to, call: providers.read_pages(to, data, media_type, call))
+
+
+def _digest(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").digest()

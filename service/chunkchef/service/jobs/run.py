@@ -1,0 +1,178 @@
+"""One job while this node holds it: its state, its stored progress, and the ways that it stops."""
+
+import asyncio
+import math
+import time
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from typing import Any, TypeVar
+
+from chunkchef.service.errors import ChunkChefError
+from chunkchef.service.jobs import pieces
+from chunkchef.service.jobs.tools import Tools
+from chunkchef.service.storage.claims import Claim
+from chunkchef.service.storage.database import patiently
+from chunkchef.service.storage.journal import Entry, LostJobError
+from chunkchef.service.turns import Owner
+from chunkchef.v1.job_pb2 import Job, JobStatus
+from chunkchef.v1.job_service_pb2 import CreateJobRequest
+
+T = TypeVar("T")
+
+CANCELLED = "cancelled"
+PAUSE_POLL_SECONDS = 0.1
+
+
+class HaltedError(ChunkChefError):
+    """The job starts nothing more. The message is why."""
+
+
+class Lease:
+    """Until when no other node can have the job. Two clocks, as the monotonic one stops in a suspend."""
+
+    def __init__(self, seconds: float = math.inf) -> None:
+        self._monotonic_end = time.monotonic() + seconds
+        self._wall_end = time.time() + seconds
+
+    @property
+    def holds(self) -> bool:
+        return time.monotonic() < self._monotonic_end and time.time() < self._wall_end
+
+
+class Run:
+    def __init__(self, tools: Tools, claim: Claim, lease: Lease) -> None:
+        self.tools = tools
+        self.claim = claim
+        self.lease = lease
+        self.job = Job.FromString(claim.summary)
+        self.owner = Owner(self.job.account_id, self.job.id)
+        self.request = CreateJobRequest()
+        # Readers see only what is committed, so nothing that they saw is undone by a crash.
+        self.stored_summary = claim.summary
+        self.halted = CANCELLED if claim.cancelled else ""
+        self.task: asyncio.Task[None] | None = None
+        self._calls_planned = self._calls_done = 0
+        self._interruptible: set[asyncio.Timeout] = set()
+        self._settled = asyncio.Event()
+        self._unsettled: set[Entry] = set()
+        self._write_error: Exception | None = None
+
+    @property
+    def is_resumed(self) -> bool:
+        return self.claim.epoch > 1
+
+    def abandon(self) -> None:
+        """Drops the job at once, storing nothing more: it is another node's now."""
+        self.lease = Lease(0)
+        if self.task:
+            self.task.cancel()
+
+    def halt(self, reason: str) -> None:
+        """Breaks off all waiting. What is left is marked as failed, and the job ends."""
+        if not self.halted:
+            self.halted = reason
+            for section in self._interruptible:
+                section.reschedule(0)
+
+    @asynccontextmanager
+    async def unless_halted(self) -> AsyncIterator[None]:
+        if self.halted:
+            raise HaltedError(self.halted)
+        try:
+            async with asyncio.timeout(None) as section:
+                self._interruptible.add(section)
+                yield
+        except TimeoutError:
+            if section.expired():
+                raise HaltedError(self.halted) from None
+            raise
+        finally:
+            self._interruptible.discard(section)
+
+    def advance(self, status: JobStatus.ValueType) -> None:
+        if status > self.job.status:
+            self.job.status = status
+            self.entry()
+
+    def plan_calls(self, count: int) -> None:
+        """Refuses before anything is paid, if the calls would pass the job's limit."""
+        self.tools.settings.limits.check("max_job_calls", self._calls_planned + count, "too many model calls")
+        self._calls_planned += count
+        self.job.progress.calls_total = max(self.job.progress.calls_total, self._calls_planned)
+
+    def count_calls_done(self, count: int) -> None:
+        # A resumed job counts from zero again, and progress must not go back.
+        self._calls_done += count
+        self.job.progress.calls_done = max(self.job.progress.calls_done, self._calls_done)
+
+    def entry(self, size: int = 0) -> Entry:
+        """Has the job stored as it stands, soon. Nobody waits for that, as its writes keep their order."""
+        if self._write_error:
+            raise self._write_error
+        entry = self.tools.store.journal.entry(self.claim, self.job, self._settle, size)
+        self._unsettled.add(entry)
+        return entry
+
+    def save(self, position: int, key: str, piece: object, fingerprint: bytes | None = None) -> None:
+        data = pieces.encode(piece)
+        row = {
+            "job_id": self.job.id,
+            "position": position,
+            "key": key,
+            "fingerprint": fingerprint,
+            "data": data,
+        }
+        self.entry(len(data)).pieces.append(row)
+
+    def save_result(self, position: int, file: str, **columns: bytes) -> None:
+        row: dict[str, Any] = {"job_id": self.job.id, "position": position, "file": file, **columns}
+        self.entry(sum(map(len, columns.values()))).results.append(row)
+
+    async def saved(self) -> None:
+        while self._unsettled:
+            self._settled.clear()
+            await self._settled.wait()
+        if self._write_error:
+            raise self._write_error
+
+    def forgive_write_error(self) -> None:
+        self._write_error = None
+
+    def _settle(self, entry: Entry, outcome: bytes | Exception) -> None:
+        if isinstance(outcome, bytes):
+            self.stored_summary = outcome
+            self._unsettled.discard(entry)
+        else:
+            self._write_error = outcome
+            self._unsettled.clear()
+            if isinstance(outcome, LostJobError):
+                self.abandon()
+        self._settled.set()
+
+
+class Shelf:
+    """One file's pieces: those stored before a crash, those of the job to reuse, and new ones."""
+
+    def __init__(self, run: Run, position: int, stored: dict[str, bytes]) -> None:
+        self.run = run
+        self.position = position
+        self._stored = stored
+
+    @classmethod
+    async def open(cls, run: Run, position: int) -> "Shelf":
+        records = run.tools.store.records
+        return cls(
+            run, position, await patiently(records.pieces_of, run.job.id, position) if run.is_resumed else {}
+        )
+
+    def take(self, key: str, kind: type[T]) -> T | None:
+        data = self._stored.pop(key, None)
+        return None if data is None else pieces.decode(data, kind)
+
+    async def borrow(self, fingerprint: bytes, kind: type[T]) -> T | None:
+        other = self.run.request.reuse_job_id
+        data = await patiently(self.run.tools.store.records.reusable, other, fingerprint) if other else None
+        return None if data is None else pieces.decode(data, kind)
+
+    def put(self, key: str, piece: object, fingerprint: bytes | None = None) -> None:
+        self.run.save(self.position, key, piece, fingerprint)

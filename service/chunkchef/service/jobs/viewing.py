@@ -1,0 +1,60 @@
+"""Reads a job's result and pages back. Stored parts are joined as bytes, so size costs no parsing."""
+
+from chunkchef.service import reading
+from chunkchef.service.documents import Picture
+from chunkchef.service.errors import InvalidInputError, NotFoundError
+from chunkchef.service.jobs import pieces
+from chunkchef.service.jobs.pieces import Tally
+from chunkchef.service.jobs.tools import Tools
+from chunkchef.service.storage.records import WHOLE_JOB, Records
+from chunkchef.service.storage.tables import results
+from chunkchef.service.turns import Owner
+from chunkchef.v1.job_pb2 import Job
+from chunkchef.v1.job_service_pb2 import RESULT_VIEW_ANSWERS, RESULT_VIEW_MERGED, GetResultRequest
+from chunkchef.v1.result_pb2 import JobResult
+
+_NO_SUCH_FILE = "file: the job has no such finished file"
+_COLUMNS = {
+    RESULT_VIEW_MERGED: [results.c.merged],
+    RESULT_VIEW_ANSWERS: [results.c.ocr, results.c.merged, results.c.llm],
+}
+_ALL_COLUMNS = [*_COLUMNS[RESULT_VIEW_ANSWERS], results.c.content]
+_OCR_FIELD_TAG = bytes([JobResult.OCR_FIELD_NUMBER << 3 | 2])
+
+
+def _varint(number: int) -> bytes:
+    return bytes([number]) if number < 0x80 else bytes([number & 0x7F | 0x80]) + _varint(number >> 7)
+
+
+async def encoded_result(records: Records, job: Job, request: GetResultRequest, after: int) -> bytes:
+    """A JobResult. Protobuf messages written one after another parse as their union."""
+    size, columns = request.page_size, _COLUMNS.get(request.view, _ALL_COLUMNS)
+    rows = await records.results(job.id, columns, file=request.file, after=after, count=size and size + 1)
+    if request.file and not rows and job.HasField("finished_at"):
+        raise NotFoundError(_NO_SUCH_FILE)
+    head = JobResult(job=job)
+    if size and len(rows) > size and rows[size].position != WHOLE_JOB:
+        rows = rows[:size]
+        head.next_page_token = str(rows[-1].position)
+    parts = [head.SerializeToString()]
+    for row in rows:
+        stored = row._asdict()
+        if ocr := stored.get("ocr"):
+            content = stored.get("content", b"")
+            parts += [_OCR_FIELD_TAG, _varint(len(ocr) + len(content)), ocr, content]
+        parts += [stored.get("llm", b""), row.merged]
+    return b"".join(parts)
+
+
+async def page_picture(tools: Tools, job: Job, file: str, page: int) -> Picture:
+    if not file and job.progress.files_total > 1:
+        raise InvalidInputError("file: the job has several files, so name one")
+    rows = await tools.store.records.results(job.id, [results.c.tally], file=file, count=1)
+    if not rows:
+        raise NotFoundError(_NO_SUCH_FILE)
+    tally = pieces.decode(rows[0].tally, Tally)
+    if page > len(tally.page_turns):
+        raise NotFoundError(f"page: {len(tally.page_turns)} pages of the file were read")
+    async with tools.store.blobs.local(tally.blob) as path:
+        turn, limits = tally.page_turns[page - 1], tools.settings.limits
+        return await tools.readers.run(Owner(job.account_id), reading.render_page, path, page, turn, limits)

@@ -1,0 +1,84 @@
+"""Delivers a job's one event, at least once."""
+
+import hashlib
+import hmac
+import json
+import time
+
+import aiohttp
+import structlog
+
+from chunkchef.service import metrics, outbound
+from chunkchef.service.errors import ChunkChefError
+from chunkchef.service.jobs.tools import Tools
+from chunkchef.service.storage.database import patiently
+from chunkchef.service.storage.queue import Ticket
+from chunkchef.v1 import job_pb2
+from chunkchef.v1.job_pb2 import Job, JobStatus, WebhookDelivery, WebhookState
+from chunkchef.v1.job_service_pb2 import CreateJobRequest
+
+_RETRIED_4XX = (408, 429)
+
+log = structlog.get_logger()
+
+
+def event_body(job: Job) -> bytes:
+    event = {
+        "job_id": job.id,
+        "account_id": job.account_id,
+        "status": JobStatus.Name(job.status).removeprefix("JOB_STATUS_").lower(),
+        "finished_at": job.finished_at.ToDatetime().strftime("%Y-%m-%dT%H:%M:%SZ"),
+    }
+    return json.dumps(event, separators=(",", ":")).encode()
+
+
+def _headers(secret: str, body: bytes) -> dict[str, str]:
+    headers = {"Content-Type": "application/json"}
+    if secret:
+        timestamp = str(int(time.time()))
+        signature = hmac.new(secret.encode(), f"{timestamp}.".encode() + body, hashlib.sha256).hexdigest()
+        headers |= {"X-Chunkchef-Timestamp": timestamp, "X-Chunkchef-Signature": f"sha256={signature}"}
+    return headers
+
+
+async def deliver(tools: Tools, ticket: Ticket) -> None:
+    """Makes one attempt and records it."""
+    outbox, waits = tools.store.outbox, tools.settings.webhook_retry_seconds
+    event = await patiently(outbox.event, ticket)
+    if event is None:
+        return
+    error, is_final = await _post(tools, ticket.job_id, event.sealed, event.body)
+    if not error:
+        state = job_pb2.WEBHOOK_STATE_DELIVERED
+    elif is_final or event.attempts >= len(waits):
+        state = job_pb2.WEBHOOK_STATE_FAILED
+    else:
+        state = job_pb2.WEBHOOK_STATE_PENDING
+    delivery = WebhookDelivery(state=state, attempts=event.attempts + 1, last_error=error)
+    wait = waits[event.attempts] if state == job_pb2.WEBHOOK_STATE_PENDING else 0
+    await patiently(outbox.record, ticket, delivery, wait)
+    name = WebhookState.Name(state).removeprefix("WEBHOOK_STATE_").lower()
+    metrics.WEBHOOK_ATTEMPTS.labels(name).inc()
+    log.info("webhook attempt", job_id=ticket.job_id, attempt=delivery.attempts, state=name, cause=error)
+
+
+async def _post(tools: Tools, job_id: str, sealed: bytes, body: bytes) -> tuple[str, bool]:
+    """What went wrong, if anything, and whether another attempt would be pointless."""
+    try:
+        target = CreateJobRequest.FromString(tools.store.sealer.open(sealed, job_id))
+        async with tools.session.post(
+            outbound.exact_url(target.webhook_url),
+            data=body,
+            headers=_headers(target.webhook_secret, body),
+            allow_redirects=False,
+            timeout=aiohttp.ClientTimeout(total=tools.settings.webhook_timeout_seconds),
+        ) as response:
+            status = response.status
+    except ChunkChefError as error:
+        return str(error), True
+    except (aiohttp.ClientError, TimeoutError, ValueError) as error:
+        is_unusable = isinstance(error, ValueError) and not isinstance(error, aiohttp.ClientConnectionError)
+        return outbound.describe(error), is_unusable or outbound.is_blocked(error)
+    if status // 100 == 2:
+        return "", True
+    return f"HTTP {status}", status // 100 == 4 and status not in _RETRIED_4XX

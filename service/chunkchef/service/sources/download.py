@@ -1,0 +1,77 @@
+"""Fetches a source URL into a scratch file."""
+
+import asyncio
+from collections.abc import AsyncIterable
+from dataclasses import dataclass
+from pathlib import Path
+
+import aiohttp
+from yarl import URL
+
+from chunkchef.service import outbound
+from chunkchef.service.errors import UnavailableError, UnreadableError
+from chunkchef.service.limits import KIB, MIB, Limits
+
+MAX_REDIRECTS = 3
+_HEAD_BYTES = 4 * KIB
+_WRITE_BYTES = MIB
+
+
+@dataclass(frozen=True, kw_only=True)
+class Received:
+    size: int
+    head: bytes
+
+
+async def receive(blocks: AsyncIterable[bytes], path: Path, limits: Limits) -> Received:
+    """Writes a stream to a file, holding little of it, and stops as soon as it is too large."""
+    size, head, waiting = 0, b"", bytearray()
+    async for block in blocks:
+        size += len(block)
+        limits.check("max_file_bytes", size, "the file has too many bytes")
+        head += block[: _HEAD_BYTES - len(head)]
+        waiting += block
+        if len(waiting) >= _WRITE_BYTES:
+            await asyncio.to_thread(_append, path, waiting)
+            waiting = bytearray()
+    await asyncio.to_thread(_append, path, waiting)
+    return Received(size=size, head=head)
+
+
+def _append(path: Path, data: bytearray) -> None:
+    try:
+        with path.open("ab") as file:
+            file.write(data)
+    except OSError as error:
+        raise UnavailableError(f"the file could not be stored: {error.strerror}") from error
+
+
+def name_in(url: str) -> str:
+    parsed = URL(url)
+    return parsed.name or parsed.host or ""
+
+
+async def download(
+    session: aiohttp.ClientSession, url: str, path: Path, limits: Limits, timeout_seconds: float
+) -> tuple[str, Received]:
+    """Returns the file's name too. No error quotes the URL, whose query may be a secret."""
+    try:
+        async with session.get(
+            outbound.exact_url(url),
+            # aiohttp gives up when it meets this many, before following the last.
+            max_redirects=MAX_REDIRECTS + 1,
+            timeout=aiohttp.ClientTimeout(total=timeout_seconds),
+        ) as response:
+            if response.status != 200:
+                raise UnreadableError(f"the download failed: HTTP {response.status}")
+            limits.check("max_file_bytes", response.content_length or 0, "the file has too many bytes")
+            disposition = response.content_disposition
+            name = (disposition and disposition.filename) or name_in(url)
+            return name, await receive(response.content.iter_any(), path, limits)
+    except TimeoutError:
+        cause = f"timed out after {timeout_seconds:g} s (CHUNKCHEF_DOWNLOAD_TIMEOUT_SECONDS)"
+    except aiohttp.TooManyRedirects:
+        cause = f"more than {MAX_REDIRECTS} redirects"
+    except (aiohttp.ClientError, ValueError) as error:
+        cause = outbound.describe(error)
+    raise UnreadableError(f"the download failed: {cause}")

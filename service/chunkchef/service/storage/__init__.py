@@ -1,0 +1,1 @@
+"""Everything that outlives a process: tables, migrations, files and sealed secrets."""

@@ -1,0 +1,192 @@
+"""Accepts jobs: the checks that need the database, the rows and the ticket, in one transaction."""
+
+import uuid
+from collections import Counter, defaultdict
+from dataclasses import dataclass
+from typing import Any
+
+from sqlalchemy import Row, Table, bindparam, func, insert, select
+
+from chunkchef.service.errors import ChunkChefError, InvalidInputError, NotFoundError
+from chunkchef.service.limits import Limits
+from chunkchef.service.storage.accounts import lock_accounts
+from chunkchef.service.storage.batches import Batches
+from chunkchef.service.storage.database import Database, Transaction
+from chunkchef.service.storage.queue import Lane, Queue, Ticket
+from chunkchef.service.storage.sealing import Sealer
+from chunkchef.service.storage.tables import job_uploads, jobs, now, requests, uploads, webhooks
+from chunkchef.service.storage.uploads import upload_id_of
+from chunkchef.v1.job_pb2 import JOB_STATUS_NEW, WEBHOOK_STATE_PENDING, Job, Progress, Review, Usage
+from chunkchef.v1.job_service_pb2 import CreateJobRequest
+
+# An account's jobs beyond this many unfinished wait in the backlog lane.
+BACKLOG_FROM = 32
+# Both databases take about 32,000 parameters in a statement.
+_IDS_PER_QUERY = 10_000
+
+_VALUES: Any = bindparam("values", expanding=True)
+_UNFINISHED = (
+    select(jobs.c.account_id, func.count())
+    .where(jobs.c.account_id.in_(_VALUES), jobs.c.finished_at.is_(None))
+    .group_by(jobs.c.account_id)
+)
+_EARLIER = select(jobs.c.idempotency_digest, jobs.c.request_digest, jobs.c.summary).where(
+    jobs.c.idempotency_digest.in_(_VALUES), jobs.c.idempotency_digest.is_not(None)
+)
+_UPLOAD_OWNERS = select(uploads.c.id, uploads.c.account_id).where(uploads.c.id.in_(_VALUES))
+_JOB_OWNERS = select(jobs.c.id, jobs.c.account_id).where(jobs.c.id.in_(_VALUES))
+
+
+class TooManyJobsError(ChunkChefError):
+    """The account has too many unfinished jobs. Trying again later may work."""
+
+
+def ticket_for(job_id: str, behind: int) -> Ticket:
+    return Ticket(lane=Lane.BACKLOG if behind >= BACKLOG_FROM else Lane.JOBS, job_id=job_id, behind=behind)
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Application:
+    account_id: str
+    request: CreateJobRequest
+    # Upload ids, each with its place in `source_urls`.
+    uploads: dict[str, int]
+    idempotency_digest: bytes | None
+    request_digest: bytes | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Facts:
+    accounts: dict[str, Row[Any]]
+    unfinished: Counter[str]
+    earlier: dict[bytes | None, tuple[bytes | None, bytes]]
+    owners: dict[str, str]
+
+
+class Admission:
+    def __init__(self, database: Database, queue: Queue, sealer: Sealer, limits: Limits) -> None:
+        self._database = database
+        self._queue = queue
+        self._sealer = sealer
+        self._limits = limits
+        self._batches: Batches[_Application, bytes] = Batches(self._admit_all)
+
+    async def admit(self, account_id: str, request: CreateJobRequest) -> Job:
+        key, digest = request.idempotency_key, self._sealer.digest
+        application = _Application(
+            account_id=account_id,
+            request=request,
+            uploads={id_: at for at, url in enumerate(request.source_urls) if (id_ := upload_id_of(url))},
+            idempotency_digest=digest(f"{account_id}/{key}".encode()) if key else None,
+            request_digest=digest(request.SerializeToString(deterministic=True)) if key else None,
+        )
+        return Job.FromString(await self._batches.submit(application))
+
+    async def _admit_all(self, applications: list[_Application]) -> list[bytes | Exception]:
+        outcomes: list[bytes | Exception] = []
+        rows: dict[Table, list[dict[str, Any]]] = defaultdict(list)
+        tickets: list[Ticket] = []
+        async with self._database.transaction() as transaction:
+            facts = await _look_up(transaction, applications)
+            for application in applications:
+                try:
+                    outcomes.append(
+                        _repeat_of(application, facts) or self._accept(application, facts, rows, tickets)
+                    )
+                except ChunkChefError as refusal:
+                    outcomes.append(refusal)
+            for table in (jobs, requests, job_uploads, webhooks):
+                await transaction.execute(insert(table), rows[table])
+            await self._queue.put(transaction, tickets)
+        return outcomes
+
+    def _accept(
+        self,
+        application: _Application,
+        facts: _Facts,
+        rows: dict[Table, list[dict[str, Any]]],
+        tickets: list[Ticket],
+    ) -> bytes:
+        self._check(application, facts)
+        account_id, created_at = application.account_id, now()
+        request = CreateJobRequest()
+        request.CopyFrom(application.request)
+        request.extraction_mode = request.extraction_mode or facts.accounts[account_id].extraction_mode
+        job = Job(
+            id=str(uuid.uuid4()),
+            account_id=account_id,
+            title=request.title,
+            status=JOB_STATUS_NEW,
+            progress=Progress(),
+            usage=Usage(),
+            review=Review(),
+        )
+        job.created_at.FromMicroseconds(created_at)
+        if request.webhook_url:
+            job.webhook.state = WEBHOOK_STATE_PENDING
+            target = CreateJobRequest(webhook_url=request.webhook_url, webhook_secret=request.webhook_secret)
+            sealed = self._sealer.seal(target.SerializeToString(), job.id)
+            rows[webhooks].append({"job_id": job.id, "sealed": sealed, "attempts": 0})
+        summary = job.SerializeToString()
+        rows[jobs].append(
+            {
+                "id": job.id,
+                "account_id": account_id,
+                "status": job.status,
+                "created_at": created_at,
+                "epoch": 0,
+                "stalls": 0,
+                "cancelled": False,
+                "idempotency_digest": application.idempotency_digest,
+                "request_digest": application.request_digest,
+                "summary": summary,
+            }
+        )
+        sealed = self._sealer.seal(request.SerializeToString(), job.id)
+        rows[requests].append({"job_id": job.id, "sealed": sealed})
+        rows[job_uploads] += [{"job_id": job.id, "upload_id": id_} for id_ in application.uploads]
+        tickets.append(ticket_for(job.id, facts.unfinished[account_id]))
+        facts.unfinished[account_id] += 1
+        if application.idempotency_digest:
+            facts.earlier[application.idempotency_digest] = (application.request_digest, summary)
+        return summary
+
+    def _check(self, application: _Application, facts: _Facts) -> None:
+        account_id, reused = application.account_id, application.request.reuse_job_id
+        for upload_id, place in application.uploads.items():
+            if facts.owners.get(upload_id) != account_id:
+                raise NotFoundError(f"sourceUrls[{place}]: no such upload")
+        if reused and facts.owners.get(reused) != account_id:
+            raise NotFoundError("reuseJobId: no such job")
+        if facts.unfinished[account_id] >= self._limits.max_unfinished_jobs:
+            raise TooManyJobsError(
+                str(self._limits.passed("max_unfinished_jobs", "too many unfinished jobs"))
+            )
+
+
+def _repeat_of(application: _Application, facts: _Facts) -> bytes | None:
+    if application.idempotency_digest not in facts.earlier:
+        return None
+    request_digest, summary = facts.earlier[application.idempotency_digest]
+    if request_digest != application.request_digest:
+        raise InvalidInputError("idempotencyKey: already used for a job with other parameters")
+    return summary
+
+
+async def _look_up(transaction: Transaction, applications: list[_Application]) -> _Facts:
+    async def rows(query: Any, values: set[Any]) -> list[Any]:
+        wanted = [value for value in values if value]
+        slices = [wanted[start : start + _IDS_PER_QUERY] for start in range(0, len(wanted), _IDS_PER_QUERY)]
+        return [row for part in slices for row in await transaction.execute(query, {"values": part})]
+
+    account_ids = {each.account_id for each in applications}
+    accounts = await lock_accounts(transaction, account_ids)
+    earlier = await rows(_EARLIER, {each.idempotency_digest for each in applications})
+    owned = await rows(_UPLOAD_OWNERS, {id_ for each in applications for id_ in each.uploads})
+    owned += await rows(_JOB_OWNERS, {each.request.reuse_job_id for each in applications})
+    return _Facts(
+        accounts=accounts,
+        unfinished=Counter(dict(await rows(_UNFINISHED, account_ids))),
+        earlier={digest: (request_digest, summary) for digest, request_digest, summary in earlier},
+        owners=dict(owned),
+    )

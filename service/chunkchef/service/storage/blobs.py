@@ -1,0 +1,94 @@
+"""Users' files, in a folder or an S3 bucket. Readers need a local path, which a folder gives for free."""
+
+import asyncio
+import os
+import shutil
+import uuid
+from collections.abc import AsyncIterator, Iterator, Mapping
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, contextmanager
+from pathlib import Path
+from typing import Protocol
+
+from chunkchef.service.errors import ChunkChefError, UnavailableError, UnreadableError
+
+MISSING = "the stored file is gone; with several nodes, all need the same CHUNKCHEF_STORAGE_URL"
+
+
+class Blobs(Protocol):
+    async def put(self, files: Mapping[str, Path]) -> None:
+        """Stores scratch files durably under their keys, and may move them to do so."""
+
+    def local(self, key: str) -> AbstractAsyncContextManager[Path]: ...
+
+    async def remove(self, key: str) -> None:
+        """Removes the file `key`, or all files under it if it ends with a slash."""
+
+
+def upload_key(upload_id: str) -> str:
+    return f"uploads/{upload_id}"
+
+
+def job_prefix(job_id: str) -> str:
+    return f"jobs/{job_id}/"
+
+
+def scratch_name(folder: Path) -> Path:
+    return folder / uuid.uuid4().hex
+
+
+@contextmanager
+def disk_faults() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise UnavailableError(f"the file store is unavailable: {error.strerror}") from error
+
+
+class FolderBlobs:
+    def __init__(self, root: Path) -> None:
+        self._root = root
+        root.mkdir(mode=0o700, parents=True, exist_ok=True)
+
+    async def put(self, files: Mapping[str, Path]) -> None:
+        with disk_faults():
+            await asyncio.to_thread(self._move_in, files)
+
+    def _move_in(self, files: Mapping[str, Path]) -> None:
+        targets = {self._root / key: path for key, path in files.items()}
+        folders = {target.parent for target in targets}
+        for folder in folders:
+            folder.mkdir(parents=True, exist_ok=True)
+        for target, path in targets.items():
+            shutil.move(path, target)
+        for path in (*targets, *folders):
+            descriptor = os.open(path, os.O_RDONLY)
+            try:
+                os.fsync(descriptor)
+            finally:
+                os.close(descriptor)
+
+    @asynccontextmanager
+    async def local(self, key: str) -> AsyncIterator[Path]:
+        path = self._root / key
+        if not path.exists():
+            raise UnreadableError(MISSING)
+        yield path
+
+    async def remove(self, key: str) -> None:
+        path = self._root / key
+        with disk_faults():
+            if not key.endswith("/"):
+                await asyncio.to_thread(path.unlink, missing_ok=True)
+            elif path.exists():
+                await asyncio.to_thread(shutil.rmtree, path)
+
+
+def open_blobs(url: str, data_dir: Path, scratch: Path) -> Blobs:
+    if url.startswith("s3://"):
+        from chunkchef.service.storage.bucket import BucketBlobs
+
+        return BucketBlobs(url, scratch)
+    folder = url.removeprefix("file://")
+    if "://" in folder:
+        raise ChunkChefError("CHUNKCHEF_STORAGE_URL must be a folder or start with s3://")
+    return FolderBlobs(Path(folder or data_dir / "files").absolute())

@@ -1,0 +1,167 @@
+"""Stores running jobs' progress. All jobs share each commit, and one job's writes keep their order.
+
+Nothing is dropped while the database is away: what was paid for waits here until it can be stored.
+"""
+
+import asyncio
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+import structlog
+from sqlalchemy import bindparam, case, delete, update
+
+from chunkchef.service.errors import UnavailableError
+from chunkchef.service.limits import MIB
+from chunkchef.service.storage.claims import Claim, still_held
+from chunkchef.service.storage.database import RETRY_SECONDS, Database, Transaction
+from chunkchef.service.storage.events import Events, Topic
+from chunkchef.service.storage.queue import Lane, Queue, Ticket
+from chunkchef.service.storage.tables import jobs, now, pieces, requests, results, webhooks
+from chunkchef.v1.job_pb2 import Job
+
+_MAX_WAITING_BYTES = 64 * MIB
+
+_IDS: Any = bindparam("ids", expanding=True)
+_UPDATE_JOB = (
+    update(jobs)
+    .where(jobs.c.id == bindparam("job_id"))
+    .values(stalls=case((bindparam("progressed", type_=jobs.c.cancelled.type), 0), else_=jobs.c.stalls))
+)
+_ERASE_REQUESTS = delete(requests).where(requests.c.job_id.in_(_IDS))
+_DROP_WORKING_PIECES = delete(pieces).where(pieces.c.job_id.in_(_IDS), pieces.c.fingerprint.is_(None))
+_ARM_WEBHOOK = update(webhooks).where(webhooks.c.job_id == bindparam("ended"))
+
+Settled = Callable[["Entry", bytes | Exception], None]
+
+log = structlog.get_logger()
+
+
+class LostJobError(Exception):
+    """Another node has the job now, or it was deleted."""
+
+
+@dataclass(kw_only=True, eq=False)
+class Entry:
+    """One job's changes since the last commit began."""
+
+    claim: Claim
+    job: Job
+    # Gets the stored Job, or why it was not stored.
+    settled: Settled
+    pieces: list[dict[str, Any]] = field(default_factory=list)
+    results: list[dict[str, Any]] = field(default_factory=list)
+    webhook_body: bytes | None = None
+
+
+class Journal:
+    def __init__(self, database: Database, queue: Queue, events: Events) -> None:
+        self._database = database
+        self._queue = queue
+        self._events = events
+        self._insert_pieces = database.insert_new(pieces)
+        self._insert_results = database.insert_new(results)
+        self._waiting: dict[Claim, Entry] = {}
+        self._waiting_bytes = 0
+        self._writing: asyncio.Task[None] | None = None
+        self.is_failing = False
+
+    @property
+    def has_room(self) -> bool:
+        return not self.is_failing and self._waiting_bytes < _MAX_WAITING_BYTES
+
+    def entry(self, claim: Claim, job: Job, settled: Settled, size: int) -> Entry:
+        """The entry to add to. The job is stored as it stands when the commit begins."""
+        if claim not in self._waiting:
+            self._waiting[claim] = Entry(claim=claim, job=job, settled=settled)
+        self._waiting_bytes += size
+        if self._writing is None or self._writing.done():
+            self._writing = asyncio.create_task(self._write_waiting())
+        return self._waiting[claim]
+
+    async def flush(self) -> None:
+        if self._writing:
+            await asyncio.shield(self._writing)
+
+    async def close(self) -> None:
+        if self._writing:
+            self._writing.cancel()
+            await asyncio.wait([self._writing])
+
+    async def _write_waiting(self) -> None:
+        structlog.contextvars.clear_contextvars()
+        while self._waiting:
+            entries, self._waiting, self._waiting_bytes = self._waiting.values(), {}, 0
+            await self._write({entry: _job_row(entry) for entry in entries})
+
+    async def _write(self, rows: dict[Entry, dict[str, Any]]) -> None:
+        try:
+            stored = await self._commit_patiently(rows)
+        except Exception as error:
+            # One job's bad row must not cost the others theirs.
+            for entry, row in rows.items():
+                if len(rows) > 1:
+                    await self._write({entry: row})
+                else:
+                    # What follows would be stored with a hole before it.
+                    self._waiting.pop(entry.claim, None)
+                    entry.settled(entry, error)
+            return
+        for entry, row in rows.items():
+            entry.settled(entry, row["summary"] if entry in stored else LostJobError())
+            ended = row["finished_at"] is not None
+            self._database.has_erased |= ended
+            self._events.wake(entry.claim.job_id, ended=ended, summary=stored.get(entry, {}).get("summary"))
+
+    async def _commit_patiently(self, rows: dict[Entry, dict[str, Any]]) -> dict[Entry, dict[str, Any]]:
+        try:
+            while True:
+                try:
+                    async with self._database.transaction() as transaction:
+                        return await self._store(transaction, rows)
+                except UnavailableError as error:
+                    if not self.is_failing:
+                        log.error("jobs are paused until their progress can be stored", cause=str(error))
+                    self.is_failing = True
+                await asyncio.sleep(RETRY_SECONDS)
+        finally:
+            self.is_failing = False
+
+    async def _store(
+        self, transaction: Transaction, rows: dict[Entry, dict[str, Any]]
+    ) -> dict[Entry, dict[str, Any]]:
+        held = set(await still_held(transaction, [entry.claim for entry in rows], lock=True))
+        rows = {entry: row for entry, row in rows.items() if entry.claim in held}
+        ended = [entry for entry, row in rows.items() if row["finished_at"] is not None]
+        running = [entry.claim.job_id for entry, row in rows.items() if row["finished_at"] is None]
+        await transaction.execute(_UPDATE_JOB, list(rows.values()))
+        await transaction.execute(self._insert_pieces, [piece for entry in rows for piece in entry.pieces])
+        await transaction.execute(
+            self._insert_results, [result for entry in rows for result in entry.results]
+        )
+        await self._events.announce(transaction, Topic.CHANGED, running)
+        if ended:
+            await self._end(transaction, ended)
+        return rows
+
+    async def _end(self, transaction: Transaction, entries: list[Entry]) -> None:
+        ids = [entry.claim.job_id for entry in entries]
+        hooked = {entry.claim.job_id: entry.webhook_body for entry in entries if entry.webhook_body}
+        await transaction.execute(_ERASE_REQUESTS, {"ids": ids})
+        await transaction.execute(_DROP_WORKING_PIECES, {"ids": ids})
+        armed = [{"ended": job_id, "body": body, "due_at": now()} for job_id, body in hooked.items()]
+        await transaction.execute(_ARM_WEBHOOK, armed)
+        await self._queue.put(transaction, [Ticket(lane=Lane.WEBHOOKS, job_id=job_id) for job_id in hooked])
+        await self._queue.drop(transaction, [entry.claim.ticket for entry in entries if entry.claim.ticket])
+        await self._events.announce(transaction, Topic.ENDED, ids)
+
+
+def _job_row(entry: Entry) -> dict[str, Any]:
+    job = entry.job
+    return {
+        "job_id": job.id,
+        "status": job.status,
+        "finished_at": job.finished_at.ToMicroseconds() if job.HasField("finished_at") else None,
+        "summary": job.SerializeToString(),
+        "progressed": bool(entry.pieces or entry.results),
+    }

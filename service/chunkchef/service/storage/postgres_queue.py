@@ -1,0 +1,81 @@
+"""The queue on PostgreSQL: PGQueuer, driven inside our own transactions.
+
+Its worker loop is not used. That loop deletes a ticket whenever a handler returns, also on a node that
+has lost the job, and it cannot take fewer jobs when memory is short.
+"""
+
+import uuid
+from collections.abc import Sequence
+from datetime import timedelta
+
+from pgqueuer.domain.types import QueueEntrypoint, QueueManagerId
+from pgqueuer.ports.repository import EntrypointExecutionParameter
+from pgqueuer.queries import Queries
+from sqlalchemy import text
+
+from chunkchef.service.storage.database import Transaction
+from chunkchef.service.storage.events import Events, Topic
+from chunkchef.service.storage.queue import Lane, Ticket
+
+_NEVER = timedelta(days=365)
+
+
+async def _queries(transaction: Transaction) -> Queries:
+    connection = (await transaction.connection.get_raw_connection()).driver_connection
+    assert connection is not None
+    if not connection.is_in_transaction():
+        # SQLAlchemy sends BEGIN only with its own first statement.
+        await transaction.execute(text("SELECT 1"))
+    return Queries.from_asyncpg_connection(connection)
+
+
+async def install_queue(transaction: Transaction) -> None:
+    queries = await _queries(transaction)
+    if not await queries.schema_is_installed():
+        await queries.install()
+
+
+async def clear_queue_log(transaction: Transaction) -> None:
+    await (await _queries(transaction)).clear_queue_log([lane.value for lane in Lane])
+
+
+class PostgresQueue:
+    def __init__(self, events: Events, node_timeout_seconds: float) -> None:
+        self._events = events
+        self._node_timeout = timedelta(seconds=node_timeout_seconds)
+        self._node = QueueManagerId(uuid.uuid4())
+
+    async def put(self, transaction: Transaction, tickets: Sequence[Ticket], delay: float = 0) -> None:
+        if tickets:
+            await (await _queries(transaction)).enqueue(
+                [ticket.lane.value for ticket in tickets],
+                [ticket.job_id.encode() for ticket in tickets],
+                [ticket.priority() for ticket in tickets],
+                [timedelta(seconds=delay)] * len(tickets),
+            )
+            await self._events.announce(transaction, Topic.WORK)
+
+    def may_have(self, lane: Lane) -> bool:
+        return True
+
+    async def take(self, transaction: Transaction, lane: Lane, count: int, *, stale: bool) -> list[Ticket]:
+        entries = await (await _queries(transaction)).dequeue(
+            batch_size=count,
+            entrypoints={QueueEntrypoint(lane.value): EntrypointExecutionParameter(concurrency_limit=0)},
+            queue_manager_id=self._node,
+            global_concurrency_limit=None,
+            heartbeat_timeout=self._node_timeout if stale else _NEVER,
+        )
+        return [Ticket(lane=lane, job_id=(entry.payload or b"").decode(), entry=entry) for entry in entries]
+
+    async def keep(self, transaction: Transaction, tickets: Sequence[Ticket]) -> None:
+        await (await _queries(transaction)).update_heartbeat([ticket.entry.id for ticket in tickets])
+
+    async def drop(self, transaction: Transaction, tickets: Sequence[Ticket]) -> None:
+        if tickets:
+            ended = [(ticket.entry, "successful", None) for ticket in tickets]
+            await (await _queries(transaction)).log_jobs(ended)  # type: ignore[arg-type]
+
+    async def put_back(self, transaction: Transaction, ticket: Ticket, delay: float) -> None:
+        await (await _queries(transaction)).retry_job(ticket.entry, timedelta(seconds=delay), None)
+        await self._events.announce(transaction, Topic.WORK)

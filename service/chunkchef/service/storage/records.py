@@ -1,0 +1,90 @@
+"""Reads what jobs have stored."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from sqlalchemy import Column, Row, bindparam, select, tuple_
+
+from chunkchef.service.errors import NotFoundError
+from chunkchef.service.storage.batches import Batches
+from chunkchef.service.storage.database import Database, Rows
+from chunkchef.service.storage.tables import jobs, pieces, results
+
+# The position of what belongs to no one file. It sorts last, as a job-wide merge does.
+WHOLE_JOB = 2**31 - 1
+
+_SUMMARIES = select(jobs.c.id, jobs.c.account_id, jobs.c.summary).where(
+    jobs.c.id.in_(bindparam("ids", expanding=True))
+)
+_PIECES = select(pieces.c.key, pieces.c.data).where(
+    pieces.c.job_id == bindparam("job_id"), pieces.c.position == bindparam("position")
+)
+_REUSABLE = select(pieces.c.fingerprint, pieces.c.data).where(
+    pieces.c.job_id == bindparam("job_id"), pieces.c.fingerprint.in_(bindparam("wanted", expanding=True))
+)
+
+
+class Records:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._summaries: Batches[str, Row[Any] | None] = Batches(self._read_summaries)
+        self._reusable: Batches[tuple[str, bytes], bytes | None] = Batches(self._read_reusable)
+
+    async def summary(self, account_id: str, job_id: str) -> bytes:
+        row = await self._summaries.submit(job_id)
+        if row is None or row.account_id != account_id:
+            raise NotFoundError("no such job")
+        return bytes(row.summary)
+
+    async def _read_summaries(self, ids: list[str]) -> list[Row[Any] | None]:
+        found = {row.id: row for row in await self._database.read(_SUMMARIES, {"ids": ids})}
+        return [found.get(job_id) for job_id in ids]
+
+    async def list_jobs(
+        self,
+        account_id: str,
+        *,
+        status: int,
+        finished_after: int | None,
+        before: tuple[int, str] | None,
+        count: int,
+    ) -> Rows:
+        query = select(jobs.c.created_at, jobs.c.id, jobs.c.summary).where(jobs.c.account_id == account_id)
+        if status:
+            query = query.where(jobs.c.status == status)
+        if finished_after is not None:
+            query = query.where(jobs.c.finished_at > finished_after)
+        if before:
+            query = query.where(tuple_(jobs.c.created_at, jobs.c.id) < before)
+        return await self._database.read(
+            query.order_by(jobs.c.created_at.desc(), jobs.c.id.desc()).limit(count)
+        )
+
+    async def pieces_of(self, job_id: str, position: int) -> dict[str, bytes]:
+        rows = await self._database.read(_PIECES, {"job_id": job_id, "position": position})
+        return {row.key: row.data for row in rows}
+
+    async def pieces_named(self, job_id: str, key: str) -> dict[int, bytes]:
+        query = select(pieces.c.position, pieces.c.data).where(pieces.c.job_id == job_id, pieces.c.key == key)
+        return {row.position: row.data for row in await self._database.read(query)}
+
+    async def reusable(self, job_id: str, fingerprint: bytes) -> bytes | None:
+        return await self._reusable.submit((job_id, fingerprint))
+
+    async def _read_reusable(self, wanted: list[tuple[str, bytes]]) -> list[bytes | None]:
+        found = {}
+        for job_id in {job_id for job_id, _ in wanted}:
+            fingerprints = [fingerprint for owner, fingerprint in wanted if owner == job_id]
+            for row in await self._database.read(_REUSABLE, {"job_id": job_id, "wanted": fingerprints}):
+                found[job_id, row.fingerprint] = row.data
+        return [found.get(key) for key in wanted]
+
+    async def results(
+        self, job_id: str, columns: Sequence[Column[Any]], *, file: str = "", after: int = -1, count: int = 0
+    ) -> Rows:
+        query = select(results.c.position, *columns).where(
+            results.c.job_id == job_id, results.c.position > after
+        )
+        if file:
+            query = query.where(results.c.file == file)
+        return await self._database.read(query.order_by(results.c.position).limit(count or None))

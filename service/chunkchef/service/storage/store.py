@@ -1,0 +1,96 @@
+"""Opens all of storage from the settings."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager
+from pathlib import Path
+
+from chunkchef.service.settings import Settings
+from chunkchef.service.storage.accounts import Accounts
+from chunkchef.service.storage.admission import Admission
+from chunkchef.service.storage.blobs import open_blobs
+from chunkchef.service.storage.claims import Claims, refill
+from chunkchef.service.storage.database import Database, connect_postgres, open_postgres, open_sqlite
+from chunkchef.service.storage.erasure import Erasure
+from chunkchef.service.storage.events import Events
+from chunkchef.service.storage.folders import scratch_folder, sole_service
+from chunkchef.service.storage.journal import Journal
+from chunkchef.service.storage.outbox import Outbox
+from chunkchef.service.storage.queue import MemoryQueue, Queue
+from chunkchef.service.storage.records import Records
+from chunkchef.service.storage.schema import migrate
+from chunkchef.service.storage.sealing import Sealer, folder_secret_key
+from chunkchef.service.storage.uploads import Uploads
+
+
+class Store:
+    def __init__(
+        self, settings: Settings, database: Database, events: Events, queue: Queue, scratch: Path
+    ) -> None:
+        key = settings.secret_key
+        self.database = database
+        self.events = events
+        self.queue = queue
+        self.scratch = scratch
+        self.sealer = Sealer(key.get_secret_value() if key else folder_secret_key(settings.data_dir))
+        self.blobs = open_blobs(settings.storage_url, settings.data_dir, scratch)
+        self.accounts = Accounts(database, events)
+        self.uploads = Uploads(database, self.blobs)
+        self.admission = Admission(database, queue, self.sealer, settings.limits)
+        self.claims = Claims(database, queue, events)
+        self.journal = Journal(database, queue, events)
+        self.records = Records(database)
+        self.outbox = Outbox(database, queue)
+        self.erasure = Erasure(database, self.blobs)
+
+
+def _postgres_url(settings: Settings) -> str:
+    assert settings.database_url
+    return settings.database_url.get_secret_value()
+
+
+@asynccontextmanager
+async def opened_database(settings: Settings) -> AsyncIterator[Database]:
+    if settings.is_cluster:
+        database = open_postgres(_postgres_url(settings), settings.node_timeout_seconds)
+    else:
+        settings.sqlite_path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        database = open_sqlite(settings.sqlite_path)
+    try:
+        await migrate(database)
+        yield database
+    finally:
+        await database.close()
+
+
+@asynccontextmanager
+async def opened_store(settings: Settings) -> AsyncIterator[Store]:
+    settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+    events = Events(is_shared=settings.is_cluster)
+    queue: Queue
+    async with AsyncExitStack() as stack:
+        database = await stack.enter_async_context(opened_database(settings))
+        if settings.is_cluster:
+            from chunkchef.service.storage.postgres_queue import PostgresQueue
+
+            queue = PostgresQueue(events, settings.node_timeout_seconds)
+            listening = events.listen(
+                lambda: connect_postgres(_postgres_url(settings), settings.node_timeout_seconds)
+            )
+            stack.callback(asyncio.create_task(listening).cancel)
+        else:
+            stack.enter_context(sole_service(settings.sqlite_path))
+            queue = MemoryQueue(events)
+            await refill(queue, database)
+        store = Store(
+            settings, database, events, queue, stack.enter_context(scratch_folder(settings.data_dir))
+        )
+        stack.push_async_callback(store.journal.close)
+        yield store
+
+
+async def create_key(settings: Settings, account: str) -> str:
+    """Needs only the database, so it works beside a running service."""
+    async with opened_database(settings) as database:
+        accounts = Accounts(database, Events(is_shared=settings.is_cluster))
+        return (await accounts.create_key(await accounts.ensure(account), "")).key
