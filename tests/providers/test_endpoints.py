@@ -12,6 +12,7 @@ BAD_KEYS = [f"{KEY}\n", f"{KEY}\r\nX-Other: 1", f" {KEY}", f"{KEY}é", f"{KEY}\0
 BAD_URLS = [
     "models.example/v1",
     "ftp://models.example",
+    "http://models..example",
     "http://",
     "http://a:99999",
     "http://[",

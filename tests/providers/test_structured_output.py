@@ -53,6 +53,7 @@ async def test_deepseek_and_xiaomi_get_json_mode_and_words(sim, ask, provider):
         *[(name, CONDITIONAL, False) for name in ("OPENROUTER", "MISTRAL", "ANTHROPIC", "GEMINI")],
         ("MISTRAL", LOOSE, False),
         ("MISTRAL", BOUNDED, True),
+        ("MISTRAL", STRICT | {"$defs": {"odd": strict_object() | {"required": True}}}, False),
         ("MISTRAL", strict_object(**{"not": {"type": "string"}}), True),
         ("ANTHROPIC", LOOSE, False),
         ("ANTHROPIC", BOUNDED, False),
@@ -90,8 +91,9 @@ async def test_a_refused_native_schema_goes_in_words_from_then_on(sim, ask, prov
     assert [bool(call.schema) for call in sim.calls] == [True, False, False]
 
 
-async def test_a_server_with_no_response_format_at_all_still_answers(sim, ask):
-    sim.fault = lambda call: SCHEMA_REFUSED if "response_format" in call.body else None
+@pytest.mark.parametrize("refusal", [SCHEMA_REFUSED, faults.http_error(500, "invalid JSON schema in format")])
+async def test_a_server_with_no_response_format_at_all_still_answers(sim, ask, refusal):
+    sim.fault = lambda call: refusal if "response_format" in call.body else None
     assert (await ask("OPENAI_COMPATIBLE", schema=json.dumps(STRICT))).content == TABLE_ANSWER
     assert sim.count == 3
 

@@ -49,6 +49,9 @@ def validator(path, root):
         if name not in schemas:
             schemas[name] = with_nulls(yaml.load(texts[name], yaml.CSafeLoader))
             wanted += re.findall(r"#/components/schemas/([\w.-]+)", texts[name])
+    if root == "ChatCompletionResponse":
+        # A slip in Mistral's file: it requires a field that it never defines.
+        schemas[root]["allOf"][1]["required"].remove("data")
     closed = {"unevaluatedProperties": False} if root.endswith("Request") else {}
     return Draft202012Validator(
         {"$ref": f"#/components/schemas/{root}", "components": {"schemas": schemas}} | closed

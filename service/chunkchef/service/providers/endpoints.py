@@ -78,7 +78,7 @@ def _check_key(key: str, field: str) -> None:
 def _check_base_url(base_url: str, field: str) -> None:
     try:
         url = URL(base_url)
-        usable = url.scheme in ("http", "https") and url.host and url.port
+        usable = url.scheme in ("http", "https") and url.port and (url.raw_host or "").encode("idna")
     except ValueError:
         usable = False
     if not usable or not base_url.isprintable() or " " in base_url:

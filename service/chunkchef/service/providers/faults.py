@@ -75,6 +75,8 @@ _OVERFLOW = _any_of(
     "request too large",
 )
 _FILTERED = _any_of("content_policy_violation", "content exists risk", "content_filter", "moderation")
+# Ollama and llama.cpp report a schema that they cannot compile as their own failure.
+_UNUSABLE_SCHEMA = _any_of("json schema", "grammar")
 NAMES_EFFORT = _any_of("effort", "thinking", "reasoning (?:is|mode|param)", "support reasoning")
 NAMES_FORMAT = _any_of(
     "schema",
@@ -132,6 +134,8 @@ def _kind(status: int, clues: str, headers: Mapping[str, str], profile: Profile)
         return Kind.TOO_LONG if _is_over_whole_allowance(clues, headers) else Kind.RATE_LIMITED
     if _FILTERED.search(clues) or status == HTTPStatus.NOT_IMPLEMENTED:
         return Kind.FINAL
+    if status == HTTPStatus.INTERNAL_SERVER_ERROR and _UNUSABLE_SCHEMA.search(clues):
+        return Kind.REJECTED
     if status == HTTPStatus.REQUEST_TIMEOUT or status >= HTTPStatus.INTERNAL_SERVER_ERROR:
         return Kind.PASSING
     if _BAD_KEY.search(clues) or (status == HTTPStatus.FORBIDDEN and not profile.is_router):

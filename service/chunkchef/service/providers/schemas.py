@@ -70,12 +70,24 @@ def _is_taken(root: Schema, native: Native) -> bool:
         return False
     if native is Native.ANTHROPIC_SUBSET:
         return all(_suits_anthropic(node) for node in nodes)
-    return all(set(node.get("properties", ())) <= set(node.get("required", ())) for node in objects)
+    return all(_requires_all(node) for node in objects)
+
+
+def _requires_all(node: Schema) -> bool:
+    # Nothing has checked the shape of a part that the schema's own draft does not know, such as `$defs`.
+    properties, required = node.get("properties", {}), node.get("required", [])
+    return (
+        isinstance(properties, dict)
+        and isinstance(required, list)
+        and properties.keys() <= set(map(str, required))
+    )
 
 
 def _suits_anthropic(node: Schema) -> bool:
     return (
-        node.get("minItems", 0) <= 1 and not ("anyOf" in node and "type" in node) and node.get("$ref") != "#"
+        node.get("minItems", 0) in (0, 1)
+        and not ("anyOf" in node and "type" in node)
+        and node.get("$ref") != "#"
     )
 
 

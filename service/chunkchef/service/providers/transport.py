@@ -130,7 +130,8 @@ class Transport:
             was_sent = False
             fault = _connection_fault(error)
         except TimeoutError:
-            fault = Fault(Kind.COSTLY, f"timed out: no answer in {self._timeout_seconds:g} s")
+            limit = f"{self._timeout_seconds:g} s (CHUNKCHEF_PROVIDER_TIMEOUT_SECONDS)"
+            fault = Fault(Kind.COSTLY, f"timed out after {limit}")
         except (aiohttp.ClientError, OSError) as error:
             fault = Fault(Kind.PASSING, f"gave no answer: {outbound.describe(error)}")
         except (msgspec.MsgspecError, UnicodeDecodeError, RecursionError):
