@@ -4,6 +4,6 @@ from chunkchef.service.reading.layout.continuation import carry_headers
 from chunkchef.service.reading.layout.page import arrange, lay_out, pack_places
 from chunkchef.service.reading.layout.words import Box, Word
 
-from chunkchef.service.reading.layout.writer import has_right_to_left
+from chunkchef.service.reading.layout.lines import has_right_to_left
 
 __all__ = ["Box", "Word", "arrange", "carry_headers", "has_right_to_left", "lay_out", "pack_places"]

@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Callable
+from itertools import dropwhile
 
-from chunkchef.service.reading.layout.lines import Phrase
-from chunkchef.service.reading.layout.rows import Grid, has_digit
+from chunkchef.service.reading.layout.lines import Phrase, has_cents, has_digit
+from chunkchef.service.reading.layout.rows import Grid
 
 MAX_BLOCK_LINES = 14
 MAX_BLOCK_COLUMNS = 5
@@ -29,6 +30,8 @@ def gutter_between_blocks(grid: Grid) -> int | None:
     columns = [[row[index][0] for row in grid.cells if index in row] for index in range(count)]
     if not all(columns) or max(map(len, columns)) > MAX_BLOCK_LINES:
         return None
+    if _is_letterhead(grid, columns):
+        return 1
     for index in range(1, count):
         left, right = columns[index - 1], columns[index]
         if _holds_labels(left) or index - 1 in grid.value_columns and index == 1:
@@ -39,20 +42,24 @@ def gutter_between_blocks(grid: Grid) -> int | None:
             if len(rest) <= 2 or _holds_labels(rest[2]):
                 return index
         if index == 1 and _is_address(left):
-            if all(map(_is_address, rest)) or (
-                len(rest) == 1 and _is_text(right) and len(right) != len(left)
-            ):
+            others = list(dropwhile(_is_address, rest))
+            if not others or (len(others) == 2 and _are_paired(grid, count - 2)):
                 return index
-            if (
-                len(rest) == 2
-                and _is_text(right)
-                and _share(right, has_digit) == 0
-                and _are_paired(grid, index)
-            ):
+            if len(rest) == 1 and _is_text(right) and len(right) != len(left):
                 return index
         if count == 2 and _staggered(grid) and _is_text(left) and _is_text(right):
             return index
     return None
+
+
+def _is_letterhead(grid: Grid, columns: list[list[Phrase]]) -> bool:
+    """A few lines with no values, in which a title stands beside smaller type."""
+    sizes = [column[0].words[0].bottom - column[0].words[0].top for column in columns]
+    return (
+        len(grid.lines) <= 4
+        and max(sizes) > 1.45 * min(sizes)
+        and not any(line.has_value for line in grid.lines)
+    )
 
 
 def _share(column: list[Phrase], test: Callable[[str], object]) -> float:
@@ -64,7 +71,8 @@ def _holds_labels(column: list[Phrase]) -> bool:
 
 
 def _is_text(column: list[Phrase]) -> bool:
-    return 4 * sum(phrase.is_value for phrase in column) <= len(column)
+    values = [phrase.text for phrase in column if phrase.is_value]
+    return 4 * len(values) <= len(column) and not any(map(has_cents, values))
 
 
 def _is_address(column: list[Phrase]) -> bool:
@@ -77,7 +85,9 @@ def _is_address(column: list[Phrase]) -> bool:
 def _are_paired(grid: Grid, labels: int) -> bool:
     """Whether a column holds labels for the next, and starts with such a pair instead of a header."""
     pairs = [row for row in grid.cells if labels in row]
-    return all(labels + 1 in row for row in pairs) and bool(has_digit(pairs[0][labels + 1][0].text))
+    return all(labels + 1 in row and not has_digit(row[labels][0].text) for row in pairs) and bool(
+        has_digit(pairs[0][labels + 1][0].text)
+    )
 
 
 def _staggered(grid: Grid) -> bool:

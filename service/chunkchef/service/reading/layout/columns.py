@@ -25,18 +25,21 @@ class Column:
 
 
 def find_columns(lines: list[Line], rules: Rules) -> list[Column]:
-    """Narrow phrases found the columns, so that a wide one cannot fuse two that it spans."""
+    """Full lines and narrow phrases found the columns, so that a wide phrase cannot fuse two that it spans."""
+    split = [line for line in lines if len(line.phrases) > 1]
+    leftmost, rightmost = min(line.left for line in split), max(line.right for line in split)
+    most = max(len(line.phrases) for line in split)
     entries = [
-        (phrase.right - phrase.left, phrase.left, phrase.right, index)
+        (2 * len(line.phrases) <= most, phrase.right - phrase.left, phrase.left, phrase.right, index)
         for index, line in enumerate(lines)
-        if len(line.phrases) > 1
         for phrase in line.phrases
+        if len(line.phrases) > 1 or phrase.right < leftmost or phrase.left > rightmost
     ]
     entries.sort()
     columns: list[Column] = []
     rights: list[float] = []
     spanning: list[tuple[float, float]] = []
-    for _, left, right, index in entries:
+    for _, _, left, right, index in entries:
         first = end = bisect_right(rights, left)
         while end < len(columns) and columns[end].left < right:
             end += 1
@@ -67,6 +70,10 @@ def _stand_side_by_side(columns: list[Column]) -> bool:
     return False
 
 
+def _first_split(lines: list[Line]) -> int:
+    return next(index for index, line in enumerate(lines) if len(line.phrases) > 1)
+
+
 def _is_ruled(left: Column, right: Column, lines: list[Line], rules: Rules) -> bool:
     samples = (lines[0], lines[len(lines) // 2], lines[-1])
     return any(rules.parts(left.right - 1, right.left + 1, line.middle) for line in samples)
@@ -82,7 +89,7 @@ def _without_chance_gaps(
     for column in columns[1:]:
         before = kept[-1]
         crossing = sum(left < before.right and column.left < right for left, right in spanning)
-        headed = before.lines & column.lines & 1
+        headed = before.lines & column.lines & (1 << _first_split(lines))
         if (
             not headed
             and crossing > (before.lines & column.lines).bit_count()
@@ -98,7 +105,7 @@ def _with_headers_joined(columns: list[Column], lines: list[Line], rules: Rules)
     """Joins a header to values that it does not overlap, as when it is set left and they are set right."""
     ruled = [_is_ruled(left, right, lines, rules) for left, right in pairwise(columns)]
     in_grid = 2 * sum(ruled) >= len(ruled) - 1 and sum(ruled) > 1
-    top = next(index for index, line in enumerate(lines) if len(line.phrases) > 1)
+    top = _first_split(lines)
     header = (2 << top) - 1
     for line in lines[top + 1 : top + 3]:
         if line.has_value or line.bold != lines[top].bold or lines[top].gap_to(line) > 0.7:
@@ -110,7 +117,10 @@ def _with_headers_joined(columns: list[Column], lines: list[Line], rules: Rules)
         if left & right or ruled[index]:
             return False
         return any(
-            one & header and not other & header and (in_grid or not one & ~header)
+            # Below the values, the labels of totals may stand under the header.
+            one & header
+            and not other & header
+            and (in_grid or not one & ~header & ((1 << other.bit_length()) - 1))
             for one, other in ((left, right), (right, left))
         )
 
@@ -135,6 +145,9 @@ def _with_headers_joined(columns: list[Column], lines: list[Line], rules: Rules)
 
 def _odd_one_out(chain: list[Column], starts_with_row_labels: bool) -> int:
     """Of headers and values in turn, the one that stays single so that the pairs are closest."""
+    if len(chain) == 3 and not chain[0].lines & chain[2].lines:
+        # One of the two holds no values of the rows, only such as the labels of totals.
+        return 2 if chain[0].lines < chain[2].lines else 0
     if starts_with_row_labels:
         return 0
     gaps = [right.left - left.right for left, right in pairwise(chain)]

@@ -3,6 +3,7 @@
 import re
 from bisect import bisect_left
 from collections.abc import Sequence
+from functools import cached_property
 
 from msgspec import Struct, structs
 
@@ -25,7 +26,7 @@ _Cell = tuple[int, int]
 _Edges = tuple[float, float]
 
 
-class _Part(Struct, frozen=True, kw_only=True):
+class _Part(Struct, frozen=True, kw_only=True, dict=True):
     """A table, or a single row that was left as a line, in a page's text."""
 
     page: Page
@@ -38,6 +39,26 @@ class _Part(Struct, frozen=True, kw_only=True):
     def has_header(self) -> bool:
         return bool(self.header.strip("| "))
 
+    @property
+    def is_small(self) -> bool:
+        return self.page.text.count("\n", self.body_start, self.end) <= 1
+
+    @cached_property
+    def columns(self) -> list[list[_Cell]]:
+        """The filled cells of each column, leaving out the labels of groups."""
+        rows = [row for row in self.rows if sum(start < end for start, end in row) > 1]
+        width = len(_CELL.findall(self.header)) or len(self.rows[0])
+        return [
+            [cell for row in rows for cell in row[column : column + 1] if cell[0] < cell[1]]
+            for column in range(width)
+        ]
+
+    def numbers(self, column: int) -> float:
+        """The share of a column's cells that have more digits than letters."""
+        texts = [self.page.text[start:end] for start, end in self.columns[column][:SAMPLE_ROWS]]
+        return sum(sum(map(str.isdigit, text)) > sum(map(str.isalpha, text)) for text in texts) / len(texts)
+
+    @cached_property
     def rows(self) -> list[list[_Cell]]:
         text, position = self.page.text, self.body_start
         pattern = _CELL if self.header else _PHRASE
@@ -59,13 +80,13 @@ def carry_headers(pages: Sequence[Page]) -> list[Page]:
         continued = None
         if above:
             for part in _opening(page, parts):
-                edges = edges or _edges(above, with_header=True)
+                edges = edges or _edges(above)
                 if columns := _matched(part, above, edges):
                     continued = part
                     page = _with_header(part, above.header, columns)
                     break
         carried.append(page)
-        closing = _closing(page, parts, continued)
+        closing = _closing(parts, continued)
         if closing is None or closing is not continued:
             above, edges = closing, []
     return carried
@@ -84,12 +105,13 @@ def _lines(text: str) -> int:
 
 def _opening(page: Page, parts: list[_Part]) -> list[_Part]:
     """What may go on from the page before: rows without a header, near the top and above any header."""
-    end = next((part.start for part in parts if part.has_header), len(page.text))
+    # A page's own header may have come out as a small table.
+    end = next((part.start for part in parts if part.has_header and not part.is_small), len(page.text))
     lone = [
         _Part(page=page, start=row.start(), end=row.end(), header="", body_start=row.start())
         for row in _LONE_ROW.finditer(page.text, 0, end)
     ]
-    candidates = [part for part in parts if part.start < end] + lone
+    candidates = [part for part in parts if part.start < end and not part.has_header] + lone
     return [
         part
         for part in candidates[:MAX_FURNITURE_LINES]
@@ -97,28 +119,24 @@ def _opening(page: Page, parts: list[_Part]) -> list[_Part]:
     ]
 
 
-def _closing(page: Page, parts: list[_Part], continued: _Part | None) -> _Part | None:
-    last = next((part for part in reversed(parts) if part.has_header), continued)
+def _closing(parts: list[_Part], continued: _Part | None) -> _Part | None:
+    """The last table that may go on. What follows it may be a footer that came out as a small table."""
+    headed = [part for part in parts if part.has_header and (not continued or part.start > continued.start)]
+    large = [part for part in headed if not part.is_small]
+    last = large[-1] if large else continued or (headed[-1] if headed else None)
     return last if last and _lines(last.page.text[last.end :]) <= MAX_FURNITURE_LINES else None
 
 
-def _edges(part: _Part, *, with_header: bool) -> list[_Edges | None]:
+def _edges(part: _Part) -> list[_Edges | None]:
     """For each column, the middle one of its cells' left edges and of their right edges."""
     boxes = unpack_boxes(part.page.boxes)
     starts = [box.start for box in boxes]
-    rows = part.rows()
-    rows = [row for row in rows if sum(start < end for start, end in row) > 1][:SAMPLE_ROWS]
-    header = [
-        cell.span(1) for cell in _CELL.finditer(part.page.text, part.start, part.start + len(part.header))
-    ]
+    header = [cell.span(1) for cell in _CELL.finditer(part.page.text, part.start, part.body_start)]
     edges: list[_Edges | None] = []
-    for column in range(len(header) or len(rows[0])):
-        cells = [row[column] for row in rows if column < len(row) and row[column][0] < row[column][1]]
-        if not cells and with_header:
-            cells = [header[column]]
+    for column, cells in enumerate(part.columns):
         found = [
             words
-            for start, end in cells
+            for start, end in cells[:SAMPLE_ROWS] or header[column : column + 1]
             if (words := boxes[bisect_left(starts, start) : bisect_left(starts, end)])
         ]
         lefts = sorted(min(word.x for word in words) for words in found)
@@ -129,24 +147,32 @@ def _edges(part: _Part, *, with_header: bool) -> list[_Edges | None]:
 
 def _matched(part: _Part, above: _Part, edges: list[_Edges | None]) -> list[int]:
     """For each column of `part`, the one of `above` that it continues; nothing if it is another table."""
-    if not part.page.boxes or not above.page.boxes:
+    if part.page.boxes and above.page.boxes:
+        columns, aligned = _nearest_columns(_edges(part), edges)
+    elif part.header and len(part.columns) == len(edges):
         # A provider's OCR gives no positions.
-        same_width = len(_CELL.findall(part.header)) == len(edges)
-        return list(range(len(edges))) if same_width else []
-    columns: list[int] = []
-    aligned = 0
-    for own in _edges(part, with_header=False):
-        if own is None:
-            columns.append(columns[-1] + 1 if columns else 0)
-            continue
-        distances = [(_distance(own, other), index) for index, other in enumerate(edges) if other]
-        distance, index = min(distances, default=(1.0, 0))
-        aligned += distance < ALIGNED
-        columns.append(index)
-    in_order = columns == sorted(set(columns)) and columns[-1] < len(edges)
-    if in_order and 3 * aligned >= 2 * len(columns) and 2 * len(columns) > len(edges):
-        return columns
-    return []
+        columns, aligned = list(range(len(edges))), [True] * len(edges)
+    else:
+        return []
+    # The labels of totals make columns of their own, which prove nothing.
+    main = [own for own, cells in enumerate(part.columns) if len(cells) > min(3, len(part.rows) / 2)]
+    differs = any(
+        len(above.columns[columns[own]]) > 0 and abs(part.numbers(own) - above.numbers(columns[own])) > 0.85
+        for own in main
+    )
+    is_in_order = columns == sorted(columns) and len({columns[own] for own in main}) == len(main)
+    is_aligned = 3 * sum(aligned[own] for own in main) >= 2 * len(main) and 2 * len(main) > len(edges)
+    return columns if is_in_order and is_aligned and not differs else []
+
+
+def _nearest_columns(own: list[_Edges | None], above: list[_Edges | None]) -> tuple[list[int], list[bool]]:
+    columns, aligned = [0], []
+    for edges in own:
+        distances = [(_distance(edges, other), index) for index, other in enumerate(above) if edges and other]
+        distance, column = min(distances, default=(1.0, columns[-1]))
+        columns.append(column)
+        aligned.append(distance < ALIGNED)
+    return columns[1:], aligned
 
 
 def _distance(one: _Edges, other: _Edges) -> float:
@@ -167,13 +193,16 @@ def _with_header(part: _Part, header: str, columns: list[int]) -> Page:
     pieces = [f"{before}\n\n" if before else "", header, "\n|" + "---|" * width]
     size = sum(map(len, pieces))
     kept = moved(0, part.start, 0)
-    for row in part.rows():
-        cells = dict(zip(columns, row, strict=False))
+    for row in part.rows:
         line = "\n|"
         for column in range(width):
-            start, end = cells.get(column, (0, 0))
-            kept += moved(start, end, size + len(line) + 1)
-            line += f" {page.text[start:end]} |"
+            filled = [
+                cell for at, cell in zip(columns, row, strict=False) if at == column and cell[0] < cell[1]
+            ]
+            for start, end in filled or [(0, 0)]:
+                kept += moved(start, end, size + len(line) + 1)
+                line += f" {page.text[start:end]}"
+            line += " |"
         pieces.append(line)
         size += len(line)
     if after := page.text[part.end :].lstrip("\n"):

@@ -102,7 +102,11 @@ def _flow(lines: list[Line], start: int, end: int, gutter: float, prose: set[Phr
         # Beside prose stands a table or a side bar if it keeps lines of its own; else the prose is in cells.
         text, other = (left, right) if running[0] else (right, left)
         shared = len(left) + len(right) - len(sides)
-        if len(text) < 2 * MIN_PROSE_LINES or len(other) < 0.7 * len(text) or shared > 0.7 * len(other):
+        if len(text) < 2 * MIN_PROSE_LINES or len(other) < 0.7 * len(text) or shared > 0.85 * len(other):
+            return None
+        widths = [phrases[-1].right - phrases[0].left for phrases in text]
+        full = 0.85 * max(widths)
+        if sum(width > full for width in widths) < 0.7 * len(text):
             return None
     # A page's header and footer stand apart, and belong to neither column.
     with_prose = [index for index in range(start, end) if not prose.isdisjoint(lines[index].phrases)]

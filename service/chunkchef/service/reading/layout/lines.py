@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from itertools import pairwise
 from operator import attrgetter
 
 from msgspec import Struct
@@ -11,6 +12,9 @@ from chunkchef.service.reading.layout.words import Word
 
 # Just above the space of a typewriter face.
 PHRASE_GAP_EMS = 0.68
+# In a row of cells, a gap that is wider than any usual space is enough.
+CELL_GAP_EMS = 0.42
+MAX_JUSTIFIED_GAP_EMS = 3.0
 SAME_LINE_EMS = 0.42
 BULLET_GAP_EMS = 4.0
 
@@ -21,6 +25,13 @@ _VALUE = re.compile(
     r"(?:[A-Z]{3} |[A-Z]{0,2}[$€£¥₹₩₽] ?|RM ?|[-+−–(△▲<>~] ?){0,3}[.,]?\d[\d.,'’/:\- ]*"
     r"(?:[%‰)*$€£¥₹₩₽] ?|[^\W\d]{1,3}[.²³]?){0,1}\)?"
 )
+
+
+has_right_to_left = re.compile(
+    "[\u05d0-\u05f4\u0620-\u064a\u066e-\u06d3\u06fa-\u07ff\u08a0-\u08c9\ufb1d-\ufdff\ufe70-\ufefc]"
+).search
+has_cents = re.compile(r"[^.,]*(?:[.,]\d{3})*[.,]\d\d(?![\d.,])").match
+has_digit = re.compile(r"\d").search
 
 
 class Phrase(Struct, gc=False, eq=False):
@@ -98,28 +109,66 @@ def _layers(words: list[Word]) -> list[list[Word]]:
 
 
 def _line(words: list[Word], rules: Rules) -> Line:
-    phrases: list[Phrase] = []
     ruled = rules.has_upright
     before = longest = words[0]
-    start = 0
+    cuts, narrow_cuts = [0], []
     for index in range(1, len(words)):
         word = words[index]
-        gap, em = word.left - before.right, word.bottom - word.top
-        if gap > PHRASE_GAP_EMS * em:
-            apart = not _leads(before, word, index - start == 1) or rules.parts(
-                before.right, word.left, word.top + em / 2
-            )
-        else:
-            apart = ruled and rules.parts(before.right - 0.1 * em, word.left + 0.1 * em, word.top + em / 2)
-        if apart:
-            phrases.append(phrase_of(words[start:index]))
-            start = index
+        em = word.bottom - word.top
+        gap = (word.left - before.right) / em
+        if gap > MAX_JUSTIFIED_GAP_EMS and len(before.text) > 1:
+            cuts.append(index)
+        elif ruled and rules.parts(before.right - 0.1 * em, word.left + 0.1 * em, word.top + em / 2):
+            cuts.append(index)
+        elif gap > CELL_GAP_EMS and not _leads(before, word, index - cuts[-1] == 1):
+            if gap > PHRASE_GAP_EMS:
+                if not _is_justified(words, index):
+                    cuts.append(index)
+            elif _is_cell_gap(words, index):
+                narrow_cuts.append(index)
         if len(word.text) > len(longest.text):
             longest = word
         before = word
-    phrases.append(phrase_of(words[start:]))
+    if narrow_cuts and len(cuts) + len(narrow_cuts) > 2:
+        cuts = sorted(cuts + narrow_cuts)
+    cuts.append(len(words))
+    phrases = [phrase_of(words[start:end]) for start, end in pairwise(cuts)]
     bold = words[0].bold and words[-1].bold and longest.bold
     return Line(phrases, (longest.top + longest.bottom) / 2, longest.bottom - longest.top, bold)
+
+
+def _equal_gaps(words: list[Word], index: int) -> list[Word]:
+    """The words around the gap before `words[index]` that are all as far apart."""
+    gap = words[index].left - words[index - 1].right
+    first, last = index - 1, index
+    while first > max(index - 6, 0) and abs(words[first].left - words[first - 1].right - gap) < 0.12 * gap:
+        first -= 1
+    while (
+        last < min(index + 5, len(words) - 1)
+        and abs(words[last + 1].left - words[last].right - gap) < 0.12 * gap
+    ):
+        last += 1
+    return words[first : last + 1]
+
+
+def _is_justified(words: list[Word], index: int) -> bool:
+    if not (words[index].text[0].isalpha() or words[index - 1].text[0].isalpha()):
+        return False
+    run = _equal_gaps(words, index)
+    return len(run) > 3 and 2 * sum(word.text[0].islower() for word in run) >= len(run)
+
+
+def _is_cell_gap(words: list[Word], index: int) -> bool:
+    before, word = words[index - 1], words[index]
+    # In a typewriter face a space is as wide as a letter.
+    gap = word.left - before.right
+    is_typed = all(
+        abs((each.right - each.left) / len(each.text) - gap) < 0.015 * gap for each in (before, word)
+    )
+    if is_typed or _is_justified(words, index) or has_right_to_left(word.text):
+        return False
+    run = _equal_gaps(words, index)
+    return len(run) < 5 or any(has_digit(word.text) for word in run)
 
 
 def _leads(sign: Word, word: Word, alone: bool) -> bool:

@@ -25,7 +25,7 @@ MAX_DEPTH = 8
 PAGE_HEADER_BLOCKS = 1
 
 _is_list_marker = re.compile(
-    r"\(?(?:\d{1,3}(?:\.\d{1,2})*\.|\d{1,3}\)|[^\W\d][.)]|[ivx]{1,4}[.)])|[^\w\s]"
+    r"\(?(?:\d{1,2}(?:\.\d{1,2})*\.?|\d{1,3}\)|[^\W\d][.)]|[ivx]{1,4}[.)])|[^\w\s]"
 ).fullmatch
 _has_letters = re.compile(r"[^\W\d]{2}").search
 
@@ -110,12 +110,13 @@ class _Page:
             self.write_region(side, depth + 1)
 
     def _write_lines(self, lines: list[Line], depth: int) -> None:
-        written = index = 0
+        written = floor = index = 0
         while index < len(lines):
             if len(lines[index].phrases) == 1:
                 index += 1
                 continue
-            start, index = stretch_at(lines, index, written, self.rules)
+            start, index = stretch_at(lines, index, floor, self.rules)
+            floor = index
             if grid := self._grid(lines[start:index]):
                 self._write_text(lines[written:start])
                 self._write_grid(grid, depth)
@@ -127,7 +128,7 @@ class _Page:
         if len(lines) < 2:
             return None
         split = [line for line in lines if len(line.phrases) > 1]
-        if all(len(line.phrases) == 2 and _is_list_marker(line.phrases[0].text) for line in split):
+        if all(_is_list_item(line) for line in split):
             return None
         columns = find_columns(lines, self.rules)
         if len(columns) < 2:
@@ -181,10 +182,16 @@ class _Page:
         return 1 if size >= TITLE_SIZE else 2 if size >= HEADING_SIZE else 3
 
 
+def _is_list_item(line: Line) -> bool:
+    marker, text = line.phrases[:2]
+    return len(line.phrases) == 2 and bool(_is_list_marker(marker.text)) and not text.is_value
+
+
 def _parts_blocks(above: Line, line: Line) -> bool:
     return (
         above.gap_to(line) > WRAP_GAP_EMS + 0.1
-        or max(above.em, line.em) > HEADING_SIZE * min(above.em, line.em)
+        or max(above.em, line.em)
+        > (1.1 if above.bold and line.bold else HEADING_SIZE) * min(above.em, line.em)
         or (above.bold != line.bold and above.gap_to(line) > 0.45)
     )
 

@@ -6,15 +6,15 @@ from itertools import pairwise
 from statistics import median_low
 
 from chunkchef.service.reading.layout.columns import Cells, Column
-from chunkchef.service.reading.layout.lines import Line, Phrase
+from chunkchef.service.reading.layout.lines import Line, Phrase, has_cents, has_digit
 from chunkchef.service.reading.layout.rules import Rules
 from chunkchef.service.reading.layout.stretches import WRAP_GAP_EMS
 
 MAX_HEADER_LINES = 7
 # A gap this much narrower than the one between rows lies inside a row.
-TIGHTER_EMS = 0.17
+TIGHTER_EMS = 0.11
 
-has_digit = re.compile(r"\d").search
+_is_code = re.compile(r"(?=\D*\d)\S{3,}").fullmatch
 _is_period = re.compile(r"(?:\d\d?[./-]){0,2}(?:19|20)\d\d(?:[/-]\d{2,4})?|\d{1,3} ?- ?\d{1,3}").fullmatch
 
 
@@ -62,22 +62,25 @@ class Grid:
 
     def _continues_header(self, index: int) -> bool:
         line, above, row = self.lines[index], self.lines[index - 1], self.cells[index]
-        if not self._may_head(index) or (above.bold and not line.bold and self.gaps[index] > 0.4):
+        if not self._may_head(index):
             return False
-        if self.gaps[index] < 0:
+        gap = self.gaps[index]
+        if gap < 0:
             return True
+        if above.bold and not line.bold and (gap > 0.4 or self.ruled[index]):
+            return False
         named = {column for earlier in self.cells[:index] for column in earlier}
-        if len(row.keys() - named) > 0 and len(row) > 1 and (line.bold or self.value_columns & row.keys()):
+        if row.keys() - named and len(row) > 1 and (line.bold or self.value_columns & row.keys()):
             # The lower tier of a header with groups of columns.
-            return self.gaps[index] < 2 * WRAP_GAP_EMS and (0 not in row or len(row) > len(named))
-        if self.ruled[index] or self.gaps[index] > WRAP_GAP_EMS:
+            return gap < 2 * WRAP_GAP_EMS and (line.bold or 0 not in row or len(row) > len(named))
+        if self.ruled[index] or gap > WRAP_GAP_EMS:
             return False
         if any(self.ruled[index + 1 : index + 4]) and not any(
-            self.values[index + 1 : self.ruled.index(True, index)]
+            self.values[index : self.ruled.index(True, index)]
         ):
-            return self.gaps[index] < 0.5 or line.bold
+            return gap < 0.55 or line.bold
         if row.keys() == {0}:
-            return False
+            return line.bold and index + 1 < len(self.lines) and gap < self.gaps[index + 1] - TIGHTER_EMS
         return (line.bold and above.bold) or bool(self.value_columns & row.keys())
 
     def _stands_out(self, end: int, opens_page: bool) -> bool:
@@ -105,40 +108,36 @@ class Grid:
 
     def rows(self, start: int) -> list[Cells]:
         """The rows that the lines from `start` on make."""
-        count = len(self.lines)
-        anchors = [index for index in range(start, count) if self.values[index]]
-        if len(anchors) == count - start and min(self.gaps[start + 1 :], default=1.0) > 0:
-            if all(one & other for one, other in pairwise(self.values[start:])):
-                if not any(self.ruled[start + 1 :]) or all(self.ruled[start + 1 :]):
-                    if (
-                        max(self.gaps[start + 1 :], default=0) - min(self.gaps[start + 1 :], default=0)
-                        < TIGHTER_EMS
-                    ):
-                        return self.cells[start:]
+        values = self.values[start:]
+        if values and set.intersection(*values) - {0} and min(map(len, self.cells[start:])) > 1:
+            return self.cells[start:]
         return _RowJoiner(self, start).rows()
 
 
 class _RowJoiner:
     def __init__(self, grid: Grid, start: int) -> None:
         self.grid, self.start = grid, start
-        count = len(grid.lines)
-        # Lines that surely belong to different rows: they have values in the same column, or are all filled.
-        counts = Counter([column for values in grid.values[start:] for column in values])
-        if counts:
-            key = max(counts, key=lambda column: (counts[column], column))
-            anchors = [index for index in range(start, count) if key in grid.values[index]]
-        else:
-            fullest = max(map(len, grid.cells[start:]), default=0)
-            anchors = [index for index in range(start, count) if len(grid.cells[index]) == fullest]
-        between = [slice(one + 1, other + 1) for one, other in pairwise(anchors)]
+        between = [slice(one + 1, other + 1) for one, other in pairwise(self._anchors())]
         ruled = sum(any(grid.ruled[part]) for part in between)
-        inner_rules = sum(grid.ruled[start + 1 :])
-        self.rules_part_rows = (
-            ruled >= 0.7 * len(between) > 0 if counts else inner_rules >= max(2, (count - start) / 6)
-        )
+        self.rules_part_rows = ruled >= 0.7 * len(between) > 0
         widest = [max(grid.gaps[part]) for part in between]
-        self.row_gap = median_low(widest) if widest else grid.gaps[start] if 0 < start < count else 0.0
+        self.row_gap = (
+            median_low(widest) if widest else grid.gaps[start] if 0 < start < len(grid.gaps) else 0.0
+        )
         self.values_come_last = False
+
+    def _anchors(self) -> list[int]:
+        """Lines that surely belong to different rows: they have a value or a code in one column, or are full."""
+        grid, body = self.grid, range(self.start, len(self.grid.lines))
+        marks = grid.values
+        if 6 * sum(map(bool, marks)) < len(body) or sum(map(bool, marks)) < 3:
+            marks = [{column for column, cell in row.items() if _is_code(cell[0].text)} for row in grid.cells]
+        if counts := Counter([column for index in body for column in marks[index]]):
+            key = max(counts, key=lambda column: (counts[column], column))
+            if counts[key] > 1:
+                return [index for index in body if key in marks[index]]
+        fullest = max(map(len, grid.cells[self.start :]), default=0)
+        return [index for index in body if len(grid.cells[index]) >= fullest - (fullest > 3)]
 
     def rows(self) -> list[Cells]:
         grid = self.grid
@@ -154,21 +153,34 @@ class _RowJoiner:
                 values = set(grid.values[index])
         return rows
 
+    def _is_tight(self, index: int) -> bool:
+        """Whether a line is closer to the one above than rows are to each other."""
+        grid = self.grid
+        if index == len(grid.lines) or grid.ruled[index]:
+            return False
+        return grid.gaps[index] < max(min(self.row_gap - TIGHTER_EMS, WRAP_GAP_EMS + 0.25), -0.1)
+
     def _continues(self, row: Cells, row_values: set[int], index: int) -> bool:
         grid = self.grid
         cells, values, gap = grid.cells[index], grid.values[index], grid.gaps[index]
         if grid.ruled[index]:
             return False
-        tight = gap < min(self.row_gap - TIGHTER_EMS, WRAP_GAP_EMS + 0.25)
+        tight = self._is_tight(index)
         if clashing := values & row_values:
             # A second date under the first, or a number that wrapped, beside amounts that stand once.
             enclosed = tight or self.rules_part_rows
             return enclosed and max(row_values) not in clashing and 2 * len(clashing) < len(row_values)
-        if gap < -0.1 or tight:
+        if _repeats(row, cells):
+            return False
+        if tight:
             return True
         if self.rules_part_rows:
             return gap < 2 * WRAP_GAP_EMS and not (values and row_values and 0 in cells and 0 in row)
-        if gap > WRAP_GAP_EMS or grid.lines[index].bold > grid.lines[index - 1].bold:
+        if gap > WRAP_GAP_EMS or grid.lines[index].bold != grid.lines[index - 1].bold and 0 in cells:
+            return False
+        if self._is_tight(index + 1) and (
+            grid.values[index + 1] or grid.gaps[index + 1] < 0 or gap >= self.row_gap - TIGHTER_EMS / 2
+        ):
             return False
         has_amount = bool(row_values - {0})
         if values:
@@ -177,7 +189,7 @@ class _RowJoiner:
             return completes
         if self.values_come_last:
             return not has_amount and 0 not in cells
-        if grid.value_columns & cells.keys() & row_values:
+        if cells.keys() & row_values:
             return False
         if 0 not in cells and 2 * len(cells) <= len(row):
             return True
@@ -198,6 +210,27 @@ class _RowJoiner:
             and above.right - above.left > 8 * em
             and phrase.left > above.left - em / 4
         )
+
+
+def _is_amount(phrase: Phrase) -> bool:
+    return phrase.is_value and has_cents(phrase.text) is not None
+
+
+def _repeats(row: Cells, cells: Cells) -> bool:
+    """Whether a line has a label and a value of its own where the row has its."""
+    shared = [(row[column][-1], cell[0]) for column, cell in cells.items() if column in row]
+    if len(cells) > 1 and any(_is_amount(cell[0]) for cell in cells.values()):
+        if any(_is_amount(above) or _is_amount(phrase) for above, phrase in shared):
+            return True
+    if len(shared) < 2:
+        return False
+    if any(above.text.endswith(":") and phrase.text.endswith(":") for above, phrase in shared):
+        return True
+    above, phrase = shared[-1]
+    is_full = len(shared) == len(row)
+    return (phrase.is_value and is_full) or (
+        is_full and any(_is_code(above.text) and _is_code(phrase.text) for above, phrase in shared)
+    )
 
 
 def _is_ruled(above: Line, line: Line, rules: Rules) -> bool:

@@ -1,6 +1,6 @@
 """Finds where lines that share columns start and end: the candidates for tables."""
 
-from chunkchef.service.reading.layout.lines import Line, Phrase
+from chunkchef.service.reading.layout.lines import Line, Phrase, has_digit
 from chunkchef.service.reading.layout.rules import Rules
 
 MAX_GAP_EMS = 4.5
@@ -25,6 +25,9 @@ class _Stretch:
         self.last = line
         self.rows = 1
         self.has_values = line.has_value
+        self.has_digits = _has_digits(line)
+        self.has_header = _is_header(line)
+        self.most_phrases = len(line.phrases)
         self.usual_gap = WRAP_GAP_EMS
 
     def hits(self, line: Line) -> list[list[_Span]]:
@@ -40,30 +43,55 @@ class _Stretch:
             hits.append(spans[first:end])
         return hits
 
-    def takes(self, line: Line, hits: list[list[_Span]], gap: float, interrupted: bool) -> bool:
+    def takes(self, line: Line, hits: list[list[_Span]], gap: float, lone_lines: int) -> bool:
         """Whether `line` is a further row. `gap` is the widest since the last row."""
         count = len(hits)
         near = gap <= self.usual_gap + 0.45
-        if near and not interrupted and (line.bold <= self.last.bold or line.has_value):
-            return self.has_values or not _is_longer_header(line, self.last)
-        aligned = sum(
-            any(_aligned(phrase, span.last, line.em) for span in spans)
+        if near and not lone_lines and self.rows > 2 and line.has_value and count > 2:
+            return True
+        aligned = [
+            phrase
             for phrase, spans in zip(line.phrases, hits, strict=True)
-        )
+            if any(_aligned(phrase, span.last, line.em) for span in spans)
+        ]
         singles = [spans[0] for spans in hits if len(spans) == 1]
         clashes = sum(len(spans) > 1 for spans in hits) + len(singles) - len(set(singles))
-        if count > 2 and not line.has_value:
-            heads_values = any(span.last.is_value for span in singles)
-            if (self.has_values and heads_values) or (line.bold > self.last.bold and aligned < count):
-                return False
-        if self.rows == 1 and not self.has_values and not clashes and gap < 2.5:
+        if _is_header(line) and self._is_ended_by(
+            line, hits, len(aligned), gap > WRAP_GAP_EMS or lone_lines > 0
+        ):
+            return False
+        if near and not lone_lines:
+            return True
+        if not self.has_values and self.rows <= 3 and gap < 2.5 and count > 2:
             # Values need not be aligned as their header is.
-            return 2 * aligned >= count or (count > 2 and abs(count - len(self.spans)) <= 1)
-        if near:
-            return clashes <= count // 3 and 2 * aligned >= count or (not clashes and len(singles) == count)
-        if gap > 2.5:
-            return count > 2 and aligned >= count - 1 and not clashes
-        return not clashes and (3 * aligned >= 2 * count or len(singles) == count > 2)
+            is_likely = self.has_header or 2 * len(aligned) >= count or abs(count - len(self.spans)) <= 1
+            return is_likely and clashes <= count // 4
+        if gap > 2.5 and not near:
+            return count > 2 and len(aligned) >= count - 1 and not clashes
+        if clashes:
+            values_line_up = any(phrase.is_value for phrase in aligned)
+            return clashes <= (count + 1) // 3 and (
+                2 * len(aligned) > count or (values_line_up and count > 2)
+            )
+        return 3 * len(aligned) >= 2 * min(count, max(len(self.spans), 3)) or (
+            len(singles) == count and (near or count > 2)
+        )
+
+    def _is_ended_by(self, header: Line, hits: list[list[_Span]], aligned: int, set_off: bool) -> bool:
+        """Whether a line without digits is the header of another table."""
+        count = len(hits)
+        over_values = sum(any(span.last.is_value for span in spans) for spans in hits)
+        if header.bold > self.last.bold:
+            return (
+                aligned < count
+                or (over_values > 0 and (count > 2 or not self.has_header))
+                or not self.has_values
+            )
+        if self.has_digits and not self.has_header and (count > self.most_phrases or 2 * aligned < count):
+            return True
+        if header.bold and self.rows == 1:
+            return set_off and aligned < count
+        return set_off and over_values > (count < len(self.spans))
 
     def add(self, line: Line, hits: list[list[_Span]], gap: float) -> None:
         grown = False
@@ -92,11 +120,18 @@ class _Stretch:
         self.last = line
         self.rows += 1
         self.has_values = self.has_values or line.has_value
+        self.has_digits = self.has_digits or _has_digits(line)
+        self.most_phrases = max(self.most_phrases, len(line.phrases))
 
 
-def _is_longer_header(line: Line, above: Line) -> bool:
-    """A header right under two labelled facts, such as a date and a number."""
-    return len(line.phrases) > 3 and len(above.phrases) == 2 and ":" in above.phrases[0].text
+def _is_header(line: Line) -> bool:
+    if len(line.phrases) < (2 if line.bold else 3) or _has_digits(line):
+        return False
+    return all(len(phrase.text) > 1 for phrase in line.phrases[1:])
+
+
+def _has_digits(line: Line) -> bool:
+    return any(has_digit(phrase.text) for phrase in line.phrases)
 
 
 def _aligned(one: Phrase, other: Phrase, em: float) -> bool:
@@ -107,7 +142,7 @@ def _aligned(one: Phrase, other: Phrase, em: float) -> bool:
 def stretch_at(lines: list[Line], first: int, floor: int, rules: Rules) -> tuple[int, int]:
     """The start and end of the stretch whose first line of several phrases is `first`; not above `floor`."""
     stretch = _Stretch(lines[first])
-    last, widest, interrupted = first, -1.0, False
+    last, widest = first, -1.0
     for index in range(first + 1, len(lines)):
         line, above = lines[index], lines[index - 1]
         gap = above.gap_to(line)
@@ -120,19 +155,22 @@ def stretch_at(lines: list[Line], first: int, floor: int, rules: Rules) -> tuple
         if len(hits) == 1:
             if line.em > 1.35 * stretch.last.em and gap > WRAP_GAP_EMS:
                 break
-            interrupted = interrupted or len(hits[0]) > 1
-            if interrupted and index - last > 3 and len(hits[0]) > 1:
+            if index - last > 3 and len(hits[0]) > 1:
                 break
-        elif stretch.takes(line, hits, widest, interrupted):
+        elif stretch.takes(line, hits, widest, index - last - 1):
             stretch.add(line, hits, gap)
-            last, widest, interrupted = index, -1.0, False
+            last, widest = index, -1.0
         else:
             break
     end = last + 1
     while end < len(lines) and _hangs_on(lines[end], lines[end - 1], stretch, rules):
         end += 1
     start = first
-    while start > floor and first - start < 3 and _hangs_on(lines[start - 1], lines[start], stretch, rules):
+    while (
+        start > floor
+        and first - start < MAX_LONE_LINES
+        and _hangs_on(lines[start - 1], lines[start], stretch, rules)
+    ):
         start -= 1
     return start, end
 
@@ -154,11 +192,17 @@ def _hangs_on(line: Line, neighbour: Line, stretch: _Stretch, rules: Rules) -> b
     gap = above.gap_to(below)
     if gap > WRAP_GAP_EMS:
         return _share_a_grid(above, below, stretch, rules)
+    if not spans:
+        return stretch.spans[0].left < line.left < stretch.spans[-1].right and line.bold == neighbour.bold
     if line is above and gap > 0:
-        # Over the first column, or over all of them, stands a title.
-        return (
-            bool(spans)
-            and stretch.spans[0] not in spans
-            and (len(spans) == 1 or _share_a_grid(above, below, stretch, rules))
-        )
-    return len(spans) == 1
+        is_alike = gap < 0.55 and line.em == neighbour.em and line.bold == neighbour.bold
+        if is_alike and rules.crosses(above.middle, below.middle, line.left, line.right):
+            return False
+        if spans[0] is stretch.spans[0]:
+            # Over the first column stands a title, unless it is set just like the header under it.
+            return is_alike and line.bold and len(spans) == 1
+        return (is_alike and line.bold) or len(spans) == 1 or _share_a_grid(above, below, stretch, rules)
+    phrase, first = line.phrases[0], spans[0]
+    if len(spans) > 1:
+        return first is not stretch.spans[0] and abs(phrase.left - first.left) < line.em
+    return phrase.left > first.left - line.em or _aligned(phrase, first.last, line.em)

@@ -1,20 +1,14 @@
 """Writes Markdown, noting where in it each word went."""
 
-import re
 from itertools import groupby
 
 from chunkchef.service.reading.layout.columns import Cells
-from chunkchef.service.reading.layout.lines import Phrase
+from chunkchef.service.reading.layout.lines import Phrase, has_right_to_left
 from chunkchef.service.reading.layout.words import Word
 from chunkchef.service.reading.markdown import pipe_table
 
 # Between phrases of a line that is kept whole.
 WIDE_GAP = "  "
-
-RIGHT_TO_LEFT_LETTERS = (
-    "\u05d0-\u05f4\u0620-\u064a\u066e-\u06d3\u06fa-\u07ff\u08a0-\u08c9\ufb1d-\ufdff\ufe70-\ufefc"
-)
-has_right_to_left = re.compile(f"[{RIGHT_TO_LEFT_LETTERS}]").search
 
 
 def runs_right_to_left(words: list[Word]) -> bool:

@@ -1,5 +1,7 @@
 """Everything on one page, turned so that most of its text stands upright."""
 
+from itertools import accumulate, groupby
+
 import pypdfium2
 from msgspec import Struct
 
@@ -10,14 +12,18 @@ from chunkchef.service.reading.pdf.drawings import Drawings
 from chunkchef.service.reading.pdf.files import page_of
 from chunkchef.service.reading.pdf.frames import Frame
 from chunkchef.service.reading.pdf.garbling import is_garbled, is_unmapped
-from chunkchef.service.reading.pdf.text import Direction, read_text
+from chunkchef.service.reading.pdf.letters import Direction, Writing
+from chunkchef.service.reading.pdf.text import read_text
 
 COMMENT_LABEL = "Comment: "
+MIN_COLUMN_HEADS = 2
+MAX_HEAD_WORDS = 6
 
 
 class Aside(Struct, frozen=True, kw_only=True):
     """Words that run in another direction than the page's, in a frame of their own."""
 
+    writing: Writing
     frame: Frame
     words: list[Word]
 
@@ -47,11 +53,20 @@ class Content(Struct, frozen=True, kw_only=True):
 
     def laid_out(self) -> tuple[str, bytes]:
         """The Markdown and its packed boxes. Sideways text and comments come after the rest."""
-        text, places = arrange(self.words, self.rules())
+        # Words that stand in for column heads which are set on end, and the true box of each.
+        heads: dict[Word, Word] = {}
         extras = []
         for aside in self.asides:
-            more, found = arrange(aside.words, ())
+            if found_heads := self._column_heads(aside):
+                heads |= found_heads
+                continue
+            more, found = (
+                _in_file_order(aside.words) if aside.writing is Writing.SLANTED else arrange(aside.words, ())
+            )
             extras.append((more, [(start, end, self._upright(word, aside)) for start, end, word in found]))
+        text, places = arrange([*self.words, *heads], self.rules())
+        if heads:
+            places = [(start, end, heads.get(word, word)) for start, end, word in places]
         for word in self.comments:
             comment = COMMENT_LABEL + word.text
             extras.append((comment, [(len(COMMENT_LABEL), len(comment), word)]))
@@ -61,10 +76,49 @@ class Content(Struct, frozen=True, kw_only=True):
             text += more
         return text, pack_places(places, *self.frame.size)
 
+    def _column_heads(self, aside: Aside) -> dict[Word, Word]:
+        """If the aside is a row of short sideways phrases, each as a level word that is as narrow."""
+        if aside.writing is not Writing.LEVEL or (aside.frame.quarters - self.frame.quarters) % 2 == 0:
+            return {}
+        lines = [list(line) for _, line in groupby(aside.words, lambda word: round(word.top))]
+        if len(lines) < MIN_COLUMN_HEADS or max(map(len, lines)) > MAX_HEAD_WORDS:
+            return {}
+        phrases = [
+            self._upright(
+                Word(
+                    " ".join([word.text for word in line]),
+                    line[0].left,
+                    line[0].top,
+                    line[-1].right,
+                    line[0].bottom,
+                ),
+                aside,
+            )
+            for line in lines
+        ]
+        top, bottom = min(word.top for word in phrases), max(word.bottom for word in phrases)
+        beside = [word for word in self.words if top < word.bottom and word.top < bottom]
+        if (
+            max(word.top for word in phrases) > min(word.bottom for word in phrases)
+            or len(beside) > 2 * MAX_HEAD_WORDS
+        ):
+            return {}
+        bottom = max([word.bottom for word in beside], default=bottom)
+        return {
+            Word(word.text, word.left, bottom - (word.right - word.left), word.right, bottom, True): word
+            for word in phrases
+        }
+
     def _upright(self, word: Word, aside: Aside) -> Word:
         return Word(
             word.text, *self.frame.box_from(aside.frame, (word.left, word.top, word.right, word.bottom))
         )
+
+
+def _in_file_order(words: list[Word]) -> tuple[str, list[tuple[int, int, Word]]]:
+    starts = accumulate([len(word.text) + 1 for word in words], initial=0)
+    places = [(start, start + len(word.text), word) for start, word in zip(starts, words, strict=False)]
+    return " ".join([word.text for word in words]), places
 
 
 def read_content(document: pypdfium2.PdfDocument, number: int) -> Content:
@@ -77,9 +131,9 @@ def read_content(document: pypdfium2.PdfDocument, number: int) -> Content:
     bounds = page.get_bbox()
     layer = read_text(page, bounds)
     groups, garbled = _legible(layer.words)
-    shown = Direction(False, page.get_rotation() // 90)
+    shown = Direction(Writing.LEVEL, page.get_rotation() // 90)
     main = max(
-        [shown, *[direction for direction in groups if not direction.is_odd]],
+        [shown, *[direction for direction in groups if direction.writing is Writing.LEVEL]],
         key=lambda direction: len(groups.get(direction, ())),
     )
     frame = Frame(bounds=bounds, quarters=main.quarters)
@@ -89,7 +143,11 @@ def read_content(document: pypdfium2.PdfDocument, number: int) -> Content:
         frame=frame,
         words=_filled_in(words, annotations.entries, frame) if annotations.entries else words,
         asides=[
-            Aside(frame=Frame(bounds=bounds, quarters=direction.quarters), words=groups[direction])
+            Aside(
+                writing=direction.writing,
+                frame=Frame(bounds=bounds, quarters=direction.quarters),
+                words=groups[direction],
+            )
             for direction in sorted(groups)
         ],
         comments=[

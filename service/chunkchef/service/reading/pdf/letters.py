@@ -1,0 +1,207 @@
+"""Makes words of single letters, where the order in the file cannot be taken as it comes."""
+
+import re
+import unicodedata
+from enum import IntEnum
+from itertools import groupby
+
+from msgspec import Struct
+
+from chunkchef.service.reading.layout import Box, Word, has_right_to_left
+from chunkchef.service.reading.pdf.frames import Frame
+
+UNMAPPED = "\ufffd"
+# PDFium writes either for a hyphen at the end of a line, and leaves out the line break.
+LINE_END_HYPHENS = "\x02\ufffe"
+# Narrower than a space, wider than the gap between letters that do not join.
+SPACE_EMS = 0.21
+
+needs_cleaning = re.compile(
+    "[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\xad\u1680\u200e\u200f\u2028-\u202e\u205f"
+    "\ud800-\udfff\uf0a7\uf0b7\uf0d8\ufb00-\ufdff\ufe70-\ufeff\ufffe\uffff]"
+).search
+_CLEANING = {
+    **dict.fromkeys([*range(0x20), *range(0x7F, 0xA0), *range(0xFDD0, 0xFDF0), 0xFFFF], UNMAPPED),
+    **dict.fromkeys([0x1680, 0x200E, 0x200F, *range(0x2028, 0x202F), 0x205F, 0xFEFF]),
+    **dict.fromkeys(map(ord, LINE_END_HYPHENS + "\xad"), "-"),
+    # Word's bullets, in the Symbol and Wingdings fonts.
+    **dict.fromkeys([0xF0A7, 0xF0B7, 0xF0D8], "•"),
+}
+_PRESENTATION_FORMS = re.compile("[\ufb00-\ufdff\ufe70-\ufefc]+")
+_LEFT_TO_RIGHT_RUN = re.compile(r"[$€£%]?[A-Za-zÀ-ɏ\d]+(?:[.,:/+\-@_&'٫٬]+[A-Za-zÀ-ɏ\d]+)*[$€£%]?")
+_LEADING_BRACKET = re.compile(r"^[)\]]")
+_TRAILING_BRACKET = re.compile(r"(?<=\w)[(\[](?=\W*$)|(?<=[%.])[(\[]$")
+_MIRRORED = str.maketrans("()[]", ")(][")
+_LAM = "\u0644"
+
+
+class Writing(IntEnum):
+    LEVEL = 0
+    # Upright letters, one below the other.
+    VERTICAL = 1
+    # Such as a watermark.
+    SLANTED = 2
+
+
+class Direction(Struct, frozen=True, order=True):
+    """Words of one direction are laid out together."""
+
+    writing: Writing
+    quarters: int
+
+
+UPRIGHT = Direction(Writing.LEVEL, 0)
+# Laid out like text that runs down the page, its lines go from right to left as they should.
+DOWNWARDS = Direction(Writing.VERTICAL, 3)
+
+
+class Style(Struct, frozen=True, gc=False):
+    direction: Direction
+    frame: Frame
+    top: float
+    bottom: float
+    bold: bool
+
+
+class Letter(Struct, frozen=True, gc=False):
+    text: str
+    box: Box
+    style: Style
+
+
+def split_words(letters: list[Letter]) -> list[tuple[Direction, Word]]:
+    """The words of letters that have no space between them in the file, but may on the page."""
+    return _words([(piece, "".join([letter.text for letter in piece])) for piece in _pieces(letters)])
+
+
+def right_to_left_words(letters: list[Letter]) -> list[tuple[Direction, Word]]:
+    """The words of a line, by where its letters stand: the file's order and PDFium's repair of it vary."""
+    lines: dict[tuple[Direction, float], list[Letter]] = {}
+    for letter in letters:
+        style = letter.style
+        near = (key for key in lines if abs(key[1] - style.bottom) < (style.bottom - style.top) / 2)
+        key = next((key for key in near if key[0] == style.direction), (style.direction, style.bottom))
+        lines.setdefault(key, []).append(letter)
+    pieces: list[list[Letter]] = []
+    for line in lines.values():
+        pieces.append([])
+        reach = 0.0
+        for letter in sorted(_ligatures_joined(line), key=lambda letter: letter.box[0] + letter.box[2]):
+            is_space = letter.text.isspace()
+            if is_space or letter.box[0] - reach > SPACE_EMS * (letter.style.bottom - letter.style.top):
+                pieces.append([])
+            elif pieces[-1] and _changes_script(pieces[-1], letter):
+                pieces.append([])
+            if not is_space:
+                reach = max(reach, letter.box[2]) if pieces[-1] else letter.box[2]
+                pieces[-1].append(letter)
+    return _words([(piece, _in_logical_order(piece)) for piece in pieces if piece])
+
+
+def _changes_script(piece: list[Letter], letter: Letter) -> bool:
+    """Word processors put the space beside a word in Latin letters on its far side."""
+    before = piece[-1].text
+    return (
+        before.isalpha()
+        and letter.text.isalpha()
+        and before.isascii() != letter.text.isascii()
+        and (bool(has_right_to_left(before + letter.text)))
+    )
+
+
+def _ligatures_joined(letters: list[Letter]) -> list[Letter]:
+    joined = []
+    for _, group in groupby(letters, lambda letter: letter.box):
+        same = list(group)
+        text = "".join([letter.text for letter in same])
+        # PDFium reverses the letters of one glyph with all the rest, unless it took the glyph apart itself.
+        is_reversed = has_right_to_left(text) and not (
+            len(text) == 2 and text[0] == _LAM and text[1] in "اأإآ"
+        )
+        joined.append(Letter(text[::-1] if is_reversed else text, same[0].box, same[0].style))
+    return joined
+
+
+def _in_logical_order(letters: list[Letter]) -> str:
+    shown = "".join([letter.text for letter in letters])
+    if not has_right_to_left(shown) and shown[0] not in ".,:;،؛" and sum(map(shown.count, "()[]")) != 1:
+        text = shown
+    else:
+        backwards = "".join(
+            [letter.text[:: 1 if has_right_to_left(letter.text) else -1] for letter in letters[::-1]]
+        )
+        text = _LEFT_TO_RIGHT_RUN.sub(lambda run: run[0][::-1], backwards)
+    # Files disagree on whether a mirrored bracket is stored as it looks or as it is meant.
+    for bracket in (_LEADING_BRACKET, _TRAILING_BRACKET):
+        text = bracket.sub(lambda found: found[0].translate(_MIRRORED), text) if len(text) > 1 else text
+    return text
+
+
+def _pieces(letters: list[Letter]) -> list[list[Letter]]:
+    pieces: list[list[Letter]] = []
+    for letter in letters:
+        if pieces and _follows(pieces[-1][-1], letter):
+            pieces[-1].append(letter)
+        else:
+            pieces.append([letter])
+    return pieces
+
+
+def _follows(before: Letter, letter: Letter) -> bool:
+    style = letter.style
+    if before.style.direction != style.direction:
+        return False
+    if style.direction.writing is Writing.SLANTED:
+        return True
+    em = max(style.bottom - style.top, before.style.bottom - before.style.top)
+    # A footnote mark after a number must not become its last digit.
+    shift = 0.15 if before.text.isdigit() and letter.text.isdigit() else 0.6
+    gap = max(letter.box[0] - before.box[2], before.box[0] - letter.box[2])
+    return abs(style.bottom - before.style.bottom) <= shift * em and gap < 0.6 * em
+
+
+def _words(pieces: list[tuple[list[Letter], str]]) -> list[tuple[Direction, Word]]:
+    words = []
+    for letters, raw in pieces:
+        if text := _cleaned(raw):
+            style = letters[0].style
+            left, right = min(letter.box[0] for letter in letters), max(letter.box[2] for letter in letters)
+            words.append((style.direction, Word(text, left, style.top, right, style.bottom, style.bold)))
+    return words
+
+
+def _cleaned(text: str) -> str:
+    if not needs_cleaning(text):
+        return text
+    text = text.encode("utf-16-le", "surrogatepass").decode("utf-16-le", "replace").translate(_CLEANING)
+    return _PRESENTATION_FORMS.sub(lambda forms: unicodedata.normalize("NFKC", forms[0]), text).strip()
+
+
+def without_columns(words: list[Word], frame: Frame) -> tuple[list[Word], list[Word]]:
+    """Parts upright words from vertical writing, which comes as single letters, each under the last."""
+    runs: list[list[Word]] = []
+    for word in words:
+        if runs and _stands_under(word, runs[-1][-1]):
+            runs[-1].append(word)
+        else:
+            runs.append([word])
+    turned = Frame(bounds=frame.bounds, quarters=DOWNWARDS.quarters)
+    level, columns = [], []
+    for run in runs:
+        first = run[0]
+        if len(run) < 4 or first.right <= first.left:
+            level += run
+        else:
+            box = turned.box_from(frame, (first.left, first.top, first.right, run[-1].bottom))
+            columns.append(Word("".join([word.text for word in run]), *box))
+    return level, columns
+
+
+def _stands_under(word: Word, above: Word) -> bool:
+    em = word.bottom - word.top
+    return (
+        len(word.text) == len(above.text) == 1
+        and not (word.text.isascii() and above.text.isascii())
+        and abs(word.left - above.left) < 0.7 * em
+        and 0.3 * em < word.top - above.top < 1.1 * em
+    )
