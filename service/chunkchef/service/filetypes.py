@@ -145,7 +145,7 @@ def _ole_type(path: Path) -> FileType:
     import olefile
 
     try:
-        with olefile.OleFileIO(str(path)) as container:
+        with olefile.OleFileIO(str(path)) as container:  # type: ignore[no-untyped-call]
             streams = {entry.name.lower() for entry in container.root.kids}
     except Exception:  # As with zipfile.
         return FileType.DAMAGED_OFFICE

@@ -22,7 +22,7 @@ class OcrNeed(Struct, frozen=True, kw_only=True):
     # Unique in the file and the same on every reading; results are stored under it.
     key: str
     page: int
-    # A picture inside the page, whose text is added to the page's. None: the whole page, whose text it replaces.
+    # A picture in the page, whose text is added to the page's. None: the whole page, whose text is replaced.
     picture: Picture | None = None
 
 

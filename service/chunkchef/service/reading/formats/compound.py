@@ -3,12 +3,13 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import olefile
 
 
 class Compound:
-    def __init__(self, container: olefile.OleFileIO) -> None:
+    def __init__(self, container: Any) -> None:
         self._container = container
 
     def stream(self, name: str) -> bytes:
@@ -26,5 +27,5 @@ class Compound:
 
 @contextmanager
 def opened(path: Path) -> Iterator[Compound]:
-    with olefile.OleFileIO(str(path)) as container:
+    with olefile.OleFileIO(str(path)) as container:  # type: ignore[no-untyped-call]
         yield Compound(container)

@@ -1,85 +1,225 @@
-"""Word 97-2003 documents, through office-oxide's document model."""
+"""Word 97-2003 documents, as they read with all tracked changes accepted."""
 
-import base64
-from collections.abc import Iterable, Iterator
-from typing import Any
+import re
+import struct
+from collections.abc import Iterator
 
-import msgspec
-import office_oxide
-
-from chunkchef.service.errors import UnreadableError
-from chunkchef.service.reading.formats import compound, prose
+from chunkchef.service.reading.formats import compound, officeart, prose
+from chunkchef.service.reading.formats.docbinary import (
+    OUTLINE_LEVEL,
+    TABLE_DEFINITION,
+    Block,
+    Properties,
+    WordFile,
+    number,
+)
 from chunkchef.service.reading.formats.draft import Draft
-from chunkchef.service.reading.formats.grid import Grid
+from chunkchef.service.reading.formats.flow import Flow
+from chunkchef.service.reading.formats.officeart import Record
+from chunkchef.service.reading.formats.wordlists import BODY_OUTLINE_LEVEL, Role, heading_of
 from chunkchef.service.reading.markdown import join_blocks
-from chunkchef.service.reading.types import PASSWORD_PROTECTED
 
-Node = dict[str, Any]
+_DELETED, _STRUCK, _DOUBLY_STRUCK, _RAISED = 0x0800, 0x0837, 0x2A53, 0x2A48
+_DATA_OFFSET, _IS_FORM_DATA, _SYMBOL = 0x6A03, 0x0806, 0x6A09
+_IN_TABLE, _TABLE_DEPTH, _ENDS_ROW, _ENDS_INNER_CELL, _ENDS_INNER_ROW = 0x2416, 0x6649, 0x2417, 0x244B, 0x244C
+_LIST, _LIST_DEPTH = 0x460B, 0x260A
+_ON = (b"\x01", b"\x81")
 
-_FLAGS_BYTE, _ENCRYPTED = 11, 0x01
+_PICTURE, _CELL_END, _SHAPE, _FIELD_START, _FIELD_END = "\x01", "\x07", "\x08", "\x13", "\x15"
+_PARAGRAPH_END = re.compile("[\r\x07\x0c]")
+_FIELD_MARK = re.compile("[\x13-\x15]")
+_ANCHOR = re.compile("[\x01\x08\x13]")
+_CONTROLS = {**dict.fromkeys(range(32)), 9: "\t", 11: "\n", 14: "\n", 30: "-"}
+_SURROGATE = re.compile("[\ud800-\udfff]")
+
+_SHAPE_ID = 0xF00A
+_ANCHOR_BYTES, _TEXT_BOX_BYTES, _CELL_BYTES = 26, 22, 20
+# Each section has six: two headers, two footers, and the first page's header and footer.
+_MARGINS_A_SECTION, _HEADER_PLACES = 6, (0, 1, 4)
+_NAMED_PICTURE, _FORM_DATA_OFFSET = 0x66, 72
+_CHECKBOX, _DROP_DOWN, _UNSET = 1, 2, 25
 
 
 def read(draft: Draft) -> None:
     with compound.opened(draft.path) as container:
-        if container.stream("WordDocument")[_FLAGS_BYTE] & _ENCRYPTED:
-            raise UnreadableError(PASSWORD_PROTECTED)
-        for table in ("0Table", "1Table"):
-            # The library reads on, with less text, where one of these is cut short.
-            container.stream(table)
-    with office_oxide.Document.from_bytes(draft.path.read_bytes(), "doc") as document:
-        model = msgspec.json.decode(document.to_ir_json())
-    draft.warnings += model["metadata"].get("warnings") or ()
-    sections: list[Node] = model["sections"]
-
-    def margins(kind: str) -> list[str]:
-        found = (margin for section in sections for key, margin in section.items() if key.endswith(kind))
-        return [_blocks(margin["content"], draft) for margin in found if isinstance(margin, dict)]
-
-    body = [_blocks(section["elements"], draft) for section in sections]
-    draft.add_page(prose.framed(margins("header"), body, margins("footer")))
+        file = WordFile(container)
+    draft.add_page(_Reader(file, draft).text())
 
 
-def _blocks(nodes: Iterable[Node], draft: Draft) -> str:
-    return join_blocks(_block(node, draft) for node in nodes)
+class _Reader:
+    def __init__(self, file: WordFile, draft: Draft) -> None:
+        self._file = file
+        self._draft = draft
+        self._lists = file.word_lists()
+        # What each position shows.
+        self._shown = list(file.text)
+        self._links: dict[int, list[str]] = {}
+        self._picture_offsets: dict[int, int] = {}
+        self._anchors = {
+            at.start: entry[:4] for at, entry in file.listing(Block.SHAPE_ANCHORS, _ANCHOR_BYTES)
+        }
+        # By shape, until it is written. Each listing ends with a spare box.
+        self._boxes = {
+            entry[14:18]: stretch
+            for block in (Block.TEXT_BOXES, Block.MARGIN_TEXT_BOXES)
+            for stretch, entry in file.listing(block, _TEXT_BOX_BYTES)[:-1]
+            if not number(entry, 8)
+        }
+        self._floating = dict(self._floating_pictures())
+        self._hide_field_instructions()
+        for stretch, look in file.character_runs():
+            self._apply(stretch, look)
+
+    def text(self) -> str:
+        file = self._file
+        notes = [
+            (mark.start, stretch)
+            for marks, texts in (
+                (Block.FOOTNOTE_MARKS, Block.FOOTNOTES),
+                (Block.ENDNOTE_MARKS, Block.ENDNOTES),
+            )
+            for (mark, _), (stretch, _) in zip(file.listing(marks, 2), file.listing(texts, 0), strict=False)
+            if self._shown[mark.start]
+        ]
+        for label, (mark, _) in enumerate(notes, 1):
+            self._shown[mark] = prose.note_mark(label)
+        headers: list[str] = []
+        footers: list[str] = []
+        for place, (stretch, _) in enumerate(file.listing(Block.MARGINS, 0)[_MARGINS_A_SECTION:-1]):
+            (headers if place % _MARGINS_A_SECTION in _HEADER_PLACES else footers).append(
+                self._story(stretch)
+            )
+        body = [self._story(file.body)]
+        # Shapes in groups and margins have no anchor in the body.
+        body += map(self._shape, [*self._boxes, *self._floating])
+        body += [prose.note(label, self._story(stretch)) for label, (_, stretch) in enumerate(notes, 1)]
+        body += [prose.comment(self._story(stretch)) for stretch, _ in file.listing(Block.COMMENTS, 0)[:-1]]
+        return prose.framed(headers, body, footers)
+
+    def _hide_field_instructions(self) -> None:
+        # For each open field: where it starts, or None once its result has begun.
+        starts: list[int | None] = []
+        for mark in _FIELD_MARK.finditer(self._file.text):
+            if mark[0] == _FIELD_START:
+                starts.append(mark.start())
+                continue
+            if starts and (start := starts[-1]) is not None:
+                starts[-1] = None
+                if len(starts) < 2 or starts[-2] is None:
+                    self._links[start] = prose.field_links(self._file.text[start : mark.start()])
+                    self._shown[start + 1 : mark.start()] = [""] * (mark.start() - start - 1)
+            if starts and mark[0] == _FIELD_END:
+                starts.pop()
+
+    def _apply(self, stretch: range, look: Properties) -> None:
+        shown, text, first = self._shown, self._file.text, stretch.start
+        if not stretch:
+            return
+        if look.get(_DELETED) in _ON:
+            shown[first : stretch.stop] = [""] * len(stretch)
+        elif _DATA_OFFSET in look and text[first] == _PICTURE:
+            offset = number(look[_DATA_OFFSET], 0, 4)
+            if look.get(_IS_FORM_DATA) in _ON:
+                shown[first] = _form_field(self._file.data, offset + _FORM_DATA_OFFSET)
+            else:
+                self._picture_offsets |= dict.fromkeys(stretch, offset)
+        elif _SYMBOL in look and shown[first] == "(":
+            shown[first] = prose.symbol(number(look[_SYMBOL], 2))
+        elif look.get(_STRUCK) in _ON or look.get(_DOUBLY_STRUCK) in _ON:
+            for at in stretch:
+                shown[at] = f"~~{shown[at]}~~" if shown[at] >= " " and shown[at].isprintable() else shown[at]
+        elif look.get(_RAISED) == b"\x01":
+            shown[first : stretch.stop] = map(prose.raised, shown[first : stretch.stop])
+
+    def _story(self, stretch: range) -> str:
+        flow, start = Flow(self._draft), stretch.start
+        for mark in _PARAGRAPH_END.finditer(self._file.text, stretch.start, stretch.stop):
+            end = mark.start()
+            if not self._shown[end] and mark[0] != _CELL_END:
+                continue
+            settings = self._file.paragraph_properties(end)
+            depth = number(settings.get(_TABLE_DEPTH, b"")) or int(settings.get(_IN_TABLE) in _ON)
+            is_inner = depth > 1
+            if settings.get(_ENDS_INNER_ROW if is_inner else _ENDS_ROW) in _ON:
+                flow.end_row(depth or 1, *_row_shape(settings.get(TABLE_DEFINITION, b"\0")))
+            else:
+                flow.add(depth, self._paragraph(start, end, settings, in_cell=depth > 0))
+                if depth and (settings.get(_ENDS_INNER_CELL) in _ON if is_inner else mark[0] == _CELL_END):
+                    flow.end_cell(depth)
+            start = end + 1
+        flow.add(0, self._paragraph(start, stretch.stop, {}, in_cell=False))
+        return flow.text()
+
+    def _paragraph(self, start: int, end: int, settings: Properties, *, in_cell: bool) -> list[str]:
+        text = "".join(self._shown[start:end])
+        if not text.isprintable():
+            text = text.translate(_CONTROLS)
+            if _SURROGATE.search(text):
+                text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+        links: list[str] = []
+        anchored: list[str] = []
+        for anchor in _ANCHOR.finditer(self._file.text, start, end):
+            if self._shown[at := anchor.start()]:
+                links += self._links.get(at, ())
+                if anchor[0] == _SHAPE:
+                    anchored.append(self._shape(self._anchors.get(at, b"")))
+                elif at in self._picture_offsets:
+                    anchored.append(self._inline_picture(self._picture_offsets[at]))
+        role = Role(
+            heading=heading_of(number(settings.get(OUTLINE_LEVEL, bytes([BODY_OUTLINE_LEVEL])))),
+            list_id=str(number(settings[_LIST])) if _LIST in settings else "",
+            depth=number(settings.get(_LIST_DEPTH, b"")),
+        )
+        return [self._lists.paragraph(text, role, links, in_cell=in_cell), *anchored]
+
+    def _shape(self, shape_id: bytes) -> str:
+        box, entry = self._boxes.pop(shape_id, range(0)), self._floating.pop(shape_id, None)
+        picture = officeart.picture(entry, self._draft, self._file.main) if entry else ""
+        return join_blocks([self._story(box), picture])
+
+    def _floating_pictures(self) -> Iterator[tuple[bytes, Record]]:
+        data, entries = memoryview(self._file.block(Block.DRAWINGS)), list[Record]()
+        # The picture store, then each drawing after a byte that says where it is.
+        while drawing := next(officeart.records(data), None):
+            entries += drawing.descendants(officeart.PICTURE_ENTRY)
+            for shape in drawing.descendants(officeart.SHAPE):
+                if entry := officeart.picture_entry(shape, entries):
+                    yield bytes(next(shape.children(_SHAPE_ID)).body[:4]), entry
+            data = data[8 + len(drawing.body) + 1 :]
+
+    def _inline_picture(self, offset: int) -> str:
+        data = self._file.data
+        start, end = offset + number(data, offset + 4), offset + number(data, offset, 4)
+        if number(data, offset + 6) == _NAMED_PICTURE:
+            start += 1 + number(data, start, 1)
+        entries = Record(0, 0, True, memoryview(data)[start:end]).children(officeart.PICTURE_ENTRY)
+        return join_blocks(officeart.picture(entry, self._draft) for entry in entries)
 
 
-def _block(node: Node, draft: Draft) -> str:
-    content = node.get("content") or ()
-    match node["type"]:
-        case "paragraph" | "heading":
-            links = [piece["hyperlink"] for piece in content if piece.get("hyperlink")]
-            return prose.paragraph("".join(map(_inline, content)), level=node.get("level") or 0, links=links)
-        case "list":
-            return join_blocks(_items(node, 0, draft))
-        case "table":
-            grid = Grid(draft)
-            for row in node["rows"]:
-                grid.start_row()
-                for cell in row["cells"]:
-                    grid.append(_blocks(cell["content"], draft), cell["row_span"], cell["col_span"])
-            return grid.as_table()
-        case "image":
-            return draft.picture(base64.b64decode(node.get("data") or ""))
-        case "footnote" | "endnote":
-            text = _blocks(content, draft)
-            return prose.comment(text) if node.get("marker") == "comment" else text and f"Note: {text}"
-        case "code_block":
-            return str(content)
-    return _blocks(content, draft)
+def _row_shape(definition: bytes) -> tuple[tuple[int, ...], list[int]]:
+    """The edges of a row's cells, and the places of those that belong to the cell above."""
+    edges = struct.unpack_from(f"<{min(definition[0] + 1, (len(definition) - 1) // 2)}h", definition, 1)
+    flags = definition[1 + 2 * len(edges) :: _CELL_BYTES]
+    return edges, [place for place, flag in enumerate(flags) if flag >> 5 & 3 == 1]
 
 
-def _inline(piece: Node) -> str:
-    if piece["type"] == "line_break":
-        return "\n"
-    text: str = piece.get("text") or ""
-    if str(piece.get("vertical_align")).lower() == "superscript":
-        text = prose.raised(text)
-    return prose.struck(text) if piece.get("strikethrough") else text
-
-
-def _items(items: Node, depth: int, draft: Draft) -> Iterator[str]:
-    for number, item in enumerate(items["items"], items.get("start_number") or 1):
-        marker = f"{number}." if items.get("ordered") else prose.BULLET
-        yield prose.paragraph(_blocks(item["content"], draft), marker=marker, depth=depth)
-        if item.get("nested"):
-            yield from _items(item["nested"], depth + 1, draft)
+def _form_field(data: bytes, offset: int) -> str:
+    """What a checkbox or a drop-down list shows. Other fields have their value in the text."""
+    flags = number(data, offset)
+    kind, chosen = flags & 3, flags >> 2 & 0x1F
+    if data[offset - 4 : offset] != b"\xff" * 4 or kind not in (_CHECKBOX, _DROP_DOWN):
+        return ""
+    offset += 6
+    offset += 4 + 2 * number(data, offset)  # Its name.
+    chosen = number(data, offset) if chosen == _UNSET else chosen
+    if kind == _CHECKBOX:
+        return prose.checkbox(bool(chosen))
+    offset += 2
+    for _ in range(5):  # Its format, two help texts and two macros.
+        offset += 4 + 2 * number(data, offset)
+    if chosen >= number(data, offset + 2):
+        return ""
+    offset += 6
+    for _ in range(chosen):
+        offset += 2 + 2 * number(data, offset)
+    return data[offset + 2 : offset + 2 + 2 * number(data, offset)].decode("utf-16-le", "replace")

@@ -1,12 +1,12 @@
 """Word documents, as they read with all tracked changes accepted."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from chunkchef.service.reading.formats import drawingml, prose
+from chunkchef.service.reading.formats.docxstyles import NO_ROLE, VALUE, Styles, W, setting
 from chunkchef.service.reading.formats.draft import Draft
 from chunkchef.service.reading.formats.drawingml import R
 from chunkchef.service.reading.formats.grid import Grid
-from chunkchef.service.reading.formats.numbering import VALUE, Numbering, Role, W, setting
 from chunkchef.service.reading.formats.package import Element, Package, Part, local_name, whole_number
 from chunkchef.service.reading.markdown import join_blocks
 
@@ -19,23 +19,24 @@ _MATH_SIGNS = {f"{_M}den": "/", f"{_M}sup": "^", f"{_M}sub": "_", f"{_M}rad": "�
 _NOT_SHOWN = frozenset(W + name for name in ("del", "moveFrom", "sdtPr", "sectPr", "rt"))
 _CHARACTERS = {W + "tab": "\t", W + "ptab": "\t", W + "br": "\n", W + "cr": "\n", W + "noBreakHyphen": "-"}
 _NOTE_REFERENCES = {W + "footnoteReference": "footnote", W + "endnoteReference": "endnote"}
-# Ticks and boxes of the Wingdings fonts, which mean something in a form.
-_SYMBOLS = {0xFE: "☑", 0xFD: "☒", 0x78: "☒", 0x52: "☑", 0xA8: "☐", 0x6F: "☐", 0xA3: "☐", 0xFC: "✓", 0xFB: "✗"}
 _OFF = ("0", "false", "off", "baseline", "subscript")
-_NO_ROLE = Role()
+_BODY, _ROW_SETTINGS, _SPAN, _MERGE_DOWN = (W + name for name in ("body", "trPr", "gridSpan", "vMerge"))
+
+# Its column, how many it spans, whether it belongs to the cell above, and its text.
+_Cell = tuple[int, int, bool, str]
 
 
 def read(draft: Draft) -> None:
     with Package(draft) as package:
         document = package.main_part()
-        numbering = Numbering(document)
+        styles = Styles(document)
         labels: dict[tuple[str, str], int] = {}
 
         def stories(*kinds: str) -> Iterator[tuple[_Story, Element]]:
-            return ((_Story(part, numbering, labels), part.xml()) for part in document.parts(*kinds))
+            return ((_Story(part, styles, labels), part.xml()) for part in document.parts(*kinds))
 
         headers = [story.text(root) for story, root in stories("header")]
-        body = [_Story(document, numbering, labels).text(document.xml())]
+        body = [_Story(document, styles, labels).body()]
         for story, root in stories("footnotes", "endnotes"):
             for note in root:
                 # Notes that nothing refers to are separators, or belong to deleted text.
@@ -50,15 +51,37 @@ def read(draft: Draft) -> None:
 class _Story:
     """The text of one part: the body, a header, the footnotes."""
 
-    def __init__(self, part: Part, numbering: Numbering, labels: dict[tuple[str, str], int]) -> None:
+    def __init__(self, part: Part, styles: Styles, labels: dict[tuple[str, str], int]) -> None:
         self._part = part
-        self._numbering = numbering
+        self._styles = styles
         self._labels = labels
+        self._open_rows = 0
         self._links: list[str] = []
         # What is anchored in the paragraph being read: text boxes, pictures, charts.
         self._anchored: list[str] = []
 
-    def text(self, container: Element) -> str:
+    def body(self) -> str:
+        """The main part, streamed: as a tree, a long table would take fifteen times its size in memory."""
+        blocks: list[str] = []
+        rows: list[list[_Cell]] = []
+        for element in self._part.package.elements(self._part.name, _ROW, _TABLE, _BODY):
+            table = element.getparent() if element.tag == _ROW else element
+            if element.tag == _BODY:
+                blocks.append(self.text(element))
+            elif table is not None and (body := table.getparent()) is not None and body.tag == _BODY:
+                while body[0] is not table:
+                    blocks.append(self.text(body[:1]))
+                    del body[0]
+                # The parser may be ahead of its events, so only what has ended is taken.
+                ended = table[: table.index(element) + 1] if element is not table else list(table)
+                rows += map(self._cells, _members(ended, _ROW))
+                del table[: len(ended)]
+                if element is table:
+                    blocks.append(self._table(rows))
+                    rows = []
+        return join_blocks(blocks)
+
+    def text(self, container: Iterable[Element]) -> str:
         blocks: list[str] = []
         for child in container:
             tag = child.tag
@@ -67,7 +90,7 @@ class _Story:
             elif tag == _CELL_SETTINGS or tag in _NOT_SHOWN:
                 continue
             elif tag == _TABLE:
-                blocks.append(self._table(child))
+                blocks.append(self._table(map(self._cells, _members(child, _ROW))))
             elif tag == f"{W}altChunk":
                 blocks.append(drawingml.embedded(child, self._part))
             else:
@@ -76,24 +99,21 @@ class _Story:
 
     def _paragraph(self, paragraph: Element) -> str:
         outer = self._links, self._anchored
-        links, anchored = self._links, self._anchored = [], []
-        role, pieces = _NO_ROLE, []
+        links, anchored = self._links, self._anchored = list[str](), list[str]()
+        role, pieces = NO_ROLE, []
         for child in paragraph:
             tag = child.tag
             if tag == _R:
                 pieces.append(self._run(child))
             elif tag == _PARAGRAPH_SETTINGS:
-                role = self._numbering.role(child)
+                role = self._styles.role(child)
             else:
                 pieces.append(self._inline(child))
         self._links, self._anchored = outer
-        text, marker = "".join(pieces), ""
-        if role.list_id and (text or paragraph.find(f"{W}pPr/{W}rPr/{W}del") is None):
-            marker = self._numbering.next_marker(role)
-            # A table's rows are often numbered by a list of empty paragraphs.
-            if marker != prose.BULLET and not text.strip() and paragraph.getparent().tag == _CELL:  # type: ignore[union-attr]
-                text, marker = marker, ""
-        text = prose.paragraph(text, level=role.heading, marker=marker, depth=role.depth, links=links)
+        text = "".join(pieces)
+        if not text and role.list_id and paragraph.find(f"{W}pPr/{W}rPr/{W}del") is not None:
+            role = NO_ROLE
+        text = self._styles.lists.paragraph(text, role, links, in_cell=self._open_rows > 0)
         return join_blocks([text, *anchored]) if anchored else text
 
     def _inline(self, element: Element) -> str:
@@ -112,17 +132,17 @@ class _Story:
         return text
 
     def _run(self, run: Element) -> str:
-        text, styles = "", None
+        text, looks = "", None
         for child in run:
             tag = child.tag
             if tag == _T:
                 text += child.text or ""
             elif tag == _RUN_SETTINGS:
-                styles = child
+                looks = child
             else:
                 text += self._special(child)
-        if styles is not None:
-            for style in styles.iterchildren(*_MARKED_STYLES):
+        if looks is not None:
+            for style in looks.iterchildren(*_MARKED_STYLES):
                 if style.get(VALUE) not in _OFF:
                     text = prose.raised(text) if style.tag == f"{W}vertAlign" else prose.struck(text)
         return text
@@ -140,7 +160,7 @@ class _Story:
             case "fldChar":
                 return _form_field(element)
             case "sym":
-                return _symbol(element)
+                return prose.symbol(int(element.get(f"{W}char") or "20", 16))
             case "ruby":
                 return self._inline(element)
             case "drawing" | "pict" | "object" | "AlternateContent":
@@ -162,29 +182,37 @@ class _Story:
                     return text
         return join_blocks(map(self._drawing, element))
 
-    def _table(self, table: Element) -> str:
-        grid = Grid(self._part.package.draft)
-        covered = []
-        for number, row in enumerate(_members(table, _ROW)):
-            column = 0
-            if (settings := row.find(f"{W}trPr")) is not None:
-                if settings.find(f"{W}del") is not None:
-                    continue
-                column = whole_number(setting(settings, "gridBefore"))
-            for cell in _members(row, _CELL):
-                columns = 1
-                for merge in cell[0].iterchildren(f"{W}gridSpan", f"{W}vMerge") if len(cell) else ():
-                    if merge.tag == f"{W}gridSpan":
-                        columns = max(whole_number(merge.get(VALUE)), 1)
-                    elif merge.get(VALUE) != "restart":
-                        covered.append((number, column))
-                grid.put(number, column, self.text(cell), 1, columns)
-                column += columns
+    def _cells(self, row: Element) -> list[_Cell]:
+        column, cells = 0, []
+        if (settings := next(row.iterchildren(_ROW_SETTINGS), None)) is not None:
+            if settings.find(f"{W}del") is not None:
+                return []
+            column = whole_number(setting(settings, "gridBefore"))
+        self._open_rows += 1
+        for cell in _members(row, _CELL):
+            columns, is_covered = 1, False
+            for merge in cell[0] if len(cell) else ():
+                if merge.tag == _SPAN:
+                    columns = max(whole_number(merge.get(VALUE)), 1)
+                elif merge.tag == _MERGE_DOWN:
+                    is_covered = merge.get(VALUE) != "restart"
+            cells.append((column, columns, is_covered, self.text(cell)))
+            column += columns
+        self._open_rows -= 1
+        return cells
+
+    def _table(self, rows: Iterable[list[_Cell]]) -> str:
+        grid, covered = Grid(self._part.package.draft), []
+        for number, cells in enumerate(filter(None, rows)):
+            for column, columns, is_covered, text in cells:
+                grid.put(number, column, text, 1, columns)
+                if is_covered:
+                    covered.append((number, column))
         grid.continue_down(covered)
         return grid.as_table()
 
 
-def _members(parent: Element, tag: str) -> Iterator[Element]:
+def _members(parent: Iterable[Element], tag: str) -> Iterator[Element]:
     """Rows or cells, also those that a content control wraps."""
     for child in parent:
         if child.tag == tag:
@@ -202,10 +230,3 @@ def _form_field(field: Element) -> str:
         chosen = whole_number(setting(choice, "result") or setting(choice, "default"))
         return "".join(entries[chosen : chosen + 1])
     return ""
-
-
-def _symbol(symbol: Element) -> str:
-    code = int(symbol.get(f"{W}char") or "20", 16)
-    if symbol.get(f"{W}font", "").startswith("Wingdings"):
-        return _SYMBOLS.get(code & 0xFF, "•")
-    return chr(code)

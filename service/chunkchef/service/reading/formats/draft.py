@@ -79,7 +79,7 @@ class Draft:
         self.limits.check("max_pages", count, "too many pages")
 
     def expect_text(self, size: int) -> None:
-        """To be called before writing out what a file only describes, such as a row repeated a million times."""
+        """Call before writing out what a file only describes, such as a row repeated a million times."""
         self.limits.check("max_file_bytes", self._text_size + size, "too many bytes of text when written out")
 
     def add_page(self, text: str, error: str = "") -> None:
@@ -88,7 +88,7 @@ class Draft:
         self._pages.append(Page(number=len(self._pages) + 1, text=text, error=error))
 
     def picture(self, data: bytes) -> str:
-        """What stands for a picture in the page being written: its mark, or nothing if it cannot hold text."""
+        """What stands for a picture in the page being written: its mark, or "" if it can hold no text."""
         key = f"picture-{hashlib.sha256(data).hexdigest()[:20]}"
         if key not in self._pictures:
             self._pictures[key] = self._new_picture(key, data)

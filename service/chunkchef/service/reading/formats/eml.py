@@ -2,9 +2,9 @@
 
 import codecs
 import email
-import email.policy
 import re
 from collections.abc import Iterator
+from email.headerregistry import HeaderRegistry
 from email.message import Message
 from typing import cast
 
@@ -19,7 +19,7 @@ _BODY_TYPES = ("text/plain", "text/html")
 _SUPERSETS = {"iso8859-1": "cp1252", "gb2312": "gb18030", "shift_jis": "cp932", "euc_kr": "cp949"}
 _SOFT_BREAK = re.compile(r"(?<!^--) \n(?=[^\n>])", re.MULTILINE)
 # Reads every header as plain text: the parser of addresses drops what it finds malformed.
-_TEXT_HEADER = email.policy.default.header_factory["subject"]
+_HEADERS = HeaderRegistry(use_default_map=False)
 
 
 def read(draft: Draft) -> None:
@@ -34,7 +34,7 @@ def read(draft: Draft) -> None:
 
 def _header(raw: str) -> str:
     text = raw if raw.isascii() else decode(raw.encode("utf-8", "surrogateescape"))
-    return str(_TEXT_HEADER("subject", " ".join(text.split()))).encode(errors="replace").decode()
+    return str(_HEADERS("subject", " ".join(text.split()))).encode(errors="replace").decode()
 
 
 def _parts(part: Message) -> list[Message]:

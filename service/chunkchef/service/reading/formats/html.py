@@ -248,10 +248,14 @@ class _Writer:
             self.data(f" {attributes.get('value', '')} ")
 
     def _select(self, *_: object) -> Ending:
-        self._options = options = []
-        return lambda: self.data(
-            f" {', '.join([text for chosen, text in options if chosen] or [text for _, text in options[:1]])} "
-        )
+        options: list[tuple[bool, str]] = []
+        self._options = options
+
+        def end() -> None:
+            shown = [text for chosen, text in options if chosen] or [text for _, text in options[:1]]
+            self.data(f" {', '.join(shown)} ")
+
+        return end
 
     def _option(self, _: str, attributes: Attributes) -> Ending:
         start = len(self._words)
@@ -261,7 +265,12 @@ class _Writer:
         self._flush()
         style = attributes.get("type", "1") if tag == "ol" else ""
         self._lists.append(_List(style, whole_number(attributes.get("start"), 1)))
-        return lambda: (self._flush(), self._lists.pop())
+
+        def end() -> None:
+            self._flush()
+            self._lists.pop()
+
+        return end
 
     def _item(self, _: str, attributes: Attributes) -> Ending:
         self._flush()

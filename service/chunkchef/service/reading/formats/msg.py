@@ -5,7 +5,7 @@ from collections import defaultdict
 from datetime import UTC, datetime, timedelta
 from email.utils import format_datetime
 
-from compressed_rtf import decompress
+from compressed_rtf.compressed_rtf import decompress
 
 from chunkchef.service.reading.formats import compound, html, rtf
 from chunkchef.service.reading.formats.decoding import decode, unix_lines
@@ -87,7 +87,7 @@ def _rich_body(message: _Properties, draft: Draft) -> str:
     ):
         return html.markdown(page, draft)
     packed = message.data(_RTF_BODY)
-    return rtf.markdown(decompress(packed), draft) if packed else ""
+    return rtf.markdown(decompress(packed), draft) if packed else ""  # type: ignore[no-untyped-call]
 
 
 def _decoded(data: bytes, code_page: int) -> str:

@@ -2,14 +2,14 @@
 
 import struct
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from chunkchef.service.reading.formats.draft import Draft
 from chunkchef.service.reading.formats.metafile import bitmap_file
 
 SHAPE, PICTURE_ENTRY = 0xF004, 0xF007
-PICTURE_OPTION = 0x104
+_PICTURE_OPTION = 0x104
 _HEADER = struct.Struct("<HHI")
 _CONTAINER = 0xF
 _OPTION_TABLES = (0xF00B, 0xF122)
@@ -54,6 +54,11 @@ def records(data: memoryview) -> Iterator[Record]:
         flags, kind, size = _HEADER.unpack_from(data, position)
         position += _HEADER.size + size
         yield Record(kind, flags >> 4, flags & 0xF == _CONTAINER, data[position - size : position])
+
+
+def picture_entry(shape: Record, store: Sequence[Record]) -> Record | None:
+    number = shape.options().get(_PICTURE_OPTION, 0)
+    return store[number - 1] if 0 < number <= len(store) else None
 
 
 def picture(entry: Record, draft: Draft, stream: bytes = b"") -> str:

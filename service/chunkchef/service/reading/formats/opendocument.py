@@ -65,7 +65,8 @@ class Content:
         self._list_styles |= {
             style.get(f"{STYLE}name"): list(style) for style in root.iter(f"{TEXT}list-style")
         }
-        self._list_styles |= {_H: list(style) for style in root.iter(f"{TEXT}outline-style")}
+        for outline in root.iter(f"{TEXT}outline-style"):
+            self._list_styles[_H] = list(outline)
 
     def margins(self, kind: str, master: str | None = None) -> list[str]:
         """The text of each "header" or "footer", of one master page or of all."""
@@ -149,7 +150,7 @@ class Content:
 
     def _paragraph(self, paragraph: Element, marker: str = "", depth: int = 0) -> str:
         outer = self._links, self._anchored
-        links, anchored = self._links, self._anchored = [], []
+        links, anchored = self._links, self._anchored = list[str](), list[str]()
         text = self._inline(paragraph)
         self._links, self._anchored = outer
         level = max(whole_number(paragraph.get(f"{TEXT}outline-level")), 1) if paragraph.tag == _H else 0

@@ -1,9 +1,9 @@
-"""The zip container of Office, OpenDocument and EPUB files. Nothing in it is expanded or fetched unchecked."""
+"""The zip container of Office, OpenDocument and EPUB files. Nothing is expanded unchecked or fetched."""
 
 import posixpath
 import zipfile
 from collections.abc import Iterator
-from typing import IO, NamedTuple, Self
+from typing import IO, Any, NamedTuple, Self
 from urllib.parse import unquote
 
 from lxml import etree
@@ -22,6 +22,10 @@ _ENCRYPTED_FLAG = 0x1
 _STRICT = b"http://purl.oclc.org/ooxml/"
 _STRICT_NAMES = (b"wordprocessingml", b"spreadsheetml", b"presentationml", b"drawingml", b"officeDocument")
 _ROOT_TAG_BYTES = 4096
+_BLOCK_BYTES = 65_536
+_PARSER_OPTIONS: dict[str, Any] = {
+    "resolve_entities": False, "remove_comments": True, "remove_pis": True, "huge_tree": True,
+}  # fmt: skip
 
 
 class Relation(NamedTuple):
@@ -72,9 +76,14 @@ class Package:
 
     def elements(self, name: str, *tags: str) -> Iterator[Element]:
         """A large part's elements with these tags, each as it ends. The caller clears them."""
+        parser = etree.XMLPullParser(tag=tags, **_PARSER_OPTIONS)
         with self.open(name) as stream:
-            for _, element in etree.iterparse(stream, tag=tags, resolve_entities=False, remove_comments=True):
-                yield element
+            block = _plain(stream.read(_BLOCK_BYTES))
+            while block:
+                parser.feed(block)
+                yield from (element for _, element in parser.read_events())
+                block = stream.read(_BLOCK_BYTES)
+        parser.close()
 
     def picture(self, name: str) -> str:
         if name not in self._pictures:
@@ -146,18 +155,22 @@ class Part:
 
 
 def parse_xml(data: bytes) -> Element:
-    if _STRICT in data[:_ROOT_TAG_BYTES]:
-        # "Strict" Office files differ only in their namespaces.
-        for name in _STRICT_NAMES:
-            data = data.replace(
-                b"%s%s/" % (_STRICT, name), b"http://schemas.openxmlformats.org/%s/2006/" % name
-            )
-    parser = etree.XMLParser(resolve_entities=False, remove_comments=True, remove_pis=True, huge_tree=True)
-    root = etree.fromstring(data, parser)
-    declarations = root.getroottree().docinfo.internalDTD
-    if declarations is not None and declarations.entities():
-        raise UnreadableError("the file declares XML entities, which no document of its kind does")
+    root: Element = etree.fromstring(_plain(data), etree.XMLParser(**_PARSER_OPTIONS))
     return root
+
+
+def refuse_entities(data: bytes) -> None:
+    if b"<!ENTITY" in data[:_BLOCK_BYTES].replace(b"\0", b""):
+        raise UnreadableError("the file declares XML entities, which no document of its kind does")
+
+
+def _plain(data: bytes) -> bytes:
+    """The start of a part or all of it, with the usual namespaces for those of "strict" Office files."""
+    refuse_entities(data)
+    if _STRICT in data[:_ROOT_TAG_BYTES]:
+        for name in _STRICT_NAMES:
+            data = data.replace(_STRICT + name + b"/", b"http://schemas.openxmlformats.org/%s/2006/" % name)
+    return data
 
 
 def local_name(element: Element) -> str:

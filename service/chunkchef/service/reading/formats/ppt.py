@@ -1,4 +1,4 @@
-"""PowerPoint 97-2003 presentations (MS-PPT). A table there is a group of rectangles, which we line up again."""
+"""PowerPoint 97-2003 presentations (MS-PPT), whose tables are just groups of rectangles."""
 
 import struct
 from bisect import bisect_left
@@ -122,8 +122,8 @@ class _Presentation:
                 yield from self._group(member, texts)
                 continue
             yield _shape_text(member, texts)
-            if 0 < (number := member.options().get(officeart.PICTURE_OPTION, 0)) <= len(self._pictures):
-                yield officeart.picture(self._pictures[number - 1], self._draft, self._picture_stream)
+            if entry := officeart.picture_entry(member, self._pictures):
+                yield officeart.picture(entry, self._draft, self._picture_stream)
 
     def _table(self, shapes: Sequence[Record], texts: Sequence[str]) -> str:
         # The table's lines are shapes too, with no area.

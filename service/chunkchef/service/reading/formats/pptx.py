@@ -64,7 +64,7 @@ def _placeholder(shape: Element) -> str:
 
 
 def _reading_order(shape: Element) -> tuple[int, int, int]:
-    """The title, then from the top down. A placeholder that has no place of its own is the slide's main text."""
+    """The title, then from the top down. A placeholder with no place of its own is the main text."""
     role = _placeholder(shape)
     rank = 0 if role in _TITLES else 2 if role in _FOOTERS else 1
     corner = next(shape.iter(f"{A}off"), None)

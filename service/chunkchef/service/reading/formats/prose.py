@@ -13,6 +13,11 @@ _ROMAN = (
     (50, "l"), (40, "xl"), (10, "x"), (9, "ix"), (5, "v"), (4, "iv"), (1, "i"),
 )  # fmt: skip
 _MAX_SPELLED = 3999
+# The ticks and boxes of Wingdings, which mean something in a form, and the signs of Symbol.
+_FORM_SYMBOLS = {
+    0xFE: "☑", 0x52: "☑", 0xFD: "☒", 0x78: "☒", 0xA8: "☐", 0x6F: "☐", 0x71: "☐", 0xFC: "✓", 0xFB: "✗",
+    0x2D: "-", 0x2B: "+", 0xB0: "°", 0xB1: "±", 0xB3: "≥", 0xB4: "×", 0x6D: "µ", 0x20: " ",
+}  # fmt: skip
 _LINK_FIELD = re.compile(r'HYPERLINK\s+"([^"]+)"')
 
 
@@ -53,6 +58,11 @@ def struck(text: str) -> str:
 def raised(text: str) -> str:
     """Keeps 10² from becoming 102. The mark of a note stays as it is."""
     return text if "[^" in text else text.translate(_RAISED)
+
+
+def symbol(code: int) -> str:
+    """A character that Word took from a symbol font, whose codes start at F000."""
+    return _FORM_SYMBOLS.get(code & 0xFF, chr(code)) if code >> 8 == 0xF0 else chr(code)
 
 
 def checkbox(checked: bool) -> str:

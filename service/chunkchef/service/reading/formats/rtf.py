@@ -1,21 +1,17 @@
 """Rich Text, as it reads with all tracked changes accepted."""
 
 import re
-from bisect import bisect_left
 from collections.abc import Callable
 from copy import copy
 from dataclasses import dataclass, field
 
 from chunkchef.service.reading.formats import html, prose
 from chunkchef.service.reading.formats.draft import Draft
-from chunkchef.service.reading.formats.grid import Grid
+from chunkchef.service.reading.formats.flow import Flow
 from chunkchef.service.reading.formats.metafile import bitmap_file
-from chunkchef.service.reading.formats.rtftokens import Token, tokens
-from chunkchef.service.reading.markdown import join_blocks
+from chunkchef.service.reading.formats.rtftokens import CLOSE, OPEN, TEXT, WORD, tokens
+from chunkchef.service.reading.formats.wordlists import heading_of
 
-# Cell edges that are this close, in twentieths of a point, are one column's.
-EDGE_TOLERANCE_TWIPS = 60
-MAX_TABLE_DEPTH = 32
 _HEAD_BYTES = 1024
 
 _SKIPPED = frozenset(
@@ -32,35 +28,21 @@ _STORIES = frozenset(
     | {"pntext", "stylesheet", "sv"}
 )
 _HEADING_STYLE = re.compile(r"heading (\d)", re.IGNORECASE)
-_BODY_OUTLINE_LEVEL = 9
-
-
-@dataclass
-class _Table:
-    # Each row's cells: left edge, right edge, text, and whether it continues the cell above.
-    rows: list[list[tuple[int, int, str, bool]]] = field(default_factory=list)
-    cells: list[str] = field(default_factory=list)
-    blocks: list[str] = field(default_factory=list)
-    left: int = 0
-    # For each cell of the row: its right edge, and the word that merges it with a neighbour.
-    edges: list[tuple[int, str]] = field(default_factory=list)
 
 
 @dataclass
 class _Story:
     """A flow of text: the body, a header, a note."""
 
-    kind: str = ""
-    blocks: list[str] = field(default_factory=list)
+    kind: str
+    flow: Flow
     words: list[str] = field(default_factory=list)
     links: list[str] = field(default_factory=list)
     anchored: list[str] = field(default_factory=list)
     marker: str = ""
-    # The open tables, the outermost first.
-    tables: list[_Table] = field(default_factory=list)
     # The row's definition, which may come before its cells, after them, or not again.
-    row: _Table = field(default_factory=_Table)
-    merge: str = ""
+    edges: list[int] = field(default_factory=lambda: [0])
+    covered: list[int] = field(default_factory=list)
 
 
 @dataclass
@@ -89,24 +71,24 @@ def _wrapped_html(data: bytes) -> str:
     """The HTML that Outlook keeps inside a message's RTF."""
     pieces, hidden, is_optional = [], [False], False
     for token, word, number in tokens(data):
-        if token is Token.OPEN:
+        if token == OPEN:
             hidden.append(hidden[-1])
-        elif token is Token.CLOSE:
+        elif token == CLOSE:
             hidden.pop()
-        elif token is Token.TEXT or word == "par":
-            pieces.append("" if hidden[-1] else word if token is Token.TEXT else "\n")
+        elif token == TEXT or word == "par":
+            pieces.append("" if hidden[-1] else word if token == TEXT else "\n")
         elif word in ("htmlrtf", "htmltag"):
             hidden[-1] = word == "htmlrtf" and number != 0
         elif is_optional or word in _SKIPPED or word == "stylesheet":
             hidden[-1] = True
-        is_optional = token is Token.WORD and word == "*"
+        is_optional = token == WORD and word == "*"
     return "".join(pieces)
 
 
 class _Reader:
     def __init__(self, draft: Draft) -> None:
         self._draft = draft
-        self._state = _State(_Story())
+        self._state = _State(_Story("", Flow(draft)))
         self._stack: list[_State] = []
         self._headers: list[str] = []
         self._footers: list[str] = []
@@ -117,7 +99,7 @@ class _Reader:
             **dict.fromkeys(("par", "sect", "page"), lambda *_: self._end_paragraph()),
             **dict.fromkeys(("cell", "nestcell"), self._end_cell),
             **dict.fromkeys(("row", "nestrow"), self._end_row),
-            **dict.fromkeys(("trowd", "trleft", "cellx", "clmrg", "clvmrg"), self._define_row),
+            **dict.fromkeys(("trowd", "trleft", "cellx", "clvmrg"), self._define_row),
             **dict.fromkeys(
                 ("plain", "deleted", "strike", "striked", "super", "sub", "nosupersub"), self._set_look
             ),
@@ -131,22 +113,22 @@ class _Reader:
         skipped_depth, is_optional = 0, False
         for token, word, number in tokens(data):
             if skipped_depth:
-                skipped_depth += (token is Token.OPEN) - (token is Token.CLOSE)
+                skipped_depth += (token == OPEN) - (token == CLOSE)
                 if not skipped_depth:
                     self._close_group()
-            elif token is Token.WORD:
+            elif token == WORD:
                 if word in _SKIPPED or (is_optional and word not in _OPTIONAL and word not in _STORIES):
                     skipped_depth = 1
                 elif word in self._actions:
                     self._actions[word](word, number)
-            elif token is Token.TEXT:
+            elif token == TEXT:
                 self._write(word)
-            elif token is Token.OPEN:
+            elif token == OPEN:
                 self._stack.append(copy(self._state))
             else:
                 self._close_group()
-            is_optional = word == "*" and token is Token.WORD
-        return prose.framed(self._headers, [*body.blocks, *self._notes, *self._comments], self._footers)
+            is_optional = word == "*" and token == WORD
+        return prose.framed(self._headers, [body.flow.text(), *self._notes, *self._comments], self._footers)
 
     def _write(self, text: str) -> None:
         state = self._state
@@ -176,16 +158,16 @@ class _Reader:
             case "intbl":
                 state.table_depth = state.table_depth or 1
             case "itap":
-                state.table_depth = min(value, MAX_TABLE_DEPTH)
+                state.table_depth = value
             case "s":
                 state.style = value
             case "ilvl":
                 state.list_depth = value
             case "outlinelevel":
-                state.level = value + 1 if value < _BODY_OUTLINE_LEVEL else 0
+                state.level = heading_of(value)
 
     def _start_story(self, word: str, _: int | None) -> None:
-        self._state = _State(_Story(word), deleted=self._state.deleted)
+        self._state = _State(_Story(word, Flow(self._draft)), deleted=self._state.deleted)
 
     def _close_group(self) -> None:
         story, outer = self._state.story, self._stack.pop()
@@ -195,7 +177,7 @@ class _Reader:
         self._state.table_depth = 0
         self._end_paragraph()
         self._state = outer
-        text, around = join_blocks(story.blocks), outer.story
+        text, around = story.flow.text(), outer.story
         if story.kind in _HEADERS:
             self._headers.append(text)
         elif story.kind in _FOOTERS:
@@ -209,10 +191,8 @@ class _Reader:
             around.links += prose.field_links(text)
         elif story.kind in ("listtext", "pntext"):
             around.marker = text if any(map(str.isalnum, text)) and text != "o" else text and prose.BULLET
-        elif story.kind in ("shptxt", "dptxbxtext"):
+        elif story.kind in ("shptxt", "dptxbxtext", "sv", "pict"):
             around.anchored.append(text)
-        elif story.kind in ("sv", "pict"):
-            around.anchored += story.blocks
 
     def _end_paragraph(self, table_depth: int | None = None) -> None:
         state, story = self._state, self._state.story
@@ -220,7 +200,7 @@ class _Reader:
         if story.kind == "pict":
             digits = "".join(text.split())
             data = bytes.fromhex(digits[: len(digits) // 2 * 2])
-            story.blocks.append(self._draft.picture(bitmap_file(data) if story.marker else data))
+            story.flow.add(0, [self._draft.picture(bitmap_file(data) if story.marker else data)])
             return
         if story.kind == "sv":
             # A shape's setting, which is no text but may be a picture.
@@ -229,72 +209,27 @@ class _Reader:
         text = prose.paragraph(
             text, level=level, marker=story.marker, depth=state.list_depth, links=story.links
         )
-        self._blocks_at(state.table_depth if table_depth is None else table_depth).extend(
-            [text, *story.anchored]
-        )
+        story.flow.add(state.table_depth if table_depth is None else table_depth, [text, *story.anchored])
         story.words, story.links, story.anchored, story.marker = [], [], [], ""
-
-    def _blocks_at(self, depth: int) -> list[str]:
-        """Where text goes at this depth of tables. Opens and closes tables to get there."""
-        story = self._state.story
-        story.tables += [_Table() for _ in range(depth - len(story.tables))]
-        while len(story.tables) > depth:
-            table = story.tables.pop()
-            outside = story.tables[-1].blocks if story.tables else story.blocks
-            outside += [self._table(table), *table.cells, *table.blocks]
-        return story.tables[-1].blocks if story.tables else story.blocks
 
     def _table_of(self, word: str) -> int:
         return max(self._state.table_depth, 2) if word.startswith("nest") else 1
 
     def _end_cell(self, word: str, _: int | None) -> None:
         self._end_paragraph(self._table_of(word))
-        table = self._state.story.tables[-1]
-        table.cells.append(join_blocks(table.blocks))
-        table.blocks = []
+        self._state.story.flow.end_cell(self._table_of(word))
 
     def _define_row(self, word: str, number: int | None) -> None:
         story = self._state.story
         if word == "trowd":
-            story.row, story.merge = _Table(), ""
+            story.edges, story.covered = [0], []
         elif word == "trleft":
-            story.row.left = number or 0
+            story.edges[0] = number or 0
         elif word == "cellx":
-            story.row.edges.append((number or 0, story.merge))
-            story.merge = ""
+            story.edges.append(number or 0)
         else:
-            story.merge = word
+            story.covered.append(len(story.edges) - 1)
 
     def _end_row(self, word: str, _: int | None) -> None:
-        self._blocks_at(self._table_of(word))
         story = self._state.story
-        table, edges, left = story.tables[-1], story.row.edges, story.row.left
-        cells: list[tuple[int, int, str, bool]] = []
-        for place, text in enumerate(table.cells):
-            right, merge = edges[place] if place < len(edges) else (left, "")
-            right = max(right, left + EDGE_TOLERANCE_TWIPS + 1)
-            if merge == "clmrg" and cells and not text:
-                cells[-1] = (cells[-1][0], right, *cells[-1][2:])
-            else:
-                cells.append((left, right, text, merge == "clvmrg"))
-            left = right
-        table.rows.append(cells)
-        table.cells = []
-
-    def _table(self, table: _Table) -> str:
-        grid, covered = Grid(self._draft), []
-        is_regular = len(set(map(len, table.rows))) == 1
-        edges: list[int] = []
-        for left in sorted({cell[0] for row in table.rows for cell in row}):
-            if not edges or left - edges[-1] > EDGE_TOLERANCE_TWIPS:
-                edges.append(left)
-        for number, row in enumerate(table.rows):
-            for place, (left, right, text, continues) in enumerate(row):
-                column, end = (bisect_left(edges, edge - EDGE_TOLERANCE_TWIPS) for edge in (left, right))
-                if is_regular:
-                    column, end = place, place + 1
-                grid.put(number, column, text, 1, end - column)
-                if continues:
-                    covered.append((number, column))
-        grid.continue_down(covered)
-        return grid.as_table()
+        story.flow.end_row(self._table_of(word), story.edges, story.covered)

@@ -3,7 +3,6 @@
 import codecs
 import re
 from collections.abc import Iterator
-from enum import Enum, auto
 
 _TOKEN = re.compile(
     rb"\\([a-zA-Z]+)(-?\d{1,10})? ?|((?:[^\\{}]+|\\'[0-9a-fA-F]{2})++)|([{}])|\\(.)", re.DOTALL
@@ -24,11 +23,8 @@ _PAGE_NAMES = {10000: "mac-roman", 20127: "cp1252", 20866: "koi8-r", 21866: "koi
 _ISO_PAGES = range(28591, 28607)
 
 
-class Token(Enum):
-    OPEN = auto()
-    CLOSE = auto()
-    WORD = auto()
-    TEXT = auto()
+# The kinds of token. An Enum would double the time that a file takes.
+OPEN, CLOSE, WORD, TEXT = range(4)
 
 
 def encoding_of(code_page: int) -> str:
@@ -44,8 +40,8 @@ def encoding_of(code_page: int) -> str:
         return "cp1252"
 
 
-def tokens(data: bytes) -> Iterator[tuple[Token, str, int | None]]:
-    """Up to the end of the outermost group. Binary data comes as hexadecimal text, as a picture's usually is."""
+def tokens(data: bytes) -> Iterator[tuple[int, str, int | None]]:
+    """Up to the end of the outermost group. Binary data comes in hexadecimal, as pictures usually do."""
     default = "cp1252"
     encodings: dict[int | None, str] = {}
     font: int | None = None
@@ -68,21 +64,21 @@ def tokens(data: bytes) -> Iterator[tuple[Token, str, int | None]]:
             to_skip = max(to_skip - len(piece), 0)
             continue
         if pending:
-            yield Token.TEXT, pending.decode(encodings.get(font, default), "replace"), None
+            yield TEXT, pending.decode(encodings.get(font, default), "replace"), None
             pending.clear()
         to_skip = 0
         if brace == b"{":
             stack.append((font, stand_ins))
-            yield Token.OPEN, "", None
+            yield OPEN, "", None
         elif brace:
             font, stand_ins = stack.pop()
-            yield Token.CLOSE, "", None
+            yield CLOSE, "", None
             if not stack:
                 return
         elif symbol in _SYMBOLS:
-            yield Token.TEXT, _SYMBOLS[symbol], None
+            yield TEXT, _SYMBOLS[symbol], None
         elif symbol:
-            yield Token.WORD, "par" if symbol in b"\r\n" else symbol.decode("latin-1"), None
+            yield WORD, "par" if symbol in b"\r\n" else symbol.decode("latin-1"), None
         else:
             word, number = name.decode(), int(digits) if digits else None
             if word == "f":
@@ -95,12 +91,12 @@ def tokens(data: bytes) -> Iterator[tuple[Token, str, int | None]]:
                     halves = chr(high_half) + chr(code) if high_half else chr(code)
                     high_half = 0
                     yield (
-                        Token.TEXT,
+                        TEXT,
                         halves.encode("utf-16", "surrogatepass").decode("utf-16", "replace"),
                         None,
                     )
             elif word in _CHARACTERS:
-                yield Token.TEXT, _CHARACTERS[word], None
+                yield TEXT, _CHARACTERS[word], None
             elif word == "uc":
                 stand_ins = max(number or 0, 0)
             elif word == "fcharset" and number in _CHARSET_PAGES:
@@ -113,8 +109,8 @@ def tokens(data: bytes) -> Iterator[tuple[Token, str, int | None]]:
                 font = default_font = number
             elif word == "bin":
                 start, position = position, position + max(number or 0, 0)
-                yield Token.TEXT, data[start:position].hex(), None
+                yield TEXT, data[start:position].hex(), None
             else:
                 font = default_font if word == "plain" else font
-                yield Token.WORD, word, number
+                yield WORD, word, number
     raise ValueError("it ends before its last group is closed")

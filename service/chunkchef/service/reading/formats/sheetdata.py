@@ -115,7 +115,7 @@ class SheetData:
             rows.setdefault(number, cells).update(cells)
 
     def _uncalculated(self, markup: str, attributes: str) -> str:
-        """A formula that a program wrote and no spreadsheet has opened since has no value: it stands itself."""
+        """A formula that no spreadsheet has calculated yet has no value, so it stands itself."""
         formula = _FORMULA.search(markup)
         if not formula or "str" in attributes:
             return ""

@@ -28,7 +28,8 @@ class Kind(Enum):
 _FIGURES = (Kind.DATE, Kind.AMOUNT)
 _FIGURE = re.compile(
     r"""(?P<YEAR>(?:19|20)\d\d)
-    |(?P<DATE>(?:\d{1,4}[-./]\d\d?[-./]\d{1,4}|\d\d?[- ]\w{3}[- ]\d{2,4})(?:[ T]\d.*)?|\d{4}-\d\d|[A-Z][a-z]{2}-\d\d)
+    |(?P<DATE>(?:\d{1,4}[-./]\d\d?[-./]\d{1,4}|\d\d?[- ]\w{3}[- ]\d{2,4})(?:[ T]\d.*)?
+        |\d{4}-\d\d|[A-Z][a-z]{2}-\d\d)
     |(?P<AMOUNT>\W{0,4}(?:[A-Z]{3}\s|[A-Z]{1,2}\$)?\W{0,2}\d[\d.,'’\s]*\W{0,3}(?:\s[A-Z]{3}|kr\.?|zł|Kč)?)""",
     re.VERBOSE,
 )
@@ -54,7 +55,7 @@ def write_tables(
 ) -> str:
     """Markdown for rows of trimmed cells.
 
-    `wide` has, by row, the columns of its cells that span several. `header` is the row that the file calls so.
+    `wide` has, by row, the columns of cells that span several. `header` is the row that the file calls so.
     """
     blocks: list[str] = []
     for numbers in _stacked_tables(rows):
@@ -69,7 +70,8 @@ def write_tables(
             start, end = _header_rows(table, spans, start)
             table[start:end] = [_joined_header(table[start:end], spans[start:end])]
         for is_title, group in groupby(table[:start], lambda row: filled(row) == 1):
-            blocks += map("".join, group) if is_title else [_table(list(group), False)]
+            lines = list(group)
+            blocks += map("".join, lines) if is_title else [_table(lines, False)]
         blocks.append(_table(table[start:], has_header))
     return join_blocks(blocks)
 
@@ -111,6 +113,8 @@ def _find_header(table: Sequence[Row]) -> tuple[int, bool]:
         if filled(row) > max(1, usual_count // 2) and _reach(row) >= usual_reach
     )
     start = next(full, 0)
+    if table[start][0].endswith(":") and len(table[start]) == 2:
+        return start, False
     if start + 1 == len(table):
         is_header = not has_figure(table[start])
     else:

@@ -4,8 +4,10 @@ import io
 import struct
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import xlrd
+from xlrd import biffh
 
 from chunkchef.service.errors import UnreadableError
 from chunkchef.service.reading.formats import compound, officeart
@@ -27,7 +29,7 @@ def read(draft: Draft) -> None:
     shared = _grouped(stream, 0)
     if _PASSWORD in shared:
         raise UnreadableError(PASSWORD_PROTECTED)
-    book = xlrd.open_workbook(
+    book = xlrd.open_workbook(  # type: ignore[no-untyped-call]
         file_contents=stream, formatting_info=True, on_demand=True, ragged_rows=True, logfile=io.StringIO()
     )
     draft.expect_pages(book.nsheets)
@@ -55,7 +57,7 @@ def read(draft: Draft) -> None:
         extras = [
             *boxes,
             *(officeart.picture(entry, draft) for entry in _shown(own[_DRAWING], pictures)),
-            *(cell_comment(grid, *place, text) for place, text in notes.items()),
+            *(cell_comment(grid, row, column, text) for (row, column), text in notes.items()),
         ]
         headers, footers = (
             [printed_margin(_string(record[2:])) for record, *_ in own[kind]] for kind in (_HEADER, _FOOTER)
@@ -64,21 +66,21 @@ def read(draft: Draft) -> None:
         book.unload_sheet(index)
 
 
-def _grid(sheet: xlrd.sheet.Sheet, formatters: Sequence[Formatter], draft: Draft) -> Grid:
+def _grid(sheet: Any, formatters: Sequence[Formatter], draft: Draft) -> Grid:
     grid = Grid(draft)
     for row in range(sheet.nrows):
         for column, (kind, value) in enumerate(zip(sheet.row_types(row), sheet.row_values(row), strict=True)):
-            if kind == xlrd.XL_CELL_TEXT:
+            if kind == biffh.XL_CELL_TEXT:
                 grid.put(row, column, value)
-            elif kind in (xlrd.XL_CELL_NUMBER, xlrd.XL_CELL_DATE):
+            elif kind in (biffh.XL_CELL_NUMBER, biffh.XL_CELL_DATE):
                 style = sheet.cell_xf_index(row, column)
                 grid.put(
                     row, column, (formatters[style] if style < len(formatters) else general)(float(value))
                 )
-            elif kind == xlrd.XL_CELL_BOOLEAN:
+            elif kind == biffh.XL_CELL_BOOLEAN:
                 grid.put(row, column, "TRUE" if value else "FALSE")
-            elif kind == xlrd.XL_CELL_ERROR:
-                grid.put(row, column, xlrd.error_text_from_code.get(value, "#N/A"))
+            elif kind == biffh.XL_CELL_ERROR:
+                grid.put(row, column, biffh.error_text_from_code.get(value, "#N/A"))
     grid.merges += [
         Merge(top, left, below - top, beyond - left) for top, below, left, beyond in sheet.merged_cells
     ]
@@ -125,5 +127,5 @@ def _shown(drawing: list[list[bytes]], pictures: Sequence[officeart.Record]) -> 
     data = memoryview(b"".join(piece for pieces in drawing for piece in pieces))
     for root in officeart.records(data):
         for shape in root.descendants(officeart.SHAPE):
-            if 0 < (number := shape.options().get(officeart.PICTURE_OPTION, 0)) <= len(pictures):
-                yield pictures[number - 1]
+            if entry := officeart.picture_entry(shape, pictures):
+                yield entry

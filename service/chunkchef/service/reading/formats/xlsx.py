@@ -13,7 +13,7 @@ from chunkchef.service.reading.formats.draft import Draft
 from chunkchef.service.reading.formats.drawingml import R
 from chunkchef.service.reading.formats.grid import Grid, Merge
 from chunkchef.service.reading.formats.numberformat import BUILT_IN_CODES, Formatter, formatter
-from chunkchef.service.reading.formats.package import Package, Part, parse_xml, whole_number
+from chunkchef.service.reading.formats.package import Package, Part, parse_xml, refuse_entities, whole_number
 from chunkchef.service.reading.formats.sheetdata import SheetData, place_of, text_of, unescaped
 from chunkchef.service.reading.formats.sheets import cell_comment, printed_margin, sheet_text
 
@@ -56,8 +56,7 @@ def _shared_strings(workbook: Part) -> Iterator[str]:
     for name in workbook.targets("sharedStrings"):
         data = workbook.package.read(name)
         markup = decode(data) if b"\0" in data[:4] else data.decode(errors="replace")
-        if "<!ENTITY" in markup:
-            parse_xml(data)
+        refuse_entities(data)
         for plain, rich in _SHARED_STRING.findall(markup):
             yield text_of(rich) if rich else unescaped(plain)
 
