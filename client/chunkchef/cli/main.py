@@ -1,42 +1,71 @@
-"""The `chunkchef` command."""
+"""The `chunkchef` command. Commands import what they need when they run, which keeps `--help` quick."""
 
-from typing import Annotated
+import os
+import signal
+import sys
 
-import typer
+import click
 
 from chunkchef.cli import servers
+from chunkchef.cli.extract import extract
+from chunkchef.cli.jobs import jobs
+from chunkchef.cli.keys import keys
+from chunkchef.cli.recipes import prompt, recipes
+from chunkchef.cli.terminal import say
+from chunkchef.client.errors import ChunkChefError
 
-app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
-keys = typer.Typer(no_args_is_help=True)
-app.add_typer(keys, name="keys")
+INTERRUPTED = 128 + signal.SIGINT
 
 
-@app.command()
+@click.group(
+    commands=[extract, jobs, keys, prompt, recipes],
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+)
+@click.version_option(package_name="chunkchef")
+def chunkchef() -> None:
+    """Files and prompts in, checked answers out.
+
+    \b
+    chunkchef extract report.pdf
+    chunkchef extract invoices/ --recipe invoice --model openai/gpt-5-mini -o invoices.xlsx
+    """
+
+
+@chunkchef.command()
 def serve() -> None:
-    """Run the service, its workers and the HTTP gateway."""
+    """Run the service, its workers and the HTTP gateway.
+
+    Settings come from CHUNKCHEF_* environment variables.
+    """
     servers.run_servers(service=True, gateway=True)
 
 
-@app.command()
+@chunkchef.command()
 def service() -> None:
     """Run the gRPC service and its workers alone."""
     servers.run_servers(service=True, gateway=False)
 
 
-@app.command()
+@chunkchef.command()
 def gateway() -> None:
     """Run the HTTP gateway and the dashboard alone."""
     servers.run_servers(service=False, gateway=True)
 
 
-@keys.command()
-def create(account: Annotated[str, typer.Option()]) -> None:
-    """Make an API key, and the account if it is new."""
-    typer.echo(servers.create_key(account))
-
-
 def main() -> None:
+    # gRPC's own log lines would repeat what our errors say.
+    os.environ.setdefault("GRPC_VERBOSITY", "NONE")
     try:
-        app(prog_name="chunkchef")
-    except servers.ServerError as error:
-        raise SystemExit(f"Error: {error}") from None
+        sys.exit(chunkchef.main(prog_name="chunkchef", standalone_mode=False))
+    except click.ClickException as error:
+        error.show()
+        sys.exit(error.exit_code)
+    except click.Abort:
+        sys.exit(INTERRUPTED)
+    except (ChunkChefError, servers.ServerError) as error:
+        say(f"Error: {error}")
+    except UnicodeEncodeError:
+        say("Error: An argument is not valid text. Check that the terminal is set to UTF-8.")
+    except OSError as error:
+        say(f"Error: {error}. Check the path, its permissions and the free space.")
+    sys.exit(1)

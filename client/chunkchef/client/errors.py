@@ -1,9 +1,53 @@
 """Everything that the SDK raises."""
 
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from chunkchef.client.extraction import Extraction
+
 
 class ChunkChefError(Exception):
     """The root of the SDK's errors."""
 
 
 class InputError(ChunkChefError):
-    """An argument or a local file is wrong."""
+    """An argument or a local file is wrong, or the server refused the request as invalid."""
+
+
+class AuthenticationError(ChunkChefError):
+    """The ChunkChef API key is missing, wrong or revoked."""
+
+
+class NotFoundError(ChunkChefError):
+    """The account has no such job, file, page or key."""
+
+
+class LimitError(ChunkChefError):
+    """A file is too large, or the account has too many unfinished jobs."""
+
+
+class UnavailableError(ChunkChefError):
+    """The server stayed out of reach through all retries."""
+
+
+class ServerError(ChunkChefError):
+    """The server failed in a way that trying again will not mend."""
+
+
+class WaitTimeoutError(ChunkChefError, TimeoutError):
+    """The job did not end in time. It is still running."""
+
+
+class WebhookError(ChunkChefError):
+    """A webhook request is not to be trusted."""
+
+
+class IncompleteError(ChunkChefError):
+    """The job ended without a whole answer. `extraction` holds what did succeed."""
+
+    def __init__(self, message: str, extraction: "Extraction[Any]") -> None:
+        super().__init__(message, extraction)
+        self.extraction = extraction
+
+    def __str__(self) -> str:
+        return str(self.args[0])

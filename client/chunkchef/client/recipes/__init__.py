@@ -30,18 +30,26 @@ class Recipe:
 
 def all_recipes() -> dict[str, Recipe]:
     """The built-in recipes by name."""
-    return {name: load_recipe(name) for name in _built_in_names()}
+    return {name: _read(BUILT_IN / name) for name in _built_in_names()}
 
 
 def load_recipe(name_or_folder: str | os.PathLike[str]) -> Recipe:
-    """A built-in recipe's name wins over a folder of that name; `./invoice` is the folder."""
     names = _built_in_names()
-    folder = BUILT_IN / name_or_folder if name_or_folder in names else Path(name_or_folder)
-    if not (folder / FILE_OF_FIELD["prompt"]).is_file():
+    is_folder = os.path.isfile(Path(name_or_folder, FILE_OF_FIELD["prompt"]))  # noqa: PTH113 (never raises)
+    if name_or_folder in names and is_folder:
+        raise InputError(
+            f"'{name_or_folder}' is both a built-in recipe and a folder here. "
+            f"Write ./{name_or_folder} for the folder, or rename it."
+        )
+    if name_or_folder not in names and not is_folder:
         raise InputError(
             f"There is no recipe '{name_or_folder}'. "
             f"Use one of {', '.join(names)}, or a folder that holds a prompt.md."
         )
+    return _read(Path(name_or_folder) if is_folder else BUILT_IN / name_or_folder)
+
+
+def _read(folder: Path) -> Recipe:
     paths = {field: folder / name for field, name in FILE_OF_FIELD.items()}
     return Recipe(**{field: read_text(path).strip() for field, path in paths.items() if path.exists()})
 

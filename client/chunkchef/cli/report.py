@@ -1,0 +1,92 @@
+"""Ends a command: writes the answers, says what failed or needs a look, and sets the exit status."""
+
+from collections.abc import Iterator, Sequence
+
+import click
+
+from chunkchef.cli.output import Destination
+from chunkchef.cli.runs import Outcome
+from chunkchef.cli.terminal import counted, say
+from chunkchef.models.chunkchef import v1
+
+MOST_NOTES = 10
+NOTE_CHARACTERS = 200
+REVIEW_COUNTS = {
+    "conflicts": "conflicts between chunks",
+    "disagreements": "disagreements between runs",
+    "values_not_found": "values not found in the document",
+    "uncited_rows": "table rows with no record",
+}
+
+
+def deliver(outcome: Outcome, destination: Destination, *, is_one_file: bool, quiet: bool) -> None:
+    jobs = [job for extraction in outcome.extractions for job in (extraction.job, *extraction.combine_jobs)]
+    written = destination.write(outcome, is_one_file=is_one_file)
+    if not quiet:
+        _say_some("Warning", [_about(it.name, warning) for it in outcome.answers for warning in it.warnings])
+    _say_review(outcome, jobs)
+    problems = failures(outcome)
+    for problem in problems:
+        say(f"Failed: {problem}")
+    if problems and outcome.is_kept:
+        for job in jobs:
+            if job.status == v1.JobStatus.PARTIAL:
+                say(
+                    f"To pay only for what failed, run `chunkchef extract` again with --reuse-job-id {job.id}"
+                )
+    if not quiet:
+        say(" ".join(_summary(outcome, jobs, destination if written else None)))
+    if outcome.interrupted:
+        raise click.Abort
+    if problems or not written:
+        raise click.exceptions.Exit(1)
+
+
+def failures(outcome: Outcome) -> list[str]:
+    """Files that failed for one cause, such as a refused key, share a line."""
+    names_of_cause: dict[str, dict[str, None]] = {}
+    for answer in outcome.answers:
+        for problem in answer.problems:
+            names_of_cause.setdefault(problem, {})[answer.name] = None
+    found = [_about(", ".join(names), cause) for cause, names in names_of_cause.items()]
+    return found or [problem for extraction in outcome.extractions for problem in extraction.problems]
+
+
+def _about(name: str, text: str) -> str:
+    return f"{name}: {text}" if name else text
+
+
+def _say_some(label: str, notes: Sequence[str]) -> None:
+    notes = list(dict.fromkeys(notes))
+    for note in notes[:MOST_NOTES]:
+        say(f"{label}: {note[:NOTE_CHARACTERS]}{'...' * (len(note) > NOTE_CHARACTERS)}")
+    if len(notes) > MOST_NOTES:
+        say(f"{label}: and {len(notes) - MOST_NOTES:,} more; --format jsonl lists all.")
+
+
+def _say_review(outcome: Outcome, jobs: Sequence[v1.Job]) -> None:
+    totals = {
+        words: sum(getattr(job.review, name) for job in jobs if job.review)
+        for name, words in REVIEW_COUNTS.items()
+    }
+    if any(totals.values()):
+        say("To review: " + ", ".join(f"{words}: {total:,}" for words, total in totals.items() if total))
+    _say_some("Review", [_about(it.name, note) for it in outcome.answers for note in it.review])
+
+
+def _summary(outcome: Outcome, jobs: Sequence[v1.Job], destination: Destination | None) -> Iterator[str]:
+    failed = sum(bool(answer.problems) for answer in outcome.answers)
+    skipped = sum(len(extraction.skipped) for extraction in outcome.extractions)
+    yield f"{len(outcome.answers) - failed:,} of {counted(len(outcome.answers), 'answer')} complete."
+    if skipped:
+        yield f"{counted(skipped, 'file')} skipped."
+    usages = [job.usage for job in jobs if job.usage]
+    if calls := sum(usage.model_calls for usage in usages):
+        tokens_in, tokens_out = sum(it.input_tokens for it in usages), sum(it.output_tokens for it in usages)
+        yield f"{counted(calls, 'model call')}, {tokens_in:,} tokens in, {tokens_out:,} out."
+    if pages := sum(usage.ocr_pages for usage in usages):
+        yield f"{counted(pages, 'page')} read by OCR."
+    if outcome.is_kept:
+        yield from (f"Job {extraction.job.id}." for extraction in outcome.extractions)
+    if destination and destination.path:
+        yield f"Wrote {destination.path}."

@@ -1,0 +1,76 @@
+"""`PROVIDER/NAME`, and where each provider's key is found."""
+
+import os
+from dataclasses import dataclass, field
+from urllib.parse import urlsplit
+
+from chunkchef.client.errors import InputError
+from chunkchef.models.chunkchef.v1 import NeuralClientType
+
+
+@dataclass(frozen=True)
+class Provider:
+    type: NeuralClientType
+    key_variables: tuple[str, ...] = ()
+    domain: str = ""
+    """Where it is hosted. A provider that is not hosted needs no key."""
+    url_variable: str = ""
+    """Whoever sets this has put another service's key in the key's variable."""
+
+
+PROVIDERS = {
+    "openai": Provider(NeuralClientType.OPENAI, ("OPENAI_API_KEY",), "openai.com", "OPENAI_BASE_URL"),
+    "anthropic": Provider(NeuralClientType.ANTHROPIC, ("ANTHROPIC_API_KEY",), "anthropic.com"),
+    "gemini": Provider(NeuralClientType.GEMINI, ("GEMINI_API_KEY", "GOOGLE_API_KEY"), "googleapis.com"),
+    "mistral": Provider(NeuralClientType.MISTRAL, ("MISTRAL_API_KEY",), "mistral.ai"),
+    "grok": Provider(NeuralClientType.GROK, ("XAI_API_KEY", "GROK_API_KEY"), "x.ai"),
+    "deepseek": Provider(NeuralClientType.DEEPSEEK, ("DEEPSEEK_API_KEY",), "deepseek.com"),
+    "xiaomi": Provider(NeuralClientType.XIAOMI, ("MIMO_API_KEY", "XIAOMI_API_KEY"), "xiaomimimo.com"),
+    "openrouter": Provider(NeuralClientType.OPENROUTER, ("OPENROUTER_API_KEY",), "openrouter.ai"),
+    "openai-compatible": Provider(NeuralClientType.OPENAI_COMPATIBLE, ("OPENAI_COMPATIBLE_API_KEY",)),
+    "local": Provider(NeuralClientType.LOCAL),
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Endpoint:
+    type: NeuralClientType
+    model: str
+    key: str = field(repr=False)
+    base_url: str
+
+
+def provider_of(model: str) -> Provider:
+    name = model.partition("/")[0].lower().replace("_", "-")
+    if name not in PROVIDERS:
+        raise InputError(
+            f"'{model}' does not name a provider. Write PROVIDER/NAME, with one of {', '.join(PROVIDERS)}."
+        )
+    return PROVIDERS[name]
+
+
+def endpoint_of(model: str, key: str, base_url: str) -> Endpoint:
+    provider = provider_of(model)
+    if not key:
+        base_url = base_url or os.environ.get(provider.url_variable, "")
+        key = next(filter(None, (os.environ.get(name, "").strip() for name in provider.key_variables)), "")
+        if provider.domain and not key:
+            raise InputError(f"There is no key for {model}. Set {provider.key_variables[0]}.")
+        if provider.domain and (owner := _owner_of(base_url)) and PROVIDERS[owner] != provider:
+            raise InputError(
+                f"The base URL belongs to {owner}, which must not get your {provider.key_variables[0]}. "
+                f"Write the model as {owner}/NAME."
+            )
+    if provider.type == NeuralClientType.OPENAI_COMPATIBLE and not base_url:
+        raise InputError(f"{model} needs a base URL, such as http://127.0.0.1:11434/v1.")
+    return Endpoint(type=provider.type, model=model.partition("/")[2], key=key, base_url=base_url)
+
+
+def _owner_of(url: str) -> str | None:
+    try:
+        host = f".{urlsplit(url).hostname}"
+    except ValueError:
+        raise InputError(f"The base URL '{url}' is not a URL. Write it as https://HOST/v1.") from None
+    return next(
+        (name for name, it in PROVIDERS.items() if it.domain and host.endswith(f".{it.domain}")), None
+    )

@@ -1,0 +1,67 @@
+// Upload, create, wait and result over gRPC.
+//   npm ci && CHUNKCHEF_API_KEY=... OPENAI_API_KEY=... node extract.mjs ../invoice.pdf
+import { randomUUID } from "node:crypto";
+import { createReadStream, readFileSync } from "node:fs";
+import { basename } from "node:path";
+import { pipeline } from "node:stream/promises";
+import grpc from "@grpc/grpc-js";
+import protoLoader from "@grpc/proto-loader";
+
+// The protos with everything that they import. Copy this one file into your own project.
+const descriptors = readFileSync(new URL("../../gen/chunkchef/v1/descriptors.binpb", import.meta.url));
+const definition = protoLoader.loadFileDescriptorSetFromBuffer(descriptors, { enums: String, defaults: true });
+const { JobService } = grpc.loadPackageDefinition(definition).chunkchef.v1;
+
+const jobs = new JobService(process.env.CHUNKCHEF_SERVER ?? "127.0.0.1:50051", grpc.credentials.createInsecure(), {
+  "grpc.max_receive_message_length": -1, // A result can pass the default of 4 MB.
+});
+const metadata = new grpc.Metadata();
+metadata.set("authorization", `Bearer ${process.env.CHUNKCHEF_API_KEY}`);
+
+function call(method, request) {
+  return new Promise((resolve, reject) => {
+    jobs[method](request, metadata, (error, reply) => (error ? reject(error) : resolve(reply)));
+  });
+}
+
+async function* uploadRequests(path) {
+  yield { name: basename(path) };
+  for await (const data of createReadStream(path)) yield { data };
+}
+
+function upload(path) {
+  return new Promise((resolve, reject) => {
+    const stream = jobs.Upload(metadata, (error, reply) => (error ? reject(error) : resolve(reply)));
+    pipeline(uploadRequests(path), stream).catch((error) => {
+      reject(error);
+      stream.cancel();
+    });
+  });
+}
+
+try {
+  const { url } = await upload(process.argv[2]);
+  let job = await call("Create", {
+    source_urls: [url],
+    prompts: ["Give the number, date and total of this invoice as JSON."],
+    neural: {
+      type: "NEURAL_CLIENT_TYPE_OPENAI",
+      model: "gpt-5-mini",
+      api_key: process.env.OPENAI_API_KEY,
+      base_url: process.env.OPENAI_BASE_URL,
+    },
+    merge: { enabled: true },
+    idempotency_key: randomUUID(),
+  });
+  // Each call answers as soon as the job ends, or after 60 s.
+  while (!job.finished_at) job = await call("Get", { id: job.id, wait_seconds: 60 });
+
+  const result = await call("Result", { id: job.id, view: "RESULT_VIEW_ANSWERS" });
+  if (job.status !== "JOB_STATUS_COMPLETE") throw new Error(JSON.stringify(result, null, 2));
+  for (const merged of result.merged) console.log(merged.content);
+} catch (error) {
+  console.error(error.message);
+  process.exitCode = 1;
+} finally {
+  jobs.close();
+}

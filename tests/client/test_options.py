@@ -1,0 +1,162 @@
+"""These build requests and send none."""
+
+import datetime
+import enum
+import json
+from decimal import Decimal
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import jsonschema
+import pytest
+from pydantic import BaseModel, Field
+
+from chunkchef.client import InputError
+from chunkchef.client.files import expand
+from chunkchef.client.options import plan_job
+from chunkchef.client.recipes import all_recipes, load_recipe
+from chunkchef.client.schemas import parse_as, schema_text, strict_schema
+
+
+def request(**options):
+    return plan_job("Who?", None, options).request
+
+
+def test_a_models_name_may_hold_slashes():
+    assert (
+        request(model="local/HuggingFaceTB/SmolLM2-360M-Instruct").neural.model
+        == "HuggingFaceTB/SmolLM2-360M-Instruct"
+    )
+
+
+def test_a_key_stays_with_its_own_provider(monkeypatch, sim):
+    assert request(model="openai-compatible/m", base_url=sim.base_url).neural.api_key == ""
+    monkeypatch.setenv("MISTRAL_API_KEY", "mistral-key")
+    ocr = request(model="openai/m", provider_key="own", base_url=sim.base_url, ocr_model="mistral").ocr
+    assert (ocr.provider_key, ocr.base_url) == ("mistral-key", "")
+    ocr = request(
+        model="openai/m", provider_key="own", base_url="http://127.0.0.1:1/v1", ocr_model="openai/v"
+    ).ocr
+    assert (ocr.provider_key, ocr.base_url) == ("own", "http://127.0.0.1:1/v1")
+    assert request(model="openai/m").neural.base_url == sim.base_url
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({}, "needs a model"),
+        ({"model": "gpt-5-mini"}, "PROVIDER/NAME"),
+        ({"model": "openai"}, "names no model"),
+        ({"model": "anthropic/m"}, "Set ANTHROPIC_API_KEY"),
+        ({"model": "openai-compatible/m"}, "needs a base URL"),
+        ({"model": "openai/m", "base_url": "https://openrouter.ai/api/v1"}, "openrouter/NAME"),
+        ({"model": "openai/m", "consensus": 4}, "1, 2, 3, 5"),
+        ({"model": "openai/m", "recipe": "invoice"}, "not both"),
+        ({"model": "openai/m", "ocr_key": "k"}, "needs an OCR model"),
+        ({"model": "openai/m", "merge": "off", "dedupe_by": "id"}, "leave the merge on"),
+    ],
+)
+def test_a_wrong_option_is_refused_with_the_fix(options, message):
+    with pytest.raises(InputError, match=message):
+        request(**options)
+
+
+def test_a_misspelt_option_is_not_ignored():
+    with pytest.raises(TypeError, match="evidense"):
+        request(model="openai/m", evidense=True)
+
+
+def test_a_folder_gives_its_documents_once_and_in_order():
+    for name in ("in/b.pdf", "in/a/c.pdf", "in/.DS_Store", "in/~$open.docx", "in/Thumbs.db", "other/d.pdf"):
+        Path(name).parent.mkdir(parents=True, exist_ok=True)
+        Path(name).touch()
+    Path("in/loop").symlink_to(".")
+    Path("in/more").symlink_to("../other")
+    assert list(map(str, expand(["in", "./in/b.pdf"]))) == ["in/a/c.pdf", "in/b.pdf", "in/more/d.pdf"]
+
+
+class Kind(enum.Enum):
+    GOODS = "goods"
+
+
+class Section(BaseModel):
+    title: str = "Untitled"
+    default: bool | None = None
+    sections: list["Section"] = []
+
+
+class Cash(BaseModel):
+    way: Literal["cash"]
+
+
+class Card(BaseModel):
+    way: Literal["card"]
+    digits: str = "none"
+
+
+class Order(BaseModel):
+    kind: Kind = Field(description="What is sold")
+    day: datetime.date | None
+    total: Decimal = Field(alias="Total")
+    tags: set[str] = set()
+    outline: Section = Field(description="Headings")
+    payment: Annotated[Cash | Card, Field(discriminator="way")]
+    code: int | str = 0
+
+
+def nodes(schema):
+    yield schema
+    children = [
+        *schema.get("properties", {}).values(),
+        *schema.get("$defs", {}).values(),
+        *schema.get("anyOf", []),
+    ]
+    for child in children + ([schema["items"]] if "items" in schema else []):
+        yield from nodes(child)
+
+
+@pytest.mark.parametrize("model", [Order, Section])
+def test_a_pydantic_model_becomes_a_strict_schema(model):
+    schema = json.loads(schema_text(model))
+    jsonschema.Draft202012Validator.check_schema(schema)
+    assert schema["type"] == "object"
+    for node in nodes(schema):
+        assert not node.keys() & {"default", "oneOf", "const", "discriminator", "uniqueItems", "pattern"}
+        assert "$ref" not in node or len(node) == 1
+        if "properties" in node:
+            assert (node["required"], node["additionalProperties"]) == (list(node["properties"]), False)
+
+
+def test_nulls_conform_and_come_back_as_defaults():
+    section = {"title": None, "default": None, "sections": []}
+    answer = {"kind": None, "day": None, "Total": None, "tags": [], "code": None}
+    answer |= {"outline": section | {"sections": [section]}, "payment": {"way": "card", "digits": None}}
+    jsonschema.validate(answer, json.loads(schema_text(Order)))
+    order = parse_as(Order, json.dumps(answer | {"kind": "goods", "Total": 19.99}))
+    assert (order.outline.sections[0].title, order.payment.digits, order.code) == ("Untitled", "none", 0)
+    assert order.total == Decimal("19.99")
+
+
+@pytest.mark.parametrize("annotation", [dict[str, int], Any, tuple[int, str]])
+def test_a_field_with_no_fixed_shape_is_refused_by_name(annotation):
+    model = type("Loose", (BaseModel,), {"__annotations__": {"extras": annotation}})
+    with pytest.raises(InputError, match="'extras'"):
+        schema_text(model)
+
+
+@pytest.mark.parametrize("name", ["invoice", "contract"])
+def test_a_recipes_schema_is_strict_and_nullable_and_its_prompt_names_every_field(name):
+    recipe = all_recipes()[name]
+    schema = json.loads(recipe.schema)
+    assert strict_schema(schema) == schema
+    assert all(
+        f"- {field}:" in recipe.prompt for node in nodes(schema) for field in node.get("properties", ())
+    )
+
+
+def test_a_folder_named_like_a_built_in_recipe_is_never_passed_over():
+    Path("invoice").mkdir()
+    Path("invoice/prompt.md").write_text("Mine.", encoding="utf-8-sig")
+    assert load_recipe("./invoice").prompt == "Mine."
+    with pytest.raises(InputError, match=r"\./invoice"):
+        load_recipe("invoice")
