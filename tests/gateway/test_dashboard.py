@@ -1,0 +1,216 @@
+import csv
+import io
+import itertools
+import json
+from pathlib import Path
+
+import pypdfium2
+import pytest
+from playwright.sync_api import expect
+
+from tests.support import simulator_faults
+from tests.support.dashboards import Dashboard, chromium
+from tests.support.simulator import Simulator, table_rows
+
+INVOICE = Path(__file__).resolve().parents[2] / "examples" / "invoice.pdf"
+TABLE = b"item,qty\nflour,2\nsugar,3\nsalt,4\n"
+MARKUP = "<img src=x onerror=alert(1)>"
+DROP = """([name, text]) => {
+    const dataTransfer = new DataTransfer();
+    dataTransfer.items.add(new File([text], name));
+    document.querySelector(".drop").dispatchEvent(new DragEvent("drop", {dataTransfer, bubbles: true}));
+}"""
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as running:
+        yield running
+
+
+@pytest.fixture
+def dashboard(browser, server):
+    with Simulator() as simulator, browser.new_context() as context:
+        opened = Dashboard(context.new_page(), server, simulator)
+        yield opened
+    assert opened.faults == []
+
+
+def invoice_answer(call):
+    items = [
+        {"name": name, "qty": int(qty), "price": float(price), "amount": float(amount)}
+        for name, qty, price, amount in (row.values() for row in table_rows(call.chunk))
+    ]
+    supplier = {"name": "Copperleaf Kitchen Supply Ltd", "tax_id": None}
+    head = {"doc_type": "invoice", "number": "INV-2026-0142", "date": "2026-03-12", "supplier": supplier}
+    return head | {"items": items, "total": 1242, "currency": "EUR"}
+
+
+def choose_simulator(dashboard):
+    dashboard.page.get_by_label("Provider", exact=True).select_option("OPENAI_COMPATIBLE")
+    dashboard.page.get_by_label("Model", exact=True).fill("simulated")
+    dashboard.page.get_by_label("Provider key", exact=True).fill("provider-secret")
+    dashboard.page.get_by_label("Base URL", exact=True).fill(dashboard.simulator.base_url)
+
+
+def printed_under_highlight(page):
+    sheet, mark = (page.locator(part).bounding_box() for part in (".sheet img", ".sheet mark"))
+    with pypdfium2.PdfDocument(INVOICE) as pdf:
+        scale, height = pdf[0].get_width() / sheet["width"], pdf[0].get_height()
+        left, top = (mark["x"] - sheet["x"]) * scale, height - (mark["y"] - sheet["y"]) * scale
+        bounds = (left, top - mark["height"] * scale, left + mark["width"] * scale, top)
+        return pdf[0].get_textpage().get_text_bounded(*bounds).strip()
+
+
+def test_an_invoice_is_run_checked_downloaded_and_deleted(dashboard):
+    page = dashboard.page
+    dashboard.simulator.answer = invoice_answer
+    dashboard.sign_in("#/new")
+    page.locator("input[type=file]").set_input_files(INVOICE)
+    choose_simulator(dashboard)
+    dashboard.button("Run").click()
+
+    dashboard.value("items[2].price").click()
+    assert printed_under_highlight(page) == "86.25"
+    page.keyboard.press("ArrowRight")
+    expect(page.locator(".caption")).to_contain_text("items[2].amount")
+    assert printed_under_highlight(page) == "345.00"
+    assert dashboard.simulator.calls[0].key == "provider-secret"
+    assert "provider-secret" not in page.evaluate("JSON.stringify([localStorage, sessionStorage])")
+
+    assert "Linen apron" in json.loads(dashboard.download("Download JSON"))["ocr"][0]["content"]
+    rows = list(csv.DictReader(io.StringIO(dashboard.download("Download CSV"))))
+    assert [(row["file"], row["number"], row["items.qty"]) for row in rows] == [
+        ("invoice.pdf", "INV-2026-0142", qty) for qty in ("6", "10", "4", "12")
+    ]
+
+    page.set_viewport_size({"width": 360, "height": 700})
+    assert page.evaluate("document.documentElement.scrollWidth") <= 360
+    dashboard.button("Delete").click()
+    dashboard.confirm("Delete")
+    expect(page.get_by_text("No jobs here yet")).to_be_visible()
+
+
+def test_a_refused_job_shows_why_and_runs_once_it_is_put_right(dashboard):
+    page = dashboard.page
+    dashboard.sign_in("#/new")
+    choose_simulator(dashboard)
+    page.evaluate(DROP, ["stock.csv", TABLE.decode()])
+    page.get_by_label("Recipe").select_option(label="My own prompt")
+    page.get_by_label("Prompt", exact=True).fill("List the stock.")
+    page.get_by_label("JSON Schema").fill("{")
+    dashboard.button("Run").click()
+    expect(page.get_by_role("alert")).to_contain_text("responseSchema")
+
+    page.get_by_label("JSON Schema").fill("")
+    dashboard.button("Run").click()
+    dashboard.value("rows[1].item").click()
+    expect(page.locator(".stage pre mark")).to_have_text("sugar")
+    assert dashboard.simulator.calls[0].prompt == "List the stock."
+
+
+def test_users_text_stays_text_on_the_page_and_in_the_csv(dashboard):
+    answer = {MARKUP: MARKUP, "=key": "=1+1", "note": '@a,"b"\nc', "a.b": -5, "id": 12345678901234567890}
+    dashboard.simulator.answer = lambda call: json.dumps(answer)
+    dashboard.sign_in(dashboard.create_job({"=name.txt": f"{MARKUP} -5".encode()}, title=MARKUP))
+    page = dashboard.page
+    expect(dashboard.value(MARKUP)).to_have_text(MARKUP)
+    expect(page.get_by_role("heading", level=1)).to_have_text(MARKUP)
+    dashboard.value('["a.b"]').click()
+    expect(page.locator(".stage mark")).to_have_text("-5")
+    assert page.locator("main img").count() == 0
+    assert list(csv.reader(io.StringIO(dashboard.download("Download CSV")))) == [
+        ["file", MARKUP, "'=key", "note", '["a.b"]', "id"],
+        ["'=name.txt", MARKUP, "'=1+1", '\'@a,"b"\nc', "-5", "12345678901234567890"],
+    ]
+
+
+def test_invented_values_skipped_rows_and_disagreements_stand_out(dashboard):
+    units = itertools.cycle(["flour", "flour", "salt"])
+    rows = [{"item": "flour", "qty": 2}, {"item": "sugar", "qty": 77}]
+    dashboard.simulator.answer = lambda call: {"first": next(units), "rows": rows}
+    consensus = {"responseSchema": '{"type": "object"}', "consensus": {"mode": "CONSENSUS_MODE_THREE_RUNS"}}
+    dashboard.sign_in(dashboard.create_job({"stock.csv": TABLE}, **consensus))
+    findings = dashboard.page.locator(".findings li")
+    expect(findings).to_contain_text(
+        ["Not foundrows[1].qty", "Skipped row", '"flour" (2×, kept) · "salt" (1×)']
+    )
+    expect(findings.nth(1)).to_contain_text("salt")
+    expect(dashboard.page.locator(".flagged")).to_have_text(["flour", "77"])
+
+
+def test_5000_rows_are_paged_and_a_finding_turns_to_its_row(dashboard):
+    def answer(call):
+        rows = table_rows(call.chunk)
+        wrong = {"item": "part-4321", "qty": "99999"}
+        return {"first": rows[0]["item"], "rows": [wrong if r["item"] == wrong["item"] else r for r in rows]}
+
+    dashboard.simulator.answer = answer
+    lines = "".join(f"part-{index},{index % 90 + 1}\n" for index in range(5000))
+    dashboard.sign_in(dashboard.create_job({"parts.csv": f"item,qty\n{lines}".encode()}))
+    page = dashboard.page
+    expect(page.get_by_text("Rows 1–100 of 5,000")).to_be_visible()
+    expect(page.locator(".findings li", has_text="Conflict")).to_contain_text('"part-0" (part 1)')
+    page.locator(".findings li", has_text="Not found").get_by_role("button").click()
+    expect(dashboard.value("rows[4321].qty")).to_be_focused()
+    page.keyboard.press("ArrowLeft")
+    expect(page.locator(".stage mark")).to_have_text("part-4321")
+    assert page.locator("main *").count() < 1000
+    assert len(dashboard.download("Download CSV").splitlines()) == 5001
+
+
+def test_failed_files_are_named_on_the_page_and_in_the_csv(dashboard):
+    dashboard.simulator.fault = lambda call: simulator_faults.refusal() if "secret" in call.chunk else None
+    files = {"good.csv": TABLE, "broken.pdf": b"%PDF-1.7 and no more", "refused.txt": b"secret"}
+    dashboard.sign_in(dashboard.create_job(files))
+    expect(dashboard.page.get_by_text("Errors in 2 files: broken.pdf, refused.txt")).to_be_visible()
+    dashboard.page.get_by_label("File", exact=True).select_option(index=0)
+    dashboard.button("Next to check").click()
+    expect(dashboard.page.locator(".answers .notice.bad").first).to_contain_text("PDF")
+    rows = csv.DictReader(io.StringIO(dashboard.download("Download CSV")))
+    assert {row["file"]: bool(row["errors"]) for row in rows} == {name: name != "good.csv" for name in files}
+
+
+def test_the_list_is_live_and_a_running_job_can_be_cancelled(dashboard):
+    page = dashboard.page
+    dashboard.simulator.latency = 600
+    dashboard.sign_in()
+    expect(page.get_by_text("No jobs here yet")).to_be_visible()
+    dashboard.create_job({"stock.csv": TABLE}, title="Slow job")
+    expect(page.locator("tbody tr")).to_contain_text("Asking")
+    page.get_by_role("link", name="Slow job").click()
+    dashboard.button("Cancel job").click()
+    dashboard.confirm("Cancel job")
+    expect(page.get_by_text("This job was cancelled.")).to_be_visible()
+
+
+def test_settings_change_the_account_and_its_keys(dashboard):
+    page = dashboard.page
+    dashboard.sign_in("#/settings")
+    page.get_by_label("Extraction mode").select_option("EXTRACTION_MODE_OCR_ALWAYS")
+    page.get_by_label("Retention in days").fill("30")
+    dashboard.button("Save").click()
+    dashboard.confirm("Erase them")
+    expect(page.get_by_text("Saved")).to_be_visible()
+
+    page.get_by_label("Name of a key to create").fill("billing")
+    dashboard.button("Create key").click()
+    dashboard.key = page.get_by_label("New key").input_value()
+    account = dashboard.api("GET", "/v1/account")
+    assert (account["extractionMode"], account["retentionDays"]) == ("EXTRACTION_MODE_OCR_ALWAYS", 30)
+
+    page.locator("tr", has_text="Signed in").get_by_role("button").click()
+    dashboard.confirm("Revoke")
+    expect(page.get_by_role("heading", name="Sign in")).to_be_visible()
+    assert [key["name"] for key in dashboard.api("GET", "/v1/account/keys")["keys"]] == ["billing"]
+
+
+def test_a_wrong_key_does_not_sign_in_and_the_policy_is_strict(dashboard):
+    page = dashboard.page
+    policy = page.goto(dashboard.url).headers["content-security-policy"]
+    assert policy.startswith("default-src 'none'")
+    assert "unsafe" not in policy
+    page.get_by_label("API key").fill("wrong")
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("alert")).to_contain_text("key")
+    expect(page.get_by_role("navigation")).to_be_hidden()
