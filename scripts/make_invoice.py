@@ -19,6 +19,8 @@ ITEMS = [
     ("Copper saucepan, 2 l", 4, Decimal("86.25")),
     ("Linen apron", 12, Decimal("14.75")),
 ]
+NET = sum(quantity * price for _, quantity, price in ITEMS)
+TAX = NET * TAX_PERCENT / 100
 
 
 def write(
@@ -37,14 +39,18 @@ def draw_heading(page: Canvas) -> None:
     page.setFillColor(ACCENT)
     page.rect(0, A4[1] - 14, A4[0], 14, stroke=0, fill=1)
     write(page, 760, "Invoice", size=28, bold=True, color=ACCENT)
-    for index, line in enumerate(
-        ["Invoice number: INV-2026-0142", "Invoice date: 2026-03-12", "Currency: EUR"]
-    ):
+    facts = [
+        "Invoice number: INV-2026-0142",
+        "Invoice date: 2026-03-12",
+        "Currency: EUR",
+        f"Total: {NET + TAX:.2f}",
+    ]
+    for index, line in enumerate(facts):
         write(page, 728 - 16 * index, line, size=11)
-    write(page, 656, "Supplier: Copperleaf Kitchen Supply Ltd", size=11, bold=True)
-    write(page, 640, "14 Foundry Lane, Cork, Ireland", color=MUTED)
-    write(page, 608, "Customer: Harbour Light Bistro", size=11, bold=True)
-    write(page, 592, "3 Quay Street, Galway, Ireland", color=MUTED)
+    write(page, 640, "Supplier: Copperleaf Kitchen Supply Ltd", size=11, bold=True)
+    write(page, 624, "14 Foundry Lane, Cork, Ireland", color=MUTED)
+    write(page, 592, "Customer: Harbour Light Bistro", size=11, bold=True)
+    write(page, 576, "3 Quay Street, Galway, Ireland", color=MUTED)
 
 
 def draw_row(page: Canvas, y: float, cells: tuple[str, str, str, str]) -> None:
@@ -68,12 +74,10 @@ def draw_items(page: Canvas, y: float) -> float:
 
 
 def draw_totals(page: Canvas, y: float) -> None:
-    net = sum(quantity * price for _, quantity, price in ITEMS)
-    tax = net * TAX_PERCENT / 100
-    page.drawRightString(AMOUNT_RIGHT, y, f"Net amount: {net:.2f}")
-    page.drawRightString(AMOUNT_RIGHT, y - 18, f"VAT {TAX_PERCENT}%: {tax:.2f}")
+    page.drawRightString(AMOUNT_RIGHT, y, f"Net amount: {NET:.2f}")
+    page.drawRightString(AMOUNT_RIGHT, y - 18, f"VAT {TAX_PERCENT}%: {TAX:.2f}")
     style(page, 12, True, ACCENT)
-    page.drawRightString(AMOUNT_RIGHT, y - 42, f"Total: {net + tax:.2f}")
+    page.drawRightString(AMOUNT_RIGHT, y - 42, f"Total: {NET + TAX:.2f}")
 
 
 def main() -> None:
@@ -81,7 +85,7 @@ def main() -> None:
     page.setTitle("Invoice INV-2026-0142")
     page.setAuthor("Copperleaf Kitchen Supply Ltd")
     draw_heading(page)
-    draw_totals(page, draw_items(page, 540) - 44)
+    draw_totals(page, draw_items(page, 524) - 44)
     write(page, 72, "Payable within 30 days. Thank you for your order.", size=9, color=MUTED)
     page.save()
 
