@@ -94,7 +94,7 @@ def misread(every: int, key: str) -> str:
 
 def main() -> None:
     distinct, identical = list(range(RECORDS)), [7] * RECORDS
-    merges = [
+    merges: list[tuple[str, list[int], Any, dict[str, Any], tuple[str, ...]]] = [
         ("", distinct, as_items, {}, ()),
         (", 10 to a chunk", distinct, as_items, {"size": 10}, ()),
         (", dedupeBy", distinct, as_items, {}, ("ref",)),

@@ -178,3 +178,9 @@ def test_two_things_named_in_a_shared_sentence_are_not_one():
         ),
     ]
     assert value_of(merged(parts)) == answers[0] + answers[1]
+
+
+def test_neighbours_whose_values_the_shared_row_also_prints_survive():
+    kinds = ["van", "bus", "cab", "van", "car", "van", "car", "bus", "cab", "bus"]
+    rows = [[f"No {number}", "van" if number == 4 else "", kind] for number, kind in enumerate(kinds)]
+    assert value_of(merged(cut_at(["Unit", "Tows", "Kind"], rows, [4], [kinds[:5], kinds[5:]]))) == kinds

@@ -66,3 +66,9 @@ def test_a_shared_line_read_differently_is_kept_once_and_reported():
     result = merged(cut_at(["Name", "Qty"], rows, [1], ["n,q\nBolt,3\nNut,12", "n,q\nNut,72\nPin,7"]))
     assert result.content == "n,q\nBolt,3\nNut,12\nPin,7"
     assert conflicts_of(result) == {"": [('"Nut,12"', 0), ('"Nut,72"', 1)]}
+
+
+def test_a_header_that_the_document_prints_as_a_row_comes_once():
+    rows = [["Name", "Qty"], ["Bolt", 3], ["Nut", 12]]
+    parts = cut_at(["", ""], rows, [1], ["Name,Qty\nBolt,3", "Name,Qty\nBolt,3\nNut,12"])
+    assert merged(parts).content == "Name,Qty\nBolt,3\nNut,12"

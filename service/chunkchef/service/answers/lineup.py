@@ -115,7 +115,7 @@ def _rows_in_step(arrays: list[list[Value]], runs: list[list[int]], repeated: se
             all(_are_borne_out([_cells(version) for version in map(getitem, arrays, places)]))
             and all(
                 token in repeated or index.get(token, place) == place
-                for token in map(getitem, runs, places)
+                for token in [tokens[place] for tokens, place in zip(runs, places, strict=True)]
                 for index, place in zip(indexes, places, strict=True)
             )
             for places in differing

@@ -12,7 +12,7 @@ from math import ceil
 
 from msgspec import Struct
 
-from chunkchef.service.answers.matching import Printed, Wanted, want
+from chunkchef.service.answers.matching import Printed, want
 from chunkchef.service.answers.parts import Part
 from chunkchef.service.answers.values import Value, identity, leaves, same
 
@@ -47,10 +47,10 @@ class Seam:
 
     def last_row_holds(self, values: Value) -> bool:
         """Whether the row before the cut prints one of the values."""
-        return self._before.score(_wanted(values), 0) > 0
+        return self._before.score(_Sought(values), 0) > 0
 
     def next_row_fits_better(self, values: Value) -> bool:
-        wanted = _wanted(values)
+        wanted = _Sought(values)
         return self._after.score(wanted, 1) > self._after.score(wanted, 0)
 
     def overlap(self, earlier: list[Value], later: list[Value], earlier_skipped: bool) -> Overlap:
@@ -87,6 +87,8 @@ class Seam:
         rows_before, rows_after = before.like_rows, after.like_rows
         per_row = min(ceil(ending / rows_before), ceil(beginning / rows_after))
         sizes = sorted(range(1, min(ending, beginning) + 1), key=lambda size: abs(size - per_row))
+        if before.goes_row_for_row and after.goes_row_for_row:
+            sizes = [1]
         for size in sizes:
             if last_ids[-size] == first_ids[0] and last_ids[-size:] == first_ids[:size]:
                 return size
@@ -113,8 +115,19 @@ class Seam:
             return False
         # A sentence that prints both values names two things. In a row, they are one read from two columns.
         return self._shared.startswith(("|", "<")) or all(
-            self._after.score(_wanted(list(pair)), 0) < len(pair) for pair in differing
+            self._after.score(_Sought(list(pair)), 0) < len(pair) for pair in differing
         )
+
+
+class _Sought:
+    """The values of a record, and how many of them each row has been found to print."""
+
+    def __init__(self, record: Value) -> None:
+        self.values = [want(leaf) for _, leaf in leaves(record) if type(leaf) is not bool and leaf != ""]
+        self.scores: dict[str, int] = {}
+
+    def __len__(self) -> int:
+        return len(self.values)
 
 
 class _Rows:
@@ -147,7 +160,7 @@ class _Rows:
         rows = [row for row in rows if row.strip()]
         return [self._shared, *(reversed(rows) if self._backwards else rows)]
 
-    def score(self, wanted: list[Wanted], row: int) -> int:
+    def score(self, wanted: _Sought, row: int) -> int:
         """How many of the values the row prints."""
         if row == 0 and self._shared:
             text = self._shared
@@ -155,9 +168,11 @@ class _Rows:
             text = self.texts[row]
         else:
             return 0
-        if text not in self._printed:
-            self._printed[text] = Printed(text)
-        return sum(bool(self._printed[text].find(value)) for value in wanted)
+        if text not in wanted.scores:
+            if text not in self._printed:
+                self._printed[text] = Printed(text)
+            wanted.scores[text] = sum(bool(self._printed[text].find(value)) for value in wanted.values)
+        return wanted.scores[text]
 
 
 class _Side:
@@ -167,15 +182,20 @@ class _Side:
         self.records = records
         self._rows = rows
         self._skipped = int(skipped_far_end)
-        self._wanted: dict[int, list[Wanted]] = {}
+        self._wanted: dict[int, _Sought] = {}
 
-    def wanted(self, record: int) -> list[Wanted]:
+    def wanted(self, record: int) -> _Sought:
         if record not in self._wanted:
-            self._wanted[record] = _wanted(self.records[record])
+            self._wanted[record] = _Sought(self.records[record])
         return self._wanted[record]
 
     def score(self, record: int, row: int) -> int:
         return self._rows.score(self.wanted(record), row)
+
+    @property
+    def goes_row_for_row(self) -> bool:
+        """Whether there is a record to each table row, but for the shared ones at the two ends."""
+        return self._rows.count - 2 <= len(self.records) <= self._rows.count > NEARBY_ROWS
 
     def fits_nearby_better(self, record: int) -> bool:
         shared = self.score(record, 0)
@@ -217,7 +237,7 @@ class _Side:
             following += size
         is_last = following == len(self.records)
         copies = following // size + (self._skipped if is_last else 0)
-        wanted = _wanted(block)
+        wanted = _Sought(block)
         shared = self._rows.score(wanted, 0)
         for row in range(len(self._rows.texts)):
             score = self._rows.score(wanted, row)
@@ -260,7 +280,3 @@ def _scattered_pairs(before: _Side, after: _Side) -> list[tuple[int, int]]:
         for first, second in islice(printed, MAX_SCATTERED_RECORDS)
         if before.fits_no_other_row(first) and after.fits_no_other_row(second)
     ]
-
-
-def _wanted(value: Value) -> list[Wanted]:
-    return [want(leaf) for _, leaf in leaves(value) if type(leaf) is not bool and leaf != ""]

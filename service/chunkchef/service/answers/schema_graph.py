@@ -48,7 +48,7 @@ class SchemaGraph:
         self._anchors: dict[tuple[int, str], Node] = {}
         self._unresolved: list[tuple[Node, str, Node]] = []
         self._checks: dict[int, int] = {}
-        # An estimate, erring high, of how many subschemas one value of an answer can meet.
+        # An estimate, erring high, of how many subschemas and required keys one value can meet.
         self.checks_per_value = 1
         if isinstance(root, dict):
             self._add(root, (), root)
@@ -141,7 +141,7 @@ class SchemaGraph:
             self.is_recursive = True
             return 1
         self._extend(trail, node)
-        total = 1
+        total = 1 + (len(required) if isinstance(required := node.get("required"), list) else 0)
         costliest: dict[str, int] = {}
         for keyword, child in self._edges[id(node)]:
             if keyword in _ONE_EACH:

@@ -27,18 +27,18 @@ if TYPE_CHECKING:
 
 MAX_ERRORS = 10
 MAX_ERROR_BYTES = 512
-MAX_CHECKS_PER_VALUE = 20_000
+MAX_CHECKS_PER_VALUE = 50_000
 MAX_BACKTRACK_STEPS = 100_000
 
 QUICK_SCHEMA_BYTES = 8 * KIB
-QUICK_CONTENT_BYTES = 8 * KIB
-# Subschemas that one value can meet, times bytes of answer.
-QUICK_WORK = 8 * QUICK_CONTENT_BYTES
+QUICK_CONTENT_BYTES = 4 * KIB
+# Checks of one value times bytes of answer, which bounds the errors that the worst answer can cause.
+QUICK_WORK = 20 * QUICK_CONTENT_BYTES
 
 # Their cost depends on more than the sizes of the schema and the answer.
 _SLOW_KEYWORDS = {
-    *("pattern", "patternProperties", "multipleOf", "uniqueItems", "contentMediaType"),
-    *("unevaluatedProperties", "unevaluatedItems", "$dynamicRef", "$recursiveRef"),
+    *("pattern", "patternProperties", "multipleOf", "uniqueItems", "contentMediaType", "dependentRequired"),
+    *("unevaluatedProperties", "unevaluatedItems", "$dynamicRef", "$recursiveRef", "dependencies"),
 }
 # What is missing from one chunk's answer may stand in another's.
 _MISSING = {"required", "minItems", "minProperties", "minContains", "contains"}
@@ -69,9 +69,10 @@ def check_schema(schema: str, limits: Limits) -> None:
             f"responseSchema: references multiply to over {MAX_CHECKS_PER_VALUE:,} checks of one value"
         )
     try:
-        # Patterns are ECMA-262, which Python's `re` would misjudge. Compiling the validator checks them.
-        getattr(jsonschema, _VALIDATOR_NAMES[graph.draft]).check_schema(json.loads(schema), None)
         _validator(schema)
+        # Patterns are ECMA-262, which Python's `re` would misjudge, so formats are left to the line above.
+        checker = getattr(jsonschema, _VALIDATOR_NAMES[graph.draft])
+        checker.check_schema(json.loads(schema, object_hook=_with_short_enum), format_checker=None)
     except jsonschema.SchemaError as error:
         raise _invalid(_located(list(error.absolute_path), error.message)) from None
     except ValueError as error:
@@ -169,6 +170,11 @@ def _bounded_checks(schema: str) -> int | None:
     if graph.is_recursive or any(not _SLOW_KEYWORDS.isdisjoint(node) for node in graph.nodes):
         return None
     return graph.checks_per_value
+
+
+def _with_short_enum(node: dict[str, Value]) -> dict[str, Value]:
+    """Under draft 4, jsonschema would compare every option with every other."""
+    return node | {"enum": node["enum"][:1]} if isinstance(node.get("enum"), list) else node
 
 
 def _invalid(cause: str) -> InvalidInputError:

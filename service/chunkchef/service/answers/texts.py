@@ -55,12 +55,11 @@ class _Table:
     def runs_on_in(self, other: "_Table") -> bool:
         if self.delimiter != other.delimiter:
             return False
-        if self.header and other.header:
-            # Lines with nothing under them may be equal answers that merely have a comma.
-            return self.header.names == other.header.names and bool(
-                self.rows or other.rows or not self.delimiter
-            )
-        return not other.header and len((self.header or self.rows[0]).cells) == len(other.rows[0].cells)
+        first = self.header or self.rows[0]
+        if other.header is None:
+            return len(first.cells) == len(other.rows[0].cells)
+        # Lines with nothing under them may be equal answers that merely have a comma.
+        return first.names == other.header.names and bool(self.rows or other.rows or not self.delimiter)
 
 
 def join_texts(parts: Sequence[Part], result: result_pb2.MergedResult) -> str:

@@ -88,7 +88,10 @@ def identity(value: Value) -> Hashable:
 
 
 def same(first: Value, second: Value) -> bool:
-    return bool(first == second) and identity(first) == identity(second)
+    # Python takes true for 1. Equal spelling rules that out sooner than `identity` does.
+    return bool(first == second) and (
+        _encode(first) == _encode(second) or identity(first) == identity(second)
+    )
 
 
 def extent(value: Value) -> Extent:
