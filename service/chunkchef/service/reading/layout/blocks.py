@@ -34,13 +34,13 @@ def gutter_between_blocks(grid: Grid) -> int | None:
         return 1
     for index in range(1, count):
         left, right = columns[index - 1], columns[index]
-        if _holds_labels(left) or index - 1 in grid.value_columns and index == 1:
+        if _holds_labels(left) or (index - 1 in grid.value_columns and index == 1):
             continue
         # Amounts that no label of their own precedes belong to the text at their left.
         rest = columns[index:]
-        if _holds_labels(right) or (len(right) > 1 and _share(right, _is_labelled) > 0.6):
-            if len(rest) <= 2 or _holds_labels(rest[2]):
-                return index
+        has_labels = (len(right) > 1 and _share(right, _is_labelled) > 0.6) or _holds_labels(right)
+        if has_labels and (len(rest) <= 2 or _holds_labels(rest[2])):
+            return index
         if index == 1 and _is_address(left):
             others = list(dropwhile(_is_address, rest))
             if not others or (len(others) == 2 and _are_paired(grid, count - 2)):

@@ -6,6 +6,7 @@ from itertools import pairwise
 from chunkchef.service.reading.layout.lines import Line, Phrase, phrase_of
 from chunkchef.service.reading.layout.rules import Rules
 from chunkchef.service.reading.layout.stretches import ALIGNED_EMS
+from chunkchef.service.reading.layout.words import Word
 
 # The phrases of one line, by the index of their column.
 Cells = dict[int, list[Phrase]]
@@ -25,7 +26,7 @@ class Column:
 
 
 def find_columns(lines: list[Line], rules: Rules) -> list[Column]:
-    """Full lines and narrow phrases found the columns, so that a wide phrase cannot fuse two that it spans."""
+    """Full lines and narrow phrases found the columns, so a wide phrase cannot fuse two that it spans."""
     split = [line for line in lines if len(line.phrases) > 1]
     leftmost, rightmost = min(line.left for line in split), max(line.right for line in split)
     most = max(len(line.phrases) for line in split)
@@ -106,6 +107,8 @@ def _with_headers_joined(columns: list[Column], lines: list[Line], rules: Rules)
     ruled = [_is_ruled(left, right, lines, rules) for left, right in pairwise(columns)]
     in_grid = 2 * sum(ruled) >= len(ruled) - 1 and sum(ruled) > 1
     top = _first_split(lines)
+    if lines[top].has_value:
+        return columns
     header = (2 << top) - 1
     for line in lines[top + 1 : top + 3]:
         if line.has_value or line.bold != lines[top].bold or lines[top].gap_to(line) > 0.7:
@@ -186,6 +189,30 @@ def _nearest(phrase: Phrase, after: int, columns: list[Column], line: Line, rule
     return after - 1 if phrase.left - left <= right - phrase.right else after
 
 
+def _cut(words: list[Word], before: Column, column: Column, line: Line) -> int:
+    """The first of `words` that is in `column`, if they are two tight cells; 0 if they are one text."""
+    em = line.em
+    slack = ALIGNED_EMS * em
+    # Headers are less exactly flush with their values than these are with each other.
+    flush = slack / 3 if line.has_value else em / 2
+    if abs(words[-1].right - column.right) < flush:
+        for at, word in enumerate(words[:-1], 1):
+            if abs(word.right - before.right) < flush:
+                return at
+    cut = next((at for at, word in enumerate(words) if word.right > column.left + slack), 0)
+    inside = [word for word in words[cut:] if word.left < column.right]
+    if (
+        not cut
+        or not inside
+        or words[cut].left < before.right - slack
+        or inside[-1].right > column.right + 3 * em
+    ):
+        return 0
+    is_wide = words[cut].left - words[cut - 1].right > 0.36 * em
+    is_flush = min(abs(inside[0].left - column.left), abs(inside[-1].right - column.right)) < slack / 3
+    return cut if is_wide or is_flush else 0
+
+
 def _spread(
     phrase: Phrase, spanned: range, columns: list[Column], line: Line, taken: Cells
 ) -> list[tuple[int, Phrase]]:
@@ -193,20 +220,10 @@ def _spread(
     slack = ALIGNED_EMS * line.em
     pieces: list[tuple[int, Phrase]] = []
     words, home = phrase.words, spanned[0]
-    if len(line.phrases) > 1:
-        for index in spanned[1:]:
-            column = columns[index]
-            cut = next((at for at, word in enumerate(words) if word.right > column.left + slack), 0)
-            if not cut or words[cut].left < columns[index - 1].right - slack:
-                continue
-            inside = [word for word in words[cut:] if word.left < column.right]
-            if not inside:
-                continue
-            wide_gap = words[cut].left - words[cut - 1].right > 0.36 * line.em
-            flush = min(abs(inside[0].left - column.left), abs(inside[-1].right - column.right)) < slack / 3
-            if (wide_gap or flush) and inside[-1].right < column.right + 3 * line.em:
-                pieces.append((home, phrase_of(words[:cut])))
-                words, home = words[cut:], index
+    for index in spanned[1:] if len(line.phrases) > 1 else ():
+        if cut := _cut(words, columns[index - 1], columns[index], line):
+            pieces.append((home, phrase_of(words[:cut])))
+            words, home = words[cut:], index
     rest = phrase_of(words)
     free = [
         index

@@ -18,7 +18,7 @@ ALIGNED = 0.012
 
 _TABLE = re.compile(r"^(\|.*\|)\n\|(?:-+\|)+((?:\n\|.*)*)", re.MULTILINE)
 _CELL = re.compile(r"(?<=\|) ((?:\\\||[^|])*?) (?=\|)")
-_LONE_ROW = re.compile(rf"^(?!\|).+{WIDE_GAP}.+{WIDE_GAP}.*\d.*$", re.MULTILINE)
+_LONE_ROW = re.compile(rf"^(?!\|)(?=.*\d)(?:\S++(?: \S++)*+{WIDE_GAP}){{2}}.+", re.MULTILINE)
 _PHRASE = re.compile(r"(\S+(?: \S+)*)")
 
 # Where a cell's text starts and ends; where a column's left and right edges are.
@@ -78,7 +78,7 @@ def carry_headers(pages: Sequence[Page]) -> list[Page]:
     for page in pages:
         parts = _parts(page) if len(pages) > 1 else []
         continued = None
-        if above:
+        if above and not any(part.header == above.header for part in parts):
             for part in _opening(page, parts):
                 edges = edges or _edges(above)
                 if columns := _matched(part, above, edges):

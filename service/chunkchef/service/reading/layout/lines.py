@@ -22,8 +22,8 @@ _BULLETS = frozenset("•◦▪▫■●○‣⁃·➢➤►")
 _CURRENCY_SIGNS = frozenset("$€£¥₹₩₽")
 # An amount, count, date or time, perhaps with a currency or a short unit.
 _VALUE = re.compile(
-    r"(?:[A-Z]{3} |[A-Z]{0,2}[$€£¥₹₩₽] ?|RM ?|[-+−–(△▲<>~] ?){0,3}[.,]?\d[\d.,'’/:\- ]*"
-    r"(?:[%‰)*$€£¥₹₩₽] ?|[^\W\d]{1,3}[.²³]?){0,1}\)?"
+    r"(?:[A-Z]{3} |[A-Z]{0,2}[$€£¥₹₩₽] ?|RM ?|[-+−–(△▲<>~] ?){0,3}[.,]?\d(?:[\d.,'’/:\- ]*\d)?[.,\- ]{0,3}"
+    r"(?:[%‰)*$€£¥₹₩₽] ?|[^\W\d]{1,3}[.²³]?)?\)?"
 )
 
 
@@ -49,18 +49,9 @@ class Line(Struct, gc=False, eq=False):
     middle: float
     em: float
     bold: bool
-
-    @property
-    def left(self) -> float:
-        return self.phrases[0].left
-
-    @property
-    def right(self) -> float:
-        return self.phrases[-1].right
-
-    @property
-    def has_value(self) -> bool:
-        return any(phrase.is_value for phrase in self.phrases)
+    left: float
+    right: float
+    has_value: bool
 
     def gap_to(self, below: "Line") -> float:
         """The white space down to `below`, in ems; less than nothing if the two overlap."""
@@ -116,9 +107,9 @@ def _line(words: list[Word], rules: Rules) -> Line:
         word = words[index]
         em = word.bottom - word.top
         gap = (word.left - before.right) / em
-        if gap > MAX_JUSTIFIED_GAP_EMS and len(before.text) > 1:
-            cuts.append(index)
-        elif ruled and rules.parts(before.right - 0.1 * em, word.left + 0.1 * em, word.top + em / 2):
+        if (gap > MAX_JUSTIFIED_GAP_EMS and len(before.text) > 1) or (
+            ruled and rules.parts(before.right - 0.1 * em, word.left + 0.1 * em, word.top + em / 2)
+        ):
             cuts.append(index)
         elif gap > CELL_GAP_EMS and not _leads(before, word, index - cuts[-1] == 1):
             if gap > PHRASE_GAP_EMS:
@@ -132,9 +123,15 @@ def _line(words: list[Word], rules: Rules) -> Line:
     if narrow_cuts and len(cuts) + len(narrow_cuts) > 2:
         cuts = sorted(cuts + narrow_cuts)
     cuts.append(len(words))
-    phrases = [phrase_of(words[start:end]) for start, end in pairwise(cuts)]
+    phrases = (
+        [phrase_of(words[start:end]) for start, end in pairwise(cuts)]
+        if len(cuts) > 2
+        else [phrase_of(words)]
+    )
     bold = words[0].bold and words[-1].bold and longest.bold
-    return Line(phrases, (longest.top + longest.bottom) / 2, longest.bottom - longest.top, bold)
+    has_value = True in [phrase.is_value for phrase in phrases]
+    middle, em = (longest.top + longest.bottom) / 2, longest.bottom - longest.top
+    return Line(phrases, middle, em, bold, words[0].left, words[-1].right, has_value)
 
 
 def _equal_gaps(words: list[Word], index: int) -> list[Word]:
@@ -160,12 +157,16 @@ def _is_justified(words: list[Word], index: int) -> bool:
 
 def _is_cell_gap(words: list[Word], index: int) -> bool:
     before, word = words[index - 1], words[index]
-    # In a typewriter face a space is as wide as a letter.
+    # In a typewriter face a space is as wide as a letter. So are the digits of any face.
     gap = word.left - before.right
-    is_typed = all(
-        abs((each.right - each.left) / len(each.text) - gap) < 0.015 * gap for each in (before, word)
-    )
-    if is_typed or _is_justified(words, index) or has_right_to_left(word.text):
+    one, other = ((each.right - each.left) / len(each.text) for each in (before, word))
+    slack = 0.015 if has_digit(before.text) and has_digit(word.text) else 0.15
+    if abs(one - other) < 0.025 * one and abs(gap - one) < slack * one:
+        return False
+    # The spaces of scripts from Hebrew on are often this wide.
+    if max(before.text[-1], word.text[0]) >= "\u0590" and (before.text[-1] + word.text[0]).isalnum():
+        return False
+    if _is_justified(words, index):
         return False
     run = _equal_gaps(words, index)
     return len(run) < 5 or any(has_digit(word.text) for word in run)

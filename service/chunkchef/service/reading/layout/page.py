@@ -62,7 +62,7 @@ def _levelled(word: Word, slope: float) -> Word:
 
 
 def arrange(words: list[Word], rules: Iterable[Box]) -> tuple[str, list[tuple[int, int, Word]]]:
-    """The Markdown of level words with some height and no outer spaces, and each word's start and end in it."""
+    """The Markdown and each word's start and end in it. Words must be level, trimmed and of some height."""
     if not words:
         return "", []
     page = _Page(words, Rules(rules))

@@ -27,9 +27,10 @@ class Grid:
         self.gaps = [0.0, *[above.gap_to(line) for above, line in pairwise(lines)]]
         self.ruled = [False, *[_is_ruled(above, line, rules) for above, line in pairwise(lines)]]
         with_value = [[index for index, cell in row.items() if cell[0].is_value] for row in cells]
-        filled = Counter([index for row in cells for index in row])
+        first = next((index for index, row in enumerate(with_value) if row), 0)
+        filled = Counter([index for row in cells[first:] for index in row])
         numbers = Counter([index for row in with_value for index in row])
-        self.value_columns = {index for index, count in numbers.items() if 2 * count >= filled[index] - 1}
+        self.value_columns = {index for index, count in numbers.items() if 2 * count >= filled[index]}
         # For each line, the columns of values in which it has one.
         self.values = [self.value_columns.intersection(row) for row in with_value]
 
@@ -49,16 +50,15 @@ class Grid:
         return end if self._stands_out(end, opens_page) else 0
 
     def _may_head(self, index: int) -> bool:
-        values = [cell[0].text for cell in self.cells[index].values() if cell[0].is_value]
-        if not values:
-            return True
-        # Years and periods head columns of amounts; in a column of their own kind they are data.
-        return all(map(_is_period, values)) and not any(
-            _is_period(row[column][0].text)
-            for row in self.cells[index + 1 : index + 4]
-            for column in self.values[index]
-            if column in row
-        )
+        for column, cell in self.cells[index].items():
+            if cell[0].is_value:
+                # Years and dates head columns of amounts; anywhere else they are data.
+                below = [row[column][0] for row in self.cells[index + 1 : index + 5] if column in row]
+                if not _is_period(cell[0].text) or not any(phrase.is_value for phrase in below):
+                    return False
+                if any(_is_period(phrase.text) for phrase in below):
+                    return False
+        return True
 
     def _continues_header(self, index: int) -> bool:
         line, above, row = self.lines[index], self.lines[index - 1], self.cells[index]
@@ -127,7 +127,7 @@ class _RowJoiner:
         self.values_come_last = False
 
     def _anchors(self) -> list[int]:
-        """Lines that surely belong to different rows: they have a value or a code in one column, or are full."""
+        """Lines of different rows: they have a value or a code in the same column, or are full."""
         grid, body = self.grid, range(self.start, len(self.grid.lines))
         marks = grid.values
         if 6 * sum(map(bool, marks)) < len(body) or sum(map(bool, marks)) < 3:
@@ -176,7 +176,7 @@ class _RowJoiner:
             return True
         if self.rules_part_rows:
             return gap < 2 * WRAP_GAP_EMS and not (values and row_values and 0 in cells and 0 in row)
-        if gap > WRAP_GAP_EMS or grid.lines[index].bold != grid.lines[index - 1].bold and 0 in cells:
+        if gap > WRAP_GAP_EMS or (grid.lines[index].bold != grid.lines[index - 1].bold and 0 in cells):
             return False
         if self._is_tight(index + 1) and (
             grid.values[index + 1] or grid.gaps[index + 1] < 0 or gap >= self.row_gap - TIGHTER_EMS / 2
@@ -219,17 +219,16 @@ def _is_amount(phrase: Phrase) -> bool:
 def _repeats(row: Cells, cells: Cells) -> bool:
     """Whether a line has a label and a value of its own where the row has its."""
     shared = [(row[column][-1], cell[0]) for column, cell in cells.items() if column in row]
-    if len(cells) > 1 and any(_is_amount(cell[0]) for cell in cells.values()):
-        if any(_is_amount(above) or _is_amount(phrase) for above, phrase in shared):
-            return True
+    has_amount = len(cells) > 1 and any(_is_amount(cell[0]) for cell in cells.values())
+    if has_amount and any(_is_amount(above) or _is_amount(phrase) for above, phrase in shared):
+        return True
     if len(shared) < 2:
         return False
     if any(above.text.endswith(":") and phrase.text.endswith(":") for above, phrase in shared):
         return True
-    above, phrase = shared[-1]
-    is_full = len(shared) == len(row)
-    return (phrase.is_value and is_full) or (
-        is_full and any(_is_code(above.text) and _is_code(phrase.text) for above, phrase in shared)
+    return len(shared) == len(row) and (
+        shared[-1][1].is_value
+        or any(_is_code(above.text) and _is_code(phrase.text) for above, phrase in shared)
     )
 
 

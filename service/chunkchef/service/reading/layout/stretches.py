@@ -1,6 +1,6 @@
 """Finds where lines that share columns start and end: the candidates for tables."""
 
-from chunkchef.service.reading.layout.lines import Line, Phrase, has_digit
+from chunkchef.service.reading.layout.lines import Line, Phrase, has_cents, has_digit
 from chunkchef.service.reading.layout.rules import Rules
 
 MAX_GAP_EMS = 4.5
@@ -8,6 +8,7 @@ MAX_GAP_EMS = 4.5
 WRAP_GAP_EMS = 0.75
 MAX_LONE_LINES = 14
 ALIGNED_EMS = 0.3
+SETTLED_ROWS = 6
 
 
 class _Span:
@@ -43,11 +44,21 @@ class _Stretch:
             hits.append(spans[first:end])
         return hits
 
+    def is_settled(self, line: Line, gap: float) -> bool:
+        """Whether a line is plainly one more full row of a long table, and can teach nothing new."""
+        return (
+            self.rows > SETTLED_ROWS
+            and line.has_value
+            and len(line.phrases) == len(self.spans) > 2
+            and gap <= self.usual_gap + 0.2
+        )
+
     def takes(self, line: Line, hits: list[list[_Span]], gap: float, lone_lines: int) -> bool:
         """Whether `line` is a further row. `gap` is the widest since the last row."""
         count = len(hits)
         near = gap <= self.usual_gap + 0.45
-        if near and not lone_lines and self.rows > 2 and line.has_value and count > 2:
+        is_header = _is_header(line)
+        if near and not lone_lines and not is_header:
             return True
         aligned = [
             phrase
@@ -56,23 +67,24 @@ class _Stretch:
         ]
         singles = [spans[0] for spans in hits if len(spans) == 1]
         clashes = sum(len(spans) > 1 for spans in hits) + len(singles) - len(set(singles))
-        if _is_header(line) and self._is_ended_by(
-            line, hits, len(aligned), gap > WRAP_GAP_EMS or lone_lines > 0
-        ):
+        if is_header and self._is_ended_by(line, hits, len(aligned), gap > WRAP_GAP_EMS or lone_lines > 0):
             return False
         if near and not lone_lines:
             return True
-        if not self.has_values and self.rows <= 3 and gap < 2.5 and count > 2:
+        if not self.has_values and self.rows <= 3 and gap < (3.5 if self.has_header else 2.5) and count > 2:
             # Values need not be aligned as their header is.
             is_likely = self.has_header or 2 * len(aligned) >= count or abs(count - len(self.spans)) <= 1
             return is_likely and clashes <= count // 4
+        if (
+            count > 2
+            and clashes <= 1
+            and any(phrase.is_value and has_cents(phrase.text) for phrase in aligned)
+        ):
+            return True
         if gap > 2.5 and not near:
             return count > 2 and len(aligned) >= count - 1 and not clashes
         if clashes:
-            values_line_up = any(phrase.is_value for phrase in aligned)
-            return clashes <= (count + 1) // 3 and (
-                2 * len(aligned) > count or (values_line_up and count > 2)
-            )
+            return clashes <= (count + 1) // 3 and 2 * len(aligned) > count
         return 3 * len(aligned) >= 2 * min(count, max(len(self.spans), 3)) or (
             len(singles) == count and (near or count > 2)
         )
@@ -125,7 +137,7 @@ class _Stretch:
 
 
 def _is_header(line: Line) -> bool:
-    if len(line.phrases) < (2 if line.bold else 3) or _has_digits(line):
+    if line.has_value or len(line.phrases) < (2 if line.bold else 3) or _has_digits(line):
         return False
     return all(len(phrase.text) > 1 for phrase in line.phrases[1:])
 
@@ -146,11 +158,14 @@ def stretch_at(lines: list[Line], first: int, floor: int, rules: Rules) -> tuple
     for index in range(first + 1, len(lines)):
         line, above = lines[index], lines[index - 1]
         gap = above.gap_to(line)
-        if gap > stretch.usual_gap and _share_a_grid(above, line, stretch, rules):
+        if gap > stretch.usual_gap + 0.2 and _share_a_grid(above, line, stretch, rules):
             gap = stretch.usual_gap
         widest = max(widest, gap)
         if gap > MAX_GAP_EMS or index - last > MAX_LONE_LINES:
             break
+        if stretch.is_settled(line, widest):
+            stretch.last, last, widest = line, index, -1.0
+            continue
         hits = stretch.hits(line)
         if len(hits) == 1:
             if line.em > 1.35 * stretch.last.em and gap > WRAP_GAP_EMS:
@@ -185,12 +200,15 @@ def _share_a_grid(above: Line, line: Line, stretch: _Stretch, rules: Rules) -> b
 
 def _hangs_on(line: Line, neighbour: Line, stretch: _Stretch, rules: Rules) -> bool:
     """Whether a lone phrase just above or below the stretch is part of one of its cells."""
-    if len(line.phrases) > 1 or line.em > 1.2 * neighbour.em:
+    if len(line.phrases) > 1:
         return False
     spans = stretch.hits(line)[0]
     above, below = (line, neighbour) if line.middle < neighbour.middle else (neighbour, line)
     gap = above.gap_to(below)
-    if gap > WRAP_GAP_EMS:
+    is_under_header = line is below and neighbour is stretch.last and stretch.has_header and stretch.rows == 1
+    if is_under_header and gap < 2 * WRAP_GAP_EMS and len(spans) == 1 and spans[0] is not stretch.spans[0]:
+        return True
+    if gap > WRAP_GAP_EMS or line.em > 1.25 * neighbour.em:
         return _share_a_grid(above, below, stretch, rules)
     if not spans:
         return stretch.spans[0].left < line.left < stretch.spans[-1].right and line.bold == neighbour.bold

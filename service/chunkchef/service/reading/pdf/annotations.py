@@ -29,7 +29,7 @@ class Entry(Struct, frozen=True, kw_only=True):
     def words(self, frame: Frame) -> list[Word]:
         """The text as it would be set in its rectangle."""
         left, top, right, bottom = frame.box(*self.bounds)
-        lines = [words for line in self.text.splitlines() if (words := " ".join(line.split()))]
+        lines = [" ".join(line.split()) for line in self.text.splitlines() if line.strip()]
         em = max(min(TYPE_POINTS, (bottom - top) / len(lines)), 1.0)
         if len(lines) == 1 and bottom - top < 4 * em:
             top = (top + bottom - em) / 2

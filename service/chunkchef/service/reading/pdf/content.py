@@ -1,6 +1,6 @@
 """Everything on one page, turned so that most of its text stands upright."""
 
-from itertools import accumulate, groupby
+from itertools import accumulate, groupby, starmap
 
 import pypdfium2
 from msgspec import Struct
@@ -11,7 +11,7 @@ from chunkchef.service.reading.pdf.annotations import Annotations, Entry
 from chunkchef.service.reading.pdf.drawings import Drawings
 from chunkchef.service.reading.pdf.files import page_of
 from chunkchef.service.reading.pdf.frames import Frame
-from chunkchef.service.reading.pdf.garbling import is_garbled, is_unmapped
+from chunkchef.service.reading.pdf.garbling import count_unmapped, is_garbled, is_unmapped
 from chunkchef.service.reading.pdf.letters import Direction, Writing
 from chunkchef.service.reading.pdf.text import read_text
 
@@ -44,8 +44,7 @@ class Content(Struct, frozen=True, kw_only=True):
         return int(90 * self.frame.quarters - self.page.get_rotation()) % 360
 
     def rules(self) -> list[Box]:
-        box = self.frame.box
-        return [box(*rule) for rule in self.drawings.rules]
+        return list(starmap(self.frame.box, self.drawings.rules))
 
     def all_words(self) -> list[Word]:
         turned = [self._upright(word, aside) for aside in self.asides for word in aside.words]
@@ -162,8 +161,8 @@ def read_content(document: pypdfium2.PdfDocument, number: int) -> Content:
 def _legible(groups: dict[Direction, list[Word]]) -> tuple[dict[Direction, list[Word]], bool]:
     """The words that can be trusted, and whether any could not."""
     texts = [word.text for words in groups.values() for word in words]
-    unmapped = [text for text in texts if is_unmapped(text)] if is_unmapped(" ".join(texts)) else []
-    if 3 * len(unmapped) > len(texts) or is_garbled(texts):
+    unmapped = count_unmapped(texts)
+    if 3 * unmapped > len(texts) or is_garbled(texts):
         return {}, True
     if not unmapped:
         return groups, False

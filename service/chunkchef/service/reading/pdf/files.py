@@ -1,7 +1,6 @@
 """Opens a PDF, draws its pages and cuts pages out of it."""
 
 import io
-import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -43,18 +42,17 @@ def _cause(path: Path, code: int | None) -> str:
 
 
 def _has_end(path: Path) -> bool:
-    with path.open("rb") as file:
-        file.seek(max(file.seek(0, os.SEEK_END) - TAIL_BYTES, 0))
-        return b"%%EOF" in file.read()
+    return b"%%EOF" in path.read_bytes().rstrip(b"\0 \r\n")[-TAIL_BYTES:]
 
 
 def page_of(document: pypdfium2.PdfDocument, number: int) -> pypdfium2.PdfPage:
     if not 1 <= number <= len(document):
         raise UnreadableError(f"the PDF has no page {number}")
     try:
-        return document[number - 1]
+        page: pypdfium2.PdfPage = document[number - 1]
     except pypdfium2.PdfiumError:
         raise UnreadableError(f"page {number} is damaged") from None
+    return page
 
 
 def render(path: Path, page: int, longest_side_px: int) -> "Image":

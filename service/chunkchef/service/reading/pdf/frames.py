@@ -19,15 +19,13 @@ class Frame(Struct, frozen=True, kw_only=True):
     def box(self, x0: float, y0: float, x1: float, y1: float) -> Box:
         """Left, top, right and bottom of a rectangle given like `bounds`."""
         left, bottom, right, top = self.bounds
-        match self.quarters:
-            case 0:
-                return x0 - left, top - y1, x1 - left, top - y0
-            case 1:
-                return y0 - bottom, x0 - left, y1 - bottom, x1 - left
-            case 2:
-                return right - x1, y0 - bottom, right - x0, y1 - bottom
-            case _:
-                return top - y1, right - x1, top - y0, right - x0
+        if not self.quarters:
+            return x0 - left, top - y1, x1 - left, top - y0
+        if self.quarters == 1:
+            return y0 - bottom, x0 - left, y1 - bottom, x1 - left
+        if self.quarters == 2:
+            return right - x1, y0 - bottom, right - x0, y1 - bottom
+        return top - y1, right - x1, top - y0, right - x0
 
     def box_from(self, other: "Frame", box: Box) -> Box:
         left, top, right, bottom = box

@@ -2,6 +2,7 @@
 
 import re
 
+SAMPLE_WORDS = 120
 MIN_CHARACTERS = 40
 # In any language written in Latin letters, these make up well over half; in shuffled letters, two fifths.
 _COMMON_LETTERS = "aeiounrstl"
@@ -10,6 +11,7 @@ MIN_LETTERS = 80
 
 # Private-use characters stand alone as icons; only several together are a word.
 is_unmapped = re.compile("[\ufffd\ue000-\uf8ff]{2}|\\w\ufffd|\ufffd\\w|\\d[\ue000-\uf8ff]|\\(cid:\\d").search
+_has_odd_characters = re.compile("[\ufffd\ue000-\uf8ff]").search
 _LATIN_WORD = re.compile(r"(?<!\S)[A-Za-z]{4,}(?![^\s.,:;])")
 # Codes counted up from 33, as in a font's subset, read as signs.
 _SIGN_SOUP = re.compile(
@@ -19,7 +21,15 @@ _SIGN_SOUP = re.compile(
 _ACCENT_SOUP = re.compile("[\xc0-\xff]{4,}")
 
 
+def count_unmapped(words: list[str]) -> int:
+    text = " ".join(words)
+    if "(cid:" not in text and (text.isascii() or not _has_odd_characters(text)):
+        return 0
+    return sum(1 for word in words if is_unmapped(word))
+
+
 def is_garbled(words: list[str]) -> bool:
+    words = words[:: len(words) // SAMPLE_WORDS + 1]
     text = " ".join(words)
     if len(text) < MIN_CHARACTERS:
         return False

@@ -79,8 +79,9 @@ def right_to_left_words(letters: list[Letter]) -> list[tuple[Direction, Word]]:
     lines: dict[tuple[Direction, float], list[Letter]] = {}
     for letter in letters:
         style = letter.style
-        near = (key for key in lines if abs(key[1] - style.bottom) < (style.bottom - style.top) / 2)
-        key = next((key for key in near if key[0] == style.direction), (style.direction, style.bottom))
+        reach = (style.bottom - style.top) / 2
+        near = [key for key in lines if key[0] == style.direction and abs(key[1] - style.bottom) < reach]
+        key = near[0] if near else (style.direction, style.bottom)
         lines.setdefault(key, []).append(letter)
     pieces: list[list[Letter]] = []
     for line in lines.values():
@@ -88,9 +89,11 @@ def right_to_left_words(letters: list[Letter]) -> list[tuple[Direction, Word]]:
         reach = 0.0
         for letter in sorted(_ligatures_joined(line), key=lambda letter: letter.box[0] + letter.box[2]):
             is_space = letter.text.isspace()
-            if is_space or letter.box[0] - reach > SPACE_EMS * (letter.style.bottom - letter.style.top):
-                pieces.append([])
-            elif pieces[-1] and _changes_script(pieces[-1], letter):
+            if (
+                is_space
+                or letter.box[0] - reach > SPACE_EMS * (letter.style.bottom - letter.style.top)
+                or (pieces[-1] and _changes_script(pieces[-1], letter))
+            ):
                 pieces.append([])
             if not is_space:
                 reach = max(reach, letter.box[2]) if pieces[-1] else letter.box[2]

@@ -71,7 +71,7 @@ def _opened_with_form(path: Path) -> Iterator[pypdfium2.PdfDocument]:
         form = document.get_formtype()
         if form == pdfium.FORMTYPE_XFA_FULL:
             raise UnreadableError(
-                "the PDF is a dynamic XFA form, whose pages only Adobe Reader can draw; print it to a new PDF there"
+                "the PDF is a dynamic XFA form; open it in Adobe Reader and print it to a new PDF"
             )
         if form != pdfium.FORMTYPE_NONE:
             document.init_forms()

@@ -5,6 +5,7 @@ import math
 import re
 import struct
 from collections import defaultdict
+from typing import Any
 
 import pypdfium2
 import pypdfium2_raw as pdfium
@@ -56,7 +57,7 @@ def read_text(page: pypdfium2.PdfPage, bounds: Box) -> TextLayer:
 
 
 class _Reader:
-    def __init__(self, text_page: pdfium.FPDF_TEXTPAGE, bounds: Box) -> None:
+    def __init__(self, text_page: Any, bounds: Box) -> None:
         self._page = calls.handle_of(text_page)
         self._text = _characters(text_page)
         self._frames = [Frame(bounds=bounds, quarters=quarters) for quarters in range(4)]
@@ -73,7 +74,8 @@ class _Reader:
             for line in _LINE.finditer(text):
                 if has_right_to_left(line[0]):
                     self._read_words(done, line.start())
-                    self._add(right_to_left_words(self._letters(*line.span())))
+                    for direction, word in right_to_left_words(self._letters(*line.span())):
+                        self._words[direction].append(word)
                     done = line.end()
         self._read_words(done, len(text))
         if not is_ascii and _has_ideographs(text):
@@ -88,60 +90,62 @@ class _Reader:
         return TextLayer(words=words, is_invisible=2 * self._invisible_styles > self._styles)
 
     def _read_words(self, first: int, last: int) -> None:
-        page, floats, loose_box, is_generated = self._page, self._floats, calls.loose_box, calls.is_generated
+        page, floats, loose_box = self._page, self._floats, calls.loose_box
         is_clean = not needs_cleaning(self._text, first, last)
-        page_left, upright = self._frames[0].bounds[0], self._words[UPRIGHT]
-        line_y0 = line_y1 = reach = math.nan
+        frame, words = self._frames[0], self._words[UPRIGHT]
+        line_low = line_high = reach = math.nan
         top = bottom = em = 0.0
-        is_upright = bold = False
+        is_level = bold = False
         for token in _TOKEN.finditer(self._text, first, last):
             start, end = token.span()
             word, steps = token[0], end - start - 1
             loose_box(page, start, floats)
             x0, y1, x1, y0 = _FOUR_FLOATS(floats)
+            left, high, right, low = frame.box(x0, y0, x1, y1)
             # Boxes of one height at one level are in one style, so most words need no more questions.
-            if y0 != line_y0 or y1 != line_y1:
+            if low != line_low or high != line_high:
                 style = self._style(start, (x0, y0, x1, y1))
                 top, bottom, bold, em = style.top, style.bottom, style.bold, style.bottom - style.top
-                is_upright = style.direction is UPRIGHT
-                line_y0, line_y1 = y0 if is_upright else math.nan, y1
-            is_whole = is_upright and (is_clean or not needs_cleaning(word))
+                frame = style.frame
+                left, high, right, low = frame.box(x0, y0, x1, y1)
+                line_low, line_high = low, high
+                is_level, words = style.direction.writing is Writing.LEVEL, self._words[style.direction]
+            is_whole = is_level and (is_clean or not needs_cleaning(word))
             if steps and is_whole:
                 loose_box(page, end - 1, floats)
-                last_x0, _, x1, last_y0 = _FOUR_FLOATS(floats)
-                is_whole = abs(last_y0 - y0) < 0.1 * em and 0 <= last_x0 - x0 <= 1.1 * em * steps
+                x0, y1, x1, y0 = _FOUR_FLOATS(floats)
+                last_left, _, right, last_low = frame.box(x0, y0, x1, y1)
+                is_whole = abs(last_low - low) < 0.1 * em and 0 <= last_left - left <= 1.1 * em * steps
             if is_whole:
-                found = Word(word, x0 - page_left, top, x1 - page_left, bottom, bold)
-                if -em < (x0 - reach) / LETTER_SPACING_EMS < em and is_generated(page, start - 1):
-                    found = self._joined(found, start)
-                upright.append(found)
-                reach = x1
+                words.append(Word(word, left, top, right, bottom, bold))
+                if -em < (left - reach) / LETTER_SPACING_EMS < em:
+                    self._join(words, start)
+                reach = right
             else:
-                reach = self._read_pieces(start, end)
+                for number, (direction, piece) in enumerate(split_words(self._letters(start, end))):
+                    self._words[direction].append(piece)
+                    if number == 0:
+                        self._join(self._words[direction], start)
+                    reach = piece.right
 
-    def _read_pieces(self, start: int, end: int) -> float:
-        """Reads what is not plainly one upright word, and gives the x that upright text now reaches."""
-        pieces = split_words(self._letters(start, end))
-        upright = self._words[UPRIGHT]
-        if upright and pieces and pieces[0][0] is UPRIGHT and calls.is_generated(self._page, start - 1) == 1:
-            pieces[0] = (UPRIGHT, self._joined(pieces[0][1], start))
-        self._add(pieces)
-        return upright[-1].right + self._frames[0].bounds[0] if upright else math.nan
-
-    def _joined(self, word: Word, start: int) -> Word:
-        """Takes in the word before, if PDFium guessed a space between letters that touch or spaced-out capitals."""
-        before, em = self._words[UPRIGHT][-1], word.bottom - word.top
-        gap = (word.left - before.right) / em
+    def _join(self, words: list[Word], start: int) -> None:
+        """Joins the last two words if the space is a guess, and they touch or are spaced-out capitals."""
+        if len(words) < 2 or calls.is_generated(self._page, start - 1) != 1:
+            return
+        before, word = words[-2:]
+        em = word.bottom - word.top
         around = self._text[max(start - 3, 0) : start + 1].strip()
         is_spaced_out = (
             len(word.text) == 1 and len(around) == 3 and around[::2].isalpha() and around.isupper()
         )
-        if abs(before.top - word.top) > 0.02 * em or not (
-            -2 * TOUCHING_EMS < gap < (LETTER_SPACING_EMS if is_spaced_out else TOUCHING_EMS)
+        widest = LETTER_SPACING_EMS if is_spaced_out else TOUCHING_EMS
+        if (
+            abs(before.top - word.top) < 0.02 * em
+            and -2 * TOUCHING_EMS < (word.left - before.right) / em < widest
         ):
-            return word
-        self._words[UPRIGHT].pop()
-        return Word(before.text + word.text, before.left, word.top, word.right, word.bottom, word.bold)
+            words[-2:] = [
+                Word(before.text + word.text, before.left, word.top, word.right, word.bottom, word.bold)
+            ]
 
     def _style(self, index: int, box: Box) -> Style:
         page = self._page
@@ -198,12 +202,8 @@ class _Reader:
             letters.append(Letter(self._text[index], style.frame.box(x0, y0, x1, y1), style))
         return letters
 
-    def _add(self, words: list[tuple[Direction, Word]]) -> None:
-        for direction, word in words:
-            self._words[direction].append(word)
 
-
-def _characters(text_page: pdfium.FPDF_TEXTPAGE) -> str:
+def _characters(text_page: Any) -> str:
     """The page's text, with each character at PDFium's index for it."""
     count = max(pdfium.FPDFText_CountChars(text_page), 0)
     units = (ctypes.c_ushort * (2 * count + 1))()
