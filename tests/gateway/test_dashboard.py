@@ -15,11 +15,6 @@ from tests.support.simulator import Simulator, table_rows
 INVOICE = Path(__file__).resolve().parents[2] / "examples" / "invoice.pdf"
 TABLE = b"item,qty\nflour,2\nsugar,3\nsalt,4\n"
 MARKUP = "<img src=x onerror=alert(1)>"
-DROP = """([name, text]) => {
-    const dataTransfer = new DataTransfer();
-    dataTransfer.items.add(new File([text], name));
-    document.querySelector(".drop").dispatchEvent(new DragEvent("drop", {dataTransfer, bubbles: true}));
-}"""
 
 
 @pytest.fixture(scope="module")
@@ -51,6 +46,13 @@ def choose_simulator(dashboard):
     dashboard.page.get_by_label("Model", exact=True).fill("simulated")
     dashboard.page.get_by_label("Provider key", exact=True).fill("provider-secret")
     dashboard.page.get_by_label("Base URL", exact=True).fill(dashboard.simulator.base_url)
+
+
+def drop(page, path):
+    dragged = {"items": [], "files": [str(path)], "dragOperationsMask": 1}
+    devtools = page.context.new_cdp_session(page)
+    for step in ("dragEnter", "dragOver", "drop"):
+        devtools.send("Input.dispatchDragEvent", {"type": step, "x": 400, "y": 200, "data": dragged})
 
 
 def printed_under_highlight(page):
@@ -91,11 +93,15 @@ def test_an_invoice_is_run_checked_downloaded_and_deleted(dashboard):
     expect(page.get_by_text("No jobs here yet")).to_be_visible()
 
 
-def test_a_refused_job_shows_why_and_runs_once_it_is_put_right(dashboard):
+def test_a_refused_job_shows_why_and_runs_once_it_is_put_right(dashboard, tmp_path):
     page = dashboard.page
     dashboard.sign_in("#/new")
     choose_simulator(dashboard)
-    page.evaluate(DROP, ["stock.csv", TABLE.decode()])
+    (tmp_path / "march").mkdir()
+    (tmp_path / "march" / "stock.csv").write_bytes(TABLE)
+    (tmp_path / ".DS_Store").write_bytes(b"\0")
+    drop(page, tmp_path)
+    expect(page.locator(".files span")).to_have_text(["stock.csv"])
     page.get_by_label("Recipe").select_option(label="My own prompt")
     page.get_by_label("Prompt", exact=True).fill("List the stock.")
     page.get_by_label("JSON Schema").fill("{")
@@ -133,7 +139,7 @@ def test_invented_values_skipped_rows_and_disagreements_stand_out(dashboard):
     dashboard.sign_in(dashboard.create_job({"stock.csv": TABLE}, **consensus))
     findings = dashboard.page.locator(".findings li")
     expect(findings).to_contain_text(
-        ["Not foundrows[1].qty", "Skipped row", '"flour" (2×, kept) · "salt" (1×)']
+        ["Not foundrows[1].qty 77", "Skipped row", '"flour" (2×, kept) · "salt" (1×)']
     )
     expect(findings.nth(1)).to_contain_text("salt")
     expect(dashboard.page.locator(".flagged")).to_have_text(["flour", "77"])

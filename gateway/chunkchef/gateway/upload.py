@@ -72,7 +72,7 @@ class Upload:
             request.writer.output_size = 0
         messages = self._messages(request)
         first = await anext(messages)
-        call = self._jobs.Upload(metadata=credentials_of(request))
+        call: Any = self._jobs.Upload(metadata=credentials_of(request))
         sending = asyncio.create_task(_send(call, first, messages))
         # A write that fails after the service has refused would replace the refusal with INTERNAL.
         call.add_done_callback(lambda _: sending.cancel())
@@ -97,7 +97,7 @@ class Upload:
                 is_file = name is not None
                 if is_file and message is not None:
                     raise invalid("the upload holds more than one file; send each in a request of its own")
-                if is_file:
+                if name is not None:
                     message = UploadRequest(name=name)
                 async for piece in self._pieces(request, part):
                     if is_file and message is not None:

@@ -1,7 +1,16 @@
 // One answer as fields and tables in which every value can be picked, under a list of what to check.
 
 import { counted, fill, h, number, pagedList, pager, table } from "./dom.js";
-import { childPath, isNumber, isRecord, joinPaths, leavesOf, parseAnswer, textOf } from "./values.js";
+import {
+  childPath,
+  isNumber,
+  isRecord,
+  joinPaths,
+  leavesOf,
+  parseAnswer,
+  textOf,
+  valueAt,
+} from "./values.js";
 
 const ROWS_PER_PAGE = 100;
 const SECTIONS_PER_PAGE = 10;
@@ -25,16 +34,21 @@ function keepOneTabStop(rows, stop) {
   if (stop) stop.tabIndex = 0;
 }
 
+function markCurrent(target) {
+  for (const other of document.querySelectorAll(".value[aria-current]")) other.ariaCurrent = null;
+  if (target) target.ariaCurrent = "true";
+}
+
 // `onPick(place)` is told the citation or skipped row that the user picked.
 export function answerView(answer, onPick) {
+  const parsed = parseAnswer(answer.content);
   const citations = new Map(answer.citations.map((citation) => [citation.field, citation]));
   const findings = Map.groupBy(answer.findings, ({ field }) => field);
   const pagers = new Map();
   const element = h("section.answer");
 
   function pick(target, field) {
-    for (const other of document.querySelectorAll(".value[aria-current]")) other.ariaCurrent = null;
-    if (target) target.ariaCurrent = "true";
+    markCurrent(target);
     const row = [...(target?.closest("tr")?.querySelectorAll(".value") ?? [])];
     const neighbours = row.map((cell) => citations.get(cell.dataset.field)?.quote).filter(Boolean);
     onPick({ ...citations.get(field), field, neighbours });
@@ -148,9 +162,12 @@ export function answerView(answer, onPick) {
     });
   }
 
-  function finding({ kind, tone, field, place, text }) {
-    const onclick = () =>
-      place ? (pick(null, ""), onPick({ ...place, quote: place.text, isSkipped: true })) : reveal(field);
+  function finding({ kind, tone, field, place, text = JSON.stringify(valueAt(parsed, field)) }) {
+    function onclick() {
+      if (!place) return reveal(field);
+      markCurrent(null);
+      onPick({ ...place, quote: place.text, isSkipped: true });
+    }
     const content = [
       h(`span.pill.${tone}`, {}, kind),
       h("span", {}, field && h("code", {}, field), " ", text),
@@ -158,7 +175,6 @@ export function answerView(answer, onPick) {
     return h("li", {}, h("button", { type: "button", onclick }, content));
   }
 
-  const value = parseAnswer(answer.content);
   return fill(
     element,
     answer.label && h("h2", {}, answer.label),
@@ -169,7 +185,7 @@ export function answerView(answer, onPick) {
         h("h3", {}, `${number(answer.findings.length)} to check`),
         pagedList("ul", answer.findings, FINDINGS_PER_PAGE, "Findings", finding),
       ),
-    value === undefined ? h("div.prose", { dir: "auto" }, answer.content) : fields(value, ""),
+    parsed === undefined ? h("div.prose", { dir: "auto" }, answer.content) : fields(parsed, ""),
     answer.unmerged && [h("h3", {}, "Not merged"), h("pre", {}, answer.unmerged)],
   );
 }

@@ -32,7 +32,7 @@ function findingsOf(row) {
   const votes = ({ value, runs, included }) => `${value} (${runs}×${included ? ", kept" : ""})`;
   const origins = ({ value, chunkIndex }) => `${value} (part ${chunkIndex + 1})`;
   return [
-    ...notFound.map(({ field }) => ({ kind: "Not found", tone: "bad", field, text: "" })),
+    ...notFound.map(({ field }) => ({ kind: "Not found", tone: "bad", field })),
     ...uncitedRows.map((place) => ({ kind: "Skipped row", tone: "bad", place, text: place.text })),
     ...(row.conflicts ?? []).map(({ field, values }) => ({
       kind: "Conflict",

@@ -78,9 +78,10 @@ function resultView(id, signal) {
       picker,
       entries.map((entry) => h("option", { value: entry.file }, entryLabel(entry))),
     );
-    // A finished file does not change, so one that is being looked at stays as it is.
-    if (entries.some(({ file }) => file === shown.file)) picker.value = shown.file;
-    else if (entries.length) open(entries[0]);
+    // Drawing an unchanged entry again would lose the reader's place in it.
+    const wanted = entries.find(({ file }) => file === shown.file) ?? entries[0];
+    if (JSON.stringify(wanted) === JSON.stringify(shown)) picker.value = shown.file;
+    else if (wanted) open(wanted);
   }
 
   return { element, update, entries: () => entries };

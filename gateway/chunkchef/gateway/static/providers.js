@@ -28,7 +28,8 @@ export function providerFields(lead, none) {
   const model = h("input", { spellcheck: "false", required: !none, value: last.model });
   const key = h("input", {
     type: "password",
-    autocomplete: "off",
+    // With "off", a password manager would still fill in the key that signs in to ChunkChef.
+    autocomplete: "new-password",
     oninput: () => typedKeys.set(provider.value, key.value),
   });
   const baseUrl = h("input", {

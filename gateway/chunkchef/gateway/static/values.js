@@ -32,5 +32,13 @@ export function leavesOf(value, path = "") {
   return Object.entries(value).flatMap(([key, child]) => leavesOf(child, childPath(path, key)));
 }
 
+export function valueAt(value, path) {
+  const steps = [...path.matchAll(/\[(\d+|"(?:[^"\\]|\\.)*")\]|[^.[\]"]+/g)];
+  return steps.reduce(
+    (inner, [plain, bracketed]) => inner?.[bracketed ? JSON.parse(bracketed) : plain],
+    value,
+  );
+}
+
 export const joinPaths = (path, rest) =>
   path && rest && !rest.startsWith("[") ? `${path}.${rest}` : path + rest;

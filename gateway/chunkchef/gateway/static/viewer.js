@@ -5,8 +5,8 @@ import { alertBox, button, fill, h, pager } from "./dom.js";
 
 const LINES_PER_PAGE = 300;
 const MATCHES = {
-  EVIDENCE_MATCH_EXACT: ["good", "Exact"],
-  EVIDENCE_MATCH_NORMALIZED: ["good", "Spelled differently"],
+  EVIDENCE_MATCH_EXACT: ["good", "Exact match"],
+  EVIDENCE_MATCH_NORMALIZED: ["good", "Same value"],
   EVIDENCE_MATCH_NOT_FOUND: ["bad", "Not found in the document"],
 };
 const HINT = "Pick a value to see where it stands.";
@@ -66,15 +66,16 @@ export function viewer(jobId, readingOf, signal) {
     draw();
   }
 
-  // Not scrollIntoView: that would also move the window, away from the value just picked.
+  // The window itself moves as little as it can, to stay with the value just picked.
   function centreMark() {
-    const mark = stage.querySelector("mark")?.getBoundingClientRect();
-    const frame = stage.getBoundingClientRect();
+    const mark = stage.querySelector("mark");
     if (!mark) return;
-    if (mark.top < frame.top || mark.bottom > frame.bottom)
-      stage.scrollTop += mark.top - frame.top - frame.height / 2;
-    if (mark.left < frame.left || mark.right > frame.right)
-      stage.scrollLeft += mark.left - frame.left - frame.width / 4;
+    const [box, frame] = [mark, stage].map((node) => node.getBoundingClientRect());
+    const bottom = Math.min(frame.bottom, innerHeight);
+    if (box.top < frame.top || box.bottom > bottom) stage.scrollTop += box.top - (frame.top + bottom) / 2;
+    if (box.left < frame.left || box.right > frame.right)
+      stage.scrollLeft += box.left - frame.left - frame.width / 4;
+    mark.scrollIntoView({ block: "nearest", inline: "nearest" });
   }
 
   async function loadPicture() {
@@ -111,7 +112,8 @@ export function viewer(jobId, readingOf, signal) {
     const found = quote ? bestLine(lines, place) : -1;
     function drawLine(line, index) {
       if (index !== found) return `${line}\n`;
-      const at = line.indexOf(quote);
+      const asCell = line.indexOf(`| ${quote} |`);
+      const at = line.indexOf(quote, Math.max(0, asCell));
       return [line.slice(0, at), h("mark", {}, quote), `${line.slice(at + quote.length)}\n`];
     }
     const sheet = h("pre");
@@ -150,7 +152,7 @@ export function viewer(jobId, readingOf, signal) {
     fill(stage, content).scrollTo(scrollLeft, scrollTop);
     fill(textTools, linePager);
     const isPicture = stage.querySelector("img") !== null;
-    pageLabel.textContent = isPicture ? `Page ${page} of ${pageCount()}` : "The text as it was read";
+    pageLabel.textContent = isPicture ? `Page ${page} of ${pageCount()}` : "Text as read";
     back.hidden = next.hidden = !isPicture || pageCount() < 2;
     zoom.hidden = !isPicture;
     asText.hidden = withoutPictures.has(file) || !pageCount();
@@ -158,7 +160,7 @@ export function viewer(jobId, readingOf, signal) {
     centreMark();
   }
 
-  fill(tools, pageLabel, back, next, textTools, h("span.spacer"), zoom, asText);
+  fill(tools, pageLabel, back, next, h("span.spacer"), textTools, zoom, asText);
   return {
     element: h("aside.viewer.card.flush", {}, tools, alert.element, stage, caption),
     open(wanted) {
