@@ -1,15 +1,19 @@
 // Upload, create, wait and result over gRPC.
 //   npm ci && CHUNKCHEF_API_KEY=... OPENAI_API_KEY=... node extract.mjs ../invoice.pdf
 import { randomUUID } from "node:crypto";
-import { createReadStream, readFileSync } from "node:fs";
+import { createReadStream } from "node:fs";
 import { basename } from "node:path";
 import { pipeline } from "node:stream/promises";
+import { fileURLToPath } from "node:url";
 import grpc from "@grpc/grpc-js";
 import protoLoader from "@grpc/proto-loader";
 
-// The protos with everything that they import. Copy this one file into your own project.
-const descriptors = readFileSync(new URL("../../gen/chunkchef/v1/descriptors.binpb", import.meta.url));
-const definition = protoLoader.loadFileDescriptorSetFromBuffer(descriptors, { enums: String, defaults: true });
+const beside = (path) => fileURLToPath(new URL(path, import.meta.url));
+const definition = protoLoader.loadSync("chunkchef/v1/job_service.proto", {
+  includeDirs: ["../../proto", "protos", "node_modules/protobufjs"].map(beside),
+  enums: String,
+  defaults: true,
+});
 const { JobService } = grpc.loadPackageDefinition(definition).chunkchef.v1;
 
 const jobs = new JobService(process.env.CHUNKCHEF_SERVER ?? "127.0.0.1:50051", grpc.credentials.createInsecure(), {
@@ -42,19 +46,19 @@ function upload(path) {
 try {
   const { url } = await upload(process.argv[2]);
   let job = await call("Create", {
-    source_urls: [url],
+    sourceUrls: [url],
     prompts: ["Give the number, date and total of this invoice as JSON."],
     neural: {
       type: "NEURAL_CLIENT_TYPE_OPENAI",
       model: "gpt-5-mini",
-      api_key: process.env.OPENAI_API_KEY,
-      base_url: process.env.OPENAI_BASE_URL,
+      apiKey: process.env.OPENAI_API_KEY,
+      baseUrl: process.env.OPENAI_BASE_URL,
     },
     merge: { enabled: true },
-    idempotency_key: randomUUID(),
+    idempotencyKey: randomUUID(),
   });
   // Each call answers as soon as the job ends, or after 60 s.
-  while (!job.finished_at) job = await call("Get", { id: job.id, wait_seconds: 60 });
+  while (!job.finishedAt) job = await call("Get", { id: job.id, waitSeconds: 60 });
 
   const result = await call("Result", { id: job.id, view: "RESULT_VIEW_ANSWERS" });
   if (job.status !== "JOB_STATUS_COMPLETE") throw new Error(JSON.stringify(result, null, 2));

@@ -1,10 +1,12 @@
+import contextlib
 import csv
 import json
 import os
+import pty
+import re
 import signal
 import subprocess
 import sys
-import time
 import zipfile
 from pathlib import Path
 
@@ -232,15 +234,22 @@ def test_ctrl_c_cancels_the_job_and_writes_what_was_finished(request, invoice, s
     Path("slow.md").write_text(invoice_text(number="slow"))
     sim.fault = lambda call: faults.never_answer() if "slow" in call.chunk else None
     command = [*COMMAND, "extract", invoice, "slow.md", *INVOICE]
-    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-    with subprocess.Popen(command, start_new_session=True, **pipes) as process:
-        sim.wait_for_calls(2)
-        time.sleep(1)  # The quick answer has to be stored.
+    terminal, stderr = pty.openpty()
+    environment = os.environ | {"TERM": "xterm", "COLUMNS": "100", "NO_COLOR": "1"}
+    options = {"stdout": subprocess.PIPE, "stderr": stderr, "env": environment, "start_new_session": True}
+    with subprocess.Popen(command, **options) as process, open(terminal, "rb", buffering=0) as screen:
+        os.close(stderr)
+        shown = b""
+        while not re.search(rb"Files [^\n]*1/2", shown):  # The bar says that one file is finished.
+            shown += screen.read(4096)
         os.killpg(process.pid, signal.SIGINT)  # As a terminal does.
-        out, err = process.communicate()
-    assert process.returncode == 130, err
+        with contextlib.suppress(OSError):  # A terminal ends with an error.
+            while piece := screen.read(4096):
+                shown += piece
+        out = process.stdout.read()
+    assert process.returncode == 130, shown
     assert [record["status"] for record in json.loads(out)] == ["complete", "failed"]
-    assert "Traceback" not in err
+    assert b"Traceback" not in shown
     if client:
         assert client.list_jobs(limit=1)[0].error == "cancelled"
 

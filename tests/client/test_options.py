@@ -50,6 +50,7 @@ def test_a_key_stays_with_its_own_provider(monkeypatch, sim):
         ({"model": "anthropic/m"}, "Set ANTHROPIC_API_KEY"),
         ({"model": "openai-compatible/m"}, "needs a base URL"),
         ({"model": "openai/m", "base_url": "https://openrouter.ai/api/v1"}, "openrouter/NAME"),
+        ({"model": "openai/m", "max_output_tokens": 2**32}, "number of tokens"),
         ({"model": "openai/m", "consensus": 4}, "1, 2, 3, 5"),
         ({"model": "openai/m", "recipe": "invoice"}, "not both"),
         ({"model": "openai/m", "ocr_key": "k"}, "needs an OCR model"),

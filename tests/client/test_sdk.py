@@ -81,6 +81,16 @@ def test_a_partial_job_is_an_error_that_carries_what_succeeded(client, sim):
     assert 100 < len(extraction.data["items"]) < 200
 
 
+def test_a_chunk_that_breaks_the_schema_is_a_problem_of_its_own_file(client, sim):
+    sim.answer = lambda call: {"total": "much" if "Total:" in call.chunk else 1}
+    schema = {"type": "object", "properties": {"total": {"type": "number"}}}
+    files = [File("long.md", long_invoice_text(100).encode()), File("short.md", b"Text")]
+    extraction = client.extract(
+        files, schema=schema, model=MODEL, chunk_budget_tokens=256, allow_partial=True
+    )
+    assert [bool(answer.problems) for answer in extraction.answers] == [True, False]
+
+
 def test_many_files_come_back_in_order_through_several_pages(client, monkeypatch):
     monkeypatch.setattr(async_client, "FILES_A_PAGE", 5)
     files = [File("same.md", invoice_text(number=str(number)).encode()) for number in range(12)]

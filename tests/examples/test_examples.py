@@ -30,7 +30,7 @@ def node_example(tmp_path_factory):
     need_program("node")
     copy = tmp_path_factory.mktemp("node")
     shutil.copytree(EXAMPLES / "node", copy / "examples/node", ignore=shutil.ignore_patterns("node_modules"))
-    (copy / "gen").symlink_to(ROOT / "gen")
+    (copy / "proto").symlink_to(ROOT / "proto")
     options = ("--prefer-offline", "--no-audit", "--no-fund", "--ignore-scripts", "--fetch-retries=0")
     installed = run(need_program("npm"), "ci", *options, cwd=copy / "examples/node")
     if installed.returncode:

@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from chunkchef.cli.parameters import COUNT, given, model_options, output_options, server_options
+from chunkchef.cli.parameters import given, model_options, output_options, server_options
 
 
 @click.command()
@@ -29,7 +29,7 @@ from chunkchef.cli.parameters import COUNT, given, model_options, output_options
 @click.option(
     "--dedupe-by", multiple=True, metavar="KEY", help="Collapse records equal in these keys. Repeatable."
 )
-@click.option("--chunk-budget-tokens", type=COUNT, metavar="N", help="Document tokens in one call (8,000).")
+@click.option("--chunk-budget-tokens", type=int, metavar="N", help="Document tokens in one call (8,000).")
 @click.option("--include", multiple=True, metavar="PATTERN", help="Read only names like '*.pdf'. Repeatable.")
 @click.option("--extraction-mode", type=click.Choice(["hybrid", "ocr-always"]), help="When pages go to OCR.")
 @click.option("--ocr-model", metavar="PROVIDER/NAME", help="Replaces the built-in OCR.")

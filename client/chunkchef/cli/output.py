@@ -66,6 +66,10 @@ class Destination:
         format_name = self._format or ("json" if any(answer.json for answer in answers) else "text")
         try:
             self._put(self._content(outcome, format_name, is_bare=is_one_file and len(answers) == 1))
+        except BrokenPipeError:
+            # The reader has left, as `head` does. What failed is still to be said.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            return False
         except (OSError, InputError) as error:
             if not self.path:
                 raise

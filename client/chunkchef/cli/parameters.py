@@ -12,7 +12,6 @@ if TYPE_CHECKING:
 Command = TypeVar("Command", bound=Callable[..., Any])
 
 FORMATS = ("text", "json", "jsonl", "csv", "xlsx", "raw")
-COUNT = click.IntRange(0, 2**31 - 1)
 
 
 def together(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
@@ -50,7 +49,7 @@ model_options = together(
     ),
     click.option("--base-url", metavar="URL", help="Replaces the provider's address (.../v1)."),
     click.option("--reasoning-effort", metavar="LEVEL", help="Such as none, low, medium or high."),
-    click.option("--max-output-tokens", type=COUNT, metavar="N", help="The most tokens in one answer."),
+    click.option("--max-output-tokens", type=int, metavar="N", help="The most tokens in one answer."),
 )
 
 output_options = together(

@@ -1,5 +1,6 @@
 """Runs a command's sources through as many jobs as they need, keeping whatever succeeds."""
 
+import signal
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -43,13 +44,23 @@ class Outcome:
 
 def run(task: Task) -> Outcome:
     request = plan_job(task.prompts, task.schema, task.options).request
-    with _client_for(task, request) as client:
+    with _stopping_as_on_ctrl_c(), _client_for(task, request) as client:
         with showing_progress(task.quiet) as display:
             outcome = _Run(client, task, display).outcome()
         if request.webhook_url and not task.server:
             for extraction in outcome.extractions:
                 _await_webhook(client, extraction.job.id)
     return outcome
+
+
+@contextmanager
+def _stopping_as_on_ctrl_c() -> Iterator[None]:
+    """Otherwise SIGTERM would leave the job running, or the embedded server's files on disk."""
+    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, before)
 
 
 @contextmanager

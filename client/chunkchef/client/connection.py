@@ -44,7 +44,6 @@ ERROR_OF_CODE = {
     grpc.StatusCode.INVALID_ARGUMENT: errors.InputError,
     grpc.StatusCode.FAILED_PRECONDITION: errors.InputError,
     grpc.StatusCode.ALREADY_EXISTS: errors.InputError,
-    grpc.StatusCode.NOT_FOUND: errors.NotFoundError,
     grpc.StatusCode.RESOURCE_EXHAUSTED: errors.LimitError,
 }
 
@@ -138,6 +137,8 @@ class Connection:
                 "Check that `chunkchef serve` is running, that this is its gRPC address (by default port "
                 f"{DEFAULT_PORT}) and that it starts with grpcs:// for TLS or grpc:// for none."
             )
+        if code == grpc.StatusCode.NOT_FOUND:
+            return errors.NotFoundError(f"{details}. Check that it exists and belongs to this key's account.")
         if code in ERROR_OF_CODE:
             return ERROR_OF_CODE[code](details)
         return errors.ServerError(f"The server failed ({code.name}: {details}). Its log has the cause.")

@@ -20,6 +20,9 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 PROBLEMS_IN_A_MESSAGE = 5
+BREAKS_THE_SCHEMA = "the answer breaks the schema"
+# A row shows these faults only as warnings, yet they make the job PARTIAL.
+FAULT_WARNINGS = (BREAKS_THE_SCHEMA, "merge and evidence are missing")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -192,12 +195,13 @@ def _reading_problems(file: pb.OcrResult) -> list[str]:
 
 def _chunk_problems(chunk: pb.LlmResult) -> list[str]:
     problems = [chunk.error] if chunk.status == pb.JOB_LLM_STATUS_FAILED else _schema_problems(chunk)
+    problems = problems or [text for text in chunk.warnings if text.startswith(FAULT_WARNINGS)]
     place = f"chunk {chunk.chunk_index + 1} of {chunk.chunk_total}: " if chunk.chunk_total > 1 else ""
     return [place + problem for problem in problems]
 
 
 def _schema_problems(row: pb.LlmResult | pb.MergedResult) -> list[str]:
-    return [f"the answer breaks the schema: {error}" for error in row.schema_errors]
+    return [f"{BREAKS_THE_SCHEMA}: {error}" for error in row.schema_errors]
 
 
 def _review(

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
+LARGEST_INT32 = 2**31 - 1
 PROMPT_FOR_A_SCHEMA = (
     "Extract the fields of the JSON schema from the document that follows the line of dashes. You may be "
     "seeing only a part of it. List every record in this part, in order. Give null for what is not here: "
@@ -86,7 +87,7 @@ def plan_job(
         "" if schema is None else schema_text(schema),
         "",
     )
-    if recipe := options.get("recipe"):
+    if (recipe := options.get("recipe")) is not None:
         if prompts:
             raise InputError("A recipe brings its own prompt. Give a recipe or a prompt, not both.")
         recipe = recipe if isinstance(recipe, Recipe) else load_recipe(recipe)
@@ -125,6 +126,12 @@ def _chosen(options: Mapping[str, object], name: str, choices: Mapping[Any, T], 
     return choices[value]
 
 
+def _tokens(count: int) -> int:
+    if not 0 <= count <= LARGEST_INT32:
+        raise InputError(f"{count} is not a number of tokens. Give one from 0 to {LARGEST_INT32:,}.")
+    return count
+
+
 def _neural(options: JobOptions) -> v1.NeuralConfig:
     model = options.get("model") or ""
     if not model:
@@ -138,8 +145,8 @@ def _neural(options: JobOptions) -> v1.NeuralConfig:
         api_key=endpoint.key,
         base_url=endpoint.base_url,
         reasoning_effort=options.get("reasoning_effort", ""),
-        chunk_budget_tokens=options.get("chunk_budget_tokens", 0),
-        max_output_tokens=options.get("max_output_tokens", 0),
+        chunk_budget_tokens=_tokens(options.get("chunk_budget_tokens", 0)),
+        max_output_tokens=_tokens(options.get("max_output_tokens", 0)),
     )
 
 
