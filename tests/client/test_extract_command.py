@@ -237,7 +237,7 @@ def test_ctrl_c_cancels_the_job_and_writes_what_was_finished(request, invoice, s
     terminal, stderr = pty.openpty()
     environment = os.environ | {"TERM": "xterm", "COLUMNS": "100", "NO_COLOR": "1"}
     options = {"stdout": subprocess.PIPE, "stderr": stderr, "env": environment, "start_new_session": True}
-    with subprocess.Popen(command, **options) as process, open(terminal, "rb", buffering=0) as screen:
+    with subprocess.Popen(command, **options) as process, os.fdopen(terminal, "rb", buffering=0) as screen:
         os.close(stderr)
         shown = b""
         while not re.search(rb"Files [^\n]*1/2", shown):  # The bar says that one file is finished.
