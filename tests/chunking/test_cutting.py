@@ -91,9 +91,12 @@ def test_a_line_above_a_table_follows_its_rows_and_no_others(label):
 
 @pytest.mark.parametrize("budget", range(256, 700, 37))
 @pytest.mark.parametrize("in_table", [True, False])
-def test_a_label_outlasts_page_breaks_and_running_headers(budget, in_table):
+@pytest.mark.parametrize(
+    "running", ["Fuel tax copy", pipe_table(["Northline", "Mileage"], [("A-7", "Copy")])]
+)
+def test_a_label_outlasts_page_breaks_and_running_headers(budget, in_table, running):
     def page(number, line, rows):
-        return f"# Mileage\n\nFuel tax copy\n\n{line}{pipe_table(NAMES, rows)}\n\nPage {number} of 3"
+        return f"# Mileage\n\n{running}\n\n{line}{pipe_table(NAMES, rows)}\n\n{PROSE[:125]}\n\nPage {number}"
 
     label = [("Unit 118", "", "")] if in_table else []
     first = page(1, "" if in_table else "Unit 118\n\n", label + trips(0, 30))

@@ -5,7 +5,8 @@ from chunkchef.service.documents import Document, Page, TextFormat
 
 def document_of(*pages, text_format=TextFormat.MARKDOWN):
     return Document(
-        format=text_format, pages=tuple(Page(number=number, text=text) for number, text in enumerate(pages, 1))
+        format=text_format,
+        pages=tuple(Page(number=number, text=text) for number, text in enumerate(pages, 1)),
     )
 
 

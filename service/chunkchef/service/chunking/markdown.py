@@ -29,9 +29,10 @@ _LABEL_ROW = re.compile(rf"\| ?([^|\s][^|]{{0,{MAX_LABEL_CHARS}}}+)\|(?:(?: *\|)
 
 def markdown_blocks(text: str) -> Iterator[Block]:
     at = 0
+    unclosed: set[str] = set()
     while match := _STRUCTURE.search(text, at):
         yield from _paragraphs(text, at, match.start())
-        block = _block(text, match)
+        block = _code(text, match, unclosed) if match["fence"] else _block(text, match)
         yield block
         at = block.end
     yield from _paragraphs(text, at, len(text))
@@ -43,14 +44,20 @@ def _block(text: str, match: re.Match[str]) -> Block:
         return _table(text, match)
     if match["html"]:
         return html_table(text, start, len(text))
-    if fence := match["fence"]:
-        closing = re.compile(rf"^ {{0,3}}{fence}+[ \t\r]*$", re.MULTILINE).search(text, end)
-        # A stray fence must not hide the structure of all that follows.
-        return Paragraph(start=start, end=closing.end() if closing else end, split=_split_code)
     level = len(match["hashes"]) if match["hashes"] else 1 if "=" in match["underline"] else 2
     title = (match["title"] or match["underlined"]).strip()
     frame = Frame(opening="#" * level + " ", words=title, ending="\n\n")
     return Heading(start=start, end=end, level=level, frame=frame)
+
+
+def _code(text: str, opening: re.Match[str], unclosed: set[str]) -> Paragraph:
+    fence, end = opening["fence"], opening.end()
+    closer = re.compile(rf"^ {{0,3}}{fence}+[ \t\r]*$", re.MULTILINE)
+    if fence not in unclosed and (closing := closer.search(text, end)):
+        return Paragraph(start=opening.start(), end=closing.end(), split=_split_code)
+    # A stray fence must not hide the structure of all that follows.
+    unclosed.add(fence)
+    return Paragraph(start=opening.start(), end=end)
 
 
 def _paragraphs(text: str, start: int, end: int) -> Iterator[Paragraph]:
@@ -86,11 +93,8 @@ def _starts_table(text: str, line: str, end: int, columns: str) -> bool:
 
 
 def _split_code(text: str, unit: Unit) -> Iterator[Unit]:
-    opening, newline, _ = text[unit.start : unit.end].partition("\n")
-    if not newline:
-        yield from split_prose(text, unit)
-        return
-    body = unit.start + len(opening)
+    body = text.index("\n", unit.start)
+    opening = text[unit.start : body]
     fence = text.rfind("\n", body, unit.end)
     closing = text[fence : unit.end]
     context = (*unit.context, Frame(words=opening))

@@ -17,6 +17,10 @@ MAX_LABEL_CHARS = 120
 MAX_LABELS = 3
 # A line this short is a label even if it ends like a sentence: "Harbor Freight Inc."
 MAX_DOTTED_LABEL_CHARS = 40
+# What may stand between two pages of a table: this many small tables, of this size.
+MAX_RUNNING_TABLES = 2
+MAX_RUNNING_ROWS = 3
+MAX_RUNNING_CHARS = 500
 
 _PAGE_MARK = re.compile(
     r"\b(?:page|seite|página|pagina|стр\w*\.?|blatt)\s*\d|^\W*\d+\s*(?:(?:of|von|de|sur|из|/)\s*\d+)?\W*$"
@@ -41,6 +45,7 @@ class Paragraph(Struct, frozen=True, kw_only=True):
     # Its last lines without markup, one of which may label a table that follows.
     lines: Sequence[str] = ()
     split: Splitter = split_prose
+    kind: Kind = Kind.BLOCK
 
 
 class Row(Struct, frozen=True, kw_only=True):
@@ -70,7 +75,7 @@ Block = Heading | Paragraph | Table
 def outline(blocks: Iterable[Block], page_starts: Sequence[int] = (), outer: Context = ()) -> Iterator[Unit]:
     place = _Place(page_starts, outer)
     gap: list[Heading | Paragraph] = []
-    for block in blocks:
+    for block in _without_running_tables(list(blocks), page_starts):
         if isinstance(block, Table):
             yield from place.table(gap, block)
             gap = []
@@ -99,12 +104,11 @@ class _Place:
             is_lead = leads_from is not None and index >= leads_from
             if isinstance(block, Heading):
                 context = self._enter(block)
-            carried = self._carried_labels() if is_lead else ()
             yield Unit(
-                kind=Kind.LEAD if is_lead or isinstance(block, Heading) else Kind.BLOCK,
+                kind=Kind.LEAD if is_lead or isinstance(block, Heading) else block.kind,
                 start=block.start,
                 end=block.end,
-                context=context + carried,
+                context=context if leads_from is None else context + self._carried_labels(),
                 split=block.split if isinstance(block, Paragraph) else partial(_split_heading, block.frame),
             )
             if isinstance(block, Heading):
@@ -133,6 +137,7 @@ class _Place:
         header = Frame(opening=table.header)
         context = (*above, header, *self._label_frames())
         run: list[Row] = []
+        before, inherited = self._labels, context
         for row in _without_false_labels(table.rows):
             if row.label:
                 # Two labels in a row are a group and its subgroup; a single one replaces the subgroup.
@@ -162,7 +167,8 @@ class _Place:
         lines = [line for block in gap if isinstance(block, Paragraph) for line in block.lines]
         near = _closing_lines(gap)
         continues = last is not None and last.columns == table.columns
-        if last and continues and (self._turns_page(last, table) or any(map(_PAGE_MARK.search, near))):
+        turns_page = last is not None and _turns_page(self._page_starts, last, table)
+        if continues and (turns_page or any(map(_PAGE_MARK.search, near))):
             # Running headers stand between the parts of a table, and must not push its label out.
             near = [line for line in near if line not in self._seen_lines or line in self._past_captions]
             captions = [line for line in near if not _PAGE_MARK.search(line)][-1:]
@@ -179,9 +185,6 @@ class _Place:
         self._seen_lines.update(lines)
         self._past_captions.update(captions)
         return captions
-
-    def _turns_page(self, last: Table, table: Table) -> bool:
-        return bisect_right(self._page_starts, last.end) != bisect_right(self._page_starts, table.start)
 
     def _enter(self, heading: Heading) -> Context:
         """Gives what the heading itself stands under. A running title or page number changes nothing."""
@@ -206,13 +209,40 @@ class _Place:
         return tuple(Frame(opening=row.label_row) for row in self._labels)
 
 
+def _turns_page(page_starts: Sequence[int], before: Table, after: Table) -> bool:
+    return bisect_right(page_starts, before.end) != bisect_right(page_starts, after.start)
+
+
+def _without_running_tables(blocks: list[Block], page_starts: Sequence[int]) -> Iterator[Block]:
+    """A page header or footer set in columns is no end to the table that it interrupts."""
+    running: set[int] = set()
+    tables = [block for block in blocks if isinstance(block, Table)]
+    for index, table in enumerate(tables):
+        between: list[int] = []
+        for later in tables[index + 1 : index + 2 + MAX_RUNNING_TABLES]:
+            if later.columns == table.columns:
+                if len(table.rows) + len(later.rows) > 2 * MAX_RUNNING_ROWS and _turns_page(
+                    page_starts, table, later
+                ):
+                    running.update(between)
+                break
+            if len(later.rows) > MAX_RUNNING_ROWS or later.end - later.start > MAX_RUNNING_CHARS:
+                break
+            between.append(later.start)
+    for block in blocks:
+        yield Paragraph(start=block.start, end=block.end, kind=Kind.ROW) if block.start in running else block
+
+
 def _without_false_labels(rows: Sequence[Row]) -> Iterator[Row]:
-    """Rows with one cell filled are data if there are many, or if no other row follows."""
+    """Rows with one cell filled are data if there are many."""
     is_sparse = sum(row.kind is Kind.LEAD for row in rows) > len(rows) / 2
     for kind, group in groupby(rows, attrgetter("kind")):
         run = list(group)
-        if kind is Kind.LEAD and (is_sparse or len(run) > MAX_LABELS or run[-1] is rows[-1]):
+        if kind is Kind.LEAD and (is_sparse or len(run) > MAX_LABELS):
             run = [Row(start=row.start, end=row.end) for row in run]
+        elif kind is Kind.LEAD and run[-1] is rows[-1]:
+            # It ends the table, or labels the rows on the next page.
+            run[-1] = replace(run[-1], kind=Kind.ROW)
         yield from run
 
 

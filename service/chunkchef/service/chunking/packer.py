@@ -73,6 +73,8 @@ class Packer:
             unit = next(sources[-1], None) if sources else replace(leads.pop(), kind=Kind.BLOCK)
             if unit is None:
                 sources.pop()
+            elif unit.kind is Kind.ROW and not leads:
+                yield Run(first=unit, last=unit)
             elif unit.kind in LEADS and len(leads) < MAX_LEADS:
                 leads.append(unit)
             elif unit.kind in LEADS:

@@ -17,7 +17,8 @@ _SPACED = re.compile(rf"(?<![\d.,/:])\d{{1,3}}(?:[{_GAPS}]\d{{3}})+(?:[.,]\d+)?(
 _SPACED_HINT = re.compile(rf"\d[{_GAPS}]\d\d\d")
 _GROUPED = re.compile(r"[1-9]\d{0,2}(?:([.,'])\d{2,3})??(?:([.,'])\d{3})+|[1-9]\d?(?:,\d\d)+,\d{3}")
 _SIGN_BEFORE = re.compile(
-    rf"(?:(?<![^\W{UNSPACED}])(?<![{_MINUS}])(?P<minus>[{_MINUS}])(?P<gap> )?|(?P<bracket>\())"
+    rf"(?:(?:(?<![^\W{UNSPACED}])|(?<=\bEUR|\bCHF|\bUSD))(?<![{_MINUS}])"
+    rf"(?P<minus>[{_MINUS}])(?P<gap> )?|(?P<bracket>\())"
     rf"(?:{_CURRENCY}[{_GAPS}]?)?\Z"
 )
 _BRACKET_AFTER = re.compile(rf"[{_GAPS}]?(?:{_CURRENCY}|%)?\)")

@@ -1,0 +1,277 @@
+"""Measures evidence, with known right answers standing in for a model's.
+
+    python bench/evidence.py DIR [--ocr] [--draw FOLDER]
+
+DIR holds longlists/ (PDFs, each with its records as JSON) and corpus/ (with manifest.json).
+"""
+
+import argparse
+import json
+import random
+import re
+import sys
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+from msgspec.structs import replace
+
+from chunkchef.service import reading
+from chunkchef.service.answers import Source, cite
+from chunkchef.service.chunking import cut
+from chunkchef.service.documents import Document
+from chunkchef.service.limits import Limits
+from chunkchef.service.reading.types import ReadOptions, Recognized, Split
+from chunkchef.v1.result_pb2 import EVIDENCE_MATCH_NOT_FOUND, Citation, Evidence
+
+CHANGED_SHARE = 0.05
+REMOVED_SHARE = 0.02
+SEEDS = range(5)
+TIMED_RUNS = 5
+
+Records = list[dict[str, Any]]
+
+
+class Tally:
+    """Sums each figure over the files, and remembers whether any missed its goal."""
+
+    def __init__(self) -> None:
+        self._counts: dict[str, tuple[int, int, float]] = {}
+
+    def add(self, figure: str, good: int, total: int, goal: float) -> None:
+        good_before, total_before, _ = self._counts.get(figure, (0, 0, goal))
+        self._counts[figure] = good_before + good, total_before + total, goal
+
+    def report(self) -> bool:
+        for figure, (good, total, goal) in self._counts.items():
+            print(
+                f"{figure:<48}{good:>7,} of {total:<7,}{good / total:>8.2%}",
+                f"(goal {goal:.0%})" * bool(goal),
+            )
+        return all(good >= total * goal for good, total, goal in self._counts.values())
+
+
+def read(path: Path, *, ocr: bool) -> Document:
+    options = ReadOptions(ocr_always=False, limits=Limits(), workers=1)
+    first = reading.read(path, path.name, options)
+    parts = (
+        [reading.read(path, path.name, options, pages) for pages in first.ranges]
+        if isinstance(first, Split)
+        else [first]
+    )
+    needs = [need for part in parts for need in part.needs]
+    recognized = {
+        need.key: reading.recognize(path, need, Limits()) if ocr else Recognized() for need in needs
+    }
+    return reading.assemble(parts, recognized)
+
+
+def evidence_of(answer: Any, document: Document) -> Evidence:
+    return cite(json.dumps(answer), [Source(file="file", document=document)])
+
+
+def true_rows(records: Records, document: Document) -> list[tuple[int, list[str]]]:
+    """Each record's page and cells, without the matcher: the next row with its values as whole cells."""
+    rows = (
+        (page.number, [cell.strip() for cell in line.strip("|").split("|")])
+        for page in document.pages
+        for line in page.text.splitlines()
+        if line.startswith("|")
+    )
+    # One value may come from the label of the record's group.
+    return [
+        next(row for row in rows if len(not_in(record, row[1])) <= ("vehicle" in record))
+        for record in records
+    ]
+
+
+def not_in(record: dict[str, Any], cells: list[str]) -> list[str]:
+    spellings = {
+        key: {str(value), f"{value:,.1f}"} if not isinstance(value, str) else {value}
+        for key, value in record.items()
+    }
+    return [
+        key for key, spelt in spellings.items() if record[key] not in ("", None) and not spelt & set(cells)
+    ]
+
+
+def by_record(evidence: Evidence) -> dict[int, dict[str, Citation]]:
+    found: dict[int, dict[str, Citation]] = {}
+    for citation in evidence.citations:
+        index, _, key = citation.field[1:].partition("].")
+        found.setdefault(int(index), {})[key] = citation
+    return found
+
+
+def measure_right_answer(tally: Tally, records: Records, document: Document, path: Path) -> None:
+    import pypdfium2
+
+    evidence = evidence_of(records, document)
+    citations = by_record(evidence)
+    pages = [(page.get_textpage(), *page.get_size()) for page in pypdfium2.PdfDocument(path)]
+
+    def printed(page: int, left: float, top: float, right: float, bottom: float) -> str:
+        """What another PDF library finds in that part of the page."""
+        text, width, height = pages[page - 1]
+        inset = (bottom - top) / 8
+        bounds = left * width, (1 - bottom + inset) * height, right * width, (1 - top - inset) * height
+        return "".join(text.get_text_bounded(*bounds).split())
+
+    for index, (record, (page, cells)) in enumerate(zip(records, true_rows(records, document), strict=True)):
+        for key in [key for key, value in record.items() if value not in ("", None)]:
+            citation = citations[index][key]
+            box, is_found = citation.box, citation.match != EVIDENCE_MATCH_NOT_FOUND
+            tally.add("long lists: values found", is_found, 1, 0.99)
+            under = is_found and printed(citation.page, box.x, box.y, box.x + box.width, box.y + box.height)
+            tally.add(
+                "long lists: box covers just the quote", under == "".join(citation.quote.split()), 1, 0.98
+            )
+            if key not in not_in(record, cells) and key != "vehicle":
+                line = printed(page, 0, box.y, 1, box.y + box.height) if citation.page == page else ""
+                is_own = all("".join(cell.split()) in line for cell in cells)
+                tally.add("long lists: cells cited in their own row", is_own, 1, 0.98)
+    tally.add("none removed: lists with no uncited row", not evidence.uncited_rows, 1, 1)
+
+
+def measure_wrong_amounts(tally: Tally, records: Records, document: Document, chance: random.Random) -> None:
+    amounts = [
+        (at, key) for at, record in enumerate(records) for key in record if type(record[key]) in (int, float)
+    ]
+    for figure, change in (
+        ("one digit changed", one_digit_changed),
+        ("taken from another row", from_another_row),
+    ):
+        wrong = [dict(record) for record in records]
+        chosen = chance.sample(amounts, round(len(amounts) * CHANGED_SHARE))
+        for at, key in chosen:
+            wrong[at][key] = change(records, at, key, chance)
+        citations = by_record(evidence_of(wrong, document))
+        caught = sum(citations[at][key].match == EVIDENCE_MATCH_NOT_FOUND for at, key in chosen)
+        tally.add(f"amounts {figure}: NOT_FOUND", caught, len(chosen), 0.95)
+
+
+def one_digit_changed(records: Records, at: int, key: str, chance: random.Random) -> float:
+    text = str(records[at][key])
+    digit = chance.choice(list(re.finditer(r"\d", text)))
+    other = chance.choice([other for other in "0123456789" if other != digit[0]])
+    return float(text[: digit.start()] + other + text[digit.end() :])
+
+
+def from_another_row(records: Records, at: int, key: str, chance: random.Random) -> Any:
+    return chance.choice([record[key] for record in records if record[key] != records[at][key]])
+
+
+def measure_removed_records(
+    tally: Tally, records: Records, document: Document, chance: random.Random
+) -> None:
+    removed = set(chance.sample(range(len(records)), round(len(records) * REMOVED_SHARE)))
+    rows = true_rows(records, document)
+    expected = {(rows[at][0], f"| {' | '.join(rows[at][1])} |") for at in removed}
+    evidence = evidence_of([record for at, record in enumerate(records) if at not in removed], document)
+    reported = {(row.page, row.text) for row in evidence.uncited_rows}
+    tally.add("2% removed: their rows are uncited", len(expected & reported), len(expected), 0.95)
+    tally.add("2% removed: uncited rows are theirs", len(expected & reported), len(reported), 0.95)
+
+
+def measure_chunks(tally: Tally, records: Records, document: Document) -> None:
+    """Each record must stand in a chunk with its group's label."""
+    for budget in (1_000, 8_000):
+        lines = (
+            (line, chunk.text[: chunk.text.index(line)])
+            for chunk in cut(document, budget)
+            for line in chunk.text.splitlines()
+        )
+        for record, (_, cells) in zip(records, true_rows(records, document), strict=True):
+            above = next((above for line, above in lines if line == f"| {' | '.join(cells)} |"), "")
+            labels = re.findall(r"Unit (\d+)", above)
+            is_whole = "|---" in above and ("vehicle" not in record or labels[-1:] == [record["vehicle"]])
+            tally.add(f"chunks of {budget:,} tokens: rows with header, label", is_whole, 1, 1)
+
+
+def measure_fields(tally: Tally, corpus: Path, *, ocr: bool, folder: Path | None) -> None:
+    for entry in json.loads((corpus / "manifest.json").read_text()):
+        if entry.get("fields") and (ocr or not entry["needs_ocr"]):
+            path = corpus / entry["file"]
+            document = read(path, ocr=entry["needs_ocr"])
+            evidence = evidence_of(entry["fields"], document)
+            missed = [
+                citation.field
+                for citation in evidence.citations
+                if citation.match == EVIDENCE_MATCH_NOT_FOUND
+            ]
+            for field in missed:
+                print(f"not found in {entry['file']}: {field} = {entry['fields'][field]!r}")
+            figure, goal = (
+                ("scans: fields found", 0) if entry["needs_ocr"] else ("invoices: fields found", 0.99)
+            )
+            tally.add(figure, len(entry["fields"]) - len(missed), len(entry["fields"]), goal)
+            if folder and entry["pages"]:
+                draw(path, document, evidence, folder)
+
+
+def draw(path: Path, document: Document, evidence: Evidence, folder: Path) -> None:
+    """Saves the first cited page with its boxes."""
+    from io import BytesIO
+
+    from PIL import Image, ImageDraw
+
+    number = min(citation.page for citation in evidence.citations if citation.page)
+    picture = reading.render_page(path, number, document.pages[number - 1].turn, Limits())
+    image = Image.open(BytesIO(picture.data)).convert("RGB")
+    for box in (citation.box for citation in evidence.citations if citation.page == number):
+        corners = box.x, box.y, box.x + box.width, box.y + box.height
+        ImageDraw.Draw(image).rectangle(
+            [at * size for at, size in zip(corners, image.size * 2, strict=True)], outline="red", width=2
+        )
+    folder.mkdir(parents=True, exist_ok=True)
+    image.save(folder / f"{path.name}.png")
+
+
+def cpu_seconds(work: Callable[[], object]) -> float:
+    def runs() -> Iterator[float]:
+        for _ in range(TIMED_RUNS):
+            start = time.process_time()
+            work()
+            yield time.process_time() - start
+
+    return sorted(runs())[TIMED_RUNS // 2]
+
+
+def report_speed(name: str, records: Records, document: Document) -> None:
+    pages = [replace(page, number=number) for number, page in enumerate(document.pages * 10, 1)]
+    longer = replace(document, pages=tuple(pages))
+    once = cpu_seconds(lambda: evidence_of(records, document))
+    tenfold = cpu_seconds(lambda: evidence_of(records * 10, longer))
+    cutting = cpu_seconds(lambda: cut(document, 8_000))
+    print(
+        f"{name}: {len(records):,} records in {once:.3f} s ({once / len(records) * 1000:.3f} s per 1,000), "
+        f"ten times as many {tenfold / once:.1f} times as long; cut into chunks in {cutting * 1000:.1f} ms"
+    )
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("folder", type=Path, metavar="DIR")
+    parser.add_argument("--ocr", action="store_true", help="also read the scans, with the built-in engine")
+    parser.add_argument("--draw", type=Path, metavar="FOLDER", help="save cited pages with their boxes")
+    arguments = parser.parse_args()
+    tally = Tally()
+    for path in sorted((arguments.folder / "longlists").glob("*.pdf")):
+        records, document = json.loads(path.with_suffix(".json").read_text()), read(path, ocr=False)
+        measure_right_answer(tally, records, document, path)
+        for chance in map(random.Random, SEEDS):
+            measure_wrong_amounts(tally, records, document, chance)
+            measure_removed_records(tally, records, document, chance)
+        measure_chunks(tally, records, document)
+        report_speed(path.stem, records, document)
+        if arguments.draw:
+            draw(path, document, evidence_of(records, document), arguments.draw)
+    measure_fields(tally, arguments.folder / "corpus", ocr=arguments.ocr, folder=arguments.draw)
+    return 0 if tally.report() else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

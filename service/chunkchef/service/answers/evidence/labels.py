@@ -1,0 +1,84 @@
+"""How well the words printed beside a value fit the name of its field."""
+
+import re
+from collections.abc import Sequence
+from functools import lru_cache
+
+from chunkchef.service.answers.evidence.rows import Hit, Role, Row
+from chunkchef.service.answers.matching.words import words_of
+
+LABEL_REACH_CHARS = 60
+CACHED_NAMES = 1024
+# A word this long also counts at the start or end of a longer one: Rechnungsdatum.
+MIN_STEM_LETTERS = 5
+# What a label is worth on the value's own line, as its column's name, and just above it.
+BESIDE_SCORE = 3.0
+COLUMN_SCORE = 2.5
+ABOVE_SCORE = 1.5
+# Each word of a label that the name lacks makes it fit a little less: "Total" beats "Total tax".
+EXTRA_WORD_COST = 0.05
+
+# Schemas are mostly in English, whatever the documents are in.
+_SYNONYMS = (
+    "total gross gesamt gesamtbetrag summe brutto bruttosumme endbetrag totale totaal ttc "
+    "итого всего 合計 合计 总计",
+    "subtotal net netto nettobetrag zwischensumme ht subtotaal neto liquido base 小計 小计",
+    "amount betrag importe valor montant importo bedrag сумма 金額 金额",
+    "tax vat mwst ust steuer iva tva btw gst imposto ндс налог 税額 税额",
+    "date dated datum fecha data дата от 日付 日期",
+    "due payable fallig zahlbar vencimiento vencimento echeance scadenza vervaldatum срок 期限",
+    "number no nr num id nummer numero номер 番号 号码 编号",
+    "invoice bill rechnung factura fatura facture fattura factuur счет 請求 发票",
+    "order po bestellung auftrag pedido commande ordine заказ 注文 订单",
+    "customer buyer client kunde kaufer cliente klant покупатель 客户",
+    "supplier seller vendor lieferant verkaufer proveedor fornecedor fournisseur поставщик 供应",
+    "quantity qty menge anzahl cantidad quantidade quantite aantal количество 数量",
+    "price rate preis precio preco prix prezzo prijs цена 単価 单价",
+    "delivery shipping lieferung versand entrega envio livraison доставка",
+)
+_MEANINGS = {word: words for line in _SYNONYMS if (words := frozenset(line.split())) for word in words}
+_CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
+# The label of a value starts after the figure or element before it.
+_EARLIER_VALUE = re.compile(r".*(?:\d(?![\d.,]* ?%)|</[^<>]*>)(?=.*[^\W\d]{2})", re.DOTALL)
+
+
+def fit(name: str, hit: Hit, rows: Sequence[Row]) -> float:
+    row = hit.row
+    at = row.start + hit.start
+    beside = row.sheet.raw[
+        max(at - LABEL_REACH_CHARS, row.sheet.raw.rfind("\n", max(at - LABEL_REACH_CHARS, 0), at), 0) : at
+    ]
+    if earlier := _EARLIER_VALUE.match(beside):
+        beside = beside[earlier.end() :]
+    score = BESIDE_SCORE * likeness(name, beside)
+    column = row.column_at(hit.start)
+    if row.table and row.table.names and row.role is not Role.HEADER and column < len(row.table.names):
+        score = max(score, COLUMN_SCORE * likeness(name, row.table.names[column]))
+    if row.index and (above := rows[row.index - 1]).sheet is row.sheet:
+        cells = above.cells() if above.table is row.table else []
+        label = cells[column] if column < len(cells) else above.printed.text
+        score = max(score, ABOVE_SCORE * likeness(name, label[-LABEL_REACH_CHARS:]))
+    return score
+
+
+@lru_cache(maxsize=CACHED_NAMES)
+def likeness(name: str, label: str) -> float:
+    """The share of the name's words that the label has, in any language."""
+    printed = [word for word in _words(label) if not word.isdigit()] + ["number"] * (
+        "#" in label or "№" in label
+    )
+    meanings = [_MEANINGS.get(word, frozenset((word,))) for word in _words(name)]
+    matched = sum(any(_has(word, meaning) for word in printed) for meaning in meanings)
+    return matched / len(meanings) / (1 + EXTRA_WORD_COST * max(len(printed) - matched, 0)) if matched else 0
+
+
+def _has(word: str, meaning: frozenset[str]) -> bool:
+    if word in _MEANINGS or word in meaning:
+        return word in meaning
+    return any(
+        len(stem) >= MIN_STEM_LETTERS and (word.startswith(stem) or word.endswith(stem)) for stem in meaning
+    )
+
+
+def _words(text: str) -> list[str]:
+    return words_of(_CAMEL_HUMP.sub(" ", text))
