@@ -57,6 +57,26 @@ Date         Details        Debit     Credit    Note      Balance
     ]
 
 
+def test_debits_and_credits_stay_apart_under_headers_that_run_together():
+    assert rows(
+        markdown("""
+Date          Debit Credit      Balance
+01/02/2025     9.00               11.00
+03/02/2025            2.50        13.50
+""")
+    ) == [
+        ["Date", "Debit", "Credit", "Balance"],
+        ["01/02/2025", "9.00", "", "11.00"],
+        ["03/02/2025", "", "2.50", "13.50"],
+    ]
+
+
+def test_a_value_centred_beside_two_lines_of_text_stays_with_them():
+    words = [*words_of("Hosting for the\nsecond quarter"), Word("90.00", 300, 26, 325, 36)]
+
+    assert lay_out(words, WIDTH, HEIGHT)[0] == "Hosting for the  90.00\nsecond quarter"
+
+
 def test_numbers_set_right_go_under_headers_set_left():
     assert rows(
         markdown("""

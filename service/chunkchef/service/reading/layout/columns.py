@@ -13,16 +13,17 @@ Cells = dict[int, list[Phrase]]
 
 
 class Column:
-    __slots__ = ("left", "lines", "right")
+    __slots__ = ("has_values", "left", "lines", "right")
 
-    def __init__(self, left: float, right: float, lines: int) -> None:
-        self.left, self.right = left, right
+    def __init__(self, left: float, right: float, lines: int, has_values: bool) -> None:
+        self.left, self.right, self.has_values = left, right, has_values
         # Bit n is set if line n has a phrase here.
         self.lines = lines
 
     def absorb(self, other: "Column") -> None:
         self.left, self.right = min(self.left, other.left), max(self.right, other.right)
         self.lines |= other.lines
+        self.has_values |= other.has_values
 
 
 def find_columns(lines: list[Line], rules: Rules) -> list[Column]:
@@ -31,7 +32,14 @@ def find_columns(lines: list[Line], rules: Rules) -> list[Column]:
     leftmost, rightmost = min(line.left for line in split), max(line.right for line in split)
     most = max(len(line.phrases) for line in split)
     entries = [
-        (2 * len(line.phrases) <= most, phrase.right - phrase.left, phrase.left, phrase.right, index)
+        (
+            2 * len(line.phrases) <= most,
+            phrase.right - phrase.left,
+            phrase.left,
+            phrase.right,
+            index,
+            phrase.is_value,
+        )
         for index, line in enumerate(lines)
         for phrase in line.phrases
         if len(line.phrases) > 1 or phrase.right < leftmost or phrase.left > rightmost
@@ -40,26 +48,32 @@ def find_columns(lines: list[Line], rules: Rules) -> list[Column]:
     columns: list[Column] = []
     rights: list[float] = []
     spanning: list[tuple[float, float]] = []
-    for _, _, left, right, index in entries:
+    for _, _, left, right, index, is_value in entries:
         first = end = bisect_right(rights, left)
         while end < len(columns) and columns[end].left < right:
             end += 1
         if end - first == 1:
             column = columns[first]
             column.lines |= 1 << index
+            column.has_values |= is_value
             if left < column.left:
                 column.left = left
             if right > column.right:
                 column.right = rights[first] = right
-        elif _stand_side_by_side(columns[first:end]):
+        elif _stand_side_by_side(columns[first:end]) or (not is_value and _hold_values(columns[first:end])):
             spanning.append((left, right))
         else:
-            column = Column(left, right, 1 << index)
+            column = Column(left, right, 1 << index, is_value)
             for other in columns[first:end]:
                 column.absorb(other)
             columns[first:end], rights[first:end] = [column], [column.right]
     columns = _without_chance_gaps(columns, spanning, lines, rules)
     return _with_headers_joined(columns, lines, rules)
+
+
+def _hold_values(columns: list[Column]) -> bool:
+    """Debits and credits are two columns, though no row has both."""
+    return sum(column.has_values for column in columns) > 1
 
 
 def _stand_side_by_side(columns: list[Column]) -> bool:
@@ -92,7 +106,7 @@ def _without_chance_gaps(
         crossing = sum(left < before.right and column.left < right for left, right in spanning)
         headed = before.lines & column.lines & (1 << _first_split(lines))
         if (
-            not headed
+            not (headed or before.has_values or column.has_values)
             and crossing > (before.lines & column.lines).bit_count()
             and not _is_ruled(before, column, lines, rules)
         ):
@@ -210,7 +224,14 @@ def _cut(words: list[Word], before: Column, column: Column, line: Line) -> int:
         return 0
     is_wide = words[cut].left - words[cut - 1].right > 0.36 * em
     is_flush = min(abs(inside[0].left - column.left), abs(inside[-1].right - column.right)) < slack / 3
-    return cut if is_wide or is_flush else 0
+    # A value is a cell of its own, and so is a header over values.
+    is_value = line.has_value and (
+        (before.has_values and phrase_of(words[:cut]).is_value)
+        or (column.has_values and phrase_of(words[cut:]).is_value)
+    )
+    is_head = not line.has_value and len(words) == 2 and before.has_values and column.has_values
+    is_near = min(abs(inside[0].left - column.left), abs(inside[-1].right - column.right)) < 2 * slack
+    return cut if is_wide or is_flush or is_head or (is_value and is_near) else 0
 
 
 def _spread(

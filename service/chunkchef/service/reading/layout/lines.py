@@ -19,6 +19,7 @@ SAME_LINE_EMS = 0.42
 BULLET_GAP_EMS = 4.0
 
 _BULLETS = frozenset("•◦▪▫■●○‣⁃·➢➤►")
+_is_in_symbol_font = re.compile("[\uf020-\uf0ff]").match
 _CURRENCY_SIGNS = frozenset("$€£¥₹₩₽")
 # An amount, count, date or time, perhaps with a currency or a short unit.
 _VALUE = re.compile(
@@ -80,7 +81,22 @@ def find_lines(words: Iterable[Word], rules: Rules) -> list[Line]:
         else:
             groups.append([word])
             middle, em = word_middle, height
-    return [_line(layer, rules) for group in groups for layer in _layers(group)]
+    lines: list[Line] = []
+    for group in groups:
+        for layer in _layers(group):
+            line = _line(layer, rules)
+            if line.has_value and lines and _is_centred_beside(line, lines[-1]):
+                lines[-1].phrases += line.phrases
+                lines[-1].right, lines[-1].has_value = line.right, True
+            else:
+                lines.append(line)
+    return lines
+
+
+def _is_centred_beside(value: Line, text: Line) -> bool:
+    """Whether a lone value stands half a line below the lone text that it belongs to."""
+    is_pair = len(value.phrases) == len(text.phrases) == 1 and not text.has_value
+    return is_pair and value.left > text.right and text.gap_to(value) < -0.2
 
 
 def _layers(words: list[Word]) -> list[list[Word]]:
@@ -166,7 +182,7 @@ def _is_cell_gap(words: list[Word], index: int) -> bool:
     # The spaces of scripts from Hebrew on are often this wide.
     if max(before.text[-1], word.text[0]) >= "\u0590" and (before.text[-1] + word.text[0]).isalnum():
         return False
-    if _is_justified(words, index):
+    if (before.text.isalpha() and word.text.islower()) or _is_justified(words, index):
         return False
     run = _equal_gaps(words, index)
     return len(run) < 5 or any(has_digit(word.text) for word in run)
@@ -179,7 +195,7 @@ def _leads(sign: Word, word: Word, alone: bool) -> bool:
     if sign.text in _CURRENCY_SIGNS:
         return word.text[0] in "0123456789(-—–"
     return (
-        sign.text in _BULLETS
-        and word.text not in _BULLETS
+        (sign.text in _BULLETS or bool(_is_in_symbol_font(sign.text)))
+        and len(word.text) > 1
         and word.left - sign.right < BULLET_GAP_EMS * (word.bottom - word.top)
     )

@@ -21,6 +21,8 @@ MAX_HEADING_LINES = 2
 TITLE_SIZE = 1.6
 HEADING_SIZE = 1.3
 MAX_DEPTH = 8
+# A box without height would make every distance in ems infinite.
+MIN_HEIGHT = 1e-3
 # A table that follows no more than this may go on from the page before.
 PAGE_HEADER_BLOCKS = 1
 
@@ -55,10 +57,10 @@ def lay_out(
 
 
 def _levelled(word: Word, slope: float) -> Word:
-    across, down = slope * (word.top + word.bottom) / 2, slope * (word.left + word.right) / 2
-    # A box without height would make every distance in ems infinite.
-    bottom = max(word.bottom, word.top + 1e-3)
-    return Word(word.text, word.left + across, word.top - down, word.right + across, bottom - down, word.bold)
+    across = slope * (word.top + word.bottom) / 2
+    middle = (word.top + word.bottom - slope * (word.left + word.right)) / 2
+    half = max(word.bottom - word.top, MIN_HEIGHT) / 2
+    return Word(word.text, word.left + across, middle - half, word.right + across, middle + half, word.bold)
 
 
 def arrange(words: list[Word], rules: Iterable[Box]) -> tuple[str, list[tuple[int, int, Word]]]:

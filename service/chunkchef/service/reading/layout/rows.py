@@ -67,7 +67,7 @@ class Grid:
         gap = self.gaps[index]
         if gap < 0:
             return True
-        if above.bold and not line.bold and (gap > 0.4 or self.ruled[index]):
+        if above.bold and not line.bold and (gap > 0.4 or self.ruled[index] or (0 in row and len(row) > 1)):
             return False
         named = {column for earlier in self.cells[:index] for column in earlier}
         if row.keys() - named and len(row) > 1 and (line.bold or self.value_columns & row.keys()):
@@ -193,6 +193,9 @@ class _RowJoiner:
             return False
         if 0 not in cells and 2 * len(cells) <= len(row):
             return True
+        first = min(cells)
+        if first in row and row[first][0].text[0].isupper() and cells[first][0].text[0].islower():
+            return cells.keys() <= row.keys()
         return len(cells) < len(row) and all(
             column in grid.cells[index - 1] and self._overflowed(row[column][-1], cell[0], column, index)
             for column, cell in cells.items()

@@ -74,7 +74,7 @@ class _Stretch:
         if not self.has_values and self.rows <= 3 and gap < (3.5 if self.has_header else 2.5) and count > 2:
             # Values need not be aligned as their header is.
             is_likely = self.has_header or 2 * len(aligned) >= count or abs(count - len(self.spans)) <= 1
-            return is_likely and clashes <= count // 4
+            return is_likely and clashes <= (count + 1) // 4
         if (
             count > 2
             and clashes <= 1
@@ -94,10 +94,11 @@ class _Stretch:
         count = len(hits)
         over_values = sum(any(span.last.is_value for span in spans) for spans in hits)
         if header.bold > self.last.bold:
+            # Two cells in a table with a header may be a group's label and a remark.
             return (
                 aligned < count
-                or (over_values > 0 and (count > 2 or not self.has_header))
-                or not self.has_values
+                or not (self.has_header and self.has_values)
+                or (over_values > 0 and count > 2)
             )
         if self.has_digits and not self.has_header and (count > self.most_phrases or 2 * aligned < count):
             return True
@@ -213,12 +214,12 @@ def _hangs_on(line: Line, neighbour: Line, stretch: _Stretch, rules: Rules) -> b
     if not spans:
         return stretch.spans[0].left < line.left < stretch.spans[-1].right and line.bold == neighbour.bold
     if line is above and gap > 0:
-        is_alike = gap < 0.55 and line.em == neighbour.em and line.bold == neighbour.bold
+        is_alike = gap < 0.55 and abs(line.em - neighbour.em) < 0.02 * line.em and line.bold == neighbour.bold
         if is_alike and rules.crosses(above.middle, below.middle, line.left, line.right):
             return False
         if spans[0] is stretch.spans[0]:
             # Over the first column stands a title, unless it is set just like the header under it.
-            return is_alike and line.bold and len(spans) == 1
+            return is_alike and len(spans) == 1 and (line.bold or neighbour.phrases[0].text.islower())
         return (is_alike and line.bold) or len(spans) == 1 or _share_a_grid(above, below, stretch, rules)
     phrase, first = line.phrases[0], spans[0]
     if len(spans) > 1:

@@ -18,7 +18,7 @@ SPACE_EMS = 0.21
 
 needs_cleaning = re.compile(
     "[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\xad\u1680\u200e\u200f\u2028-\u202e\u205f"
-    "\ud800-\udfff\uf0a7\uf0b7\uf0d8\ufb00-\ufdff\ufe70-\ufeff\ufffe\uffff]"
+    "\ud800-\udfff\uf0a7\uf0a8\uf0b7\uf0d8\uf0fd\uf0fe\ufb00-\ufdff\ufe70-\ufeff\ufffe\uffff]"
 ).search
 _CLEANING = {
     **dict.fromkeys([*range(0x20), *range(0x7F, 0xA0), *range(0xFDD0, 0xFDF0), 0xFFFF], UNMAPPED),
@@ -26,6 +26,10 @@ _CLEANING = {
     **dict.fromkeys(map(ord, LINE_END_HYPHENS + "\xad"), "-"),
     # Word's bullets, in the Symbol and Wingdings fonts.
     **dict.fromkeys([0xF0A7, 0xF0B7, 0xF0D8], "•"),
+    # Its check boxes, in Wingdings.
+    0xF0A8: "☐",
+    0xF0FD: "☒",
+    0xF0FE: "☑",
 }
 _PRESENTATION_FORMS = re.compile("[\ufb00-\ufdff\ufe70-\ufefc]+")
 _LEFT_TO_RIGHT_RUN = re.compile(r"[$€£%]?[A-Za-zÀ-ɏ\d]+(?:[.,:/+\-@_&'٫٬]+[A-Za-zÀ-ɏ\d]+)*[$€£%]?")
