@@ -36,7 +36,7 @@ LANGUAGES = {
     Script.OTHER: (10, "bn ta te kn ml gu pa si km lo my am ka ka hy hy"),
 }
 FONT_LANGUAGES = {"zh": "zh-cn", "zh_Hant": "zh-tw"}
-LINES = 8000
+LINES = 6000
 UPSIDE_DOWN_SHARE, NOT_WRITING_SHARE = 0.15, 0.07
 FONT_PX = 40
 STATE_SIZE, HIDDEN_SIZE = 120, 192

@@ -59,9 +59,8 @@ def read_picture(path: Path, options: ReadOptions) -> Reading:
 def picture_of(path: Path, need: OcrNeed, limits: Limits) -> Picture:
     """A need as a picture that every vision provider takes."""
     image = _at_most(image_of(path, need, limits, _PROVIDER_PIXELS), _LONGEST_SIDE_PX)
-    if min(image.size) < _SHORTEST_PROVIDER_SIDE_PX:
-        image = ImageOps.expand(image, _SHORTEST_PROVIDER_SIDE_PX // 2, "white")
-    return _as_jpeg(image)
+    across, down = (max(0, _SHORTEST_PROVIDER_SIDE_PX - side) for side in image.size)
+    return _as_jpeg(ImageOps.expand(image, (0, 0, across, down), "white"))
 
 
 def render_page(path: Path, page: int, turn: int, limits: Limits) -> Picture:
@@ -93,9 +92,9 @@ def _page_image(path: Path, page: int, limits: Limits, most_pixels: int) -> Imag
 
 @cache
 def _prepare_pillow() -> None:
-    import pi_heif
+    from pi_heif.as_plugin import register_heif_opener
 
-    pi_heif.register_heif_opener(thumbnails=False, decode_threads=1)
+    register_heif_opener(thumbnails=False, decode_threads=1)
     # Our own limit takes its place.
     Image.MAX_IMAGE_PIXELS = None
 

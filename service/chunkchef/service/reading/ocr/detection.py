@@ -6,27 +6,30 @@ from collections.abc import Iterator, Sequence
 import cv2
 import numpy as np
 from msgspec import Struct
+from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from chunkchef.service.reading.ocr.models import DETECTOR, Pixels, run
 
-_FIRST_LOOK_PIXELS = 1_000_000
-_CLOSEST_LOOK_PIXELS = 12_000_000
+_USUAL_PIXELS, _MOST_PIXELS = 1_000_000, 9_000_000
 # A long receipt is not shrunk to less than this across.
 _NARROWEST_PX = 512
 _MOST_ENLARGEMENT = 2.0
 _TILE_PIXELS = 1_500_000
 _TILE_MARGIN_PX = 64
 _STRIDE_PX = 32
-# The model marks the core of each line. Where cores are thinner than this it starts to miss lines.
-_THIN_CORE_PX = 4.0
-_GOOD_CORE_PX = 6.5
-_SMALL_PRINT_PERCENTILE = 20
+_FAINT_EDGE, _SHARP_EDGE = 12, 48
+_SMALLEST_WORD_PX, _LEGIBLE_WORD_PX = 7, 9
+_LEAST_WORD_FILL = 0.4
+_LEAST_WORD_STROKES = 4
+_LEAST_SMALL_WORDS = 8
+# The model marks the core of each line.
 _CORE_PROBABILITY = 0.25
 _LEAST_MEAN_PROBABILITY = 0.45
 _GROWTH = 1.6
+# Else the arm of a T at the start of a line may be cut off.
+_END_SLACK = 0.4
 _LONG_LINE_ASPECT = 3.0
-_LEAST_CONTRAST = 12
 
 
 class Region(Struct, frozen=True, kw_only=True):
@@ -38,7 +41,6 @@ class Region(Struct, frozen=True, kw_only=True):
     height: float
     # Radians clockwise from the picture's x axis to the direction of writing.
     angle: float
-    core_height: float
 
     @property
     def is_long(self) -> bool:
@@ -55,19 +57,46 @@ class Region(Struct, frozen=True, kw_only=True):
 
 
 def find_regions(pixels: Pixels) -> list[Region]:
-    """Looks once at a size that suits ordinary print, and again more closely if the print is small."""
-    if int(pixels.max()) - int(pixels.min()) < _LEAST_CONTRAST:
+    """Shows the model only the part that is not blank, at the smallest scale that suits the print."""
+    grey = cv2.cvtColor(pixels, cv2.COLOR_BGR2GRAY)
+    edges = cv2.morphologyEx(grey, cv2.MORPH_GRADIENT, np.ones((2, 2), np.uint8))
+    left, top, width, height = cv2.boundingRect((edges > _FAINT_EDGE).astype(np.uint8))
+    if not width:
         return []
-    height, width = pixels.shape[:2]
-    closest = min(math.sqrt(_CLOSEST_LOOK_PIXELS / (height * width)), _MOST_ENLARGEMENT)
-    usual = max(math.sqrt(_FIRST_LOOK_PIXELS / (height * width)), _NARROWEST_PX / min(height, width))
-    scale = min(usual, closest, 1.0 if max(height, width) > _NARROWEST_PX else _MOST_ENLARGEMENT)
-    regions = _regions_at(pixels, scale)
-    cores = [region.core_height for region in regions if region.is_long]
-    small = float(np.percentile(cores, _SMALL_PRINT_PERCENTILE)) if cores else math.inf
-    if small * scale < _THIN_CORE_PX and scale < closest:
-        return _regions_at(pixels, min(closest, _GOOD_CORE_PX / small))
-    return regions
+    scale = _scale_for(grey, edges)
+    margin = round(_STRIDE_PX / scale)
+    right, bottom = left + width + margin, top + height + margin
+    left, top = max(0, left - margin), max(0, top - margin)
+    regions = _regions_at(pixels[top:bottom, left:right], scale)
+    return [replace(region, x=region.x + left, y=region.y + top) for region in regions]
+
+
+def _scale_for(grey: Pixels, edges: Pixels) -> float:
+    if max(edges.shape) <= _NARROWEST_PX:
+        return min(_MOST_ENLARGEMENT, _NARROWEST_PX / max(edges.shape))
+    usual = min(1.0, max(math.sqrt(_USUAL_PIXELS / edges.size), _NARROWEST_PX / min(edges.shape)))
+    wanted = max(usual, _LEGIBLE_WORD_PX / _small_print_height(grey, edges))
+    return min(wanted, _MOST_ENLARGEMENT, math.sqrt(_MOST_PIXELS / edges.size))
+
+
+def _small_print_height(grey: Pixels, edges: Pixels) -> float:
+    """Judged from blobs that are shaped like words, since the model does not say what it overlooked."""
+    blobs = cv2.morphologyEx(
+        (edges > _SHARP_EDGE).astype(np.uint8), cv2.MORPH_CLOSE, np.ones((1, 3), np.uint8)
+    )
+    extents = cv2.connectedComponentsWithStats(blobs)[2][1:]
+    _, _, widths, heights, areas = extents.T
+    is_solid = (heights >= _SMALLEST_WORD_PX) & (areas > _LEAST_WORD_FILL * widths * heights)
+    candidates = extents[is_solid & (widths > 2 * heights) & (widths < 12 * heights)].tolist()
+    heights = np.sort([h for x, y, w, h, _ in candidates if _has_letters(grey[y + h // 2, x : x + w])])
+    # The very smallest are words without tall letters, or no words at all.
+    rank = max(_LEAST_SMALL_WORDS, len(heights) // 5)
+    return float(heights[rank]) if rank < len(heights) else math.inf
+
+
+def _has_letters(row: Pixels) -> bool:
+    """A dash or a single stroke is of one shade along its middle."""
+    return bool(np.count_nonzero(np.diff(row > row.mean())) >= 2 * _LEAST_WORD_STROKES)
 
 
 def skew_of(regions: Sequence[Region]) -> float:
@@ -116,14 +145,13 @@ def _regions_in(probabilities: NDArray[np.float32], scale: float) -> Iterator[Re
         (x, y), (length, core), degrees = cv2.minAreaRect(cv2.findNonZero(mask.astype(np.uint8)))
         if length < core:
             length, core, degrees = core, length, degrees + 90
-        length, core = length + 2, core + 2
+        length, core = length + 1, core + 1
         # The models were trained on lines shrunk by this measure.
         margin = 2 * _GROWTH * length * core / (2 * (length + core))
         yield Region(
             x=float(left + x + 0.5) / scale,
             y=float(top + y + 0.5) / scale,
-            length=(length + margin) / scale,
+            length=(length + margin + _END_SLACK * core) / scale,
             height=(core + margin) / scale,
             angle=math.radians((degrees + 90) % 180 - 90),
-            core_height=(core - 1) / scale,
         )

@@ -132,4 +132,5 @@ def _words(lines: Sequence[Line], scale: float = 1) -> Iterator[Word]:
                 box = (x1 + x2) / 2 - half, min(y1, y2), (x1 + x2) / 2 + half, max(y1, y2)
             else:
                 box = min(x1, x2), (y1 + y2) / 2 - half, max(x1, x2), (y1 + y2) / 2 + half
-            yield Word(text, *(side * scale for side in box))
+            left, top, right, bottom = (side * scale for side in box)
+            yield Word(text, left, top, right, bottom)

@@ -2,6 +2,7 @@
 
 import os
 from functools import cache
+from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -21,7 +22,7 @@ _ERRORS_ONLY = 3
 @cache
 def session(model: str) -> Any:
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-    import onnxruntime
+    onnxruntime = import_module("onnxruntime")
 
     options = onnxruntime.SessionOptions()
     # Pages are read side by side in processes, which wastes less than threads do.

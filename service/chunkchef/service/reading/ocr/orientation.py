@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from chunkchef.service.reading.ocr.detection import Region, skew_of
 from chunkchef.service.reading.ocr.models import Pixels
-from chunkchef.service.reading.ocr.recognition import Line, inked_columns, read_line, strip_of
+from chunkchef.service.reading.ocr.recognition import Line, inked_columns, read_line, runs_of, strip_of
 from chunkchef.service.reading.ocr.scripts import Script
 
 _SAMPLED_LINES = 6
@@ -59,11 +59,11 @@ def read_upright(pixels: Pixels, regions: Sequence[Region]) -> Iterator[Line]:
 def _column_of_digits(pixels: Pixels, region: Region, skew: float) -> list[Line]:
     """Single digits in close rows, such as quantities, look like one vertical line to the detector."""
     ink = inked_columns(strip_of(pixels, region))
-    edges = np.flatnonzero(np.diff(ink, prepend=False, append=False)) * region.length / len(ink)
+    stretch = region.length / len(ink)
     lines = []
-    for start, end in edges.reshape(-1, 2).tolist():
-        x, y = region.point_at((start + end) / 2)
-        height = (end - start) * (1 + 2 * _DIGIT_MARGIN)
+    for start, end in runs_of(ink):
+        x, y = region.point_at((start + end) / 2 * stretch)
+        height = (end - start) * stretch * (1 + 2 * _DIGIT_MARGIN)
         line = read_line(pixels, replace(region, x=x, y=y, length=region.height, height=height, angle=skew))
         if not line.text.isdecimal() or line.confidence < _SURE_DIGIT:
             return []

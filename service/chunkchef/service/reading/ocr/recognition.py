@@ -2,6 +2,8 @@
 
 import math
 from collections.abc import Iterator
+from itertools import pairwise
+from statistics import fmean
 
 import cv2
 import numpy as np
@@ -19,8 +21,12 @@ _WIDEST_STRIP_PX = 8_000
 # A strip's top and bottom may hold rules and parts of the neighbouring lines.
 _MIDDLE_ROWS = slice(LINE_HEIGHT_PX // 5, LINE_HEIGHT_PX * 4 // 5)
 _WIDEST_HALF_CHARACTER_PX = 20
+_WIDEST_PITCH_PX = 26
+# From the middle of one word's last letter to that of the next one's first, with one space between.
+_SPACE_PITCHES = 2.6
+_HALF_SPACE_PX = 5
 # The recognizer sometimes writes no space for a gap as wide as this.
-_WORD_GAP_PX = 36
+WORD_GAP_PX = 36
 
 
 class Span(Struct, frozen=True, kw_only=True):
@@ -51,7 +57,10 @@ class Line(Struct, frozen=True, kw_only=True):
 
 
 def read_line(pixels: Pixels, region: Region) -> Line:
-    strip = strip_of(pixels, region)
+    return read_strip(strip_of(pixels, region), region)
+
+
+def read_strip(strip: Pixels, region: Region) -> Line:
     probabilities = run(RECOGNIZER, strip)
     spans = tuple(_spans(probabilities, inked_columns(strip)))
     return Line(region=region, strip=strip, spans=spans, scripts=script_probabilities(probabilities))
@@ -77,14 +86,17 @@ def strip_of(pixels: Pixels, region: Region) -> Pixels:
     )
 
 
+def ink_of(strip: Pixels) -> NDArray[np.bool_]:
+    """Ink is the rarer shade, be it dark or light."""
+    _, light = cv2.threshold(cv2.cvtColor(strip, cv2.COLOR_BGR2GRAY), 0, 1, cv2.THRESH_OTSU)
+    return np.asarray(light != (light.mean() > 0.5))
+
+
 def inked_columns(strip: Pixels) -> NDArray[np.bool_]:
-    grey = cv2.cvtColor(strip, cv2.COLOR_BGR2GRAY)
-    _, light = cv2.threshold(grey, 0, 1, cv2.THRESH_OTSU)
-    paper = light.mean() > 0.5
-    return np.asarray((light[_MIDDLE_ROWS] != paper).any(axis=0))
+    return np.asarray(ink_of(strip)[_MIDDLE_ROWS].any(axis=0))
 
 
-def _spans(probabilities: Scores, ink: NDArray[np.bool_]) -> Iterator[Span]:
+def _spans(probabilities: Scores, ink: NDArray[np.bool_]) -> list[Span]:
     best = probabilities.argmax(axis=1)
     steps = np.flatnonzero((best != 0) & (np.diff(best, prepend=0) != 0))
     letters = alphabet()
@@ -96,20 +108,41 @@ def _spans(probabilities: Scores, ink: NDArray[np.bool_]) -> Iterator[Span]:
         if not is_space:
             words[-1].append(step)
     words = [word for word in words if word]
-    for index, word in enumerate(words):
-        first, last = (word[0] + 0.5) * STEP_PX, (word[-1] + 0.5) * STEP_PX
-        before = (words[index - 1][-1] + word[0] + 1) / 2 * STEP_PX if index else 0
-        after = (word[-1] + words[index + 1][0] + 1) / 2 * STEP_PX if index + 1 < len(words) else len(ink)
-        start = int(max(before, first - _WIDEST_HALF_CHARACTER_PX))
-        end = int(min(after, last + _WIDEST_HALF_CHARACTER_PX))
-        inked = start + np.flatnonzero(ink[start:end])
-        yield Span(
+    return [
+        Span(
             text="".join([letters[letter] for letter in best[word]]),
-            start=float(inked.min(initial=int(first) - 2)),
-            end=float(inked.max(initial=int(last) + 1) + 1),
+            start=start,
+            end=end,
             confidence=float(probabilities[word, best[word]].mean()),
+        )
+        for word, (start, end) in zip(words, _extents(words, ink), strict=True)
+    ]
+
+
+def _extents(words: list[list[int]], ink: NDArray[np.bool_]) -> Iterator[tuple[float, float]]:
+    """Where each word's ink starts and ends, given the steps at which its letters were seen."""
+    advances = [(after - before) * STEP_PX for word in words for before, after in pairwise(word)]
+    pitch = min(fmean(advances or [_WIDEST_PITCH_PX]), _WIDEST_PITCH_PX)
+    centres = [((word[0] + 0.5) * STEP_PX, (word[-1] + 0.5) * STEP_PX) for word in words]
+    gaps = [(last, first) for (_, last), (first, _) in pairwise(centres)]
+    borders = [0, *map(fmean, gaps), len(ink)]
+    # A typewriter's space is as wide as the gap between two columns, so single spaces are narrowed.
+    is_space = [False, *(first - last <= _SPACE_PITCHES * pitch for last, first in gaps), False]
+    for index, (first, last) in enumerate(centres):
+        before, after = borders[index : index + 2]
+        left = int(max(before, first - _WIDEST_HALF_CHARACTER_PX))
+        inked = left + np.flatnonzero(ink[left : int(min(after, last + _WIDEST_HALF_CHARACTER_PX))])
+        start, end = float(inked.min(initial=int(first) - 2)), float(inked.max(initial=int(last) + 1) + 1)
+        yield (
+            min(start, before + _HALF_SPACE_PX) if is_space[index] else start,
+            max(end, after - _HALF_SPACE_PX) if is_space[index + 1] else end,
         )
 
 
+def runs_of(flags: NDArray[np.bool_]) -> list[list[int]]:
+    """The start and end of each run of true values."""
+    return list(np.flatnonzero(np.diff(flags, prepend=False, append=False)).reshape(-1, 2).tolist())
+
+
 def _has_gap(ink: NDArray[np.bool_]) -> bool:
-    return bytes(_WORD_GAP_PX) in ink.tobytes()
+    return bytes(WORD_GAP_PX) in ink.tobytes()

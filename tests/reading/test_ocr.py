@@ -1,0 +1,199 @@
+import io
+import random
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image, ImageDraw, ImageFilter
+from reportlab.graphics.barcode import code128
+from reportlab.lib.utils import ImageReader
+from reportlab.pdfgen.canvas import Canvas
+
+from chunkchef.service.documents import unpack_boxes
+from chunkchef.service.limits import Limits
+from chunkchef.service.reading import OcrNeed, ReadOptions, read, recognize, render_page
+from tests.support.programs import need_program, skip_or_fail
+from tests.support.scans import INVOICE, drawn, opened, saved
+
+FILES = Path(__file__).with_name("files")
+ROWS = [
+    "| Item | Quantity | Amount |",
+    "| Rope | 12 | 148.80 |",
+    "| Anchor | 1 | 96.00 |",
+    "| Paint | 7 | 61.25 |",
+]
+
+
+@pytest.fixture
+def ocr(tmp_path):
+    def recognized(image):
+        (tmp_path / "file").write_bytes(image if isinstance(image, bytes) else saved(image))
+        return recognize(tmp_path / "file", OcrNeed(key="a", page=1), Limits())
+
+    return recognized
+
+
+@pytest.fixture
+def without_tesseract(monkeypatch, tmp_path):
+    monkeypatch.setenv("PATH", str(tmp_path))
+
+
+def need_language(language):
+    if (
+        language
+        not in subprocess.check_output([need_program("tesseract"), "--list-langs"], text=True).split()
+    ):
+        skip_or_fail(f"needs Tesseract's language {language}")
+
+
+def rows_of(result):
+    return [line for line in result.text.splitlines() if line in ROWS]
+
+
+def ink_outside_boxes(path, result):
+    page = opened(render_page(path, 1, result.turn, Limits())).convert("L")
+    ink = (np.asarray(page) < 100).sum()
+    for _, _, x, y, width, height in unpack_boxes(result.boxes):
+        assert width < 0.25
+        assert height < 0.12
+        corners = np.array([x, y, x + width, y + height]) * (page.size * 2)
+        ImageDraw.Draw(page).rectangle(corners.tolist(), "white")
+    return (np.asarray(page) < 100).sum() / ink
+
+
+@pytest.mark.parametrize(("lying", "skew"), [(0, 0), (90, 0), (180, 0), (270, 2), (0, -4)])
+def test_a_page_is_read_upright_and_its_boxes_fit_the_rendered_page(ocr, tmp_path, lying, skew):
+    scan = drawn(INVOICE).rotate(skew, Image.Resampling.BICUBIC, fillcolor="white")
+    result = ocr(scan.rotate(lying, expand=True))
+    assert (result.error, result.turn, rows_of(result)) == ("", lying, ROWS)
+    assert "Invoice number 20417" in result.text
+    assert ink_outside_boxes(tmp_path / "file", result) < 0.03
+
+
+def test_a_note_that_runs_up_the_margin_is_read(ocr):
+    page = drawn(INVOICE)
+    page.paste(drawn([(5, 4, "Registered in Leith")], (260, 40)).rotate(90, expand=True), (670, 20))
+    result = ocr(page)
+    assert result.turn == 0
+    assert "Registered in Leith" in result.text
+
+
+def test_single_digits_in_close_rows_stay_in_their_rows(ocr):
+    rows = list(zip(["Rope", "Paint", "Chain", "Nails", "Oars", "Sails"], "112141", strict=True))
+    cells = [
+        (x, 20 + 23 * index, cell)
+        for index, row in enumerate(rows)
+        for x, cell in zip((30, 400), row, strict=True)
+    ]
+    text = ocr(drawn(cells, (540, 200), type_px=22)).text
+    assert all(f"| {item} | {quantity} |" in text for item, quantity in rows)
+
+
+def test_a_long_receipt_keeps_every_line(ocr):
+    lines = [(20, 30 + 233 * index, f"Article {1000 + index}") for index in range(20)]
+    text = ocr(drawn(lines, (380, 4700), type_px=18)).text
+    assert [word for word in text.split() if word.isdigit()] == [str(1000 + index) for index in range(20)]
+
+
+def test_small_print_on_a_large_sheet_is_read(ocr):
+    lines = [(900, 900 + 17 * index, f"Clause {410 + index} applies to goods") for index in range(8)]
+    text = ocr(drawn(lines, (2000, 2000), type_px=14)).text
+    assert all(line in text for _, _, line in lines)
+
+
+def test_light_text_on_a_dark_ground_is_read(ocr):
+    assert ocr(drawn([(8, 4, "Total 96.00")], (160, 40), paper="navy", ink="white")).text == "Total 96.00"
+
+
+def photo():
+    blobs = np.random.default_rng(1).integers(0, 256, (30, 40, 3), np.uint8)
+    return Image.fromarray(blobs).resize((600, 450)).filter(ImageFilter.GaussianBlur(3))
+
+
+@pytest.mark.parametrize("image", [Image.new("RGB", (800, 600), "white"), Image.new("L", (1, 1)), photo()])
+def test_a_picture_without_text_is_empty_and_no_error(ocr, image):
+    result = ocr(image)
+    assert (result.text, result.error, result.turn) == ("", "", 0)
+
+
+def test_chinese_is_read(ocr, without_tesseract):
+    result = ocr((FILES / "chinese.png").read_bytes())
+    assert not result.error
+    assert "北京星光贸易有限公司" in result.text
+
+
+def test_logos_barcodes_and_stamps_are_not_taken_for_a_foreign_script(ocr, without_tesseract):
+    page, chance = drawn(INVOICE, (720, 700)), random.Random(0)
+    draw = ImageDraw.Draw(page)
+    for x in range(60, 360, 7):
+        draw.rectangle((x, 400, x + chance.randint(0, 4), 440), "black")
+    for cell in range(625):
+        x, y = 560 + cell % 25 * 4, 20 + cell // 25 * 4
+        draw.rectangle((x, y, x + 3, y + 3), chance.choice(["black", "white"]))
+    page.paste(
+        drawn([(10, 20, "RECEIVED")], (150, 70), ink="red").rotate(18, expand=True, fillcolor="white"),
+        (450, 430),
+    )
+    draw.ellipse((430, 390, 630, 590), outline="red", width=4)
+    page.paste(photo().resize((240, 180)), (60, 490))
+    result = ocr(page)
+    assert (result.error, rows_of(result)) == ("", ROWS)
+
+
+@pytest.mark.parametrize(
+    ("script", "advice"),
+    [
+        ("cyrillic", "rus"),
+        ("greek", "ell"),
+        ("arabic", "ara"),
+        ("hebrew", "heb"),
+        ("korean", "kor"),
+        ("thai", "tha"),
+        ("devanagari", "hin"),
+        ("vietnamese", "vie"),
+        ("georgian", "Tesseract"),
+    ],
+)
+def test_a_script_that_the_engine_lacks_is_an_error_that_says_what_to_use(
+    ocr, without_tesseract, script, advice
+):
+    result = ocr((FILES / f"{script}.png").read_bytes())
+    assert advice in result.error.partition("set `ocr` to a provider")[2]
+    assert result.text == "Invoice INV-2024-0117"
+
+
+@pytest.mark.parametrize(
+    ("script", "language", "lying", "phrases"),
+    [
+        ("cyrillic", "rus", 0, ["Поставщик: ООО Ромашка", "7701234567", "SvetoCopy 500 листов"]),
+        ("cyrillic", "rus", 180, ["Поставщик: ООО Ромашка"]),
+        ("arabic", "ara", 90, ["شركة النور", "1250.00"]),
+        ("korean", "kor", 0, ["주식회사", "1,250,000"]),
+    ],
+)
+def test_tesseract_reads_the_scripts_that_it_has(ocr, script, language, lying, phrases):
+    need_language(language)
+    result = ocr(Image.open(FILES / f"{script}.png").rotate(lying, expand=True))
+    assert (result.error, result.turn) == ("", lying)
+    assert [phrase for phrase in [*phrases, "INV-2024-0117"] if phrase not in result.text] == []
+
+
+@pytest.mark.parametrize("lying", [0, 90])
+def test_a_text_layer_is_kept_and_only_the_picture_is_recognized(tmp_path, lying):
+    own = "Reference O0Il1-O0Il1 is kept exactly as it was typed, although no eye could tell those apart."
+    canvas = Canvas(buffer := io.BytesIO(), pagesize=(600, 600))
+    canvas.drawString(30, 560, own)
+    picture = drawn(INVOICE).rotate(lying, expand=True)
+    canvas.drawImage(ImageReader(picture), 30, 80, picture.width / 2, picture.height / 2)
+    code128.Code128("20417").drawOn(canvas, 450, 20)
+    canvas.save()
+    (path := tmp_path / "file").write_bytes(buffer.getvalue())
+    (need,) = read(path, "", ReadOptions()).needs
+    result = recognize(path, need, Limits())
+    assert (result.error, rows_of(result), result.text.count(own), result.text.count("typed")) == (
+        "",
+        ROWS,
+        1,
+        1,
+    )
