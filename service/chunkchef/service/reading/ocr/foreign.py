@@ -9,12 +9,16 @@ from msgspec.structs import replace
 
 from chunkchef.service.reading.ocr import tesseract
 from chunkchef.service.reading.ocr.mixed_lines import cut_out, knownness, taken_apart, without_rules
-from chunkchef.service.reading.ocr.recognition import Line
+from chunkchef.service.reading.ocr.recognition import STEP_PX, Line
 from chunkchef.service.reading.ocr.scripts import Scores, Script
 
 # A letter takes about 2.5 steps.
 _WINDOW_STEPS = 5
 _SURE, _LIKELY, _POSSIBLE = 0.9, 0.5, 0.2
+_READ_WELL = 0.8
+_WIDEST_LETTER_PX = 32
+_MOST_DOUBTS_WHEN_CLEAN = 0.05
+_LEAST_SURE_STEPS_WHEN_WORN = 20
 _LEAST_SURE_STEPS = 10
 _LEAST_SURE_STEPS_OF_A_WORD = 3
 # Less than this beside another script is taken for a mix-up between the two.
@@ -55,19 +59,35 @@ def _foreignness(line: Line) -> Scores:
 
 def _evidence(line: Line) -> Scores:
     """For each script, the number of steps that are surely foreign and seem to be in it."""
-    return np.asarray(line.scripts[_foreignness(line) > _SURE].sum(axis=0))
+    is_sure = _foreignness(line) > _SURE
+    for span in line.spans:
+        # A word that was read whole, such as TAX, proves nothing, although it could be Greek.
+        is_whole = span.end - span.start <= _WIDEST_LETTER_PX * len(span.text)
+        if is_whole and span.text.isascii() and span.confidence > _READ_WELL:
+            is_sure[int(span.start) // STEP_PX : int(span.end) // STEP_PX + 1] = False
+    return np.asarray(line.scripts[is_sure].sum(axis=0))
 
 
 def _scripts_in(lines: Sequence[Line]) -> list[Script]:
-    steps, has_a_word = np.zeros(len(Script)), False
+    steps, suspects, others = np.zeros(len(Script)), [], []
     for line in lines:
         evidence = _evidence(line)
-        if evidence.sum() >= _LEAST_SURE_STEPS_OF_A_WORD:
-            # Each line votes whole, which evens out the confusion of single letters.
-            steps[_FIRST_FOREIGN + evidence[_FIRST_FOREIGN:].argmax()] += evidence.sum()
-            # A short shape that stands alone may be an emblem. In a line of text it is a word.
-            has_a_word |= any(span.confidence > _SURE and len(span.text) > 2 for span in line.spans)
-    if steps.sum() < _LEAST_SURE_STEPS and not has_a_word:
+        if evidence.sum() < _LEAST_SURE_STEPS_OF_A_WORD:
+            others.append(line)
+            continue
+        suspects.append(line)
+        # Each line votes whole, which evens out the confusion of single letters.
+        steps[_FIRST_FOREIGN + evidence[_FIRST_FOREIGN:].argmax()] += evidence.sum()
+    # A short shape may be an emblem or a smudge. In a line of text on a clean page, it is a word.
+    is_in_text = any(s.confidence > _SURE and len(s.text) > 2 for line in suspects for s in line.spans)
+    doubts = [span.confidence < _SURE for line in others for span in line.spans]
+    is_clean = sum(doubts) <= _MOST_DOUBTS_WHEN_CLEAN * len(doubts)
+    needed = (
+        (_LEAST_SURE_STEPS_OF_A_WORD if is_in_text else _LEAST_SURE_STEPS)
+        if is_clean
+        else _LEAST_SURE_STEPS_WHEN_WORN
+    )
+    if steps.sum() < needed:
         return []
     return [script for script in Script if steps[script] >= _LEAST_SHARE_OF_SECOND_SCRIPT * steps.max()]
 
