@@ -39,6 +39,9 @@ class _Authenticated:
     def __init__(self, stub, key):
         self._stub, self._metadata = stub, [("authorization", f"Bearer {key}")]
 
+    def future(self, name, request):
+        return getattr(self._stub, name).future(request, metadata=self._metadata)
+
     def __getattr__(self, name):
         method = getattr(self._stub, name)
         return lambda request, **options: method(request, metadata=self._metadata, **options)

@@ -58,9 +58,18 @@ class Database:
         return await asyncio.shield(self._read(statement, parameters))
 
     async def _read(self, statement: Executable, parameters: Parameters) -> Rows:
-        with passing_faults():
+        async def attempt() -> Rows:
             async with self._reader.connect() as connection:
                 return (await connection.execute(statement, parameters)).all()
+
+        with passing_faults():
+            try:
+                return await attempt()
+            except exc.DBAPIError as error:
+                if not error.connection_invalidated:
+                    raise
+            # The pool's connections were from before a restart, and it has dropped them now.
+            return await attempt()
 
     @asynccontextmanager
     async def transaction(self) -> AsyncIterator[Transaction]:

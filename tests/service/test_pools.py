@@ -1,0 +1,90 @@
+"""A task that crashes, hangs or eats memory fails alone, and accounts take turns."""
+
+import asyncio
+import os
+import signal
+import time
+
+import pytest
+
+from chunkchef.service.pools import Pool, WorkerError
+from chunkchef.service.turns import Owner, Turns
+from tests.support import jobs
+from tests.support.server import Server
+
+OWNER = Owner("account")
+
+
+@pytest.fixture
+async def pool():
+    made = Pool(name="reader", workers=2, timeout_seconds=3, memory_bytes=1 << 30)
+    yield made
+    await made.close()
+
+
+@pytest.mark.parametrize(
+    ("task", "cause"),
+    [((os.abort,), "crashed"), ((time.sleep, 60), "took over 3 s"), ((bytearray, 2 << 30), "MEMORY_BYTES")],
+)
+async def test_a_bad_task_fails_alone_with_its_cause(pool, task, cause):
+    bad, *good = await asyncio.gather(
+        pool.run(OWNER, *task),
+        *(pool.run(OWNER, abs, -number) for number in range(20)),
+        return_exceptions=True,
+    )
+    assert isinstance(bad, WorkerError)
+    assert cause in str(bad)
+    assert [*good, await pool.run(OWNER, abs, -20)] == list(range(21))
+
+
+async def test_an_idle_worker_that_is_killed_costs_nothing(pool):
+    for _ in range(3):
+        os.kill(await pool.run(OWNER, os.getpid), signal.SIGKILL)
+        await asyncio.sleep(0.3)
+        assert await asyncio.gather(*(pool.run(OWNER, abs, -1) for _ in range(6))) == [1] * 6
+
+
+def test_a_reader_that_hangs_fails_its_file_alone(tmp_path):
+    with Server(tmp_path, "service", worker_timeout_seconds=3) as server:
+        sources = [
+            server.upload("hangs.pdf", jobs.pdf_of("one")),
+            server.upload("fine.pdf", jobs.pdf_of("two")),
+        ]
+        # Opening a pipe that nobody writes to never returns.
+        stored = server.data_dir / "files/uploads" / sources[0].split("/")[2]
+        stored.unlink()
+        os.mkfifo(stored)
+        result = server.run(source_urls=sources)
+    assert (jobs.status_of(result.job), result.ocr[1].content) == ("PARTIAL", "two")
+    assert "the reader took over 3 s" in result.ocr[0].error
+
+
+async def test_accounts_and_then_their_jobs_take_turns():
+    turns, order = Turns(1), []
+
+    async def use(account, job):
+        async with turns.hold(Owner(account, job)):
+            order.append(job)
+            await asyncio.sleep(0)
+
+    await asyncio.gather(*[use("a", "big") for _ in range(5)], use("a", "small"), use("b", "other"))
+    assert order == ["big", "big", "other", "small", "big", "big", "big"]
+
+
+async def test_one_account_never_holds_all_and_a_cancelled_waiter_holds_nothing():
+    turns, inside = Turns(4, account_share=0.75), []
+
+    async def use(account, amount):
+        async with turns.hold(Owner(account), amount):
+            inside.append(account)
+            await asyncio.Event().wait()
+
+    tasks = [asyncio.create_task(use(*each)) for each in [("a", 100), ("a", 1), ("b", 1), ("c", 2), ("d", 3)]]
+    await asyncio.sleep(0.01)
+    assert inside == ["a", "b"]
+    for task in (tasks[1], tasks[3], tasks[0]):
+        task.cancel()
+    await asyncio.sleep(0.01)
+    assert inside == ["a", "b", "d"]
+    for task in tasks:
+        task.cancel()
