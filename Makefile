@@ -28,6 +28,9 @@ lint: install
 	ruff format --check
 	mypy
 	lint-imports
+	python scripts/generate.py --imports-only
+	buf lint
 
 gen: install
 	python scripts/generate.py
+	python scripts/reference.py

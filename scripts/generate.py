@@ -1,4 +1,4 @@
-"""Writes gen/ from proto/."""
+"""Writes gen/ from proto/. With --imports-only, just lays out the Google protos that buf needs."""
 
 import shutil
 import subprocess
@@ -21,6 +21,8 @@ def copy_google_protos() -> None:
 
 def main() -> None:
     copy_google_protos()
+    if "--imports-only" in sys.argv:
+        return
     shutil.rmtree(GENERATED, ignore_errors=True)
     subprocess.run(["buf", "generate"], check=True)
     protoc = [sys.executable, "-m", "grpc_tools.protoc", f"-I{PROTOS}", f"-I{GOOGLE_PROTOS}"]

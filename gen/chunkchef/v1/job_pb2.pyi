@@ -179,7 +179,7 @@ class Progress(_message.Message):
     files_total: _builtins.int
     """Files after unpacking."""
     calls_done: _builtins.int
-    """Questions settled: one per prompt, chunk and consensus run."""
+    """Questions settled: one per prompt, chunk and consensus run, and one per repair."""
     calls_total: _builtins.int
     """Questions planned."""
     def __init__(

@@ -1715,7 +1715,7 @@ class Progress(betterproto2.Message):
 
     calls_done: "int" = betterproto2.field(3, betterproto2.TYPE_INT32)
     """
-    Questions settled: one per prompt, chunk and consensus run.
+    Questions settled: one per prompt, chunk and consensus run, and one per repair.
     """
 
     calls_total: "int" = betterproto2.field(4, betterproto2.TYPE_INT32)

@@ -1,0 +1,93 @@
+"""Runs the README's snippets as they stand, with the simulator in OpenAI's place."""
+
+import os
+import re
+import shutil
+import signal
+import subprocess
+import sys
+import urllib.request
+from contextlib import suppress
+from pathlib import Path
+
+import openpyxl
+import pytest
+
+from tests.support.server import Server, eventually
+from tests.support.simulator import Simulator
+
+ROOT = Path(__file__).parents[2]
+README = (ROOT / "README.md").read_text()
+
+
+def snippet(holding):
+    [block] = [block for block in re.findall(r"```\w+\n(.*?)```", README, re.DOTALL) if holding in block]
+    return block
+
+
+def invoice(call):
+    number = re.search(r"[A-Z]+-\d[\d-]+", call.chunk)[0]
+    header = {
+        "doc_type": "invoice",
+        "number": number,
+        "date": None,
+        "currency": None,
+        "total": len(call.chunk),
+    }
+    return header | {"supplier": {"name": None, "tax_id": None}, "items": []}
+
+
+@pytest.fixture
+def newcomer(tmp_path):
+    """The simulator, the server that the snippets will start, and the options to run them with."""
+    shutil.copytree(ROOT / "examples", tmp_path / "examples", ignore=shutil.ignore_patterns("node_modules"))
+    server = Server(tmp_path)
+    with Simulator(answer=invoice) as simulator:
+        environment = server.environment | {
+            "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
+            "OPENAI_BASE_URL": simulator.base_url,
+            "OPENAI_API_KEY": "sk-test",
+        }
+        yield simulator, server, {"cwd": tmp_path, "env": environment, "text": True}
+
+
+def test_a_folder_becomes_a_spreadsheet(newcomer, tmp_path):
+    simulator, _, options = newcomer
+    (tmp_path / "invoices").mkdir()
+    for name in ("a.pdf", "b.pdf"):
+        shutil.copy(ROOT / "examples/invoice.pdf", tmp_path / "invoices" / name)
+    after_installing = snippet("invoices.xlsx").partition("\n")[2]
+    subprocess.run(["bash", "-ec", after_installing], check=True, **options)
+    rows = list(openpyxl.load_workbook(tmp_path / "invoices.xlsx").active.values)
+    assert [dict(zip(rows[0], row, strict=True))["number"] for row in rows[1:]] == [
+        invoice(call)["number"] for call in simulator.calls
+    ]
+    assert len(rows) == 3
+
+
+def test_the_server_starts_and_a_program_uses_it(newcomer):
+    simulator, server, options = newcomer
+
+    def dashboard():
+        with suppress(OSError), urllib.request.urlopen(server.http_url) as reply:
+            return reply.read()
+
+    command = ["bash", "-ec", snippet("chunkchef serve")]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, start_new_session=True, **options) as serving:
+        try:
+            options["env"] |= {
+                "CHUNKCHEF_API_KEY": serving.stdout.readline().strip(),
+                "CHUNKCHEF_SERVER": server.grpc_address,
+            }
+            assert b"ChunkChef" in eventually(dashboard, 120)
+            printed = subprocess.check_output([sys.executable, "-c", snippet("Client()")], **options)
+        finally:
+            os.killpg(serving.pid, signal.SIGKILL)
+    assert int(printed) == invoice(simulator.calls[0])["total"]
+
+
+def test_links_between_the_docs_lead_somewhere():
+    pages = [ROOT / "README.md", ROOT / "examples/README.md", *(ROOT / "docs").glob("*.md")]
+    links = [(page, link) for page in pages for link in re.findall(r"\]\(([^)#:]+)[)#]", page.read_text())]
+    assert len(links) > 20
+    assert [f"{page.name}: {link}" for page, link in links if not (page.parent / link).exists()] == []
