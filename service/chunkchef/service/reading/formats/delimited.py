@@ -105,6 +105,8 @@ def _is_table(rows: list[Row], lines: list[str], separator: str, named: bool) ->
     split = sum(len(row) > 1 for row in body)
     if named and not is_spaced:
         return 2 * split >= len(body)
+    if is_spaced and any(row[-1].endswith((".", "!", "?")) for row in body[:2]) and not has_figures:
+        return False
     if is_spaced and not has_figures and not (named and has_labels and regular == len(body) > 1):
         return False
     if named:

@@ -37,7 +37,6 @@ _ANCHOR_BYTES, _TEXT_BOX_BYTES, _CELL_BYTES = 26, 22, 20
 # Each section has six: two headers, two footers, and the first page's header and footer.
 _MARGINS_A_SECTION, _HEADER_PLACES = 6, (0, 1, 4)
 _NAMED_PICTURE, _FORM_DATA_OFFSET = 0x66, 72
-_CHECKBOX, _DROP_DOWN, _UNSET = 1, 2, 25
 
 
 def read(draft: Draft) -> None:
@@ -207,12 +206,12 @@ def _form_field(data: bytes, offset: int) -> str:
     """What a checkbox or a drop-down list shows. Other fields have their value in the text."""
     flags = number(data, offset)
     kind, chosen = flags & 3, flags >> 2 & 0x1F
-    if data[offset - 4 : offset] != b"\xff" * 4 or kind not in (_CHECKBOX, _DROP_DOWN):
+    if data[offset - 4 : offset] != b"\xff" * 4 or kind not in (prose.FORM_CHECKBOX, prose.FORM_DROP_DOWN):
         return ""
     offset += 6
     offset += 4 + 2 * number(data, offset)  # Its name.
-    chosen = number(data, offset) if chosen == _UNSET else chosen
-    if kind == _CHECKBOX:
+    chosen = number(data, offset) if chosen == prose.FORM_UNSET else chosen
+    if kind == prose.FORM_CHECKBOX:
         return prose.checkbox(bool(chosen))
     offset += 2
     for _ in range(5):  # Its format, two help texts and two macros.

@@ -64,8 +64,10 @@ class Grid:
         """Adds a cell as HTML does: in the row's next place that no cell from above reaches into."""
         while self._taken_until.get(self._column, 0) > self._row:
             self._column += 1
+            self._expect_copies(1, 0)
         self.put(self._row, self._column, text, rows, columns)
         if rows > 1:
+            self._expect_copies(columns, 0)
             self._taken_until.update(
                 dict.fromkeys(range(self._column, self._column + columns), self._row + rows)
             )

@@ -63,7 +63,7 @@ Ending = Callable[[], object]
 
 
 def read(draft: Draft) -> None:
-    draft.add_page(markdown(decode(draft.path.read_bytes()), draft))
+    draft.add_page(markdown(decode(draft.path.read_bytes(), draft.warnings), draft))
 
 
 def markdown(text: str, draft: Draft, picture_at: Callable[[str], str] = lambda _: "") -> str:

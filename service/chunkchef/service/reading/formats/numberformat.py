@@ -18,9 +18,8 @@ BUILT_IN_CODES = {
     13: "# ??/??", 14: "yyyy-mm-dd", 15: "d-mmm-yy", 16: "d-mmm", 17: "mmm-yy", 18: "h:mm AM/PM",
     19: "h:mm:ss AM/PM", 20: "h:mm", 21: "h:mm:ss", 22: "yyyy-mm-dd h:mm", 32: "h:mm", 33: "h:mm:ss",
     37: "#,##0;(#,##0)", 38: "#,##0;(#,##0)", 39: "#,##0.00;(#,##0.00)", 40: "#,##0.00;(#,##0.00)",
-    41: "#,##0;(#,##0);-", 42: "#,##0;(#,##0);-", 43: "#,##0.00;(#,##0.00);-",
-    44: "#,##0.00;(#,##0.00);-", 45: "mm:ss",
-    46: "[h]:mm:ss", 47: "mm:ss.0", 48: "##0.0E+0",
+    41: "#,##0;(#,##0);-", 42: "#,##0;(#,##0);-", 43: "#,##0.00;(#,##0.00);-", 44: "#,##0.00;(#,##0.00);-",
+    45: "mm:ss", 46: "[h]:mm:ss", 47: "mm:ss.0", 48: "##0.0E+0",
     **dict.fromkeys([*range(27, 32), *range(34, 37), *range(50, 59)], "yyyy-mm-dd"),
 }  # fmt: skip
 
@@ -31,7 +30,8 @@ _TOKEN = re.compile(
 _IS_DATE = re.compile(DATE_TOKEN, re.IGNORECASE)
 _CONDITION = re.compile(r"\[(<>|[<>]=?|=)\s*(-?\d+(?:\.\d+)?)\]")
 _COMPARISONS = {
-    "<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge, "=": operator.eq, "<>": operator.ne,
+    "<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge,
+    "=": operator.eq, "<>": operator.ne,
 }  # fmt: skip
 _DIGITS = ("0", "#", "?")
 _GENERAL = ("general", "standard", "@")
@@ -62,6 +62,7 @@ def formatter(code: str, from_1904: bool = False) -> Formatter:
         sections.pop()
     shows = [_section(tokens, from_1904) for tokens in sections[:3]]
     conditions = [next(filter(None, map(_CONDITION.fullmatch, tokens)), None) for tokens in sections[:3]]
+    is_calendar = any(token[0] in "yYdD" for token in sections[0])
     positive = shows[0]
     zero = shows[2] if len(shows) > 2 else positive
 
@@ -70,7 +71,7 @@ def formatter(code: str, from_1904: bool = False) -> Formatter:
         return f"-{text}" if value < 0 and text != show(0.0) else text
 
     def by_sign(value: float) -> str:
-        if not math.isfinite(value):
+        if not math.isfinite(value) or (value < 0 and is_calendar):
             return general(value)
         if value >= 0:
             return positive(value) if value else zero(value)
@@ -111,6 +112,8 @@ def _section(tokens: list[str], from_1904: bool) -> Formatter:
                 10 ** len(fraction[1]) - 1 if fraction[1] else int(fraction[2]), bool(fraction[2])
             )
     scale = 100.0 ** tokens.count("%")
+    if tokens[end:] == ["."]:
+        del tokens[end]
     while end < len(tokens) and tokens[end] == ",":
         scale /= 1000
         del tokens[end]

@@ -25,8 +25,10 @@ _VALUES = tuple(f"{OFFICE}{kind}value" for kind in ("string-", "date-", "time-",
 _CHARACTERS = {f"{TEXT}s": " ", f"{TEXT}tab": "\t", f"{TEXT}line-break": "\n"}
 _NOT_SHOWN = frozenset(
     [f"{TEXT}{name}" for name in ("tracked-changes", "page-number", "page-count", "sheet-name", "ruby-text")]
-    + [f"{PRESENTATION}notes", f"{OFFICE}forms", f"{TEXT}number"]
+    + [f"{PRESENTATION}notes", f"{TEXT}number"]
 )
+_FORM = "{urn:oasis:names:tc:opendocument:xmlns:form:1.0}"
+_ID = "{http://www.w3.org/XML/1998/namespace}id"
 _MANIFEST = "META-INF/manifest.xml"
 
 
@@ -46,6 +48,7 @@ class Content:
         self._counts: dict[str | None, list[int]] = {}
         self._anchored: list[str] = []
         self._links: list[str] = []
+        self._controls: dict[str | None, str] = {}
         self._masters: list[Element] = []
         if "styles.xml" in package:
             styles = package.xml("styles.xml")
@@ -124,6 +127,12 @@ class Content:
         tag = element.tag
         if tag in (_P, _H):
             return self._paragraph(element)
+        if tag == f"{OFFICE}forms":
+            self._controls |= {
+                control.get(f"{_FORM}id") or control.get(_ID): _control(control)
+                for control in element.iter(f"{_FORM}*")
+            }
+            return ""
         if tag in _NOT_SHOWN:
             return ""
         match local_name(element):
@@ -139,6 +148,8 @@ class Content:
             case "annotation":
                 self.comments.append(self.text(element))
                 return ""
+            case "control":
+                return self._controls.get(element.get(f"{DRAW}control"), "")
             case "frame":
                 # A frame's children are the same thing in several forms, the best first.
                 return next(filter(None, map(self._block, element)), "")
@@ -170,6 +181,10 @@ class Content:
                 label = child.findtext(f"{TEXT}note-citation") or "*"
                 self.notes.append(prose.note(label, self.text(child)))
                 pieces.append(prose.note_mark(label))
+            elif tag.endswith("}fieldmark"):
+                pieces.append(_word_form_field(child))
+            elif tag == f"{DRAW}control":
+                pieces.append(self._block(child))
             elif tag.startswith((DRAW, OFFICE)):
                 self._anchored.append(self._block(child))
             elif tag not in _NOT_SHOWN:
@@ -233,6 +248,37 @@ def _rows(parent: Element) -> Iterator[Element]:
             yield child
         elif "row" in local_name(child):
             yield from _rows(child)
+
+
+def _control(control: Element) -> str:
+    """What a form's control shows."""
+    settings = {key.removeprefix(_FORM): value for key, value in control.items()}
+    label = settings.get("label", "")
+    if local_name(control) in ("checkbox", "radio"):
+        return (
+            prose.checkbox(
+                settings.get("current-state") == "checked" or settings.get("current-selected") == "true"
+            )
+            + label
+        )
+    chosen = (
+        option.get(f"{_FORM}label", "")
+        for option in control
+        if option.get(f"{_FORM}current-selected") == "true"
+    )
+    return settings.get("current-value") or ", ".join(chosen) or settings.get("value") or label
+
+
+def _word_form_field(mark: Element) -> str:
+    """A checkbox or drop-down list in a document that came from Word."""
+    settings = [{key.rpartition("}")[2]: value for key, value in setting.items()} for setting in mark]
+    values = {setting.get("name"): setting.get("value") for setting in settings}
+    if "CHECKBOX" in "".join(mark.values()):
+        return prose.checkbox(values.get("Checkbox_Checked") == "true")
+    choices = [
+        setting.get("value", "") for setting in settings if setting.get("name") == "Dropdown_ListEntry"
+    ]
+    return "".join(choices[whole_number(values.get("Dropdown_Selected")) :][:1])
 
 
 def _collapsed(text: str | None) -> str:

@@ -7,6 +7,8 @@ from chunkchef.service.reading.markdown import heading, join_blocks
 
 BULLET = "-"
 MAX_LIST_DEPTH = 9
+# Word's numbers for the kinds of form field, and for one that still has its default value.
+FORM_CHECKBOX, FORM_DROP_DOWN, FORM_UNSET = 1, 2, 25
 _RAISED = str.maketrans("0123456789+-()", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁽⁾")
 _ROMAN = (
     (1000, "m"), (900, "cm"), (500, "d"), (400, "cd"), (100, "c"), (90, "xc"),

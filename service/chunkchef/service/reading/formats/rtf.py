@@ -25,7 +25,7 @@ _HEADERS, _FOOTERS = (
 )
 _STORIES = frozenset(
     {*_HEADERS, *_FOOTERS, "footnote", "annotation", "shptxt", "dptxbxtext", "fldinst", "pict", "listtext"}
-    | {"pntext", "stylesheet", "sv"}
+    | {"pntext", "stylesheet", "sv", "formfield", "ffl"}
 )
 _HEADING_STYLE = re.compile(r"heading (\d)", re.IGNORECASE)
 
@@ -94,6 +94,9 @@ class _Reader:
         self._footers: list[str] = []
         self._notes: list[str] = []
         self._comments: list[str] = []
+        # The settings and the choices of the form field being read.
+        self._form: dict[str, int] = {}
+        self._choices: list[str] = []
         self._style_levels: dict[int, int] = {}
         self._actions: dict[str, Callable[[str, int | None], None]] = {
             **dict.fromkeys(("par", "sect", "page"), lambda *_: self._end_paragraph()),
@@ -105,6 +108,7 @@ class _Reader:
             ),
             **dict.fromkeys(("pard", "intbl", "itap", "s", "outlinelevel", "ilvl"), self._set_paragraph),
             **dict.fromkeys(_STORIES, self._start_story),
+            **dict.fromkeys(("fftype", "ffres", "ffdefres"), self._set_form),
             "dibitmap": lambda word, _: setattr(self._state.story, "marker", word),
         }
 
@@ -166,6 +170,21 @@ class _Reader:
             case "outlinelevel":
                 state.level = heading_of(value)
 
+    def _set_form(self, word: str, number: int | None) -> None:
+        self._form[word] = number or 0
+
+    def _end_form_field(self) -> None:
+        """A checkbox or drop-down list has its value among its settings, not in the text."""
+        kind, chosen = self._form.get("fftype"), self._form.get("ffres", prose.FORM_UNSET)
+        chosen = self._form.get("ffdefres", 0) if chosen == prose.FORM_UNSET else chosen
+        story = next(
+            state.story for state in [self._state, *self._stack[::-1]] if state.story.kind != "fldinst"
+        )
+        story.words += (
+            [prose.checkbox(bool(chosen))] if kind == prose.FORM_CHECKBOX else self._choices[chosen:][:1]
+        )
+        self._form, self._choices = {}, []
+
     def _start_story(self, word: str, _: int | None) -> None:
         self._state = _State(_Story(word, Flow(self._draft)), deleted=self._state.deleted)
 
@@ -187,6 +206,10 @@ class _Reader:
             around.words.append(prose.note_mark(len(self._notes)))
         elif story.kind == "annotation":
             self._comments.append(prose.comment(text))
+        elif story.kind == "ffl":
+            self._choices.append(text)
+        elif story.kind == "formfield":
+            self._end_form_field()
         elif story.kind == "fldinst":
             around.links += prose.field_links(text)
         elif story.kind in ("listtext", "pntext"):

@@ -25,15 +25,16 @@ _PADDING = "\ufeff\0\x1a\n"
 
 
 def read(draft: Draft) -> None:
-    text = decode(draft.path.read_bytes()).strip(_PADDING)
+    text = decode(draft.path.read_bytes(), draft.warnings).strip(_PADDING)
     suffix = PurePosixPath(draft.name).suffix.lower()
+    is_markdown = suffix in (".md", ".markdown")
     sample = text[:SAMPLE_CHARS]
     if _JSON_START.match(sample):
         draft.format, text = TextFormat.TEXT, _readable_json(text)
-    elif not _PIPE_TABLE.search(sample):
+    elif not _PIPE_TABLE.search(sample) and not (is_markdown and _MARKDOWN_BLOCK.search(sample)):
         if table := delimited.as_tables(text, draft, named=suffix in (".csv", ".tsv", ".tab")):
             text = table
-        elif suffix not in (".md", ".markdown") and not _MARKDOWN_BLOCK.search(sample):
+        elif not is_markdown and not _MARKDOWN_BLOCK.search(sample):
             draft.format = TextFormat.TEXT
     draft.add_page(text.rstrip())
 

@@ -13,7 +13,7 @@ _FIRST_LETTER_PAST_ASCII, _LAST_CHARACTER = 0xA1, 0x10FFFF
 
 
 def read(draft: Draft) -> None:
-    text = decode(draft.path.read_bytes()).strip().strip("\ufeff\0\x1a")
+    text = decode(draft.path.read_bytes(), draft.warnings).strip().strip("\ufeff\0\x1a")
     if _ends_early(text):
         raise UnreadableError("the XML file is truncated: it ends before its last element is closed")
     draft.format = TextFormat.XML
