@@ -33,8 +33,11 @@ def read(draft: Draft) -> None:
 
 
 def _header(raw: str) -> str:
-    text = raw if raw.isascii() else decode(raw.encode("utf-8", "surrogateescape"))
-    return str(_HEADERS("subject", " ".join(text.split()))).encode(errors="replace").decode()
+    return str(_HEADERS("subject", _unfolded(raw))).encode(errors="replace").decode()
+
+
+def _unfolded(raw: str) -> str:
+    return " ".join((decode(raw.encode("utf-8", "surrogateescape")) if not raw.isascii() else raw).split())
 
 
 def _parts(part: Message) -> list[Message]:
@@ -43,7 +46,12 @@ def _parts(part: Message) -> list[Message]:
 
 
 def _attachments(part: Message) -> Iterator[str]:
-    if name := part.get_filename():
+    # The parser would spoil a name that is sent as plain 8-bit text.
+    named = Message()
+    for field, value in part.raw_items():
+        if field.lower() in ("content-type", "content-disposition"):
+            named[field] = _unfolded(value)
+    if name := named.get_filename():
         yield _header(name)
     for child in _parts(part):
         yield from _attachments(child)
@@ -60,7 +68,9 @@ def _body(part: Message, draft: Draft) -> str:
             bodies.reverse()
         return fullest(bodies[-1], bodies[0])
     is_attached = part.get_filename() or part.get_content_disposition() == "attachment"
-    if is_attached or part.get_content_type() not in _BODY_TYPES:
+    # A multipart whose boundary never comes is one text.
+    is_text = part.get_content_type() in _BODY_TYPES or part.get_content_maintype() == "multipart"
+    if is_attached or not is_text:
         return ""
     text = _text(part)
     if part.get_content_subtype() == "html":
