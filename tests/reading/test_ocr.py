@@ -123,6 +123,12 @@ def test_chinese_is_read(ocr, without_tesseract):
     assert "北京星光贸易有限公司" in result.text
 
 
+def test_latin_words_that_could_be_greek_or_cyrillic_are_read(ocr, without_tesseract):
+    words = ["TAX TOKEN", "KATHMANDU", "COMPOTE", "AMAZON OPEX"]
+    result = ocr(drawn([(20, 20 + 40 * index, word) for index, word in enumerate(words)], (260, 190)))
+    assert (result.error, result.text.split()) == ("", " ".join(words).split())
+
+
 def test_logos_barcodes_and_stamps_are_not_taken_for_a_foreign_script(ocr, without_tesseract):
     page, chance = drawn(INVOICE, (720, 700)), random.Random(0)
     draw = ImageDraw.Draw(page)
@@ -169,7 +175,7 @@ def test_a_script_that_the_engine_lacks_is_an_error_that_says_what_to_use(
         ("cyrillic", "rus", 0, ["Поставщик: ООО Ромашка", "7701234567", "SvetoCopy 500 листов"]),
         ("cyrillic", "rus", 180, ["Поставщик: ООО Ромашка"]),
         ("arabic", "ara", 90, ["شركة النور", "1250.00"]),
-        ("korean", "kor", 0, ["주식회사", "1,250,000"]),
+        ("korean", "kor", 0, ["주식회사", "1,250,000 원"]),
     ],
 )
 def test_tesseract_reads_the_scripts_that_it_has(ocr, script, language, lying, phrases):

@@ -26,9 +26,9 @@ _LEAST_SMALL_WORDS = 8
 # The model marks the core of each line.
 _CORE_PROBABILITY = 0.25
 _LEAST_MEAN_PROBABILITY = 0.45
-_GROWTH = 1.6
+_GROWTH = 1.5
 # Else the arm of a T at the start of a line may be cut off.
-_END_SLACK = 0.4
+_END_SLACK = 0.2
 _LONG_LINE_ASPECT = 3.0
 
 
