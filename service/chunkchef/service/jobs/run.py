@@ -129,6 +129,7 @@ class Run:
         self.entry(sum(map(len, columns.values()))).results.append(row)
 
     async def saved(self) -> None:
+        self.tools.store.journal.hurry()
         while self._unsettled:
             self._settled.clear()
             await self._settled.wait()

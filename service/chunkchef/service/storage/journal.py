@@ -5,6 +5,7 @@ Nothing is dropped while the database is away: what was paid for waits here unti
 
 import asyncio
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -20,6 +21,8 @@ from chunkchef.service.storage.queue import Lane, Queue, Ticket
 from chunkchef.service.storage.tables import jobs, now, pieces, requests, results, webhooks
 from chunkchef.v1.job_pb2 import Job
 
+# A commit costs as much CPU as reading half an invoice, so the next one waits this long for company.
+_COMMIT_GAP_SECONDS = 0.04
 _MAX_WAITING_BYTES = 64 * MIB
 
 _IDS: Any = bindparam("ids", expanding=True)
@@ -64,6 +67,7 @@ class Journal:
         self._waiting: dict[Claim, Entry] = {}
         self._waiting_bytes = 0
         self._writing: asyncio.Task[None] | None = None
+        self._awaited = asyncio.Event()
         self.is_failing = False
 
     @property
@@ -79,7 +83,12 @@ class Journal:
             self._writing = asyncio.create_task(self._write_waiting())
         return self._waiting[claim]
 
+    def hurry(self) -> None:
+        """Someone waits for what is written so far."""
+        self._awaited.set()
+
     async def flush(self) -> None:
+        self.hurry()
         if self._writing:
             await asyncio.shield(self._writing)
 
@@ -92,7 +101,11 @@ class Journal:
         structlog.contextvars.clear_contextvars()
         while self._waiting:
             entries, self._waiting, self._waiting_bytes = self._waiting.values(), {}, 0
+            self._awaited.clear()
             await self._write({entry: _job_row(entry) for entry in entries})
+            with suppress(TimeoutError):
+                async with asyncio.timeout(_COMMIT_GAP_SECONDS):
+                    await self._awaited.wait()
 
     async def _write(self, rows: dict[Entry, dict[str, Any]]) -> None:
         try:
