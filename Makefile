@@ -1,4 +1,5 @@
 PYTHON ?= python3
+DATA ?= ../shared
 UV := .tools/bin/uv
 INSTALLED := .venv/.installed
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
@@ -30,6 +31,10 @@ lint: install
 	lint-imports
 	python scripts/generate.py --imports-only
 	buf lint
+
+bench: install
+	UV_PROJECT_ENVIRONMENT=.venv-peers $(UV) sync --quiet --locked --only-group peers --compile-bytecode
+	python -m bench.speed $(DATA)
 
 gen: install
 	python scripts/generate.py

@@ -42,7 +42,7 @@ def _finish(node: Server, simulator: Simulator, job_id: str, rows: int) -> dict[
 
 
 def restart_database(deployment: Deployment, rows: int) -> dict[str, Any]:
-    """It stays away for longer than the node timeout, which must not make the nodes take each other's jobs."""
+    """It is away for longer than the node timeout, and yet no node may take another's job."""
     nodes = deployment.start(2, **SETTINGS)
     with Simulator(latency=0.1) as simulator:
         job_id = _create(nodes[0], simulator, rows)
