@@ -90,6 +90,20 @@ def test_single_digits_in_close_rows_stay_in_their_rows(ocr):
     assert all(f"| {item} | {quantity} |" in text for item, quantity in rows)
 
 
+def test_drawn_lines_part_cells_that_stand_close(ocr):
+    rows = [("Rope", "1940", "metres"), ("Chain", "2055", "links"), ("Paint", "3170", "litres")]
+    cells = [
+        (x, 26 + 44 * at, cell)
+        for at, row in enumerate(rows)
+        for x, cell in zip((30, 200, 276), row, strict=True)
+    ]
+    page = drawn(cells, (420, 180))
+    for x in (20, 150, 268, 400):
+        ImageDraw.Draw(page).line((x, 20, x, 152), "black", 2)
+    text = ocr(page.rotate(1.5, Image.Resampling.BICUBIC, fillcolor="white")).text
+    assert all(f"| {' | '.join(row)} |" in text for row in rows)
+
+
 def test_a_long_receipt_keeps_every_line(ocr):
     lines = [(20, 30 + 233 * index, f"Article {1000 + index}") for index in range(20)]
     text = ocr(drawn(lines, (380, 4700), type_px=18)).text

@@ -26,9 +26,7 @@ _LEAST_SMALL_WORDS = 8
 # The model marks the core of each line.
 _CORE_PROBABILITY = 0.25
 _LEAST_MEAN_PROBABILITY = 0.45
-_GROWTH = 1.5
-# Else the arm of a T at the start of a line may be cut off.
-_END_SLACK = 0.2
+_GROWTH = 1.6
 _LONG_LINE_ASPECT = 3.0
 
 
@@ -151,7 +149,7 @@ def _regions_in(probabilities: NDArray[np.float32], scale: float) -> Iterator[Re
         yield Region(
             x=float(left + x + 0.5) / scale,
             y=float(top + y + 0.5) / scale,
-            length=(length + margin + _END_SLACK * core) / scale,
+            length=(length + margin) / scale,
             height=(core + margin) / scale,
             angle=math.radians((degrees + 90) % 180 - 90),
         )

@@ -20,6 +20,7 @@ from chunkchef.service.reading.ocr.foreign import with_foreign_lines_read
 from chunkchef.service.reading.ocr.models import Pixels
 from chunkchef.service.reading.ocr.orientation import read_upright, turn_of, turned
 from chunkchef.service.reading.ocr.recognition import Line
+from chunkchef.service.reading.ocr.ruling import find_rules
 from chunkchef.service.reading.pdf import OwnWords, own_words
 from chunkchef.service.reading.pictures import image_of
 from chunkchef.service.reading.types import OcrNeed, Recognized
@@ -32,6 +33,7 @@ _ILLEGIBLE = "most of its text is illegible to the built-in OCR; scan it again o
 _TYPE_SHARE_OF_REGION = 0.8
 # Regions of one size of type differ by this much with their letters, and would pass for headings.
 _HEIGHT_NOISE = 1.35
+_USUAL_REGION_POINTS = 12
 _LEVEL_SLOPE = 0.005
 
 
@@ -39,8 +41,7 @@ class _Sight(Struct, frozen=True, kw_only=True):
     """A picture's lines, once it is turned upright."""
 
     lines: list[Line]
-    width: int
-    height: int
+    pixels: Pixels
     turn: int
     slope: float
     error: str
@@ -61,8 +62,14 @@ def recognize(path: Path, need: OcrNeed, limits: Limits) -> Recognized:
 
 
 def _laid_out(sight: _Sight) -> Recognized:
-    text, boxes = lay_out(list(_words(sight.lines)), sight.width, sight.height, slope=sight.slope)
-    return Recognized(text=text, boxes=boxes, turn=sight.turn if text else 0, error=sight.error)
+    if not sight.lines:
+        return Recognized(error=sight.error)
+    # A picture's true size is unknown, so its usual type is taken to be of ordinary size.
+    scale = min(1.0, _USUAL_REGION_POINTS / _usual_height(sight.lines))
+    height, width = sight.pixels.shape[:2]
+    rules = find_rules(sight.pixels, scale, sight.slope)
+    text, boxes = lay_out(list(_words(sight.lines, scale)), width * scale, height * scale, rules, sight.slope)
+    return Recognized(text=text, boxes=boxes, turn=sight.turn, error=sight.error)
 
 
 def _beside_own_words(pixels: Pixels, own: OwnWords) -> Recognized:
@@ -108,16 +115,19 @@ def _look_at(pixels: Pixels) -> _Sight:
         error = _ILLEGIBLE
     return _Sight(
         lines=[line for line in lines if line.confidence >= _LEAST_CONFIDENCE],
-        width=pixels.shape[1],
-        height=pixels.shape[0],
+        pixels=pixels,
         turn=turn,
         slope=math.tan(skew_of(regions)),
         error=error,
     )
 
 
-def _words(lines: Sequence[Line], scale: float = 1) -> Iterator[Word]:
-    usual = median([line.region.height for line in lines for _ in line.spans] or [0])
+def _usual_height(lines: Sequence[Line]) -> float:
+    return median([line.region.height for line in lines for _ in line.spans] or [0])
+
+
+def _words(lines: Sequence[Line], scale: float) -> Iterator[Word]:
+    usual = _usual_height(lines)
     for line in lines:
         region = line.region
         is_usual = usual / _HEIGHT_NOISE < region.height < usual * _HEIGHT_NOISE

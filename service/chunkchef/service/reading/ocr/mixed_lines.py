@@ -16,6 +16,7 @@ from chunkchef.service.reading.ocr.recognition import (
     Line,
     Span,
     ink_of,
+    paper_of,
     read_strip,
     runs_of,
 )
@@ -41,12 +42,8 @@ def without_rules(line: Line) -> Line:
     # Arabic and Devanagari letters are joined by a line.
     rows[_ROWS_WITH_LETTERS] = False
     rules = rows[:, np.newaxis] | (ink.mean(axis=0) > _RULE_SHARE)
-    strip[cv2.dilate(rules.astype(np.uint8), np.ones((3, 3), np.uint8)) > 0] = _paper_of(line.strip)
+    strip[cv2.dilate(rules.astype(np.uint8), np.ones((3, 3), np.uint8)) > 0] = paper_of(line.strip)
     return replace(line, strip=strip)
-
-
-def _paper_of(strip: Pixels) -> list[float]:
-    return list(np.median(strip[~ink_of(strip)], axis=0).tolist())
 
 
 def taken_apart(line: Line) -> list[Span]:
@@ -72,7 +69,7 @@ def _read_alone(line: Line, start: int, end: int) -> Line:
 
 def cut_out(line: Line, start: float, end: float) -> Pixels:
     """A part of the strip, with blank paper to its sides."""
-    paper = _paper_of(line.strip)
+    paper = paper_of(line.strip)
     part = line.strip[:, max(0, int(start) - _SPACE_PX // 2) : int(end) + _SPACE_PX // 2]
     return cv2.copyMakeBorder(part, 0, 0, _MARGIN_PX, _MARGIN_PX, cv2.BORDER_CONSTANT, value=paper)
 

@@ -20,6 +20,7 @@ _NARROWEST_STRIP_PX = 32
 _WIDEST_STRIP_PX = 8_000
 # A strip's top and bottom may hold rules and parts of the neighbouring lines.
 _MIDDLE_ROWS = slice(LINE_HEIGHT_PX // 5, LINE_HEIGHT_PX * 4 // 5)
+_BORDER_BLUR_PX = 5
 _WIDEST_HALF_CHARACTER_PX = 20
 _WIDEST_PITCH_PX = 26
 # From the middle of one word's last letter to that of the next one's first, with one space between.
@@ -57,7 +58,7 @@ class Line(Struct, frozen=True, kw_only=True):
 
 
 def read_line(pixels: Pixels, region: Region) -> Line:
-    return read_strip(strip_of(pixels, region), region)
+    return read_strip(_without_borders(strip_of(pixels, region)), region)
 
 
 def read_strip(strip: Pixels, region: Region) -> Line:
@@ -90,6 +91,18 @@ def ink_of(strip: Pixels) -> NDArray[np.bool_]:
     """Ink is the rarer shade, be it dark or light."""
     _, light = cv2.threshold(cv2.cvtColor(strip, cv2.COLOR_BGR2GRAY), 0, 1, cv2.THRESH_OTSU)
     return np.asarray(light != (light.mean() > 0.5))
+
+
+def paper_of(strip: Pixels) -> list[float]:
+    return list(np.median(strip[~ink_of(strip)], axis=0).tolist())
+
+
+def _without_borders(strip: Pixels) -> Pixels:
+    """A cell's border would be read as I or 1. Unlike a letter, it runs through the whole strip."""
+    borders = ink_of(strip).all(axis=0)
+    if borders.any():
+        strip[:, np.convolve(borders, np.ones(_BORDER_BLUR_PX), "same") > 0] = paper_of(strip)
+    return strip
 
 
 def inked_columns(strip: Pixels) -> NDArray[np.bool_]:
