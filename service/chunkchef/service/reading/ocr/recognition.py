@@ -24,7 +24,7 @@ _BORDER_BLUR_PX = 5
 _WIDEST_HALF_CHARACTER_PX = 20
 _WIDEST_PITCH_PX = 26
 # From the middle of one word's last letter to that of the next one's first, with one space between.
-_SPACE_PITCHES = 2.4
+_SPACE_PITCHES = 2.6
 _HALF_SPACE_PX = 5
 # The recognizer sometimes writes no space for a gap as wide as this.
 WORD_GAP_PX = 36
