@@ -2,7 +2,9 @@
 
 import queue
 import uuid
+from contextlib import suppress
 
+import grpc
 import pytest
 
 from chunkchef.v1 import account_service_pb2 as accounts_pb
@@ -238,3 +240,15 @@ def test_retention_and_the_clean_up_of_unused_uploads(running, node):
     jobs.refusal("NOT_FOUND", caller.create, source_urls=[unused])
     assert caller.run(source_urls=[young]).ocr[0].content == "b"
     assert node.result(kept.id).ocr[0].content == "text"
+
+
+def test_a_cancel_whose_caller_hangs_up_still_ends_the_job(running, node, web):
+    source = web.stall("/slow")
+    for number in range(30):
+        with suppress(grpc.RpcError):
+            node.jobs.Cancel(
+                pb.CancelJobRequest(id=node.create(source_urls=[source]).id), timeout=number / 2000
+            )
+    eventually(lambda: not running.query("SELECT id FROM jobs WHERE cancelled AND finished_at IS NULL"), 10)
+    for job in node.jobs.List(pb.ListJobsRequest(page_size=30)).jobs:
+        assert node.jobs.Cancel(pb.CancelJobRequest(id=job.id)).error == "cancelled"

@@ -1,5 +1,6 @@
 """Sources, reading and OCR, through the running service."""
 
+import gzip
 import io
 from email.message import EmailMessage
 
@@ -174,3 +175,20 @@ def test_ocr_always_sends_mistral_the_office_files_that_it_takes(node, simulator
     [row] = node.run(source_urls=sources, ocr=jobs.mistral_ocr(simulator), extraction_mode=ALWAYS).ocr
     assert simulator.calls[0].data == saved.getvalue()
     assert (methods(row), [row.content]) == (["ocr"], pages_read(simulator.calls[0]))
+
+
+def test_a_signed_url_survives_a_redirect_and_an_unquoted_name_is_understood(node, web):
+    signed = "/file?signature=a%2Fb%3Ac%7Ed"
+    web.pages["/file"] = lambda: (200, {"Content-Disposition": "attachment; filename=Note 12.txt"}, b"text")
+    result = node.run(source_urls=[web.redirect("/get", signed)], include=["*.txt"])
+    assert (web.visits[-1].path, result.ocr[0].name, result.ocr[0].content) == (signed, "Note 12.txt", "text")
+
+
+def test_a_compressed_reply_that_breaks_off_is_not_taken_for_whole(node, web):
+    packed = gzip.compress(jobs.table(5000).encode())
+
+    def read(body):
+        return node.run(source_urls=[web.serve("/a.csv", lambda: (200, {"Content-Encoding": "gzip"}, body))])
+
+    assert "row-4999" in read(packed).ocr[0].content
+    assert jobs.status_of(read(packed[: len(packed) // 2]).job) != "COMPLETE"

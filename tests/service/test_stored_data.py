@@ -73,3 +73,15 @@ def test_a_kept_data_folder_opens_whole_and_its_job_resumes(tmp_path, archive):
         assert [call.chunk for call in simulator.calls] == [facts["unanswered"]]
         eventually(lambda: server.get(resumed.job.id).webhook.state == job_pb2.WEBHOOK_STATE_DELIVERED)
         assert "X-Chunkchef-Signature" in web.visits[0].headers
+
+
+async def test_a_backup_in_progress_puts_off_the_scrub_and_not_the_writes(tmp_path):
+    async with opened_database(Settings(data_dir=tmp_path)) as database:
+        with closing(sqlite3.connect(tmp_path / "chunkchef.db")) as backup:
+            backup.execute("BEGIN").execute("SELECT * FROM jobs").fetchall()
+            await database.write(metadata.tables["trash"].insert(), {"key": "a", "due_at": 0})
+            await database.scrub()
+            assert database.has_erased
+        await database.scrub()
+        assert not database.has_erased
+        assert (tmp_path / "chunkchef.db-wal").stat().st_size == 0

@@ -42,6 +42,7 @@ def configure_logs(level: str) -> None:
     handler.setFormatter(structlog.stdlib.ProcessorFormatter(processor=render, foreign_pre_chain=shared))
     logging.basicConfig(handlers=[handler], level=logging.ERROR, force=True)
     logging.raiseExceptions = False
+    logging.captureWarnings(True)
 
 
 class _Stderr:

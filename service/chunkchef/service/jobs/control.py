@@ -60,11 +60,12 @@ class Control:
         for _ in range(_CANCEL_ATTEMPTS):
             if job.HasField("finished_at"):
                 break
-            await self._dispatcher.cancel(job_id)
+            # A caller that hangs up must not leave a job marked as cancelled but running.
+            await asyncio.shield(self._dispatcher.cancel(job_id))
             job = await self.wait(account_id, job_id, _CANCEL_WAIT_SECONDS)
         return job
 
     async def delete(self, account_id: str, job_id: str) -> None:
         if not (await self.cancel(account_id, job_id)).HasField("finished_at"):
             raise UnavailableError("the job is cancelled but has not ended yet; delete it again in a moment")
-        await self._store.erasure.erase_jobs(account_id, [job_id])
+        await asyncio.shield(self._store.erasure.erase_jobs(account_id, [job_id]))

@@ -83,7 +83,10 @@ class Pipeline:
                 with suppress(HaltedError):
                     async with self._run.unless_halted():
                         await self._make_room(held, file)
-                concluded = await self._process(await Shelf.open(self._run, position), file)
+                try:
+                    concluded = await self._process(await Shelf.open(self._run, position), file)
+                except Exception as error:
+                    concluded = conclusion.conclude_unread(file, cause_of(error))
         self._run.job.progress.files_done += 1
         self._store(position, file.file, concluded)
 
@@ -96,11 +99,9 @@ class Pipeline:
     async def _process(self, shelf: Shelf, file: File) -> Conclusion:
         try:
             plan = await plan_file(shelf, file, self._ocr)
-        except Exception as error:
+            self._has_chunks |= bool(plan.chunks)
+        finally:
             self._count_read()
-            return conclusion.conclude_unread(file, cause_of(error))
-        self._has_chunks |= bool(plan.chunks)
-        self._count_read()
         asking = Asking(shelf, plan, self._model)
         asked = await asking.ask_all()
         concluded = await self._conclude(file, plan, asked)

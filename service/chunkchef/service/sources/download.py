@@ -3,6 +3,8 @@
 import asyncio
 from collections.abc import AsyncIterable
 from dataclasses import dataclass
+from email.message import Message
+from http import HTTPStatus
 from pathlib import Path
 
 import aiohttp
@@ -13,6 +15,7 @@ from chunkchef.service.errors import UnavailableError, UnreadableError
 from chunkchef.service.limits import KIB, MIB, Limits
 
 MAX_REDIRECTS = 3
+_REDIRECTS = (301, 302, 303, 307, 308)
 _HEAD_BYTES = 4 * KIB
 _WRITE_BYTES = MIB
 
@@ -56,22 +59,35 @@ async def download(
 ) -> tuple[str, Received]:
     """Returns the file's name too. No error quotes the URL, whose query may be a secret."""
     try:
-        async with session.get(
-            outbound.exact_url(url),
-            # aiohttp gives up when it meets this many, before following the last.
-            max_redirects=MAX_REDIRECTS + 1,
-            timeout=aiohttp.ClientTimeout(total=timeout_seconds),
-        ) as response:
-            if response.status != 200:
+        async with asyncio.timeout(timeout_seconds), await _follow(session, url) as response:
+            if response.status != HTTPStatus.OK:
                 raise UnreadableError(f"the download failed: HTTP {response.status}")
             limits.check("max_file_bytes", response.content_length or 0, "the file has too many bytes")
-            disposition = response.content_disposition
-            name = (disposition and disposition.filename) or name_in(url)
+            headers = Message()
+            headers["Content-Disposition"] = response.headers.get("Content-Disposition", "")
+            name = headers.get_filename() or name_in(url)
             return name, await receive(response.content.iter_any(), path, limits)
     except TimeoutError:
         cause = f"timed out after {timeout_seconds:g} s (CHUNKCHEF_DOWNLOAD_TIMEOUT_SECONDS)"
-    except aiohttp.TooManyRedirects:
-        cause = f"more than {MAX_REDIRECTS} redirects"
     except (aiohttp.ClientError, ValueError) as error:
         cause = outbound.describe(error)
     raise UnreadableError(f"the download failed: {cause}")
+
+
+async def _follow(session: aiohttp.ClientSession, url: str) -> aiohttp.ClientResponse:
+    """Follows redirects itself, because aiohttp would rewrite the escapes of a signed URL."""
+    target = outbound.exact_url(url)
+    for _ in range(MAX_REDIRECTS + 1):
+        # aiohttp would not notice a compressed reply that breaks off; unpacking does.
+        response = await session.get(
+            target,
+            allow_redirects=False,
+            auto_decompress=False,
+            headers={"Accept-Encoding": "identity"},
+            timeout=aiohttp.ClientTimeout(),
+        )
+        if response.status not in _REDIRECTS or "Location" not in response.headers:
+            return response
+        response.release()
+        target = target.join(outbound.exact_url(response.headers["Location"]))
+    raise UnreadableError(f"the download failed: more than {MAX_REDIRECTS} redirects")

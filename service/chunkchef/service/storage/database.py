@@ -21,6 +21,7 @@ Rows = Sequence[Row[*tuple[Any, ...]]]
 RETRY_SECONDS = 0.5
 _SQLITE_READERS = 4
 _SQLITE_BUSY_SECONDS = 30
+_SCRUB_WAIT_MS = 50
 # FULL, because an accepted job must survive a power cut. secure_delete overwrites what is deleted.
 _SQLITE_PRAGMAS = ("journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON", "secure_delete=ON")
 _POSTGRES_CONNECTIONS = 10
@@ -100,10 +101,17 @@ class Database:
     async def scrub(self) -> None:
         """Empties SQLite's write-ahead log, which still holds deleted rows."""
         self.has_erased = False
-        if not self.is_shared:
-            with passing_faults():
-                async with self._one_writer, self._reader.connect() as connection:
-                    await connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
+        if self.is_shared:
+            return
+        with passing_faults():
+            async with self._one_writer, self._reader.connect() as connection:
+                # Writes wait meanwhile, so a long reader such as a backup puts this off until later.
+                await connection.exec_driver_sql(f"PRAGMA busy_timeout={_SCRUB_WAIT_MS}")
+                try:
+                    was_busy = (await connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")).scalar()
+                finally:
+                    await connection.exec_driver_sql(f"PRAGMA busy_timeout={_SQLITE_BUSY_SECONDS * 1000}")
+        self.has_erased |= bool(was_busy)
 
     async def close(self) -> None:
         await self._reader.dispose()
