@@ -13,7 +13,7 @@ import betterproto2
 
 from chunkchef.client import uploads
 from chunkchef.client.connection import FIRST_PAUSE_SECONDS, Connection
-from chunkchef.client.errors import UnavailableError, WaitTimeoutError
+from chunkchef.client.errors import InputError, UnavailableError, WaitTimeoutError
 from chunkchef.client.files import File
 from chunkchef.models.chunkchef import v1
 from chunkchef.models.google.api import HttpBody
@@ -60,7 +60,16 @@ class Calls:
     async def create(self, request: v1.CreateJobRequest) -> v1.Job:
         """Starts a job. It gets an idempotency key if it has none, so a retry never starts a second one."""
         request = replace(request, idempotency_key=request.idempotency_key or str(uuid.uuid4()))
-        return v1.Job.parse(await self._call("JobService/Create", request))
+        try:
+            return v1.Job.parse(await self._call("JobService/Create", request))
+        except InputError as error:
+            has_uploads = any(url.startswith("upload://") for url in request.source_urls)
+            if has_uploads and str(error).startswith("idempotencyKey"):
+                raise InputError(
+                    f"{error}. A file that is uploaded again has a new URL, which counts as a change. "
+                    "Get the first job's answers with `chunkchef jobs result ID`, or use a new key."
+                ) from None
+            raise
 
     async def get(self, job_id: str, *, wait_seconds: int = 0) -> v1.Job:
         request = v1.GetJobRequest(id=job_id, wait_seconds=wait_seconds)

@@ -9,6 +9,7 @@ import contextlib
 import ipaddress
 import os
 import random
+import re
 import threading
 import time
 from collections.abc import Awaitable, Callable, Iterator
@@ -34,6 +35,8 @@ UPLOAD_SECONDS = 3600.0
 # A stream is reopened this often, which also uncovers a connection that died without a word.
 STREAM_SECONDS = 60.0
 TLS_OF_SCHEME = {"grpc": False, "http": False, "grpcs": True, "https": True}
+# What gRPC puts before the cause of a failed connection, as in "last error: UNKNOWN: ipv4:127.0.0.1:50051: ".
+CAUSE_PREFIX = re.compile(r".*last error: \w+: (ipv[46]:\S+: )?")
 PASSING_FAULTS = {
     grpc.StatusCode.UNAVAILABLE,
     grpc.StatusCode.CANCELLED,
@@ -132,8 +135,9 @@ class Connection:
                 "there with `chunkchef keys create --account NAME`."
             )
         if code in PASSING_FAULTS:
+            cause = "it speaks HTTP, not gRPC" if "http1.x" in details else CAUSE_PREFIX.sub("", details)
             return errors.UnavailableError(
-                f"Cannot use the server at {self._server} ({details.rpartition('last error: ')[2]}). "
+                f"Cannot use the server at {self._server} ({cause}). "
                 "Check that `chunkchef serve` is running, that this is its gRPC address (by default port "
                 f"{DEFAULT_PORT}) and that it starts with grpcs:// for TLS or grpc:// for none."
             )

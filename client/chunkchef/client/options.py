@@ -96,6 +96,11 @@ def plan_job(
     if response_schema and not prompts:
         prompts = [PROMPT_FOR_A_SCHEMA]
     consensus = _chosen(options, "consensus", CONSENSUS_MODES, 1)
+    merge = _merge(options, asks=bool(prompts))
+    if not response_schema and (consensus or options.get("dedupe_by")):
+        raise InputError(
+            "Consensus and deduplication work on fields. Give a schema, or a recipe that has one."
+        )
     request = v1.CreateJobRequest(
         title=options.get("title", ""),
         include=_listed(options.get("include")),
@@ -104,7 +109,7 @@ def plan_job(
         neural=_neural(options) if prompts else None,
         extraction_mode=_chosen(options, "extraction_mode", EXTRACTION_MODES, None),
         response_schema=response_schema,
-        merge=_merge(options, asks=bool(prompts)),
+        merge=merge,
         consensus=v1.ConsensusOptions(mode=consensus) if consensus else None,
         evidence=v1.EvidenceOptions(enabled=True) if options.get("evidence") else None,
         webhook_url=options.get("webhook_url", ""),
