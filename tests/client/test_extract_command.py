@@ -5,6 +5,7 @@ import os
 import pty
 import re
 import signal
+import socket
 import subprocess
 import sys
 import zipfile
@@ -13,6 +14,7 @@ from pathlib import Path
 import openpyxl
 import pytest
 
+from chunkchef.client import extraction
 from tests.support import simulator_faults as faults
 from tests.support.invoices import invoice_text, long_invoice_text, sign_in
 from tests.support.server import Server
@@ -167,6 +169,77 @@ def test_a_refused_key_leaves_an_earlier_output_alone(client, cli, invoice, sim)
     assert "Incorrect API key" in ran.err
 
 
+def test_files_are_all_named_unless_all_failed(client, cli, sim):
+    for number in range(6):
+        Path(f"{number}.md").write_text(invoice_text(number=f"N{number}"))
+    sim.fault = lambda call: None if "N5" in call.chunk else faults.refusal()
+    assert "Failed: 0.md, 1.md, 2.md, 3.md, 4.md: " in cli("extract", ".", *INVOICE).err
+    sim.fault = faults.always(faults.refusal())
+    assert "Failed: 0.md, 1.md, 2.md and 3 more: " in cli("extract", ".", *INVOICE).err
+
+
+def test_a_partial_job_fails_the_command_however_its_warnings_are_worded(client, cli, sim, monkeypatch):
+    Path("long.md").write_text(long_invoice_text(100))
+    sim.answer = lambda call: {"total": "none" if "Total:" in call.chunk else 1}
+    schema = '{"type": "object", "properties": {"total": {"type": "number"}}}'
+    arguments = ("extract", "long.md", "-s", schema, *MODEL, "--chunk-budget-tokens", 256, "-f", "jsonl")
+    ran = cli(*arguments)
+    assert (ran.status, json.loads(ran.out)["status"]) == (1, "partial")
+    monkeypatch.setattr(extraction, "FAULT_WARNINGS", ())
+    ran = cli(*arguments)
+    assert ran.status == 1
+    assert "Failed: the job is PARTIAL" in ran.err
+
+
+def test_plain_progress_ends_at_the_last_count(client, cli, folder):
+    assert [line for line in cli("extract", folder).err.splitlines() if "Files" in line][-1] == "Files: 3/3"
+
+
+def test_a_model_with_no_prompt_is_pointed_out(client, cli, invoice):
+    assert "the model is not asked" in cli("extract", invoice, *MODEL).err
+    assert "Warning" not in cli("extract", invoice).err
+
+
+def test_a_local_models_download_is_announced(client, cli, invoice):
+    """The server lists no local model, so nothing is fetched."""
+    assert "downloaded" in cli("extract", invoice, "-p", "Total?", "-m", "local/owner/name").err
+    assert "downloaded" not in cli("extract", invoice, "-p", "Total?", "-m", "local/own.gguf").err
+
+
+def test_a_job_is_titled_after_its_sources_without_a_urls_secrets(client, cli, invoice, sim):
+    url = f"http://user:secret@127.0.0.1:{sim.port}/files/a.pdf?token=se/cret"
+    for arguments, title in [((url, invoice), "a.pdf and 1 more"), ((invoice, "--title", "March"), "March")]:
+        cli("extract", *arguments)
+        assert client.list_jobs(limit=1)[0].title == title
+
+
+def test_an_idempotency_key_needs_a_server(cli, invoice, sim):
+    ran = cli("extract", invoice, *INVOICE, "--idempotency-key", "march")
+    assert (ran.status, sim.count) == (1, 0)
+    assert "Add --server" in ran.err
+
+
+def test_a_repeated_idempotency_key_with_a_local_file_is_explained_and_not_paid(client, cli, invoice, sim):
+    _, again = (cli("extract", invoice, *INVOICE, "--idempotency-key", "local-file") for _ in range(2))
+    assert (again.status, sim.count) == (1, 1)
+    assert "uploaded again" in again.err
+
+
+def test_the_gateways_address_in_place_of_the_services_is_recognized(client, cli, server):
+    assert "it speaks HTTP, not gRPC" in cli("jobs", "list", "--server", server.http_url).err
+
+
+def test_answers_are_saved_before_the_embedded_server_waits_for_a_webhook(invoice):
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        hook = ("--webhook-url", f"http://127.0.0.1:{silent.getsockname()[1]}/")
+        command = [*COMMAND, "extract", invoice, *INVOICE, *hook, "-f", "jsonl"]
+        with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+            line = process.stdout.readline()
+            process.send_signal(signal.SIGINT)
+            assert b"webhook" not in process.stderr.read()
+    assert json.loads(line)["answer"]["number"] == "0042"
+
+
 @pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs /dev/full")
 def test_answers_that_cannot_be_saved_go_to_stdout(client, cli, invoice):
     ran = cli("extract", invoice, *INVOICE, "-o", "/dev/full", "-f", "csv")
@@ -185,6 +258,8 @@ def test_answers_that_cannot_be_saved_go_to_stdout(client, cli, invoice):
         (("--recipe", "bill", *MODEL), "classify, contract, invoice, summary"),
         (("--schema", "invoice.md", *MODEL), "invoice.md is not JSON"),
         (("--schema", '{"type": 5}', *MODEL), "responseSchema"),
+        (("--schema", '{"total": "number"}', *MODEL), "any answer would pass"),
+        (("--recipe", "summary", *MODEL, "--consensus", 3), "Give a schema"),
         ((*INVOICE, "--api-key", "wrong"), "refused the API key"),
         ((*INVOICE, "--server", "host:port"), "HOST:PORT"),
     ],

@@ -59,6 +59,12 @@ def test_a_null_object_or_empty_list_adds_no_column():
         answer('{"supplier": {"name": "N"}, "items": [{"n": 1}]}'),
     ]
     assert table_of(answers).header == ["file", "status", "supplier.name", "items.n"]
+    assert table_of(answers, with_records=False).header == ["file", "status", "supplier.name"]
+
+
+def test_warnings_stand_beside_their_answer():
+    warned = Answer(name="a.pdf", prompt_index=0, text="Yes", warnings=("a row may stand twice",))
+    assert rows_of(warned) == [{"answer": "Yes", "warnings": "a row may stand twice"}]
 
 
 @pytest.mark.parametrize(

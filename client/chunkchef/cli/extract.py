@@ -1,6 +1,8 @@
 """`chunkchef extract`."""
 
+import gc
 import os
+import re
 import sys
 from pathlib import Path
 from typing import Any
@@ -8,6 +10,12 @@ from typing import Any
 import click
 
 from chunkchef.cli.parameters import given, model_options, output_options, server_options
+
+# At Python's own threshold the collector spends a twentieth of a short run on what the imports make.
+OBJECTS_PER_COLLECTION = 100_000
+TITLE_CHARACTERS = 200
+# A URL's user and query may hold secrets.
+URL_PATH = re.compile(r"\w+://[^/?]*([^?]*)")
 
 
 @click.command()
@@ -49,15 +57,16 @@ def extract(
     format_name: str | None,
     quiet: bool,
     **options: Any,
-) -> None:
+) -> int:
     """Read files, folders and URLs, and ask a model about them.
 
     With no prompt, schema or recipe it prints their text. Without --server it runs an embedded one and keeps
     nothing. `-` reads standard input. The exit status is 0 only if everything succeeded.
     """
+    gc.set_threshold(OBJECTS_PER_COLLECTION)
     from chunkchef.cli.output import Destination
     from chunkchef.cli.report import deliver
-    from chunkchef.cli.runs import Task, run
+    from chunkchef.cli.runs import Task, running
     from chunkchef.client.files import File, read_text
 
     destination = Destination(output, format_name)
@@ -69,8 +78,16 @@ def extract(
         schema=options.pop("schema"),
         server=options.pop("server"),
         api_key=options.pop("api_key"),
-        options=given(options),
+        options={"title": _title(sources)} | given(options),
         quiet=quiet,
     )
     is_one_file = len(sources) == 1 and not os.path.isdir(sources[0])  # noqa: PTH112 (a URL may be too long a path)
-    deliver(run(task), destination, is_one_file=is_one_file, quiet=quiet)
+    with running(task) as outcome:
+        return deliver(outcome, destination, is_one_file=is_one_file, quiet=quiet)
+
+
+def _title(sources: tuple[str, ...]) -> str:
+    """Tells the job apart in a list."""
+    path = url[1] if (url := URL_PATH.match(sources[0])) else sources[0]
+    name = Path(path).name[:TITLE_CHARACTERS].encode(errors="replace").decode()
+    return f"{name} and {len(sources) - 1} more" if len(sources) > 1 else name

@@ -70,7 +70,7 @@ def result(
     quiet: bool,
     server: str | None,
     api_key: str | None,
-) -> None:
+) -> int:
     """Wait for a job, and write its answers as `extract` does."""
     from chunkchef.cli.output import Destination
     from chunkchef.cli.progress import showing_progress
@@ -81,7 +81,7 @@ def result(
     with connect(server, api_key) as client, showing_progress(quiet) as display:
         extraction = client.collect(job_id, allow_partial=True, on_progress=display.job)
     outcome = Outcome(answers=list(extraction.answers), extractions=[extraction])
-    deliver(outcome, destination, is_one_file=True, quiet=quiet)
+    return deliver(outcome, destination, is_one_file=True, quiet=quiet)
 
 
 @jobs.command()

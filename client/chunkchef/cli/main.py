@@ -1,71 +1,17 @@
-"""The `chunkchef` command. Commands import what they need when they run, which keeps `--help` quick."""
+"""The program's entry. Each worker process of a server imports it too, so it loads nothing until it runs."""
 
 import os
-import signal
 import sys
-
-import click
-
-from chunkchef.cli import servers
-from chunkchef.cli.extract import extract
-from chunkchef.cli.jobs import jobs
-from chunkchef.cli.keys import keys
-from chunkchef.cli.recipes import prompt, recipes
-from chunkchef.cli.terminal import say
-from chunkchef.client.errors import ChunkChefError
-
-INTERRUPTED = 128 + signal.SIGINT
-
-
-@click.group(
-    commands=[extract, jobs, keys, prompt, recipes],
-    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
-)
-@click.version_option(package_name="chunkchef")
-def chunkchef() -> None:
-    """Files and prompts in, checked answers out.
-
-    \b
-    chunkchef extract report.pdf
-    chunkchef extract invoices/ --recipe invoice --model openai/gpt-5-mini -o invoices.xlsx
-    """
-
-
-@chunkchef.command()
-def serve() -> None:
-    """Run the service, its workers and the HTTP gateway.
-
-    Settings come from CHUNKCHEF_* environment variables.
-    """
-    servers.run_servers(service=True, gateway=True)
-
-
-@chunkchef.command()
-def service() -> None:
-    """Run the gRPC service and its workers alone."""
-    servers.run_servers(service=True, gateway=False)
-
-
-@chunkchef.command()
-def gateway() -> None:
-    """Run the HTTP gateway and the dashboard alone."""
-    servers.run_servers(service=False, gateway=True)
 
 
 def main() -> None:
     # gRPC's own log lines would repeat what our errors say.
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")
+    from chunkchef.cli.terminal import INTERRUPTED
+
     try:
-        sys.exit(chunkchef.main(prog_name="chunkchef", standalone_mode=False))
-    except click.ClickException as error:
-        error.show()
-        sys.exit(error.exit_code)
-    except click.Abort:
+        from chunkchef.cli.commands import exit_status
+
+        sys.exit(exit_status())
+    except KeyboardInterrupt:
         sys.exit(INTERRUPTED)
-    except (ChunkChefError, servers.ServerError) as error:
-        say(f"Error: {error}")
-    except UnicodeEncodeError:
-        say("Error: An argument is not valid text. Check that the terminal is set to UTF-8.")
-    except OSError as error:
-        say(f"Error: {error}. Check the path, its permissions and the free space.")
-    sys.exit(1)

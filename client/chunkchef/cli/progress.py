@@ -34,20 +34,26 @@ def showing_progress(quiet: bool) -> Iterator[Display]:
         with _bars() as show:
             yield Display(show)
     else:
-        yield Display(_plain_lines())
+        with _plain_lines() as show:
+            yield Display(show)
 
 
-def _plain_lines() -> Callable[[str, int, int], None]:
+@contextmanager
+def _plain_lines() -> Iterator[Callable[[str, int, int], None]]:
     said: dict[str, tuple[float, str]] = {}
+    latest: dict[str, str] = {}
 
     def show(label: str, done: int, total: int) -> None:
-        line = f"{label}: {done:,}/{total:,}"
+        line = latest[label] = f"{label}: {done:,}/{total:,}"
         said_at, last_line = said.get(label, (-PLAIN_LINE_SECONDS, ""))
         if line != last_line and time.monotonic() - said_at >= PLAIN_LINE_SECONDS:
             said[label] = time.monotonic(), line
             say(line)
 
-    return show
+    yield show
+    for label, line in latest.items():
+        if line != said[label][1]:
+            say(line)
 
 
 @contextmanager

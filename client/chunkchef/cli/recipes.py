@@ -76,7 +76,7 @@ def prompt(
         --model openai/gpt-5-mini -o statement
     """
     from chunkchef.cli.report import failures
-    from chunkchef.cli.runs import Task, run
+    from chunkchef.cli.runs import Task, running
     from chunkchef.client import File, Recipe
     from chunkchef.client.recipes.drafting import drafting_recipe, usable_schema
 
@@ -87,9 +87,9 @@ def prompt(
     _check_free(output)
     request = File("description.txt", description.encode())
     options = given(options) | {"recipe": drafting_recipe(shape), "merge": "off", "extraction_mode": "hybrid"}
-    outcome = run(Task(sources=[request], options=given(options), server=server, api_key=api_key))
-    if outcome.interrupted:
-        raise click.Abort
+    with running(Task(sources=[request], options=options, server=server, api_key=api_key)) as outcome:
+        if outcome.interrupted:
+            raise click.Abort
     if problems := failures(outcome):
         raise InputError(f"The model drafted no recipe ({problems[0]}).")
     if len(outcome.answers) > 1:

@@ -1,15 +1,14 @@
-"""Ends a command: writes the answers, says what failed or needs a look, and sets the exit status."""
+"""Ends a command: writes the answers, says what failed or needs a look, and gives the exit status."""
 
 from collections.abc import Iterator, Sequence
 
-import click
-
 from chunkchef.cli.output import Destination
 from chunkchef.cli.runs import Outcome
-from chunkchef.cli.terminal import counted, say
+from chunkchef.cli.terminal import INTERRUPTED, counted, say
 from chunkchef.models.chunkchef import v1
 
 MOST_NOTES = 10
+MOST_NAMES = 3
 NOTE_CHARACTERS = 200
 REVIEW_COUNTS = {
     "conflicts": "conflicts between chunks",
@@ -19,7 +18,7 @@ REVIEW_COUNTS = {
 }
 
 
-def deliver(outcome: Outcome, destination: Destination, *, is_one_file: bool, quiet: bool) -> None:
+def deliver(outcome: Outcome, destination: Destination, *, is_one_file: bool, quiet: bool) -> int:
     jobs = [job for extraction in outcome.extractions for job in (extraction.job, *extraction.combine_jobs)]
     written = destination.write(outcome, is_one_file=is_one_file)
     if not quiet:
@@ -37,9 +36,8 @@ def deliver(outcome: Outcome, destination: Destination, *, is_one_file: bool, qu
     if not quiet:
         say(" ".join(_summary(outcome, jobs, destination if written else None)))
     if outcome.interrupted:
-        raise click.Abort
-    if problems or not written:
-        raise click.exceptions.Exit(1)
+        return INTERRUPTED
+    return int(bool(problems) or not written)
 
 
 def failures(outcome: Outcome) -> list[str]:
@@ -48,8 +46,16 @@ def failures(outcome: Outcome) -> list[str]:
     for answer in outcome.answers:
         for problem in answer.problems:
             names_of_cause.setdefault(problem, {})[answer.name] = None
-    found = [_about(", ".join(names), cause) for cause, names in names_of_cause.items()]
-    return found or [problem for extraction in outcome.extractions for problem in extraction.problems]
+    # If some succeeded, the user needs every name to know which are missing.
+    most = MOST_NAMES if all(answer.problems for answer in outcome.answers) else len(outcome.answers)
+    found = [_about(_some_of(list(names), most), cause) for cause, names in names_of_cause.items()]
+    # A job's status counts even if none of its answers shows why.
+    unexplained = (it for it in outcome.extractions if not any(answer.problems for answer in it.answers))
+    return found + [problem for extraction in unexplained for problem in extraction.problems]
+
+
+def _some_of(names: Sequence[str], most: int) -> str:
+    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
 
 
 def _about(name: str, text: str) -> str:

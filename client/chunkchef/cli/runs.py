@@ -42,15 +42,30 @@ class Outcome:
     """Whether the jobs outlive the command."""
 
 
-def run(task: Task) -> Outcome:
+@contextmanager
+def running(task: Task) -> Iterator[Outcome]:
+    """Yields as soon as the jobs end, so that paid answers are saved before any further wait."""
     request = plan_job(task.prompts, task.schema, task.options).request
+    if not task.quiet:
+        _say_what_to_expect(task, request)
     with _stopping_as_on_ctrl_c(), _client_for(task, request) as client:
         with showing_progress(task.quiet) as display:
             outcome = _Run(client, task, display).outcome()
+        yield outcome
         if request.webhook_url and not task.server:
             for extraction in outcome.extractions:
                 _await_webhook(client, extraction.job.id)
-    return outcome
+
+
+def _say_what_to_expect(task: Task, request: v1.CreateJobRequest) -> None:
+    if not request.neural:
+        if "model" in task.options:
+            say("Warning: the model is not asked, and the answer is the text. Add --prompt or --recipe.")
+    elif request.neural.type == v1.NeuralClientType.LOCAL and not request.neural.model.endswith(".gguf"):
+        say(
+            f"On its first use {request.neural.model} is downloaded from Hugging Face: "
+            "hundreds of megabytes or more, which can take minutes."
+        )
 
 
 @contextmanager
@@ -73,8 +88,9 @@ def _client_for(task: Task, request: v1.CreateJobRequest) -> Iterator[Client]:
         raise InputError(
             "--api-key is for a ChunkChef server. Add --server, or use --provider-key for a model."
         )
-    if request.reuse_job_id:
-        raise InputError("The embedded server has no earlier job to reuse. Add --server.")
+    if request.reuse_job_id or request.idempotency_key:
+        option = "--reuse-job-id" if request.reuse_job_id else "--idempotency-key"
+        raise InputError(f"{option} needs a server that keeps its jobs. Add --server.")
     neural, ocr = request.neural or v1.NeuralConfig(), request.ocr or v1.OcrConfig()
     typed = [*task.sources, neural.base_url, ocr.base_url, request.webhook_url]
     with (

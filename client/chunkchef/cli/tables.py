@@ -16,7 +16,7 @@ RULE_LINE = re.compile(r"\|(\s*:?-+:?\s*\|)+")
 CELL_BORDER = re.compile(r"(?<!\\)\|")
 # Short and not a sentence: this tells a CSV header from prose that has commas.
 COLUMN_NAME = re.compile(r"\S[^\n]{0,39}(?<![.!?:])")
-OWN_COLUMNS = ("file", "prompt", "chunk", "status", "unmerged", "errors", "review")
+OWN_COLUMNS = ("file", "prompt", "chunk", "status", "unmerged", "errors", "warnings", "review")
 
 
 class Number(str):
@@ -61,21 +61,24 @@ def table_of(answers: Sequence[Answer[Any]], *, with_records: bool = True) -> Ta
     """Without records there is one row for each answer, in which totals can be added up."""
     lines: list[tuple[dict[str, Cell], Row]] = []
     heads: dict[Path, None] = {}
+    all_paths: set[Path] = set()
     for answer, labels in zip(answers, identity(answers), strict=True):
         own: dict[str, Cell] = {key: Number(it) if isinstance(it, int) else it for key, it in labels.items()}
         own["status"] = status_of(answer)
         notes = {
             "unmerged": unmerged_text(answer),
             "errors": "; ".join(answer.problems),
+            "warnings": "; ".join(answer.warnings),
             "review": "; ".join(answer.review),
         }
         head, records = _split(_value_of(answer), ())
         heads |= dict.fromkeys(head)
+        all_paths.update(head, *records)
         rows = [head | record for record in records if with_records] or [head]
         # Notes can be long, so they stand in an answer's first row alone.
         lines.append((own | {key: note for key, note in notes.items() if note}, rows[0]))
         lines += [(own, row) for row in rows[1:]]
-    paths = _columns(heads, [row for _, row in lines])
+    paths = _columns(heads, [row for _, row in lines], all_paths)
     present = {"file", "status"}.union(*(own for own, _ in lines))
     first, last = ([key for key in keys if key in present] for keys in (OWN_COLUMNS[:4], OWN_COLUMNS[4:]))
     return Table(
@@ -122,9 +125,9 @@ def _joined(values: list[Cell]) -> Cell:
     return "; ".join(value if isinstance(value, str) else json.dumps(value) for value in values)
 
 
-def _columns(heads: dict[Path, None], rows: Sequence[Row]) -> list[Path]:
+def _columns(heads: dict[Path, None], rows: Sequence[Row], all_paths: set[Path]) -> list[Path]:
     paths = heads | {path: None for row in rows for path in row}
-    parents = {path[:length] for path in paths for length in range(len(path))}
+    parents = {path[:length] for path in all_paths for length in range(len(path))}
     # A null object or an empty list in one answer is no column when others have fields there.
     return [path for path in paths if path not in parents or any(row.get(path) is not None for row in rows)]
 

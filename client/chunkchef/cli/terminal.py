@@ -1,10 +1,12 @@
 """Writing for a person. Documents, answers and file names must not be able to drive the terminal."""
 
 import re
+import signal
 import sys
 from collections.abc import Sequence
 from datetime import datetime
 
+INTERRUPTED = 128 + signal.SIGINT
 # Control characters, and those that reverse the direction of text.
 UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 

@@ -1,0 +1,64 @@
+"""The `chunkchef` command. Commands import what they need when they run, which keeps `--help` quick."""
+
+import click
+
+from chunkchef.cli import servers
+from chunkchef.cli.extract import extract
+from chunkchef.cli.jobs import jobs
+from chunkchef.cli.keys import keys
+from chunkchef.cli.recipes import prompt, recipes
+from chunkchef.cli.terminal import INTERRUPTED, say
+from chunkchef.client.errors import ChunkChefError
+
+
+@click.group(
+    commands=[extract, jobs, keys, prompt, recipes],
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+)
+@click.version_option(package_name="chunkchef")
+def chunkchef() -> None:
+    """Files and prompts in, checked answers out.
+
+    \b
+    chunkchef extract report.pdf
+    chunkchef extract invoices/ --recipe invoice --model openai/gpt-5-mini -o invoices.xlsx
+    """
+
+
+@chunkchef.command()
+def serve() -> None:
+    """Run the service, its workers and the HTTP gateway.
+
+    Settings come from CHUNKCHEF_* environment variables.
+    """
+    servers.run_servers(service=True, gateway=True)
+
+
+@chunkchef.command()
+def service() -> None:
+    """Run the gRPC service and its workers alone."""
+    servers.run_servers(service=True, gateway=False)
+
+
+@chunkchef.command()
+def gateway() -> None:
+    """Run the HTTP gateway and the dashboard alone."""
+    servers.run_servers(service=False, gateway=True)
+
+
+def exit_status() -> int:
+    """Runs the command, which may return a status, and turns its errors into sentences."""
+    try:
+        return chunkchef.main(prog_name="chunkchef", standalone_mode=False) or 0
+    except click.ClickException as error:
+        error.show()
+        return error.exit_code
+    except click.Abort:
+        return INTERRUPTED
+    except (ChunkChefError, servers.ServerError) as error:
+        say(f"Error: {error}")
+    except UnicodeEncodeError:
+        say("Error: An argument is not valid text. Check that the terminal is set to UTF-8.")
+    except OSError as error:
+        say(f"Error: {error}. Check the path, its permissions and the free space.")
+    return 1
