@@ -99,9 +99,7 @@ def test_a_refused_job_shows_why_and_runs_once_it_is_put_right(dashboard, tmp_pa
     choose_simulator(dashboard)
     (tmp_path / "march").mkdir()
     (tmp_path / "march" / "stock.csv").write_bytes(TABLE)
-    (tmp_path / ".DS_Store").write_bytes(b"\0")
-    drop(page, tmp_path)
-    expect(page.locator(".files span")).to_have_text(["stock.csv"])
+    drop(page, tmp_path / "march" / "stock.csv")
     page.get_by_label("Recipe").select_option(label="My own prompt")
     page.get_by_label("Prompt", exact=True).fill("List the stock.")
     page.get_by_label("JSON Schema").fill("{")
@@ -115,6 +113,84 @@ def test_a_refused_job_shows_why_and_runs_once_it_is_put_right(dashboard, tmp_pa
     assert dashboard.simulator.calls[0].prompt == "List the stock."
 
 
+def test_a_dropped_folder_keeps_its_paths_without_litter_or_repeats(dashboard, tmp_path):
+    page = dashboard.page
+    names = ["stock/april/list.csv", "stock/march/list.csv"]
+    for name in [*names, "stock/.DS_Store", "stock/Thumbs.db", "stock/~$list.xlsx"]:
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_bytes(TABLE)
+    dashboard.sign_in("#/new")
+    choose_simulator(dashboard)
+    drop(page, tmp_path / "stock")
+    expect(page.get_by_text("2 files")).to_be_visible()
+    (tmp_path / "stock" / "may.csv").write_bytes(TABLE)
+    drop(page, tmp_path / "stock")
+    expect(page.get_by_text("3 files")).to_be_visible()
+    page.get_by_label("Recipe").select_option(label="Only read the text")
+    dashboard.button("Run").click()
+    result = json.loads(dashboard.download("Download JSON"))
+    assert sorted(row["name"] for row in result["ocr"]) == [*names, "stock/may.csv"]
+
+
+def test_the_ocr_fields_send_pages_to_their_provider(dashboard):
+    page = dashboard.page
+    dashboard.simulator.ocr = lambda call: ["Seen by the vision model"]
+    dashboard.sign_in("#/new")
+    page.locator("input[type=file]").set_input_files(INVOICE)
+    page.get_by_label("Recipe").select_option(label="Only read the text")
+    page.get_by_text("More options").click()
+    page.get_by_label("Extraction mode").select_option("EXTRACTION_MODE_OCR_ALWAYS")
+    page.get_by_label("OCR provider", exact=True).select_option("OPENAI_COMPATIBLE")
+    page.get_by_label("OCR model").fill("vision")
+    page.get_by_label("OCR provider key").fill("ocr-secret")
+    page.get_by_label("OCR base URL").fill(dashboard.simulator.base_url)
+    dashboard.button("Run").click()
+    dashboard.button("Text").click()
+    expect(page.locator(".stage")).to_contain_text("Seen by the vision model")
+    assert [(call.model, call.key) for call in dashboard.simulator.calls] == [("vision", "ocr-secret")]
+
+
+def test_a_merge_over_the_job_says_which_file_each_value_is_from(dashboard):
+    def answer(call):
+        rows = table_rows(call.chunk)
+        return {"first": rows[0]["item"], "rows": rows}
+
+    dashboard.simulator.answer = answer
+    dashboard.simulator.fault = lambda call: simulator_faults.refusal() if "secret" in call.chunk else None
+    files = {"dry.csv": TABLE, "wet.csv": b"item,qty\nmilk,5\noil,6\n", "refused.txt": b"secret"}
+    dashboard.sign_in(dashboard.create_job(files, merge={"enabled": True, "scope": "MERGE_SCOPE_JOB"}))
+    page = dashboard.page
+    rows = list(csv.DictReader(io.StringIO(dashboard.download("Download CSV"))))
+    assert [row["rows.item"] for row in rows] == ["flour", "sugar", "salt", "milk", "oil", ""]
+    assert (rows[-1]["file"], bool(rows[-1]["errors"])) == ("refused.txt", True)
+    page.get_by_label("File", exact=True).select_option(index=0)
+    expect(page.locator(".findings li")).to_contain_text(
+        '"flour" (dry.csv, part 1) · "milk" (wet.csv, part 1)'
+    )
+    expect(page.locator(".answers .notice.bad")).to_contain_text("it lacks refused.txt, part 1")
+    dashboard.value("rows[3].item").click()
+    expect(page.locator(".stage mark")).to_have_text("milk")
+
+
+def test_the_list_turns_to_older_jobs_and_filters_by_status(dashboard):
+    page = dashboard.page
+    upload = {"file": {"name": "stock.csv", "mimeType": "text/plain", "buffer": TABLE}}
+    url = dashboard.api("POST", "/v1/jobs/upload", multipart=upload)["url"]
+    dashboard.create_job({"broken.pdf": b"%PDF-1.7 and no more"}, title="Oldest")
+    for number in range(50):
+        dashboard.api("POST", "/v1/jobs", data={"sourceUrls": [url], "title": f"Stock {number}"})
+    dashboard.sign_in()
+    titles = page.locator("tbody a")
+    expect(titles).to_have_count(50)
+    dashboard.button("Older").click()
+    expect(titles).to_have_text(["Oldest"])
+    expect(dashboard.button("Older")).to_be_hidden()
+    dashboard.button("Newer").click()
+    expect(titles.first).to_have_text("Stock 49")
+    page.get_by_label("Status").select_option("JOB_STATUS_FAILED")
+    expect(titles).to_have_text(["Oldest"])
+
+
 def test_users_text_stays_text_on_the_page_and_in_the_csv(dashboard):
     answer = {MARKUP: MARKUP, "=key": "=1+1", "note": '@a,"b"\nc', "a.b": -5, "id": 12345678901234567890}
     dashboard.simulator.answer = lambda call: json.dumps(answer)
@@ -125,7 +201,7 @@ def test_users_text_stays_text_on_the_page_and_in_the_csv(dashboard):
     dashboard.value('["a.b"]').click()
     expect(page.locator(".stage mark")).to_have_text("-5")
     assert page.locator("main img").count() == 0
-    assert list(csv.reader(io.StringIO(dashboard.download("Download CSV")))) == [
+    assert [row[:6] for row in csv.reader(io.StringIO(dashboard.download("Download CSV")))] == [
         ["file", MARKUP, "'=key", "note", '["a.b"]', "id"],
         ["'=name.txt", MARKUP, "'=1+1", '\'@a,"b"\nc', "-5", "12345678901234567890"],
     ]
@@ -143,6 +219,9 @@ def test_invented_values_skipped_rows_and_disagreements_stand_out(dashboard):
     )
     expect(findings.nth(1)).to_contain_text("salt")
     expect(dashboard.page.locator(".flagged")).to_have_text(["flour", "77"])
+    first, second = csv.DictReader(io.StringIO(dashboard.download("Download CSV")))
+    assert first["review"].startswith("Not found: rows[1].qty; Skipped row: ")
+    assert not second["review"]
 
 
 def test_5000_rows_are_paged_and_a_finding_turns_to_its_row(dashboard):
@@ -205,6 +284,8 @@ def test_settings_change_the_account_and_its_keys(dashboard):
     account = dashboard.api("GET", "/v1/account")
     assert (account["extractionMode"], account["retentionDays"]) == ("EXTRACTION_MODE_OCR_ALWAYS", 30)
 
+    page.set_viewport_size({"width": 360, "height": 700})
+    assert page.locator(".keys .scroller").evaluate("table => table.scrollWidth <= table.clientWidth")
     page.locator("tr", has_text="Signed in").get_by_role("button").click()
     dashboard.confirm("Revoke")
     expect(page.get_by_role("heading", name="Sign in")).to_be_visible()

@@ -1,7 +1,6 @@
 // Saving a result as a file.
 
 import { h } from "./dom.js";
-import { errorsOf } from "./entries.js";
 import { isRecord, leavesOf, parseAnswer, textOf } from "./values.js";
 
 // Without it, Excel reads UTF-8 as a legacy code page.
@@ -31,19 +30,26 @@ function cell(value) {
   return /[",;\t\r\n]/.test(safe) ? `"${safe.replaceAll('"', '""')}"` : safe;
 }
 
+const noteOf = ({ kind, field, text }) => `${kind}: ${[field, text].filter(Boolean).join(" ")}`;
+
 export function csvOf(entries) {
   const hasJobScope = entries[0]?.file === "";
   const lines = entries.flatMap((entry) => {
-    const errors = errorsOf(entry)
-      .map(({ text }) => text)
-      .join(" ");
+    const [errors, warnings] = ["bad", "warn"].map((wanted) =>
+      entry.problems.flatMap(({ tone, text }) => (tone === wanted ? text : [])).join("; "),
+    );
     const answers = hasJobScope && entry.file ? [] : entry.answers;
-    const rows = answers.flatMap(({ label, content }) =>
-      rowsOf(parseAnswer(content) ?? content, "").map((row) => ({ label, values: new Map(row) })),
+    // Notes can be long, so they stand in a first row alone.
+    const rows = answers.flatMap(({ label, content, unmerged, findings }) =>
+      rowsOf(parseAnswer(content) ?? content, "").map((row, index) => ({
+        label,
+        values: new Map(row),
+        ...(index === 0 && { unmerged, review: findings.map(noteOf).join("; ") }),
+      })),
     );
     // A file with no answer keeps a row, so that it is missed by nobody.
-    if (rows.length === 0 && (errors || !hasJobScope)) rows.push({ label: "", values: new Map() });
-    return rows.map((row) => ({ ...row, name: entry.name, errors }));
+    if (rows.length === 0 && (errors || warnings || !hasJobScope)) rows.push({ label: "", values: new Map() });
+    return rows.map((row, index) => ({ ...row, name: entry.name, errors, warnings: index ? "" : warnings }));
   });
   const paths = [...new Set(lines.flatMap(({ values }) => [...values.keys()]))];
   const ifAny = (heading, key) => (lines.some((line) => line[key]) ? [[heading, (line) => line[key]]] : []);
@@ -51,7 +57,7 @@ export function csvOf(entries) {
     ["file", (line) => line.name],
     ...ifAny("answer to", "label"),
     ...paths.map((path) => [path || "answer", (line) => line.values.get(path)]),
-    ...ifAny("errors", "errors"),
+    ...["unmerged", "errors", "warnings", "review"].flatMap((key) => ifAny(key, key)),
   ];
   const table = [
     columns.map(([heading]) => heading),

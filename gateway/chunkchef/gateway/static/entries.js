@@ -13,10 +13,10 @@ function readingProblems(reading) {
   ];
 }
 
-function answerProblems(row, label) {
+function answerProblems(row, label, placeOf) {
   const lead = label && `${label}: `;
-  const parts = (row.incompleteChunks ?? []).map(({ chunkIndex }) => chunkIndex + 1);
-  const missing = parts.length ? `it lacks part ${parts.join(", ")}` : "a page or part could not be used";
+  const parts = (row.incompleteChunks ?? []).map(placeOf);
+  const missing = parts.length ? `it lacks ${parts.join(", ")}` : "a page or part could not be used";
   return [
     ...(row.error ? [problem("bad", lead)(row.error)] : []),
     ...(row.mergeIncomplete ? [problem("bad", lead)(`The merged answer is incomplete: ${missing}.`)] : []),
@@ -25,12 +25,12 @@ function answerProblems(row, label) {
   ];
 }
 
-function findingsOf(row) {
+function findingsOf(row, placeOf) {
   const { citations = [], uncitedRows = [] } = row.evidence ?? {};
   const notFound = citations.filter(({ match }) => match === "EVIDENCE_MATCH_NOT_FOUND");
   const disagreements = row.disagreements ?? row.consensus?.disagreements ?? [];
   const votes = ({ value, runs, included }) => `${value} (${runs}×${included ? ", kept" : ""})`;
-  const origins = ({ value, chunkIndex }) => `${value} (part ${chunkIndex + 1})`;
+  const origins = (origin) => `${origin.value} (${placeOf(origin)})`;
   return [
     ...notFound.map(({ field }) => ({ kind: "Not found", tone: "bad", field })),
     ...uncitedRows.map((place) => ({ kind: "Skipped row", tone: "bad", place, text: place.text })),
@@ -59,8 +59,11 @@ export function entriesOf({ ocr, llm, merged }) {
       .filter(Boolean)
       .join(", ");
   const [chunkRows, mergedRows] = [llm, merged].map((rows) => Map.groupBy(rows, ({ file }) => file));
+  const names = new Map(ocr.map(({ file, name }) => [file, name || file]));
 
-  function entry(file, name, reading) {
+  function entry(file, reading) {
+    // An answer that is merged over the job has parts from many files.
+    const placeOf = (chunk) => `${file ? "" : `${names.get(chunk.file)}, `}part ${chunk.chunkIndex + 1}`;
     const [chunks, wholes] = [chunkRows.get(file) ?? [], mergedRows.get(file) ?? []];
     const answers = (wholes.length ? wholes : chunks)
       .filter((row) => row.content)
@@ -73,18 +76,18 @@ export function entriesOf({ ocr, llm, merged }) {
             ? row.content.slice(row.mergedJson.length).trim()
             : "",
         citations: row.evidence?.citations ?? [],
-        findings: findingsOf(row),
+        findings: findingsOf(row, placeOf),
       }));
     const found = [
       ...(reading ? readingProblems(reading) : []),
-      ...[...chunks, ...wholes].flatMap((row) => answerProblems(row, labelOf(row))),
+      ...[...chunks, ...wholes].flatMap((row) => answerProblems(row, labelOf(row), placeOf)),
     ];
     const problems = [...new Map(found.map((each) => [each.text, each])).values()];
-    return { file, name, reading, answers, problems };
+    return { file, name: names.get(file) ?? "All files, merged", reading, answers, problems };
   }
 
-  const files = ocr.map((reading) => entry(reading.file, reading.name || reading.file, reading));
-  return mergedRows.has("") ? [entry("", "All files, merged"), ...files] : files;
+  const files = ocr.map((reading) => entry(reading.file, reading));
+  return mergedRows.has("") ? [entry(""), ...files] : files;
 }
 
 export const errorsOf = (entry) => entry.problems.filter(({ tone }) => tone === "bad");

@@ -1,19 +1,24 @@
 // Choosing files, by dropping or browsing, and uploading each of them once.
 
 import { call } from "./api.js";
-import { button, fill, h, number } from "./dom.js";
+import { button, counted, fill, h, number } from "./dom.js";
 
 const UPLOADS_AT_ONCE = 4;
+// What file managers and open Office documents leave in a folder.
+const LITTER = /^(\.|~\$|(thumbs\.db|desktop\.ini|__macosx)$)/i;
 
-// Hidden files in a dropped folder are the system's, such as .DS_Store.
+// A file is named by its path, which tells january/invoice.pdf from february/invoice.pdf.
 async function filesIn(entry) {
-  if (entry.isFile) return [await new Promise((resolve, reject) => entry.file(resolve, reject))];
+  if (entry.isFile) {
+    const file = await new Promise((resolve, reject) => entry.file(resolve, reject));
+    return [new File([file], entry.fullPath.slice(1), { lastModified: file.lastModified })];
+  }
   const reader = entry.createReader();
   const files = [];
   for (;;) {
     const batch = await new Promise((resolve, reject) => reader.readEntries(resolve, reject));
     if (batch.length === 0) return files;
-    for (const child of batch) if (!child.name.startsWith(".")) files.push(...(await filesIn(child)));
+    for (const child of batch) if (!LITTER.test(child.name)) files.push(...(await filesIn(child)));
   }
 }
 
@@ -28,6 +33,7 @@ async function droppedFiles(transfer) {
 export function filePicker(alert, signal) {
   const chosen = [];
   const list = h("ul.files");
+  const count = h("p.muted.count", { role: "status" });
   const input = h("input.unseen", { type: "file", multiple: true, onchange: () => add([...input.files]) });
   const zone = h(
     "label.drop",
@@ -37,13 +43,17 @@ export function filePicker(alert, signal) {
     h("small", {}, "PDFs, scans, Office files, mail and archives"),
   );
 
+  // A file that is picked twice would be paid for twice, and booked twice.
   function add(files) {
-    chosen.push(...files.map((file) => ({ file, url: "" })));
+    const identity = ({ name, size, lastModified }) => `${size} ${lastModified} ${name}`;
+    const known = new Set(chosen.map(({ file }) => identity(file)));
+    chosen.push(...files.filter((file) => !known.has(identity(file))).map((file) => ({ file, url: "" })));
     input.value = "";
     draw();
   }
 
   function draw() {
+    count.textContent = chosen.length ? counted(chosen.length, "file") : "";
     fill(
       list,
       chosen.map(({ file }, index) =>
@@ -95,5 +105,5 @@ export function filePicker(alert, signal) {
     return all.map(({ url }) => url);
   }
 
-  return { element: [zone, list], names: () => chosen.map(({ file }) => file.name), upload };
+  return { element: [zone, list, count], names: () => chosen.map(({ file }) => file.name), upload };
 }

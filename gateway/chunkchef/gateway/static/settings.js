@@ -61,7 +61,7 @@ async function keysCard(signal) {
             "td.end",
             {},
             button("Revoke", () => alert.during(() => revoke(key)), "quiet", {
-              "aria-label": `Revoke ${key.name}`,
+              "aria-label": `Revoke ${key.name || key.prefix}`,
             }),
           ),
         ),
@@ -94,7 +94,7 @@ async function keysCard(signal) {
 
   await refresh();
   return h(
-    "section.card",
+    "section.card.keys",
     {},
     h("h2", {}, "API keys"),
     table(["Name", "Key", "Created", h("span.unseen", {}, "Action")], rows),
