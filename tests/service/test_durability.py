@@ -138,8 +138,9 @@ def test_one_accounts_backlog_does_not_starve_another(deployment, simulator):
         node.create(source_urls=[source], **jobs.asking(simulator, api_key="stuck")) for _ in range(80)
     ]
     other = node.caller("other")
-    result = other.run(source_urls=[other.upload("b.csv", jobs.table(2))], **jobs.asking(simulator))
-    assert jobs.status_of(result.job) == "COMPLETE"
+    fields = jobs.asking(simulator) | {"source_urls": [other.upload("b.csv", jobs.table(2))]}
+    others = [other.create(**fields) for _ in range(50)]
+    assert {jobs.status_of(other.wait(job.id)) for job in others} == {"COMPLETE"}
     # The node took no more than it has room for, and a job that still waits can be cancelled.
     assert jobs.status_of(node.get(backlog[-1].id)) == "NEW"
     assert node.jobs.Cancel(pb.CancelJobRequest(id=backlog[-1].id)).error == "cancelled"

@@ -1,6 +1,8 @@
 """Every limit, at its value and one past it. The small ones keep their defaults."""
 
 import json
+import threading
+import time
 import urllib.request
 
 import pytest
@@ -188,3 +190,20 @@ def test_request_limits(server, simulator, setting, limit, fields):
     base = jobs.asking(simulator) | {"source_urls": [server.upload("a.txt", "text")]}
     assert server.run(**base | fields(limit)).llm[0].content
     assert setting in jobs.refusal("INVALID_ARGUMENT", server.create, **base | fields(limit + 1))
+
+
+def test_a_node_makes_only_so_many_downloads_at_once(server, web):
+    lock, active, peak = threading.Lock(), set(), []
+
+    def slow():
+        with lock:
+            active.add(threading.get_ident())
+            peak.append(len(active))
+        time.sleep(0.3)
+        active.remove(threading.get_ident())
+        return 200, {}, b"text"
+
+    url = web.serve("/a.txt", slow)
+    made = [server.create(source_urls=[f"{url}?{number}" for number in range(10)]) for _ in range(8)]
+    assert {jobs.status_of(server.wait(job.id)) for job in made} == {"COMPLETE"}
+    assert max(peak) <= 32

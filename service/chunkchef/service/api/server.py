@@ -23,7 +23,8 @@ _JOBS = job_service_pb2.DESCRIPTOR.services_by_name["JobService"]
 _ACCOUNTS = account_service_pb2.DESCRIPTOR.services_by_name["AccountService"]
 _HEALTH_POLL_SECONDS = 0.25
 _STOP_GRACE_SECONDS = 5
-# gRPC cancels calls that it has not yet handed to Python once about a thousand wait.
+# gRPC cancels calls that it has not yet handed to Python once about a thousand wait, or after 30 s.
+_MAX_PENDING_SECONDS = 600
 _MAX_PENDING_CALLS = 100_000
 
 
@@ -38,6 +39,7 @@ async def running_server(tools: Tools, dispatcher: Dispatcher) -> AsyncIterator[
             ("grpc.max_receive_message_length", settings.max_recv_msg_bytes),
             ("grpc.server.max_pending_requests", _MAX_PENDING_CALLS),
             ("grpc.server.max_pending_requests_hard_limit", _MAX_PENDING_CALLS),
+            ("grpc.server_max_unrequested_time_in_server", _MAX_PENDING_SECONDS),
             # Clients ping through a long Watch, to notice a node that froze.
             ("grpc.http2.min_ping_interval_without_data_ms", 5_000),
             ("grpc.keepalive_permit_without_calls", 1),

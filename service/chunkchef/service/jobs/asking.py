@@ -73,7 +73,9 @@ class Asking:
             self._plan_calls(len(tasks) * self._runs)
         except LimitError as error:
             return [self._failed(task, str(error)) for task in tasks]
-        return [asked for group in await for_each(tasks, self._ask) for asked in group]
+        # Enough to keep the throttle full; a waiting call takes memory.
+        at_once = 2 * self._run.tools.settings.provider_concurrency // self._runs + 1
+        return [asked for group in await for_each(tasks, self._ask, at_once=at_once) for asked in group]
 
     def _plan_calls(self, count: int) -> None:
         self._run.plan_calls(count)

@@ -45,8 +45,6 @@ class Line:
         self.run = run
         self.endpoint = endpoint
         self.refusal = ""
-        # Pages are drawn before they are sent, so only as many as can be sent are held in memory.
-        self.pictures = asyncio.Semaphore(run.tools.settings.provider_concurrency)
 
 
 class Call:

@@ -2,7 +2,9 @@
 
 import asyncio
 import contextvars
+import math
 import time
+from collections import Counter
 from contextlib import suppress
 
 import structlog
@@ -15,13 +17,14 @@ from chunkchef.service.jobs.tools import Tools
 from chunkchef.service.jobs.webhooks import deliver
 from chunkchef.service.storage.claims import Claim
 from chunkchef.service.storage.database import RETRY_SECONDS
-from chunkchef.service.storage.queue import Lane, Ticket
+from chunkchef.service.storage.queue import WEBHOOKS, Ticket
 
 # Small helpings, so that nodes share a burst of jobs.
 _TAKEN_AT_ONCE = 32
 _MAX_DELIVERIES = 256
-_BACKLOG_SHARE = 0.75
-# The share of the memory budget that running jobs' requests may take.
+# An account may hold three times the places that are free: three quarters of a node alone, less in company.
+_HELD_PER_FREE_PLACE = 3
+# The share of the memory budget for running jobs' requests. A large request takes several places.
 _REQUEST_MEMORY_SHARE = 0.25
 # On PostgreSQL, nothing announces that a ticket fell due or that its node fell silent.
 _POLL_SECONDS = 0.5
@@ -40,7 +43,8 @@ class Dispatcher:
         self._store = tools.store
         self._node_timeout = tools.settings.node_timeout_seconds
         self._deliveries: dict[str, tuple[Ticket, asyncio.Task[None]]] = {}
-        self._request_bytes = 0
+        self._free_places = tools.settings.max_running_jobs
+        self._places_held: Counter[str] = Counter()
         self._probation = asyncio.Lock()
         self._beat_now = asyncio.Event()
         self._database_failed_at = float("-inf")
@@ -91,21 +95,25 @@ class Dispatcher:
         """Made before the transaction that earns it, as the node may freeze right after the commit."""
         return Lease(self._node_timeout * _LEASE_SHARE) if self._store.database.is_shared else Lease()
 
-    def _room(self, lane: Lane) -> int:
-        if lane is Lane.WEBHOOKS:
-            return _MAX_DELIVERIES - len(self._deliveries)
-        settings, share = self._tools.settings, _BACKLOG_SHARE if lane is Lane.BACKLOG else 1
-        if self._request_bytes > settings.memory_budget_bytes * _REQUEST_MEMORY_SHARE * share:
-            return 0
-        return max(1, int(settings.max_running_jobs * share)) - len(self.runs)
+    def _places_for(self, run: Run) -> int:
+        settings = self._tools.settings
+        place_bytes = settings.memory_budget_bytes * _REQUEST_MEMORY_SHARE / settings.max_running_jobs
+        return math.ceil(len(run.claim.sealed_request) / place_bytes)
+
+    def _count_places(self, run: Run, places: int) -> None:
+        self._free_places -= places
+        self._places_held[run.job.account_id] += places
+
+    def _has_room_for(self, lane: str) -> bool:
+        return lane != WEBHOOKS and self._places_held[lane] < _HELD_PER_FREE_PLACE * self._free_places
 
     async def _take_forever(self) -> None:
         work = self._store.events.work
         while not self._tools.stopping.is_set():
             work.clear()
             try:
-                for lane in Lane:
-                    await self._take(lane)
+                await self._take_jobs()
+                await self._take_webhooks()
             except Exception as error:
                 self._note_fault(error)
                 await asyncio.sleep(RETRY_SECONDS)
@@ -114,22 +122,38 @@ class Dispatcher:
                 async with asyncio.timeout(_POLL_SECONDS):
                     await work.wait()
 
-    async def _take(self, lane: Lane) -> None:
-        store, count = self._store, min(self._room(lane), _TAKEN_AT_ONCE)
-        if count <= 0 or not store.queue.may_have(lane):
-            return
+    @property
+    def _may_take_over(self) -> bool:
         # While the database was away no node could be heard, so all get time to speak up first.
-        stale = time.monotonic() > self._database_failed_at + self._node_timeout
+        return time.monotonic() > self._database_failed_at + self._node_timeout
+
+    async def _take_jobs(self) -> None:
+        store = self._store
+        if not store.queue.may_have(self._has_room_for):
+            return
+        # Smaller helpings as the node fills, so that no account gets much past its share.
+        count = max(1, min(_TAKEN_AT_ONCE, self._free_places // (2 * _HELD_PER_FREE_PLACE)))
         lease = self._new_lease()
         async with store.database.transaction() as transaction:
-            tickets = await store.queue.take(transaction, lane, count, stale=stale)
-            new = [ticket for ticket in tickets if not self._holds(ticket)]
-            claims = [] if lane is Lane.WEBHOOKS else await store.claims.claim(transaction, new)
+            tickets = await store.queue.take(
+                transaction, self._has_room_for, count, stale=self._may_take_over
+            )
+            claims = await store.claims.claim(
+                transaction, [each for each in tickets if not self._holds(each)]
+            )
         for claim in claims:
             self._start(claim, lease)
-        if lane is Lane.WEBHOOKS:
-            for ticket in tickets:
-                self._deliver(ticket)
+        if len(tickets) == count:
+            store.events.work.set()
+
+    async def _take_webhooks(self) -> None:
+        store, count = self._store, min(_TAKEN_AT_ONCE, _MAX_DELIVERIES - len(self._deliveries))
+        if not count or not store.queue.may_have(WEBHOOKS.__eq__):
+            return
+        async with store.database.transaction() as transaction:
+            tickets = await store.queue.take(transaction, WEBHOOKS.__eq__, count, stale=self._may_take_over)
+        for ticket in tickets:
+            self._deliver(ticket)
         if len(tickets) == count:
             store.events.work.set()
 
@@ -144,16 +168,16 @@ class Dispatcher:
                 return
             held.abandon()
         run = self.runs[claim.job_id] = Run(self._tools, claim, lease)
-        self._request_bytes += len(claim.sealed_request)
+        self._count_places(run, self._places_for(run))
         run.task = asyncio.create_task(see_through(run, self._probation), context=contextvars.Context())
         run.task.add_done_callback(lambda task: self._forget(run, task))
 
     def _forget(self, run: Run, task: asyncio.Task[None]) -> None:
-        if self._room(Lane.BACKLOG) <= 0:
+        if self._free_places < self._tools.settings.max_running_jobs / 2:
             self._store.events.work.set()
         if self.runs.get(run.job.id) is run:
             del self.runs[run.job.id]
-        self._request_bytes -= len(run.claim.sealed_request)
+        self._count_places(run, -self._places_for(run))
         # Breaks the cycle through the task, so the request and its keys are freed now.
         run.task = None
         if not task.cancelled() and (error := task.exception()):

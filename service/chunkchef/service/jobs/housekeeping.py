@@ -32,7 +32,7 @@ async def keep_house(store: Store, sweep_seconds: float) -> None:
 async def _sweep(store: Store) -> None:
     await store.erasure.sweep()
     if store.database.is_shared:
-        from chunkchef.service.storage.postgres_queue import clear_queue_log
+        from chunkchef.service.storage.postgres_queue import tidy_queue
 
         async with store.database.transaction() as transaction:
-            await clear_queue_log(transaction)
+            await tidy_queue(transaction)

@@ -84,7 +84,8 @@ class _Intake:
     async def _download(self, source: File) -> list[File]:
         path = self._scratch_path()
         timeout = self._tools.settings.download_timeout_seconds
-        name, received = await download(self._tools.session, source.file, path, self._limits, timeout)
+        async with self._tools.downloads.hold(self._run.owner):
+            name, received = await download(self._tools.session, source.file, path, self._limits, timeout)
         source = structs.replace(source, name=printable(name), size=received.size)
         if sources.may_hold_files(received.head):
             return await self._unpack(source, path)

@@ -10,7 +10,7 @@ from chunkchef.service.jobs import pieces
 from chunkchef.service.jobs.faults import cause_of
 from chunkchef.service.jobs.pieces import Tally
 from chunkchef.service.jobs.pipeline import Pipeline
-from chunkchef.service.jobs.run import Run
+from chunkchef.service.jobs.run import GIVEN_UP, Run
 from chunkchef.service.jobs.webhooks import event_body
 from chunkchef.service.storage.claims import SUSPECT_STALLS
 from chunkchef.service.storage.database import patiently
@@ -41,7 +41,7 @@ async def see_through(run: Run, probation: asyncio.Lock) -> None:
             rows = await patiently(run.tools.store.records.results, run.job.id, [results.c.tally])
             tallies = {row.position: pieces.decode(row.tally, Tally) for row in rows}
         if run.claim.stalls >= _MAX_STALLS:
-            run.halt("the job was given up: the service stopped each time that it took it")
+            run.halt(GIVEN_UP)
         elif run.claim.stalls >= SUSPECT_STALLS and not run.halted:
             await _start_alone(run, probation)
         await Pipeline(run, tallies).work()

@@ -1,7 +1,8 @@
 """A job from its sources to its last file. Each step skips what is already stored."""
 
 import asyncio
-from contextlib import AsyncExitStack, suppress
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 
 from msgspec import structs
 
@@ -15,7 +16,7 @@ from chunkchef.service.jobs.faults import cause_of
 from chunkchef.service.jobs.intake import collect_files
 from chunkchef.service.jobs.pieces import File, Plan, Tally
 from chunkchef.service.jobs.planning import plan_file
-from chunkchef.service.jobs.run import PAUSE_POLL_SECONDS, HaltedError, Run, Shelf
+from chunkchef.service.jobs.run import GIVEN_UP, PAUSE_POLL_SECONDS, HaltedError, Run, Shelf
 from chunkchef.service.jobs.together import for_each
 from chunkchef.service.limits import KIB
 from chunkchef.service.storage.database import patiently
@@ -60,8 +61,10 @@ class Pipeline:
         self._unread = len(left)
         at_once = _FILES_PER_CALL_SLOT * settings.provider_concurrency + settings.reader_workers
         await for_each(left, lambda each: self._finish_file(*each), at_once=at_once)
-        if self._wishes.merges_job and run.request.prompts and WHOLE_JOB not in self._tallies:
-            self._store(WHOLE_JOB, "", await self._merge_job())
+        # The merge of a job that was given up may be the very thing that kills nodes.
+        if self._wishes.merges_job and WHOLE_JOB not in self._tallies and run.halted != GIVEN_UP:
+            async with self._room_for(sum(file.size for file in files)):
+                self._store(WHOLE_JOB, "", await self._merge_job())
 
     async def _manifest(self) -> list[File]:
         shelf = await Shelf.open(self._run, WHOLE_JOB)
@@ -78,11 +81,7 @@ class Pipeline:
             self._count_read()
             concluded = conclusion.conclude_unread(file, file.error)
         else:
-            async with AsyncExitStack() as held:
-                # A halted job reads nothing more, so it must not wait for room to do so.
-                with suppress(HaltedError):
-                    async with self._run.unless_halted():
-                        await self._make_room(held, file)
+            async with self._room_for(file.size):
                 try:
                     concluded = await self._process(await Shelf.open(self._run, position), file)
                 except Exception as error:
@@ -90,11 +89,17 @@ class Pipeline:
         self._run.job.progress.files_done += 1
         self._store(position, file.file, concluded)
 
-    async def _make_room(self, held: AsyncExitStack, file: File) -> None:
-        memory = _MEMORY_PER_FILE + _MEMORY_PER_BYTE * file.size
-        await held.enter_async_context(self._tools.memory.hold(self._run.owner, memory))
-        while not self._tools.store.journal.has_room:  # noqa: ASYNC110 - rare, and there is no event for it
-            await asyncio.sleep(PAUSE_POLL_SECONDS)
+    @asynccontextmanager
+    async def _room_for(self, size: int) -> AsyncIterator[None]:
+        memory = self._tools.memory.hold(self._run.owner, _MEMORY_PER_FILE + _MEMORY_PER_BYTE * size)
+        async with AsyncExitStack() as held:
+            # A halted job only has to end, and must not wait for room to do so.
+            with suppress(HaltedError):
+                async with self._run.unless_halted():
+                    await held.enter_async_context(memory)
+                    while not self._tools.store.journal.has_room:  # noqa: ASYNC110 - rare, and has no event
+                        await asyncio.sleep(PAUSE_POLL_SECONDS)
+            yield
 
     async def _process(self, shelf: Shelf, file: File) -> Conclusion:
         try:

@@ -2,6 +2,7 @@
 
 import asyncio
 import hashlib
+import math
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -26,6 +27,8 @@ _FILES_THAT_MISTRAL_TAKES = {
 # Small requests run side by side, and a crash loses little of what was paid for.
 _PAGES_PER_REQUEST = 16
 _REQUESTS_AT_ONCE = 4
+# A PDF holds its scans as they were compressed, so several pages take the memory of one drawn picture.
+_PAGES_PER_PICTURE = 4
 # Mistral takes 50 MB, and base64 adds a third.
 _MAX_REQUEST_BYTES = 32 * MIB
 _MISSING = "the OCR provider's reply left this page out"
@@ -103,7 +106,7 @@ class Recognition:
         tools, owner = self._tools, self._run.owner
         try:
             if self._line.endpoint.provider:
-                async with self._line.pictures:
+                async with tools.pictures.hold(owner):
                     picture = await tools.readers.run(
                         owner, reading.picture_of, self._path, need, self._limits
                     )
@@ -124,7 +127,7 @@ class Recognition:
         """A lone page that is too large for a request is left to go as a picture."""
         numbers = [need.page for need in needs]
         try:
-            async with self._line.pictures:
+            async with self._tools.pictures.hold(self._run.owner, math.ceil(len(needs) / _PAGES_PER_PICTURE)):
                 pdf = await self._tools.readers.run(
                     self._run.owner, reading.pdf_of_pages, self._path, numbers
                 )

@@ -20,6 +20,7 @@ from chunkchef.v1.job_service_pb2 import CreateJobRequest
 T = TypeVar("T")
 
 CANCELLED = "cancelled"
+GIVEN_UP = "the job was given up: the service stopped each time that it took it"
 PAUSE_POLL_SECONDS = 0.1
 
 

@@ -14,8 +14,11 @@ from chunkchef.service.settings import Settings
 from chunkchef.service.storage.store import Store
 from chunkchef.service.turns import Turns
 
-# One account's files may wait on a silent provider for long, so they never get all the memory.
-_ACCOUNT_MEMORY_SHARE = 0.75
+# One account may wait on a silent provider or source for long, so it never gets all of anything.
+_ACCOUNT_SHARE = 0.75
+# Each has its own deadline, which more of them at once would only make all miss.
+_DOWNLOADS_AT_ONCE = 32
+_PICTURES_PER_CALL_SLOT = 4
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,6 +32,9 @@ class Tools:
     recognizers: Pool
     checkers: Pool
     memory: Turns
+    downloads: Turns
+    # Pages are drawn before they wait for the provider's throttle, so their number is bounded here.
+    pictures: Turns
     stopping: asyncio.Event = field(default_factory=asyncio.Event)
     # Provider calls that a graceful stop waits for.
     calls_in_flight: set[object] = field(default_factory=set)
@@ -71,7 +77,11 @@ async def opened_tools(settings: Settings, store: Store) -> AsyncIterator[Tools]
             readers=pool("reader", settings.reader_workers),
             recognizers=pool("OCR engine", settings.ocr_workers),
             checkers=pool("answer check", settings.reader_workers),
-            memory=Turns(settings.memory_budget_bytes, account_share=_ACCOUNT_MEMORY_SHARE),
+            memory=Turns(settings.memory_budget_bytes, account_share=_ACCOUNT_SHARE),
+            downloads=Turns(_DOWNLOADS_AT_ONCE, account_share=_ACCOUNT_SHARE),
+            pictures=Turns(
+                _PICTURES_PER_CALL_SLOT * settings.provider_concurrency, account_share=_ACCOUNT_SHARE
+            ),
         )
         await asyncio.gather(tools.readers.start(), tools.checkers.start())
         yield tools

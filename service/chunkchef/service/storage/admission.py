@@ -12,15 +12,13 @@ from chunkchef.service.limits import Limits
 from chunkchef.service.storage.accounts import lock_accounts
 from chunkchef.service.storage.batches import Batches
 from chunkchef.service.storage.database import Database, Transaction
-from chunkchef.service.storage.queue import Lane, Queue, Ticket
+from chunkchef.service.storage.queue import Queue, Ticket
 from chunkchef.service.storage.sealing import Sealer
 from chunkchef.service.storage.tables import job_uploads, jobs, now, requests, uploads, webhooks
 from chunkchef.service.storage.uploads import upload_id_of
 from chunkchef.v1.job_pb2 import JOB_STATUS_NEW, WEBHOOK_STATE_PENDING, Job, Progress, Review, Usage
 from chunkchef.v1.job_service_pb2 import CreateJobRequest
 
-# An account's jobs beyond this many unfinished wait in the backlog lane.
-BACKLOG_FROM = 32
 # Both databases take about 32,000 parameters in a statement.
 _IDS_PER_QUERY = 10_000
 
@@ -39,10 +37,6 @@ _JOB_OWNERS = select(jobs.c.id, jobs.c.account_id).where(jobs.c.id.in_(_VALUES))
 
 class TooManyJobsError(ChunkChefError):
     """The account has too many unfinished jobs. Trying again later may work."""
-
-
-def ticket_for(job_id: str, behind: int) -> Ticket:
-    return Ticket(lane=Lane.BACKLOG if behind >= BACKLOG_FROM else Lane.JOBS, job_id=job_id, behind=behind)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -145,7 +139,7 @@ class Admission:
         sealed = self._sealer.seal(request.SerializeToString(), job.id)
         rows[requests].append({"job_id": job.id, "sealed": sealed})
         rows[job_uploads] += [{"job_id": job.id, "upload_id": id_} for id_ in application.uploads]
-        tickets.append(ticket_for(job.id, facts.unfinished[account_id]))
+        tickets.append(Ticket(lane=account_id, job_id=job.id, behind=facts.unfinished[account_id]))
         facts.unfinished[account_id] += 1
         if application.idempotency_digest:
             facts.earlier[application.idempotency_digest] = (application.request_digest, summary)

@@ -7,10 +7,9 @@ from typing import Any
 
 from sqlalchemy import bindparam, case, select, update
 
-from chunkchef.service.storage.admission import ticket_for
 from chunkchef.service.storage.database import Database, Transaction
 from chunkchef.service.storage.events import Events, Topic
-from chunkchef.service.storage.queue import Lane, MemoryQueue, Queue, Ticket
+from chunkchef.service.storage.queue import WEBHOOKS, MemoryQueue, Queue, Ticket
 from chunkchef.service.storage.tables import SECOND, jobs, now, requests, webhooks
 from chunkchef.service.storage.uploads import Upload, uploads_of
 
@@ -29,7 +28,7 @@ _CLAIM = (
     )
     .returning(jobs.c.id, jobs.c.epoch, jobs.c.stalls, jobs.c.cancelled, jobs.c.summary, _SEALED)
 )
-_EPOCHS = select(jobs.c.id, jobs.c.epoch, jobs.c.cancelled).where(*_UNFINISHED).order_by(jobs.c.id)
+_EPOCHS = select(jobs.c.id, jobs.c.epoch).where(*_UNFINISHED).order_by(jobs.c.id)
 _LOCKED_EPOCHS = _EPOCHS.with_for_update(key_share=True)
 
 
@@ -124,8 +123,8 @@ async def refill(queue: MemoryQueue, database: Database) -> None:
     ahead: Counter[str] = Counter()
     unfinished = select(jobs.c.id, jobs.c.account_id).join_from(requests, jobs).order_by(jobs.c.created_at)
     for job_id, account_id in await database.read(unfinished):
-        queue.push([ticket_for(job_id, ahead[account_id])])
+        queue.push([Ticket(lane=account_id, job_id=job_id, behind=ahead[account_id])])
         ahead[account_id] += 1
     due = select(webhooks.c.job_id, webhooks.c.due_at).where(webhooks.c.due_at.is_not(None))
     for job_id, due_at in await database.read(due):
-        queue.push([Ticket(lane=Lane.WEBHOOKS, job_id=job_id)], (due_at - now()) / SECOND)
+        queue.push([Ticket(lane=WEBHOOKS, job_id=job_id)], (due_at - now()) / SECOND)

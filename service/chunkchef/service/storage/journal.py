@@ -17,7 +17,7 @@ from chunkchef.service.limits import MIB
 from chunkchef.service.storage.claims import Claim, still_held
 from chunkchef.service.storage.database import RETRY_SECONDS, Database, Transaction
 from chunkchef.service.storage.events import Events, Topic
-from chunkchef.service.storage.queue import Lane, Queue, Ticket
+from chunkchef.service.storage.queue import WEBHOOKS, Queue, Ticket
 from chunkchef.service.storage.tables import jobs, now, pieces, requests, results, webhooks
 from chunkchef.v1.job_pb2 import Job
 
@@ -164,7 +164,7 @@ class Journal:
         await transaction.execute(_DROP_WORKING_PIECES, {"ids": ids})
         armed = [{"ended": job_id, "body": body, "due_at": now()} for job_id, body in hooked.items()]
         await transaction.execute(_ARM_WEBHOOK, armed)
-        await self._queue.put(transaction, [Ticket(lane=Lane.WEBHOOKS, job_id=job_id) for job_id in hooked])
+        await self._queue.put(transaction, [Ticket(lane=WEBHOOKS, job_id=job_id) for job_id in hooked])
         await self._queue.drop(transaction, [entry.claim.ticket for entry in entries if entry.claim.ticket])
         await self._events.announce(transaction, Topic.ENDED, ids)
 

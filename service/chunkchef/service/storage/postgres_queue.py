@@ -11,13 +11,24 @@ from datetime import timedelta
 from pgqueuer.domain.types import QueueEntrypoint, QueueManagerId
 from pgqueuer.ports.repository import EntrypointExecutionParameter
 from pgqueuer.queries import Queries
-from sqlalchemy import text
+from sqlalchemy import exists, select, text
 
 from chunkchef.service.storage.database import Transaction
 from chunkchef.service.storage.events import Events, Topic
-from chunkchef.service.storage.queue import Lane, Ticket
+from chunkchef.service.storage.queue import WEBHOOKS, Ticket, Wanted
+from chunkchef.service.storage.tables import accounts, jobs
 
 _NEVER = timedelta(days=365)
+_BUSY_ACCOUNTS = select(accounts.c.id).where(
+    exists().where(jobs.c.account_id == accounts.c.id, jobs.c.finished_at.is_(None))
+)
+_DROP_DEAD_TICKETS = """
+    DELETE FROM pgqueuer WHERE id IN (
+        SELECT id FROM pgqueuer WHERE entrypoint <> :webhooks
+        AND NOT EXISTS (SELECT FROM requests WHERE job_id = convert_from(payload, 'UTF8'))
+        FOR UPDATE SKIP LOCKED
+    )
+"""
 
 
 async def _queries(transaction: Transaction) -> Queries:
@@ -35,8 +46,10 @@ async def install_queue(transaction: Transaction) -> None:
         await queries.install()
 
 
-async def clear_queue_log(transaction: Transaction) -> None:
-    await (await _queries(transaction)).clear_queue_log([lane.value for lane in Lane])
+async def tidy_queue(transaction: Transaction) -> None:
+    """Clears the log, and the tickets of jobs that were cancelled while they waited."""
+    await transaction.execute(text("DELETE FROM pgqueuer_log"))
+    await transaction.execute(text(_DROP_DEAD_TICKETS), {"webhooks": WEBHOOKS})
 
 
 class PostgresQueue:
@@ -48,25 +61,37 @@ class PostgresQueue:
     async def put(self, transaction: Transaction, tickets: Sequence[Ticket], delay: float = 0) -> None:
         if tickets:
             await (await _queries(transaction)).enqueue(
-                [ticket.lane.value for ticket in tickets],
+                [ticket.lane for ticket in tickets],
                 [ticket.job_id.encode() for ticket in tickets],
                 [ticket.priority() for ticket in tickets],
                 [timedelta(seconds=delay)] * len(tickets),
             )
             await self._events.announce(transaction, Topic.WORK)
 
-    def may_have(self, lane: Lane) -> bool:
+    def may_have(self, wanted: Wanted) -> bool:
         return True
 
-    async def take(self, transaction: Transaction, lane: Lane, count: int, *, stale: bool) -> list[Ticket]:
+    async def take(
+        self, transaction: Transaction, wanted: Wanted, count: int, *, stale: bool
+    ) -> list[Ticket]:
+        lanes = list(
+            filter(wanted, [WEBHOOKS, *(row.id for row in await transaction.execute(_BUSY_ACCOUNTS))])
+        )
+        if not lanes:
+            return []
         entries = await (await _queries(transaction)).dequeue(
             batch_size=count,
-            entrypoints={QueueEntrypoint(lane.value): EntrypointExecutionParameter(concurrency_limit=0)},
+            entrypoints={
+                QueueEntrypoint(lane): EntrypointExecutionParameter(concurrency_limit=0) for lane in lanes
+            },
             queue_manager_id=self._node,
             global_concurrency_limit=None,
             heartbeat_timeout=self._node_timeout if stale else _NEVER,
         )
-        return [Ticket(lane=lane, job_id=(entry.payload or b"").decode(), entry=entry) for entry in entries]
+        return [
+            Ticket(lane=entry.entrypoint, job_id=(entry.payload or b"").decode(), entry=entry)
+            for entry in entries
+        ]
 
     async def keep(self, transaction: Transaction, tickets: Sequence[Ticket]) -> None:
         await (await _queries(transaction)).update_heartbeat([ticket.entry.id for ticket in tickets])

@@ -4,28 +4,23 @@ import asyncio
 import heapq
 import itertools
 import time
-from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from enum import StrEnum
 from typing import Any, Protocol
 
 from chunkchef.service.storage.database import Transaction
 from chunkchef.service.storage.events import Events
 
 _PRIORITY_EPOCH_SECONDS = 1_767_225_600
+# Each account's jobs wait in a lane named by its id, so a node can pass over one that has its share.
+WEBHOOKS = "webhooks"
 
-
-class Lane(StrEnum):
-    JOBS = "job"
-    # Jobs of an account that has many unfinished. They may not fill a node.
-    BACKLOG = "backlog"
-    WEBHOOKS = "webhook"
+Wanted = Callable[[str], bool]
 
 
 @dataclass(frozen=True, kw_only=True)
 class Ticket:
-    lane: Lane
+    lane: str
     job_id: str
     # How many of the account's jobs are ahead of this one.
     behind: int = 0
@@ -42,9 +37,11 @@ class Queue(Protocol):
 
     async def put(self, transaction: Transaction, tickets: Sequence[Ticket], delay: float = 0) -> None: ...
 
-    def may_have(self, lane: Lane) -> bool: ...
+    def may_have(self, wanted: Wanted) -> bool: ...
 
-    async def take(self, transaction: Transaction, lane: Lane, count: int, *, stale: bool) -> list[Ticket]:
+    async def take(
+        self, transaction: Transaction, wanted: Wanted, count: int, *, stale: bool
+    ) -> list[Ticket]:
         """With `stale`, also tickets whose node fell silent."""
 
     async def keep(self, transaction: Transaction, tickets: Sequence[Ticket]) -> None: ...
@@ -57,7 +54,7 @@ class Queue(Protocol):
 class MemoryQueue:
     def __init__(self, events: Events) -> None:
         self._events = events
-        self._ready: dict[Lane, list[tuple[int, int, Ticket]]] = defaultdict(list)
+        self._ready: dict[str, list[tuple[int, int, Ticket]]] = {}
         self._order = itertools.count()
 
     def push(self, tickets: Sequence[Ticket], delay: float = 0) -> None:
@@ -65,18 +62,26 @@ class MemoryQueue:
             asyncio.get_running_loop().call_later(delay, self.push, tickets)
             return
         for ticket in tickets:
-            heapq.heappush(self._ready[ticket.lane], (-ticket.priority(), next(self._order), ticket))
+            heapq.heappush(
+                self._ready.setdefault(ticket.lane, []), (-ticket.priority(), next(self._order), ticket)
+            )
         self._events.work.set()
 
     async def put(self, transaction: Transaction, tickets: Sequence[Ticket], delay: float = 0) -> None:
         transaction.after_commit.append(lambda: self.push(tickets, delay))
 
-    def may_have(self, lane: Lane) -> bool:
-        return bool(self._ready[lane])
+    def may_have(self, wanted: Wanted) -> bool:
+        return any(map(wanted, self._ready))
 
-    async def take(self, transaction: Transaction, lane: Lane, count: int, *, stale: bool) -> list[Ticket]:
-        ready = self._ready[lane]
-        tickets = [heapq.heappop(ready)[-1] for _ in range(min(count, len(ready)))]
+    async def take(
+        self, transaction: Transaction, wanted: Wanted, count: int, *, stale: bool
+    ) -> list[Ticket]:
+        tickets: list[Ticket] = []
+        while len(tickets) < count and self.may_have(wanted):
+            lane = min(filter(wanted, self._ready), key=lambda lane: self._ready[lane][0])
+            tickets.append(heapq.heappop(self._ready[lane])[-1])
+            if not self._ready[lane]:
+                del self._ready[lane]
         transaction.after_failure.append(lambda: self.push(tickets))
         return tickets
 
