@@ -122,9 +122,7 @@ class Bench:
         print(f"{BATCH_FILES} invoices, CPU a file: ours {ours:.1f} ms, and {upload:.1f} ms for its upload")
         for name in PEERS:
             theirs = self.peer(name, "together", self.instant, paths)["cpu"] * 1000 / BATCH_FILES
-            print(
-                f"  {name} {theirs:.1f} ms: {theirs / ours:.1f}x, with the upload {theirs / (ours + upload):.1f}x"
-            )
+            print(f"  {name} {theirs:.1f} ms: {theirs / ours:.1f}x, {theirs / (ours + upload):.1f}x with it")
         print(f"  2x the fastest: {verdict(theirs / ours >= 2)}")
 
     def http(self) -> aiohttp.ClientSession:
@@ -174,9 +172,7 @@ class Bench:
             started = time.perf_counter()
             self.server.wait(self.server.create(source_urls=[source], **fields(self.instant)).id)
             times.append((time.perf_counter() - started) * 1000)
-        print(
-            f"One page on an idle server: median {median(times):.0f} ms; 60 ms: {verdict(median(times) <= 60)}"
-        )
+        print(f"One page, idle server: median {median(times):.0f} ms; 60 ms: {verdict(median(times) <= 60)}")
 
     def busy(self) -> None:
         async def poll() -> None:
@@ -217,9 +213,8 @@ class Bench:
             uvloop.run(run(model))
             wall = time.perf_counter() - started
         figures = f"{wall:.1f} s, {max(memory):.0f} MiB in all processes"
-        print(
-            f"1,000 jobs, 5 s model, 250 keys: {figures}; 30 s, 1 GiB: {verdict(wall <= 30 and max(memory) < 1024)}"
-        )
+        is_met = wall <= 30 and max(memory) < 1024
+        print(f"1,000 jobs, 5 s model, 250 keys: {figures}; 30 s, 1 GiB: {verdict(is_met)}")
 
     def tokens(self) -> None:
         count = get_encoding("o200k_base").encode
