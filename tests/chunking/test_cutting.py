@@ -110,7 +110,40 @@ def test_a_label_outlasts_page_breaks_and_running_headers(budget, in_table, runn
 def test_a_group_and_its_subgroup_both_follow_their_rows():
     rows = [("North", "", ""), ("Unit 1", "", ""), *trips(0, 40), ("Unit 2", "", ""), *trips(40, 40)]
     last = cut(document_of(pipe_table(NAMES, rows)), 256)[-1]
-    assert last.text.startswith(pipe_table(NAMES, [("North", "", ""), ("Unit 2", "", "")]))
+    assert last.text.startswith(f"(continued after: North)\n\n(continued after: Unit 2)\n\n{HEADER}\n")
+
+
+def quarters(document, chunks):
+    for _ in range(2):
+        chunks = [half for chunk in chunks for half in halve(document, chunk) or [chunk]]
+    return chunks
+
+
+def firms(count):
+    return [(f"Firm {chr(97 + at // 26)}{chr(97 + at % 26)}", at, 5) for at in range(count)]
+
+
+@pytest.mark.parametrize("place", [0, 1, 7, 20])
+@pytest.mark.parametrize(("rows", "lone"), [(trips(0, 90), "Route 999"), (firms(90), "Southway")])
+def test_a_record_with_only_its_first_cell_filled_is_a_row_once_and_labels_nothing(rows, lone, place):
+    document = document_of(pipe_table(NAMES, [*rows[:place], (lone, "", ""), *rows[place:]]))
+    for chunks in (cut(document, 256), quarters(document, cut(document, 256))):
+        shared = sum(lone in document.text[chunk.start : chunk.start + chunk.shared] for chunk in chunks)
+        assert len(holding(chunks, f"| {lone} |")) == 1 + shared
+        # Words alone, right under the header, may as well name the first group.
+        assert (lone in chunks[-1].text) == (place == 0 and lone == "Southway")
+
+
+@pytest.mark.parametrize("above", [True, False])
+def test_such_a_record_does_not_end_its_group_and_the_next_label_does(above):
+    rows = firms(120)
+    body = [*rows[:9], ("Southway", "", ""), *rows[9:60], ("Unit 560", "", ""), *rows[60:]]
+    text = "Unit 118\n\n" * above + pipe_table(NAMES, [("Unit 118", "", "")] * (not above) + body)
+    document = document_of(text)
+    for chunks in (cut(document, 256), quarters(document, cut(document, 500))):
+        assert all("Unit 118" in text for text in holding(chunks, rows[59][0]))
+        for text in holding(chunks, rows[-1][0]):
+            assert [label in text for label in ("Unit 118", "Southway", "Unit 560")] == [False, False, True]
 
 
 def test_a_list_with_only_its_first_column_filled_is_data_and_not_labels():

@@ -6,15 +6,8 @@ from itertools import pairwise, takewhile
 
 from msgspec.structs import replace
 
-from chunkchef.service.chunking.outline import (
-    MAX_LABEL_CHARS,
-    Block,
-    Heading,
-    Paragraph,
-    Row,
-    Table,
-    outline,
-)
+from chunkchef.service.chunking.blocks import MAX_LABEL_CHARS, Block, Heading, Paragraph, Row, Table
+from chunkchef.service.chunking.outline import outline
 from chunkchef.service.chunking.prose import split_prose
 from chunkchef.service.chunking.units import Frame, Kind, Unit, trimmed
 
@@ -116,12 +109,11 @@ def _row(text: str, start: int, end: int, width: int) -> Row:
     cells = _cells(row)
     label = _words(cells[0]) if cells else ""
     if 0 < len(label) <= MAX_LABEL_CHARS:
-        label_row = f'<tr><td colspan="{width}">{label}</td></tr>'
         if not any(map(_words, cells[1:])):
-            return Row(start=start, end=end, kind=Kind.LEAD, label=label, label_row=label_row)
+            return Row(start=start, end=end, kind=Kind.LEAD, label=label)
         if _ROW_SPAN.search(row, 0, row.find(cells[0], row.find(">") + 1)):
-            return Row(start=start, end=end, label=label, label_row=label_row)
-    return Row(start=start, end=end)
+            return Row(start=start, end=end, label=label)
+    return Row(start=start, end=end, first_cell=label[:MAX_LABEL_CHARS])
 
 
 def _split_nesting_row(text: str, unit: Unit) -> Iterator[Unit]:

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
+from chunkchef.service.chunking.blocks import MAX_LABEL_CHARS, Block, Heading, Paragraph, Row, Table
 from chunkchef.service.chunking.html import html_table
-from chunkchef.service.chunking.outline import MAX_LABEL_CHARS, Block, Heading, Paragraph, Row, Table
 from chunkchef.service.chunking.prose import split_prose
 from chunkchef.service.chunking.units import Frame, Kind, Unit
 
@@ -76,10 +76,12 @@ def _table(text: str, header: re.Match[str]) -> Table:
         ):
             break
         if label := _LABEL_ROW.fullmatch(line):
-            rows.append(Row(start=at + 1, end=end, kind=Kind.LEAD, label=label[1].strip(), label_row=line))
+            rows.append(Row(start=at + 1, end=end, kind=Kind.LEAD, label=label[1].strip()))
         elif line != columns:
             # The header again, as a row, is passed over where a cut falls: the next chunk has it anyway.
-            rows.append(Row(start=at + 1, end=end))
+            rows.append(
+                Row(start=at + 1, end=end, first_cell=line[1:MAX_LABEL_CHARS].partition("|")[0].strip())
+            )
         at = end
     return Table(
         start=header.start(), header_end=header.end(), end=at, header=header[0], columns=columns, rows=rows

@@ -2,19 +2,16 @@
 
 import re
 from bisect import bisect_right
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
-from itertools import groupby
-from operator import attrgetter
 
-from msgspec import Struct
 from msgspec.structs import replace
 
+from chunkchef.service.chunking.blocks import MAX_LABEL_CHARS, Block, Heading, Paragraph, Table
+from chunkchef.service.chunking.groups import MAX_LABELS, Groups, shape_of, without_notes
 from chunkchef.service.chunking.prose import split_prose
 from chunkchef.service.chunking.units import Context, Frame, Kind, Unit
 
-MAX_LABEL_CHARS = 120
-MAX_LABELS = 3
 # A line this short is a label even if it ends like a sentence: "Harbor Freight Inc."
 MAX_DOTTED_LABEL_CHARS = 40
 # What may stand between two pages of a table: this many small tables, of this size.
@@ -27,49 +24,6 @@ _PAGE_MARK = re.compile(
     r"|^\W*(?:continu\w+|fortsetzung|suite|продолжение)\W*$|\d\s*[页頁]",
     re.IGNORECASE,
 )
-_DIGITS = re.compile(r"\d+")
-
-Splitter = Callable[[str, Unit], Iterable[Unit]]
-
-
-class Heading(Struct, frozen=True, kw_only=True):
-    start: int
-    end: int
-    level: int
-    frame: Frame
-
-
-class Paragraph(Struct, frozen=True, kw_only=True):
-    start: int
-    end: int
-    # Its last lines without markup, one of which may label a table that follows.
-    lines: Sequence[str] = ()
-    split: Splitter = split_prose
-    kind: Kind = Kind.BLOCK
-
-
-class Row(Struct, frozen=True, kw_only=True):
-    start: int
-    end: int
-    kind: Kind = Kind.ROW
-    # The group that starts here: its name, and the row that stands for it in later chunks.
-    label: str = ""
-    label_row: str = ""
-    split: Splitter | None = None
-
-
-class Table(Struct, frozen=True, kw_only=True):
-    start: int
-    header_end: int
-    end: int
-    header: str
-    # Equal for the parts of a table that runs over several pages.
-    columns: str
-    rows: Sequence[Row]
-    closing: str = ""
-
-
-Block = Heading | Paragraph | Table
 
 
 def outline(blocks: Iterable[Block], page_starts: Sequence[int] = (), outer: Context = ()) -> Iterator[Unit]:
@@ -92,7 +46,7 @@ class _Place:
         self._outer = outer
         self._headings: list[Heading] = []
         self._captions: list[str] = []
-        self._labels: list[Row] = []
+        self._groups = Groups()
         self._last_table: Table | None = None
         self._seen_lines: set[str] = set()
         self._past_captions: set[str] = set()
@@ -115,14 +69,16 @@ class _Place:
                 context = self._above()
 
     def table(self, gap: Sequence[Heading | Paragraph], table: Table) -> Iterator[Unit]:
-        captions = self._new_captions(gap, table)
+        caption = self._new_caption(gap, table)
         leads_from = len(gap)
         while leads_from and _is_short(gap[leads_from - 1]):
             leads_from -= 1
         yield from self.text(gap, leads_from)
-        if captions:
-            older = [*self._captions, *(row.label for row in self._labels)]
-            self._captions, self._labels = [*older, *captions][-MAX_LABELS:], []
+        if caption:
+            older = [*self._captions, *self._groups.hand_over(shape_of(caption))]
+            self._captions = [*older, caption][-MAX_LABELS:]
+        if self._last_table is None:
+            self._groups.resume(_all_lines(gap))
         self._last_table = table
         yield Unit(
             kind=Kind.HEADER if table.rows else Kind.ROW,
@@ -133,58 +89,50 @@ class _Place:
         yield from self._rows(table)
 
     def _rows(self, table: Table) -> Iterator[Unit]:
-        above = (*self._above(), *_lines(self._captions))
         header = Frame(opening=table.header)
-        context = (*above, header, *self._label_frames())
-        run: list[Row] = []
-        before, inherited = self._labels, context
-        for row in _without_false_labels(table.rows):
-            if row.label:
-                # Two labels in a row are a group and its subgroup; a single one replaces the subgroup.
-                if not run:
-                    before = self._labels
-                run.append(row)
-                outer = before[: -len(run)]
-                self._labels = [*outer, *run]
-                inherited = (*above, header, *self._label_frames()[:-1])
-                context = (*above, header, *self._label_frames())
-            if run and row.kind is not Kind.LEAD:
-                run = []
+        context = (*self._above(), *self._carried_labels(), header)
+        for row, outer_notes in self._groups.walk(table.rows, has_caption=bool(self._captions)):
+            inherited = context
+            if outer_notes is not None:
+                self._drop_captions_like(row.label)
+                above = (*self._above(), *_lines(self._captions))
+                inherited, context = (*above, *outer_notes, header), (*above, *self._groups.notes(), header)
             yield Unit(
                 kind=row.kind,
                 start=row.start,
                 end=row.end,
-                context=inherited if row.label else context,
+                context=inherited,
                 closing=table.closing,
                 split=row.split,
             )
         if table.rows and table.end > table.rows[-1].end:
             yield Unit(kind=Kind.TAIL, start=table.rows[-1].end, end=table.end, context=context)
 
-    def _new_captions(self, gap: Sequence[Heading | Paragraph], table: Table) -> list[str]:
-        """The short lines that label `table`. Forgets the labels that they replace."""
+    def _new_caption(self, gap: Sequence[Heading | Paragraph], table: Table) -> str:
+        """The short line that labels `table`, if any. Forgets the labels that it replaces."""
         last = self._last_table
-        lines = [line for block in gap if isinstance(block, Paragraph) for line in block.lines]
         near = _closing_lines(gap)
         continues = last is not None and last.columns == table.columns
         turns_page = last is not None and _turns_page(self._page_starts, last, table)
-        if continues and (turns_page or any(map(_PAGE_MARK.search, near))):
+        is_next_page = continues and (turns_page or any(map(_PAGE_MARK.search, near)))
+        if is_next_page:
             # Running headers stand between the parts of a table, and must not push its label out.
             near = [line for line in near if line not in self._seen_lines or line in self._past_captions]
-            captions = [line for line in near if not _PAGE_MARK.search(line)][-1:]
-            captions = [] if captions == self._captions[-1:] else captions
-            shapes = {_DIGITS.sub("", line) for line in captions}
-            self._captions = [line for line in self._captions if _DIGITS.sub("", line) not in shapes]
-            self._labels = [row for row in self._labels if _DIGITS.sub("", row.label) not in shapes]
-        else:
-            captions = [line for line in near if not _PAGE_MARK.search(line)][-1:]
-            if captions or not continues:
-                self._captions, self._labels = [], []
-        if table.rows and table.rows[0].label:
-            self._labels = self._labels[:-1]
-        self._seen_lines.update(lines)
-        self._past_captions.update(captions)
-        return captions
+        caption = next((line for line in reversed(near) if not _PAGE_MARK.search(line)), "")
+        if is_next_page:
+            caption = "" if [caption] == self._captions[-1:] else caption
+            self._drop_captions_like(caption)
+        elif caption or not continues:
+            self._captions, self._groups = [], Groups()
+        self._seen_lines.update(_all_lines(gap))
+        self._past_captions.add(caption)
+        return caption
+
+    def _drop_captions_like(self, label: str) -> None:
+        """Unit 560 ends Unit 118, whether they are lines above the table or rows in it."""
+        if "9" in (shape := shape_of(label)):
+            self._captions = [line for line in self._captions if shape_of(line) != shape]
+        self._captions = [line for line in self._captions if line != label]
 
     def _enter(self, heading: Heading) -> Context:
         """Gives what the heading itself stands under. A running title or page number changes nothing."""
@@ -195,18 +143,14 @@ class _Place:
         self._headings = [known for known in self._headings if known.level < heading.level]
         context = self._above()
         self._headings.append(heading)
-        self._captions, self._labels = [], []
+        self._captions, self._groups = [], Groups()
         return context
 
     def _above(self) -> Context:
         return (*self._outer, *(heading.frame for heading in self._headings))
 
     def _carried_labels(self) -> Context:
-        """The labels as lines, for a chunk that starts above the table's header."""
-        return _lines([*self._captions, *(row.label for row in self._labels)])
-
-    def _label_frames(self) -> Context:
-        return tuple(Frame(opening=row.label_row) for row in self._labels)
+        return (*_lines(self._captions), *self._groups.notes())
 
 
 def _turns_page(page_starts: Sequence[int], before: Table, after: Table) -> bool:
@@ -231,19 +175,6 @@ def _without_running_tables(blocks: list[Block], page_starts: Sequence[int]) -> 
             between.append(later.start)
     for block in blocks:
         yield Paragraph(start=block.start, end=block.end, kind=Kind.ROW) if block.start in running else block
-
-
-def _without_false_labels(rows: Sequence[Row]) -> Iterator[Row]:
-    """Rows with one cell filled are data if there are many."""
-    is_sparse = sum(row.kind is Kind.LEAD for row in rows) > len(rows) / 2
-    for kind, group in groupby(rows, attrgetter("kind")):
-        run = list(group)
-        if kind is Kind.LEAD and (is_sparse or len(run) > MAX_LABELS):
-            run = [Row(start=row.start, end=row.end) for row in run]
-        elif kind is Kind.LEAD and run[-1] is rows[-1]:
-            # It ends the table, or labels the rows on the next page.
-            run[-1] = replace(run[-1], kind=Kind.ROW)
-        yield from run
 
 
 def _split_heading(frame: Frame, text: str, unit: Unit) -> Iterator[Unit]:
@@ -271,13 +202,17 @@ def _is_short(block: Heading | Paragraph) -> bool:
     )
 
 
+def _all_lines(gap: Sequence[Heading | Paragraph]) -> Iterator[str]:
+    return (line for block in gap if isinstance(block, Paragraph) for line in block.lines)
+
+
 def _closing_lines(gap: Sequence[Heading | Paragraph]) -> list[str]:
     """The short lines that end the gap, after its last heading or running text."""
     lines: list[str] = []
     for block in reversed(gap):
         if isinstance(block, Heading):
             break
-        for line in reversed(block.lines):
+        for line in filter(None, map(without_notes, reversed(block.lines))):
             if not _is_label(line):
                 return lines[::-1]
             lines.append(line)

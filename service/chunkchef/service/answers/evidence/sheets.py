@@ -59,13 +59,15 @@ class Sheet:
     def _origin_of_repeat(self, start: int, end: int) -> int:
         """Where a heading, header or label was last printed before the chunk."""
         if (start, end) not in self._repeats:
-            line_start, line_end = self.raw.rfind("\n", 0, start) + 1, self.raw.find("\n", end)
-            line = self._last_before_chunk(self.raw[line_start:line_end])
-            self._repeats[start, end] = (
-                line + start - line_start
-                if line >= 0
-                else max(self._last_before_chunk(self.raw[start:end]), 0)
+            line = self.raw.rfind("\n", 0, start) + 1, self.raw.find("\n", end)
+            # A row that labels a group is repeated inside a note: "(continued after: Unit 118)".
+            in_note = max(self.raw.find(": ", line[0], start) + len(": "), line[0]), max(line[1] - 1, end)
+            origins = (
+                at + start - first
+                for first, last in (line, in_note, (start, end))
+                if (at := self._last_before_chunk(self.raw[first:last])) >= 0
             )
+            self._repeats[start, end] = next(origins, 0)
         return self._repeats[start, end]
 
     def _last_before_chunk(self, text: str) -> int:
