@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from chunkchef.service.answers.evidence.alignment import align
-from chunkchef.service.answers.evidence.columns import place_in_rows
+from chunkchef.service.answers.evidence.columns import drop_copies, place_in_rows
 from chunkchef.service.answers.evidence.fields import place_field
 from chunkchef.service.answers.evidence.index import Index
 from chunkchef.service.answers.evidence.labels import likeness
@@ -11,8 +11,9 @@ from chunkchef.service.answers.evidence.markup import readable
 from chunkchef.service.answers.evidence.records import Answer, Claim
 from chunkchef.service.answers.evidence.rows import Row
 from chunkchef.service.answers.evidence.sheets import Edges, Sheet, Source, enclosing
-from chunkchef.service.answers.evidence.skipped import skipped_rows
+from chunkchef.service.answers.evidence.skipped import collapsed_rows, skipped_rows
 from chunkchef.service.answers.evidence.surroundings import Surroundings
+from chunkchef.service.answers.evidence.transposed import place_in_columns
 from chunkchef.service.answers.unwrapping import parse
 from chunkchef.service.answers.values import NotJsonError
 from chunkchef.v1 import result_pb2
@@ -20,8 +21,8 @@ from chunkchef.v1 import result_pb2
 BOX_STEPS = 10_000
 
 
-def cite(content: str, sources: Sequence[Source]) -> result_pb2.Evidence:
-    """Empty for an answer that is not JSON."""
+def cite(content: str, sources: Sequence[Source], dedupe_by: Sequence[str] = ()) -> result_pb2.Evidence:
+    """Empty for an answer that is not JSON. Rows that were collapsed by `dedupe_by` are not skipped ones."""
     evidence = result_pb2.Evidence()
     try:
         answer = Answer(parse(content).value)
@@ -31,14 +32,17 @@ def cite(content: str, sources: Sequence[Source]) -> result_pb2.Evidence:
     lists = answer.record_lists()
     for records in lists:
         align(records, index)
-        place_in_rows(records, index.rows)
-        Surroundings(records, index).place()
+        if not place_in_columns(records, index):
+            place_in_rows(records, index)
+            Surroundings(records, index).place()
+            drop_copies(records)
     cited = {hit.row.index for claim in answer.claims for hit in claim.hits}
     for claim in answer.lone_claims:
         place_field(claim, index, cited)
     # A row such as "Shipping" is accounted for by a field of that name, but not by an equal total.
     named = [claim for claim in answer.lone_claims if claim.hits]
     cited.update(claim.hits[0].row.index for claim in named if _is_named_in_row(claim))
+    cited.update(collapsed_rows(lists, dedupe_by, index))
     for claim in answer.claims:
         _add_citation(evidence, claim)
     for row in skipped_rows(index.rows, lists, cited):

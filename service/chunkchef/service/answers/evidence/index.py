@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from chunkchef.service.answers.evidence.records import Claim
 from chunkchef.service.answers.evidence.rows import Hit, Row, rows_of
 from chunkchef.service.answers.evidence.sheets import Sheet
+from chunkchef.service.answers.evidence.sides import Sides
 from chunkchef.service.answers.evidence.wrapping import find_wrapped
 from chunkchef.service.answers.matching import Wanted
 
@@ -30,12 +31,21 @@ class Index:
             self.rows += rows_of(sheet, first)
             self.ranges[sheet] = range(first, len(self.rows))
         asked = {key for claim in claims for key in claim.wanted.keys}
+        negatives = {key: f"+{key[1:]}" for key in asked if key.startswith("-")}
+        asked.update(negatives.values())
+        self.sides = Sides(self.rows)
         with_dates = any(claim.wanted.dates for claim in claims)
         self.keys = [row.printed.keys(with_dates=with_dates) & asked for row in self.rows]
         self._postings: defaultdict[str, list[int]] = defaultdict(list)
         for index, keys in enumerate(self.keys):
             for key in keys:
                 self._postings[key].append(index)
+        # An amount that is nowhere printed with its minus may stand in a debit column.
+        for negative, unsigned in negatives.items():
+            if not self._postings[negative]:
+                self._postings[negative] = self._postings[unsigned]
+                for index in self._postings[unsigned]:
+                    self.keys[index].add(negative)
         self._holders: dict[frozenset[str], list[int]] = {frozenset(): []}
         self._searched: dict[str, list[int]] = {}
 

@@ -17,6 +17,8 @@ COLUMN_SCORE = 2.5
 ABOVE_SCORE = 1.5
 # Each word of a label that the name lacks makes it fit a little less: "Total" beats "Total tax".
 EXTRA_WORD_COST = 0.05
+# A label this alike has every word of the name, and few others.
+FULL_LIKENESS = 0.9
 
 # Schemas are mostly in English, whatever the documents are in.
 _SYNONYMS = (
@@ -32,7 +34,7 @@ _SYNONYMS = (
     "order po bestellung auftrag pedido commande ordine заказ 注文 订单",
     "customer buyer client kunde kaufer cliente klant покупатель 客户",
     "supplier seller vendor lieferant verkaufer proveedor fornecedor fournisseur поставщик 供应",
-    "quantity qty menge anzahl cantidad quantidade quantite aantal количество 数量",
+    "quantity qty qte qtd qtde menge anzahl cantidad quantidade quantite aantal количество кол 数量",
     "price rate preis precio preco prix prezzo prijs цена 単価 单价",
     "delivery shipping lieferung versand entrega envio livraison доставка",
 )
@@ -44,13 +46,7 @@ _EARLIER_VALUE = re.compile(r".*(?:\d(?![\d.,]* ?%)|</[^<>]*>)(?=.*[^\W\d]{2})",
 
 def fit(name: str, hit: Hit, rows: Sequence[Row]) -> float:
     row = hit.row
-    at = row.start + hit.start
-    beside = row.sheet.raw[
-        max(at - LABEL_REACH_CHARS, row.sheet.raw.rfind("\n", max(at - LABEL_REACH_CHARS, 0), at), 0) : at
-    ]
-    if earlier := _EARLIER_VALUE.match(beside):
-        beside = beside[earlier.end() :]
-    score = BESIDE_SCORE * likeness(name, beside)
+    score = BESIDE_SCORE * likeness(name, label_beside(hit))
     column = row.column_at(hit.start)
     if row.table and row.table.names and row.role is not Role.HEADER and column < len(row.table.names):
         score = max(score, COLUMN_SCORE * likeness(name, row.table.names[column]))
@@ -59,6 +55,14 @@ def fit(name: str, hit: Hit, rows: Sequence[Row]) -> float:
         label = cells[column] if column < len(cells) else above.printed.text
         score = max(score, ABOVE_SCORE * likeness(name, label[-LABEL_REACH_CHARS:]))
     return score
+
+
+def label_beside(hit: Hit) -> str:
+    """What stands before a value on its line, tags and keys included."""
+    at = hit.row.start + hit.start
+    beside = hit.row.sheet.raw[max(at - LABEL_REACH_CHARS, 0) : at].rpartition("\n")[2]
+    earlier = _EARLIER_VALUE.match(beside)
+    return beside[earlier.end() :] if earlier else beside
 
 
 @lru_cache(maxsize=CACHED_NAMES)

@@ -18,6 +18,7 @@ _SENTENCE = re.compile(
 _LINE = re.compile(r"[^\n]+")
 _RULE = re.compile(r"[ \t]*\|?(?: *:?-+:? *\|)+(?: *:?-+:?)?\s*")
 _FIGURE_CELL = re.compile(r"\|[^\w|]*\d")
+_NONZERO_DIGIT = re.compile(r"[^\D0０٠]")
 _BLANK_LINE = re.compile(r"\n[ \t\r]*\n")
 
 
@@ -50,6 +51,10 @@ class Row(Struct, eq=False, kw_only=True, gc=False):
 
     def cells(self) -> list[str]:
         return cells_of(self.printed.text)
+
+    def has_number_in(self, column: int) -> bool:
+        """Zero is no number here: it fills the unused one of a debit and a credit column."""
+        return bool(_NONZERO_DIGIT.search("".join(self.cells()[column : column + 1])))
 
     def column_at(self, offset: int) -> int:
         text = self.printed.text

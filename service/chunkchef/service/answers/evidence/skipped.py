@@ -4,9 +4,10 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
-from chunkchef.service.answers.evidence.records import Record
-from chunkchef.service.answers.evidence.rows import Role, Row, Table
-from chunkchef.service.answers.matching.words import words_of
+from chunkchef.service.answers.evidence.index import Index, hits_in
+from chunkchef.service.answers.evidence.records import Claim, Record
+from chunkchef.service.answers.evidence.rows import Hit, Role, Row, Table
+from chunkchef.service.answers.matching.words import squeeze, words_of
 
 # A column is usual if this share of the cited rows fill it.
 USUAL_SHARE = 0.9
@@ -22,11 +23,14 @@ _SUM_WORDS = (
     "total totals subtotal subtotals sum balance forward vat tax gst rounding summe zwischensumme gesamt "
     "gesamtbetrag gesamtsumme nettobetrag rechnungsbetrag ubertrag saldo mwst ust totale totales totaal "
     "subtotaal suma soma iva tva btw solde report итого итог всего ндс остаток 合計 小計 合计 小计 总计 總計 "
-    "消費 합계 소계 المجموع"
+    "anfangssaldo endsaldo kontostand saldovortrag оборот обороты 余额 残高 消費 합계 소계 المجموع"
 )
 _SUM_COMPANIONS = (
     "grand sub net gross amount due page carried brought opening closing for of incl excl sales invoice "
-    "netto brutto general geral sous ht ttc a pagar payer к оплате по 費税 eur usd gbp"
+    "netto brutto general geral sous ht ttc a pagar payer к оплате по 費税 eur usd gbp "
+    "previous new beginning starting ending start end b f c alter neuer am vom initial final anterior atual "
+    "actual inicial ancien nouveau precedent au crediteur debiteur входящии исходящии на начало конец за "
+    "период периода 期初 初余 期末 末余"
 )
 _SUMS = frozenset(_SUM_WORDS.split())
 _SUM_PHRASE = _SUMS | frozenset(_SUM_COMPANIONS.split())
@@ -58,6 +62,29 @@ def skipped_rows(rows: Sequence[Row], lists: Sequence[Sequence[Record]], cited: 
     return _without_furniture(sorted(own, key=lambda row: row.index))
 
 
+def collapsed_rows(lists: Sequence[Sequence[Record]], keys: Sequence[str], index: Index) -> Iterator[int]:
+    """The rows that print a record's values for all those keys, just as its own row does."""
+    names = {f".{key}" for key in keys}
+    for record in (record for records in lists for record in records if names):
+        claims = [claim for claim in record.claims if claim.name in names]
+        in_row = [claim for claim in claims if claim.hits and claim.hits[0].row is record.row]
+        if in_row and len(claims) == len(names):
+            for at in index.holders(frozenset().union(*(claim.wanted.keys for claim in in_row))):
+                if all(_prints_alike(index.rows[at], claim) for claim in in_row):
+                    yield at
+
+
+def _prints_alike(row: Row, claim: Claim) -> bool:
+    return any(_cell_at(hit) == _cell_at(claim.hits[0]) for hit in hits_in(row, claim.wanted))
+
+
+def _cell_at(hit: Hit) -> tuple[int, str]:
+    """The column of a table, and what its cell holds beside the value."""
+    text, table = hit.row.printed.text, hit.row.table
+    rest = text[: hit.start].rpartition("|")[2] + text[hit.end :].partition("|")[0]
+    return hit.row.column_at(hit.start) if table and table.names else 0, squeeze(rest) if table else ""
+
+
 def _rows_by_table(records: Sequence[Record]) -> dict[Table | None, Counter[int]]:
     """How many values were found in each row."""
     found: defaultdict[Table | None, Counter[int]] = defaultdict(Counter)
@@ -82,21 +109,18 @@ class _Pattern:
         self._usual = {column: figures[column] >= least for column, count in filled.items() if count >= least}
 
     def fits(self, row: Row) -> bool:
-        if row.table and row.table.names is None:
-            return True
         cells = dict(enumerate(row.cells()))
+        words = [_letters(cell) for cell in cells.values()]
+        first_words = next(filter(None, words), set())
+        # "Total Care shampoo" fills every column, and says more than a sum's label does.
+        is_named_sum = bool(_SUMS & first_words) and first_words <= _SUM_PHRASE
+        if row.table and row.table.names is None:
+            return not is_named_sum
         lacking = sum(
             not (_DIGIT.search(cells.get(column, "")) if has_figures else cells.get(column))
             for column, has_figures in self._usual.items()
         )
-        words = [_letters(cell) for cell in cells.values()]
-        first_words = next(filter(None, words), set())
-        # "Total Care shampoo" fills every column, and says more than a sum's label does.
-        is_sum = (
-            any(_SUMS & cell for cell in words)
-            if lacking
-            else bool(_SUMS & first_words) and first_words <= _SUM_PHRASE
-        )
+        is_sum = any(_SUMS & cell for cell in words) if lacking else is_named_sum
         return any(cells.values()) and not is_sum and lacking <= len(self._usual) * MAX_LACKING_SHARE
 
 

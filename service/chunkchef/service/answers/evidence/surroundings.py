@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from chunkchef.service.answers.evidence.fields import place_field
 from chunkchef.service.answers.evidence.index import MAX_ROWS_READ, Index, hits_in
-from chunkchef.service.answers.evidence.labels import fit
+from chunkchef.service.answers.evidence.labels import FULL_LIKENESS, fit, label_beside, likeness
 from chunkchef.service.answers.evidence.records import Claim, Record
 from chunkchef.service.answers.evidence.rows import Hit, Role, Row
 from chunkchef.service.answers.evidence.wrapping import find_wrapped
@@ -18,6 +18,7 @@ MIN_VALUES_A_ROW = 1.5
 MAX_CONTINUATION_ROWS = 4
 # Fewer records do not show which fields are a row's own, so a row like it is taken for another record.
 MIN_RECORDS_TO_JUDGE = 3
+MIN_FIELDS_TO_JUDGE = 4
 
 
 class Surroundings:
@@ -36,22 +37,31 @@ class Surroundings:
 
     def place(self) -> None:
         in_row = self._fields_mostly_found()
-        loose: list[tuple[Row, Claim]] = []
+        loose: list[tuple[Record, Row, Claim]] = []
         for record in self._records:
-            for claim in [claim for claim in record.claims if not claim.hits]:
-                if not record.row:
+            row, lacking = record.row, [claim for claim in record.claims if not claim.hits]
+            is_row = bool(lacking and row and self._is_row(record, row))
+            if is_row and _shares_one_number(record, in_row):
+                record.row = None
+                for claim in record.claims:
+                    claim.hits = ()
+                continue
+            for claim in lacking:
+                if not row:
                     self._place_without_row(record, claim)
-                elif self._is_row(record, record.row):
-                    self._place_beside_row(record.row, claim, is_own=claim.name in in_row)
-                elif not self._place_in_block(record.row, claim):
-                    loose.append((record.row, claim))
+                elif is_row or (record.children and claim.name in in_row and self._is_among_rows(row)):
+                    self._place_beside_row(row, claim, is_own=claim.name in in_row or _has_column(row, claim))
+                elif not self._place_in_block(row, claim):
+                    loose.append((record, row, claim))
             for claim in record.listed:
                 if not (record.row and self._place_in_block(record.row, claim)):
                     place_field(claim, self._index, self._anchor_set)
         in_block = self._fields_mostly_found() if loose else ()
-        for row, claim in loose:
-            if claim.name not in in_block or not (claim.wanted.numbers or claim.wanted.dates):
+        for record, row, claim in loose:
+            if claim.name not in in_block:
                 self._place_above(row, claim, is_listed=False)
+            elif not (claim.wanted.numbers or claim.wanted.dates):
+                self._inherit(record, row, claim)
         self._drop_stale_labels()
 
     def _fields_mostly_found(self) -> set[str]:
@@ -65,9 +75,12 @@ class Surroundings:
     def _is_row(self, record: Record, row: Row) -> bool:
         if record.children:
             return False
-        if row.table and self._anchors_in_block[row.block] > 1:
+        if self._is_among_rows(row):
             return True
         return self._are_rows and sum(bool(claim.hits) for claim in record.claims) >= len(record.claims) / 2
+
+    def _is_among_rows(self, row: Row) -> bool:
+        return row.table is not None and self._anchors_in_block[row.block] > 1
 
     def _place_without_row(self, record: Record, claim: Claim) -> None:
         """No row holds any of its values whole, but they may be wrapped or spelt otherwise."""
@@ -161,6 +174,20 @@ class Surroundings:
                 self._from_labels[claim.name].append((row, claim))
                 return
 
+    def _inherit(self, record: Record, row: Row, claim: Claim) -> None:
+        """Words that most records print themselves hold for those below, until their label comes again."""
+        rows, places = self._index.rows, self._index.places(claim.wanted)
+        above = bisect_left(places, row.index) - 1
+        if above < 0 or (source := rows[places[above]]).sheet is not row.sheet:
+            return
+        last = next((child.row for child in record.children if child.row), row)
+        for hit in hits_in(source, claim.wanted)[:1]:
+            label = label_beside(hit).strip()
+            between = source.start + hit.end, max(last.start, row.start + len(row.printed.text))
+            if not any(map(str.isalpha, label)) or row.sheet.raw.find(label, *between) < 0:
+                claim.hits = (hit,)
+                self._from_labels[claim.name].append((row, claim))
+
     def _drop_stale_labels(self) -> None:
         """A row under "Unit 560" does not print unit 118, though an earlier or later label does."""
         for claims in self._from_labels.values():
@@ -182,6 +209,21 @@ class Surroundings:
                     and (source.role is Role.LABEL or source.index in labels)
                 ):
                     claim.hits = ()
+
+
+def _shares_one_number(record: Record, own_fields: set[str]) -> bool:
+    """Whether a single figure is all that ties the record to its row, as chance may to an invented one."""
+    found = [claim for claim in record.claims if claim.hits]
+    own = sum(claim.name in own_fields for claim in record.claims)
+    return own >= MIN_FIELDS_TO_JUDGE and len(found) == 1 and bool(found[0].wanted.numbers)
+
+
+def _has_column(row: Row, claim: Claim) -> bool:
+    """Whether the row has a number under the field's own name."""
+    names = (row.table and row.table.names) or ()
+    return bool(claim.wanted.numbers) and any(
+        likeness(claim.name, name) >= FULL_LIKENESS and row.has_number_in(at) for at, name in enumerate(names)
+    )
 
 
 def _is_like(row: Row, other: Row) -> bool:

@@ -13,7 +13,7 @@ MAX_YEARS = 4
 MONTHS_A_YEAR = 12
 
 _DECIMAL_MARK = re.compile(r"(?<![\d.,])(?:\d+|\d{1,3}(?:[.,]\d{3})+)([.,])\d\d(?![.,]?\d|\.)")
-_DAY_AND_MONTH = re.compile(r"(?<![\d./-])([0-3]?\d)([./-])([0-3]?\d)\2(?:\d\d){1,2}(?!\d)")
+_DAY_AND_MONTH = re.compile(r"(?<![\d./-])([0-3]?\d)([./-])([0-3]?\d)\2((?:\d\d){1,2})(?!\d)")
 _YEAR = re.compile(r"(?<!\d)(?:19|20)\d\d(?![.,]?\d)")
 
 
@@ -29,7 +29,12 @@ class Conventions(Struct, frozen=True, kw_only=True):
 def conventions_of(text: str) -> Conventions:
     sample = text[:SAMPLE_CHARS]
     marks = Counter(_DECIMAL_MARK.findall(sample))
-    pairs = [(int(first), int(second)) for first, _, second in _DAY_AND_MONTH.findall(sample)]
+    # One date with its year in full is proof enough, whereas 10-25-30 may be a bank's code.
+    pairs = [
+        (int(first), int(second))
+        for first, _, second, year in _DAY_AND_MONTH.findall(sample)
+        for _ in range(MIN_SIGHTINGS if _YEAR.match(year) else 1)
+    ]
     day_first = sum(first > MONTHS_A_YEAR >= second for first, second in pairs)
     month_first = sum(second > MONTHS_A_YEAR >= first for first, second in pairs)
     return Conventions(

@@ -8,6 +8,7 @@ from chunkchef.service.answers.matching.locales import month_of
 from chunkchef.service.answers.matching.words import Span
 
 MAX_DAY = 31
+DATE_REACH_CHARS = 26
 
 _NAME = r"(?P<month>[^\W\d_]{3,12})\.?"
 _DAY = r"(?P<day>[0-3]?\d)(?:st|nd|rd|th|er|º|°|-?го)?"
@@ -15,7 +16,12 @@ _GAP = r"[\s,./-]{0,3}"
 _YEAR = rf"(?:{_GAP}(?:del?\s)?(?P<year>\d{{4}}|(?<=[\s'/-])\d\d(?![.,:]\d))(?!\d))?"
 _NUMERIC = re.compile(r"(?<!\d)(?<!\d[./])(\d{1,4})([./-]) ?(\d\d?)(?:\2 ?(\d{4}|\d\d?)|\.)?(?!\d|[.,]\d)")
 _COMPACT = re.compile(r"(?<![\d.,])((?:19|20)\d\d)([01]\d)([0-3]\d)(?:\d{4}|\d{6})?(?!\d)")
-_EAST_ASIAN = re.compile(r"(?:(\d{4})|令和(\d\d?))\s?[年년]\s?(\d\d?)\s?[月월]\s?(?:(\d\d?)\s?[日일])?")
+_FULL_YEAR = re.compile(r"(?<![\d./-])(?:19|20)\d\d(?![\d-]|[./]\d)|(?<=[^\W\d][/-])(?:19|20)\d\d")
+_HAN_DIGITS = str.maketrans("〇零○一二三四五六七八九", "000123456789")
+_SMALL = r"(\d\d?|[23]?十\d?)"
+_EAST_ASIAN = re.compile(
+    rf"(?:(\d{{4}})|令和(\d\d?))\s?[年년]\s?{_SMALL}\s?[月월]\s?(?:{_SMALL}\s?[日일号])?"
+)
 _NAMED = (
     re.compile(rf"(?<![\d.,]){_DAY}»?{_GAP}(?:(?:de|of|day of)\s)?{_NAME}{_YEAR}", re.IGNORECASE),
     re.compile(rf"\b{_NAME}[\s/-]{{0,2}}{_DAY}(?!\d|[.:]\d\d(?!\d)){_YEAR}", re.IGNORECASE),
@@ -40,6 +46,18 @@ def dates_in(text: str, conventions: Conventions) -> dict[str, list[Span]]:
     return found
 
 
+def is_in_worded_date(text: str, at: int) -> bool:
+    """Whether the figure at that offset is the day or month of a date such as `5 March 2026`."""
+    if not _FULL_YEAR.search(text, max(at - len("2026年 12月 "), 0), at + DATE_REACH_CHARS):
+        return False
+    first = max(at - DATE_REACH_CHARS, 0)
+    near = text[first : at + DATE_REACH_CHARS]
+    return any(
+        start <= at - first < end and len(year) == len("2026") and day
+        for (start, end), (year, _, day) in (*_east_asian_readings(near), *_named_readings(near))
+    )
+
+
 def _years(printed: str, conventions: Conventions) -> tuple[int, ...]:
     if len(printed) == len("26"):
         return (2000 + int(printed), 1900 + int(printed))
@@ -52,11 +70,21 @@ def _readings(text: str, day_first: bool | None) -> Iterator[tuple[Span, _Readin
             yield match.span(), reading
     for match in _COMPACT.finditer(text):
         yield match.span(), (match[1], int(match[2]), match[3])
-    if not text.isascii():
-        for match in _EAST_ASIAN.finditer(text):
-            # The first year of the Reiwa era was 2019.
-            yield match.span(), (match[1] or str(2018 + int(match[2])), int(match[3]), match[4] or "")
+    yield from _east_asian_readings(text)
     yield from _named_readings(text)
+
+
+def _east_asian_readings(text: str) -> Iterator[tuple[Span, _Reading]]:
+    if "年" in text or "년" in text:
+        for match in _EAST_ASIAN.finditer(text.translate(_HAN_DIGITS)):
+            # The first year of the Reiwa era was 2019.
+            year = match[1] or str(2018 + int(match[2]))
+            yield match.span(), (year, int(_with_tens(match[3])), _with_tens(match[4] or ""))
+
+
+def _with_tens(figures: str) -> str:
+    tens, ten, ones = figures.partition("十")
+    return (tens or "1") + (ones or "0") if ten else figures
 
 
 def _named_readings(text: str) -> Iterator[tuple[Span, _Reading]]:
@@ -84,7 +112,8 @@ def _numeric_readings(match: re.Match[str], day_first: bool | None) -> Iterator[
             yield first, int(second), third
         return
     is_decimal = not third and mark == "." and not match[0].endswith(".")
-    if len(first) > len("31") or len(third) == 1 or is_decimal:
+    is_range = not third and mark == "-" and len(first + second) < len("0305")
+    if len(first) > len("31") or len(third) == 1 or is_decimal or is_range:
         return
     is_ambiguous = max(int(first), int(second)) <= MONTHS_A_YEAR
     if is_ambiguous and day_first is None and mark == ".":

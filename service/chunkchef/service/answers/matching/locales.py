@@ -58,6 +58,16 @@ def signs_of(currency: str) -> tuple[str, ...]:
     return tuple(dict.fromkeys(sign for sign in signs if sign and sign != currency))
 
 
+def are_different_currencies(first: str, second: str) -> bool:
+    """Each is a sign or three capitals. `$` may be any dollar; capitals that are no code say nothing."""
+    spellings = [{name, *signs_of(name)} for name in (first, second)]
+    if first.isalpha() and second.isalpha():
+        return first != second and all(len(each) > 1 for each in spellings)
+    if any(name.isalpha() and not signs_of(name) for name in (first, second)):
+        return False
+    return not {name[-1] for name in spellings[0] if not name.isalpha()} & {name[-1] for name in spellings[1]}
+
+
 @cache
 def codes_of(sign: str) -> tuple[str, ...]:
     """The codes that a lone currency sign stands for in English."""

@@ -4,6 +4,7 @@ import re
 from decimal import Decimal
 from functools import lru_cache
 
+from chunkchef.service.answers.matching.dates import is_in_worded_date
 from chunkchef.service.answers.matching.words import UNSPACED, Span
 
 MAX_DIGITS = 60
@@ -15,6 +16,8 @@ _CURRENCY = r"(?:[A-Z]{0,2}[$€£¥₽₹₩₺₪₫₴￥]|[A-Z]{3}|RM|kr\.?|
 _FIGURES = re.compile(r"\d+(?:[.,'’٫٬．，]\d+)*")
 _SPACED = re.compile(rf"(?<![\d.,/:])\d{{1,3}}(?:[{_GAPS}]\d{{3}})+(?:[.,]\d+)?(?!\d)")
 _SPACED_HINT = re.compile(rf"\d[{_GAPS}]\d\d\d")
+_NEXT_NUMBER = re.compile(rf" (?:{_CURRENCY} ?)?\d")
+_CELL_START = re.compile(rf"(?:[|:] ?|  |{_CURRENCY} ?)[{_MINUS}]?\Z")
 _GROUPED = re.compile(r"[1-9]\d{0,2}(?:([.,'])\d{2,3})??(?:([.,'])\d{3})+|[1-9]\d?(?:,\d\d)+,\d{3}")
 _SIGN_BEFORE = re.compile(
     rf"(?:(?:(?<![^\W{UNSPACED}])|(?<=\bEUR|\bCHF|\bUSD))(?<![{_MINUS}])"
@@ -22,7 +25,7 @@ _SIGN_BEFORE = re.compile(
     rf"(?:{_CURRENCY}[{_GAPS}]?)?\Z"
 )
 _BRACKET_AFTER = re.compile(rf"[{_GAPS}]?(?:{_CURRENCY}|%)?\)")
-_SIGN_AFTER = re.compile(rf"(?P<minus>[{_MINUS}](?![\w{_MINUS}]))| ?(?:CR|DR|Cr|Dr|DB|S|-)(?![^ |\n])")
+_SIGN_AFTER = re.compile(rf"(?P<minus>[{_MINUS}](?![\w{_MINUS}]))| ?(?:CR|DR|Cr|Dr|DB|S|D|-)(?![^ |\n])")
 _PREFIX_OF_CODE = re.compile(rf"[^\W\d_{UNSPACED}]")
 _PREFIX_OF_NUMBER = re.compile(rf"(?<![^\W\d])(?:{_CURRENCY}|[xX]|No|Nr|Rs|Rp)\Z")
 _EXPONENT = re.compile(r"[eE][-+]?\d{1,2}(?!\w)")
@@ -58,11 +61,21 @@ def numbers_in(text: str, decimal_mark: str) -> dict[str, list[Span]]:
 
 
 def _with_spaced(text: str, spans: list[Span]) -> list[Span]:
-    """Adds numbers grouped by spaces. Their pieces stay too, since `2 150.00` may be a count and a price."""
+    """Adds numbers grouped by spaces, and keeps their pieces only where those may be numbers too."""
     spaced = [match.span() for match in _SPACED.finditer(text)]
-    # Nobody parts two numbers with a no-break space.
-    bound = {at for start, end in spaced if " " not in text[start:end] for at in range(start, end)}
+    bound = {at for start, end in spaced if _is_one_number(text, start, end) for at in range(start, end)}
     return sorted([span for span in spans if span[0] not in bound] + spaced)
+
+
+def _is_one_number(text: str, start: int, end: int) -> bool:
+    """In a line of a receipt, `2 150.00` and `2 150,00 300,00` may begin with a count and a price."""
+    figures = text[start:end]
+    # Nobody parts two numbers with a no-break space.
+    if " " not in figures:
+        return True
+    if _NEXT_NUMBER.match(text, end):
+        return False
+    return "," in figures or bool(_CELL_START.search(text, max(start - _SIGN_REACH_CHARS, 0), start))
 
 
 def _add_listed(found: dict[str, list[Span]], text: str, start: int, end: int) -> None:
@@ -94,6 +107,8 @@ def _add_in_context(
 def _is_part_of_code(text: str, start: int, end: int) -> bool:
     """`12` is not printed by `A12`, `12/03/2026` or `12:30`; a date does print its year."""
     before, after = text[start - 1 : start], text[end : end + 1]
+    if end - start <= len("31") and is_in_worded_date(text, start):
+        return True
     if _PREFIX_OF_CODE.match(before):
         return not _PREFIX_OF_NUMBER.search(text, max(start - _SIGN_REACH_CHARS, 0), start)
     if end - start <= len("31") and (before in ("-", "/", ":") or after in ("-", "/", ":")):

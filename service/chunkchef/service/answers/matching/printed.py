@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from chunkchef.service.answers.matching.conventions import Conventions
 from chunkchef.service.answers.matching.dates import dates_in
+from chunkchef.service.answers.matching.locales import are_different_currencies
 from chunkchef.service.answers.matching.numbers import numbers_in
 from chunkchef.service.answers.matching.wanted import Scalar, Wanted, want
 from chunkchef.service.answers.matching.words import (
@@ -19,6 +20,8 @@ from chunkchef.service.answers.matching.words import (
 _OPEN = Conventions()
 _TIME = re.compile(r"(?<![\d:])(\d\d?)[:h.](\d\d)(?::\d\d)?(?: ?([ap])\.?m\b)?", re.IGNORECASE)
 _NOON = 12
+_CURRENCY_BEFORE = re.compile(r"([$€£¥₽₹]|\b[A-Z]{3}) ?\Z")
+_CURRENCY_AFTER = re.compile(r" ?([$€£¥₽₹]|[A-Z]{3}\b)")
 
 
 class Printed:
@@ -42,6 +45,8 @@ class Printed:
         """The places that print `wanted`. The list is not the caller's to change."""
         if wanted.numbers:
             spans = _under(self._all_numbers(), wanted.numbers)
+            if wanted.currency:
+                spans = [span for span in spans if not self._is_in_other_currency(span, wanted.currency)]
             return spans or (self._find_text(wanted) if wanted.squeezed else [])
         spans = self._find_text(wanted)
         if wanted.dates and (not spans or "\n" in self.text):
@@ -93,6 +98,11 @@ class Printed:
             r"(?![A-Za-zА-Яа-я])" if sign[-1].isalpha() else ""
         )
         return [match.span() for match in re.finditer(pattern, self.text)]
+
+    def _is_in_other_currency(self, span: Span, currency: str) -> bool:
+        before = _CURRENCY_BEFORE.search(self.text, max(span[0] - len("USD "), 0), span[0])
+        beside = [match[1] for match in (before, _CURRENCY_AFTER.match(self.text, span[1])) if match]
+        return bool(beside) and all(are_different_currencies(currency, other) for other in beside)
 
     def _has_time(self, time: tuple[int, int] | None) -> bool:
         return time is None or any(

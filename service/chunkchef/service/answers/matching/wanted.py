@@ -34,6 +34,8 @@ class Wanted(Struct, frozen=True, kw_only=True):
     # Empty if the value is not to be looked for as text.
     squeezed: str = ""
     numbers: tuple[str, ...] = ()
+    # The sign or code that an amount was given with.
+    currency: str = ""
     dates: tuple[str, ...] = ()
     # The hour and minute of a timestamp that is not at midnight.
     time: tuple[int, int] | None = None
@@ -50,6 +52,12 @@ def want(value: Scalar) -> Wanted:
     return Wanted(text=text, squeezed=_reference(text), numbers=(key,), keys=frozenset((key,)))
 
 
+def opposite(wanted: Wanted) -> Wanted | None:
+    """A negative number without its sign."""
+    numbers = tuple(f"+{key[1:]}" for key in wanted.numbers if key.startswith("-"))
+    return Wanted(text=wanted.text, numbers=numbers) if numbers else None
+
+
 def _want_string(text: str) -> Wanted:
     if not text.isascii():
         text = unicodedata.normalize("NFC", text)
@@ -58,12 +66,11 @@ def _want_string(text: str) -> Wanted:
         dates: tuple[str, ...] = (stamp[1],)
         return Wanted(text=text, dates=dates, time=time if any(time) else None, keys=frozenset(dates))
     if (amount := _AMOUNT.fullmatch(text)) and (numbers := _numbers_spelt(text)):
-        if (amount["before"] or amount["after"] or "").isalpha():
-            # Three capitals beside a number may be a currency or part of a name, such as INV 100.
-            code = amount["before"] or amount["after"]
-            numbers = numbers if signs_of(code) else ()
-        if numbers:
-            return Wanted(text=text, squeezed=_reference(text), numbers=numbers, keys=frozenset(numbers[:1]))
+        currency = (amount["before"] or amount["after"] or "").strip("%")
+        # Three capitals beside a number may be a currency or part of a name, such as INV 100.
+        if not currency.isalpha() or signs_of(currency):
+            keys = frozenset(numbers[:1])
+            return Wanted(text=text, squeezed=_reference(text), numbers=numbers, currency=currency, keys=keys)
     dates = _dates_spelt(text) if _DATE_LIKE.fullmatch(text) else ()
     keys = frozenset(dates if len(dates) == 1 else words_of(text))
     return Wanted(text=text, squeezed=squeeze(text), dates=dates, signs=_other_signs(text), keys=keys)
