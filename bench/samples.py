@@ -92,10 +92,10 @@ def write_samples(count: int, folder: Path) -> None:
         "xml": f"<?xml version='1.0'?><rows><row>{'</row><row>'.join(elements)}</row></rows>".encode(),
         "eml": bytes(mail),
         "msg": outlook_message("Parts", "\n".join(map(" ".join, table))),
-        "zip": archives.zip_of({"table.csv": csv}),
-        "tar.gz": archives.tar_of({"table.csv": csv}, "gz"),
-        "7z": archives.seven_zip_of({"table.csv": csv}),
-        "rar": archives.rar_of({"table.csv": csv}),
+        "zip": archives.zip_of([("table.csv", csv)]),
+        "tar.gz": archives.tar_of([("table.csv", csv)], "gz"),
+        "7z": archives.seven_zip_of([("table.csv", csv)]),
+        "rar": archives.rar_of([("table.csv", csv)]),
     }
     folder.mkdir(parents=True)
     for suffix, data in samples.items():

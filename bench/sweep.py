@@ -214,7 +214,7 @@ class Sweep:
         ways = (
             lambda: self.server.jobs.List(pb.ListJobsRequest()),
             lambda: self.http("/v1/jobs"),
-            lambda: next(iter(self.client.jobs())),
+            lambda: self.client.list_jobs(limit=50),
             lambda: self.command("jobs", "list"),
         )
         line(

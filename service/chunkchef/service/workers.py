@@ -17,7 +17,12 @@ _NICENESS = 10
 def start_fork_server() -> None:
     """Returns at once; called early, the workers' imports run beside the service's own."""
     CONTEXT.set_forkserver_preload(["chunkchef.service.jobs.preload"])
-    forkserver.ensure_running()
+    # It inherits this, so a Ctrl-C during its imports prints no traceback.
+    handler = signal.signal(signal.SIGINT, signal.SIG_IGN)
+    try:
+        forkserver.ensure_running()
+    finally:
+        signal.signal(signal.SIGINT, handler)
 
 
 def prepare_worker(memory_bytes: int) -> None:

@@ -183,7 +183,7 @@ def _merged(files: Sequence[_Answered], wishes: Wishes, *, file: str, is_whole: 
         merged.file, merged.prompt_index = file, prompt_index
         merged.merge_incomplete |= not is_whole
         if wishes.evidence:
-            merged.evidence.CopyFrom(_merged_evidence(merged, files, len(of_prompt)))
+            merged.evidence.CopyFrom(_merged_evidence(merged, files, wishes, len(of_prompt)))
         results.append(merged)
     return results
 
@@ -200,13 +200,15 @@ def _part(file: str, text: str, asked: Asked) -> answers.Part:
     )
 
 
-def _merged_evidence(merged: MergedResult, files: Sequence[_Answered], part_count: int) -> Evidence:
+def _merged_evidence(
+    merged: MergedResult, files: Sequence[_Answered], wishes: Wishes, part_count: int
+) -> Evidence:
     if part_count == 1:
         for each in files[0].asked:
             if each.row.content == merged.merged_json:
                 return each.row.evidence
     sources = [answers.Source(file=answered.file, document=answered.document) for answered in files]
-    return answers.cite(merged.merged_json, sources)
+    return answers.cite(merged.merged_json, sources, tuple(wishes.merge.dedupe_by))
 
 
 def _merge_fault(merged: MergedResult) -> str:
