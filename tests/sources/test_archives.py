@@ -197,7 +197,7 @@ def test_a_password_is_named_as_the_cause(tmp_path, pack, options):
     assert "password-protected" in member.error
 
 
-@kinds("zip", "zip-stored", "7z", "rar", "rar-old")
+@kinds("zip", "zip-stored", "zip-deflate64", "7z", "rar", "rar-old")
 def test_a_damaged_member_fails_alone(tmp_path, pack):
     data = bytearray(pack(NOISE))
     data[60_000] ^= 0xFF
@@ -230,7 +230,34 @@ def streamed_zip_of(files):
 def test_an_archive_cut_short_keeps_its_whole_members_and_says_so(tmp_path, pack):
     members = unpacked(tmp_path, pack(NOISE)[:100_000], "cut")
     assert contents(members) == dict(NOISE[:2])
-    assert members[""].error == "cut: the archive is damaged or cut short, so files may be missing from it"
+    assert members[""].error.startswith("cut: the archive is damaged, cut short")
+
+
+def test_the_first_part_of_a_split_zip_keeps_its_whole_members_and_says_so(tmp_path):
+    members = unpacked(tmp_path, b"PK\x07\x08" + zip_of(NOISE)[:100_000])
+    assert contents(members) == dict(NOISE[:2])
+    assert "one of several parts" in members[""].error
+
+
+def test_members_behind_the_end_of_a_tar_are_not_lost_silently(tmp_path):
+    members = unpacked(tmp_path, tar_of(NOISE[:1]) + tar_of(NOISE[1:]))
+    assert "files may be missing" in members[""].error
+
+
+@pytest.mark.parametrize("is_whole", [True, False])
+def test_a_zip_of_countless_members_is_refused_in_little_memory(tmp_path, monkeypatch, is_whole):
+    monkeypatch.setattr("chunkchef.service.sources.unpacking._MOST_ENTRIES_LEFT_OUT", 100)
+    data = zip_of(
+        [(f"{number}/", b"") for number in range(70_000 if is_whole else 10_000)], zipfile.ZIP_STORED
+    )
+    data = data if is_whole else data[:-100]
+    tracemalloc.start()
+    try:
+        with pytest.raises(LimitError, match="MAX_JOB_FILES"):
+            unpacked(tmp_path, data, max_job_files=10)
+        assert tracemalloc.get_traced_memory()[1] < MIB
+    finally:
+        tracemalloc.stop()
 
 
 # Before RAR 5 an end marker is optional, so a cut exactly between two members cannot be told.
@@ -265,7 +292,7 @@ def test_too_many_files_fail_the_source_and_leave_nothing(tmp_path, pack):
     assert len(unpacked(tmp_path, pack(NOISE), max_job_files=4)) == 4
 
 
-@kinds("zip", "zip-bzip2", "zip-lzma", "tar.gz", "7z", "rar")
+@kinds("zip", "zip-deflate64", "zip-bzip2", "zip-lzma", "tar.gz", "7z", "rar")
 def test_a_bomb_is_stopped_in_little_memory(tmp_path, pack):
     data = pack([("zeros", bytes(24 * MIB))])
     tracemalloc.start()

@@ -1,7 +1,10 @@
 import base64
+import codecs
 import email
 import email.policy
 from email.message import EmailMessage
+
+import pytest
 
 from chunkchef.service.filetypes import FileType
 from tests.support.archives import contents, errors, unpacked, zip_of
@@ -56,6 +59,22 @@ def test_mail_is_opened_although_it_is_not_included(tmp_path):
     members = unpacked(tmp_path, data, include=["*.pdf"])
     assert [inside for inside, member in members.items() if member.skipped] == ["a.eml", "a.eml/b.txt"]
     assert contents(members) == {"a.eml/a.pdf": PDF}
+
+
+@pytest.mark.parametrize("start", [codecs.BOM_UTF8, b"\r\n"])
+def test_litter_before_the_headers_hides_no_attachment(tmp_path, start):
+    assert contents(unpacked(tmp_path, start + bytes(mail_with(("a.pdf", PDF)))))["a.pdf"] == PDF
+
+
+def test_every_message_of_a_mailbox_is_a_file(tmp_path):
+    start = b"From billing@example.com Tue Mar  5 09:30:00 2024\n"
+    mails = [bytes(mail_with((f"{number}.pdf", PDF))) for number in range(3)]
+    files = contents(unpacked(tmp_path, b"\n".join(start + mail for mail in mails)))
+    assert [inside for inside in files if files[inside] == PDF] == [
+        "0.pdf",
+        "message 2.eml/1.pdf",
+        "message 3.eml/2.pdf",
+    ]
 
 
 def test_a_mail_cut_short_says_so(tmp_path):

@@ -3,8 +3,10 @@
 import io
 import tarfile
 import zipfile
+import zlib
 from functools import partial
 
+import inflate64
 import py7zr
 import rars
 
@@ -17,6 +19,19 @@ def zip_of(files, method=zipfile.ZIP_DEFLATED):
     with zipfile.ZipFile(buffer, "w", method) as archive:
         for name, content in files:
             archive.writestr(name, content)
+    return buffer.getvalue()
+
+
+def deflate64_zip_of(files):
+    """As Windows Explorer writes large files. zipfile stores the packed bytes, and is told what they are."""
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w") as archive:
+        for name, content in files:
+            deflater, info = inflate64.Deflater(), zipfile.ZipInfo(name)
+            archive.writestr(info, deflater.deflate(content) + deflater.flush())
+            info.compress_type, info.CRC, info.file_size = 9, zlib.crc32(content), len(content)
+            buffer.seek(info.header_offset)
+            buffer.write(info.FileHeader())
     return buffer.getvalue()
 
 
@@ -51,6 +66,7 @@ def rar_of(files, **options):
 PACKERS = {
     "zip": zip_of,
     "zip-stored": partial(zip_of, method=zipfile.ZIP_STORED),
+    "zip-deflate64": deflate64_zip_of,
     "zip-bzip2": partial(zip_of, method=zipfile.ZIP_BZIP2),
     "zip-lzma": partial(zip_of, method=zipfile.ZIP_LZMA),
     "tar": tar_of,

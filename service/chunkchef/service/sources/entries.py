@@ -16,7 +16,7 @@ BLOCK_BYTES = 256 * KIB
 LINK = "it is a link or a device, not a file"
 PROTECTED = "it is password-protected"
 DAMAGED = "it is damaged or cut short"
-REST_IS_LOST = "the archive is damaged or cut short, so files may be missing from it"
+REST_IS_LOST = "the archive is damaged, cut short or one of several parts, so files may be missing from it"
 
 
 class Entry(Struct, frozen=True, kw_only=True):

@@ -1,10 +1,12 @@
 """The attachments of MIME mail. Its headers and body are left to reading."""
 
 import base64
+import codecs
 import email
 import email.errors
 import email.policy
 import mimetypes
+import re
 from collections.abc import Iterator
 from email.message import Message
 from pathlib import Path
@@ -25,13 +27,19 @@ _LITTER_TYPES = (
     "text/x-amp-html",
     "text/watch-html",
 )
+# An mbox file looks like its first message, after whose end the parser drops the others.
+_NEXT_IN_MAILBOX = re.compile(rb"\nFrom \S+ [^\n]{,40}\d:\d\d[^\n]{,40}\n(?=[!-9;-~]+:)")
 MAIL_IS_DAMAGED = "the mail is damaged or cut short, so attachments may be missing or incomplete"
 
 
 def mail_entries(path: Path) -> Iterator[Entry]:
+    data = path.read_bytes().removeprefix(codecs.BOM_UTF8).lstrip()
+    first, *others = _NEXT_IN_MAILBOX.split(data) if data.startswith(b"From ") else [data]
     with failing_as(MAIL_IS_DAMAGED):
-        message = email.message_from_bytes(path.read_bytes(), policy=_POLICY)
+        message = email.message_from_bytes(first, policy=_POLICY)
         yield from _attachments(message)
+    for number, other in enumerate(others, 2):
+        yield Entry(path=f"message {number}.eml", blocks=(other,))
     if any(isinstance(defect, email.errors.CloseBoundaryNotFoundDefect) for defect in message.defects):
         raise UnreadableError(MAIL_IS_DAMAGED)
 

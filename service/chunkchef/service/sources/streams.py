@@ -72,10 +72,9 @@ def _tar_entries(stream: BufferedIOBase) -> Iterator[Entry]:
                 yield Entry(path=name, error=LINK)
             else:
                 yield Entry(path=name, blocks=_blocks(member), is_in_the_way=True)
-    if watched.last_read != _END_OF_TAR:
+    # The padding is followed by the compression's checksum. A header in it is one that tarfile never reached.
+    if watched.last_read != _END_OF_TAR or b"ustar" in stream.read(_MOST_PADDING_BYTES):
         raise UnreadableError(REST_IS_LOST)
-    # The compression's checksum comes after the tar's padding.
-    stream.read(_MOST_PADDING_BYTES)
 
 
 def _blocks(stream: BufferedIOBase | IO[bytes]) -> Iterator[bytes]:

@@ -16,6 +16,7 @@ from chunkchef.service.filetypes import FileType, detect
 from chunkchef.service.limits import Limits
 from chunkchef.service.sources.entries import Entry, oversized
 from chunkchef.service.sources.names import clean_path, included, is_litter
+from chunkchef.service.sources.zip_archives import directory_bytes, zip_entries
 
 _MAIL = frozenset({FileType.EML, FileType.MSG})
 _STREAMS = frozenset({FileType.TAR, FileType.GZIP, FileType.BZIP2, FileType.XZ})
@@ -27,6 +28,9 @@ _TAR_MARK = slice(257, 262)
 _NAME_OF_A_HOLDER = re.compile(r"\.(zip|7z|rar|tar|t?gz|t?bz2?|t?xz|eml|msg)$", re.IGNORECASE)
 # Folders and litter are not files of the job, but stepping over them takes time too.
 _MOST_ENTRIES_LEFT_OUT = 50_000
+_TOO_MANY_ENTRIES = "too many files and folders after unpacking"
+# What a member with a long path takes in a zip's table of contents.
+_ZIP_ENTRY_BYTES = 200
 
 
 class Member(Struct, frozen=True, kw_only=True):
@@ -59,11 +63,13 @@ def unpack(path: Path, name: str, folder: Path, include: Sequence[str], limits: 
     return unpacker.members
 
 
+def _most_entries(limits: Limits) -> int:
+    return limits.max_job_files + _MOST_ENTRIES_LEFT_OUT
+
+
 def _entries(path: Path, name: str, file_type: FileType, limits: Limits) -> Iterator[Entry]:
     if file_type is FileType.ZIP:
-        from chunkchef.service.sources.zip_archives import zip_entries
-
-        return zip_entries(path)
+        return zip_entries(path, _most_entries(limits))
     if file_type is FileType.SEVEN_ZIP:
         from chunkchef.service.sources.seven_zip_archives import seven_zip_entries
 
@@ -100,6 +106,9 @@ class _Unpacker:
 
     def take(self, path: Path, size: int, name: str, inside: str, depth: int) -> None:
         """Lists a file that is on disk, and whatever it holds."""
+        # Even telling a zip from an Office file loads its whole table of contents.
+        if directory_bytes(path) > _most_entries(self._limits) * _ZIP_ENTRY_BYTES:
+            raise self._limits.passed("max_job_files", _TOO_MANY_ENTRIES)
         file_type = detect(path, name)
         is_kept = file_type not in _ARCHIVES and self._wants(inside, name)
         if file_type not in _ARCHIVES:
@@ -134,7 +143,7 @@ class _Unpacker:
         if is_litter(entry.path):
             self._entries_left_out += 1
             if self._entries_left_out > _MOST_ENTRIES_LEFT_OUT:
-                raise self._limits.passed("max_job_files", "too many files and folders after unpacking")
+                raise self._limits.passed("max_job_files", _TOO_MANY_ENTRIES)
         else:
             path = clean_path(entry.path)
             self._take_file(blocks, entry.error, basename(path), self._unique(holder, path), depth)

@@ -12,6 +12,7 @@ import struct
 import zipfile
 import zlib
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 
 from chunkchef.service.errors import UnreadableError
@@ -34,13 +35,33 @@ _LONGEST_DESCRIPTOR_BYTES = 24
 _ENCRYPTED_FLAG, _DESCRIPTOR_FLAG, _UTF8_FLAG = 0x1, 0x8, 0x800
 _ZIP64_FIELD, _UNICODE_PATH_FIELD = 0x0001, 0x7075
 _SIZE_IS_IN_ZIP64_FIELD = 0xFFFFFFFF
-_METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED, zipfile.ZIP_BZIP2, zipfile.ZIP_LZMA)
+_DEFLATE64 = 9
+_METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED, _DEFLATE64, zipfile.ZIP_BZIP2, zipfile.ZIP_LZMA)
+# Its decoder inflates all that it is fed, up to 30,000-fold.
+_DEFLATE64_FEED_BYTES = 256
+_END_SIGNATURE, _ZIP64_END_SIGNATURE = b"PK\x05\x06", b"PK\x06\x06"
+_LONGEST_END_BYTES = 66_000
+_ZIP64_END_BYTES = 76
 
 
-def zip_entries(path: Path) -> Iterator[Entry]:
+def directory_bytes(path: Path) -> int:
+    """The size of a zip's table of contents, without reading it. Any other file has none."""
+    with path.open("rb") as file:
+        if file.read(2) != b"PK":
+            return 0
+        file.seek(max(0, path.stat().st_size - _LONGEST_END_BYTES))
+        before, found, end = file.read().rpartition(_END_SIGNATURE)
+    zip64_end = before[-_ZIP64_END_BYTES:]
+    size = zip64_end[40:48] if zip64_end.startswith(_ZIP64_END_SIGNATURE) else end[8:12]
+    declared = int.from_bytes(size, "little")
+    # In an archive cut short, the signature may turn up by chance.
+    return declared if found and declared < path.stat().st_size else 0
+
+
+def zip_entries(path: Path, most_entries: int) -> Iterator[Entry]:
     with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
         listed = _listed(path, data)
-        members = _found_from_the_start(data) if listed is None else listed
+        members = list(islice(_found_from_the_start(data), most_entries + 1)) if listed is None else listed
         encoding = encoding_of([_raw_name(info) for info in members if not info.flag_bits & _UTF8_FLAG])
         for info in members:
             name = _name(info, encoding)
@@ -65,9 +86,10 @@ def _listed(path: Path, data: mmap.mmap) -> list[zipfile.ZipInfo] | None:
     return members
 
 
-def _found_from_the_start(data: mmap.mmap) -> list[zipfile.ZipInfo]:
+def _found_from_the_start(data: mmap.mmap) -> Iterator[zipfile.ZipInfo]:
     """The members that can be reached by stepping from one's header to the next."""
-    members, offset = [], 0
+    # The first part of a split archive starts with this mark.
+    offset = 4 if data[:4] == _DESCRIPTOR_SIGNATURE else 0
     while data[offset : offset + 4] == _LOCAL_SIGNATURE and offset + _LOCAL_HEADER.size <= len(data):
         flags, method, checksum, size, _, name_size, extra_size = _LOCAL_HEADER.unpack_from(data, offset)
         name_end = offset + _LOCAL_HEADER.size + name_size
@@ -85,8 +107,7 @@ def _found_from_the_start(data: mmap.mmap) -> list[zipfile.ZipInfo]:
                 size = int.from_bytes(_extra_field(info, _ZIP64_FIELD)[8:16], "little")
             offset = start + size
         info.CRC, info.compress_size = checksum, size
-        members.append(info)
-    return members
+        yield info
 
 
 def _described(data: mmap.mmap, start: int) -> tuple[int, int]:
@@ -156,6 +177,8 @@ def _inflated(packed: Iterator[bytes], method: int) -> Iterator[bytes]:
                 yield inflater.decompress(piece, BLOCK_BYTES)
                 piece = inflater.unconsumed_tail
         yield inflater.flush()
+    elif method == _DEFLATE64:
+        yield from _inflated64(packed)
     else:
         is_lzma = method == zipfile.ZIP_LZMA
         decoder = lzma.LZMADecompressor(lzma.FORMAT_ALONE) if is_lzma else bz2.BZ2Decompressor()
@@ -166,3 +189,15 @@ def _inflated(packed: Iterator[bytes], method: int) -> Iterator[bytes]:
             yield decoder.decompress(piece, BLOCK_BYTES)
             while not (decoder.needs_input or decoder.eof):
                 yield decoder.decompress(b"", BLOCK_BYTES)
+
+
+def _inflated64(packed: Iterator[bytes]) -> Iterator[bytes]:
+    import inflate64
+
+    inflater = inflate64.Inflater()
+    # The library never lets go of what it is given, so it gets the same buffer each time.
+    feed = bytearray(_DEFLATE64_FEED_BYTES)
+    for piece in packed:
+        for at in range(0, len(piece), len(feed)):
+            feed[:] = piece[at : at + len(feed)].ljust(len(feed), b"\0")
+            yield inflater.inflate(feed)
