@@ -18,6 +18,8 @@ _BREAKS = (
     re.compile(r"\n\s*\n|\f"),
     re.compile(r"[\n\r]"),
     re.compile(r"[.!?…؟।][\"'”»)]*\s|[。！？][」』”）]*"),
+    # Several words at a time, which makes an endless sentence quick to cut.
+    re.compile(r"[\s，、；](?:.{0,60}[\s，、；])?"),
     re.compile(r"\s+|[，、；]"),
     re.compile(r"[;>}\]|]|,(?!\d)"),
 )
