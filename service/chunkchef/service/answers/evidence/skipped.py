@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from chunkchef.service.answers.evidence.index import Index, hits_in
 from chunkchef.service.answers.evidence.records import Claim, Record
 from chunkchef.service.answers.evidence.rows import Hit, Role, Row, Table
+from chunkchef.service.answers.matching import Wanted
 from chunkchef.service.answers.matching.words import squeeze, words_of
 
 # A column is usual if this share of the cited rows fill it.
@@ -65,13 +66,18 @@ def skipped_rows(rows: Sequence[Row], lists: Sequence[Sequence[Record]], cited: 
 def collapsed_rows(lists: Sequence[Sequence[Record]], keys: Sequence[str], index: Index) -> Iterator[int]:
     """The rows that print a record's values for all those keys, just as its own row does."""
     names = {f".{key}" for key in keys}
+    kept: dict[tuple[Wanted, ...], list[Claim]] = {}
     for record in (record for records in lists for record in records if names):
-        claims = [claim for claim in record.claims if claim.name in names]
-        in_row = [claim for claim in claims if claim.hits and claim.hits[0].row is record.row]
-        if in_row and len(claims) == len(names):
-            for at in index.holders(frozenset().union(*(claim.wanted.keys for claim in in_row))):
-                if all(_prints_alike(index.rows[at], claim) for claim in in_row):
-                    yield at
+        claims = [
+            claim
+            for claim in record.claims
+            if claim.name in names and claim.hits and claim.hits[0].row is record.row
+        ]
+        if len(claims) == len(names):
+            kept[tuple(claim.wanted for claim in claims)] = claims
+    for claims in kept.values():
+        holders = index.holders(frozenset().union(*(claim.wanted.keys for claim in claims)))
+        yield from (at for at in holders if all(_prints_alike(index.rows[at], claim) for claim in claims))
 
 
 def _prints_alike(row: Row, claim: Claim) -> bool:
