@@ -13,13 +13,14 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from msgspec.structs import replace
 
 from chunkchef.service import reading
 from chunkchef.service.answers import Source, cite
-from chunkchef.service.chunking import cut
+from chunkchef.service.chunking import cut, halve
 from chunkchef.service.documents import Document
 from chunkchef.service.limits import Limits
 from chunkchef.service.reading.types import ReadOptions, Recognized, Split
@@ -29,6 +30,10 @@ CHANGED_SHARE = 0.05
 REMOVED_SHARE = 0.02
 SEEDS = range(5)
 TIMED_RUNS = 5
+MAX_SECONDS_PER_1000 = 0.2
+MAX_TENFOLD_RATIO = 14
+# As a share of the page.
+MAX_BOX_DRIFT = 0.002
 
 Records = list[dict[str, Any]]
 
@@ -46,20 +51,18 @@ class Tally:
     def report(self) -> bool:
         for figure, (good, total, goal) in self._counts.items():
             print(
-                f"{figure:<48}{good:>7,} of {total:<7,}{good / total:>8.2%}",
+                f"{figure:<48}{good:>7,} of {total:<7,}{good / max(total, 1):>8.2%}",
                 f"(goal {goal:.0%})" * bool(goal),
             )
-        return all(good >= total * goal for good, total, goal in self._counts.values())
+        return all(good >= max(total, 1) * goal for good, total, goal in self._counts.values())
 
 
 def read(path: Path, *, ocr: bool) -> Document:
     options = ReadOptions(ocr_always=False, limits=Limits(), workers=1)
     first = reading.read(path, path.name, options)
-    parts = (
-        [reading.read(path, path.name, options, pages) for pages in first.ranges]
-        if isinstance(first, Split)
-        else [first]
-    )
+    ranges = first.ranges if isinstance(first, Split) else ()
+    read_parts = [first, *(reading.read(path, path.name, options, pages) for pages in ranges)]
+    parts = [part for part in read_parts if not isinstance(part, Split)]
     needs = [need for part in parts for need in part.needs]
     recognized = {
         need.key: reading.recognize(path, need, Limits()) if ocr else Recognized() for need in needs
@@ -134,6 +137,28 @@ def measure_right_answer(tally: Tally, records: Records, document: Document, pat
     tally.add("none removed: lists with no uncited row", not evidence.uncited_rows, 1, 1)
 
 
+def measure_turned(
+    tally: Tally, records: Records, document: Document, path: Path, folder: Path | None
+) -> None:
+    """With the pages lying on their side, each box must be where it was on the upright page."""
+    import pypdfium2
+
+    with TemporaryDirectory() as scratch, pypdfium2.PdfDocument(path) as pdf:
+        for page in pdf:
+            page.set_rotation(90)
+        pdf.save(turned_path := Path(scratch, f"turned-{path.name}"))
+        turned = read(turned_path, ocr=False)
+        evidence = evidence_of(records, turned)
+        if folder:
+            draw(turned_path, turned, evidence, folder)
+    for upright, citation in zip(evidence_of(records, document).citations, evidence.citations, strict=True):
+        if upright.page:
+            sides = ("x", "y", "width", "height")
+            drift = max(abs(getattr(upright.box, side) - getattr(citation.box, side)) for side in sides)
+            is_same = upright.page == citation.page and drift < MAX_BOX_DRIFT
+            tally.add("turned pages: box as on the upright page", is_same, 1, 0.98)
+
+
 def measure_wrong_amounts(tally: Tally, records: Records, document: Document, chance: random.Random) -> None:
     amounts = [
         (at, key) for at, record in enumerate(records) for key in record if type(record[key]) in (int, float)
@@ -176,17 +201,23 @@ def measure_removed_records(
 
 def measure_chunks(tally: Tally, records: Records, document: Document) -> None:
     """Each record must stand in a chunk with its group's label."""
-    for budget in (1_000, 8_000):
+    halves = [half for chunk in cut(document, 2_000) for half in halve(document, chunk) or [chunk]]
+    cuts = {
+        "of 1,000 tokens": cut(document, 1_000),
+        "of 8,000 tokens": cut(document, 8_000),
+        "halved": halves,
+    }
+    for name, chunks in cuts.items():
         lines = (
             (line, chunk.text[: chunk.text.index(line)])
-            for chunk in cut(document, budget)
+            for chunk in chunks
             for line in chunk.text.splitlines()
         )
         for record, (_, cells) in zip(records, true_rows(records, document), strict=True):
             above = next((above for line, above in lines if line == f"| {' | '.join(cells)} |"), "")
             labels = re.findall(r"Unit (\d+)", above)
             is_whole = "|---" in above and ("vehicle" not in record or labels[-1:] == [record["vehicle"]])
-            tally.add(f"chunks of {budget:,} tokens: rows with header, label", is_whole, 1, 1)
+            tally.add(f"chunks {name}: rows with header, label", is_whole, 1, 1)
 
 
 def measure_fields(tally: Tally, corpus: Path, *, ocr: bool, folder: Path | None) -> None:
@@ -238,12 +269,15 @@ def cpu_seconds(work: Callable[[], object]) -> float:
     return sorted(runs())[TIMED_RUNS // 2]
 
 
-def report_speed(name: str, records: Records, document: Document) -> None:
+def measure_speed(tally: Tally, name: str, records: Records, document: Document) -> None:
     pages = [replace(page, number=number) for number, page in enumerate(document.pages * 10, 1)]
     longer = replace(document, pages=tuple(pages))
     once = cpu_seconds(lambda: evidence_of(records, document))
     tenfold = cpu_seconds(lambda: evidence_of(records * 10, longer))
     cutting = cpu_seconds(lambda: cut(document, 8_000))
+    is_quick = once / len(records) * 1000 < MAX_SECONDS_PER_1000
+    tally.add(f"lists under {MAX_SECONDS_PER_1000} s per 1,000 records", is_quick, 1, 1)
+    tally.add("lists whose time grows in step", tenfold / once < MAX_TENFOLD_RATIO, 1, 1)
     print(
         f"{name}: {len(records):,} records in {once:.3f} s ({once / len(records) * 1000:.3f} s per 1,000), "
         f"ten times as many {tenfold / once:.1f} times as long; cut into chunks in {cutting * 1000:.1f} ms"
@@ -259,14 +293,18 @@ def main() -> int:
     parser.add_argument("--draw", type=Path, metavar="FOLDER", help="save cited pages with their boxes")
     arguments = parser.parse_args()
     tally = Tally()
-    for path in sorted((arguments.folder / "longlists").glob("*.pdf")):
+    paths = sorted((arguments.folder / "longlists").glob("*.pdf"))
+    if not paths:
+        parser.error(f"there is no PDF in {arguments.folder / 'longlists'}")
+    for path in paths:
         records, document = json.loads(path.with_suffix(".json").read_text()), read(path, ocr=False)
         measure_right_answer(tally, records, document, path)
+        measure_turned(tally, records, document, path, arguments.draw)
         for chance in map(random.Random, SEEDS):
             measure_wrong_amounts(tally, records, document, chance)
             measure_removed_records(tally, records, document, chance)
         measure_chunks(tally, records, document)
-        report_speed(path.stem, records, document)
+        measure_speed(tally, path.stem, records, document)
         if arguments.draw:
             draw(path, document, evidence_of(records, document), arguments.draw)
     measure_fields(tally, arguments.folder / "corpus", ocr=arguments.ocr, folder=arguments.draw)
