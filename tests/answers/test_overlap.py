@@ -184,3 +184,31 @@ def test_neighbours_whose_values_the_shared_row_also_prints_survive():
     kinds = ["van", "bus", "cab", "van", "car", "van", "car", "bus", "cab", "bus"]
     rows = [[f"No {number}", "van" if number == 4 else "", kind] for number, kind in enumerate(kinds)]
     assert value_of(merged(cut_at(["Unit", "Tows", "Kind"], rows, [4], [kinds[:5], kinds[5:]]))) == kinds
+
+
+def test_a_label_or_a_total_in_the_table_does_not_hide_a_misread_shared_row():
+    rows = [["Depot North", "", ""], *[ROWS[1]] * 6, ["", "Total", "1.50"]]
+    answers = [[NUT] * 3, [NUT | {"qty": 72}, NUT, NUT, NUT]]
+    result = merged(cut_at(["Name", "Qty", "Price"], rows, [3], answers))
+    assert (value_of(result), list(conflicts_of(result))) == ([NUT] * 6, ["[2].qty"])
+
+
+def test_a_later_row_like_the_shared_one_is_no_sign_that_it_was_left_out():
+    rows = [["Bolt", 3, "A"], ["Nut", 12, "A"], ["Pin", 7, ""], ["Nut", 12, "A"], ["Total", 34, ""]]
+    records = [{"name": name, "qty": qty, "bin": where or "none"} for name, qty, where in rows[:-1]]
+    result = merged(cut_at(["Name", "Qty", "Bin"], rows, [1], [records[:2], records[1:]]))
+    assert value_of(result) == records
+
+
+def test_records_in_step_with_their_rows_place_one_whose_amount_is_not_printed():
+    rows = [["Rent", "9.00"], ["Pay", "7.00"], ["Fee", "-5.00"], ["Tax", "1.00"], ["Fee", "5.00"]]
+    records = [{"text": text, "amount": abs(float(amount))} for text, amount in rows]
+    parts = cut_at(["Text", "Amount"], [*rows, ["Total", "17.00"]], [2], [records[:3], records[2:]])
+    assert value_of(merged(parts)) == records
+
+
+def test_rows_with_lists_of_plain_values_do_not_continue_each_other():
+    rows = [["Bolt", 3, "S1"], ["Nut", 12, "S2"], ["Nut", 12, "S3"], ["Pin", 7, "S4"]]
+    records = [{"name": name, "qty": qty, "serials": [serial]} for name, qty, serial in rows]
+    parts = cut_at(["Name", "Qty", "Serials"], rows, [1], [records[:2], records[2:]])
+    assert value_of(merged(parts)) == records

@@ -67,6 +67,13 @@ def test_a_statement_merges_to_one_record_per_account(dedupe_by, forgets_heading
         assert not result.conflicts
 
 
+def test_an_account_continues_through_chunks_that_hold_none_of_its_transactions():
+    accounts = random_accounts(random.Random(0))[:2]
+    notes = "\n\n".join(["Interest is worked out daily and is paid at the end of each quarter."] * 60)
+    text = statement(accounts).replace("\n\n| Date", f"\n\n{notes}\n\n| Date") + f"\n\n{notes}"
+    assert value_of(merged(chunked(text, 256, model(False, False)))) == {"accounts": accounts}
+
+
 def account(name, *amounts, **more):
     return {"id": name, "rows": [{"amount": amount} for amount in amounts], **more}
 

@@ -7,8 +7,9 @@ shared one out. So records are held against the rows, going outwards from the cu
 import re
 from collections.abc import Hashable, Sequence
 from functools import cached_property
-from itertools import islice, takewhile
+from itertools import dropwhile, islice, pairwise, takewhile
 from math import ceil
+from operator import not_
 
 from msgspec import Struct
 
@@ -24,6 +25,11 @@ MAX_SCATTERED_RECORDS = 16
 MAX_BLOCK_SIZES = 3
 
 _OPENING_TAG = re.compile(r"<([\w:.-]+)[\s/>]")
+_TABLE_ROW = re.compile(r"^\|(?!---).*+(?!\n\|---)", re.MULTILINE)
+# A group's label has its first cell alone filled.
+_LABEL = re.compile(r"^\| [^|\n]++\|(?:  \|){2,}+$(?!\n\|---)", re.MULTILINE)
+# Each end of a chunk has a shared row that the model may have left out.
+_SHARED_ROWS = 2
 
 
 class Overlap(Struct, frozen=True, kw_only=True):
@@ -43,11 +49,15 @@ class Seam:
 
     def has_record_per_row(self, earlier: int, later: int) -> bool:
         """Whether these are the numbers of table rows in the two chunks."""
-        return self._shared.startswith("|") and (earlier, later) == (self._before.count, self._after.count)
+        return earlier == self._before.count_for(earlier) and later == self._after.count_for(later)
 
-    def last_row_holds(self, values: Value) -> bool:
-        """Whether the row before the cut prints one of the values."""
-        return self._before.score(_Sought(values), 0) > 0
+    def goes_row_for_row(self, earlier: int, later: int) -> bool:
+        """Like `has_record_per_row`, but the model may have left out shared rows."""
+        return self._before.are_about(earlier) and self._after.are_about(later)
+
+    def in_last_row(self, values: Value) -> int:
+        """How many of the values the row before the cut prints."""
+        return self._before.score(_Sought(values), 0)
 
     def next_row_fits_better(self, values: Value) -> bool:
         wanted = _Sought(values)
@@ -58,23 +68,26 @@ class Seam:
         if not (self._shared and earlier and later):
             return Overlap()
         at_cut = Overlap(pairs=[(len(earlier) - 1, 0)])
-        is_regular = self.has_record_per_row(len(earlier), len(later))
+        is_regular = self._shared.startswith("|") and self.has_record_per_row(len(earlier), len(later))
         is_equal = same(earlier[-1], later[0])
-        if is_regular and is_equal and self.last_row_holds(later[0]):
+        if is_regular and is_equal and self.in_last_row(later[0]):
             return at_cut
         before = _Side(earlier[::-1], self._before, earlier_skipped)
         after = _Side(later, self._after, False)
         if size := self._block_size(before, after):
-            if before.skips_shared_row(size):
+            if before.skips_shared_row(later[:size][::-1]):
                 return Overlap()
-            if after.skips_shared_row(size):
+            if after.skips_shared_row(earlier[-size:]):
                 return Overlap(later_skipped=True)
             return Overlap(pairs=[(len(earlier) - size + offset, offset) for offset in range(size)])
         if scattered := _scattered_pairs(before, after):
             return Overlap(pairs=scattered)
         # With a record to a row, its place says where a record came from even if its values cannot.
         is_placed = is_regular and not before.fits_nearby_better(0) and not after.fits_nearby_better(0)
-        return at_cut if is_placed and (is_equal or before.score(0, 0) or after.score(0, 0)) else Overlap()
+        if is_placed and (is_equal or before.score(0, 0) or after.score(0, 0)):
+            return at_cut
+        is_alike = is_equal or self._are_two_readings(earlier[-1], later[0])
+        return at_cut if is_alike and after.is_in_step and before.is_in_step else Overlap()
 
     def _block_size(self, before: "_Side", after: "_Side") -> int:
         """How many records end the earlier answer and begin the later, and could be the shared row's."""
@@ -141,8 +154,30 @@ class _Rows:
 
     @cached_property
     def count(self) -> int:
-        """How many table rows the chunk has, headers aside."""
-        return self._text.startswith("|") + self._text.count("\n|") - 2 * self._text.count("\n|---")
+        """How many table rows the chunk has, headers and labels aside."""
+        text = self._text
+        return text.startswith("|") + text.count("\n|") - 2 * text.count("\n|---") - len(_LABEL.findall(text))
+
+    @cached_property
+    def _group_count(self) -> int:
+        """How many rows there are before the table ends or a label comes."""
+        lines = [*self._text.strip().split("\n"), ""]
+        is_row = [
+            line.startswith("| ") and not below.startswith("|---") and not _LABEL.match(line)
+            for line, below in pairwise(lines)
+        ]
+        outwards = reversed(is_row) if self._backwards else is_row
+        return len(list(takewhile(bool, dropwhile(not_, outwards))))
+
+    def count_for(self, records: int) -> int:
+        """The rows that so many records stand for: all, or just those of the group at the cut."""
+        if records < self.count - _SHARED_ROWS and self._group_count - 1 <= records <= self._group_count:
+            return self._group_count
+        return self.count
+
+    def are_about(self, records: int) -> bool:
+        count = self.count_for(records)
+        return count - _SHARED_ROWS <= records <= count < 2 * records
 
     @cached_property
     def texts(self) -> list[str]:
@@ -155,6 +190,8 @@ class _Rows:
         if tag := _OPENING_TAG.match(self._shared):
             elements = re.split(rf"(?=<{re.escape(tag[1])}[\s/>])", rest)
             rows = [element.partition(f"</{tag[1]}>")[0] for element in elements]
+        elif self._shared.startswith("|"):
+            rows = _TABLE_ROW.findall(rest)
         else:
             rows = rest.split("\n")
         rows = [row for row in rows if row.strip()]
@@ -181,6 +218,7 @@ class _Side:
     def __init__(self, records: list[Value], rows: _Rows, skipped_far_end: bool) -> None:
         self.records = records
         self._rows = rows
+        self._row_count = rows.count_for(len(records))
         self._skipped = int(skipped_far_end)
         self._wanted: dict[int, _Sought] = {}
 
@@ -195,7 +233,14 @@ class _Side:
     @property
     def goes_row_for_row(self) -> bool:
         """Whether there is a record to each table row, but for the shared ones at the two ends."""
-        return self._rows.count - 2 <= len(self.records) <= self._rows.count > NEARBY_ROWS
+        return self._row_count > NEARBY_ROWS and self._rows.are_about(len(self.records))
+
+    @property
+    def is_in_step(self) -> bool:
+        """Whether the records after the first follow the rows after the shared one, one to each."""
+        records = range(1, min(len(self.records), NEARBY_ROWS + 1))
+        in_step, *shifted = (sum(self.score(at, at + shift) for at in records) for shift in (0, -1, 1, 2))
+        return in_step > max(shifted) and all(self.score(at, at) for at in records)
 
     def fits_nearby_better(self, record: int) -> bool:
         shared = self.score(record, 0)
@@ -229,15 +274,15 @@ class _Side:
         shared = self.score(record, 0)
         return all(self.score(record, row) < shared for row in range(1, len(self._rows.texts)))
 
-    def skips_shared_row(self, size: int) -> bool:
-        """Whether more rows print the first `size` records than the answer has copies of them."""
-        block = self.records[:size]
-        following = size
-        while same(self.records[following : following + size], block):
+    def skips_shared_row(self, other_reading: list[Value]) -> bool:
+        """Whether more rows print the first records than the answer has copies of them, in either reading."""
+        following = size = len(other_reading)
+        readings = (self.records[:size], other_reading)
+        while any(same(self.records[following : following + size], reading) for reading in readings):
             following += size
         is_last = following == len(self.records)
         copies = following // size + (self._skipped if is_last else 0)
-        wanted = _Sought(block)
+        wanted = _Sought(readings[0])
         shared = self._rows.score(wanted, 0)
         for row in range(len(self._rows.texts)):
             score = self._rows.score(wanted, row)
@@ -247,18 +292,24 @@ class _Side:
                 copies -= 1
                 if copies < 0:
                     return is_last or not self._owns(following, row, size)
-            elif not is_last and self.score(following, row) >= min(
-                ceil(shared / size), len(self.wanted(following))
-            ):
+            elif not is_last and self._has_reached(following, row, ceil(shared / size)):
                 break
         return False
+
+    def _has_reached(self, record: int, row: int, usual_score: int) -> bool:
+        """Whether this is the record's row: it prints as much as usual, or more than the rows about it."""
+        score = self.score(record, row)
+        others = (0, *range(row + 1, row + NEARBY_ROWS + 1))
+        return score >= min(usual_score, len(self.wanted(record))) or (
+            2 * score > usual_score and all(score > self.score(record, other) for other in others)
+        )
 
     def _owns(self, record: int, row: int, per_row: int) -> bool:
         """Whether the record came from this row rather than from one beyond it."""
         score = self.score(record, row)
         beyond = max(self.score(record, row + step) for step in range(1, NEARBY_ROWS + 1))
         if score == beyond:
-            return len(self.records) >= (self._rows.count - self._skipped) * per_row
+            return len(self.records) >= (self._row_count - self._skipped) * per_row
         return score > beyond
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from chunkchef.service.answers.overlap import Seam
 from chunkchef.service.answers.parts import Part, Version
-from chunkchef.service.answers.values import Path, Value, identity, members, own_cells, same
+from chunkchef.service.answers.values import CONTAINERS, Path, Value, identity, members, own_cells, same
 
 
 class _Element(NamedTuple):
@@ -51,14 +51,15 @@ class Stitching:
         """
         last, first = earlier[-1], later[0]
         has_children = _has_children(last.value) or _has_children(first.value)
+        is_row = not has_children or (seam is not None and _are_tagged_rows(earlier, later, seam))
         may_be_rows = (
-            not has_children
+            is_row
             or _may_be_one_row(last.value, first.value)
             or (seam and seam.has_record_per_row(len(earlier), len(later)))
         )
         if seam and may_be_rows and self._remove_overlap(earlier, later, seam, path):
             return
-        if not has_children:
+        if is_row and not (seam and _await_children(last.value, first.value, seam)):
             return
         if self._continues(last, first, seam):
             self._unite(last, first)
@@ -93,11 +94,11 @@ class Stitching:
         if seam is None:
             is_named = not self._record(last).cells.keys().isdisjoint(own_cells(first.value))
             return is_named and not same(last.value, first.value)
-        # Equal records whose own scalars are printed in the row are a row that really stands twice.
+        # Equal records that the row prints in their own scalars, more than in their children, are a repeat.
         return not (
             same(last.value, first.value)
             and _may_be_one_row(last.value, first.value)
-            and seam.last_row_holds(_scalars(last.value))
+            and _is_mostly_its_own(last.value, seam)
         )
 
     def _agree(self, first: _Element, second: _Element) -> bool:
@@ -194,6 +195,29 @@ def _has_children(record: Value) -> bool:
         return False
     arrays = _arrays(record).values()
     return bool(arrays) and (bool(_scalars(record)) or any(type(array[0]) is dict for array in arrays))
+
+
+def _await_children(last: Value, first: Value, seam: Seam) -> bool:
+    """Whether both have only empty arrays, as an account has in the pages of notes about its table."""
+    return all(
+        type(record) is dict and [] in record.values() and not _arrays(record) for record in (last, first)
+    ) and not seam.in_last_row(_scalars(last))
+
+
+def _are_tagged_rows(earlier: list[_Element], later: list[_Element], seam: Seam) -> bool:
+    """Whether each record is one row with lists of plain values, such as an item with its serial numbers."""
+    last, first = earlier[-1].value, later[0].value
+    return (
+        all(type(array[0]) not in CONTAINERS for value in (last, first) for array in _arrays(value).values())
+        and seam.goes_row_for_row(len(earlier), len(later))
+        and _is_mostly_its_own(last, seam)
+    )
+
+
+def _is_mostly_its_own(last: Value, seam: Seam) -> bool:
+    """Whether the row before the cut prints as many of the record's own scalars as of any last child."""
+    in_children = [seam.in_last_row(array[-1]) for array in _arrays(last).values()]
+    return seam.in_last_row(_scalars(last)) >= max([1, *in_children])
 
 
 def _may_be_one_row(first: Value, second: Value) -> bool:
