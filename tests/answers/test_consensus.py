@@ -171,3 +171,12 @@ def test_rows_are_voted_inside_their_parents():
     for run, key in zip(runs, item(1), strict=True):
         run[0]["rows"][0][key] = run[1]["rows"][1][key] = 0
     assert voted(*runs)[0] == truth
+
+
+def test_identical_rows_that_runs_misread_alike_in_different_places_keep_their_number():
+    rows = [item(1)] * 12
+    runs = [list(rows) for _ in range(3)]
+    for run, places in zip(runs[:2], [(2, 5), (5, 9)], strict=True):
+        for at, key in zip(places, ("qty", "price"), strict=True):
+            run[at] = item(1) | {key: None}
+    assert voted(*runs)[0] == rows

@@ -113,14 +113,19 @@ def _rows_in_step(arrays: list[list[Value]], runs: list[list[int]], repeated: se
         differing = [places for places in stretch if len(set(map(getitem, runs, places))) > 1]
         if all(
             all(_are_borne_out([_cells(version) for version in map(getitem, arrays, places)]))
-            and all(
-                token in repeated or index.get(token, place) == place
-                for token in [tokens[place] for tokens, place in zip(runs, places, strict=True)]
-                for index, place in zip(indexes, places, strict=True)
-            )
+            and not _has_moved(set(map(getitem, runs, places)), places, indexes, repeated)
             for places in differing
         ):
             yield from differing
+
+
+def _has_moved(tokens: set[int], places: Places, indexes: list[dict[int, int]], repeated: set[int]) -> bool:
+    """Whether a run has one of these versions elsewhere. Repeated rows may be misread alike anywhere."""
+    return tokens.isdisjoint(repeated) and any(
+        index.get(token, place) != place
+        for token in tokens
+        for index, place in zip(indexes, places, strict=True)
+    )
 
 
 def _equal_rows(runs: list[list[int]], repeated: set[int]) -> list[Row]:
