@@ -184,5 +184,6 @@ def test_a_catastrophic_pattern_ends_in_an_error(pattern):
 def test_only_small_work_is_quick():
     assert is_quick(ORDER, 2000)
     assert not is_quick(ORDER, 1_000_000)
+    assert not is_quick(json.dumps({"items": {"enum": list(range(1000))}}), 2000)
     for schema in (TREE, {"pattern": "a"}, chain(lambda ref: {"allOf": [ref, ref]}, 10)):
         assert not is_quick(check(schema), 100)

@@ -91,3 +91,8 @@ def test_equality_is_that_of_json():
 @given(st.lists(st.integers(0, 99) | st.text('a.[]"\\ 1\n', max_size=4), max_size=5))
 def test_a_field_path_gives_its_steps_back(steps):
     assert field_steps(field_path(steps)) == tuple(steps)
+
+
+def test_a_draft_before_a_lone_closing_tag_on_the_answers_line_is_dropped():
+    assert parse('Perhaps {"a": 1}.</think>{"a": 2}').value == {"a": 2}
+    assert parse('{"tag": "</think>{", "a": 2}').value == {"tag": "</think>{", "a": 2}

@@ -33,12 +33,14 @@ MAX_BACKTRACK_STEPS = 100_000
 QUICK_SCHEMA_BYTES = 8 * KIB
 QUICK_CONTENT_BYTES = 4 * KIB
 # Checks of one value times bytes of answer, which bounds the errors that the worst answer can cause.
-QUICK_WORK = 20 * QUICK_CONTENT_BYTES
+QUICK_WORK = 6 * QUICK_CONTENT_BYTES
+# An error carries a copy of its `enum` or `const`, so this many of their nodes cost one more check.
+_NODES_PER_CHECK = 20
 
 # Their cost depends on more than the sizes of the schema and the answer.
 _SLOW_KEYWORDS = {
     *("pattern", "patternProperties", "multipleOf", "uniqueItems", "contentMediaType", "dependentRequired"),
-    *("unevaluatedProperties", "unevaluatedItems", "$dynamicRef", "$recursiveRef", "dependencies"),
+    *("unevaluatedProperties", "unevaluatedItems", "$dynamicRef", "$recursiveRef", "dependencies", "not"),
 }
 # What is missing from one chunk's answer may stand in another's.
 _MISSING = {"required", "minItems", "minProperties", "minContains", "contains"}
@@ -91,7 +93,7 @@ def judge(content: str, schema: str, whole: bool) -> Verdict:
 
 
 def is_quick(schema: str, content_size: int) -> bool:
-    """Whether `judge` takes about a millisecond at most. If not, run it where it can be killed."""
+    """Whether `judge` is sure to be brief. If not, run it where it can be killed."""
     if len(schema) > QUICK_SCHEMA_BYTES or content_size > QUICK_CONTENT_BYTES:
         return False
     checks = _bounded_checks(schema)
@@ -169,7 +171,8 @@ def _bounded_checks(schema: str) -> int | None:
     graph = graph_of(schema)
     if graph.is_recursive or any(not _SLOW_KEYWORDS.isdisjoint(node) for node in graph.nodes):
         return None
-    return graph.checks_per_value
+    largest = max((extent([node.get("enum"), node.get("const")]).nodes for node in graph.nodes), default=0)
+    return graph.checks_per_value * (1 + largest // _NODES_PER_CHECK)
 
 
 def _with_short_enum(node: dict[str, Value]) -> dict[str, Value]:

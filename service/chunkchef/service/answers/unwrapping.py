@@ -11,8 +11,8 @@ MAX_ANSWER_CHARACTERS = 16 * MIB
 
 _THINKING_TAGS = "think|thinking|thought|reasoning"
 _THINKING_START = re.compile(rf"\s*(?:<({_THINKING_TAGS})>|\[(think)\])", re.IGNORECASE)
-# Some servers put the opening tag in the prompt. No JSON string ends a line, so this is never inside one.
-_BARE_THINKING_END = re.compile(r"</think(?:ing)?>[ \t\r]*(?:\n|(?=```))", re.IGNORECASE)
+# Some servers put the opening tag in the prompt. No JSON string holds a line's end or an unescaped key.
+_BARE_THINKING_END = re.compile(r'</think(?:ing)?>[ \t\r]*(?:\n|(?=```|\[?\{ ?"\w))', re.IGNORECASE)
 _FENCE_LINE = re.compile(r"^[ \t]*+(`{3,}+|~{3,}+)([^`\n]*+)$", re.MULTILINE)
 # An array of plain numbers counts only on a line of its own, since "[1]" in a sentence is a footnote.
 _JSON_START = re.compile(
