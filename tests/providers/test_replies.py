@@ -26,7 +26,7 @@ async def test_a_cut_off_or_an_overflow_asks_for_a_shorter_chunk_at_once(sim, as
 @pytest.mark.parametrize("provider", ONE_PER_PROTOCOL)
 @pytest.mark.parametrize(
     ("fault", "words", "calls"),
-    [(faults.refusal(), "refused to answer", 1), (faults.empty_answer(), "empty", 3)],
+    [(faults.refusal(), "refused to answer", 1), (faults.empty_answer(), "empty", 2)],
 )
 async def test_a_refusal_or_an_empty_answer_is_no_success(sim, ask, provider, fault, words, calls):
     sim.fault = faults.always(fault)
@@ -78,12 +78,7 @@ async def test_an_error_inside_a_200_is_asked_again(sim, ask, provider, fault):
             TooLongError,
             "No",
         ),
-        (
-            "OPENAI_COMPATIBLE",
-            completion(system_fingerprint="fp_ollama", usage={"prompt_tokens": 4096}),
-            TooLongError,
-            "cut the input",
-        ),
+        ("OPENAI_COMPATIBLE", completion("<think>Nothing to say.</think>\n"), ProviderError, "empty"),
         ("ANTHROPIC", {"stop_reason": "model_context_window_exceeded"}, TooLongError, "cut off"),
         ("ANTHROPIC", {"stop_reason": "schema_enforcement_failed"}, ProviderError, "schema"),
         ("ANTHROPIC", {"stop_reason": "pause_turn"}, ProviderError, "pause_turn"),
@@ -103,7 +98,6 @@ async def test_what_only_looks_like_an_answer_is_an_error(sim, ask, provider, bo
     ("provider", "body"),
     [
         ("OPENAI_COMPATIBLE", completion(finish="eos", usage=None, error=None)),
-        ("OPENAI_COMPATIBLE", completion(system_fingerprint="fp_ollama", usage={"prompt_tokens": 3000})),
         ("DEEPSEEK", b'\n\n{"choices": [{"message": {"content": "answer"}, "finish_reason": "stop"}]}'),
         ("MISTRAL", completion([{"type": "thinking", "thinking": []}, {"type": "text", "text": "answer"}])),
         (
@@ -120,6 +114,18 @@ async def test_the_answer_is_found_in_each_providers_shape(sim, ask, provider, b
     sim.fault = replying(body)
     answer = await ask(provider)
     assert (answer.content, answer.model) == ("answer", "test-model")
+
+
+async def test_only_a_prompt_that_cannot_have_fitted_ollamas_window_counts_as_cut(sim, ask):
+    def ask_ollama(rows, counted):
+        sim.fault = replying(completion(system_fingerprint="fp_ollama", usage={"prompt_tokens": counted}))
+        return ask("OPENAI_COMPATIBLE", chunk="| bolt | 12.50 |\n" * rows)
+
+    with pytest.raises(TooLongError, match="cut the input"):
+        await ask_ollama(rows=700, counted=4096)
+    assert (await ask_ollama(rows=500, counted=4096)).content == "answer"
+    # A cached prefix may be left out of the count.
+    assert (await ask_ollama(rows=700, counted=3000)).content == "answer"
 
 
 DETAILS = {

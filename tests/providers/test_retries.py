@@ -232,3 +232,9 @@ async def test_the_caller_can_stop_a_retry_with_any_exception(sim, stop):
             await providers.ask(endpoint_at(sim), question(), Stopping())
         assert (raised.value, sim.count) == (stop, 1)
         assert (await providers.ask(endpoint_at(sim), question(), Ledger())).content == TABLE_ANSWER
+
+
+async def test_a_rate_limit_that_speaks_of_input_tokens_is_waited_out_and_not_halved(sim, ask):
+    sim.fault = faults.first(1, faults.http_error(429, "Quota exceeded for 'input token count per minute'."))
+    await ask("GEMINI")
+    assert sim.count == 2

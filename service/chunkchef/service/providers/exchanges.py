@@ -21,6 +21,10 @@ _SHORTEST_CACHED_CHARS = 4000
 _REQUESTS = {Wire.OPENAI: openai.request, Wire.ANTHROPIC: anthropic.request, Wire.GEMINI: gemini.request}
 _REPLIES = {Wire.OPENAI: openai.reply, Wire.ANTHROPIC: anthropic.reply, Wire.GEMINI: gemini.reply}
 _EMPTY = "gave an empty answer"
+_WINDOWS_TOKENS = [2**power for power in range(11, 19)]
+_WINDOW_SLACK_TOKENS = 4
+# Tokenizers cut at least at spaces and after three digits, so each of these takes a token or more.
+_LEAST_TOKEN = re.compile(r"[0-9]{1,3}|[^\s0-9]+")
 
 
 class QuestionExchange:
@@ -64,8 +68,11 @@ class QuestionExchange:
 
     def result(self, body: bytes, usage: Usage) -> Answer:
         reply = _REPLIES[self._profile.wire](body, self._profile, usage)
-        if not reply.text or reply.text.isspace():
-            raise Fault(Kind.COSTLY, _EMPTY)
+        if reply.may_cut_input and self._was_cut_to(usage.input_tokens):
+            cause = f"cut the input to its context length of about {usage.input_tokens:,} tokens"
+            raise Fault(Kind.TOO_LONG, cause)
+        if not wording.after_thinking(reply.text):
+            raise Fault(Kind.EMPTY, _EMPTY)
         # Only an answer proves that the dropped options were what the provider objected to.
         for fact in self._rejected:
             self._refusals.add(fact)
@@ -90,6 +97,14 @@ class QuestionExchange:
         else:
             return False
         return True
+
+    def _was_cut_to(self, input_tokens: int) -> bool:
+        """A count that fills a window may be chance, and a low one a cached prefix. Both together are not."""
+        if all(abs(input_tokens - window) > _WINDOW_SLACK_TOKENS for window in _WINDOWS_TOKENS):
+            return False
+        question = self._question
+        texts = (question.prompt, question.chunk)
+        return sum(len(_LEAST_TOKEN.findall(text)) for text in texts) > input_tokens
 
     def _drop_known_refusals(self) -> None:
         if self._effort and self._fact(self._effort) in self._refusals:
@@ -140,7 +155,7 @@ class PictureExchange:
         if not reply.text.strip() and not self._was_empty:
             # Silence may be a provider's slip or a blank page. It is believed the second time.
             self._was_empty = True
-            raise Fault(Kind.COSTLY, _EMPTY)
+            raise Fault(Kind.EMPTY, _EMPTY)
         usage.ocr_pages = 1
         return wording.transcribed(reply.text)
 

@@ -24,6 +24,8 @@ class Kind(Enum):
     PASSING = auto()
     # Passing too, but the provider may have charged for the attempt.
     COSTLY = auto()
+    # A finished answer with nothing in it. It was charged for, and may well come again.
+    EMPTY = auto()
     UNREACHABLE = auto()
     TOO_LONG = auto()
     KEY_REFUSED = auto()
@@ -71,9 +73,9 @@ _OVERFLOW = _any_of(
     "input token count",
     "longer than the (?:model's )?context length",
     "exceeds? (?:the )?(?:available )?context (?:size|window|limit)",
-    # OpenAI's 429 for one request above the whole allowance of a minute.
-    "request too large",
 )
+# OpenAI's 429 for one request above the whole allowance of a minute.
+_OVER_ALLOWANCE = _any_of("request too large")
 _FILTERED = _any_of("content_policy_violation", "content exists risk", "content_filter", "moderation")
 # Ollama and llama.cpp report a schema that they cannot compile as their own failure.
 _UNUSABLE_SCHEMA = _any_of("json schema", "grammar")
@@ -128,10 +130,10 @@ def _kind(status: int, clues: str, headers: Mapping[str, str], profile: Profile)
         return Kind.RATE_LIMITED if "retry-after" in headers else Kind.KEY_REFUSED
     if status == HTTPStatus.UNAUTHORIZED or _NO_CREDIT.search(clues):
         return Kind.KEY_REFUSED
-    if status == HTTPStatus.REQUEST_ENTITY_TOO_LARGE or _OVERFLOW.search(clues):
-        return Kind.TOO_LONG
     if status == HTTPStatus.TOO_MANY_REQUESTS:
         return Kind.TOO_LONG if _is_over_whole_allowance(clues, headers) else Kind.RATE_LIMITED
+    if status == HTTPStatus.REQUEST_ENTITY_TOO_LARGE or _OVERFLOW.search(clues):
+        return Kind.TOO_LONG
     if _FILTERED.search(clues) or status == HTTPStatus.NOT_IMPLEMENTED:
         return Kind.FINAL
     if status == HTTPStatus.INTERNAL_SERVER_ERROR and _UNUSABLE_SCHEMA.search(clues):
@@ -144,9 +146,9 @@ def _kind(status: int, clues: str, headers: Mapping[str, str], profile: Profile)
 
 
 def _is_over_whole_allowance(clues: str, headers: Mapping[str, str]) -> bool:
-    """Mistral's sign of a prompt too large for any minute: refused although nothing was used."""
+    """Whether the prompt is too large for any minute. Mistral's sign is a refusal with nothing used."""
     limit = headers.get("x-ratelimit-limit-tokens-minute")
-    return (
+    return bool(_OVER_ALLOWANCE.search(clues)) or (
         "1300" in clues and limit is not None and limit == headers.get("x-ratelimit-remaining-tokens-minute")
     )
 

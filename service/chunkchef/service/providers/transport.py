@@ -26,7 +26,7 @@ from chunkchef.v1.job_pb2 import Usage
 MAX_REPLY_BYTES = 64 * MIB
 MAX_WAIT_SECONDS = 600
 # If one request in five fails, 12 attempts lose one call in 200 million. 20 outlast a minute's rate limit.
-MOST_ATTEMPTS = {Kind.RATE_LIMITED: 20, Kind.PASSING: 12, Kind.UNREACHABLE: 6, Kind.COSTLY: 3}
+MOST_ATTEMPTS = {Kind.RATE_LIMITED: 20, Kind.PASSING: 12, Kind.UNREACHABLE: 6, Kind.COSTLY: 3, Kind.EMPTY: 2}
 _MOST_DOUBLINGS = 4
 # A request that ran this long before it failed was probably worked on, and charged for.
 _COSTLY_SECONDS = 30

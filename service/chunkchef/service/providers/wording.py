@@ -46,9 +46,13 @@ def complaint(repair: Repair) -> str:
     )
 
 
+def after_thinking(content: str) -> str:
+    return _THINKING.sub("", content.strip())
+
+
 def transcribed(content: str) -> str:
     """A vision model's reply without the wrapping that models add although told not to."""
-    text = _THINKING.sub("", content.strip())
+    text = after_thinking(content)
     if (fenced := _FENCED.fullmatch(text)) and "```" not in fenced[1]:
         text = fenced[1].strip()
     return "" if text.strip("[]*`. ").upper() == NO_TEXT.strip("[]") else text

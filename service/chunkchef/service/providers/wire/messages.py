@@ -56,6 +56,8 @@ class Reply(Struct, frozen=True, kw_only=True):
 
     text: str
     model: str
+    # From Ollama, which cuts a long prompt to fit and says nothing.
+    may_cut_input: bool = False
 
 
 def bearer(key: str) -> dict[str, str]:

@@ -16,8 +16,6 @@ from chunkchef.v1.job_pb2 import Usage
 _DONE = ("stop", "eos", "eos_token", "end_turn", "stop_sequence")
 _CUT_OFF = ("length", "model_length", "max_tokens", "repetition_truncation")
 _BROKEN_OFF = ("error", "insufficient_system_resource", "aborted")
-_OLLAMA_WINDOWS_TOKENS = [2**power for power in range(11, 19)]
-_OLLAMA_SLACK_TOKENS = 4
 
 
 def request(endpoint: Endpoint, profile: Profile, chat: Chat) -> Request:
@@ -123,16 +121,8 @@ def reply(body: bytes, profile: Profile, usage: Usage) -> Reply:
         raise Fault(Kind.PASSING, f"broke off its answer (finish reason: {choice.finish_reason})")
     if choice.finish_reason not in _DONE:
         raise messages.unfinished(choice.finish_reason)
-    if completion.system_fingerprint == "fp_ollama" and _fills_a_window(usage.input_tokens):
-        raise Fault(
-            Kind.TOO_LONG, f"cut the input to its context length of about {usage.input_tokens:,} tokens"
-        )
-    return Reply(text=text, model=completion.model or "")
-
-
-def _fills_a_window(input_tokens: int) -> bool:
-    """Ollama cuts a long prompt to fit and says nothing. The only trace is a count equal to its window."""
-    return any(abs(input_tokens - window) <= _OLLAMA_SLACK_TOKENS for window in _OLLAMA_WINDOWS_TOKENS)
+    is_ollama = completion.system_fingerprint == "fp_ollama"
+    return Reply(text=text, model=completion.model or "", may_cut_input=is_ollama)
 
 
 def _count(counts: _Usage, profile: Profile, usage: Usage) -> None:
