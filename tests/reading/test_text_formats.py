@@ -34,6 +34,32 @@ def test_a_table_reads_the_same_however_it_is_saved(name, separator, encoding):
     assert text_of(separated(ROWS, separator).encode(encoding), name) == TABLE
 
 
+@pytest.mark.parametrize(
+    ("encoding", "values"),
+    [
+        ("cp1252", ["Büromöbel", "12,50 €"]),
+        ("cp1252", ["Café", "12,50 €"]),
+        ("cp1252", ["£12.50", "€40.00", "5 m²"]),
+        ("cp1252", ["España", "São Paulo", "12,50 €"]),
+        ("cp850", ["Büromöbel", "Straße"]),
+        ("cp1250", ["Usługa", "Wartość", "Sprzedaż"]),
+        ("cp1251", ["Бумага для принтера", "Количество"]),
+        ("cp866", ["Бумага для принтера", "Количество"]),
+        ("cp932", ["株式会社", "コピー用紙"]),
+        ("gbk", ["有限公司", "复印纸"]),
+    ],
+)
+def test_a_mostly_ascii_table_in_a_legacy_encoding(encoding, values):
+    rows = [["No", "Name", "Total"], *([f"INV-{n}", "Toner", f"{n},50"] for n in range(10))]
+    text = separated([*rows, *(["INV-0", value, "1,00"] for value in values * 2)], ";")
+    assert text_of(text.encode(encoding), "a.csv") == text_of(text, "a.csv")
+
+
+def test_a_declared_encoding_counts():
+    xml = '<?xml version="1.0" encoding="ISO-8859-15"?><a>5 €</a>'
+    assert text_of(xml.encode("iso8859-15")) == xml
+
+
 def test_titles_empty_rows_and_a_declared_separator():
     text = "sep=^\n" + separated([["Orders", "", ""], [], *ROWS[:2], ["", "", ""], ROWS[2]], "^")
     assert text_of(text) == f"Orders\n\n{TABLE}"
@@ -46,6 +72,24 @@ def test_titles_empty_rows_and_a_declared_separator():
         ("Item,2022,2023\nA,1,2.5", "| Item | 2022 | 2023 |\n|---|---|---|\n| A | 1 | 2.5 |"),
         ("a,b,c\n1,2\n1,2,3,4", "| a | b | c |  |\n|---|---|---|---|\n| 1 | 2 |  |  |\n| 1 | 2 | 3 | 4 |"),
         ('a,b,c\n1,"open,4\n3,ok,5', '| 1 | "open | 4 |\n| 3 | ok | 5 |'),
+        ('a,b,c\n1,"open,4\n2,"x,6\n3,"two\nlines",5', '| 2 | "x | 6 |\n| 3 | two lines | 5 |'),
+        (
+            ",2023,,2024,\nItem,Units,Sum,Units,Sum\nA,1,2.5,3,4.5",
+            "| Item | 2023 Units | 2023 Sum | 2024 Units | 2024 Sum |\n|---|---|---|---|---|\n"
+            "| A | 1 | 2.5 | 3 | 4.5 |",
+        ),
+        (
+            "Goods,,Price,\nItem,Size,Net,Gross\nA,L,1.5,2.5",
+            "| Goods Item | Goods Size | Price Net | Price Gross |\n|---|---|---|---|\n| A | L | 1.5 | 2.5 |",
+        ),
+        (
+            "Item,Price,,Units\n,Net,Gross,\nA,1.5,2.5,3",
+            "| Item | Price Net | Price Gross | Units |\n|---|---|---|---|\n| A | 1.5 | 2.5 | 3 |",
+        ),
+        (
+            "Client,Acme,\nItem,Net,Gross\nA,1.5,2.5",
+            "| Item | Net | Gross |\n|---|---|---|\n| A | 1.5 | 2.5 |",
+        ),
         (
             "Account,7\nDay,Text,Sum\n1,Rent,8.00",
             "\n\n| Day | Text | Sum |\n|---|---|---|\n| 1 | Rent | 8.00 |",
@@ -147,6 +191,10 @@ def test_a_malformed_mail_keeps_its_body_and_names():
     head = "From: a@example.com\nContent-Type: multipart/mixed; boundary=b\n\n"
     assert text_of(f"{head}No boundary").endswith("\n\nNo boundary")
     assert "März.pdf" in text_of(f'{head}--b\nContent-Type: application/pdf; name="März.pdf"\n\nx\n--b--')
+
+
+def test_half_a_surrogate_pair_is_replaced():
+    assert text_of("Content-Type: text/plain; charset=utf-7\n\n+2AA- hi", "a.eml") == "\ufffd hi"
 
 
 def test_an_outlook_message_gives_the_html_inside_its_rtf():

@@ -14,6 +14,7 @@ from chunkchef.service.reading.types import OcrNeed, Reading, Recognized
 # Unicode sets these two aside for a program's own use. Between them stands the key of a picture's need.
 _MARK_START, _MARK_END = "\ufdd0", "\ufdd1"
 _MARK = re.compile(f"{_MARK_START}([\\w-]+){_MARK_END}")
+_SURROGATE = re.compile("[\ud800-\udfff]")
 _BLANK_LINES = re.compile(r"\n{3,}")
 
 
@@ -46,9 +47,14 @@ def assemble(readings: Sequence[Reading], recognized: Mapping[str, Recognized]) 
     all_html = bool(written) and all(page.number in from_html for page in written)
     return Document(
         format=TextFormat.HTML if all_html else first.format,
-        pages=tuple(pages),
+        pages=tuple(map(_storable, pages)),
         warnings=tuple(dict.fromkeys(warning for reading in readings for warning in reading.warnings)),
     )
+
+
+def _storable(page: Page) -> Page:
+    """Half a surrogate pair, which some encodings and escapes can give, has no form in UTF-8."""
+    return page if page.text.isascii() else replace(page, text=_SURROGATE.sub("\ufffd", page.text))
 
 
 def _completed(page: Page, needs: Sequence[OcrNeed], recognized: Mapping[str, Recognized]) -> Page:

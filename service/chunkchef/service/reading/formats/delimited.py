@@ -22,6 +22,8 @@ SAMPLE_LINES = 300
 SAMPLE_CHARS = 262_144
 MIN_REGULAR_SHARE = 0.8
 MAX_LABEL_WORDS = 5
+# Keeps the time linear in a file that is full of stray quotes.
+MAX_READINGS = 4
 
 _DECLARATION = re.compile(r'"?sep=(.)"?[,;\t]*\n', re.IGNORECASE)
 _COMMA_IN_NUMBER = re.compile(r"(?<=\d),(?=\d{2,3}\b)")
@@ -56,18 +58,22 @@ def _lines(text: str) -> list[str]:
 
 
 def _rows(lines: list[str], separator: str) -> list[Row]:
-    """A stray quote spoils no line but its own."""
+    """A stray quote spoils no line but its own: those that it swallowed are read again."""
     rows: list[Row] = []
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
-    done = 0
-    while done < len(lines):
+    done, spare_lines = 0, MAX_READINGS * len(lines)
+    while (start := done) < len(lines):
+        rest = map(lines.__getitem__, range(start, len(lines)))
+        reader = csv.reader(rest, delimiter=separator, skipinitialspace=True, strict=True)
         try:
             for row in reader:
                 rows.append(list(map(str.strip, row)))
-                done = reader.line_num
+                done = start + reader.line_num
         except csv.Error:
-            rows += [_lone_row(line, separator) for line in lines[done : reader.line_num]]
-            done = reader.line_num
+            reached = start + reader.line_num
+            spare_lines -= reached - done
+            end = done + 1 if spare_lines > 0 else reached
+            rows += [_lone_row(line, separator) for line in lines[done:end]]
+            done = end
     return rows
 
 

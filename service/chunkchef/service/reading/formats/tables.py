@@ -15,6 +15,7 @@ MAX_PREAMBLE_ROWS = 30
 MAX_TITLE_ROWS = 3
 MAX_HEADER_ROWS = 3
 MAX_FIGURE_CHARS = 40
+MAX_GROUP_NAME_CHARS = 30
 
 
 class Kind(Enum):
@@ -55,18 +56,22 @@ def write_tables(
 ) -> str:
     """Markdown for rows of trimmed cells.
 
-    `wide` has, by row, the columns of cells that span several. `header` is the row that the file calls so.
+    `wide` has, by row, the columns of cells that span several; None if the format cannot say.
+    `header` is the row that the file calls so.
     """
     blocks: list[str] = []
     for numbers in _stacked_tables(rows):
         table = [rows[number] for number in numbers]
-        spans = [wide.get(number, ()) for number in numbers] if wide else [()] * len(numbers)
+        spans = [wide.get(number, ()) if wide else () for number in numbers]
         if all(filled(row) == 1 for row in table):
             is_column = len(table) > 1 and len({_reach(row) for row in table}) == 1
             blocks += [_table(table, not has_figure(table[0]))] if is_column else map("".join, table)
             continue
         start, has_header = (numbers.index(header), True) if header in numbers else _find_header(table)
         if has_header:
+            if wide is None:
+                for place in range(max(start - 1, 0), min(start + 1, len(table) - 1)):
+                    spans[place] = _implied_spans(table[place], table[place + 1])
             start, end = _header_rows(table, spans, start)
             table[start:end] = [_joined_header(table[start:end], spans[start:end])]
         for is_title, group in groupby(table[:start], lambda row: filled(row) == 1):
@@ -139,6 +144,22 @@ def _heads(row: Row, below: Row) -> bool:
     return any(
         above is not under and above is not Kind.AMOUNT and under in _FIGURES for above, under in pairs
     )
+
+
+def _implied_spans(row: Row, below: Row) -> list[range]:
+    """The cells that were merged before the file was saved in a format without merges.
+
+    It shows in the row below: it names the columns of several such cells, or those of no other cell.
+    """
+    if has_figure(row) or max(map(len, row)) > MAX_GROUP_NAME_CHARS:
+        return []
+    starts = [column for column, cell in enumerate(row) if cell]
+    spans = [range(*bounds) for bounds in pairwise([*starts, max(_reach(row), _reach(below))])]
+    wide = [span for span in spans if len(span) > 1]
+    names = [below[span.start : span.stop] for span in wide]
+    lone = [below[span.start : span.stop] for span in spans if len(span) == 1]
+    is_filling_in = bool(lone) and not any(map(any, lone))
+    return wide if all(map(all, names)) and (len(wide) > 1 or is_filling_in) else []
 
 
 def _header_rows(table: Sequence[Row], spans: Sequence[Sequence[range]], header: int) -> tuple[int, int]:
