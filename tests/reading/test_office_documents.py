@@ -212,3 +212,16 @@ def test_the_text_of_a_pasted_metafile_needs_no_ocr():
 
     drawing = struct.pack("<II32x4s", 1, 44, b" EMF") + label(90, 5, "2.50") + label(0, 5, "Bolt")
     assert text_of(rf"{{\rtf1{{\pict\emfblip {drawing.hex()}}}}}") == "Bolt 2.50"
+
+
+def test_a_pictures_description_is_kept_unless_it_names_a_file():
+    document = docx.Document()
+    for description in ("Signed by the buyer", r"C:\Scans\page one.png"):
+        document.add_picture(io.BytesIO(png(9, 9)))._inline.docPr.set("descr", description)
+    assert text_of(saved(document)) == "Signed by the buyer"
+
+
+def test_ticks_and_signs_of_symbol_fonts_become_characters():
+    run = '<w:r><w:rPr><w:rFonts w:ascii="{}"/></w:rPr><w:t>{}</w:t></w:r>'.format
+    runs = run("Wingdings", "\uf0fc\uf071") + run("Symbol", "\uf071=9\uf0b0")
+    assert text_of(word_body(f"<w:p>{runs}</w:p>")) == "✓☐θ=9°"

@@ -70,6 +70,10 @@ def test_number_formats(code, value, shown):
     assert formatter(code)(value) == shown
 
 
+def test_a_tiny_number_is_shown_with_a_capital_exponent():
+    assert formatter("General")(3e-104) == "3E-104"
+
+
 def test_a_cell_in_the_far_corner_takes_little_memory():
     data = workbook(["Item", "Price"], ["Bolt", 2], XFD1048575="far")
     text_of(sample("orders.xlsx"))

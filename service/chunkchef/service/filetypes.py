@@ -2,6 +2,7 @@
 
 import codecs
 import re
+from collections.abc import Callable
 from enum import StrEnum
 from pathlib import Path, PurePosixPath
 
@@ -46,6 +47,7 @@ _SIGNATURES = re.compile(
     |(?P<PICTURE>\x89PNG|\xff\xd8\xff|GIF8[79]a|II[*+]\0|MM\0[*+]|RIFF....WEBP|BM....\0\0\0\0|BM.{12}[\x0c\x28\x6c\x7c]\0\0\0
         |....ftyp(?:hei[cxms]|hev[cx]|m[is]f1|avi[fs])|\0\0\0\x0cjP\x20\x20)
     |(?P<RTF>(?:\xef\xbb\xbf)?\s*\{\\rtf)
+    |(?P<XLS>\x09[\0\x02\x04\x08][\x04\x06\x08\x10]\0..[\x05\x10]\0)
     |(?P<GZIP>\x1f\x8b)
     |(?P<BZIP2>BZh[1-9](?:1AY&SY|\x17rE8P))
     |(?P<XZ>\xfd7zXZ\0)
@@ -149,8 +151,12 @@ def _ole_type(path: Path) -> FileType:
             streams = {entry.name.lower() for entry in container.root.kids}
     except Exception:  # As with zipfile.
         return FileType.DAMAGED_OFFICE
-    known = (file_type for stream, file_type in _OLE_STREAMS.items() if stream in streams)
-    return next(known, FileType.UNKNOWN if streams else FileType.DAMAGED_OFFICE)
+    return compound_type(streams.__contains__) if streams else FileType.DAMAGED_OFFICE
+
+
+def compound_type(has_stream: Callable[[str], bool]) -> FileType:
+    """The kind of a binary Office file, or of an object in one."""
+    return next((kind for stream, kind in _OLE_STREAMS.items() if has_stream(stream)), FileType.UNKNOWN)
 
 
 def _head_text(head: bytes) -> str | None:

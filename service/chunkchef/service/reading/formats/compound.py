@@ -7,25 +7,40 @@ from typing import Any
 
 import olefile
 
+from chunkchef.service.filetypes import compound_type
+from chunkchef.service.reading.formats.draft import Draft
+
 
 class Compound:
-    def __init__(self, container: Any) -> None:
+    def __init__(self, container: Any, folder: str) -> None:
         self._container = container
+        self._folder = folder
+
+    def has(self, name: str) -> bool:
+        return bool(self._container.exists(self._folder + name))
 
     def stream(self, name: str) -> bytes:
         """Empty if there is no such stream."""
-        if not self._container.exists(name):
+        if not self.has(name):
             return b""
-        data: bytes = self._container.openstream(name).read()
-        if len(data) < self._container.get_size(name):
+        data: bytes = self._container.openstream(self._folder + name).read()
+        if len(data) < self._container.get_size(self._folder + name):
             raise ValueError("it ends early")
         return data
 
     def folders(self, prefix: str) -> list[str]:
         return sorted(entry.name for entry in self._container.root.kids if entry.name.startswith(prefix))
 
+    def document_in(self, folder: str, draft: Draft) -> str:
+        """The text of an embedded object, which has a folder of streams instead of a file."""
+        name = folder.rstrip("/")
+        if package := self.stream(f"{folder}Package"):
+            return draft.embedded(package, name)
+        file_type = compound_type(lambda stream: self.has(folder + stream))
+        return draft.inner_text(draft.path, name, file_type, self._folder + folder)
+
 
 @contextmanager
-def opened(path: Path) -> Iterator[Compound]:
+def opened(path: Path, folder: str = "") -> Iterator[Compound]:
     with olefile.OleFileIO(str(path)) as container:  # type: ignore[no-untyped-call]
-        yield Compound(container)
+        yield Compound(container, folder)

@@ -4,7 +4,8 @@ import re
 import struct
 from collections.abc import Iterator
 
-from chunkchef.service.reading.formats import compound, officeart, prose
+from chunkchef.service.errors import UnreadableError
+from chunkchef.service.reading.formats import compound, officeart, oldword, prose
 from chunkchef.service.reading.formats.docbinary import (
     OUTLINE_LEVEL,
     TABLE_DEFINITION,
@@ -18,18 +19,22 @@ from chunkchef.service.reading.formats.flow import Flow
 from chunkchef.service.reading.formats.officeart import Record
 from chunkchef.service.reading.formats.wordlists import BODY_OUTLINE_LEVEL, Role, heading_of
 from chunkchef.service.reading.markdown import join_blocks
+from chunkchef.service.reading.types import PASSWORD_PROTECTED
 
+_ENCRYPTED, _WORD_97 = 0x0100, 0xC0
 _DELETED, _STRUCK, _DOUBLY_STRUCK, _RAISED = 0x0800, 0x0837, 0x2A53, 0x2A48
-_DATA_OFFSET, _IS_FORM_DATA, _SYMBOL = 0x6A03, 0x0806, 0x6A09
+_DATA_OFFSET, _IS_FORM_DATA, _SYMBOL, _FONT = 0x6A03, 0x0806, 0x6A09, 0x4A4F
 _IN_TABLE, _TABLE_DEPTH, _ENDS_ROW, _ENDS_INNER_CELL, _ENDS_INNER_ROW = 0x2416, 0x6649, 0x2417, 0x244B, 0x244C
 _LIST, _LIST_DEPTH = 0x460B, 0x260A
 _ON = (b"\x01", b"\x81")
 
-_PICTURE, _CELL_END, _SHAPE, _FIELD_START, _FIELD_END = "\x01", "\x07", "\x08", "\x13", "\x15"
+_PICTURE, _CELL_END, _SHAPE = "\x01", "\x07", "\x08"
+_FIELD_START, _FIELD_RESULT, _FIELD_END = "\x13", "\x14", "\x15"
 _PARAGRAPH_END = re.compile("[\r\x07\x0c]")
 _FIELD_MARK = re.compile("[\x13-\x15]")
 _ANCHOR = re.compile("[\x01\x08\x13]")
 _CONTROLS = {**dict.fromkeys(range(32)), 9: "\t", 11: "\n", 14: "\n", 30: "-"}
+_SYMBOL_CODE = re.compile("[\uf000-\uf0ff]")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 _SHAPE_ID = 0xF00A
@@ -40,13 +45,19 @@ _NAMED_PICTURE, _FORM_DATA_OFFSET = 0x66, 72
 
 
 def read(draft: Draft) -> None:
-    with compound.opened(draft.path) as container:
-        file = WordFile(container)
-    draft.add_page(_Reader(file, draft).text())
+    with compound.opened(draft.path, draft.folder) as container:
+        main = container.stream("WordDocument")
+        if number(main, 10) & _ENCRYPTED:
+            raise UnreadableError(PASSWORD_PROTECTED)
+        if number(main, 2) < _WORD_97:
+            draft.add_page(oldword.text(main, draft))
+        else:
+            draft.add_page(_Reader(WordFile(main, container), container, draft).text())
 
 
 class _Reader:
-    def __init__(self, file: WordFile, draft: Draft) -> None:
+    def __init__(self, file: WordFile, container: compound.Compound, draft: Draft) -> None:
+        self._container = container
         self._file = file
         self._draft = draft
         self._lists = file.word_lists()
@@ -54,6 +65,8 @@ class _Reader:
         self._shown = list(file.text)
         self._links: dict[int, list[str]] = {}
         self._picture_offsets: dict[int, int] = {}
+        # The folders of embedded objects, by the position of their previews.
+        self._objects: dict[int, str] = {}
         self._anchors = {
             at.start: entry[:4] for at, entry in file.listing(Block.SHAPE_ANCHORS, _ANCHOR_BYTES)
         }
@@ -64,7 +77,7 @@ class _Reader:
             for stretch, entry in file.listing(block, _TEXT_BOX_BYTES)[:-1]
             if not number(entry, 8)
         }
-        self._floating = dict(self._floating_pictures())
+        self._floating = dict(self._floating_shapes())
         self._hide_field_instructions()
         for stretch, look in file.character_runs():
             self._apply(stretch, look)
@@ -122,8 +135,15 @@ class _Reader:
                 shown[first] = _form_field(self._file.data, offset + _FORM_DATA_OFFSET)
             else:
                 self._picture_offsets |= dict.fromkeys(stretch, offset)
+        elif _DATA_OFFSET in look and text[first] == _FIELD_RESULT:
+            self._objects[first + 1] = f"ObjectPool/_{number(look[_DATA_OFFSET], 0, 4)}/"
         elif _SYMBOL in look and shown[first] == "(":
-            shown[first] = prose.symbol(number(look[_SYMBOL], 2))
+            shown[first] = prose.symbols(chr(number(look[_SYMBOL], 2)), self._file.font(look[_SYMBOL]))
+        elif _FONT in look and _SYMBOL_CODE.match(text, first):
+            font = self._file.font(look[_FONT])
+            shown[first : stretch.stop] = (
+                prose.symbols(letter, font) for letter in shown[first : stretch.stop]
+            )
         elif look.get(_STRUCK) in _ON or look.get(_DOUBLY_STRUCK) in _ON:
             for at in stretch:
                 shown[at] = f"~~{shown[at]}~~" if shown[at] >= " " and shown[at].isprintable() else shown[at]
@@ -163,7 +183,7 @@ class _Reader:
                 if anchor[0] == _SHAPE:
                     anchored.append(self._shape(self._anchors.get(at, b"")))
                 elif at in self._picture_offsets:
-                    anchored.append(self._inline_picture(self._picture_offsets[at]))
+                    anchored.append(self._object(at) or self._inline_picture(self._picture_offsets[at]))
         role = Role(
             heading=heading_of(number(settings.get(OUTLINE_LEVEL, bytes([BODY_OUTLINE_LEVEL])))),
             list_id=str(number(settings[_LIST])) if _LIST in settings else "",
@@ -171,19 +191,24 @@ class _Reader:
         )
         return [self._lists.paragraph(text, role, links, in_cell=in_cell), *anchored]
 
-    def _shape(self, shape_id: bytes) -> str:
-        box, entry = self._boxes.pop(shape_id, range(0)), self._floating.pop(shape_id, None)
-        picture = officeart.picture(entry, self._draft, self._file.main) if entry else ""
-        return join_blocks([self._story(box), picture])
+    def _object(self, preview: int) -> str:
+        folder = self._objects.get(preview)
+        return self._container.document_in(folder, self._draft) if folder else ""
 
-    def _floating_pictures(self) -> Iterator[tuple[bytes, Record]]:
+    def _shape(self, shape_id: bytes) -> str:
+        box, (words, entry) = self._boxes.pop(shape_id, range(0)), self._floating.pop(shape_id, ("", None))
+        picture = officeart.picture(entry, self._draft, self._file.main) if entry else ""
+        return join_blocks([self._story(box), words, picture])
+
+    def _floating_shapes(self) -> Iterator[tuple[bytes, tuple[str, Record | None]]]:
+        """By id, those that show WordArt or a picture."""
         data, entries = memoryview(self._file.block(Block.DRAWINGS)), list[Record]()
         # The picture store, then each drawing after a byte that says where it is.
         while drawing := next(officeart.records(data), None):
             entries += drawing.descendants(officeart.PICTURE_ENTRY)
             for shape in drawing.descendants(officeart.SHAPE):
-                if entry := officeart.picture_entry(shape, entries):
-                    yield bytes(next(shape.children(_SHAPE_ID)).body[:4]), entry
+                if any(shown := (officeart.word_art(shape), officeart.picture_entry(shape, entries))):
+                    yield bytes(next(shape.children(_SHAPE_ID)).body[:4]), shown
             data = data[8 + len(drawing.body) + 1 :]
 
     def _inline_picture(self, offset: int) -> str:

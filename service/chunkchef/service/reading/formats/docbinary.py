@@ -8,21 +8,19 @@ from enum import IntEnum
 from itertools import accumulate
 from typing import NamedTuple
 
-from chunkchef.service.errors import UnreadableError
 from chunkchef.service.reading.formats.compound import Compound
 from chunkchef.service.reading.formats.wordlists import Level, WordLists
-from chunkchef.service.reading.types import PASSWORD_PROTECTED
 
 Properties = dict[int, bytes]
 
 STYLE, TABLE_DEFINITION = 0x4600, 0xD608
 _STORED_APART = (0x6646, 0x6645, 0x646B)
 _OPERAND_BYTES = (1, 1, 2, 4, 2, 2, 0, 3)
-_ENCRYPTED, _SECOND_TABLE = 0x0100, 0x0200
-_WORD_97 = 0xC0
+_SECOND_TABLE = 0x0200
 _LENGTHS_OFFSET, _BLOCKS_OFFSET = 0x4C, 0x9A
 _ONE_BYTE_TEXT = 1 << 30
 _PAGE_BYTES = 512
+_FONT_NAME_OFFSET = 40
 _LIST_STYLES = {
     1: "upperRoman", 2: "lowerRoman", 3: "upperLetter", 4: "lowerLetter", 22: "decimalZero", 23: "bullet",
     255: "none",
@@ -42,6 +40,7 @@ class Block(IntEnum):
     MARGINS = 11
     CHARACTER_PAGES = 12
     PARAGRAPH_PAGES = 13
+    FONTS = 15
     PIECES = 33
     SHAPE_ANCHORS = 40
     ENDNOTE_MARKS = 46
@@ -74,12 +73,8 @@ def number(data: bytes, offset: int = 0, size: int = 2) -> int:
 
 
 class WordFile:
-    def __init__(self, container: Compound) -> None:
-        self.main = container.stream("WordDocument")
-        if number(self.main, 10) & _ENCRYPTED:
-            raise UnreadableError(PASSWORD_PROTECTED)
-        if number(self.main, 2) < _WORD_97:
-            raise UnreadableError("files of Word 95 and older cannot be read; save the file as docx")
+    def __init__(self, main: bytes, container: Compound) -> None:
+        self.main = main
         self.data = container.stream("Data")
         self._table = container.stream("1Table" if number(self.main, 10) & _SECOND_TABLE else "0Table")
         ends = list(accumulate(struct.unpack_from("<8I", self.main, _LENGTHS_OFFSET)))
@@ -94,6 +89,7 @@ class WordFile:
         self._paragraphs = list(self._runs(Block.PARAGRAPH_PAGES))
         self._paragraph_starts = [start for start, _, _ in self._paragraphs]
         self._styles = self._read_styles()
+        self._fonts = list(self._read_fonts())
         self._known: dict[bytes, Properties] = {}
 
     def block(self, block: Block) -> bytes:
@@ -104,7 +100,7 @@ class WordFile:
         """A table of stretches of the text, each with an entry."""
         start = self._story_starts.get(block, 0)
         return [
-            (range(start + a, start + b), entry) for a, b, entry in _listing(self.block(block), entry_bytes)
+            (range(start + a, start + b), entry) for a, b, entry in stretches(self.block(block), entry_bytes)
         ]
 
     def paragraph_properties(self, mark: int) -> Properties:
@@ -135,6 +131,9 @@ class WordFile:
                         for offset in (max(start, piece.offset), min(end, limit))
                     )
                     yield range(first, last), properties(stored) | properties(piece.changes)
+
+    def font(self, setting: bytes) -> str:
+        return "".join(self._fonts[number(setting) : number(setting) + 1])
 
     def word_lists(self) -> WordLists:
         offset, size = self._place(Block.LISTS)
@@ -169,7 +168,7 @@ class WordFile:
             size = number(data, position + 1)
             changes.append(data[position + 3 : position + 3 + size])
             position += 3 + size
-        for start, end, entry in _listing(data[position + 5 :], 8):
+        for start, end, entry in stretches(data[position + 5 :], 8):
             offset, change = struct.unpack("<2xIH", entry)
             place = ((offset - _ONE_BYTE_TEXT) // 2, 1) if offset & _ONE_BYTE_TEXT else (offset, 2)
             if end < start:
@@ -189,12 +188,19 @@ class WordFile:
         for page_number in dict.fromkeys(number(entry, 0, 3) for _, entry in self.listing(block, 4)):
             page = self.main[page_number * _PAGE_BYTES : (page_number + 1) * _PAGE_BYTES]
             entry_bytes = 13 if is_paragraph else 1
-            for start, end, entry in _listing(page[: 4 + page[-1] * (4 + entry_bytes)], entry_bytes):
+            for start, end, entry in stretches(page[: 4 + page[-1] * (4 + entry_bytes)], entry_bytes):
                 at = 2 * entry[0]
                 size = page[at] if at else 0
                 if is_paragraph and at:
                     at, size = (at, 2 * size - 1) if size else (at + 1, 2 * page[at + 1])
                 yield start, end, page[at + 1 : at + 1 + size]
+
+    def _read_fonts(self) -> Iterator[str]:
+        data, position = self.block(Block.FONTS), 4
+        while position < len(data):
+            name = data[position + _FONT_NAME_OFFSET : position + 1 + data[position]]
+            yield name.decode("utf-16-le", "replace").partition("\0")[0]
+            position += 1 + data[position]
 
     def _read_styles(self) -> dict[int, Properties]:
         data = self.block(Block.STYLES)
@@ -235,7 +241,7 @@ def properties(stored: bytes) -> Properties:
     return found
 
 
-def _listing(data: bytes, entry_bytes: int) -> Iterator[tuple[int, int, bytes]]:
+def stretches(data: bytes, entry_bytes: int) -> Iterator[tuple[int, int, bytes]]:
     count = (len(data) - 4) // (4 + entry_bytes)
     bounds = struct.unpack_from(f"<{count + 1}I", data) if count > 0 else ()
     for index in range(count):

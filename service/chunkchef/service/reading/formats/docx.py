@@ -142,6 +142,8 @@ class _Story:
             else:
                 text += self._special(child)
         if looks is not None:
+            if not text.isprintable() and (fonts := looks.find(f"{W}rFonts")) is not None:
+                text = prose.symbols(text, fonts.get(f"{W}ascii", ""))
             for style in looks.iterchildren(*_MARKED_STYLES):
                 if style.get(VALUE) not in _OFF:
                     text = prose.raised(text) if style.tag == f"{W}vertAlign" else prose.struck(text)
@@ -160,7 +162,9 @@ class _Story:
             case "fldChar":
                 return _form_field(element)
             case "sym":
-                return prose.symbol(int(element.get(f"{W}char") or "20", 16))
+                return prose.symbols(
+                    chr(int(element.get(f"{W}char") or "20", 16)), element.get(f"{W}font", "")
+                )
             case "ruby":
                 return self._inline(element)
             case "drawing" | "pict" | "object" | "AlternateContent":
@@ -173,7 +177,7 @@ class _Story:
                 return self.text(element)
             case "textpath":
                 return element.get("string", "")
-            case "blip" | "imagedata" | "chart" | "relIds" | "txBody":
+            case "blip" | "imagedata" | "chart" | "relIds" | "txBody" | "docPr":
                 return drawingml.shape(element, self._part)
             case "AlternateContent":
                 return next(filter(None, map(self._drawing, element)), "")

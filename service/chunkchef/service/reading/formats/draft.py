@@ -44,6 +44,8 @@ MIN_PICTURE_LENGTH_PX = 260
 class Draft:
     def __init__(self, path: Path, name: str, file_type: FileType, limits: Limits, depth: int = 0) -> None:
         self.path = path
+        # Where the document is within a binary Office file that embeds it.
+        self.folder = ""
         self.name = name
         self.limits = limits
         self.format = TextFormat.MARKDOWN
@@ -98,22 +100,24 @@ class Draft:
         """The text of a document inside this one, such as a worksheet in a letter."""
         import tempfile
 
-        self.limits.check("max_archive_depth", self._depth + 1, "documents are nested too deeply")
         with tempfile.NamedTemporaryFile() as file:
             file.write(data)
             file.flush()
             path = Path(file.name)
-            file_type = detect(path, name)
-            if file_type not in READERS:
-                self.warnings.append(f"the embedded object {name} ({file_type}) was not read")
-                return ""
-            inner = Draft(path, name, file_type, self.limits, self._depth + 1)
-            inner._text_size = self._text_size
-            try:
-                reading = inner.read()
-            except UnreadableError as error:
-                self.warnings.append(f"the embedded object {name} was not read: {error}")
-                return ""
+            return self.inner_text(path, name, detect(path, name))
+
+    def inner_text(self, path: Path, name: str, file_type: FileType, folder: str = "") -> str:
+        self.limits.check("max_archive_depth", self._depth + 1, "documents are nested too deeply")
+        if file_type not in READERS:
+            self.warnings.append(f"the embedded object {name} ({file_type}) was not read")
+            return ""
+        inner = Draft(path, name, file_type, self.limits, self._depth + 1)
+        inner.folder, inner._text_size = folder, self._text_size
+        try:
+            reading = inner.read()
+        except UnreadableError as error:
+            self.warnings.append(f"the embedded object {name} was not read: {error}")
+            return ""
         self._text_size = inner._text_size
         self.warnings += [
             *reading.warnings,

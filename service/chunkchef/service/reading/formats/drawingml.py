@@ -1,6 +1,7 @@
 """DrawingML, which Word, Excel and PowerPoint share: shapes' text, tables, charts, diagrams and pictures."""
 
 import posixpath
+import re
 from collections import Counter
 from collections.abc import Iterable
 
@@ -13,7 +14,10 @@ from chunkchef.service.reading.markdown import join_blocks, pipe_table
 A = "{http://schemas.openxmlformats.org/drawingml/2006/main}"
 R = "{http://schemas.openxmlformats.org/officeDocument/2006/relationships}"
 _C = "{http://schemas.openxmlformats.org/drawingml/2006/chart}"
+MAX_FILE_NAME_CHARS = 260
 _TRUE = ("1", "true")
+# Programs fill in the description of a picture with the name of its file.
+_FILE_NAME = re.compile(r"\.\w{3,4}$|[\\/]\S+[\\/]|^\S*$")
 _LETTERINGS = {"alphaLc": "a", "alphaUc": "A", "romanLc": "i", "romanUc": "I"}
 
 
@@ -26,6 +30,9 @@ def shape(element: Element, part: Part) -> str:
     match local_name(element):
         case "txBody":
             return text_body(element, part)
+        case "cNvPr" | "docPr":
+            description = " ".join(element.get("descr", "").split())
+            return "" if _FILE_NAME.search(description[-MAX_FILE_NAME_CHARS:]) else description
         case "tbl":
             return _table(element, part)
         case "blip" | "imagedata":

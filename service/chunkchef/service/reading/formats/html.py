@@ -21,36 +21,11 @@ MAX_COLSPAN, MAX_ROWSPAN = 1_000, 65_534
 _UNSEEN = frozenset(
     {"script", "style", "template", "xml", "datalist", "rp", "iframe", "annotation", "metadata"}
 )
-_BLOCKS = frozenset(
-    {
-        "address",
-        "article",
-        "aside",
-        "blockquote",
-        "body",
-        "caption",
-        "center",
-        "dd",
-        "details",
-        "dialog",
-        "div",
-    }
-    | {
-        "dl",
-        "dt",
-        "fieldset",
-        "figcaption",
-        "figure",
-        "footer",
-        "form",
-        "header",
-        "hr",
-        "legend",
-        "main",
-        "nav",
-    }
-    | {"p", "section", "summary", "title", "text"}
-)
+_BLOCKS = frozenset({
+    "address", "article", "aside", "blockquote", "body", "caption", "center", "dd", "details", "dialog",
+    "div", "dl", "dt", "fieldset", "figcaption", "figure", "footer", "form", "header", "hr", "legend", "main",
+    "nav", "p", "section", "summary", "title", "text",
+})  # fmt: skip
 _HEADINGS = {f"h{level}": level for level in range(1, 7)}
 _STRUCK = frozenset({"s", "strike", "del"})
 _LINE_BREAK = "\ufdd2"

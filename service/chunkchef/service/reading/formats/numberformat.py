@@ -44,8 +44,8 @@ def general(value: float) -> str:
     """Spreadsheets keep 15 digits; whole numbers, which may be identifiers, keep all of theirs."""
     if value.is_integer() and abs(value) < _EXACT_BELOW:
         return str(int(value))
-    text = f"{value:.15g}"
-    return f"{value:.20f}".rstrip("0") if "e-0" in text and len(text) < 12 else text
+    text = f"{value:.15G}"
+    return f"{value:.20f}".rstrip("0") if "E-0" in text and len(text) < 12 else text
 
 
 @lru_cache(maxsize=1024)

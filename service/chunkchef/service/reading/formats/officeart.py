@@ -9,7 +9,7 @@ from chunkchef.service.reading.formats.draft import Draft
 from chunkchef.service.reading.formats.metafile import bitmap_file
 
 SHAPE, PICTURE_ENTRY = 0xF004, 0xF007
-_PICTURE_OPTION = 0x104
+_PICTURE_OPTION, _WORD_ART_OPTION, _HAS_DATA = 0x104, 0xC0, 0x8000
 _HEADER = struct.Struct("<HHI")
 _CONTAINER = 0xF
 _OPTION_TABLES = (0xF00B, 0xF122)
@@ -56,9 +56,30 @@ def records(data: memoryview) -> Iterator[Record]:
         yield Record(kind, flags >> 4, flags & 0xF == _CONTAINER, data[position - size : position])
 
 
+def word_art(shape: Record) -> str:
+    for table in shape.children(*_OPTION_TABLES):
+        # The options' data follow them, in their order.
+        position = 6 * table.instance
+        for key, size in struct.iter_unpack("<HI", table.body[:position]):
+            if key & _HAS_DATA:
+                if key & 0x3FFF == _WORD_ART_OPTION:
+                    return str(table.body[position : position + size], "utf-16-le", "replace").strip("\0")
+                position += size
+    return ""
+
+
 def picture_entry(shape: Record, store: Sequence[Record]) -> Record | None:
     number = shape.options().get(_PICTURE_OPTION, 0)
     return store[number - 1] if 0 < number <= len(store) else None
+
+
+def unpacked(data: memoryview, size: int, draft: Draft) -> bytes:
+    draft.limits.check("max_file_bytes", size, "too many bytes in a picture or object")
+    try:
+        return zlib.decompressobj().decompress(data, size or 1)
+    except zlib.error:
+        draft.warnings.append("a damaged picture or embedded object was not read")
+        return b""
 
 
 def picture(entry: Record, draft: Draft, stream: bytes = b"") -> str:
@@ -72,9 +93,8 @@ def picture(entry: Record, draft: Draft, stream: bytes = b"") -> str:
     data = blip.body[_ID_BYTES * (1 + blip.instance % 2) :]
     if blip.kind in _METAFILES:
         size = int.from_bytes(data[:4], "little")
-        draft.limits.check("max_file_bytes", size, "too many bytes in a picture")
         is_packed, data = data[_METAFILE_HEADER_BYTES - 2] == 0, data[_METAFILE_HEADER_BYTES:]
-        return draft.picture(zlib.decompressobj().decompress(data, size or 1) if is_packed else bytes(data))
+        return draft.picture(unpacked(data, size, draft) if is_packed else bytes(data))
     if blip.kind == _BITMAP:
         return draft.picture(bitmap_file(bytes(data[1:])))
     return draft.picture(bytes(data[1:])) if blip.kind in _PICTURE_FILES else ""

@@ -15,9 +15,15 @@ from chunkchef.service.reading.types import PASSWORD_PROTECTED
 
 _ENCRYPTED_TOKEN = b"\xdf\xc4\xd1\xf3"
 _SLIDE_ATOM, _SLIDE_ENTRY, _SLIDE_LIST = 0x3EF, 0x3F3, 0xFF0
-_SLIDES, _NOTES = 0, 2
+_SLIDES, _MASTERS, _NOTES = range(3)
+_DOCUMENT = "PowerPoint Document"
+# A file that is saved for PowerPoint 95 too has its newer form in here.
+_DUAL_FOLDER = "PP97_DUALSTORAGE/"
+_OBJECT, _OBJECT_REFERENCE, _PLACEHOLDER = 0xFC3, 0xBC1, 0xBC3
+_SAVE_HEADER = b"\0\0\xf5\x0f\x1c\0\0\0"
+_MASTER_FOOTER = 9
 _TEXT_REFERENCE, _TEXT_HEADER, _WIDE_TEXT, _NARROW_TEXT, _STRING = 0xF9E, 0xF9F, 0xFA0, 0xFA8, 0xFBA
-_MARGINS, _SLIDE_MARGINS, _TAG_DATA, _COMMENT = 0xFD9, 3, 0x138B, 0x2EE0
+_MARGINS, _TAG_DATA, _COMMENT = 0xFD9, 0x138B, 0x2EE0
 _COMMENT_TEXT = 1
 _GROUP, _TEXT_BOX, _CHILD_ANCHOR, _ANCHOR = 0xF003, 0xF00D, 0xF00F, 0xF010
 _TABLE_OPTION = 0x39F
@@ -37,64 +43,72 @@ class _Entry(NamedTuple):
 
 
 def read(draft: Draft) -> None:
-    with compound.opened(draft.path) as container:
-        user = container.stream("Current User")
+    with compound.opened(draft.path, draft.folder) as container:
+        folder = _DUAL_FOLDER if container.has(f"{_DUAL_FOLDER}{_DOCUMENT}") else ""
+        user = container.stream(f"{folder}Current User")
         if user[12:16] == _ENCRYPTED_TOKEN:
             raise UnreadableError(PASSWORD_PROTECTED)
-        stream = memoryview(container.stream("PowerPoint Document"))
-        pictures = container.stream("Pictures")
-    _Presentation(stream, int.from_bytes(user[16:20], "little"), pictures, draft).write()
+        if container.has("PersistentStorage Directory") and not folder:
+            raise UnreadableError("files of PowerPoint 95 cannot be read; save the file as pptx")
+        stream = container.stream(folder + _DOCUMENT)
+        pictures = container.stream(f"{folder}Pictures")
+    # An embedded presentation does not say where its last save is.
+    last_save = int.from_bytes(user[16:20], "little") or stream.rfind(_SAVE_HEADER)
+    _Presentation(stream, last_save, pictures, draft).write()
 
 
 class _Presentation:
-    def __init__(self, stream: memoryview, last_edit: int, pictures: bytes, draft: Draft) -> None:
+    def __init__(self, stream: bytes, last_save: int, pictures: bytes, draft: Draft) -> None:
         self._stream = stream
         self._draft = draft
         self._picture_stream = pictures
-        self._offsets = self._directory(last_edit)
-        self._document = self._stored(self._at(last_edit).number(16))
+        self._offsets = self._directory(last_save)
+        self._document = self._stored(self._at(last_save).number(16))
         self._pictures = list(self._document.descendants(officeart.PICTURE_ENTRY))
+        # By id, until it is written: where an embedded object is stored.
+        self._objects = {entry.number(8): entry.number(16) for entry in self._document.descendants(_OBJECT)}
 
     def write(self) -> None:
         slides = self._entries(_SLIDES)
         self._draft.expect_pages(len(slides))
         notes = {entry.slide_id: entry for entry in self._entries(_NOTES)}
-        shared = [text for margins in self._document.children(_MARGINS) for text in _margins(margins)]
+        masters = {entry.slide_id: entry for entry in self._entries(_MASTERS)}
+        shared = _margins(self._document)
         for entry in slides:
             slide = self._stored(entry.location)
-            blocks = [*self._drawing(slide, entry.texts), *shared]
-            blocks += [text for margins in slide.children(_MARGINS) for text in _margins(margins)]
-            if page := notes.get(next(slide.children(_SLIDE_ATOM)).number(16)):
+            settings = next(slide.children(_SLIDE_ATOM))
+            blocks = self._drawing(slide, entry.texts)
+            if master := masters.pop(settings.number(12), None):
+                shared += _master_texts(self._stored(master.location))
+            blocks += [text for text in dict.fromkeys([*shared, *_margins(slide)]) if text not in blocks]
+            if page := notes.get(settings.number(16)):
                 blocks.append(
                     prose.speaker_notes(join_blocks(self._drawing(self._stored(page.location), page.texts)))
                 )
-            for data in slide.descendants(_TAG_DATA):
-                strings = (
-                    string for comment in data.children(_COMMENT) for string in comment.children(_STRING)
-                )
-                blocks += [
-                    prose.comment(_text(string)) for string in strings if string.instance == _COMMENT_TEXT
-                ]
-            self._draft.add_page(join_blocks(blocks))
+            self._draft.add_page(join_blocks([*blocks, *_comments(slide)]))
             shared = []
 
     def _at(self, offset: int) -> Record:
-        return next(records(self._stream[offset:]))
+        return next(records(memoryview(self._stream)[offset:]))
 
     def _stored(self, location: int) -> Record:
         return self._at(self._offsets[location])
 
-    def _directory(self, edit_offset: int) -> dict[int, int]:
+    def _directory(self, save_offset: int) -> dict[int, int]:
         """Each save appends what changed, so the latest place of an object counts."""
         offsets: dict[int, int] = {}
-        while edit_offset:
-            edit = self._at(edit_offset)
-            numbers = (number for (number,) in struct.iter_unpack("<I", self._at(edit.number(12)).body))
+        while save_offset > 0:
+            save = self._at(save_offset)
+            numbers = (number for (number,) in struct.iter_unpack("<I", self._at(save.number(12)).body))
             for run in numbers:
                 first, count = run & 0xFFFFF, run >> 20
                 for location, offset in zip(range(first, first + count), numbers, strict=False):
                     offsets.setdefault(location, offset)
-            edit_offset = edit.number(8) if edit.number(8) < edit_offset else 0
+            # Some saves name themselves as the one before.
+            previous = save.number(8)
+            save_offset = (
+                previous if previous < save_offset else self._stream.rfind(_SAVE_HEADER, 0, save_offset)
+            )
         return offsets
 
     def _entries(self, instance: int) -> list[_Entry]:
@@ -122,8 +136,20 @@ class _Presentation:
                 yield from self._group(member, texts)
                 continue
             yield _shape_text(member, texts)
-            if entry := officeart.picture_entry(member, self._pictures):
+            if text := self._object(member):
+                yield text
+            elif entry := officeart.picture_entry(member, self._pictures):
                 yield officeart.picture(entry, self._draft, self._picture_stream)
+
+    def _object(self, shape: Record) -> str:
+        reference = next(shape.descendants(_OBJECT_REFERENCE), None)
+        location = self._objects.pop(reference.number(), 0) if reference else 0
+        if location not in self._offsets:
+            return ""
+        stored = self._stored(location)
+        is_packed, body = stored.instance, stored.body
+        data = officeart.unpacked(body[4:], stored.number(), self._draft) if is_packed else bytes(body)
+        return self._draft.embedded(data, f"number {location}") if data else ""
 
     def _table(self, shapes: Sequence[Record], texts: Sequence[str]) -> str:
         # The table's lines are shapes too, with no area.
@@ -158,7 +184,7 @@ def _shape_text(shape: Record, placeholders: Sequence[str]) -> str:
             if record.kind == _TEXT_REFERENCE:
                 texts += placeholders[record.number() : record.number() + 1]
             _add_text(texts, record)
-    return join_blocks(texts)
+    return join_blocks([*texts, officeart.word_art(shape)])
 
 
 def _add_text(texts: list[str], record: Record) -> None:
@@ -175,5 +201,19 @@ def _text(record: Record) -> str:
     return join_blocks(text.replace("\v", "\n").split("\r")).strip()
 
 
-def _margins(margins: Record) -> list[str]:
-    return list(map(_text, margins.children(_STRING))) if margins.instance in (0, _SLIDE_MARGINS) else []
+def _margins(page: Record) -> list[str]:
+    return [_text(string) for margins in page.children(_MARGINS) for string in margins.children(_STRING)]
+
+
+def _master_texts(master: Record) -> Iterator[str]:
+    """What a master prints on its slides. Its other placeholders only prompt the author."""
+    for shape in master.descendants(SHAPE):
+        if all(placeholder.body[4] == _MASTER_FOOTER for placeholder in shape.descendants(_PLACEHOLDER)):
+            yield _shape_text(shape, ())
+
+
+def _comments(slide: Record) -> Iterator[str]:
+    for data in slide.descendants(_TAG_DATA):
+        for comment in data.children(_COMMENT):
+            strings = comment.children(_STRING)
+            yield from (prose.comment(_text(text)) for text in strings if text.instance == _COMMENT_TEXT)

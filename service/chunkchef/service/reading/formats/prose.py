@@ -15,10 +15,18 @@ _ROMAN = (
     (50, "l"), (40, "xl"), (10, "x"), (9, "ix"), (5, "v"), (4, "iv"), (1, "i"),
 )  # fmt: skip
 _MAX_SPELLED = 3999
-# The ticks and boxes of Wingdings, which mean something in a form, and the signs of Symbol.
-_FORM_SYMBOLS = {
+# By their codes, which files store from F000 on: the ticks and boxes of Wingdings, and the signs of Symbol.
+_SYMBOLS_START = 0xF000
+_DINGBATS = {
     0xFE: "☑", 0x52: "☑", 0xFD: "☒", 0x78: "☒", 0xA8: "☐", 0x6F: "☐", 0x71: "☐", 0xFC: "✓", 0xFB: "✗",
-    0x2D: "-", 0x2B: "+", 0xB0: "°", 0xB1: "±", 0xB3: "≥", 0xB4: "×", 0x6D: "µ", 0x20: " ",
+    0x20: " ",
+}  # fmt: skip
+_SIGNS = {
+    **{code: chr(code) for code in range(0x20, 0x40)},
+    **dict(enumerate("ΑΒΧΔΕΦΓΗΙϑΚΛΜΝΟΠΘΡΣΤΥςΩΞΨΖ", ord("A"))),
+    **dict(enumerate("αβχδεφγηιϕκλµνοπθρστυϖωξψζ", ord("a"))),
+    0x22: "∀", 0x24: "∃", 0x27: "∋", 0xA3: "≤", 0xAE: "→", 0xB0: "°", 0xB1: "±", 0xB3: "≥", 0xB4: "×",
+    0xB7: "•", 0xB9: "≠", 0xBB: "≈", 0xD6: "√",
 }  # fmt: skip
 _LINK_FIELD = re.compile(r'HYPERLINK\s+"([^"]+)"')
 
@@ -62,9 +70,10 @@ def raised(text: str) -> str:
     return text if "[^" in text else text.translate(_RAISED)
 
 
-def symbol(code: int) -> str:
-    """A character that Word took from a symbol font, whose codes start at F000."""
-    return _FORM_SYMBOLS.get(code & 0xFF, chr(code)) if code >> 8 == 0xF0 else chr(code)
+def symbols(text: str, font: str) -> str:
+    """`text` with real characters for those that only a symbol font can show."""
+    known = _SIGNS if font == "Symbol" else _DINGBATS
+    return "".join(known.get(ord(letter) - _SYMBOLS_START, letter) for letter in text)
 
 
 def checkbox(checked: bool) -> str:

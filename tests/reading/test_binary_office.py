@@ -1,0 +1,139 @@
+"""Binary Office files in forms that no program of today writes, built record by record."""
+
+import io
+import struct
+import zlib
+
+import olefile
+import pytest
+
+from chunkchef.service.errors import UnreadableError
+from tests.support.formats import document_of, sample, text_of
+from tests.support.outlook_files import compound_file
+
+
+def streams(name):
+    container = olefile.OleFileIO(io.BytesIO(sample(name)))
+    return {path[0]: container.openstream(path).read() for path in container.listdir() if len(path) == 1}
+
+
+def property_page(runs, entry_bytes):
+    """`runs` has the end of each run in the file, and its properties with their length."""
+    page = struct.pack(f"<{len(runs) + 1}I", 0x300, *(end for end, _ in runs))
+    page += b"".join(bytes([128 + 8 * n]).ljust(entry_bytes, b"\0") for n in range(len(runs)))
+    page = page.ljust(256, b"\0") + b"".join(stored.ljust(16, b"\0") for _, stored in runs)
+    return page.ljust(511, b"\0") + bytes([len(runs)])
+
+
+def test_word_95_has_its_tables_and_no_deletions():
+    plain, cell, row = b"\1\0\0", b"\2\0\0\x18\1", b"\3\0\0\x18\1\x19\1"
+    paragraphs = [
+        ("Rechnung für alte Büromöbel, Seite \x13PAGE\x141\x15\r", plain),
+        ("Ware\x07Rabatt\x07Preis\x07", cell),
+        ("\x07", row),
+        ("Tisch\x07\x0712,50\x07", cell),
+        ("\x07", row),
+    ]
+    text, runs = b"", []
+    for words, stored in paragraphs:
+        text += words.encode("cp1252")
+        runs.append((0x300 + len(text), stored))
+    deleted = 0x300 + text.index(b"alte")
+    main = bytearray(0x300) + text.ljust(0x100, b"\0")
+    struct.pack_into("<HH20xII", main, 0, 0xA5DC, 101, 0x300, 0x300 + len(text))
+    struct.pack_into("<4I", main, 0xB8, 0x200, 10, 0x20A, 10)
+    struct.pack_into("<8xH8xH", main, 0x200, 2, 3)
+    main += property_page([(deleted, b""), (deleted + 5, b"\2\x41\1")], 1) + property_page(runs, 7)
+    assert text_of(compound_file({"WordDocument": bytes(main)})) == (
+        "Rechnung für Büromöbel, Seite 1\n\n| Ware | Rabatt | Preis |\n|---|---|---|\n| Tisch |  | 12,50 |"
+    )
+
+
+def biff(kind, body=b""):
+    return struct.pack("<HH", kind, len(body)) + body
+
+
+def with_last_sheet_records(records):
+    workbook = streams("orders.xls")["Workbook"]
+    end = workbook.rindex(biff(0x0A))
+    return compound_file({"Workbook": workbook[:end] + records + workbook[end:]})
+
+
+def test_a_flawed_comment_and_a_charts_title_are_read():
+    box = biff(0x5D, struct.pack("<4H", 0x15, 18, 25, 77)) + biff(0x1B6, struct.pack("<10xH6x", 4))
+    comment = box + biff(0x3C, b"\0Late") + biff(0x1C, struct.pack("<5H", 90, 0, 0, 77, 0) + bytes(9))
+    chart = biff(0x809, struct.pack("<HH12x", 0x600, 0x20)) + biff(0x100D, b"\0\0\5\0Sales") + biff(0x0A)
+    assert text_of(with_last_sheet_records(chart + comment)).endswith("Sales\n\nComment: Late")
+
+
+def test_a_workbook_without_its_container():
+    assert text_of(streams("orders.xls")["Workbook"]) == text_of(sample("orders.xls"))
+    cells = biff(0x204, struct.pack("<4H", 0, 0, 0, 4) + b"Bolt") + biff(
+        0x203, struct.pack("<3Hd", 0, 1, 0, 2.5)
+    )
+    sheet = biff(0x409, struct.pack("<3H", 0, 0x10, 0)) + cells
+    assert text_of(sheet + biff(0x0A)).endswith("| Bolt | 2.5 |")
+    with pytest.raises(UnreadableError, match="truncated"):
+        text_of(sheet)
+
+
+def test_password_protected_workbooks_and_presentations():
+    start = biff(0x809, struct.pack("<HH12x", 0x600, 5))
+    workbook = {"Workbook": start + biff(0x2F, bytes(6)) + biff(0x0A)}
+    slides = streams("review.ppt") | {"Current User": bytes(12) + b"\xdf\xc4\xd1\xf3"}
+    for tree in (workbook, slides):
+        with pytest.raises(UnreadableError, match="password-protected"):
+            text_of(compound_file(tree))
+
+
+def test_a_presentation_that_is_saved_for_powerpoint_95_too():
+    old = {"PowerPoint Document": bytes(64), "PersistentStorage Directory": bytes(8)}
+    both = compound_file(old | {"PP97_DUALSTORAGE": streams("review.ppt")})
+    assert text_of(both) == text_of(sample("review.ppt"))
+    with pytest.raises(UnreadableError, match="PowerPoint 95"):
+        text_of(compound_file(old))
+
+
+def record(kind, *children, instance=0, body=None):
+    data = b"".join(children) if body is None else body
+    return struct.pack("<HHI", instance << 4 | (0xF if body is None else 0), kind, len(data)) + data
+
+
+def presentation(packed_object):
+    """One slide with WordArt and an object, under a master with a notice and a prompt."""
+
+    def numbers(kind, *values):
+        return record(kind, body=struct.pack(f"<{len(values)}I", *values))
+
+    def text(words, *more):
+        return record(0xF004, *more, record(0xF00D, numbers(0xF9F, 4), record(0xFA8, body=words)))
+
+    art = record(0xF00B, instance=1, body=struct.pack("<HI", 0x80C0, 8) + "PAID".encode("utf-16-le"))
+    shapes = record(0xF003, record(0xF004, art), record(0xF004, record(0xF011, numbers(0xBC1, 7))))
+    prompt = text(b"Click to edit", record(0xF011, numbers(0xBC3, 0, 1)))
+    stored = [
+        record(
+            0x3E8,
+            numbers(0xFC3, 0, 0, 7, 0, 4),
+            record(0xFF0, numbers(0x3F3, 2, 0, 0, 256)),
+            record(0xFF0, numbers(0x3F3, 3, 0, 0, 900), instance=1),
+        ),
+        record(0x3EE, numbers(0x3EF, 0, 0, 0, 900, 0), shapes),
+        record(0x3F8, record(0xF003, text(b"Confidential"), prompt)),
+        record(0x1011, instance=1, body=struct.pack("<I", 1_000_000) + packed_object),
+    ]
+    offsets = [sum(map(len, stored[:n])) for n in range(5)]
+    save = numbers(0xFF5, 0, 0, 0, offsets[4], 1, 0, 0)
+    stream = b"".join(stored) + numbers(0x1772, 4 << 20 | 1, *offsets[:4]) + save
+    return compound_file({"PowerPoint Document": stream})
+
+
+def test_a_slide_has_its_word_art_objects_and_masters_text():
+    workbook = sample("orders.xls")
+    assert text_of(presentation(zlib.compress(workbook))) == f"PAID\n\n{text_of(workbook)}\n\nConfidential"
+
+
+def test_a_damaged_object_costs_nothing_else():
+    document = document_of(presentation(b"damaged"))
+    assert document.text == "PAID\n\nConfidential"
+    assert "damaged" in document.warnings[0]
