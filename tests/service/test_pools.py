@@ -19,12 +19,17 @@ OWNER = Owner("account")
 async def pool():
     made = Pool(name="reader", workers=2, timeout_seconds=3, memory_bytes=1 << 30)
     yield made
-    await made.close()
+    made.close()
 
 
 @pytest.mark.parametrize(
     ("task", "cause"),
-    [((os.abort,), "crashed"), ((time.sleep, 60), "took over 3 s"), ((bytearray, 2 << 30), "MEMORY_BYTES")],
+    [
+        ((os.abort,), "crashed"),
+        ((time.sleep, 60), "took over 3 s"),
+        ((bytearray, 2 << 30), "MEMORY_BYTES"),
+        ((int, "words"), "failed with ValueError"),
+    ],
 )
 async def test_a_bad_task_fails_alone_with_its_cause(pool, task, cause):
     bad, *good = await asyncio.gather(
@@ -42,6 +47,18 @@ async def test_an_idle_worker_that_is_killed_costs_nothing(pool):
         os.kill(await pool.run(OWNER, os.getpid), signal.SIGKILL)
         await asyncio.sleep(0.3)
         assert await asyncio.gather(*(pool.run(OWNER, abs, -1) for _ in range(6))) == [1] * 6
+
+
+async def test_workers_killed_in_the_middle_of_large_messages_leave_no_task_waiting(pool):
+    data = bytes(4 << 20)
+    work = asyncio.gather(*(pool.run(OWNER, bytes, data) for _ in range(40)), return_exceptions=True)
+    for _ in range(5):
+        pid = await pool.run(Owner("another"), os.getpid)
+        await asyncio.sleep(0.002)
+        os.kill(pid, signal.SIGKILL)
+    outcomes = await work
+    assert all(each == data or isinstance(each, WorkerError) for each in outcomes)
+    assert outcomes.count(data) >= 38
 
 
 def test_a_reader_that_hangs_fails_its_file_alone(tmp_path):
@@ -79,12 +96,15 @@ async def test_one_account_never_holds_all_and_a_cancelled_waiter_holds_nothing(
             inside.append(account)
             await asyncio.Event().wait()
 
-    tasks = [asyncio.create_task(use(*each)) for each in [("a", 100), ("a", 1), ("b", 1), ("c", 2), ("d", 3)]]
+    tasks = [
+        asyncio.create_task(use(*each))
+        for each in [("a", 100), ("a", 1), ("a", 1), ("a", 1), ("b", 9), ("c", 1), ("d", 1)]
+    ]
     await asyncio.sleep(0.01)
-    assert inside == ["a", "b"]
-    for task in (tasks[1], tasks[3], tasks[0]):
+    assert inside == ["a", "a", "a", "b"]
+    for task in (tasks[3], tasks[5], tasks[0]):
         task.cancel()
     await asyncio.sleep(0.01)
-    assert inside == ["a", "b", "d"]
+    assert inside[4:] == ["d"]
     for task in tasks:
         task.cancel()

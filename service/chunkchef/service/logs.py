@@ -2,11 +2,12 @@
 
 import logging
 import sys
-import traceback
 from collections.abc import MutableMapping
 from typing import Any
 
 import structlog
+
+from chunkchef.service.errors import Bug
 
 
 def _describe_exception(
@@ -18,9 +19,8 @@ def _describe_exception(
     if isinstance(error, BaseException):
         while isinstance(error, BaseExceptionGroup):
             error = error.exceptions[0]
-        line["exception"] = type(error).__name__
-        frames = traceback.extract_tb(error.__traceback__)
-        line["traceback"] = [f"{frame.filename}:{frame.lineno} {frame.name}" for frame in frames]
+        bug = Bug.of(error)
+        line.update(exception=bug.kind, traceback=bug.places)
     return line
 
 

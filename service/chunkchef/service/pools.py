@@ -1,26 +1,71 @@
-"""Warm, killable process pools, so that no file or schema can stall or crash the service."""
+"""Warm, killable process pools, so that no file or schema can stall or crash the service.
+
+Each worker has a socket of its own. In pools whose workers share one pipe, a worker that is killed in the
+middle of a message leaves the other tasks waiting for ever.
+"""
 
 import asyncio
+import os
+import pickle
+import signal
+import socket
 from collections.abc import Callable
-from concurrent.futures.process import BrokenProcessPool
-from typing import ParamSpec, TypeVar
+from contextlib import suppress
+from typing import ParamSpec, Self, TypeVar, cast
 
-from pebble import ProcessExpired, ProcessPool
+import structlog
 
 from chunkchef.service import metrics
-from chunkchef.service.errors import ChunkChefError
+from chunkchef.service.errors import Bug, ChunkChefError
+from chunkchef.service.limits import MIB
 from chunkchef.service.turns import Owner, Turns
-from chunkchef.service.workers import CONTEXT, prepare_worker
+from chunkchef.service.workers import CONTEXT, LENGTH, serve
 
 P = ParamSpec("P")
 T = TypeVar("T")
 
-# One task waits behind each running one, so a worker never idles while the event loop is busy.
-_TASKS_PER_WORKER = 2
+log = structlog.get_logger()
 
 
 class WorkerError(ChunkChefError):
     """A worker crashed, or passed its time or memory cap."""
+
+
+class _Worker:
+    def __init__(self, pid: int, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        self._pid = pid
+        self._reader = reader
+        self._writer = writer
+
+    @classmethod
+    async def start(cls, memory_bytes: int) -> Self:
+        ours, theirs = socket.socketpair()
+
+        def fork() -> int:
+            with theirs:
+                process = CONTEXT.Process(target=serve, args=(theirs, memory_bytes), daemon=True)
+                process.start()
+            return cast(int, process.pid)
+
+        # The first fork waits for the fork server's imports.
+        pid = await asyncio.to_thread(fork)
+        return cls(pid, *await asyncio.open_unix_connection(sock=ours, limit=MIB))
+
+    @property
+    def is_alive(self) -> bool:
+        return not (self._reader.at_eof() or self._writer.is_closing())
+
+    async def exchange(self, task: bytes) -> bytes:
+        self._writer.writelines([LENGTH.pack(len(task)), task])
+        [size] = LENGTH.unpack(await self._reader.readexactly(LENGTH.size))
+        return await self._reader.readexactly(size)
+
+    def kill(self) -> None:
+        # With its group, for the programs that it started. A dead worker's id may be another's by now.
+        if self.is_alive:
+            with suppress(OSError):
+                os.killpg(self._pid, signal.SIGKILL)
+        self._writer.transport.abort()
 
 
 class Pool:
@@ -29,45 +74,57 @@ class Pool:
         self._name = name
         self._timeout_seconds = timeout_seconds
         self._memory_bytes = memory_bytes
-        self._turns = Turns(workers * _TASKS_PER_WORKER)
-        self._starting = asyncio.Lock()
-        self._pool: ProcessPool | None = None
+        self._turns = Turns(workers)
+        # The last one used is the next, so a light load stays on one warm worker.
+        self._idle: list[_Worker] = []
 
-    async def start(self) -> ProcessPool:
-        async with self._starting:
-            if self._pool is None:
-                pool = ProcessPool(self.workers, 0, prepare_worker, [self._memory_bytes], CONTEXT)
-                # Asking starts the workers, which waits for the fork server's imports.
-                await asyncio.to_thread(lambda: pool.active)
-                self._pool = pool
-            return self._pool
+    async def start(self) -> None:
+        """Without this, workers start as they are needed."""
+        for _ in range(self.workers):
+            self._idle.append(await _Worker.start(self._memory_bytes))
+
+    def close(self) -> None:
+        while self._idle:
+            self._idle.pop().kill()
 
     async def run(self, owner: Owner, function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
         async with self._turns.hold(owner):
+            task = pickle.dumps((function, args, kwargs))
             try:
-                try:
-                    return await self._attempt(function, *args, **kwargs)
-                except (ProcessExpired, BrokenProcessPool):
-                    # The worker may have been killed from outside, which is no fault of this task.
-                    metrics.WORKER_FAULTS.inc()
-                    return await self._attempt(function, *args, **kwargs)
-            except (ProcessExpired, BrokenProcessPool):
-                cause = "crashed"
+                # Twice, as the worker may have been killed from outside, through no fault of this task.
+                reply = await self._attempt(task) or await self._attempt(task)
             except TimeoutError:
-                cause = f"took over {self._timeout_seconds:g} s (CHUNKCHEF_WORKER_TIMEOUT_SECONDS)"
-            except MemoryError:
-                cause = f"needed over {self._memory_bytes:,} bytes (CHUNKCHEF_WORKER_MEMORY_BYTES)"
+                raise self._fault(
+                    f"took over {self._timeout_seconds:g} s (CHUNKCHEF_WORKER_TIMEOUT_SECONDS)"
+                ) from None
+        if reply is None:
+            raise self._fault("crashed")
+        match outcome := pickle.loads(reply):
+            case MemoryError():
+                raise self._fault(f"needed over {self._memory_bytes:,} bytes (CHUNKCHEF_WORKER_MEMORY_BYTES)")
+            case Bug(kind=kind, places=places):
+                log.error("unexpected error", exception=kind, traceback=places)
+                raise self._fault(f"failed with {kind}")
+            case ChunkChefError():
+                raise outcome
+        return cast(T, outcome)
+
+    async def _attempt(self, task: bytes) -> bytes | None:
+        """None if the worker died."""
+        self._idle = [worker for worker in self._idle if worker.is_alive]
+        worker = self._idle.pop() if self._idle else await _Worker.start(self._memory_bytes)
+        reply = None
+        try:
+            with suppress(EOFError, ConnectionError):
+                async with asyncio.timeout(self._timeout_seconds):
+                    reply = await worker.exchange(task)
+        finally:
+            if reply is None:
+                worker.kill()
+            else:
+                self._idle.append(worker)
+        return reply
+
+    def _fault(self, cause: str) -> WorkerError:
         metrics.WORKER_FAULTS.inc()
-        raise WorkerError(f"the {self._name} {cause}")
-
-    async def _attempt(self, function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
-        if self._pool is not None and not self._pool.active:
-            await self.close()
-        pool = self._pool or await self.start()
-        return await asyncio.wrap_future(pool.schedule(function, args, kwargs, self._timeout_seconds))
-
-    async def close(self) -> None:
-        pool, self._pool = self._pool, None
-        if pool is not None:
-            pool.stop()
-            await asyncio.to_thread(pool.join)
+        return WorkerError(f"the {self._name} {cause}")

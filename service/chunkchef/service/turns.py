@@ -22,13 +22,17 @@ class Turns:
         """`account_share` keeps room for others where a holder may wait on the outside for long."""
         self._free = capacity
         self._account_capacity = max(1, int(capacity * account_share))
+        # What is kept for others must fit any one of them, or all would wait behind that one.
+        self._largest = capacity - self._account_capacity or capacity
         self._held: Counter[str] = Counter()
         # Dicts keep order, so moving a key to the end sends it to the back of the line.
         self._lines: dict[str, dict[str, deque[_Waiter]]] = {}
 
     @asynccontextmanager
     async def hold(self, owner: Owner, amount: int = 1) -> AsyncIterator[None]:
-        waiter = _Waiter(min(amount, self._account_capacity), asyncio.get_running_loop().create_future())
+        waiter = _Waiter(
+            min(amount, self._largest, self._account_capacity), asyncio.get_running_loop().create_future()
+        )
         self._lines.setdefault(owner.account_id, {}).setdefault(owner.job_id, deque()).append(waiter)
         self._grant()
         try:

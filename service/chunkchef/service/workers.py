@@ -1,15 +1,22 @@
-"""What a worker process is: where it is forked from and how it is kept in bounds."""
+"""What a worker process is: where it is forked from, how it is kept in bounds, and its loop."""
 
 import contextlib
 import multiprocessing
 import os
+import pickle
 import resource
 import signal
+import socket
+import struct
 import threading
 from multiprocessing import forkserver
 
+from chunkchef.service.errors import Bug, ChunkChefError
+
 # Forking the service itself would copy gRPC's threads and crash.
 CONTEXT = multiprocessing.get_context("forkserver")
+# Each message between the service and a worker starts with its size.
+LENGTH = struct.Struct("<Q")
 # Workers give way to the event loop, so the API stays quick while every core converts.
 _NICENESS = 10
 
@@ -25,11 +32,30 @@ def start_fork_server() -> None:
         signal.signal(signal.SIGINT, handler)
 
 
-def prepare_worker(memory_bytes: int) -> None:
+def serve(connection: socket.socket, memory_bytes: int) -> None:
+    _prepare(memory_bytes)
+    with connection.makefile("rwb") as stream:
+        while header := stream.read(LENGTH.size):
+            reply = _perform(stream.read(LENGTH.unpack(header)[0]))
+            stream.writelines([LENGTH.pack(len(reply)), reply])
+            stream.flush()
+            del reply
+
+
+def _perform(task: bytes) -> bytes:
+    try:
+        function, args, kwargs = pickle.loads(task)
+        return pickle.dumps(function(*args, **kwargs))
+    except (ChunkChefError, MemoryError) as error:
+        return pickle.dumps(error)
+    except Exception as error:
+        return pickle.dumps(Bug.of(error))
+
+
+def _prepare(memory_bytes: int) -> None:
     os.nice(_NICENESS)
     # A signal to the service's process group is for the service, which stops its workers in order.
     os.setpgid(0, 0)
-    signal.signal(signal.SIGTERM, signal.SIG_DFL)
     # Libraries print what they cannot parse, and document text must stay out of the log and off stdout.
     nowhere = os.open(os.devnull, os.O_WRONLY)
     os.dup2(nowhere, 1)

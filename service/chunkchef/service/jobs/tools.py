@@ -51,14 +51,9 @@ async def opened_tools(settings: Settings, store: Store) -> AsyncIterator[Tools]
                 timeout_seconds=settings.worker_timeout_seconds,
                 memory_bytes=settings.worker_memory_bytes,
             )
-            pools.append(made)
+            stack.callback(made.close)
             return made
 
-        async def close_pools() -> None:
-            await asyncio.gather(*(each.close() for each in pools))
-
-        pools: list[Pool] = []
-        stack.push_async_callback(close_pools)
         session = await stack.enter_async_context(guarded_session(settings.allowed_networks))
         providers = Providers(
             session,
