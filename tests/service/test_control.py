@@ -252,3 +252,15 @@ def test_a_cancel_whose_caller_hangs_up_still_ends_the_job(running, node, web):
     eventually(lambda: not running.query("SELECT id FROM jobs WHERE cancelled AND finished_at IS NULL"), 10)
     for job in node.jobs.List(pb.ListJobsRequest(page_size=30)).jobs:
         assert node.jobs.Cancel(pb.CancelJobRequest(id=job.id)).error == "cancelled"
+
+
+def test_paging_a_running_job_never_passes_over_a_file(node, simulator):
+    simulator.fault = lambda call: faults.never_answer() if "slow" in call.chunk else None
+    sources = [node.upload("a.txt", text) for text in ("slow", "quick", "quick")]
+    job = node.create(source_urls=sources, **jobs.asking(simulator))
+    eventually(lambda: len(node.result(job.id).ocr) == 2)
+    pages = [node.result(job.id, page_size=1)]
+    node.jobs.Cancel(pb.CancelJobRequest(id=job.id))
+    while token := pages[-1].next_page_token:
+        pages.append(node.result(job.id, page_size=1, page_token=token))
+    assert [row.file for page in pages for row in page.ocr] == sources

@@ -99,7 +99,8 @@ def test_any_node_answers_for_any_job(cluster, simulator):
     elsewhere = type(key)(other.channel, key.key)
     [only] = elsewhere.accounts.ListKeys(accounts_pb.ListKeysRequest()).keys
     key.accounts.RevokeKey(accounts_pb.RevokeKeyRequest(id=only.id))
-    jobs.refusal("UNAUTHENTICATED", eventually, lambda: not elsewhere.jobs.List(pb.ListJobsRequest()))
+    # Sooner than the other node's cache would forget the key by itself.
+    jobs.refusal("UNAUTHENTICATED", eventually, lambda: not elsewhere.jobs.List(pb.ListJobsRequest()), 3)
 
 
 def test_a_job_that_keeps_killing_its_node_is_given_up(tmp_path, simulator):

@@ -73,3 +73,11 @@ def test_logs_are_json_with_job_ids_and_metrics_count_the_work(tmp_path, simulat
     assert 'chunkchef_jobs_ended_total{status="complete"} 1.0' in metrics
     assert "chunkchef_model_calls_total 1.0" in metrics
     assert 'chunkchef_rpcs_total{code="OK",method="Create"} 1.0' in metrics
+
+
+def test_a_node_with_another_secret_key_or_a_wrong_address_does_not_start(cluster):
+    [node] = cluster.start()
+    node.kill()
+    assert "CHUNKCHEF_SECRET_KEY" in start_and_fail(node, secret_key="another key, mistyped")
+    assert "CHUNKCHEF_STORAGE_URL" in start_and_fail(node, storage_url="s3://no-such-bucket")
+    assert "does not exist" in start_and_fail(node, database_url=cluster.postgres.url("missing"))

@@ -188,7 +188,7 @@ class GetResultRequest(_message.Message):
     file: _builtins.str
     """Only this file, as in `ocr[].file`."""
     page_size: _builtins.int
-    """How many files to return; all if unset."""
+    """How many files to return; all if unset. While the job runs, a page ends before the first unfinished file."""
     page_token: _builtins.str
     """The `next_page_token` of the page before."""
     def __init__(

@@ -71,6 +71,14 @@ class Document(Struct, frozen=True, kw_only=True, omit_defaults=True):
                 offset += len(page.text) + len(PAGE_SEPARATOR)
         return starts
 
+    def excerpt(self, start: int, end: int) -> tuple[int, "Document"]:
+        """A document without boxes whose text covers `text[start:end]`, and where in `text` it begins."""
+        # Wider than a separator, so both ends fall in a page.
+        start, end = start - len(PAGE_SEPARATOR) - 1, end + len(PAGE_SEPARATOR) + 1
+        met = [(at, page) for at, page in self.page_starts() if at < end and at + len(page.text) > start]
+        pages = [Page(number=page.number, text=page.text[max(start - at, 0) : end - at]) for at, page in met]
+        return max(start, met[0][0]), Document(format=self.format, pages=tuple(pages))
+
 
 class Chunk(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """What a model is shown: `Document.text[start:end]` with the headings and header it stands under."""
@@ -80,6 +88,9 @@ class Chunk(Struct, frozen=True, kw_only=True, omit_defaults=True):
     end: int
     # `Document.text[start:start + shared]` also ends the chunk before: at most one row or short block.
     shared: int = 0
+
+    def moved(self, by: int) -> "Chunk":
+        return Chunk(text=self.text, start=self.start + by, end=self.end + by, shared=self.shared)
 
 
 class Picture(Struct, frozen=True, kw_only=True):

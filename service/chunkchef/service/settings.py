@@ -62,7 +62,7 @@ class Settings(_Environment):
     secret_key: SecretStr | None = Field(default=None, min_length=_MIN_SECRET_KEY_CHARS)
 
     grpc_addr: str = "127.0.0.1:50051"
-    metrics_addr: str = ""
+    metrics_addr: str = Field(default="", pattern=r"^(.*:[0-9]{1,5})?$")
     tls_cert: FilePath | None = None
     tls_key: FilePath | None = None
     max_recv_msg_bytes: PositiveInt = 20 * MIB

@@ -1,5 +1,6 @@
 """JobService. The protos document each method."""
 
+import asyncio
 import re
 from collections.abc import AsyncGenerator, AsyncIterator
 
@@ -20,13 +21,22 @@ from chunkchef.v1 import job_service_pb2 as pb
 from chunkchef.v1.job_pb2 import Job
 
 MAX_WAIT_SECONDS = 60
+_UPLOAD_STALL_SECONDS = 300
 _DEFAULT_LIST_SIZE = 50
 _MAX_LIST_SIZE = 1_000
 _LIST_TOKEN = re.compile(r"([0-9]{1,18})_([0-9a-f-]{36})")
-_RESULT_TOKEN = re.compile(r"[0-9]{1,9}")
+_RESULT_TOKEN = re.compile(r"-1|[0-9]{1,9}")
 _BAD_TOKEN = "pageToken: not a token that this call returned"
 # The years 1 to 9999, which is all that a Timestamp may hold.
 _TIMESTAMP_SECONDS = range(-62_135_596_800, 253_402_300_800)
+
+
+async def _next_block(requests: AsyncIterator[pb.UploadRequest]) -> pb.UploadRequest | None:
+    try:
+        async with asyncio.timeout(_UPLOAD_STALL_SECONDS):
+            return await anext(requests, None)
+    except TimeoutError:
+        raise InvalidInputError(f"the upload sent nothing for {_UPLOAD_STALL_SECONDS} s") from None
 
 
 class JobService:
@@ -61,14 +71,14 @@ class JobService:
         return await viewing.encoded_result(self._store.records, job, request, int(request.page_token or -1))
 
     async def Upload(self, account_id: str, requests: AsyncIterator[pb.UploadRequest]) -> pb.UploadResponse:
-        first = await anext(requests, pb.UploadRequest())
+        first = await _next_block(requests) or pb.UploadRequest()
         require(first.name.strip(), "name", "is required in the first message")
         require("\0" not in first.name, "name", "holds a NUL character")
         check_name(first.name, "name")
 
         async def blocks() -> AsyncIterator[bytes]:
             yield first.data
-            async for request in requests:
+            while request := await _next_block(requests):
                 require(request.name in ("", first.name), "name", "differs from that of the first message")
                 yield request.data
 

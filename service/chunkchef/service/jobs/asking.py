@@ -7,7 +7,7 @@ from msgspec import structs
 
 from chunkchef.service import answers, chunking
 from chunkchef.service.answers import Verdict
-from chunkchef.service.documents import Chunk, Document
+from chunkchef.service.documents import Chunk
 from chunkchef.service.errors import LimitError
 from chunkchef.service.jobs.calls import Call, Line
 from chunkchef.service.jobs.conclusion import Asked
@@ -110,11 +110,13 @@ class Asking:
     async def _halves(self, task: _Task) -> tuple[Chunk, Chunk] | None:
         if task.path.count(".") >= MAX_HALVINGS:
             return None
-        document = self._plan.document
-        pages = tuple(structs.replace(page, boxes=b"") for page in document.pages)
-        text_only = Document(format=document.format, pages=pages)
+        # A worker gets only the chunk's part of the document, or a long file would cost its square.
+        offset, excerpt = self._plan.document.excerpt(task.chunk.start, task.chunk.end)
         async with self._run.unless_halted():
-            return await self._run.tools.checkers.run(self._run.owner, chunking.halve, text_only, task.chunk)
+            halves = await self._run.tools.checkers.run(
+                self._run.owner, chunking.halve, excerpt, task.chunk.moved(-offset)
+            )
+        return halves and (halves[0].moved(offset), halves[1].moved(offset))
 
     def _fingerprint(self, task: _Task, *what: object) -> bytes:
         model, prompt = self._request.neural, self._request.prompts[task.prompt_index]

@@ -21,7 +21,7 @@ from chunkchef.service.storage.queue import WEBHOOKS, Ticket
 
 # Small helpings, so that nodes share a burst of jobs.
 _TAKEN_AT_ONCE = 32
-_MAX_DELIVERIES = 256
+_MAX_DELIVERIES = 1_024
 # An account may hold three times the places that are free: three quarters of a node alone, less in company.
 _HELD_PER_FREE_PLACE = 3
 # The share of the memory budget for running jobs' requests. A large request takes several places.

@@ -6,7 +6,7 @@ from chunkchef.service.errors import InvalidInputError, NotFoundError
 from chunkchef.service.jobs import pieces
 from chunkchef.service.jobs.pieces import Tally
 from chunkchef.service.jobs.tools import Tools
-from chunkchef.service.storage.records import WHOLE_JOB, Records
+from chunkchef.service.storage.records import Records
 from chunkchef.service.storage.tables import results
 from chunkchef.service.turns import Owner
 from chunkchef.v1.job_pb2 import Job
@@ -30,12 +30,16 @@ async def encoded_result(records: Records, job: Job, request: GetResultRequest, 
     """A JobResult. Protobuf messages written one after another parse as their union."""
     size, columns = request.page_size, _COLUMNS.get(request.view, _ALL_COLUMNS)
     rows = await records.results(job.id, columns, file=request.file, after=after, count=size and size + 1)
-    if request.file and not rows and job.HasField("finished_at"):
-        raise NotFoundError(_NO_SUCH_FILE)
+    is_running = not job.HasField("finished_at")
+    if not rows and not is_running and after < 0 and (request.file or job.progress.files_done):
+        raise NotFoundError(_NO_SUCH_FILE if request.file else "no such job")
     head = JobResult(job=job)
-    if size and len(rows) > size and rows[size].position != WHOLE_JOB:
-        rows = rows[:size]
-        head.next_page_token = str(rows[-1].position)
+    if size and not request.file:
+        # Files finish out of order, and a token must not pass over one that is still running.
+        page = [row for at, row in enumerate(rows[:size], after + 1) if row.position == at]
+        last = after + len(page)
+        if last + 1 < job.progress.files_total and (is_running or len(page) == size):
+            rows, head.next_page_token = page, str(last)
     parts = [head.SerializeToString()]
     for row in rows:
         stored = row._asdict()

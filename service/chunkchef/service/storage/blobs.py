@@ -15,6 +15,9 @@ MISSING = "the stored file is gone; with several nodes, all need the same CHUNKC
 
 
 class Blobs(Protocol):
+    async def check(self) -> None:
+        """Finds a wrong address at the start, not at the first upload."""
+
     async def put(self, files: Mapping[str, Path]) -> None:
         """Stores scratch files durably under their keys, and may move them to do so."""
 
@@ -47,7 +50,9 @@ def disk_faults() -> Iterator[None]:
 class FolderBlobs:
     def __init__(self, root: Path) -> None:
         self._root = root
-        root.mkdir(mode=0o700, parents=True, exist_ok=True)
+
+    async def check(self) -> None:
+        await asyncio.to_thread(self._root.mkdir, mode=0o700, parents=True, exist_ok=True)
 
     async def put(self, files: Mapping[str, Path]) -> None:
         with disk_faults():

@@ -25,10 +25,11 @@ def _bucket_faults() -> Iterator[None]:
     with disk_faults():
         try:
             yield
-        except FileNotFoundError:
-            raise UnreadableError(MISSING) from None
-        except BaseError as error:
-            raise UnavailableError(f"the file store is unavailable ({type(error).__name__})") from error
+        except (BaseError, FileNotFoundError) as error:
+            cause = type(error).__name__
+            raise UnavailableError(
+                f"the file store (CHUNKCHEF_STORAGE_URL) is unavailable: {cause}"
+            ) from error
 
 
 class BucketBlobs:
@@ -41,6 +42,10 @@ class BucketBlobs:
         )
         self._scratch = scratch
         self._transfers = asyncio.Semaphore(_TRANSFERS)
+
+    async def check(self) -> None:
+        with _bucket_faults():
+            await self._store.list_with_delimiter_async()
 
     async def put(self, files: Mapping[str, Path]) -> None:
         async def put_one(key: str, path: Path) -> None:
@@ -56,7 +61,11 @@ class BucketBlobs:
         try:
             async with self._transfers:
                 with _bucket_faults(), path.open("wb") as file:
-                    async for block in (await self._store.get_async(key)).stream(min_chunk_size=MIB):
+                    try:
+                        found = await self._store.get_async(key)
+                    except FileNotFoundError:
+                        raise UnreadableError(MISSING) from None
+                    async for block in found.stream(min_chunk_size=MIB):
                         await asyncio.to_thread(file.write, block)
             yield path
         finally:

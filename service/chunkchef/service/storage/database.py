@@ -27,8 +27,8 @@ _SQLITE_PRAGMAS = ("journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON", "s
 _POSTGRES_CONNECTIONS = 10
 _POSTGRES_CONNECT_SECONDS = 10
 _POSTGRES_STATEMENT_SECONDS = 120
-# SQLSTATE classes: connection, read-only or idle transaction, deadlock, resources, shutdown, system.
-_PASSING_STATES = ("08", "25", "40", "53", "55", "57", "58")
+# SQLSTATE classes: connection, idle transaction, login, no such database, deadlock, resources, shutdown.
+_PASSING_STATES = ("08", "25", "28", "3D", "40", "53", "55", "57", "58")
 
 
 class Transaction:

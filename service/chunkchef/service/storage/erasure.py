@@ -1,5 +1,6 @@
 """Deletes jobs and uploads for good: on request, by retention, and after a crash in between."""
 
+import asyncio
 from collections.abc import Sequence
 
 from sqlalchemy import ColumnElement, delete, exists, select
@@ -22,10 +23,12 @@ class Erasure:
     def __init__(self, database: Database, blobs: Blobs) -> None:
         self._database = database
         self._blobs = blobs
+        # Deletes queue on their account's row, and must not take all connections with them.
+        self._one_at_a_time = asyncio.Lock()
 
     async def erase_jobs(self, account_id: str, job_ids: Sequence[str]) -> None:
         used = select(job_uploads.c.upload_id).where(job_uploads.c.job_id.in_(job_ids))
-        async with self._database.transaction() as transaction:
+        async with self._one_at_a_time, self._database.transaction() as transaction:
             await lock_accounts(transaction, {account_id})
             upload_ids = {row.upload_id for row in await transaction.execute(used)}
             await transaction.execute(delete(jobs).where(jobs.c.id.in_(job_ids)))

@@ -9,8 +9,7 @@ from typing import Any
 
 from sqlalchemy import func, select
 
-from chunkchef.service.errors import UnavailableError
-from chunkchef.service.storage.database import Transaction, passing_faults
+from chunkchef.service.storage.database import Transaction
 
 _CHANNEL = "chunkchef"
 # A notice holds at most 8,000 bytes.
@@ -76,7 +75,8 @@ class Events:
 
     async def listen(self, connect: Callable[[], Awaitable[Any]]) -> None:
         while True:
-            with suppress(UnavailableError), passing_faults():
+            # Whatever went wrong, the dispatcher meets it too and reports it.
+            with suppress(Exception):
                 await self._listen_until_closed(await connect())
             await asyncio.sleep(_RECONNECT_SECONDS)
 

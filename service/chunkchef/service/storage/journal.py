@@ -21,8 +21,8 @@ from chunkchef.service.storage.queue import WEBHOOKS, Queue, Ticket
 from chunkchef.service.storage.tables import jobs, now, pieces, requests, results, webhooks
 from chunkchef.v1.job_pb2 import Job
 
-# A commit costs as much CPU as reading half an invoice, so the next one waits this long for company.
-_COMMIT_GAP_SECONDS = 0.04
+# A commit costs as much CPU as a third of an invoice, so the next one waits this long for company.
+_COMMIT_GAP_SECONDS = 0.01
 _MAX_WAITING_BYTES = 64 * MIB
 
 _IDS: Any = bindparam("ids", expanding=True)

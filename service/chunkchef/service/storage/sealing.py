@@ -9,8 +9,11 @@ from pathlib import Path
 
 from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
+from sqlalchemy import delete, exists, select
 
 from chunkchef.service.errors import ChunkChefError
+from chunkchef.service.storage.database import Database
+from chunkchef.service.storage.tables import requests, secret_key_check, webhooks
 
 _NONCE_BYTES = 12
 
@@ -33,6 +36,21 @@ class Sealer:
 
     def digest(self, data: bytes) -> bytes:
         return hmac.digest(self._digest_key, data, hashlib.sha256)
+
+
+async def check_secret_key(database: Database, sealer: Sealer) -> None:
+    """With the wrong key, a node would fail every job that it took. A lone, idle one may change its key."""
+    ours = sealer.digest(b"check")
+    async with database.transaction() as transaction:
+        if not database.is_shared:
+            await transaction.execute(delete(secret_key_check).where(~exists(requests), ~exists(webhooks)))
+        await transaction.execute(database.insert_new(secret_key_check), {"id": 1, "digest": ours})
+        [row] = await transaction.execute(select(secret_key_check.c.digest))
+    if row.digest != ours:
+        raise ChunkChefError(
+            "CHUNKCHEF_SECRET_KEY is not the key that this database was used with. Restore that key, or give "
+            "up its unfinished jobs: stop all nodes and run `DELETE FROM secret_key_check` in the database"
+        )
 
 
 def folder_secret_key(data_dir: Path) -> str:

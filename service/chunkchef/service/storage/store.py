@@ -19,7 +19,7 @@ from chunkchef.service.storage.outbox import Outbox
 from chunkchef.service.storage.queue import MemoryQueue, Queue
 from chunkchef.service.storage.records import Records
 from chunkchef.service.storage.schema import migrate
-from chunkchef.service.storage.sealing import Sealer, folder_secret_key
+from chunkchef.service.storage.sealing import Sealer, check_secret_key, folder_secret_key
 from chunkchef.service.storage.uploads import Uploads
 
 
@@ -86,6 +86,8 @@ async def opened_store(settings: Settings) -> AsyncIterator[Store]:
             settings, database, events, queue, stack.enter_context(scratch_folder(settings.data_dir))
         )
         stack.push_async_callback(store.journal.close)
+        await check_secret_key(database, store.sealer)
+        await store.blobs.check()
         yield store
 
 

@@ -143,6 +143,14 @@ webhooks = Table(
     Column("attempts", Integer, nullable=False),
 )
 
+# One row, which tells whether a node has the secret key that the others have.
+secret_key_check = Table(
+    "secret_key_check",
+    metadata,
+    Column("id", Integer, primary_key=True, autoincrement=False),
+    Column("digest", LargeBinary, nullable=False),
+)
+
 # Files to remove, noted in the transaction that deletes their rows, so a crash leaves none behind.
 trash = Table(
     "trash",

@@ -1150,7 +1150,7 @@ class GetResultRequest(betterproto2.Message):
 
     page_size: "int" = betterproto2.field(4, betterproto2.TYPE_INT32)
     """
-    How many files to return; all if unset.
+    How many files to return; all if unset. While the job runs, a page ends before the first unfinished file.
     """
 
     page_token: "str" = betterproto2.field(5, betterproto2.TYPE_STRING)

@@ -18,6 +18,12 @@ def upgrade() -> None:
         sa.UniqueConstraint("name"),
     )
     op.create_table(
+        "secret_key_check",
+        sa.Column("id", sa.Integer(), autoincrement=False, nullable=False),
+        sa.Column("digest", sa.LargeBinary(), nullable=False),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_table(
         "trash",
         sa.Column("key", sa.Text(), nullable=False),
         sa.Column("due_at", sa.BigInteger(), nullable=False),
