@@ -212,3 +212,17 @@ def test_rows_with_lists_of_plain_values_do_not_continue_each_other():
     records = [{"name": name, "qty": qty, "serials": [serial]} for name, qty, serial in rows]
     parts = cut_at(["Name", "Qty", "Serials"], rows, [1], [records[:2], records[2:]])
     assert value_of(merged(parts)) == records
+
+
+def test_a_repeat_survives_a_skipped_row_although_totals_make_the_count_fit():
+    total, label = ["", "Total", "9.00"], ["Depot North", "", ""]
+    rows = [ROWS[0], *[ROWS[1]] * 2, total, label, ROWS[2], ROWS[0], total]
+    parts = cut_at(["Name", "Qty", "Price"], rows, [1], [[BOLT, NUT], [NUT, PIN, BOLT]])
+    assert value_of(merged(parts)) == [BOLT, NUT, NUT, PIN, BOLT]
+
+
+def test_a_group_under_a_key_of_its_own_is_not_held_against_the_next_groups_rows():
+    rows = [ROWS[0], *[ROWS[1]] * 2, ["Depot South", "", ""], ROWS[1], ROWS[2], ROWS[0]]
+    answers = [{"North": [BOLT, NUT]}, {"North": [NUT, NUT], "South": [NUT, PIN, BOLT]}]
+    result = merged(cut_at(["Name", "Qty", "Price"], rows, [1], answers))
+    assert value_of(result) == {"North": [BOLT, NUT, NUT], "South": [NUT, PIN, BOLT]}

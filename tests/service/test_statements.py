@@ -103,6 +103,9 @@ def test_halving_retries_and_consensus_together_lose_nothing(server, model, budg
 
     def misread(call):
         answer = read(call.chunk)
+        # Chunks of fees alone can be equal, so their runs cannot be told apart.
+        if not re.search(r"\bR\d", call.chunk):
+            return answer
         runs[call.chunk] += 1
         key = ("day", "text", "amount")[runs[call.chunk] % 3]
         for account in answer["accounts"]:

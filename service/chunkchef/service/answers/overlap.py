@@ -49,10 +49,10 @@ class Seam:
 
     def has_record_per_row(self, earlier: int, later: int) -> bool:
         """Whether these are the numbers of table rows in the two chunks."""
-        return earlier == self._before.count_for(earlier) and later == self._after.count_for(later)
+        return self._shared.startswith("|") and (earlier, later) == (self._before.count, self._after.count)
 
     def goes_row_for_row(self, earlier: int, later: int) -> bool:
-        """Like `has_record_per_row`, but the model may have left out shared rows."""
+        """Whether these are about the numbers of rows: the model may have left out shared ones."""
         return self._before.are_about(earlier) and self._after.are_about(later)
 
     def in_last_row(self, values: Value) -> int:
@@ -68,7 +68,7 @@ class Seam:
         if not (self._shared and earlier and later):
             return Overlap()
         at_cut = Overlap(pairs=[(len(earlier) - 1, 0)])
-        is_regular = self._shared.startswith("|") and self.has_record_per_row(len(earlier), len(later))
+        is_regular = self.has_record_per_row(len(earlier), len(later))
         is_equal = same(earlier[-1], later[0])
         if is_regular and is_equal and self.in_last_row(later[0]):
             return at_cut
@@ -284,7 +284,8 @@ class _Side:
         copies = following // size + (self._skipped if is_last else 0)
         wanted = _Sought(readings[0])
         shared = self._rows.score(wanted, 0)
-        for row in range(len(self._rows.texts)):
+        is_one_group = is_last and self._row_count < self._rows.count
+        for row in range(self._row_count if is_one_group else len(self._rows.texts)):
             score = self._rows.score(wanted, row)
             if score > shared:
                 return True
