@@ -296,3 +296,20 @@ def test_a_page_is_drawn_at_the_size_asked_for_and_a_missing_one_is_refused(tmp_
     assert render(path, 1, 1000).size == (750, 1000)
     with pytest.raises(UnreadableError, match="no page 2"):
         render(path, 2, 1000)
+
+
+def test_text_printed_in_several_passes_keeps_its_digits_in_order(tmp_path):
+    # The name is printed twice, and the point of 1.9 after its digits.
+    line = "[(Northwind ) 4779 (Northwind) -5000 (1) -278 (9) 834 (.)] TJ T*"
+
+    text = read(tmp_path, written(f"BT /F1 10 Tf 20 TL 50 700 Td {line} {line} {line} ET")).pages[0].text
+
+    assert text.count("Northwind") == text.count("1.9") == 3
+
+
+def test_an_accent_printed_over_a_letter_joins_it_but_an_apostrophe_does_not(tmp_path):
+    content = r"BT /F1 10 Tf 50 700 Td [(Geb) -110 (\250) 443 (uhr d\264achat)] TJ ET"
+
+    reading = read(tmp_path, written(content, font="/Encoding /WinAnsiEncoding"))
+
+    assert reading.pages[0].text == "Gebühr d´achat"

@@ -1,8 +1,20 @@
 """Turns word boxes, from a text layer or from OCR alike, into Markdown."""
 
 from chunkchef.service.reading.layout.continuation import carry_headers
+from chunkchef.service.reading.layout.lattices import find_lattices
 from chunkchef.service.reading.layout.lines import has_right_to_left
 from chunkchef.service.reading.layout.page import arrange, lay_out, pack_places
+from chunkchef.service.reading.layout.rules import Rules
 from chunkchef.service.reading.layout.words import Box, Word
 
-__all__ = ["Box", "Word", "arrange", "carry_headers", "has_right_to_left", "lay_out", "pack_places"]
+__all__ = [
+    "Box",
+    "Rules",
+    "Word",
+    "arrange",
+    "carry_headers",
+    "find_lattices",
+    "has_right_to_left",
+    "lay_out",
+    "pack_places",
+]

@@ -89,6 +89,17 @@ def _first_split(lines: list[Line]) -> int:
     return next(index for index, line in enumerate(lines) if len(line.phrases) > 1)
 
 
+def _header_mask(lines: list[Line]) -> int:
+    """A bit for each line down to the end of what looks like a header."""
+    top = _first_split(lines)
+    mask = (2 << top) - 1
+    for line in lines[top + 1 : top + 3]:
+        if line.has_value or line.bold != lines[top].bold or lines[top].gap_to(line) > 0.7:
+            break
+        mask = mask * 2 + 1
+    return mask
+
+
 def _is_ruled(left: Column, right: Column, lines: list[Line], rules: Rules) -> bool:
     samples = (lines[0], lines[len(lines) // 2], lines[-1])
     return any(rules.parts(left.right - 1, right.left + 1, line.middle) for line in samples)
@@ -101,10 +112,11 @@ def _without_chance_gaps(
     if not spanning:
         return columns
     kept = columns[:1]
+    header = _header_mask(lines)
     for column in columns[1:]:
         before = kept[-1]
         crossing = sum(left < before.right and column.left < right for left, right in spanning)
-        headed = before.lines & column.lines & (1 << _first_split(lines))
+        headed = before.lines & column.lines & header
         if (
             not (headed or before.has_values or column.has_values)
             and crossing > (before.lines & column.lines).bit_count()
@@ -120,14 +132,9 @@ def _with_headers_joined(columns: list[Column], lines: list[Line], rules: Rules)
     """Joins a header to values that it does not overlap, as when it is set left and they are set right."""
     ruled = [_is_ruled(left, right, lines, rules) for left, right in pairwise(columns)]
     in_grid = 2 * sum(ruled) >= len(ruled) - 1 and sum(ruled) > 1
-    top = _first_split(lines)
-    if lines[top].has_value:
+    if lines[_first_split(lines)].has_value:
         return columns
-    header = (2 << top) - 1
-    for line in lines[top + 1 : top + 3]:
-        if line.has_value or line.bold != lines[top].bold or lines[top].gap_to(line) > 0.7:
-            break
-        header = header * 2 + 1
+    header = _header_mask(lines)
 
     def belong_together(index: int) -> bool:
         left, right = columns[index].lines, columns[index + 1].lines

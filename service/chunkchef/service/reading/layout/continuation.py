@@ -12,13 +12,14 @@ from chunkchef.service.reading.layout.writer import WIDE_GAP
 
 # What may stand between two parts of a table: a page's footer, and the next one's header.
 MAX_FURNITURE_LINES = 10
+FOOTER_COLUMNS = 3
 SAMPLE_ROWS = 25
 # As a share of the page's width.
 ALIGNED = 0.012
 
 _TABLE = re.compile(r"^(\|.*\|)\n\|(?:-+\|)+((?:\n\|.*)*)", re.MULTILINE)
 _CELL = re.compile(r"(?<=\|) ((?:\\\||[^|])*?) (?=\|)")
-_LONE_ROW = re.compile(rf"^(?!\|)(?=.*\d)(?:\S++(?: \S++)*+{WIDE_GAP}){{2}}.+", re.MULTILINE)
+_LONE_ROW = re.compile(rf"^(?!\|)(?:\S++(?: \S++)*+{WIDE_GAP}){{2}}.+", re.MULTILINE)
 _PHRASE = re.compile(r"(\S+(?: \S+)*)")
 
 # Where a cell's text starts and ends; where a column's left and right edges are.
@@ -78,8 +79,12 @@ def carry_headers(pages: Sequence[Page]) -> list[Page]:
     for page in pages:
         parts = _parts(page) if len(pages) > 1 else []
         continued = None
-        if above and not any(part.header == above.header for part in parts):
+        if above:
             for part in _opening(page, parts):
+                if _repeats_header(part, above):
+                    page = _with_own_header(part)
+                    parts = _parts(page)
+                    break
                 edges = edges or _edges(above)
                 if columns := _matched(part, above, edges):
                     continued = part
@@ -122,9 +127,35 @@ def _opening(page: Page, parts: list[_Part]) -> list[_Part]:
 def _closing(parts: list[_Part], continued: _Part | None) -> _Part | None:
     """The last table that may go on. What follows it may be a footer that came out as a small table."""
     headed = [part for part in parts if part.has_header and (not continued or part.start > continued.start)]
-    large = [part for part in headed if not part.is_small]
+    widest = max([part.header.count(" |") for part in headed], default=0)
+    large = [
+        part for part in headed if not part.is_small or part.header.count(" |") == widest > FOOTER_COLUMNS
+    ]
     last = large[-1] if large else continued or (headed[-1] if headed else None)
     return last if last and _lines(last.page.text[last.end :]) <= MAX_FURNITURE_LINES else None
+
+
+def _repeats_header(part: _Part, above: _Part) -> bool:
+    """Whether the first row is the header again, in any order, but with nothing to tell it from the rows."""
+    first = part.page.text[part.body_start + 1 : part.end].partition("\n")[0]
+    return sorted(_CELL.findall(first)) == sorted(_CELL.findall(above.header))
+
+
+def _with_own_header(part: _Part) -> Page:
+    text = part.page.text
+    rule = text[part.start + len(part.header) : part.body_start]
+    first, newline, rest = text[part.body_start + 1 : part.end].partition("\n")
+    first_end = part.body_start + 1 + len(first)
+
+    def moved(box: WordBox) -> WordBox:
+        shift = 0 if box.start < part.start else len(part.header) + 1 + len(rule) * (box.start < first_end)
+        return box._replace(start=box.start - shift, end=box.end - shift)
+
+    return structs.replace(
+        part.page,
+        text=f"{text[: part.start]}{first}{rule}{newline}{rest}{text[part.end :]}",
+        boxes=pack_boxes(map(moved, unpack_boxes(part.page.boxes))),
+    )
 
 
 def _edges(part: _Part) -> list[_Edges | None]:

@@ -23,14 +23,14 @@ class Flow(Struct, frozen=True, kw_only=True):
     gutter: float
 
 
-def find_flows(lines: list[Line], rules: Rules) -> list[Flow]:
+def find_flows(lines: list[Line], rules: Rules, table_sides: list[float]) -> list[Flow]:
     """The stretches in columns, from top to bottom."""
     prose = {phrase for line in lines for phrase in line.phrases if _is_prose(phrase, line.em)}
     if len(prose) < 2 * MIN_PROSE_LINES:
         return []
     found = [
         flow
-        for gutter in _gutters(lines, prose)
+        for gutter in _gutters(lines, prose) + table_sides[:MAX_GUTTERS_TRIED]
         for start, end in _clear_stretches(lines, gutter, prose, rules)
         if (flow := _flow(lines, start, end, gutter, prose))
     ]
@@ -102,7 +102,8 @@ def _flow(lines: list[Line], start: int, end: int, gutter: float, prose: set[Phr
         # Beside prose stands a table or a side bar if it keeps lines of its own; else the prose is in cells.
         text, other = (left, right) if running[0] else (right, left)
         shared = len(left) + len(right) - len(sides)
-        if len(text) < 2 * MIN_PROSE_LINES or len(other) < 0.7 * len(text) or shared > 0.85 * len(other):
+        is_in_step = shared > 0.85 * len(other) and 2 * _running_on(text) < len(text)
+        if len(text) < 2 * MIN_PROSE_LINES or len(other) < 0.7 * len(text) or is_in_step:
             return None
         widths = [phrases[-1].right - phrases[0].left for phrases in text]
         full = 0.85 * max(widths)
@@ -119,7 +120,10 @@ def _flow(lines: list[Line], start: int, end: int, gutter: float, prose: set[Phr
 
 
 def _is_running_text(side: list[list[Phrase]], prose: set[Phrase]) -> bool:
-    full = [phrases[0].text[0] for phrases in side if prose.issuperset(phrases)]
-    # Cells start with a capital or a digit; sentences run on over the end of a line.
-    running_on = sum(first.isalpha() and not first.isupper() for first in full)
-    return len(full) >= max(MIN_PROSE_LINES, 0.4 * len(side)) and running_on >= 0.25 * len(full)
+    full = [phrases for phrases in side if prose.issuperset(phrases)]
+    return len(full) >= max(MIN_PROSE_LINES, 0.4 * len(side)) and _running_on(full) >= 0.25 * len(full)
+
+
+def _running_on(side: list[list[Phrase]]) -> int:
+    """Cells start with a capital or a digit; sentences run on over the end of a line."""
+    return sum(phrases[0].text[0].isalpha() and not phrases[0].text[0].isupper() for phrases in side)

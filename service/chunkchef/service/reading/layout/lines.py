@@ -14,10 +14,13 @@ from chunkchef.service.reading.layout.words import Word
 PHRASE_GAP_EMS = 0.68
 # In a row of cells, a gap that is wider than any usual space is enough.
 CELL_GAP_EMS = 0.42
+TOUCHING_EMS = 0.15
 MAX_JUSTIFIED_GAP_EMS = 3.0
 SAME_LINE_EMS = 0.42
 BULLET_GAP_EMS = 4.0
 
+# How far a typewriter's space may be from a letter's width, with no, one or two numbers beside it.
+_SPACE_SLACK = (0.15, 0.035, 0.015)
 _BULLETS = frozenset("•◦▪▫■●○‣⁃·➢➤►")
 _is_in_symbol_font = re.compile("[\uf020-\uf0ff]").match
 _CURRENCY_SIGNS = frozenset("$€£¥₹₩₽")
@@ -32,6 +35,9 @@ has_right_to_left = re.compile(
     "[\u05d0-\u05f4\u0620-\u064a\u066e-\u06d3\u06fa-\u07ff\u08a0-\u08c9\ufb1d-\ufdff\ufe70-\ufefc]"
 ).search
 has_cents = re.compile(r"[^.,]*(?:[.,]\d{3})*[.,]\d\d(?![\d.,])").match
+is_list_marker = re.compile(
+    r"\(?(?:\d{1,2}(?:\.\d{1,2})*\.?|\d{1,3}\)|[^\W\d][.)]|[ivx]{1,6}[.)])|[^\w\s]"
+).fullmatch
 has_digit = re.compile(r"\d").search
 
 
@@ -116,15 +122,19 @@ def _layers(words: list[Word]) -> list[list[Word]]:
 
 
 def _line(words: list[Word], rules: Rules) -> Line:
-    ruled = rules.has_upright
+    ruled = bool(rules.upright)
     before = longest = words[0]
     cuts, narrow_cuts = [0], []
     for index in range(1, len(words)):
         word = words[index]
         em = word.bottom - word.top
         gap = (word.left - before.right) / em
+        # Text that is too long for its cell runs past the rule, and into the next cell's.
+        end = (
+            before.right - 0.1 * em if gap > TOUCHING_EMS else min(before.left + em, before.right - 0.1 * em)
+        )
         if (gap > MAX_JUSTIFIED_GAP_EMS and len(before.text) > 1) or (
-            ruled and rules.parts(before.right - 0.1 * em, word.left + 0.1 * em, word.top + em / 2)
+            ruled and rules.parts(end, word.left + 0.1 * em, word.top + em / 2)
         ):
             cuts.append(index)
         elif gap > CELL_GAP_EMS and not _leads(before, word, index - cuts[-1] == 1):
@@ -176,7 +186,7 @@ def _is_cell_gap(words: list[Word], index: int) -> bool:
     # In a typewriter face a space is as wide as a letter. So are the digits of any face.
     gap = word.left - before.right
     one, other = ((each.right - each.left) / len(each.text) for each in (before, word))
-    slack = 0.015 if has_digit(before.text) and has_digit(word.text) else 0.15
+    slack = _SPACE_SLACK[bool(has_digit(before.text)) + bool(has_digit(word.text))]
     if abs(one - other) < 0.025 * one and abs(gap - one) < slack * one:
         return False
     # The spaces of scripts from Hebrew on are often this wide.

@@ -8,15 +8,21 @@ from chunkchef.service.documents import pack_boxes
 from chunkchef.service.reading.layout.blocks import gutter_between_blocks
 from chunkchef.service.reading.layout.columns import Cells, cells_of, find_columns
 from chunkchef.service.reading.layout.flows import find_flows
-from chunkchef.service.reading.layout.lines import Line, find_lines, words_of
+from chunkchef.service.reading.layout.headers import header_of
+from chunkchef.service.reading.layout.lattices import find_lattices
+from chunkchef.service.reading.layout.lines import Line, find_lines, is_list_marker, words_of
+from chunkchef.service.reading.layout.prose import close_spaces, is_paragraph
 from chunkchef.service.reading.layout.rows import Grid
+from chunkchef.service.reading.layout.ruled import ruled_table
 from chunkchef.service.reading.layout.rules import Rules
-from chunkchef.service.reading.layout.stretches import WRAP_GAP_EMS, stretch_at
+from chunkchef.service.reading.layout.stretches import WRAP_GAP_EMS, is_header, stretch_at
 from chunkchef.service.reading.layout.words import Box, Word
 from chunkchef.service.reading.layout.writer import Writer
 
 MAX_HEADING_CHARACTERS = 100
 MAX_HEADING_LINES = 2
+# A line with more is a row.
+MAX_HEADING_PHRASES = 3
 # Times the size of the page's usual type.
 TITLE_SIZE = 1.6
 HEADING_SIZE = 1.3
@@ -25,10 +31,8 @@ MAX_DEPTH = 8
 MIN_HEIGHT = 1e-3
 # A table that follows no more than this may go on from the page before.
 PAGE_HEADER_BLOCKS = 1
+FOOTER_LINES = 3
 
-_is_list_marker = re.compile(
-    r"\(?(?:\d{1,2}(?:\.\d{1,2})*\.?|\d{1,3}\)|[^\W\d][.)]|[ivx]{1,4}[.)])|[^\w\s]"
-).fullmatch
 _has_letters = re.compile(r"[^\W\d]{2}").search
 
 
@@ -91,6 +95,7 @@ def pack_places(places: Iterable[tuple[int, int, Word]], width: float, height: f
 class _Page:
     def __init__(self, words: list[Word], rules: Rules) -> None:
         self.rules = rules
+        self.lattices = find_lattices(rules)
         self.writer = Writer(words)
         sample = words[:: len(words) // 60 + 1]
         self.usual_em = median_low([word.bottom - word.top for word in sample])
@@ -99,7 +104,18 @@ class _Page:
     def write_region(self, words: list[Word], depth: int) -> None:
         lines = find_lines(words, self.rules)
         done = 0
-        for flow in find_flows(lines, self.rules) if depth < MAX_DEPTH else ():
+        for lattice in self.lattices:
+            if table := ruled_table(lines, done, lattice):
+                self._write_flows(lines[done : table.start], depth)
+                self._write_table(table.header, table.rows)
+                done = table.end
+        self._write_flows(lines[done:], depth)
+
+    def _write_flows(self, lines: list[Line], depth: int) -> None:
+        close_spaces(lines, self.rules)
+        sides = [x for lattice in self.lattices for x in (lattice.xs[0] - 1, lattice.xs[-1] + 1)]
+        done = 0
+        for flow in find_flows(lines, self.rules, sides) if depth < MAX_DEPTH else ():
             self._write_lines(lines[done : flow.start], depth)
             inside = words_of(phrase for line in lines[flow.start : flow.end] for phrase in line.phrases)
             left = [word for word in inside if word.left < flow.gutter]
@@ -123,6 +139,10 @@ class _Page:
                 self._write_text(lines[written:start])
                 self._write_grid(grid, depth)
                 written = index
+            elif index - start == 1 and len(lines) - index <= FOOTER_LINES and _is_lone_header(lines[start]):
+                self._write_text(lines[written:start])
+                self._write_table({column: [head] for column, head in enumerate(lines[start].phrases)}, [])
+                written = index
         self._write_text(lines[written:])
 
     def _grid(self, lines: list[Line]) -> Grid | None:
@@ -130,7 +150,7 @@ class _Page:
         if len(lines) < 2:
             return None
         split = [line for line in lines if len(line.phrases) > 1]
-        if all(_is_list_item(line) for line in split):
+        if all(_is_list_item(line) for line in split) or is_paragraph(lines):
             return None
         columns = find_columns(lines, self.rules)
         if len(columns) < 2:
@@ -149,16 +169,19 @@ class _Page:
             return
         header_lines = grid.header_lines(opens_page=self.writer.block_count <= PAGE_HEADER_BLOCKS)
         rows = grid.rows(header_lines)
-        if header_lines:
-            header: Cells = {}
-            for row in grid.cells[:header_lines]:
-                for column, cell in row.items():
-                    header.setdefault(column, []).extend(cell)
-            self.writer.table([header, *[_label_gathered(row, grid) for row in rows]], has_header=True)
-        elif len(grid.columns) == 2 and all(row[0][-1].text.endswith(":") for row in rows if len(row) > 1):
+        header = header_of(grid, header_lines, self.rules)
+        if (
+            not header
+            and len(grid.columns) == 2
+            and all(row[0][-1].text.endswith(":") for row in rows if len(row) > 1)
+        ):
             self.writer.paragraph([line.phrases for line in grid.lines])
         else:
-            self.writer.table([_label_gathered(row, grid) for row in rows], has_header=False)
+            self._write_table(header, rows)
+
+    def _write_table(self, header: Cells, rows: list[Cells]) -> None:
+        rows = _labels_gathered(rows)
+        self.writer.table([header, *rows] if header else rows, has_header=bool(header))
 
     def _write_text(self, lines: list[Line]) -> None:
         start = 0
@@ -175,7 +198,11 @@ class _Page:
         first = block[0]
         size = first.em / self.usual_em
         stands_out = size >= HEADING_SIZE or (first.bold and not self.mostly_bold and size > 0.95)
-        if not stands_out or len(block) > (MAX_HEADING_LINES if size >= HEADING_SIZE else 1):
+        if (
+            not stands_out
+            or len(first.phrases) > MAX_HEADING_PHRASES
+            or len(block) > (MAX_HEADING_LINES if size >= HEADING_SIZE else 1)
+        ):
             return 0
         phrases = [phrase for line in block for phrase in line.phrases]
         text = " ".join([phrase.text for phrase in phrases])
@@ -184,9 +211,14 @@ class _Page:
         return 1 if size >= TITLE_SIZE else 2 if size >= HEADING_SIZE else 3
 
 
+def _is_lone_header(line: Line) -> bool:
+    """Whether a line at the foot of a page may head rows that start on the next."""
+    return line.bold and len(line.phrases) > MAX_HEADING_PHRASES and is_header(line)
+
+
 def _is_list_item(line: Line) -> bool:
     marker, text = line.phrases[:2]
-    return len(line.phrases) == 2 and bool(_is_list_marker(marker.text)) and not text.is_value
+    return len(line.phrases) == 2 and bool(is_list_marker(marker.text)) and not text.is_value
 
 
 def _parts_blocks(above: Line, line: Line) -> bool:
@@ -198,15 +230,20 @@ def _parts_blocks(above: Line, line: Line) -> bool:
     )
 
 
-def _label_gathered(row: Cells, grid: Grid) -> Cells:
+def _labels_gathered(rows: list[Cells]) -> list[Cells]:
     """A group's label with a remark at the far end of its line becomes a row with one cell."""
-    if len(row) != 2 or 0 not in row or len(grid.columns) < 4:
-        return row
-    last = len(grid.columns) - 1
-    remark = row.get(last)
-    if remark and last in grid.value_columns and _is_remark(remark[0].text) and not row[0][0].is_value:
-        return {0: row[0] + remark}
-    return row
+    if not any(len(row) == 2 for row in rows) or max(map(len, rows)) < 3:
+        return rows
+    last = max(map(max, rows))
+    ends = [row[last][0].is_value for row in rows if last in row]
+    if last < 3 or 2 * sum(ends) < len(ends):
+        return rows
+    return [
+        {0: row[0] + row[last]}
+        if row.keys() == {0, last} and _is_remark(row[last][0].text) and not row[0][0].is_value
+        else row
+        for row in rows
+    ]
 
 
 def _is_remark(text: str) -> bool:

@@ -8,14 +8,14 @@ from statistics import median_low
 from chunkchef.service.reading.layout.columns import Cells, Column
 from chunkchef.service.reading.layout.lines import Line, Phrase, has_cents, has_digit
 from chunkchef.service.reading.layout.rules import Rules
-from chunkchef.service.reading.layout.stretches import WRAP_GAP_EMS
+from chunkchef.service.reading.layout.stretches import MAX_HEADER_LINES, WRAP_GAP_EMS
 
-MAX_HEADER_LINES = 7
+SAMPLE_ROWS = 12
 # A gap this much narrower than the one between rows lies inside a row.
 TIGHTER_EMS = 0.11
 
 _is_code = re.compile(r"(?=\D*\d)\S{3,}").fullmatch
-_is_period = re.compile(r"(?:\d\d?[./-]){0,2}(?:19|20)\d\d(?:[/-]\d{2,4})?|\d{1,3} ?- ?\d{1,3}").fullmatch
+is_period = re.compile(r"(?:\d\d?[./-]){0,2}(?:19|20)\d\d(?:[/-]\d{2,4})?|\d{1,3} ?- ?\d{1,3}").fullmatch
 
 
 class Grid:
@@ -45,7 +45,14 @@ class Grid:
         while end < min(len(self.lines), MAX_HEADER_LINES) and self._continues_header(end):
             end += 1
         if end == len(self.lines):
-            # Nothing but a header, or rows without values after all.
+            if (
+                len(self.columns) > 3
+                and all(line.bold for line in self.lines)
+                and not any(has_digit(cell[0].text) for cell in self.cells[0].values())
+            ):
+                # Its rows start on the next page.
+                return end
+            # Rows without values after all.
             end = first + 1
         return end if self._stands_out(end, opens_page) else 0
 
@@ -54,9 +61,9 @@ class Grid:
             if cell[0].is_value:
                 # Years and dates head columns of amounts; anywhere else they are data.
                 below = [row[column][0] for row in self.cells[index + 1 : index + 5] if column in row]
-                if not _is_period(cell[0].text) or not any(phrase.is_value for phrase in below):
+                if not is_period(cell[0].text) or not any(phrase.is_value for phrase in below):
                     return False
-                if any(_is_period(phrase.text) for phrase in below):
+                if any(is_period(phrase.text) for phrase in below):
                     return False
         return True
 
@@ -84,27 +91,11 @@ class Grid:
         return (line.bold and above.bold) or bool(self.value_columns & row.keys())
 
     def _stands_out(self, end: int, opens_page: bool) -> bool:
-        body = range(end, min(end + 12, len(self.lines)))
-        if not body:
-            return False
-        head = {column: cell for row in reversed(self.cells[:end]) for column, cell in row.items()}
-        labels = sum(cell[-1].text.endswith(":") for cell in head.values())
-        if labels and labels < len(head):
-            return False
-        if self.lines[end - 1].bold and not all(self.lines[index].bold for index in body):
-            return True
-        contrasts = 0
-        for column, cell in head.items():
-            below = [self.cells[index][column][0] for index in body if column in self.cells[index]]
-            if not has_digit(cell[0].text) or _is_period(cell[0].text):
-                numeric = sum(
-                    phrase.is_value if len(head) == 2 else bool(has_digit(phrase.text)) for phrase in below
-                )
-                contrasts += 3 * numeric >= 2 * len(below) > 0
-        if contrasts:
-            return True
-        plain = not any(has_digit(cell[0].text) for cell in head.values())
-        return plain and len(head) > 2 and not opens_page
+        head = {column: cell[0] for row in reversed(self.cells[:end]) for column, cell in row.items()}
+        body = slice(end, end + SAMPLE_ROWS)
+        rows = [{column: cell[0] for column, cell in row.items()} for row in self.cells[body]]
+        is_bolder = self.lines[end - 1].bold and not all(line.bold for line in self.lines[body])
+        return bool(rows) and stands_out(head, rows, is_bolder=is_bolder, may_be_plain=not opens_page)
 
     def rows(self, start: int) -> list[Cells]:
         """The rows that the lines from `start` on make."""
@@ -112,6 +103,24 @@ class Grid:
         if values and set.intersection(*values) - {0} and min(map(len, self.cells[start:])) > 1:
             return self.cells[start:]
         return _RowJoiner(self, start).rows()
+
+
+def stands_out(
+    head: dict[int, Phrase], rows: list[dict[int, Phrase]], *, is_bolder: bool, may_be_plain: bool
+) -> bool:
+    """Whether `head` differs from the rows under it as a header does."""
+    labels = sum(phrase.text.endswith(":") for phrase in head.values())
+    if labels and labels < len(head) <= 2 * labels + 1:
+        return False
+    if is_bolder:
+        return True
+    for column, phrase in head.items():
+        below = [row[column] for row in rows if column in row]
+        if not has_digit(phrase.text) or is_period(phrase.text):
+            numeric = sum(cell.is_value if len(head) == 2 else bool(has_digit(cell.text)) for cell in below)
+            if 3 * numeric >= 2 * len(below) > 0:
+                return True
+    return may_be_plain and len(head) > 2 and not any(has_digit(phrase.text) for phrase in head.values())
 
 
 class _RowJoiner:
@@ -176,6 +185,8 @@ class _RowJoiner:
             return True
         if self.rules_part_rows:
             return gap < 2 * WRAP_GAP_EMS and not (values and row_values and 0 in cells and 0 in row)
+        if _starts_alike(row, cells) or self._runs_across(row, index):
+            return False
         if gap > WRAP_GAP_EMS or (grid.lines[index].bold != grid.lines[index - 1].bold and 0 in cells):
             return False
         if self._is_tight(index + 1) and (
@@ -199,6 +210,13 @@ class _RowJoiner:
         return len(cells) < len(row) and all(
             column in grid.cells[index - 1] and self._overflowed(row[column][-1], cell[0], column, index)
             for column, cell in cells.items()
+        )
+
+    def _runs_across(self, row: Cells, index: int) -> bool:
+        """Whether a line is a note under its row: it runs on beneath another of the row's cells."""
+        line, first = self.grid.lines[index], min(self.grid.cells[index])
+        return len(line.phrases) == 1 and any(
+            column > first and cell[0].left + line.em < line.right for column, cell in row.items()
         )
 
     def _overflowed(self, above: Phrase, phrase: Phrase, column: int, index: int) -> bool:
@@ -233,6 +251,14 @@ def _repeats(row: Cells, cells: Cells) -> bool:
         shared[-1][1].is_value
         or any(_is_code(above.text) and _is_code(phrase.text) for above, phrase in shared)
     )
+
+
+def _starts_alike(row: Cells, cells: Cells) -> bool:
+    """Whether a line starts with a code like the row's own, and has more."""
+    if len(cells) < 2 or 0 not in cells or 0 not in row:
+        return False
+    above, code = row[0][0].text, cells[0][0].text
+    return len(above) == len(code) and bool(_is_code(above) and _is_code(code))
 
 
 def _is_ruled(above: Line, line: Line, rules: Rules) -> bool:

@@ -8,39 +8,35 @@ from chunkchef.service.reading.layout.words import Box
 MAX_THICKNESS_POINTS = 4.0
 MIN_LENGTH_POINTS = 6.0
 # Borders that are drawn cell by cell leave gaps this small.
-MAX_BREAK_POINTS = 2.5
+MAX_BREAK_POINTS = 3.5
 
 # Where a rule lies, and where it starts and ends along its own direction.
-_Rule = tuple[float, float, float]
+Rule = tuple[float, float, float]
 
 
 class Rules:
     def __init__(self, boxes: Iterable[Box]) -> None:
-        level: list[_Rule] = []
-        upright: list[_Rule] = []
+        level: list[Rule] = []
+        upright: list[Rule] = []
         for left, top, right, bottom in boxes:
             if bottom - top <= MAX_THICKNESS_POINTS:
                 if right - left >= MIN_LENGTH_POINTS:
                     level.append(((top + bottom) // 2 + 0.5, left, right))
             elif right - left <= MAX_THICKNESS_POINTS and bottom - top >= MIN_LENGTH_POINTS:
                 upright.append(((left + right) // 2 + 0.5, top, bottom))
-        self._level = _joined(level)
-        self._upright = _joined(upright)
+        self.level = _joined(level)
+        self.upright = _joined(upright)
 
     def crosses(self, top: float, bottom: float, left: float, right: float) -> bool:
         """Whether a level rule between `top` and `bottom` runs all the way from `left` to `right`."""
-        return _passes(self._level, top, bottom, left, right)
+        return _passes(self.level, top, bottom, left, right)
 
     def parts(self, left: float, right: float, y: float) -> bool:
         """Whether an upright rule stands between `left` and `right` at the height `y`."""
-        return _passes(self._upright, left, right, y, y)
-
-    @property
-    def has_upright(self) -> bool:
-        return bool(self._upright)
+        return _passes(self.upright, left, right, y, y)
 
 
-def _passes(rules: list[_Rule], low: float, high: float, start: float, end: float) -> bool:
+def _passes(rules: list[Rule], low: float, high: float, start: float, end: float) -> bool:
     for index in range(bisect_left(rules, (low,)), len(rules)):
         place, rule_start, rule_end = rules[index]
         if place > high:
@@ -50,9 +46,9 @@ def _passes(rules: list[_Rule], low: float, high: float, start: float, end: floa
     return False
 
 
-def _joined(pieces: list[_Rule]) -> list[_Rule]:
+def _joined(pieces: list[Rule]) -> list[Rule]:
     pieces.sort()
-    rules: list[_Rule] = []
+    rules: list[Rule] = []
     for piece in pieces:
         if rules and (last := rules[-1])[0] == piece[0] and piece[1] <= last[2] + MAX_BREAK_POINTS:
             if piece[2] > last[2]:

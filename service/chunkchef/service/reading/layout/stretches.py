@@ -9,6 +9,9 @@ WRAP_GAP_EMS = 0.75
 MAX_LONE_LINES = 14
 ALIGNED_EMS = 0.3
 SETTLED_ROWS = 6
+MAX_HEADER_LINES = 7
+# More lines than this across the columns are a paragraph, not a note on a row.
+MAX_NOTE_LINES = 3
 
 
 class _Span:
@@ -27,8 +30,9 @@ class _Stretch:
         self.rows = 1
         self.has_values = line.has_value
         self.has_digits = _has_digits(line)
-        self.has_header = _is_header(line)
+        self.has_header = is_header(line)
         self.most_phrases = len(line.phrases)
+        self.heads = set() if self.has_digits else {phrase.text for phrase in line.phrases}
         self.usual_gap = WRAP_GAP_EMS
 
     def hits(self, line: Line) -> list[list[_Span]]:
@@ -57,8 +61,8 @@ class _Stretch:
         """Whether `line` is a further row. `gap` is the widest since the last row."""
         count = len(hits)
         near = gap <= self.usual_gap + 0.45
-        is_header = _is_header(line)
-        if near and not lone_lines and not is_header:
+        may_head = is_header(line)
+        if near and not lone_lines and not may_head:
             return True
         aligned = [
             phrase
@@ -67,7 +71,7 @@ class _Stretch:
         ]
         singles = [spans[0] for spans in hits if len(spans) == 1]
         clashes = sum(len(spans) > 1 for spans in hits) + len(singles) - len(set(singles))
-        if is_header and self._is_ended_by(line, hits, len(aligned), gap > WRAP_GAP_EMS or lone_lines > 0):
+        if may_head and self._is_ended_by(line, hits, len(aligned), gap > WRAP_GAP_EMS or lone_lines > 0):
             return False
         if near and not lone_lines:
             return True
@@ -93,6 +97,8 @@ class _Stretch:
         """Whether a line without digits is the header of another table."""
         count = len(hits)
         over_values = sum(any(span.last.is_value for span in spans) for spans in hits)
+        if self.has_digits and 2 * sum(phrase.text in self.heads for phrase in header.phrases) > count:
+            return True
         if header.bold > self.last.bold:
             # Two cells in a table with a header may be a group's label and a remark.
             return (
@@ -134,10 +140,12 @@ class _Stretch:
         self.rows += 1
         self.has_values = self.has_values or line.has_value
         self.has_digits = self.has_digits or _has_digits(line)
+        if not self.has_digits and self.rows <= MAX_HEADER_LINES:
+            self.heads.update([phrase.text for phrase in line.phrases])
         self.most_phrases = max(self.most_phrases, len(line.phrases))
 
 
-def _is_header(line: Line) -> bool:
+def is_header(line: Line) -> bool:
     if line.has_value or len(line.phrases) < (2 if line.bold else 3) or _has_digits(line):
         return False
     return all(len(phrase.text) > 1 for phrase in line.phrases[1:])
@@ -171,7 +179,8 @@ def stretch_at(lines: list[Line], first: int, floor: int, rules: Rules) -> tuple
         if len(hits) == 1:
             if line.em > 1.35 * stretch.last.em and gap > WRAP_GAP_EMS:
                 break
-            if index - last > 3 and len(hits[0]) > 1:
+            wide = [each for each in lines[last + 1 : index + 1] if len(stretch.hits(each)[0]) > 1]
+            if len(wide) > MAX_NOTE_LINES:
                 break
         elif stretch.takes(line, hits, widest, index - last - 1):
             stretch.add(line, hits, gap)
@@ -194,9 +203,18 @@ def stretch_at(lines: list[Line], first: int, floor: int, rules: Rules) -> tuple
 def _share_a_grid(above: Line, line: Line, stretch: _Stretch, rules: Rules) -> bool:
     """Whether one upright rule inside the table runs past both lines and the gap between them."""
     left, right = stretch.spans[0].right, stretch.spans[-1].left
-    return rules.has_upright and all(
+    return bool(rules.upright) and all(
         rules.parts(left, right, above.middle + (line.middle - above.middle) * step / 6) for step in range(7)
     )
+
+
+def _heads_a_group(line: Line, header: Line, rules: Rules) -> bool:
+    """Whether the rule under a lone phrase runs over several heads, but not over the first."""
+    covered = [
+        rules.crosses(line.middle, header.middle, min(line.left, head.left), max(line.right, head.right))
+        for head in header.phrases
+    ]
+    return not covered[0] and sum(covered) > 1
 
 
 def _hangs_on(line: Line, neighbour: Line, stretch: _Stretch, rules: Rules) -> bool:
@@ -208,6 +226,8 @@ def _hangs_on(line: Line, neighbour: Line, stretch: _Stretch, rules: Rules) -> b
     gap = above.gap_to(below)
     is_under_header = line is below and neighbour is stretch.last and stretch.has_header and stretch.rows == 1
     if is_under_header and gap < 2 * WRAP_GAP_EMS and len(spans) == 1 and spans[0] is not stretch.spans[0]:
+        return True
+    if line is above and gap < 2 * WRAP_GAP_EMS and _heads_a_group(line, neighbour, rules):
         return True
     if gap > WRAP_GAP_EMS or line.em > 1.25 * neighbour.em:
         return _share_a_grid(above, below, stretch, rules)

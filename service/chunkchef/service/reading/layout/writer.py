@@ -1,9 +1,9 @@
 """Writes Markdown, noting where in it each word went."""
 
-from itertools import groupby
+from itertools import groupby, pairwise
 
 from chunkchef.service.reading.layout.columns import Cells
-from chunkchef.service.reading.layout.lines import Phrase, has_right_to_left
+from chunkchef.service.reading.layout.lines import Phrase, has_cents, has_digit, has_right_to_left
 from chunkchef.service.reading.layout.words import Word
 from chunkchef.service.reading.markdown import pipe_table
 
@@ -14,6 +14,23 @@ WIDE_GAP = "  "
 def runs_right_to_left(words: list[Word]) -> bool:
     letters = [bool(has_right_to_left(word.text)) for word in words if any(map(str.isalpha, word.text))]
     return 2 * sum(letters) >= len(letters) > 0
+
+
+def _unwrapped(cell: list[Phrase]) -> str:
+    """A code or a double name that was wrapped at its hyphen is whole again."""
+    pieces = [cell[0].text]
+    for above, phrase in pairwise(cell):
+        end, start = above.words[-1], phrase.words[0]
+        is_cut = (
+            end.text[-1] == "-"
+            and end.text[-2:-1].isalnum()
+            and start.top > (end.top + end.bottom) / 2
+            and start.text[0].isalnum()
+            and not has_cents(end.text)
+            and (has_digit(end.text + start.text) or start.text.istitle())
+        )
+        pieces.append(phrase.text if is_cut else f" {phrase.text}")
+    return "".join(pieces)
 
 
 class Writer:
@@ -54,7 +71,7 @@ class Writer:
                     continue
                 if self._mixes_directions:
                     cell = list(map(self._in_reading_order, cell))
-                cells.append(cell[0].text if len(cell) == 1 else " ".join([phrase.text for phrase in cell]))
+                cells.append(cell[0].text if len(cell) == 1 else _unwrapped(cell))
                 phrases += cell
             texts.append(cells)
         self._add_table(pipe_table(texts, has_header=has_header), phrases)

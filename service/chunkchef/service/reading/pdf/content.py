@@ -1,23 +1,23 @@
 """Everything on one page, turned so that most of its text stands upright."""
 
-from itertools import accumulate, groupby, starmap
+from itertools import accumulate, starmap
 
 import pypdfium2
 from msgspec import Struct
 
 from chunkchef.service.documents import PAGE_SEPARATOR
-from chunkchef.service.reading.layout import Box, Word, arrange, pack_places
+from chunkchef.service.reading.layout import Box, Rules, Word, arrange, pack_places
 from chunkchef.service.reading.pdf.annotations import Annotations, Entry
 from chunkchef.service.reading.pdf.drawings import Drawings
 from chunkchef.service.reading.pdf.files import page_of
 from chunkchef.service.reading.pdf.frames import Frame
 from chunkchef.service.reading.pdf.garbling import count_unmapped, is_garbled, is_unmapped
 from chunkchef.service.reading.pdf.letters import Direction, Writing
+from chunkchef.service.reading.pdf.shading import shaded_edges
+from chunkchef.service.reading.pdf.sideways import lines_of, stand_ins
 from chunkchef.service.reading.pdf.text import read_text
 
 COMMENT_LABEL = "Comment: "
-MIN_COLUMN_HEADS = 2
-MAX_HEAD_WORDS = 6
 
 
 class Aside(Struct, frozen=True, kw_only=True):
@@ -44,7 +44,9 @@ class Content(Struct, frozen=True, kw_only=True):
         return int(90 * self.frame.quarters - self.page.get_rotation()) % 360
 
     def rules(self) -> list[Box]:
-        return list(starmap(self.frame.box, self.drawings.rules))
+        frame = self.frame
+        fills = [(frame.box(*box), colour) for box, colour in self.drawings.fills]
+        return [*starmap(frame.box, self.drawings.rules), *shaded_edges(fills, frame.size[0])]
 
     def all_words(self) -> list[Word]:
         turned = [self._upright(word, aside) for aside in self.asides for word in aside.words]
@@ -76,37 +78,10 @@ class Content(Struct, frozen=True, kw_only=True):
         return text, pack_places(places, *self.frame.size)
 
     def _column_heads(self, aside: Aside) -> dict[Word, Word]:
-        """If the aside is a row of short sideways phrases, each as a level word that is as narrow."""
         if aside.writing is not Writing.LEVEL or (aside.frame.quarters - self.frame.quarters) % 2 == 0:
             return {}
-        lines = [list(line) for _, line in groupby(aside.words, lambda word: round(word.top))]
-        if len(lines) < MIN_COLUMN_HEADS or max(map(len, lines)) > MAX_HEAD_WORDS:
-            return {}
-        phrases = [
-            self._upright(
-                Word(
-                    " ".join([word.text for word in line]),
-                    line[0].left,
-                    line[0].top,
-                    line[-1].right,
-                    line[0].bottom,
-                ),
-                aside,
-            )
-            for line in lines
-        ]
-        top, bottom = min(word.top for word in phrases), max(word.bottom for word in phrases)
-        beside = [word for word in self.words if top < word.bottom and word.top < bottom]
-        if (
-            max(word.top for word in phrases) > min(word.bottom for word in phrases)
-            or len(beside) > 2 * MAX_HEAD_WORDS
-        ):
-            return {}
-        bottom = max([word.bottom for word in beside], default=bottom)
-        return {
-            Word(word.text, word.left, bottom - (word.right - word.left), word.right, bottom, True): word
-            for word in phrases
-        }
+        lines = [self._upright(line, aside) for line in lines_of(aside.words)]
+        return stand_ins(lines, self.words, Rules(self.rules()))
 
     def _upright(self, word: Word, aside: Aside) -> Word:
         return Word(

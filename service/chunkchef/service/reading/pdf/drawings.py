@@ -3,7 +3,7 @@
 import ctypes
 import struct
 from collections.abc import Iterable
-from itertools import repeat
+from itertools import compress, repeat
 
 import pypdfium2
 import pypdfium2_raw as pdfium
@@ -17,6 +17,8 @@ MAX_BOX_SEGMENTS = 5
 # A path that is longer is a drawing, not a table's grid.
 MAX_GRID_SEGMENTS = 2000
 _FOUR_FLOATS = struct.Struct("4f").unpack_from
+_FOUR_INTEGERS = struct.Struct("4I").unpack_from
+_WHITE = (255, 255, 255, 255)
 
 _Matrix = pypdfium2.PdfMatrix | None
 
@@ -26,6 +28,8 @@ class Drawings:
 
     def __init__(self, page: pypdfium2.PdfPage) -> None:
         self.rules: list[Box] = []
+        # Shaded boxes, with a number for the colour of each.
+        self.fills: list[tuple[Box, int]] = []
         self.pictures: list[Box] = []
         self.shapes: list[Box] = []
         self.shape_segments = 0
@@ -35,19 +39,21 @@ class Drawings:
         self._walk(map(calls.page_object, repeat(calls.handle_of(page.raw)), range(count)), None)
 
     def _walk(self, objects: Iterable[calls.Handle], matrix: _Matrix) -> None:
-        object_type, text = calls.object_type, pdfium.FPDF_PAGEOBJ_TEXT
-        for item in objects:
-            kind = object_type(item)
-            if kind == text:
-                continue
+        items = list(objects)
+        kinds = list(map(calls.object_type, items))
+        floats, places, bounds = self._floats, self._places, calls.object_bounds
+        # Most objects are text, and are passed over without a line of Python.
+        for item, kind in compress(
+            zip(items, kinds, strict=True), map(pdfium.FPDF_PAGEOBJ_TEXT.__ne__, kinds)
+        ):
             if kind == pdfium.FPDF_PAGEOBJ_FORM:
                 inside = map(
                     calls.form_object, repeat(item), map(ctypes.c_ulong, range(calls.form_size(item)))
                 )
                 self._walk(inside, self._matrix(item, matrix))
                 continue
-            calls.object_bounds(item, *self._places)
-            box = _FOUR_FLOATS(self._floats)
+            bounds(item, *places)
+            box = _FOUR_FLOATS(floats)
             if matrix:
                 box = matrix.on_rect(*box)
             if kind == pdfium.FPDF_PAGEOBJ_PATH:
@@ -62,7 +68,9 @@ class Drawings:
 
     def _add_path(self, path: calls.Handle, box: Box, matrix: _Matrix) -> None:
         x0, y0, x1, y1 = box
-        if (x1 - x0 <= THIN_POINTS) != (y1 - y0 <= THIN_POINTS) and x1 - x0 + y1 - y0 > 3 * THIN_POINTS:
+        if (x1 - x0 <= THIN_POINTS) != (y1 - y0 <= THIN_POINTS) and (
+            x1 - x0 + y1 - y0 > 3 * THIN_POINTS or calls.segment_count(path) <= MAX_BOX_SEGMENTS
+        ):
             self.rules.append(box)
             return
         segments = calls.segment_count(path)
@@ -83,6 +91,10 @@ class Drawings:
         calls.draw_mode(path, self._places[0], ctypes.byref(is_stroked))
         if is_stroked:
             self.rules += [(x0, y0, x1, y0), (x0, y1, x1, y1), (x0, y0, x0, y1), (x1, y0, x1, y1)]
+        else:
+            calls.fill_colour(path, *self._places)
+            if (colour := _FOUR_INTEGERS(self._floats)) != _WHITE:
+                self.fills.append((box, hash(colour)))
 
     def _add_grid(self, path: calls.Handle, count: int, outer: _Matrix) -> bool:
         """Takes the sides of a path that has only level and upright ones."""

@@ -1,5 +1,6 @@
 """Makes words of single letters, where the order in the file cannot be taken as it comes."""
 
+import math
 import re
 import unicodedata
 from enum import IntEnum
@@ -17,7 +18,7 @@ LINE_END_HYPHENS = "\x02\ufffe"
 SPACE_EMS = 0.21
 
 needs_cleaning = re.compile(
-    "[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\xad\u1680\u200e\u200f\u2028-\u202e\u205f"
+    "[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\xad¨´¸ˆˇ˜\u1680\u200e\u200f\u2028-\u202e\u205f"
     "\ud800-\udfff\uf0a7\uf0a8\uf0b7\uf0d8\uf0fd\uf0fe\ufb00-\ufdff\ufe70-\ufeff\ufffe\uffff]"
 ).search
 _CLEANING = {
@@ -36,6 +37,8 @@ _LEFT_TO_RIGHT_RUN = re.compile(r"[$€£%]?[A-Za-zÀ-ɏ\d]+(?:[.,:/+\-@_&'٫٬]
 _LEADING_BRACKET = re.compile(r"^[)\]]")
 _TRAILING_BRACKET = re.compile(r"(?<=\w)[(\[](?=\W*$)|(?<=[%.])[(\[]$")
 _MIRRORED = str.maketrans("()[]", ")(][")
+# TeX prints an accent as a letter of its own, over the next.
+_ACCENTS = dict(zip("`´ˆ˜¨ˇ¸", "\u0300\u0301\u0302\u0303\u0308\u030c\u0327", strict=True))
 _LAM = "\u0644"
 
 
@@ -75,34 +78,81 @@ class Letter(Struct, frozen=True, gc=False):
 
 def split_words(letters: list[Letter]) -> list[tuple[Direction, Word]]:
     """The words of letters that have no space between them in the file, but may on the page."""
-    return _words([(piece, "".join([letter.text for letter in piece])) for piece in _pieces(letters)])
+    return _words(
+        [(piece, "".join([letter.text for letter in piece])) for piece in _pieces(_accented(letters))]
+    )
+
+
+def _accented(letters: list[Letter]) -> list[Letter]:
+    joined: list[Letter] = []
+    for letter in letters:
+        if joined and (mark := _ACCENTS.get(joined[-1].text)):
+            left, _, right, _ = joined[-1].box
+            whole = unicodedata.normalize("NFC", letter.text.replace("ı", "i") + mark)
+            if len(whole) == 1 and letter.box[0] < (left + right) / 2 < letter.box[2] and left < right:
+                joined[-1] = Letter(whole, letter.box, letter.style)
+                continue
+        joined.append(letter)
+    return joined
 
 
 def right_to_left_words(letters: list[Letter]) -> list[tuple[Direction, Word]]:
     """The words of a line, by where its letters stand: the file's order and PDFium's repair of it vary."""
-    lines: dict[tuple[Direction, float], list[Letter]] = {}
-    for letter in letters:
-        style = letter.style
-        reach = (style.bottom - style.top) / 2
-        near = [key for key in lines if key[0] == style.direction and abs(key[1] - style.bottom) < reach]
-        key = near[0] if near else (style.direction, style.bottom)
-        lines.setdefault(key, []).append(letter)
-    pieces: list[list[Letter]] = []
-    for line in lines.values():
-        pieces.append([])
-        reach = 0.0
-        for letter in sorted(_ligatures_joined(line), key=lambda letter: letter.box[0] + letter.box[2]):
-            is_space = letter.text.isspace()
-            if (
-                is_space
-                or letter.box[0] - reach > SPACE_EMS * (letter.style.bottom - letter.style.top)
-                or (pieces[-1] and _changes_script(pieces[-1], letter))
-            ):
-                pieces.append([])
-            if not is_space:
-                reach = max(reach, letter.box[2]) if pieces[-1] else letter.box[2]
-                pieces[-1].append(letter)
-    return _words([(piece, _in_logical_order(piece)) for piece in pieces if piece])
+    pieces = [piece for line in _lines(letters) for piece in _pieces_by_place(_ligatures_joined(line))]
+    return _words([(piece, _in_logical_order(piece)) for piece in pieces])
+
+
+def overprinted_words(letters: list[Letter]) -> list[tuple[Direction, Word]]:
+    """The words of a line that was printed in several passes, each with some of its letters."""
+    pieces = [
+        piece
+        for line in _lines(letters)
+        for piece in _pieces_by_place(_printed_once(_ligatures_joined(line)))
+    ]
+    return _words([(piece, "".join([letter.text for letter in piece])) for piece in pieces])
+
+
+def _lines(letters: list[Letter]) -> list[list[Letter]]:
+    lines: list[list[Letter]] = []
+    for letter in sorted(letters, key=lambda letter: (letter.style.direction, letter.style.bottom)):
+        style, first = letter.style, lines[-1][0].style if lines else None
+        if (
+            first
+            and first.direction == style.direction
+            and style.bottom - first.bottom < (style.bottom - style.top) / 2
+        ):
+            lines[-1].append(letter)
+        else:
+            lines.append([letter])
+    return lines
+
+
+def _printed_once(line: list[Letter]) -> list[Letter]:
+    kept: list[Letter] = []
+    ends: dict[str, float] = {}
+    for letter in sorted(line, key=lambda letter: letter.box[0]):
+        left, _, right, _ = letter.box
+        if (left + right) / 2 >= ends.get(letter.text, -math.inf):
+            kept.append(letter)
+            ends[letter.text] = right
+    return kept
+
+
+def _pieces_by_place(line: list[Letter]) -> list[list[Letter]]:
+    pieces: list[list[Letter]] = [[]]
+    reach = 0.0
+    for letter in sorted(line, key=lambda letter: letter.box[0] + letter.box[2]):
+        is_space = letter.text.isspace()
+        if (
+            is_space
+            or letter.box[0] - reach > SPACE_EMS * (letter.style.bottom - letter.style.top)
+            or (pieces[-1] and _changes_script(pieces[-1], letter))
+        ):
+            pieces.append([])
+        if not is_space:
+            reach = max(reach, letter.box[2]) if pieces[-1] else letter.box[2]
+            pieces[-1].append(letter)
+    return [piece for piece in pieces if piece]
 
 
 def _changes_script(piece: list[Letter], letter: Letter) -> bool:

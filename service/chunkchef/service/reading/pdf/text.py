@@ -23,6 +23,7 @@ from chunkchef.service.reading.pdf.letters import (
     Style,
     Writing,
     needs_cleaning,
+    overprinted_words,
     right_to_left_words,
     split_words,
     without_columns,
@@ -33,6 +34,9 @@ MAX_SKEW_DEGREES = 12
 # Pieces closer than this, with no space written between them, are one word.
 TOUCHING_EMS = 0.12
 LETTER_SPACING_EMS = 0.4
+# With this many words printed twice, others will be printed in pieces, and out of order.
+MIN_OVERPRINTED_WORDS = 3
+OVERPRINTED_SHARE = 0.01
 _TOKEN = re.compile(f"[^ \r\n\t\xa0\u2000-\u200b\u202f\u3000{LINE_END_HYPHENS}]+[{LINE_END_HYPHENS}]?")
 _LINE = re.compile(r"[^\r\n]+")
 _has_ideographs = re.compile("[\u3040-\u9fff]").search
@@ -82,17 +86,29 @@ class _Reader:
             self._words[UPRIGHT], self._words[DOWNWARDS] = without_columns(
                 self._words[UPRIGHT], self._frames[0]
             )
-        words = {
-            direction: kept
-            for direction, words in self._words.items()
-            if (kept := _without_doubles(_on_page(words, self._frames[direction.quarters])))
-        }
+        shown = self._shown()
+        words = {direction: _without_doubles(words) for direction, words in shown.items()}
+        doubles = sum(len(shown[direction]) - len(words[direction]) for direction in shown)
+        if doubles >= max(
+            MIN_OVERPRINTED_WORDS, OVERPRINTED_SHARE * sum(map(len, shown.values()))
+        ) and not has_right_to_left(text):
+            self._words.clear()
+            for direction, word in overprinted_words(self._letters(0, len(text))):
+                self._words[direction].append(word)
+            words = self._shown()
         return TextLayer(words=words, is_invisible=2 * self._invisible_styles > self._styles)
+
+    def _shown(self) -> dict[Direction, list[Word]]:
+        return {
+            direction: shown
+            for direction, words in self._words.items()
+            if (shown := _on_page(words, self._frames[direction.quarters]))
+        }
 
     def _read_words(self, first: int, last: int) -> None:
         page, floats, loose_box = self._page, self._floats, calls.loose_box
         is_clean = not needs_cleaning(self._text, first, last)
-        frame, words = self._frames[0], self._words[UPRIGHT]
+        box_of, words = self._frames[0].box, self._words[UPRIGHT]
         line_low = line_high = reach = math.nan
         top = bottom = em = 0.0
         is_level = bold = False
@@ -101,24 +117,24 @@ class _Reader:
             word, steps = token[0], end - start - 1
             loose_box(page, start, floats)
             x0, y1, x1, y0 = _FOUR_FLOATS(floats)
-            left, high, right, low = frame.box(x0, y0, x1, y1)
+            left, high, right, low = box_of(x0, y0, x1, y1)
             # Boxes of one height at one level are in one style, so most words need no more questions.
             if low != line_low or high != line_high:
                 style = self._style(start, (x0, y0, x1, y1))
                 top, bottom, bold, em = style.top, style.bottom, style.bold, style.bottom - style.top
-                frame = style.frame
-                left, high, right, low = frame.box(x0, y0, x1, y1)
-                line_low, line_high = low, high
+                box_of = style.frame.box
+                left, line_high, right, low = box_of(x0, y0, x1, y1)
+                line_low = low
                 is_level, words = style.direction.writing is Writing.LEVEL, self._words[style.direction]
             is_whole = is_level and (is_clean or not needs_cleaning(word))
             if steps and is_whole:
                 loose_box(page, end - 1, floats)
                 x0, y1, x1, y0 = _FOUR_FLOATS(floats)
-                last_left, _, right, last_low = frame.box(x0, y0, x1, y1)
-                is_whole = abs(last_low - low) < 0.1 * em and 0 <= last_left - left <= 1.1 * em * steps
+                last_left, _, right, last_low = box_of(x0, y0, x1, y1)
+                is_whole = -em < 10 * (last_low - low) < em and 0 <= last_left - left <= 1.1 * em * steps
             if is_whole:
                 words.append(Word(word, left, top, right, bottom, bold))
-                if -em < (left - reach) / LETTER_SPACING_EMS < em:
+                if -em < left - reach < em * (TOUCHING_EMS if steps else LETTER_SPACING_EMS):
                     self._join(words, start)
                 reach = right
             else:
@@ -191,7 +207,7 @@ class _Reader:
         for index in range(start, end):
             calls.loose_box(self._page, index, self._floats)
             x0, y1, x1, y0 = _FOUR_FLOATS(self._floats)
-            if x0 == x1 and self._text[index] == " ":
+            if x0 == x1 and self._text[index] in " \r\n":
                 # A space that PDFium guessed has no place of its own.
                 continue
             if style is None or (
@@ -226,10 +242,10 @@ def _on_page(words: list[Word], frame: Frame) -> list[Word]:
 
 def _without_doubles(words: list[Word]) -> list[Word]:
     """Drops words that are printed again a hair away, for a bold look or a shadow."""
-    seen: dict[tuple[str, float], list[Word]] = {}
+    seen: dict[tuple[str, float, float], list[Word]] = {}
     kept = []
     for word in words:
-        same = seen.setdefault((word.text, word.top // 64), [])
+        same = seen.setdefault((word.text, word.top // 64, word.left // 256), [])
         near = 0.15 * (word.bottom - word.top)
         for other in same:
             if -near < word.left - other.left < near and -near < word.top - other.top < near:
