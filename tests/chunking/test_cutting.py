@@ -110,7 +110,7 @@ def test_a_label_outlasts_page_breaks_and_running_headers(budget, in_table, runn
 def test_a_group_and_its_subgroup_both_follow_their_rows():
     rows = [("North", "", ""), ("Unit 1", "", ""), *trips(0, 40), ("Unit 2", "", ""), *trips(40, 40)]
     last = cut(document_of(pipe_table(NAMES, rows)), 256)[-1]
-    assert last.text.startswith(f"(continued after: North)\n\n(continued after: Unit 2)\n\n{HEADER}\n")
+    assert last.text.startswith(f"Continued after: North\n\nContinued after: Unit 2\n\n{HEADER}\n")
 
 
 def quarters(document, chunks):

@@ -17,8 +17,8 @@ from chunkchef.service.chunking.units import Context, Frame, Kind
 MAX_LABELS = 3
 MAX_SAMPLED_ROWS = 200
 
-_NOTE = Frame(opening="(continued after: ", ending=")\n\n")
-_NOTES = re.compile(r"\(continued after: (.{1,200}?)\)(?= \(continued after: |$)")
+_NOTE = Frame(opening="Continued after: ", ending="\n\n")
+_NOTES = re.compile(r"Continued after: (.{1,200}?)(?= Continued after: |$)")
 _CODE = re.compile(r"\w*\d\w*")
 
 

@@ -60,8 +60,8 @@ class Sheet:
         """Where a heading, header or label was last printed before the chunk."""
         if (start, end) not in self._repeats:
             line = self.raw.rfind("\n", 0, start) + 1, self.raw.find("\n", end)
-            # A row that labels a group is repeated inside a note: "(continued after: Unit 118)".
-            in_note = max(self.raw.find(": ", line[0], start) + len(": "), line[0]), max(line[1] - 1, end)
+            # A row that labels a group is repeated inside a note: "Continued after: Unit 118".
+            in_note = max(self.raw.find(": ", line[0], start) + len(": "), line[0]), max(line[1], end)
             origins = (
                 at + start - first
                 for first, last in (line, in_note, (start, end))
