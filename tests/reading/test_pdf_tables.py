@@ -221,3 +221,20 @@ def test_a_boxed_head_set_on_end_in_several_lines_stays_over_its_column(tmp_path
     [page] = pages_of(tmp_path, draw)
 
     assert rows(page) == [["District", "Projected population in millions", "Rice"], *cells[1:]]
+
+
+def test_fields_that_stand_close_together_stay_on_rows_of_their_own(tmp_path):
+    fields = [
+        (712, "Invoice", "", "Page", "1"),
+        (680, "Number", "30064443", "Customer", "47774"),
+        (669, "Date", "7 May 2025", "", ""),
+    ]
+
+    def draw(canvas):
+        for y, *texts in fields:
+            for x, text in zip((50, 150, 300, 400), texts, strict=True):
+                canvas.drawString(x, y, text)
+
+    [page] = pages_of(tmp_path, draw)
+
+    assert rows(page)[-2:] == [list(field[1:]) for field in fields[1:]]

@@ -122,19 +122,15 @@ def _layers(words: list[Word]) -> list[list[Word]]:
 
 
 def _line(words: list[Word], rules: Rules) -> Line:
-    ruled = bool(rules.upright)
     before = longest = words[0]
+    ruled = len(words) > 1 and rules.parts(before.left, words[-1].right, (before.top + before.bottom) / 2)
     cuts, narrow_cuts = [0], []
     for index in range(1, len(words)):
         word = words[index]
         em = word.bottom - word.top
         gap = (word.left - before.right) / em
-        # Text that is too long for its cell runs past the rule, and into the next cell's.
-        end = (
-            before.right - 0.1 * em if gap > TOUCHING_EMS else min(before.left + em, before.right - 0.1 * em)
-        )
         if (gap > MAX_JUSTIFIED_GAP_EMS and len(before.text) > 1) or (
-            ruled and rules.parts(end, word.left + 0.1 * em, word.top + em / 2)
+            ruled and _is_walled(before, word, rules)
         ):
             cuts.append(index)
         elif gap > CELL_GAP_EMS and not _leads(before, word, index - cuts[-1] == 1):
@@ -158,6 +154,15 @@ def _line(words: list[Word], rules: Rules) -> Line:
     has_value = True in [phrase.is_value for phrase in phrases]
     middle, em = (longest.top + longest.bottom) / 2, longest.bottom - longest.top
     return Line(phrases, middle, em, bold, words[0].left, words[-1].right, has_value)
+
+
+def _is_walled(before: Word, word: Word, rules: Rules) -> bool:
+    em = word.bottom - word.top
+    end = before.right - 0.1 * em
+    if word.left - before.right <= TOUCHING_EMS * em:
+        # Text that is too long for its cell runs past the rule, and into the next cell's.
+        end = min(before.left + em, end)
+    return rules.parts(end, word.left + 0.1 * em, word.top + em / 2)
 
 
 def _equal_gaps(words: list[Word], index: int) -> list[Word]:

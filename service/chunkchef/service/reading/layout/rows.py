@@ -11,6 +11,7 @@ from chunkchef.service.reading.layout.rules import Rules
 from chunkchef.service.reading.layout.stretches import MAX_HEADER_LINES, WRAP_GAP_EMS
 
 SAMPLE_ROWS = 12
+MAX_FIELDS = 8
 # A gap this much narrower than the one between rows lies inside a row.
 TIGHTER_EMS = 0.11
 
@@ -179,7 +180,7 @@ class _RowJoiner:
             # A second date under the first, or a number that wrapped, beside amounts that stand once.
             enclosed = tight or self.rules_part_rows
             return enclosed and max(row_values) not in clashing and 2 * len(clashing) < len(row_values)
-        if _repeats(row, cells):
+        if _repeats(row, cells) or self._is_field(row, cells):
             return False
         if tight:
             return True
@@ -210,6 +211,16 @@ class _RowJoiner:
         return len(cells) < len(row) and all(
             column in grid.cells[index - 1] and self._overflowed(row[column][-1], cell[0], column, index)
             for column, cell in cells.items()
+        )
+
+    def _is_field(self, row: Cells, cells: Cells) -> bool:
+        """Whether a line is one more label and its value, in a short list of such."""
+        return (
+            not self.start
+            and len(self.grid.lines) <= MAX_FIELDS
+            and cells.keys() == {0, 1} <= row.keys()
+            and cells[0][0].text[0].isupper()
+            and not cells[1][0].text[0].islower()
         )
 
     def _runs_across(self, row: Cells, index: int) -> bool:

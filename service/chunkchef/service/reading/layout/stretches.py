@@ -152,7 +152,7 @@ def is_header(line: Line) -> bool:
 
 
 def _has_digits(line: Line) -> bool:
-    return any(has_digit(phrase.text) for phrase in line.phrases)
+    return line.has_value or has_digit("".join([phrase.text for phrase in line.phrases])) is not None
 
 
 def _aligned(one: Phrase, other: Phrase, em: float) -> bool:
@@ -179,8 +179,8 @@ def stretch_at(lines: list[Line], first: int, floor: int, rules: Rules) -> tuple
         if len(hits) == 1:
             if line.em > 1.35 * stretch.last.em and gap > WRAP_GAP_EMS:
                 break
-            wide = [each for each in lines[last + 1 : index + 1] if len(stretch.hits(each)[0]) > 1]
-            if len(wide) > MAX_NOTE_LINES:
+            lone = lines[last + 1 : index + 1]
+            if len(lone) > MAX_NOTE_LINES < sum(len(stretch.hits(each)[0]) > 1 for each in lone):
                 break
         elif stretch.takes(line, hits, widest, index - last - 1):
             stretch.add(line, hits, gap)

@@ -68,6 +68,7 @@ class _Reader:
         self._words: defaultdict[Direction, list[Word]] = defaultdict(list)
         self._floats = (ctypes.c_float * 6)()
         self._x, self._y = ctypes.c_double(), ctypes.c_double()
+        self._origin = ctypes.byref(self._x), ctypes.byref(self._y)
         self._bold_fonts: dict[int | None, bool] = {}
         self._styles = self._invisible_styles = 0
 
@@ -182,7 +183,7 @@ class _Reader:
         em = size * abs(a * d - b * c) / (math.hypot(a, b) or 1) if b else size * abs(d)
         # Fonts that are drawn by procedures have sizes of their own, so there the box must do.
         if direction.writing is Writing.LEVEL and not 0 < bottom - top < 0.05 * em and right - left < 3 * em:
-            calls.origin(page, index, ctypes.byref(self._x), ctypes.byref(self._y))
+            calls.origin(page, index, *self._origin)
             x, y = self._x.value, self._y.value
             top = frame.box(x, y, x, y)[1] - ASCENT_EMS * em
             bottom = top + em
@@ -222,9 +223,10 @@ class _Reader:
 def _characters(text_page: Any) -> str:
     """The page's text, with each character at PDFium's index for it."""
     count = max(pdfium.FPDFText_CountChars(text_page), 0)
-    units = (ctypes.c_ushort * (2 * count + 1))()
-    written = pdfium.FPDFText_GetText(text_page, 0, count, units)
-    text = bytes(units)[: 2 * max(written - 1, 0)].decode("utf-16-le", "surrogatepass")
+    # A ctypes array would need a new class for each length.
+    units = bytearray(4 * count + 2)
+    written = pdfium.FPDFText_GetText(text_page, 0, count, ctypes.c_ushort.from_buffer(units))
+    text = units[: 2 * max(written - 1, 0)].decode("utf-16-le", "surrogatepass")
     if len(text) == count:
         return text
     page = calls.handle_of(text_page)
