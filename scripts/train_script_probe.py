@@ -12,6 +12,7 @@ import string
 import subprocess
 import sys
 from collections import defaultdict
+from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 
@@ -38,6 +39,7 @@ LANGUAGES = {
 FONT_LANGUAGES = {"zh": "zh-cn", "zh_Hant": "zh-tw"}
 LINES = 6000
 UPSIDE_DOWN_SHARE, NOT_WRITING_SHARE = 0.15, 0.07
+CASES: list[Callable[[str], str]] = [str, str, str.lower, str.capitalize, str.upper, str.upper]
 FONT_PX = 40
 STATE_SIZE, HIDDEN_SIZE = 120, 192
 EPOCHS, BATCH, LEARNING_RATE, WEIGHT_DECAY, DROPOUT = 25, 512, 2e-3, 0.05, 0.2
@@ -91,7 +93,7 @@ def written_line(fonts: dict[str, list[str]]) -> tuple[Image.Image, np.ndarray]:
     language = chance.choice(LANGUAGES[script][1].split())
     font = ImageFont.truetype(chance.choice(fonts[FONT_LANGUAGES.get(language, language)]), FONT_PX)
     latin = font if font.path in fonts["en"] else ImageFont.truetype(chance.choice(fonts["en"]), FONT_PX)
-    case = chance.choice([str, str, str.lower, str.capitalize, str.upper, str.upper])
+    case = chance.choice(CASES)
     height = round(FONT_PX * chance.uniform(1.0, 1.7))
     baseline = height / 2 + FONT_PX * chance.uniform(0.22, 0.42)
     image = Image.new("L", (60 * FONT_PX, height), 255)
@@ -167,6 +169,7 @@ def sample(fonts: dict[str, list[str]]) -> Sample:
 
 def trained(samples: list[Sample]) -> dict[str, Scores]:
     """Whitens the features, then fits one hidden layer with AdamW."""
+    noise = np.random.default_rng(0)
     features = np.vstack([rows for rows, _ in samples])
     mean = features.mean(axis=0)
     variances, directions = np.linalg.eigh(np.cov(features[::3].T))
@@ -202,4 +205,5 @@ def trained(samples: list[Sample]) -> dict[str, Scores]:
 if __name__ == "__main__":
     installed = fonts_by_language(sys.argv[1:])
     network = trained([sample(installed) for _ in range(LINES)])
-    np.savez_compressed(WEIGHTS, **{name: values.astype(np.float16) for name, values in network.items()})
+    halved = {name: values.astype(np.float16) for name, values in network.items()}
+    np.savez_compressed(WEIGHTS, allow_pickle=False, **halved)
