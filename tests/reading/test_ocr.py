@@ -3,9 +3,10 @@ import random
 import subprocess
 from pathlib import Path
 
+import cv2
 import numpy as np
 import pytest
-from PIL import Image, ImageDraw, ImageFilter
+from PIL import Image, ImageDraw, ImageFilter, ImageOps
 from reportlab.graphics.barcode import code128
 from reportlab.lib.utils import ImageReader
 from reportlab.pdfgen.canvas import Canvas
@@ -13,6 +14,7 @@ from reportlab.pdfgen.canvas import Canvas
 from chunkchef.service.documents import unpack_boxes
 from chunkchef.service.limits import Limits
 from chunkchef.service.reading import OcrNeed, ReadOptions, read, recognize, render_page
+from chunkchef.service.reading.ocr.detection import Region, rejoined
 from tests.support.programs import need_program, skip_or_fail
 from tests.support.scans import INVOICE, drawn, opened, saved
 
@@ -114,6 +116,65 @@ def test_small_print_on_a_large_sheet_is_read(ocr):
     lines = [(900, 900 + 17 * index, f"Clause {410 + index} applies to goods") for index in range(8)]
     text = ocr(drawn(lines, (2000, 2000), type_px=14)).text
     assert all(line in text for _, _, line in lines)
+
+
+def test_faint_small_print_on_a_large_sheet_is_read(ocr):
+    lines = [(900, 300 + 19 * index, f"Article {4170 + index} costs {index}8.35") for index in range(8)]
+    page = drawn(lines, (2480, 3508), type_px=17, ink="grey").filter(ImageFilter.GaussianBlur(1.1))
+    assert ocr(page).text.split() == " ".join(line for _, _, line in lines).split()
+
+
+def test_rows_stay_whole_in_a_photo_taken_from_the_side(ocr, tmp_path):
+    items = [
+        "Mooring rope",
+        "Anchor chain",
+        "Marine paint",
+        "Copper nails",
+        "Canvas sheet",
+        "Signal flags",
+    ] * 2
+    rows = [(item, f"{110 + 7 * index}.50") for index, item in enumerate(items)]
+    cells = [
+        (x, 20 + 30 * at, cell) for at, row in enumerate(rows) for x, cell in zip((30, 450), row, strict=True)
+    ]
+    corners = np.float32([[0, 0], [560, 0], [560, 400], [0, 400]])
+    seen = np.float32([[10, 60], [560, 10], [560, 470], [10, 420]])
+    photo = cv2.warpPerspective(
+        np.asarray(drawn(cells, (560, 400), type_px=22)),
+        cv2.getPerspectiveTransform(corners, seen),
+        (580, 480),
+        borderValue=(255, 255, 255),
+    )
+    result = ocr(Image.fromarray(photo))
+    assert [row for row in rows if f"| {' | '.join(row)} |" not in result.text] == []
+    assert ink_outside_boxes(tmp_path / "file", result) < 0.03
+
+
+def test_pieces_of_a_line_that_overlap_are_read_as_one():
+    pieces = [
+        Region(x=x, y=y, length=length, height=30, angle=0)
+        for x, y, length in [(100, 50, 100), (190, 52, 110), (300, 50, 100), (150, 75, 200)]
+    ]
+    assert sorted((line.x - line.length / 2, line.length) for line in rejoined(pieces)) == [
+        (50, 195),
+        (50, 200),
+        (250, 100),
+    ]
+
+
+def test_print_that_shows_through_from_the_back_is_left_out(ocr, without_tesseract):
+    terms = ["Goods sold are not returnable", "without this receipt, so please", "keep it away from the heat"]
+    back = drawn([(20, 10 + 34 * at, line) for at, line in enumerate(terms * 2)], (420, 220), ink="gainsboro")
+    page = drawn(INVOICE, (720, 600))
+    page.paste(ImageOps.mirror(back).filter(ImageFilter.GaussianBlur(0.8)), (60, 370))
+    result = ocr(page)
+    assert (result.error, result.text.splitlines()[-4:]) == ("", ["|---|---|---|", *ROWS[1:]])
+
+
+def test_blurred_amounts_keep_their_signs_and_spaces(ocr):
+    amounts = ["5,80", "64,46", "$250", "12,25", "$ 42.00", "$300", "1.00 L", "5,49", "15.00 g", "$ 0.90"]
+    page = drawn([(20, 14 + 30 * at, amount) for at, amount in enumerate(amounts)], (520, 330), type_px=15)
+    assert ocr(page.filter(ImageFilter.GaussianBlur(0.9))).text.split() == " ".join(amounts).split()
 
 
 def test_light_text_on_a_dark_ground_is_read(ocr):

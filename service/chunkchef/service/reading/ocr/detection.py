@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from statistics import median
 
 import cv2
 import numpy as np
@@ -27,7 +28,12 @@ _LEAST_SMALL_WORDS = 8
 _CORE_PROBABILITY = 0.25
 _LEAST_MEAN_PROBABILITY = 0.45
 _GROWTH = 1.6
-_LONG_LINE_ASPECT = 3.0
+_WORD_ASPECT, _LONG_LINE_ASPECT = 1.6, 3.0
+# Lines that the model sees lower than the first run together or are overlooked.
+_LOWEST_LINE_PX, _GOOD_LINE_PX = 15, 24
+_LINES_AROUND = 8
+# In line heights.
+_LEAST_OVERLAP, _MOST_OFFSET = 0.25, 0.25
 
 
 class Region(Struct, frozen=True, kw_only=True):
@@ -39,6 +45,11 @@ class Region(Struct, frozen=True, kw_only=True):
     height: float
     # Radians clockwise from the picture's x axis to the direction of writing.
     angle: float
+
+    @property
+    def is_word(self) -> bool:
+        """Otherwise it may be a single character, whose shape says nothing of its direction."""
+        return self.length >= _WORD_ASPECT * self.height
 
     @property
     def is_long(self) -> bool:
@@ -62,11 +73,50 @@ def find_regions(pixels: Pixels) -> list[Region]:
     if not width:
         return []
     scale = _scale_for(grey, edges)
-    margin = round(_STRIDE_PX / scale)
-    right, bottom = left + width + margin, top + height + margin
-    left, top = max(0, left - margin), max(0, top - margin)
-    regions = _regions_at(pixels[top:bottom, left:right], scale)
-    return [replace(region, x=region.x + left, y=region.y + top) for region in regions]
+    regions = _regions_within(pixels, (left, top, width, height), _STRIDE_PX / scale, scale)
+    return rejoined(_at_a_closer_look(pixels, regions, scale))
+
+
+def _at_a_closer_look(pixels: Pixels, regions: list[Region], scale: float) -> list[Region]:
+    """Faint or blurred print is not known to be small until the model has found some of it."""
+    line_px = median([region.height for region in regions if region.is_long] or [math.inf])
+    if line_px * scale >= _LOWEST_LINE_PX:
+        return regions
+    ends = [region.point_at(distance) for region in regions for distance in (0, region.length)]
+    bounds, margin = cv2.boundingRect(np.array(ends, np.float32)), _LINES_AROUND * line_px
+    area = (bounds[2] + 2 * margin) * (bounds[3] + 2 * margin)
+    closer = min(_GOOD_LINE_PX / line_px, _MOST_ENLARGEMENT, math.sqrt(_MOST_PIXELS / area))
+    return _regions_within(pixels, bounds, margin, closer) if closer > scale else regions
+
+
+def _regions_within(pixels: Pixels, bounds: Sequence[int], margin: float, scale: float) -> list[Region]:
+    x, y, width, height = bounds
+    left, top = max(0, round(x - margin)), max(0, round(y - margin))
+    part = pixels[top : round(y + height + margin), left : round(x + width + margin)]
+    return [replace(region, x=region.x + left, y=region.y + top) for region in _regions_at(part, scale)]
+
+
+def rejoined(regions: Sequence[Region]) -> list[Region]:
+    """Dotted or broken print is found in pieces that overlap, whose shared letters would be read twice."""
+    skew = skew_of(regions)
+    cos, sin = math.cos(skew), math.sin(skew)
+    whole = [region for region in regions if region.is_vertical and region.is_word]
+    growing: list[Region] = []
+    level = [region for region in regions if not (region.is_vertical and region.is_word)]
+    for piece in sorted(level, key=lambda r: r.x * cos + r.y * sin - r.length / 2):
+        for index, line in enumerate(growing):
+            dx, dy = piece.x - line.x, piece.y - line.y
+            along, across = dx * cos + dy * sin, dy * cos - dx * sin
+            low, high = sorted((line.height, piece.height))
+            overlap = (line.length + piece.length) / 2 - along
+            if overlap > _LEAST_OVERLAP * low and abs(across) < _MOST_OFFSET * low and high < 2 * low:
+                gain = max(0, piece.length - overlap)
+                x, y = line.x + gain / 2 * cos, line.y + gain / 2 * sin
+                growing[index] = Region(x=x, y=y, length=line.length + gain, height=high, angle=skew)
+                break
+        else:
+            growing.append(piece)
+    return whole + growing
 
 
 def _scale_for(grey: Pixels, edges: Pixels) -> float:

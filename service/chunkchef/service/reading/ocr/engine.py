@@ -19,7 +19,8 @@ from chunkchef.service.reading.ocr.detection import find_regions, skew_of
 from chunkchef.service.reading.ocr.foreign import with_foreign_lines_read
 from chunkchef.service.reading.ocr.models import Pixels
 from chunkchef.service.reading.ocr.orientation import read_upright, turn_of, turned
-from chunkchef.service.reading.ocr.recognition import Line
+from chunkchef.service.reading.ocr.perspective import fan_of
+from chunkchef.service.reading.ocr.recognition import Line, line_reader
 from chunkchef.service.reading.ocr.ruling import find_rules
 from chunkchef.service.reading.pdf import OwnWords, own_words
 from chunkchef.service.reading.pictures import image_of
@@ -66,9 +67,13 @@ def _laid_out(sight: _Sight) -> Recognized:
         return Recognized(error=sight.error)
     # A picture's true size is unknown, so its usual type is taken to be of ordinary size.
     scale = min(1.0, _USUAL_REGION_POINTS / _usual_height(sight.lines))
-    height, width = sight.pixels.shape[:2]
-    rules = find_rules(sight.pixels, scale, sight.slope)
-    text, boxes = lay_out(list(_words(sight.lines, scale)), width * scale, height * scale, rules, sight.slope)
+    height, width = (side * scale for side in sight.pixels.shape[:2])
+    words = list(_words(sight.lines, scale))
+    if fan := fan_of([line.region for line in sight.lines], scale):
+        text, boxes = lay_out([fan.closed(word) for word in words], width, height, (), fan.slope)
+        boxes = fan.opened(boxes, width, height)
+    else:
+        text, boxes = lay_out(words, width, height, find_rules(sight.pixels, scale, sight.slope), sight.slope)
     return Recognized(text=text, boxes=boxes, turn=sight.turn, error=sight.error)
 
 
@@ -105,10 +110,11 @@ def _erase(pixels: Pixels, left: int, top: int, right: int, bottom: int) -> None
 
 def _look_at(pixels: Pixels) -> _Sight:
     regions = find_regions(pixels)
-    if turn := turn_of(pixels, regions):
+    read = line_reader(pixels)
+    if turn := turn_of(read, regions):
         pixels = turned(pixels, turn)
-        regions = find_regions(pixels)
-    lines, error = with_foreign_lines_read(list(read_upright(pixels, regions)))
+        regions, read = find_regions(pixels), line_reader(pixels)
+    lines, error = with_foreign_lines_read(list(read_upright(read, pixels, regions)))
     long = [line for line in lines if line.region.is_long]
     illegible = sum(line.confidence < _LEAST_CONFIDENCE for line in long)
     if not error and illegible >= max(_LEAST_ILLEGIBLE_LINES, len(long) / 2):

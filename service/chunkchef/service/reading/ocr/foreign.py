@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from statistics import median
 
 import cv2
 import numpy as np
@@ -26,14 +27,16 @@ _LEAST_SHARE_OF_SECOND_SCRIPT = 0.15
 # Read with a neighbour's language, as Ukrainian with Russian, a page stays below this.
 _LEAST_TESSERACT_CONFIDENCE = 0.75
 _NARROWEST_WORD_PX = 24
+_SHOW_THROUGH_CONTRAST = 0.3
 _FIRST_FOREIGN = Script.CYRILLIC
 
 
 def with_foreign_lines_read(lines: Sequence[Line]) -> tuple[list[Line], str]:
     """The lines that can be trusted, and an error if those are not all."""
-    scripts = _scripts_in(lines)
+    front = _without_show_through(lines)
+    scripts = _scripts_in(front)
     if not scripts:
-        return list(lines), ""
+        return front, ""
     kept: list[Line] = []
     doubted: defaultdict[Script, list[Line]] = defaultdict(list)
     for line in lines:
@@ -50,6 +53,22 @@ def with_foreign_lines_read(lines: Sequence[Line]) -> tuple[list[Line], str]:
             errors.append(_advice(script, was_tried=bool(languages)))
             kept += [line for line in group if _foreignness(line).max() < _LIKELY]
     return kept, "; ".join(errors)
+
+
+def _without_show_through(lines: Sequence[Line]) -> list[Line]:
+    """Print on the back of thin paper is faint and mirrored, and looks like an unknown script."""
+    usual = median([_contrast(line) for line in lines if line.confidence > _SURE] or [0])
+    return [
+        line
+        for line in lines
+        if line.confidence > _SURE
+        or line.scripts[:, Script.KNOWN].mean() > _LIKELY
+        or _contrast(line) >= _SHOW_THROUGH_CONTRAST * usual
+    ]
+
+
+def _contrast(line: Line) -> int:
+    return int(np.ptp(cv2.cvtColor(line.strip, cv2.COLOR_BGR2GRAY)))
 
 
 def _foreignness(line: Line) -> Scores:

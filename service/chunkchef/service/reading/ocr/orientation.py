@@ -8,29 +8,29 @@ from msgspec.structs import replace
 
 from chunkchef.service.reading.ocr.detection import Region, skew_of
 from chunkchef.service.reading.ocr.models import Pixels
-from chunkchef.service.reading.ocr.recognition import Line, inked_columns, read_line, runs_of, strip_of
+from chunkchef.service.reading.ocr.recognition import Line, LineReader, inked_columns, runs_of, strip_of
 from chunkchef.service.reading.ocr.scripts import Script
 
 _SAMPLED_LINES = 6
-_SAMPLE_ASPECT = 8
-# Below this a region may be a single character, whose shape says nothing of its direction.
-_WORD_ASPECT = 1.6
+_SAMPLE_ASPECT = 10
 _SURELY_UPRIGHT = 0.1
 _SURE_DIGIT = 0.9
 _DIGIT_MARGIN = 0.25
 
 
-def turn_of(pixels: Pixels, regions: Sequence[Region]) -> int:
+def turn_of(read: LineReader, regions: Sequence[Region]) -> int:
     """Degrees clockwise that the page must be turned to stand upright."""
-    words = [region for region in regions if region.length >= _WORD_ASPECT * region.height]
+    words = [region for region in regions if region.is_word]
     vertical = [replace(r, angle=r.angle % math.pi) for r in words if r.is_vertical]
     level = [region for region in words if not region.is_vertical]
     is_sideways = sum(r.length for r in vertical) > sum(r.length for r in level)
-    longest = sorted(vertical if is_sideways else level, key=lambda r: -r.length / r.height)[:_SAMPLED_LINES]
-    samples = [replace(r, length=min(r.length, _SAMPLE_ASPECT * r.height)) for r in longest]
-    as_found = _wrongness([read_line(pixels, region) for region in samples])
+    # Whole lines, as on an upright page they need not be read again.
+    samples = sorted(
+        vertical if is_sideways else level, key=lambda r: abs(math.log(r.length / r.height / _SAMPLE_ASPECT))
+    )[:_SAMPLED_LINES]
+    as_found = _wrongness([read(region) for region in samples])
     is_flipped = as_found > _SURELY_UPRIGHT and as_found > _wrongness(
-        [read_line(pixels, _flipped(region)) for region in samples]
+        [read(_flipped(region)) for region in samples]
     )
     return (270 * is_sideways + 180 * is_flipped) % 360
 
@@ -39,24 +39,24 @@ def turned(pixels: Pixels, turn: int) -> Pixels:
     return np.ascontiguousarray(np.rot90(pixels, -turn // 90))
 
 
-def read_upright(pixels: Pixels, regions: Sequence[Region]) -> Iterator[Line]:
+def read_upright(read: LineReader, pixels: Pixels, regions: Sequence[Region]) -> Iterator[Line]:
     """Reads an upright page's regions, each in its own direction: a margin's note may run up the page."""
     skew = skew_of(regions)
     for region in regions:
-        if region.is_vertical and region.length < _WORD_ASPECT * region.height:
+        if region.is_vertical and not region.is_word:
             region = replace(region, length=region.height, height=region.length, angle=skew)
         elif not region.is_vertical and not region.is_long:
             region = replace(region, angle=skew)
-        if region.is_vertical and (digits := _column_of_digits(pixels, region, skew)):
+        if region.is_vertical and (digits := _column_of_digits(read, pixels, region, skew)):
             yield from digits
             continue
-        line = read_line(pixels, region)
+        line = read(region)
         if region.is_vertical or (region.is_long and _upside_down(line) > 0.5):
-            line = min(line, read_line(pixels, _flipped(region)), key=lambda one: _wrongness([one]))
+            line = min(line, read(_flipped(region)), key=lambda one: _wrongness([one]))
         yield line
 
 
-def _column_of_digits(pixels: Pixels, region: Region, skew: float) -> list[Line]:
+def _column_of_digits(read: LineReader, pixels: Pixels, region: Region, skew: float) -> list[Line]:
     """Single digits in close rows, such as quantities, look like one vertical line to the detector."""
     ink = inked_columns(strip_of(pixels, region))
     stretch = region.length / len(ink)
@@ -64,7 +64,7 @@ def _column_of_digits(pixels: Pixels, region: Region, skew: float) -> list[Line]
     for start, end in runs_of(ink):
         x, y = region.point_at((start + end) / 2 * stretch)
         height = (end - start) * stretch * (1 + 2 * _DIGIT_MARGIN)
-        line = read_line(pixels, replace(region, x=x, y=y, length=region.height, height=height, angle=skew))
+        line = read(replace(region, x=x, y=y, length=region.height, height=height, angle=skew))
         if not line.text.isdecimal() or line.confidence < _SURE_DIGIT:
             return []
         lines.append(line)

@@ -1,7 +1,8 @@
 """Reads one line: its words, where they stand along it, and what script it seems to be in."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import cache
 from itertools import pairwise
 from statistics import fmean
 
@@ -16,6 +17,8 @@ from chunkchef.service.reading.ocr.scripts import Scores, script_probabilities
 
 STEP_PX = 8
 _NARROWEST_STRIP_PX = 32
+# The recognizer learnt short words followed by grey. Without it, it takes commas for points and $ for S.
+_SHORTEST_INPUT_PX, _NO_INPUT = 192, 127
 # Bounds the recognizer's memory. A full line of small print is about 2,500.
 _WIDEST_STRIP_PX = 8_000
 # A strip's top and bottom may hold rules and parts of the neighbouring lines.
@@ -28,6 +31,9 @@ _SPACE_PITCHES = 2.6
 _HALF_SPACE_PX = 5
 # The recognizer sometimes writes no space for a gap as wide as this.
 WORD_GAP_PX = 36
+# It is shy of spaces altogether, so one that it thinks this likely is taken, except inside a number.
+_LIKELY_SPACE = 0.12
+_IN_NUMBERS = frozenset("0123456789.,:/-")
 
 
 class Span(Struct, frozen=True, kw_only=True):
@@ -57,14 +63,21 @@ class Line(Struct, frozen=True, kw_only=True):
         return sum(span.confidence * len(span.text) for span in self.spans) / (characters or 1)
 
 
-def read_line(pixels: Pixels, region: Region) -> Line:
-    return read_strip(_without_borders(strip_of(pixels, region)), region)
+LineReader = Callable[[Region], Line]
+
+
+def line_reader(pixels: Pixels) -> LineReader:
+    """Reads regions of one picture, each only once."""
+    return cache(lambda region: read_strip(_without_borders(strip_of(pixels, region)), region))
 
 
 def read_strip(strip: Pixels, region: Region) -> Line:
-    probabilities = run(RECOGNIZER, strip)
+    width = strip.shape[1]
+    filling = max(0, _SHORTEST_INPUT_PX - width)
+    probabilities = run(RECOGNIZER, np.pad(strip, ((0, 0), (0, filling), (0, 0)), constant_values=_NO_INPUT))
+    scripts = script_probabilities(probabilities[: math.ceil(width / STEP_PX)])
     spans = tuple(_spans(probabilities, inked_columns(strip)))
-    return Line(region=region, strip=strip, spans=spans, scripts=script_probabilities(probabilities))
+    return Line(region=region, strip=strip, spans=spans, scripts=scripts)
 
 
 def strip_of(pixels: Pixels, region: Region) -> Pixels:
@@ -113,14 +126,21 @@ def _spans(probabilities: Scores, ink: NDArray[np.bool_]) -> list[Span]:
     best = probabilities.argmax(axis=1)
     steps = np.flatnonzero((best != 0) & (np.diff(best, prepend=0) != 0))
     letters = alphabet()
-    words: list[list[int]] = [[]]
+
+    def is_parted(before: int, after: int) -> bool:
+        is_number = _IN_NUMBERS.issuperset(letters[best[before]] + letters[best[after]])
+        return (
+            any(letters[letter].isspace() for letter in best[before:after])
+            or _has_gap(ink[before * STEP_PX : after * STEP_PX])
+            or (not is_number and probabilities[before + 1 : after, -1].max(initial=0) > _LIKELY_SPACE)
+        )
+
+    words: list[list[int]] = []
     for step in steps.tolist():
-        is_space = letters[best[step]].isspace()
-        if words[-1] and (is_space or _has_gap(ink[words[-1][-1] * STEP_PX : step * STEP_PX])):
-            words.append([])
-        if not is_space:
+        if not letters[best[step]].isspace():
+            if not words or is_parted(words[-1][-1], step):
+                words.append([])
             words[-1].append(step)
-    words = [word for word in words if word]
     return [
         Span(
             text="".join([letters[letter] for letter in best[word]]),
