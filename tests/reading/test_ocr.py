@@ -15,6 +15,8 @@ from chunkchef.service.documents import unpack_boxes
 from chunkchef.service.limits import Limits
 from chunkchef.service.reading import OcrNeed, ReadOptions, read, recognize, render_page
 from chunkchef.service.reading.ocr.detection import Region, rejoined
+from chunkchef.service.reading.ocr.orientation import read_upright
+from chunkchef.service.reading.ocr.recognition import line_reader
 from tests.support.programs import need_program, skip_or_fail
 from tests.support.scans import INVOICE, drawn, opened, saved
 
@@ -160,6 +162,16 @@ def test_pieces_of_a_line_that_overlap_are_read_as_one():
         (50, 200),
         (250, 100),
     ]
+
+
+def test_a_barely_marked_digit_is_read_once_and_a_speck_is_not():
+    pixels = np.array(drawn([(20, 20, "Rope 27"), (300, 20, "1")], (480, 70)))
+    pixels[34:37, 400:403] = 0
+    # On the 7, twice on the 1, and on the speck.
+    places = [(108, 36), (307, 32), (308, 41), (401, 35)]
+    hints = [Region(x=x, y=y, length=6, height=5, angle=0, is_hint=True) for x, y in places]
+    regions = [Region(x=68, y=37, length=108, height=34, angle=0), *hints]
+    assert [line.text for line in read_upright(line_reader(pixels), pixels, regions)] == ["Rope 27", "1"]
 
 
 def test_print_that_shows_through_from_the_back_is_left_out(ocr, without_tesseract):

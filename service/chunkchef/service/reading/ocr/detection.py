@@ -45,19 +45,26 @@ class Region(Struct, frozen=True, kw_only=True):
     height: float
     # Radians clockwise from the picture's x axis to the direction of writing.
     angle: float
+    # The model barely marked it, as it does a lone 1 or a speck.
+    is_hint: bool = False
 
     @property
     def is_word(self) -> bool:
         """Otherwise it may be a single character, whose shape says nothing of its direction."""
-        return self.length >= _WORD_ASPECT * self.height
+        return not self.is_hint and self.length >= _WORD_ASPECT * self.height
 
     @property
     def is_long(self) -> bool:
-        return self.length >= _LONG_LINE_ASPECT * self.height
+        return not self.is_hint and self.length >= _LONG_LINE_ASPECT * self.height
 
     @property
     def is_vertical(self) -> bool:
         return abs(math.sin(self.angle)) > abs(math.cos(self.angle))
+
+    def distance_to(self, x: float, y: float) -> float:
+        """Zero for a point inside."""
+        cos, sin, dx, dy = math.cos(self.angle), math.sin(self.angle), x - self.x, y - self.y
+        return max(0, abs(dx * cos + dy * sin) - self.length / 2, abs(dy * cos - dx * sin) - self.height / 2)
 
     def point_at(self, distance: float) -> tuple[float, float]:
         """The point on the middle line that is so far from the region's start."""
@@ -74,7 +81,8 @@ def find_regions(pixels: Pixels) -> list[Region]:
         return []
     scale = _scale_for(grey, edges)
     regions = _regions_within(pixels, (left, top, width, height), _STRIDE_PX / scale, scale)
-    return rejoined(_at_a_closer_look(pixels, regions, scale))
+    regions = _at_a_closer_look(pixels, regions, scale)
+    return rejoined([r for r in regions if not r.is_hint]) + [r for r in regions if r.is_hint]
 
 
 def _at_a_closer_look(pixels: Pixels, regions: list[Region], scale: float) -> list[Region]:
@@ -82,7 +90,12 @@ def _at_a_closer_look(pixels: Pixels, regions: list[Region], scale: float) -> li
     line_px = median([region.height for region in regions if region.is_long] or [math.inf])
     if line_px * scale >= _LOWEST_LINE_PX:
         return regions
-    ends = [region.point_at(distance) for region in regions for distance in (0, region.length)]
+    ends = [
+        region.point_at(distance)
+        for region in regions
+        if not region.is_hint
+        for distance in (0, region.length)
+    ]
     bounds, margin = cv2.boundingRect(np.array(ends, np.float32)), _LINES_AROUND * line_px
     area = (bounds[2] + 2 * margin) * (bounds[3] + 2 * margin)
     closer = min(_GOOD_LINE_PX / line_px, _MOST_ENLARGEMENT, math.sqrt(_MOST_PIXELS / area))
@@ -188,7 +201,8 @@ def _regions_in(probabilities: NDArray[np.float32], scale: float) -> Iterator[Re
     for label, (left, top, width, height, _) in enumerate(extents[1:], 1):
         window = np.s_[top : top + height, left : left + width]
         mask = labels[window] == label
-        if min(width, height) < 2 or probabilities[window][mask].mean() < _LEAST_MEAN_PROBABILITY:
+        is_hint = bool(min(width, height) < 2 or probabilities[window][mask].mean() < _LEAST_MEAN_PROBABILITY)
+        if is_hint and width > _WORD_ASPECT * height + 2:
             continue
         (x, y), (length, core), degrees = cv2.minAreaRect(cv2.findNonZero(mask.astype(np.uint8)))
         if length < core:
@@ -202,4 +216,5 @@ def _regions_in(probabilities: NDArray[np.float32], scale: float) -> Iterator[Re
             length=(length + margin) / scale,
             height=(core + margin) / scale,
             angle=math.radians((degrees + 90) % 180 - 90),
+            is_hint=is_hint,
         )

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from statistics import median
 
 import numpy as np
 from msgspec.structs import replace
@@ -16,6 +17,8 @@ _SAMPLE_ASPECT = 10
 _SURELY_UPRIGHT = 0.1
 _SURE_DIGIT = 0.9
 _DIGIT_MARGIN = 0.25
+# In usual line heights.
+_LARGEST_MARK, _DIGIT_WIDTH, _DIGIT_CLEARANCE = 0.6, 0.7, 0.25
 
 
 def turn_of(read: LineReader, regions: Sequence[Region]) -> int:
@@ -42,11 +45,17 @@ def turned(pixels: Pixels, turn: int) -> Pixels:
 def read_upright(read: LineReader, pixels: Pixels, regions: Sequence[Region]) -> Iterator[Line]:
     """Reads an upright page's regions, each in its own direction: a margin's note may run up the page."""
     skew = skew_of(regions)
+    usual = median([region.height for region in regions if region.is_word] or [0])
+    taken = [region for region in regions if not region.is_hint]
     for region in regions:
         if region.is_vertical and not region.is_word:
             region = replace(region, length=region.height, height=region.length, angle=skew)
         elif not region.is_vertical and not region.is_long:
             region = replace(region, angle=skew)
+        is_mark = not region.is_word and region.height < _LARGEST_MARK * usual
+        if region.is_hint or (is_mark and read(region).confidence < _SURE_DIGIT):
+            yield from _lone_digit(read, region, usual, taken)
+            continue
         if region.is_vertical and (digits := _column_of_digits(read, pixels, region, skew)):
             yield from digits
             continue
@@ -54,6 +63,22 @@ def read_upright(read: LineReader, pixels: Pixels, regions: Sequence[Region]) ->
         if region.is_vertical or (region.is_long and _upside_down(line) > 0.5):
             line = min(line, read(_flipped(region)), key=lambda one: _wrongness([one]))
         yield line
+
+
+def _lone_digit(read: LineReader, mark: Region, line_px: float, taken: list[Region]) -> list[Line]:
+    """Of a digit on its own, such as a quantity, the detector often marks just a part. Or it is a speck."""
+    others = (region for region in taken if (region.x, region.y) != (mark.x, mark.y))
+    if not line_px or any(other.distance_to(mark.x, mark.y) < _DIGIT_CLEARANCE * line_px for other in others):
+        return []
+    line = read(replace(mark, length=_DIGIT_WIDTH * line_px, height=line_px))
+    if not _is_digit(line):
+        return []
+    taken.append(line.region)
+    return [line]
+
+
+def _is_digit(line: Line) -> bool:
+    return line.text.isdecimal() and line.confidence >= _SURE_DIGIT
 
 
 def _column_of_digits(read: LineReader, pixels: Pixels, region: Region, skew: float) -> list[Line]:
@@ -65,7 +90,7 @@ def _column_of_digits(read: LineReader, pixels: Pixels, region: Region, skew: fl
         x, y = region.point_at((start + end) / 2 * stretch)
         height = (end - start) * stretch * (1 + 2 * _DIGIT_MARGIN)
         line = read(replace(region, x=x, y=y, length=region.height, height=height, angle=skew))
-        if not line.text.isdecimal() or line.confidence < _SURE_DIGIT:
+        if not _is_digit(line):
             return []
         lines.append(line)
     return lines
