@@ -152,6 +152,19 @@ def test_rows_stay_whole_in_a_photo_taken_from_the_side(ocr, tmp_path):
     assert ink_outside_boxes(tmp_path / "file", result) < 0.03
 
 
+def test_rows_of_short_cells_stay_whole_on_a_wide_page_that_is_slightly_skewed(ocr):
+    rows = [[str(1000 + 137 * at + 11 * column) for column in range(5)] for at in range(5)]
+    cells = [
+        (30 + 480 * column, 30 + 28 * at, cell)
+        for at, row in enumerate(rows)
+        for column, cell in enumerate(row)
+    ]
+    text = ocr(
+        drawn(cells, (2060, 210), type_px=20).rotate(0.6, Image.Resampling.BICUBIC, fillcolor="white")
+    ).text
+    assert [row for row in rows if f"| {' | '.join(row)} |" not in text] == []
+
+
 def test_pieces_of_a_line_that_overlap_are_read_as_one():
     pieces = [
         Region(x=x, y=y, length=length, height=30, angle=0)

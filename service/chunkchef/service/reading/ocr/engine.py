@@ -68,13 +68,11 @@ def _laid_out(sight: _Sight) -> Recognized:
     # A picture's true size is unknown, so its usual type is taken to be of ordinary size.
     scale = min(1.0, _USUAL_REGION_POINTS / _usual_height(sight.lines))
     height, width = (side * scale for side in sight.pixels.shape[:2])
-    words = list(_words(sight.lines, scale))
-    if fan := fan_of([line.region for line in sight.lines], scale):
-        text, boxes = lay_out([fan.closed(word) for word in words], width, height, (), fan.slope)
-        boxes = fan.opened(boxes, width, height)
-    else:
-        text, boxes = lay_out(words, width, height, find_rules(sight.pixels, scale, sight.slope), sight.slope)
-    return Recognized(text=text, boxes=boxes, turn=sight.turn, error=sight.error)
+    fan = fan_of([line.region for line in sight.lines], scale)
+    rules = [] if fan.spread else find_rules(sight.pixels, scale, fan.slope)
+    words = [fan.closed(word) for word in _words(sight.lines, scale)]
+    text, boxes = lay_out(words, width, height, rules, fan.slope)
+    return Recognized(text=text, boxes=fan.opened(boxes, width, height), turn=sight.turn, error=sight.error)
 
 
 def _beside_own_words(pixels: Pixels, own: OwnWords) -> Recognized:
