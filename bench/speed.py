@@ -8,6 +8,7 @@ import json
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from itertools import cycle, islice
 from pathlib import Path
 from statistics import median, quantiles
@@ -32,6 +33,8 @@ LONG_LIST = "longlists/ifta_mileage_by_vehicle_001.pdf"
 ROUNDS = 5
 BATCH_FILES = 500
 AT_ONCE = 32
+# As the SDK sends them.
+UPLOADS_AT_ONCE = 8
 MIB = 1 << 20
 
 
@@ -76,7 +79,8 @@ class Bench:
         server.run(source_urls=self.upload(self.invoices), **fields(instant))
 
     def upload(self, paths: list[Path]) -> list[str]:
-        return [self.server.upload(path.name, path.read_bytes()) for path in paths]
+        with ThreadPoolExecutor(UPLOADS_AT_ONCE) as threads:
+            return list(threads.map(lambda path: self.server.upload(path.name, path.read_bytes()), paths))
 
     def many(self, count: int) -> list[Path]:
         return list(islice(cycle(self.invoices), count))

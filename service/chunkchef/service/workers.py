@@ -54,6 +54,8 @@ def _perform(task: bytes) -> bytes:
 
 def _prepare(memory_bytes: int) -> None:
     os.nice(_NICENESS)
+    # There is a worker for each core already, and NumPy's own threads would only spin.
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"
     # A signal to the service's process group is for the service, which stops its workers in order.
     os.setpgid(0, 0)
     # Libraries print what they cannot parse, and document text must stay out of the log and off stdout.

@@ -67,7 +67,7 @@ def conclude_unread(file: File, error: str) -> Conclusion:
     """A file that was skipped, if there is no error."""
     status = result_pb2.JOB_OCR_STATUS_FAILED if error else result_pb2.JOB_OCR_STATUS_SKIPPED
     row = OcrResult(file=file.file, name=file.name, status=status, error=error)
-    tally = Tally(fault=error and f"{file.name}: {error}", is_whole=not error, blob=file.blob)
+    tally = Tally(fault=error and file.about(error), is_whole=not error, blob=file.blob)
     return Conclusion(tally=tally, ocr=row.SerializeToString())
 
 
@@ -90,7 +90,7 @@ def conclude_file(file: File, plan: Plan, asked: Sequence[Asked], wishes: Wishes
         has_text=has_text(document),
         is_whole=not reading.error,
         answers=sum(row.status == result_pb2.JOB_LLM_STATUS_COMPLETE for row in rows),
-        fault=fault and f"{file.name}: {fault}",
+        fault=fault and file.about(fault),
         review=_review(rows, merged, [row.evidence for row in (merged if wishes.merge.enabled else rows)]),
         blob=file.blob,
         page_turns=tuple(page.turn for page in document.pages),
@@ -126,7 +126,7 @@ def conclude_without_extras(file: File, plan: Plan, asked: Sequence[Asked], caus
     for each in asked:
         each.row.warnings.append(fault)
     plain = conclude_file(file, plan, asked, Wishes(schema="", merge=MergeOptions(), evidence=False))
-    return structs.replace(plain, tally=structs.replace(plain.tally, fault=f"{file.name}: {fault}"))
+    return structs.replace(plain, tally=structs.replace(plain.tally, fault=file.about(fault)))
 
 
 def _reading_row(file: File, plan: Plan) -> OcrResult:

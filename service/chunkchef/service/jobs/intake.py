@@ -33,7 +33,7 @@ async def collect_files(run: Run) -> list[File]:
         await intake.clean_up()
     files = _with_unique_names([file for group in groups for file in group])
     if all(file.error for file in files):
-        causes = "; ".join(f"{file.name}: {file.error}" for file in files[:_MAX_CAUSES])
+        causes = "; ".join(file.about(file.error) for file in files[:_MAX_CAUSES])
         raise IntakeError(f"no source could be fetched or unpacked: {causes}")
     return files
 

@@ -36,6 +36,9 @@ class File(Struct, frozen=True, kw_only=True, omit_defaults=True):
     skipped: bool = False
     error: str = ""
 
+    def about(self, fault: str) -> str:
+        return fault if f"{self.name}: " in fault else f"{self.name}: {fault}"
+
 
 class Plan(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """Stored before any call, so that neither a crash nor an upgrade recuts a running job."""
