@@ -36,6 +36,11 @@ AT_ONCE = 32
 # As the SDK sends them.
 UPLOADS_AT_ONCE = 8
 MIB = 1 << 20
+# Every cell of every record is checked.
+_RECORD = {"type": "object", "additionalProperties": {"type": ["string", "null"]}}
+SCHEMA = json.dumps(
+    {"type": "object", "properties": {"rows": {"type": "array", "items": _RECORD}}, "required": ["rows"]}
+)
 
 
 def fields(base_url: str, key: str = "key") -> dict[str, Any]:
@@ -49,7 +54,7 @@ def fields(base_url: str, key: str = "key") -> dict[str, Any]:
         "prompts": ["List the rows."],
         "neural": neural,
         "merge": {"enabled": True},
-        "response_schema": jobs.ROWS_SCHEMA,
+        "response_schema": SCHEMA,
     }
 
 
@@ -125,9 +130,12 @@ class Bench:
         ours, upload = median(jobs_ms), median(uploads_ms)
         print(f"{BATCH_FILES} invoices, CPU a file: ours {ours:.1f} ms, and {upload:.1f} ms for its upload")
         for name in PEERS:
-            theirs = self.peer(name, "together", self.instant, paths)["cpu"] * 1000 / BATCH_FILES
-            print(f"  {name} {theirs:.1f} ms: {theirs / ours:.1f}x, {theirs / (ours + upload):.1f}x with it")
-        print(f"  2x the fastest: {verdict(theirs / ours >= 2)}")
+            runs = [
+                self.peer(name, "together", self.instant, paths) for _ in range(3 if name == "fastest" else 1)
+            ]
+            theirs = median(run["cpu"] for run in runs) * 1000 / BATCH_FILES
+            print(f"  {name} {theirs:.1f} ms: {theirs / ours:.1f}x, {theirs / (ours + upload):.2f}x with it")
+        print(f"  2x the fastest, with the upload: {verdict(theirs / (ours + upload) >= 2)}")
 
     def http(self) -> aiohttp.ClientSession:
         headers = {"Authorization": f"Bearer {self.server.key}"}

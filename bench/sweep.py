@@ -17,7 +17,7 @@ from google.protobuf.json_format import MessageToDict
 
 from bench import samples
 from bench.model import running_model
-from bench.speed import fields
+from bench.speed import SCHEMA, fields
 from chunkchef.client import Client
 from chunkchef.v1 import job_service_pb2 as pb
 from tests.support import jobs
@@ -89,7 +89,7 @@ class Sweep:
     def timings(self, path: Path, request: dict[str, Any], options: dict[str, Any]) -> list[float]:
         """`request` adds to a raw Create what `options` adds to the SDK and the command line."""
         request = fields(self.model) | request
-        options = {"model": MODEL, "base_url": self.model, "schema": jobs.ROWS_SCHEMA} | options
+        options = {"model": MODEL, "base_url": self.model, "schema": SCHEMA} | options
         head = (
             f'--edge\r\nContent-Disposition: form-data; name="file"; filename="{path.name}"\r\n\r\n'.encode()
         )

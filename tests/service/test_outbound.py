@@ -4,7 +4,7 @@ from ipaddress import ip_address, ip_network
 
 import pytest
 
-from chunkchef.service.outbound import is_allowed
+from chunkchef.service.outbound import exact_url, is_allowed
 from chunkchef.v1 import job_pb2
 from tests.support import jobs
 from tests.support.server import Server, eventually
@@ -61,3 +61,8 @@ def test_base_urls_and_webhooks_are_guarded(guarded, web, simulator):
     webhook = eventually(lambda: (now := guarded.get(job.id).webhook).attempts and now)
     assert (webhook.state, webhook.attempts) == (job_pb2.WEBHOOK_STATE_FAILED, 1)
     assert (simulator.count, web.visits) == (0, [])
+
+
+def test_only_what_a_url_cannot_hold_is_escaped():
+    url = exact_url("https://bücher.example/März 1.pdf?signature=a%2Fb%7E")
+    assert str(url) == "https://xn--bcher-kva.example/M%C3%A4rz%201.pdf?signature=a%2Fb%7E"

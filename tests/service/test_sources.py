@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import zlib
 from email.message import EmailMessage
 
 import docx
@@ -178,9 +179,9 @@ def test_ocr_always_sends_mistral_the_office_files_that_it_takes(node, simulator
 
 
 def test_a_signed_url_survives_a_redirect_and_an_unquoted_name_is_understood(node, web):
-    signed = "/file?signature=a%2Fb%3Ac%7Ed"
+    signed = "/file?name=a%20b&signature=a%2Fb%3Ac%7Ed"
     web.pages["/file"] = lambda: (200, {"Content-Disposition": "attachment; filename=Note 12.txt"}, b"text")
-    result = node.run(source_urls=[web.redirect("/get", signed)], include=["*.txt"])
+    result = node.run(source_urls=[web.redirect("/get", signed.replace("%20", " "))], include=["*.txt"])
     assert (web.visits[-1].path, result.ocr[0].name, result.ocr[0].content) == (signed, "Note 12.txt", "text")
 
 
@@ -192,3 +193,15 @@ def test_a_compressed_reply_that_breaks_off_is_not_taken_for_whole(node, web):
 
     assert "row-4999" in read(packed).ocr[0].content
     assert jobs.status_of(read(packed[: len(packed) // 2]).job) != "COMPLETE"
+
+
+def test_a_reply_compressed_unasked_is_never_read_as_text(server, web):
+    url = web.serve("/a.csv", lambda: (200, {"Content-Encoding": "deflate"}, zlib.compress(b"a,b\n1,2")))
+    assert "deflate" in server.run(source_urls=[url]).job.error
+
+
+def test_a_downloads_encoded_name_wins_over_its_stand_in(server, web):
+    names = {"Content-Disposition": "attachment; filename=\"M?rz.txt\"; filename*=UTF-8''M%C3%A4rz.txt"}
+    assert (
+        server.run(source_urls=[web.serve("/get", lambda: (200, names, b"text"))]).ocr[0].name == "März.txt"
+    )

@@ -140,7 +140,7 @@ class JobResult(_message.Message):
     MERGED_FIELD_NUMBER: _builtins.int
     NEXT_PAGE_TOKEN_FIELD_NUMBER: _builtins.int
     next_page_token: _builtins.str
-    """Pass as `page_token` for the next files; empty on the last page."""
+    """Pass as `page_token` for the next files; empty on the last page, which a running job does not have yet."""
     @_builtins.property
     def job(self) -> _job_pb2.Job:
         """The job."""

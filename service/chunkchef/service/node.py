@@ -17,6 +17,9 @@ from chunkchef.service.settings import Settings
 from chunkchef.service.storage.accounts import Accounts
 from chunkchef.service.storage.store import opened_store
 
+# Requests make many short-lived objects and few cycles; the default of 700 collects several times a file.
+_OBJECTS_PER_COLLECTION = 10_000
+
 log = structlog.get_logger()
 
 
@@ -43,6 +46,7 @@ async def running_node(settings: Settings) -> AsyncIterator[Node]:
         stack.push_async_callback(dispatcher.stop)
         # What the imports made lives forever, and walking it would stall the loop at each full collection.
         gc.freeze()
+        gc.set_threshold(_OBJECTS_PER_COLLECTION)
         log.info("service listening", address=address)
         yield Node(grpc_address=address, accounts=store.accounts)
         log.info("service stopping")

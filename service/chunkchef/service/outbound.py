@@ -4,6 +4,8 @@ import errno
 import socket
 from collections.abc import Sequence
 from ipaddress import IPv4Address, IPv4Network, IPv6Address, IPv6Network, ip_address
+from string import punctuation
+from urllib.parse import quote
 
 import aiohttp
 from yarl import URL
@@ -66,8 +68,10 @@ def guarded_session(allowed: Sequence[Network]) -> aiohttp.ClientSession:
 
 
 def exact_url(url: str) -> URL:
-    """A signed URL breaks if its escapes are normalized, so one that is already escaped is left alone."""
-    return URL(url, encoded=url.isascii() and " " not in url)
+    """A signed URL breaks if its escapes are normalized, so only spaces and non-ASCII are escaped."""
+    host = URL(url).raw_host
+    exact = URL(quote(url, safe=punctuation, errors="surrogateescape"), encoded=True)
+    return exact.with_host(host) if host and "%" in (exact.raw_host or "") else exact
 
 
 def is_blocked(error: BaseException) -> bool:

@@ -6,7 +6,7 @@ from chunkchef.service.errors import InvalidInputError, NotFoundError
 from chunkchef.service.jobs import pieces
 from chunkchef.service.jobs.pieces import Tally
 from chunkchef.service.jobs.tools import Tools
-from chunkchef.service.storage.records import Records
+from chunkchef.service.storage.records import WHOLE_JOB, Records
 from chunkchef.service.storage.tables import results
 from chunkchef.service.turns import Owner
 from chunkchef.v1.job_pb2 import Job
@@ -35,11 +35,12 @@ async def encoded_result(records: Records, job: Job, request: GetResultRequest, 
         raise NotFoundError(_NO_SUCH_FILE if request.file else "no such job")
     head = JobResult(job=job)
     if size and not request.file:
-        # Files finish out of order, and a token must not pass over one that is still running.
-        page = [row for at, row in enumerate(rows[:size], after + 1) if row.position == at]
-        last = after + len(page)
-        if last + 1 < job.progress.files_total and (is_running or len(page) == size):
-            rows, head.next_page_token = page, str(last)
+        page = [row for row in rows[:size] if row.position != WHOLE_JOB]
+        if is_running:
+            # Files finish out of order, and a token must not pass over one that is still running.
+            page = [row for at, row in enumerate(page, after + 1) if row.position == at]
+        if is_running or any(row.position != WHOLE_JOB for row in rows[size:]):
+            rows, head.next_page_token = page, str(page[-1].position if page else after)
     parts = [head.SerializeToString()]
     for row in rows:
         stored = row._asdict()

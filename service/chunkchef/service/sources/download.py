@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import AsyncIterable
 from dataclasses import dataclass
 from email.message import Message
+from email.utils import collapse_rfc2231_value
 from http import HTTPStatus
 from pathlib import Path
 
@@ -16,6 +17,8 @@ from chunkchef.service.limits import KIB, MIB, Limits
 
 MAX_REDIRECTS = 3
 _REDIRECTS = (301, 302, 303, 307, 308)
+# We ask for none. gzip is unpacked like any archive; these have no signature and could pass for text.
+_UNASKED_ENCODINGS = ("deflate", "br", "zstd", "compress")
 _HEAD_BYTES = 4 * KIB
 _WRITE_BYTES = MIB
 
@@ -54,6 +57,14 @@ def name_in(url: str) -> str:
     return parsed.name or parsed.host or ""
 
 
+def _attachment_name(disposition: str) -> str | None:
+    headers = Message()
+    headers["Content-Disposition"] = disposition
+    # Servers send `filename*` after a plain `filename` that is only a stand-in for it.
+    names = [value for key, value in headers.get_params([], "Content-Disposition") if key == "filename"]
+    return collapse_rfc2231_value(names[-1]) if names else None
+
+
 async def download(
     session: aiohttp.ClientSession, url: str, path: Path, limits: Limits, timeout_seconds: float
 ) -> tuple[str, Received]:
@@ -63,9 +74,10 @@ async def download(
             if response.status != HTTPStatus.OK:
                 raise UnreadableError(f"the download failed: HTTP {response.status}")
             limits.check("max_file_bytes", response.content_length or 0, "the file has too many bytes")
-            headers = Message()
-            headers["Content-Disposition"] = response.headers.get("Content-Disposition", "")
-            name = headers.get_filename() or name_in(url)
+            encoding = response.headers.get("Content-Encoding", "").lower()
+            if encoding in _UNASKED_ENCODINGS:
+                raise UnreadableError(f"the download failed: it came compressed with {encoding}, unasked")
+            name = _attachment_name(response.headers.get("Content-Disposition", "")) or name_in(url)
             return name, await receive(response.content.iter_any(), path, limits)
     except TimeoutError:
         cause = f"timed out after {timeout_seconds:g} s (CHUNKCHEF_DOWNLOAD_TIMEOUT_SECONDS)"

@@ -1259,7 +1259,7 @@ class JobResult(betterproto2.Message):
 
     next_page_token: "str" = betterproto2.field(5, betterproto2.TYPE_STRING)
     """
-    Pass as `page_token` for the next files; empty on the last page.
+    Pass as `page_token` for the next files; empty on the last page, which a running job does not have yet.
     """
 
 
