@@ -1,5 +1,4 @@
 import random
-import re
 from array import array
 from collections import Counter
 from itertools import pairwise
@@ -8,30 +7,7 @@ import pytest
 
 from chunkchef.service.documents import Page, unpack_boxes
 from chunkchef.service.reading.layout import Word, carry_headers, lay_out
-
-WIDTH, HEIGHT = 600, 800
-EM, LETTER, SPACE = 10, 5, 3
-
-
-def words_of(picture, pitch=12):
-    """Words placed as in a drawing made of text. Bold ones are marked with an asterisk in front."""
-    words = []
-    for number, line in enumerate(picture.strip("\n").split("\n")):
-        for phrase in re.finditer(r"\S+(?: \S+)*", line):
-            left, top, bold = phrase.start() * LETTER, 20 + number * pitch, phrase[0].startswith("*")
-            for word in re.finditer(r"[^ *]+", phrase[0]):
-                start, end = left + word.start() * LETTER, left + word.end() * LETTER + LETTER - SPACE
-                words.append(Word(word[0], start, top, end, top + EM, bold))
-    return words
-
-
-def markdown(picture, pitch=12):
-    return lay_out(words_of(picture, pitch), WIDTH, HEIGHT)[0]
-
-
-def rows(text):
-    lines = [line for line in text.split("\n") if line.startswith("| ")]
-    return [[cell.strip() for cell in line[1:-1].split("|")] for line in lines]
+from tests.support.drawings import EM, HEIGHT, WIDTH, markdown, rows, words_of
 
 
 def pages(*pictures):

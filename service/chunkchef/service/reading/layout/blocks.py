@@ -2,13 +2,17 @@
 
 import re
 from collections.abc import Callable
-from itertools import dropwhile
+from itertools import dropwhile, pairwise
 
-from chunkchef.service.reading.layout.lines import Phrase, has_cents, has_digit
+from chunkchef.service.reading.layout.flows import Flow
+from chunkchef.service.reading.layout.lines import Line, Phrase, has_cents, has_digit
 from chunkchef.service.reading.layout.rows import Grid
+from chunkchef.service.reading.layout.stretches import OVERLAP_EMS
 
 MAX_BLOCK_LINES = 14
 MAX_BLOCK_COLUMNS = 5
+MAX_BLOCK_GAP_EMS = 1.8
+MIN_GUTTER_EMS = 4.0
 
 _is_labelled = re.compile(r"[^\d:：]{2,40}(?::(?: |$)|：)").match
 # A house number or a postal code, beside a name.
@@ -47,9 +51,52 @@ def gutter_between_blocks(grid: Grid) -> int | None:
                 return index
             if len(rest) == 1 and _is_text(right) and len(right) != len(left):
                 return index
-        if count == 2 and _staggered(grid) and _is_text(left) and _is_text(right):
+        is_apart = count == 2 and (_staggered(grid) or (len(left) > 2 * len(right) and _is_address(right)))
+        if is_apart and _is_text(left) and _is_text(right):
             return index
     return None
+
+
+def staggered_blocks(lines: list[Line]) -> list[Flow]:
+    """Labelled blocks whose lines fall between each other's, and would be shuffled if read from the top."""
+    flows: list[Flow] = []
+    floor = 0
+    for index, (above, line) in enumerate(pairwise(lines)):
+        if index < floor or (above.left < line.right and line.left < above.right):
+            continue
+        left, right = (above, line) if above.left < line.left else (line, above)
+        if above.gap_to(line) > -OVERLAP_EMS or right.left - left.right < MIN_GUTTER_EMS * line.em:
+            continue
+        gutter = right.left - line.em
+        start, end = index, index + 2
+        while start > floor and _is_beside(lines[start - 1], gutter, lines[start - 1].gap_to(lines[start])):
+            start -= 1
+        while end < len(lines) and _is_beside(lines[end], gutter, lines[end - 1].gap_to(lines[end])):
+            end += 1
+        if _are_blocks(lines[start:end], gutter):
+            flows.append(Flow(start=start, end=end, gutter=gutter))
+        floor = end
+    return flows
+
+
+def _is_beside(line: Line, gutter: float, gap: float) -> bool:
+    return gap < MAX_BLOCK_GAP_EMS and not any(each.left < gutter < each.right for each in line.phrases)
+
+
+def _are_blocks(lines: list[Line], gutter: float) -> bool:
+    """Whether the left is one column of labels with their values, and the right no column of amounts."""
+    lefts = [side for line in lines if (side := [each for each in line.phrases if each.left < gutter])]
+    rights = [side for line in lines if (side := [each for each in line.phrases if each.left >= gutter])]
+    left = [side[0] for side in lefts]
+    return (
+        len(lines) <= 2 * MAX_BLOCK_LINES
+        and len(rights) > 2
+        and all(len(side) == 1 for side in lefts)
+        and all(len(side) <= 2 and not side[0].is_value for side in rights)
+        and sum(bool(has_cents(side[-1].text)) for side in rights) <= 1
+        and sum(bool(_is_labelled(phrase.text)) for phrase in left) > 1
+        and not _holds_labels(left)
+    )
 
 
 def _is_letterhead(grid: Grid, columns: list[list[Phrase]]) -> bool:
@@ -84,9 +131,13 @@ def _is_address(column: list[Phrase]) -> bool:
 
 def _are_paired(grid: Grid, labels: int) -> bool:
     """Whether a column holds labels for the next, and starts with such a pair instead of a header."""
-    pairs = [row for row in grid.cells if labels in row]
-    return all(labels + 1 in row and not has_digit(row[labels][0].text) for row in pairs) and bool(
-        has_digit(pairs[0][labels + 1][0].text)
+    labelled = [row for row in grid.cells if labels in row]
+    pairs = [row for row in labelled if labels + 1 in row]
+    # A longer list may have a title and a note.
+    return (
+        (len(pairs) == len(labelled) or len(pairs) > max(3, len(labelled) / 2))
+        and not any(has_digit(row[labels][0].text) for row in pairs)
+        and bool(has_digit(pairs[0][labels + 1][0].text))
     )
 
 

@@ -3,10 +3,13 @@
 from bisect import bisect_right
 from itertools import pairwise
 
-from chunkchef.service.reading.layout.lines import Line, Phrase, phrase_of
+from chunkchef.service.reading.layout.lines import PHRASE_GAP_EMS, Line, Phrase, has_digit, phrase_of
 from chunkchef.service.reading.layout.rules import Rules
-from chunkchef.service.reading.layout.stretches import ALIGNED_EMS
+from chunkchef.service.reading.layout.stretches import ALIGNED_EMS, OVERLAP_EMS, is_header
 from chunkchef.service.reading.layout.words import Word
+
+# A phrase with more is a sentence, not two heads that touch.
+MAX_HEAD_WORDS = 7
 
 # The phrases of one line, by the index of their column.
 Cells = dict[int, list[Phrase]]
@@ -30,6 +33,7 @@ def find_columns(lines: list[Line], rules: Rules) -> list[Column]:
     """Full lines and narrow phrases found the columns, so a wide phrase cannot fuse two that it spans."""
     split = [line for line in lines if len(line.phrases) > 1]
     leftmost, rightmost = min(line.left for line in split), max(line.right for line in split)
+    top = lines[_first_split(lines)]
     most = max(len(line.phrases) for line in split)
     entries = [
         (
@@ -42,7 +46,10 @@ def find_columns(lines: list[Line], rules: Rules) -> list[Column]:
         )
         for index, line in enumerate(lines)
         for phrase in line.phrases
-        if len(line.phrases) > 1 or phrase.right < leftmost or phrase.left > rightmost
+        if len(line.phrases) > 1
+        or phrase.right < leftmost
+        or phrase.left > rightmost
+        or _is_head_beside(line, top)
     ]
     entries.sort()
     columns: list[Column] = []
@@ -69,6 +76,15 @@ def find_columns(lines: list[Line], rules: Rules) -> list[Column]:
             columns[first:end], rights[first:end] = [column], [column.right]
     columns = _without_chance_gaps(columns, spanning, lines, rules)
     return _with_headers_joined(columns, lines, rules)
+
+
+def _is_head_beside(line: Line, header: Line) -> bool:
+    """Whether a lone phrase is a line of a tall head, between heads that are centred beside it."""
+    return (
+        abs(line.middle - header.middle) < (1 - OVERLAP_EMS) * header.em
+        and is_header(header)
+        and all(head.right < line.left or line.right < head.left for head in header.phrases)
+    )
 
 
 def _hold_values(columns: list[Column]) -> bool:
@@ -102,7 +118,9 @@ def _header_mask(lines: list[Line]) -> int:
 
 def _is_ruled(left: Column, right: Column, lines: list[Line], rules: Rules) -> bool:
     samples = (lines[0], lines[len(lines) // 2], lines[-1])
-    return any(rules.parts(left.right - 1, right.left + 1, line.middle) for line in samples)
+    return bool(rules.upright) and any(
+        rules.parts(left.right - 1, right.left + 1, line.middle) for line in samples
+    )
 
 
 def _without_chance_gaps(
@@ -130,10 +148,10 @@ def _without_chance_gaps(
 
 def _with_headers_joined(columns: list[Column], lines: list[Line], rules: Rules) -> list[Column]:
     """Joins a header to values that it does not overlap, as when it is set left and they are set right."""
-    ruled = [_is_ruled(left, right, lines, rules) for left, right in pairwise(columns)]
-    in_grid = 2 * sum(ruled) >= len(ruled) - 1 and sum(ruled) > 1
     if lines[_first_split(lines)].has_value:
         return columns
+    ruled = [_is_ruled(left, right, lines, rules) for left, right in pairwise(columns)]
+    in_grid = 2 * sum(ruled) >= len(ruled) - 1 and sum(ruled) > 1
     header = _header_mask(lines)
 
     def belong_together(index: int) -> bool:
@@ -241,6 +259,23 @@ def _cut(words: list[Word], before: Column, column: Column, line: Line) -> int:
     return cut if is_wide or is_flush or is_head or (is_value and is_near) else 0
 
 
+def _runs_on(words: list[Word], cut: int, column: Column, line: Line) -> bool:
+    """Whether a cut would fall on an ordinary space in a sentence or a label."""
+    gaps = [word.left - before.right for before, word in pairwise(words)]
+    gap = gaps.pop(cut - 1)
+    if not gaps or gap > min(1.2 * max(gaps), PHRASE_GAP_EMS * line.em):
+        return False
+    is_sentence = len(words) > MAX_HEAD_WORDS and not line.has_value and not has_digit(words[-1].text)
+    if not is_sentence and (phrase_of(words[:cut]).is_value or has_digit(words[cut].text)):
+        return False
+    if abs(words[cut].left - column.left) < ALIGNED_EMS * line.em / 3:
+        return False
+    if line.has_value and words[cut].left < column.left - line.em:
+        return True
+    runs_on = any(word.text.isalpha() and word.text.islower() for word in words[cut - 1 : cut + 1])
+    return is_sentence or (line.has_value and runs_on)
+
+
 def _spread(
     phrase: Phrase, spanned: range, columns: list[Column], line: Line, taken: Cells
 ) -> list[tuple[int, Phrase]]:
@@ -249,7 +284,8 @@ def _spread(
     pieces: list[tuple[int, Phrase]] = []
     words, home = phrase.words, spanned[0]
     for index in spanned[1:] if len(line.phrases) > 1 else ():
-        if cut := _cut(words, columns[index - 1], columns[index], line):
+        cut = _cut(words, columns[index - 1], columns[index], line)
+        if cut and not _runs_on(words, cut, columns[index], line):
             pieces.append((home, phrase_of(words[:cut])))
             words, home = words[cut:], index
     rest = phrase_of(words)
@@ -258,7 +294,8 @@ def _spread(
         for index in range(home, spanned.stop)
         if index not in taken and columns[index].left < rest.right
     ] or [home]
-    if abs(rest.left - columns[free[0]].left) > slack and (rest.is_value or free[0] > 0):
+    is_short = len(rest.words) <= MAX_HEAD_WORDS
+    if abs(rest.left - columns[free[0]].left) > slack and (rest.is_value or (free[0] > 0 and is_short)):
         flush_right = [index for index in free if abs(rest.right - columns[index].right) < slack]
         if flush_right or rest.is_value:
             free = flush_right or [max(free, key=lambda index: _overlap(rest, columns[index]))]

@@ -1,7 +1,9 @@
 """Finds running text that is set in several columns, which is read column by column."""
 
+from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterator
+from operator import attrgetter
 
 from msgspec import Struct
 
@@ -13,6 +15,8 @@ MIN_PROSE_WORDS = 4
 MIN_PROSE_LINES = 3
 MAX_GUTTERS_TRIED = 6
 _FIRST_IDEOGRAPH = "\u2e80"
+
+_left_of = attrgetter("left")
 
 
 class Flow(Struct, frozen=True, kw_only=True):
@@ -65,7 +69,7 @@ def _gutters(lines: list[Line], prose: set[Phrase]) -> list[float]:
 
 
 def _sides(line: Line, gutter: float) -> tuple[list[Phrase], list[Phrase]]:
-    count = sum(phrase.left < gutter for phrase in line.phrases)
+    count = bisect_left(line.phrases, gutter, key=_left_of)
     return line.phrases[:count], line.phrases[count:]
 
 

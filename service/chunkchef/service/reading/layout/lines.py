@@ -18,11 +18,14 @@ TOUCHING_EMS = 0.15
 MAX_JUSTIFIED_GAP_EMS = 3.0
 SAME_LINE_EMS = 0.42
 BULLET_GAP_EMS = 4.0
+# Just above two spaces of a typewriter face.
+REMARK_GAP_EMS = 1.3
 
 # How far a typewriter's space may be from a letter's width, with no, one or two numbers beside it.
 _SPACE_SLACK = (0.15, 0.035, 0.015)
 _BULLETS = frozenset("•◦▪▫■●○‣⁃·➢➤►")
 _is_in_symbol_font = re.compile("[\uf020-\uf0ff]").match
+_is_remark = re.compile(r"\([A-Z]+\)").fullmatch
 _CURRENCY_SIGNS = frozenset("$€£¥₹₩₽")
 # An amount, count, date or time, perhaps with a currency or a short unit.
 _VALUE = re.compile(
@@ -133,7 +136,10 @@ def _line(words: list[Word], rules: Rules) -> Line:
             ruled and _is_walled(before, word, rules)
         ):
             cuts.append(index)
-        elif gap > CELL_GAP_EMS and not _leads(before, word, index - cuts[-1] == 1):
+        elif gap > CELL_GAP_EMS and not (
+            _leads(before, word, index - cuts[-1] == 1)
+            or (gap < REMARK_GAP_EMS and _is_remark(word.text) and before.text.isalpha())
+        ):
             if gap > PHRASE_GAP_EMS:
                 if not _is_justified(words, index):
                     cuts.append(index)
@@ -145,13 +151,13 @@ def _line(words: list[Word], rules: Rules) -> Line:
     if narrow_cuts and len(cuts) + len(narrow_cuts) > 2:
         cuts = sorted(cuts + narrow_cuts)
     cuts.append(len(words))
-    phrases = (
-        [phrase_of(words[start:end]) for start, end in pairwise(cuts)]
-        if len(cuts) > 2
-        else [phrase_of(words)]
-    )
+    if len(cuts) > 2:
+        phrases = [phrase_of(words[start:end]) for start, end in pairwise(cuts)]
+        has_value = True in [phrase.is_value for phrase in phrases]
+    else:
+        phrases = [phrase_of(words)]
+        has_value = phrases[0].is_value
     bold = words[0].bold and words[-1].bold and longest.bold
-    has_value = True in [phrase.is_value for phrase in phrases]
     middle, em = (longest.top + longest.bottom) / 2, longest.bottom - longest.top
     return Line(phrases, middle, em, bold, words[0].left, words[-1].right, has_value)
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from statistics import median_low
 
 from chunkchef.service.documents import pack_boxes
-from chunkchef.service.reading.layout.blocks import gutter_between_blocks
+from chunkchef.service.reading.layout.blocks import gutter_between_blocks, staggered_blocks
 from chunkchef.service.reading.layout.columns import Cells, cells_of, find_columns
 from chunkchef.service.reading.layout.flows import find_flows
 from chunkchef.service.reading.layout.headers import header_of
@@ -32,6 +32,7 @@ MIN_HEIGHT = 1e-3
 # A table that follows no more than this may go on from the page before.
 PAGE_HEADER_BLOCKS = 1
 FOOTER_LINES = 3
+MIN_ROWS_TO_JOIN = 3
 
 _has_letters = re.compile(r"[^\W\d]{2}").search
 
@@ -112,10 +113,13 @@ class _Page:
         self._write_flows(lines[done:], depth)
 
     def _write_flows(self, lines: list[Line], depth: int) -> None:
+        if not lines:
+            return
         close_spaces(lines, self.rules)
         sides = [x for lattice in self.lattices for x in (lattice.xs[0] - 1, lattice.xs[-1] + 1)]
         done = 0
-        for flow in find_flows(lines, self.rules, sides) if depth < MAX_DEPTH else ():
+        flows = (find_flows(lines, self.rules, sides) or staggered_blocks(lines)) if depth < MAX_DEPTH else []
+        for flow in flows:
             self._write_lines(lines[done : flow.start], depth)
             inside = words_of(phrase for line in lines[flow.start : flow.end] for phrase in line.phrases)
             left = [word for word in inside if word.left < flow.gutter]
@@ -170,11 +174,7 @@ class _Page:
         header_lines = grid.header_lines(opens_page=self.writer.block_count <= PAGE_HEADER_BLOCKS)
         rows = grid.rows(header_lines)
         header = header_of(grid, header_lines, self.rules)
-        if (
-            not header
-            and len(grid.columns) == 2
-            and all(row[0][-1].text.endswith(":") for row in rows if len(row) > 1)
-        ):
+        if not header and len(grid.columns) == 2 and _are_plain_lines(grid, rows):
             self.writer.paragraph([line.phrases for line in grid.lines])
         else:
             self._write_table(header, rows)
@@ -209,6 +209,14 @@ class _Page:
         if len(text) > MAX_HEADING_CHARACTERS or not _has_letters(text) or phrases[-1].is_value:
             return 0
         return 1 if size >= TITLE_SIZE else 2 if size >= HEADING_SIZE else 3
+
+
+def _are_plain_lines(grid: Grid, rows: list[Cells]) -> bool:
+    """Whether two columns are labels and their values, or too few rows to show which lines are one."""
+    if all(row[0][-1].text.endswith(":") for row in rows if len(row) > 1):
+        return True
+    is_short = sum(len(cells) > 1 for cells in grid.cells) < MIN_ROWS_TO_JOIN
+    return is_short and len(rows) < len(grid.lines) and not (any(grid.ruled) or grid.value_columns)
 
 
 def _is_lone_header(line: Line) -> bool:

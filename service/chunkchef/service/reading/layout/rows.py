@@ -16,6 +16,9 @@ MAX_FIELDS = 8
 TIGHTER_EMS = 0.11
 
 _is_code = re.compile(r"(?=\D*\d)\S{3,}").fullmatch
+# The number of an article or a document, unlike PM10 or FY2025.
+_has_reference = re.compile(r"\b[A-Z](?:[A-Z-]*\d{5}|(?![A-Z-]*(?:19|20)\d\d)(?:[A-Z-]*\d){3})").search
+_ends_in_amount = re.compile(r" \D{0,3}(?:\d+[.,'])+\d\d$").search
 is_period = re.compile(r"(?:\d\d?[./-]){0,2}(?:19|20)\d\d(?:[/-]\d{2,4})?|\d{1,3} ?- ?\d{1,3}").fullmatch
 
 
@@ -115,6 +118,8 @@ def stands_out(
         return False
     if is_bolder:
         return True
+    if _has_reference(head[min(head)].text):
+        return False
     for column, phrase in head.items():
         below = [row[column] for row in rows if column in row]
         if not has_digit(phrase.text) or is_period(phrase.text):
@@ -182,6 +187,8 @@ class _RowJoiner:
             return enclosed and max(row_values) not in clashing and 2 * len(clashing) < len(row_values)
         if _repeats(row, cells) or self._is_field(row, cells):
             return False
+        if not self.rules_part_rows and self._stands_alone(index):
+            return False
         if tight:
             return True
         if self.rules_part_rows:
@@ -213,6 +220,27 @@ class _RowJoiner:
             for column, cell in cells.items()
         )
 
+    def _stands_alone(self, index: int) -> bool:
+        """Whether a line cannot be the rest of the one above, however close it is."""
+        grid = self.grid
+        above, cells, em = grid.cells[index - 1], grid.cells[index], grid.lines[index].em
+        if len(cells) == 1:
+            [(column, [phrase, *_])] = cells.items()
+            if phrase.is_value or column not in above or not _ends_in_amount(phrase.text):
+                return False
+            upper = above[column][0]
+            return bool(_ends_in_amount(upper.text)) or phrase.left - upper.left > em / 2
+        if not grid.lines[index].has_value:
+            return False
+        if len(above) == len(cells) == 2 and 0 in above and 0 in cells and grid.lines[index - 1].has_value:
+            return not self.start
+        column = max(above)
+        upper = above[column][-1]
+        covered = sum(other > column and cell[0].left < upper.right for other, cell in cells.items())
+        # Text that runs over the cells below is a note, or as much a part of the row before.
+        is_even = index - 1 > self.start and abs(grid.gaps[index] - grid.gaps[index - 1]) < TIGHTER_EMS
+        return covered > (0 if is_even else 1)
+
     def _is_field(self, row: Cells, cells: Cells) -> bool:
         """Whether a line is one more label and its value, in a short list of such."""
         return (
@@ -237,6 +265,9 @@ class _RowJoiner:
         room = self.grid.columns[column].right - above.right
         first_word = (phrase.right - phrase.left) * len(phrase.text.split()[0]) / len(phrase.text)
         em = self.grid.lines[index].em
+        if room < -em and len(self.grid.cells[index - 1]) > 1:
+            # It was not held to the column's width.
+            return False
         return (
             room < first_word + em / 4
             and above.right - above.left > 8 * em

@@ -29,11 +29,11 @@ class Rules:
 
     def crosses(self, top: float, bottom: float, left: float, right: float) -> bool:
         """Whether a level rule between `top` and `bottom` runs all the way from `left` to `right`."""
-        return _passes(self.level, top, bottom, left, right)
+        return bool(self.level) and _passes(self.level, top, bottom, left, right)
 
     def parts(self, left: float, right: float, y: float) -> bool:
         """Whether an upright rule stands between `left` and `right` at the height `y`."""
-        return _passes(self.upright, left, right, y, y)
+        return bool(self.upright) and _passes(self.upright, left, right, y, y)
 
 
 def _passes(rules: list[Rule], low: float, high: float, start: float, end: float) -> bool:

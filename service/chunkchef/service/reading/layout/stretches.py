@@ -6,6 +6,7 @@ from chunkchef.service.reading.layout.rules import Rules
 MAX_GAP_EMS = 4.5
 # Lines of one paragraph or cell are no further apart.
 WRAP_GAP_EMS = 0.75
+OVERLAP_EMS = 0.15
 MAX_LONE_LINES = 14
 ALIGNED_EMS = 0.3
 SETTLED_ROWS = 6
@@ -177,11 +178,15 @@ def stretch_at(lines: list[Line], first: int, floor: int, rules: Rules) -> tuple
             continue
         hits = stretch.hits(line)
         if len(hits) == 1:
-            if line.em > 1.35 * stretch.last.em and gap > WRAP_GAP_EMS:
+            # A header is often in smaller type than what it heads.
+            is_under_header = stretch.has_header and not (stretch.has_digits or line.bold)
+            if line.em > 1.35 * stretch.last.em and gap > WRAP_GAP_EMS and not is_under_header:
                 break
             lone = lines[last + 1 : index + 1]
             if len(lone) > MAX_NOTE_LINES < sum(len(stretch.hits(each)[0]) > 1 for each in lone):
                 break
+        elif widest > WRAP_GAP_EMS and _opens_totals(above, line, stretch):
+            break
         elif stretch.takes(line, hits, widest, index - last - 1):
             stretch.add(line, hits, gap)
             last, widest = index, -1.0
@@ -198,6 +203,18 @@ def stretch_at(lines: list[Line], first: int, floor: int, rules: Rules) -> tuple
     ):
         start -= 1
     return start, end
+
+
+def _opens_totals(caption: Line, line: Line, stretch: _Stretch) -> bool:
+    """Whether a lone caption starts a list of labels and amounts, which the heads above say nothing about."""
+    return (
+        len(caption.phrases) == 1
+        and caption.phrases[0].text.endswith(":")
+        and 2 * len(line.phrases) < len(stretch.spans)
+        and stretch.has_values
+        and line.left > caption.right
+        and not line.phrases[0].is_value
+    )
 
 
 def _share_a_grid(above: Line, line: Line, stretch: _Stretch, rules: Rules) -> bool:
@@ -233,7 +250,8 @@ def _hangs_on(line: Line, neighbour: Line, stretch: _Stretch, rules: Rules) -> b
         return _share_a_grid(above, below, stretch, rules)
     if not spans:
         return stretch.spans[0].left < line.left < stretch.spans[-1].right and line.bold == neighbour.bold
-    if line is above and gap > 0:
+    # The boxes that OCR finds for lines in close succession overlap a little.
+    if line is above and gap > (-OVERLAP_EMS if _has_digits(neighbour) else 0):
         is_alike = gap < 0.55 and abs(line.em - neighbour.em) < 0.02 * line.em and line.bold == neighbour.bold
         if is_alike and rules.crosses(above.middle, below.middle, line.left, line.right):
             return False
