@@ -148,7 +148,8 @@ def _without_chance_gaps(
 
 def _with_headers_joined(columns: list[Column], lines: list[Line], rules: Rules) -> list[Column]:
     """Joins a header to values that it does not overlap, as when it is set left and they are set right."""
-    if lines[_first_split(lines)].has_value:
+    share_lines = all(left.lines & right.lines for left, right in pairwise(columns))
+    if share_lines or lines[_first_split(lines)].has_value:
         return columns
     ruled = [_is_ruled(left, right, lines, rules) for left, right in pairwise(columns)]
     in_grid = 2 * sum(ruled) >= len(ruled) - 1 and sum(ruled) > 1

@@ -92,7 +92,7 @@ def find_lines(words: Iterable[Word], rules: Rules) -> list[Line]:
             middle, em = word_middle, height
     lines: list[Line] = []
     for group in groups:
-        for layer in _layers(group):
+        for layer in _layers(group) if len(group) > 1 else [group]:
             line = _line(layer, rules)
             if line.has_value and lines and _is_centred_beside(line, lines[-1]):
                 lines[-1].phrases += line.phrases
