@@ -291,6 +291,9 @@ def main() -> int:
     parser.add_argument("folder", type=Path, metavar="DIR")
     parser.add_argument("--ocr", action="store_true", help="also read the scans, with the built-in engine")
     parser.add_argument("--draw", type=Path, metavar="FOLDER", help="save cited pages with their boxes")
+    parser.add_argument(
+        "--untimed", action="store_true", help="leave out the speed goals, for a busy machine"
+    )
     arguments = parser.parse_args()
     tally = Tally()
     paths = sorted((arguments.folder / "longlists").glob("*.pdf"))
@@ -304,7 +307,8 @@ def main() -> int:
             measure_wrong_amounts(tally, records, document, chance)
             measure_removed_records(tally, records, document, chance)
         measure_chunks(tally, records, document)
-        measure_speed(tally, path.stem, records, document)
+        if not arguments.untimed:
+            measure_speed(tally, path.stem, records, document)
         if arguments.draw:
             draw(path, document, evidence_of(records, document), arguments.draw)
     measure_fields(tally, arguments.folder / "corpus", ocr=arguments.ocr, folder=arguments.draw)

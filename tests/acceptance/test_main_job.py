@@ -5,6 +5,7 @@ import urllib.request
 
 from chunkchef.v1 import options_pb2
 from tests.support import jobs
+from tests.support.programs import need_openmp
 from tests.support.server import Server
 from tests.support.simulator import Simulator
 
@@ -48,6 +49,7 @@ def test_over_plain_http_after_bad_requests(server):
 
 
 def test_against_the_real_local_model(tmp_path):
+    need_openmp()
     schema = {
         "type": "object",
         "properties": {"invoice_number": {"type": "integer"}},

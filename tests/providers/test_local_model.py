@@ -14,6 +14,7 @@ from platformdirs import user_cache_path
 
 from chunkchef.service.providers import Endpoint, ProviderError, TooLongError
 from chunkchef.service.providers.local.weights import chosen_gguf
+from tests.support.programs import need_openmp
 from tests.support.simulator_callers import Ledger, provider_type, question, running_providers, strict_object
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
@@ -47,6 +48,7 @@ async def load_error(model, models_dir):
 
 @pytest.mark.timeout(900)
 async def test_the_real_model_answers_privately_and_survives_a_crash(capfd):
+    need_openmp()
     invoice = question(
         prompt="Extract the invoice number.",
         chunk="Invoice number: INV-731\nTotal: 15.00",
@@ -100,6 +102,7 @@ uvloop.run(main())
 
 @pytest.mark.timeout(900)
 async def test_the_model_does_not_outlive_a_killed_service():
+    need_openmp()
     with subprocess.Popen([sys.executable, "-c", SERVICE], stdout=subprocess.PIPE, text=True) as service:
         try:
             assert service.stdout.readline() == "loaded\n"
@@ -126,6 +129,7 @@ async def test_an_unlisted_model_is_never_loaded(providers, ledger):
     ],
 )
 async def test_a_bad_model_file_is_named_for_what_it_is(tmp_path, content, words):
+    need_openmp()
     path = tmp_path / "model.gguf"
     if content:
         path.write_bytes(content)

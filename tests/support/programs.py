@@ -2,6 +2,8 @@
 
 import os
 import shutil
+import sys
+from ctypes.util import find_library
 
 import pytest
 
@@ -15,3 +17,8 @@ def skip_or_fail(reason):
 
 def need_program(name, path=None):
     return shutil.which(name, path=path) or skip_or_fail(f"needs the program {name}")
+
+
+def need_openmp():
+    if sys.platform == "linux" and not find_library("gomp"):
+        skip_or_fail("the local model needs the system library libgomp")
