@@ -22,7 +22,7 @@ from chunkchef.service.storage.tables import jobs, now, pieces, requests, result
 from chunkchef.v1.job_pb2 import Job
 
 # A commit costs as much CPU as a third of an invoice, so the next one waits this long for company.
-_COMMIT_GAP_SECONDS = 0.01
+_COMMIT_GAP_SECONDS = 0.025
 _MAX_WAITING_BYTES = 64 * MIB
 
 _IDS: Any = bindparam("ids", expanding=True)
