@@ -2,7 +2,6 @@
 
 import io
 import json
-import zipfile
 
 import grpc
 import pytest
@@ -12,6 +11,7 @@ from reportlab.pdfgen.canvas import Canvas
 
 from chunkchef.v1 import options_pb2
 from chunkchef.v1.job_pb2 import JobStatus
+from tests.support import archives
 
 ROWS_SCHEMA = json.dumps({"type": "object", "properties": {"rows": {"type": "array"}}, "required": ["rows"]})
 
@@ -47,11 +47,7 @@ def table(count, tag="row"):
 
 
 def zip_of(files):
-    packed = io.BytesIO()
-    with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED) as archive:
-        for name, data in files.items():
-            archive.writestr(name, data)
-    return packed.getvalue()
+    return archives.zip_of(files.items())
 
 
 def picture_of(text, size=(850, 1100)):

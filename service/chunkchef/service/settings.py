@@ -96,7 +96,7 @@ class Settings(_Environment):
 
     @model_validator(mode="after")
     def _check_together(self) -> Self:
-        if self.database_url and not self.is_cluster and not self._database.startswith("sqlite:///"):
+        if self.database_url and not self.is_cluster and not self.plain_database_url.startswith("sqlite:///"):
             raise ValueError("CHUNKCHEF_DATABASE_URL must start with postgresql:// or sqlite:///")
         if self.is_cluster and not self.secret_key:
             raise ValueError("CHUNKCHEF_SECRET_KEY must be given with PostgreSQL, the same on every node")
@@ -105,16 +105,16 @@ class Settings(_Environment):
         return self
 
     @property
-    def _database(self) -> str:
+    def plain_database_url(self) -> str:
         return self.database_url.get_secret_value() if self.database_url else ""
 
     @property
     def is_cluster(self) -> bool:
-        return self._database.startswith(("postgresql://", "postgres://"))
+        return self.plain_database_url.startswith(("postgresql://", "postgres://"))
 
     @property
     def sqlite_path(self) -> Path:
-        return Path(self._database.removeprefix("sqlite:///") or self.data_dir / "chunkchef.db")
+        return Path(self.plain_database_url.removeprefix("sqlite:///") or self.data_dir / "chunkchef.db")
 
     @cached_property
     def limits(self) -> Limits:

@@ -11,7 +11,7 @@ from chunkchef.service.jobs.faults import cause_of
 from chunkchef.service.jobs.pieces import Tally
 from chunkchef.service.jobs.pipeline import Pipeline
 from chunkchef.service.jobs.run import GIVEN_UP, Run
-from chunkchef.service.jobs.webhooks import event_body
+from chunkchef.service.jobs.webhooks import event_body, status_word
 from chunkchef.service.storage.claims import SUSPECT_STALLS
 from chunkchef.service.storage.database import patiently
 from chunkchef.service.storage.tables import SECOND, now, results
@@ -67,7 +67,7 @@ async def _end(run: Run, tallies: dict[int, Tally], error: str) -> None:
     job.finished_at.FromMicroseconds(ended_at)
     run.entry().webhook_body = event_body(job) if job.HasField("webhook") else None
     await run.saved()
-    status = JobStatus.Name(job.status).removeprefix("JOB_STATUS_").lower()
+    status = status_word(job)
     seconds = (ended_at - job.created_at.ToMicroseconds()) / SECOND
     metrics.JOBS_ENDED.labels(status).inc()
     metrics.JOB_SECONDS.observe(seconds)

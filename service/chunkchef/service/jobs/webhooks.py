@@ -22,11 +22,15 @@ _RETRIED_4XX = (408, 429)
 log = structlog.get_logger()
 
 
+def status_word(job: Job) -> str:
+    return JobStatus.Name(job.status).removeprefix("JOB_STATUS_").lower()
+
+
 def event_body(job: Job) -> bytes:
     event = {
         "job_id": job.id,
         "account_id": job.account_id,
-        "status": JobStatus.Name(job.status).removeprefix("JOB_STATUS_").lower(),
+        "status": status_word(job),
         "finished_at": job.finished_at.ToDatetime().strftime("%Y-%m-%dT%H:%M:%SZ"),
     }
     return json.dumps(event, separators=(",", ":")).encode()

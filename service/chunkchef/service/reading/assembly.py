@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 
 from msgspec.structs import replace
 
-from chunkchef.service.documents import Document, Page, TextFormat
+from chunkchef.service.documents import Document, Page
 from chunkchef.service.filetypes import FileType
 from chunkchef.service.reading.markdown import cell_text
 from chunkchef.service.reading.types import OcrNeed, Reading, Recognized
@@ -37,16 +37,8 @@ def assemble(readings: Sequence[Reading], recognized: Mapping[str, Recognized]) 
         from chunkchef.service.reading.layout import carry_headers
 
         pages = list(carry_headers(pages))
-    written = [page for page in pages if page.text]
-    from_html = {
-        need.page
-        for page_needs in needs.values()
-        for need in page_needs
-        if need.picture is None and recognized[need.key].is_html
-    }
-    all_html = bool(written) and all(page.number in from_html for page in written)
     return Document(
-        format=TextFormat.HTML if all_html else first.format,
+        format=first.format,
         pages=tuple(map(_storable, pages)),
         warnings=tuple(dict.fromkeys(warning for reading in readings for warning in reading.warnings)),
     )

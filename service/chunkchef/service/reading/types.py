@@ -33,7 +33,6 @@ class Recognized(Struct, frozen=True, kw_only=True, omit_defaults=True):
     error: str = ""
     boxes: bytes = b""
     turn: int = 0
-    is_html: bool = False
 
 
 class Reading(Struct, frozen=True, kw_only=True):

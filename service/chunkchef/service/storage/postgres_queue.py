@@ -58,13 +58,12 @@ class PostgresQueue:
         self._node_timeout = timedelta(seconds=node_timeout_seconds)
         self._node = QueueManagerId(uuid.uuid4())
 
-    async def put(self, transaction: Transaction, tickets: Sequence[Ticket], delay: float = 0) -> None:
+    async def put(self, transaction: Transaction, tickets: Sequence[Ticket]) -> None:
         if tickets:
             await (await _queries(transaction)).enqueue(
                 [ticket.lane for ticket in tickets],
                 [ticket.job_id.encode() for ticket in tickets],
                 [ticket.priority() for ticket in tickets],
-                [timedelta(seconds=delay)] * len(tickets),
             )
             await self._events.announce(transaction, Topic.WORK)
 

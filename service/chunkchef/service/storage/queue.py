@@ -35,7 +35,7 @@ class Ticket:
 class Queue(Protocol):
     """Each change takes effect with the transaction's commit."""
 
-    async def put(self, transaction: Transaction, tickets: Sequence[Ticket], delay: float = 0) -> None: ...
+    async def put(self, transaction: Transaction, tickets: Sequence[Ticket]) -> None: ...
 
     def may_have(self, wanted: Wanted) -> bool: ...
 
@@ -67,8 +67,8 @@ class MemoryQueue:
             )
         self._events.work.set()
 
-    async def put(self, transaction: Transaction, tickets: Sequence[Ticket], delay: float = 0) -> None:
-        transaction.after_commit.append(lambda: self.push(tickets, delay))
+    async def put(self, transaction: Transaction, tickets: Sequence[Ticket]) -> None:
+        transaction.after_commit.append(lambda: self.push(tickets))
 
     def may_have(self, wanted: Wanted) -> bool:
         return any(map(wanted, self._ready))
@@ -92,4 +92,4 @@ class MemoryQueue:
         """Taking them removed them."""
 
     async def put_back(self, transaction: Transaction, ticket: Ticket, delay: float) -> None:
-        await self.put(transaction, [ticket], delay)
+        transaction.after_commit.append(lambda: self.push([ticket], delay))

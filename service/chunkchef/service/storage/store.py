@@ -44,15 +44,10 @@ class Store:
         self.erasure = Erasure(database, self.blobs)
 
 
-def _postgres_url(settings: Settings) -> str:
-    assert settings.database_url
-    return settings.database_url.get_secret_value()
-
-
 @asynccontextmanager
 async def opened_database(settings: Settings) -> AsyncIterator[Database]:
     if settings.is_cluster:
-        database = open_postgres(_postgres_url(settings), settings.node_timeout_seconds)
+        database = open_postgres(settings.plain_database_url, settings.node_timeout_seconds)
     else:
         settings.sqlite_path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         database = open_sqlite(settings.sqlite_path)
@@ -75,7 +70,7 @@ async def opened_store(settings: Settings) -> AsyncIterator[Store]:
 
             queue = PostgresQueue(events, settings.node_timeout_seconds)
             listening = events.listen(
-                lambda: connect_postgres(_postgres_url(settings), settings.node_timeout_seconds)
+                lambda: connect_postgres(settings.plain_database_url, settings.node_timeout_seconds)
             )
             stack.callback(asyncio.create_task(listening).cancel)
         else:
