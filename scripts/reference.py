@@ -5,7 +5,7 @@ from pathlib import Path
 
 from google.protobuf.descriptor import Descriptor, EnumDescriptor, FieldDescriptor, MethodDescriptor
 
-from chunkchef.gateway.catalog import PACKAGE, all_types, comment_on
+from chunkchef.gateway.api_types import PACKAGE, all_types, comment_on
 from chunkchef.gateway.routes import SERVICES, UPLOAD_PATH, is_optional, route_of
 
 REFERENCE = Path(__file__).resolve().parents[1] / "docs" / "reference.md"

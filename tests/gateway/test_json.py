@@ -7,7 +7,7 @@ from google.protobuf.message_factory import GetMessageClass
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from chunkchef.gateway.catalog import types_used_by
+from chunkchef.gateway.api_types import types_used_by
 from chunkchef.gateway.decoding import decode_body
 from chunkchef.gateway.encoding import ITEMS_PER_PIECE, encode, encode_in_pieces
 from chunkchef.gateway.errors import ApiError

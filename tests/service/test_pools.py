@@ -7,8 +7,8 @@ import time
 
 import pytest
 
-from chunkchef.service.pools import Pool, WorkerError
-from chunkchef.service.turns import Owner, Turns
+from chunkchef.service.fair_semaphore import FairSemaphore, Owner
+from chunkchef.service.pools import WorkerError, WorkerPool
 from tests.support import jobs
 from tests.support.server import Server
 
@@ -17,7 +17,7 @@ OWNER = Owner("account")
 
 @pytest.fixture
 async def pool():
-    made = Pool(name="reader", workers=2, timeout_seconds=3, memory_bytes=1 << 30)
+    made = WorkerPool(name="reader", workers=2, timeout_seconds=3, memory_bytes=1 << 30)
     yield made
     made.close()
 
@@ -77,7 +77,7 @@ def test_a_reader_that_hangs_fails_its_file_alone(tmp_path):
 
 
 async def test_accounts_and_then_their_jobs_take_turns():
-    turns, order = Turns(1), []
+    turns, order = FairSemaphore(1), []
 
     async def use(account, job):
         async with turns.hold(Owner(account, job)):
@@ -89,7 +89,7 @@ async def test_accounts_and_then_their_jobs_take_turns():
 
 
 async def test_one_account_never_holds_all_and_a_cancelled_waiter_holds_nothing():
-    turns, inside = Turns(4, account_share=0.75), []
+    turns, inside = FairSemaphore(4, account_share=0.75), []
 
     async def use(account, amount):
         async with turns.hold(Owner(account), amount):

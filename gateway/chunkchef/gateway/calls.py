@@ -21,7 +21,7 @@ AT_ONCE_BYTES = 64 * 1024
 HEALTH_TIMEOUT_SECONDS = 2
 
 
-class Call:
+class ForwardedCall:
     """Handles one route. If the client goes away aiohttp cancels the handler, and with it the call."""
 
     def __init__(self, route: Route, channel: grpc.aio.Channel) -> None:

@@ -5,7 +5,7 @@ from typing import Any
 
 from google.protobuf.descriptor import Descriptor, EnumDescriptor, FieldDescriptor
 
-from chunkchef.gateway.catalog import PACKAGE, comment_on, types_used_by
+from chunkchef.gateway.api_types import PACKAGE, comment_on, types_used_by
 from chunkchef.gateway.decoding import INT32
 from chunkchef.gateway.errors import JSON
 from chunkchef.gateway.routes import (

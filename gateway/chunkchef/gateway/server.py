@@ -11,12 +11,12 @@ from aiohttp import hdrs, web
 from aiohttp.http import HttpProcessingError
 
 from chunkchef.gateway.assets import Recipes, asset_routes
-from chunkchef.gateway.calls import Call, Health
+from chunkchef.gateway.calls import ForwardedCall, Health
 from chunkchef.gateway.channel import dial, join_address
 from chunkchef.gateway.errors import errors_as_json
 from chunkchef.gateway.routes import UPLOAD_PATH, all_routes
 from chunkchef.gateway.settings import GatewaySettings, split_address
-from chunkchef.gateway.upload import Upload
+from chunkchef.gateway.upload import ForwardedUpload
 
 # Enough for a call that is under way; a Watch or a long wait would outlast any grace.
 SHUTDOWN_GRACE_SECONDS = 1.0
@@ -60,12 +60,12 @@ async def running_gateway(
 def _application(channel: grpc.aio.Channel, settings: GatewaySettings, recipes: Recipes) -> web.Application:
     application = web.Application(middlewares=[errors_as_json], client_max_size=settings.max_recv_msg_bytes)
     application.on_response_prepare.append(_add_safety_headers)
-    upload = Upload(channel, settings.max_recv_msg_bytes)
+    upload = ForwardedUpload(channel, settings.max_recv_msg_bytes)
     router = application.router
     router.add_post(UPLOAD_PATH, upload.handle, expect_handler=upload.hold_continue)
     router.add_route(hdrs.METH_ANY, UPLOAD_PATH, _only_post)
     for route in all_routes():
-        router.add_route(route.verb, route.path, Call(route, channel).handle)
+        router.add_route(route.verb, route.path, ForwardedCall(route, channel).handle)
     router.add_get("/healthz", Health(channel).handle)
     router.add_routes(asset_routes(recipes))
     return application

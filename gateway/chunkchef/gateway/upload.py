@@ -25,7 +25,7 @@ PIECE_BYTES = 256 * 1024
 ENVELOPE_BYTES = 64 * 1024
 
 
-class Upload:
+class ForwardedUpload:
     def __init__(self, channel: grpc.aio.Channel, limit_bytes: int) -> None:
         self._jobs = JobServiceStub(channel)
         self._accounts = AccountServiceStub(channel)

@@ -17,8 +17,8 @@ import structlog
 
 from chunkchef.service import metrics
 from chunkchef.service.errors import Bug, ChunkChefError
+from chunkchef.service.fair_semaphore import FairSemaphore, Owner
 from chunkchef.service.limits import MIB
-from chunkchef.service.turns import Owner, Turns
 from chunkchef.service.workers import CONTEXT, LENGTH, serve
 
 P = ParamSpec("P")
@@ -68,13 +68,13 @@ class _Worker:
         self._writer.transport.abort()
 
 
-class Pool:
+class WorkerPool:
     def __init__(self, *, name: str, workers: int, timeout_seconds: float, memory_bytes: int) -> None:
         self.workers = workers
         self._name = name
         self._timeout_seconds = timeout_seconds
         self._memory_bytes = memory_bytes
-        self._turns = Turns(workers)
+        self._places = FairSemaphore(workers)
         # The last one used is the next, so a light load stays on one warm worker.
         self._idle: list[_Worker] = []
 
@@ -88,7 +88,7 @@ class Pool:
             self._idle.pop().kill()
 
     async def run(self, owner: Owner, function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
-        async with self._turns.hold(owner):
+        async with self._places.hold(owner):
             task = pickle.dumps((function, args, kwargs))
             try:
                 # Twice, as the worker may have been killed from outside, through no fault of this task.

@@ -12,9 +12,9 @@ from chunkchef.service.api.checks import check_create, check_name, checked_id, r
 from chunkchef.service.api.handlers import TooLargeError
 from chunkchef.service.api.schemas import SchemaChecks
 from chunkchef.service.errors import InvalidInputError, LimitError
-from chunkchef.service.jobs import viewing
-from chunkchef.service.jobs.control import Control
-from chunkchef.service.jobs.tools import Tools
+from chunkchef.service.jobs import result_views
+from chunkchef.service.jobs.control import JobControl
+from chunkchef.service.jobs.resources import NodeResources
 from chunkchef.service.sources.download import receive
 from chunkchef.service.storage.blobs import scratch_name
 from chunkchef.v1 import job_service_pb2 as pb
@@ -40,14 +40,14 @@ async def _next_block(requests: AsyncIterator[pb.UploadRequest]) -> pb.UploadReq
 
 
 class JobService:
-    def __init__(self, tools: Tools, control: Control) -> None:
-        self._tools = tools
-        self._store = tools.store
+    def __init__(self, resources: NodeResources, control: JobControl) -> None:
+        self._resources = resources
+        self._store = resources.store
         self._control = control
-        self._schemas = SchemaChecks(tools)
+        self._schemas = SchemaChecks(resources)
 
     async def Create(self, account_id: str, request: pb.CreateJobRequest) -> Job:
-        check_create(request, self._tools.settings.limits, self._tools.settings.local_models)
+        check_create(request, self._resources.settings.limits, self._resources.settings.local_models)
         if request.response_schema:
             await self._schemas.check(account_id, request.response_schema)
         return await self._store.admission.admit(account_id, request)
@@ -68,7 +68,9 @@ class JobService:
         if request.page_token and not _RESULT_TOKEN.fullmatch(request.page_token):
             raise InvalidInputError(_BAD_TOKEN)
         job = await self._control.get(account_id, checked_id(request.id, "job"))
-        return await viewing.encoded_result(self._store.records, job, request, int(request.page_token or -1))
+        return await result_views.encoded_result(
+            self._store.job_reader, job, request, int(request.page_token or -1)
+        )
 
     async def Upload(self, account_id: str, requests: AsyncIterator[pb.UploadRequest]) -> pb.UploadResponse:
         first = await _next_block(requests) or pb.UploadRequest()
@@ -84,7 +86,7 @@ class JobService:
 
         path = scratch_name(self._store.scratch)
         try:
-            received = await receive(blocks(), path, self._tools.settings.limits)
+            received = await receive(blocks(), path, self._resources.settings.limits)
             may_hold_files = sources.may_hold_files(received.head)
             upload = await self._store.uploads.add(
                 account_id, path, name=first.name, size=received.size, may_hold_files=may_hold_files
@@ -108,7 +110,7 @@ class JobService:
         if request.page_token and not token:
             raise InvalidInputError(_BAD_TOKEN)
         size = min(request.page_size or _DEFAULT_LIST_SIZE, _MAX_LIST_SIZE)
-        rows = await self._store.records.list_jobs(
+        rows = await self._store.job_reader.list_jobs(
             account_id,
             status=request.status,
             finished_after=after.ToMicroseconds() if request.HasField("finished_after") else None,
@@ -131,5 +133,5 @@ class JobService:
         require(request.page >= 0, "page", "must not be negative")
         require("\0" not in request.file, "file", "holds a NUL character")
         job = await self._control.get(account_id, checked_id(request.id, "job"))
-        picture = await viewing.page_picture(self._tools, job, request.file, request.page or 1)
+        picture = await result_views.page_picture(self._resources, job, request.file, request.page or 1)
         return HttpBody(content_type=picture.media_type, data=picture.data)

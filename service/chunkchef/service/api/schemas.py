@@ -5,16 +5,16 @@ import hashlib
 
 from chunkchef.service import answers
 from chunkchef.service.errors import InvalidInputError
-from chunkchef.service.jobs.tools import Tools
+from chunkchef.service.fair_semaphore import Owner
+from chunkchef.service.jobs.resources import NodeResources
 from chunkchef.service.pools import WorkerError
-from chunkchef.service.turns import Owner
 
 _REMEMBERED = 10_000
 
 
 class SchemaChecks:
-    def __init__(self, tools: Tools) -> None:
-        self._tools = tools
+    def __init__(self, resources: NodeResources) -> None:
+        self._resources = resources
         self._checks: dict[bytes, asyncio.Task[None]] = {}
 
     async def check(self, account_id: str, schema: str) -> None:
@@ -22,8 +22,8 @@ class SchemaChecks:
         if digest not in self._checks:
             if len(self._checks) >= _REMEMBERED:
                 self._checks.clear()
-            limits = self._tools.settings.limits
-            checking = self._tools.checkers.run(Owner(account_id), answers.check_schema, schema, limits)
+            limits = self._resources.settings.limits
+            checking = self._resources.checkers.run(Owner(account_id), answers.check_schema, schema, limits)
             self._checks[digest] = asyncio.create_task(checking)
         try:
             await asyncio.shield(self._checks[digest])

@@ -13,9 +13,9 @@ from chunkchef.service.api.account_service import AccountService
 from chunkchef.service.api.handlers import service_handler
 from chunkchef.service.api.job_service import JobService
 from chunkchef.service.errors import ChunkChefError
-from chunkchef.service.jobs.control import Control
+from chunkchef.service.jobs.control import JobControl
 from chunkchef.service.jobs.dispatcher import Dispatcher
-from chunkchef.service.jobs.tools import Tools
+from chunkchef.service.jobs.resources import NodeResources
 from chunkchef.service.settings import Settings
 from chunkchef.v1 import account_service_pb2, job_service_pb2
 
@@ -29,9 +29,9 @@ _MAX_PENDING_CALLS = 100_000
 
 
 @asynccontextmanager
-async def running_server(tools: Tools, dispatcher: Dispatcher) -> AsyncIterator[str]:
+async def running_server(resources: NodeResources, dispatcher: Dispatcher) -> AsyncIterator[str]:
     """Yields the address that it is bound to."""
-    settings, accounts = tools.settings, tools.store.accounts
+    settings, accounts = resources.settings, resources.store.accounts
     server = grpc.aio.server(
         options=[
             # Otherwise a second server binds the same port silently.
@@ -45,7 +45,7 @@ async def running_server(tools: Tools, dispatcher: Dispatcher) -> AsyncIterator[
             ("grpc.keepalive_permit_without_calls", 1),
         ],
         handlers=[
-            service_handler(_JOBS, JobService(tools, Control(tools, dispatcher)), accounts),
+            service_handler(_JOBS, JobService(resources, JobControl(resources, dispatcher)), accounts),
             service_handler(_ACCOUNTS, AccountService(accounts), accounts),
         ],
     )

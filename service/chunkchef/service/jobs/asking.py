@@ -13,9 +13,9 @@ from chunkchef.service.jobs.calls import Call, Line
 from chunkchef.service.jobs.conclusion import Asked
 from chunkchef.service.jobs.counts import add_to, total_of
 from chunkchef.service.jobs.faults import cause_of
+from chunkchef.service.jobs.parallel import for_each
 from chunkchef.service.jobs.pieces import Halving, Plan, Reply, fingerprint
-from chunkchef.service.jobs.run import Shelf
-from chunkchef.service.jobs.together import for_each
+from chunkchef.service.jobs.running_job import FilePieces
 from chunkchef.service.pools import WorkerError
 from chunkchef.service.providers import Question, Repair, TooLongError
 from chunkchef.v1 import options_pb2
@@ -48,11 +48,11 @@ class _Judged:
 
 
 class Asking:
-    def __init__(self, shelf: Shelf, plan: Plan, line: Line) -> None:
+    def __init__(self, file_pieces: FilePieces, plan: Plan, line: Line) -> None:
         self.calls = 0
-        self._shelf = shelf
-        self._run = shelf.run
-        self._request = shelf.run.request
+        self._file_pieces = file_pieces
+        self._running = file_pieces.running
+        self._request = file_pieces.running.request
         self._schema = self._request.response_schema
         self._runs = _RUNS.get(self._request.consensus.mode, 1)
         self._plan = plan
@@ -74,18 +74,18 @@ class Asking:
         except LimitError as error:
             return [self._failed(task, str(error)) for task in tasks]
         # Enough to keep the throttle full; a waiting call takes memory.
-        at_once = 2 * self._run.tools.settings.provider_concurrency // self._runs + 1
+        at_once = 2 * self._running.resources.settings.provider_concurrency // self._runs + 1
         return [asked for group in await for_each(tasks, self._ask, at_once=at_once) for asked in group]
 
     def _plan_calls(self, count: int) -> None:
-        self._run.plan_calls(count)
+        self._running.plan_calls(count)
         self.calls += count
 
     async def _ask(self, task: _Task) -> list[Asked]:
         key = f"halves/{task.prompt_index}/{task.path}"
-        halving = self._shelf.take(key, Halving) or await self._borrowed_halving(task, key)
+        halving = self._file_pieces.take(key, Halving) or await self._borrowed_halving(task, key)
         if halving:
-            self._run.count_calls_done(self._runs)
+            self._running.count_calls_done(self._runs)
         else:
             runs = await for_each(range(self._runs), lambda run: self._ask_run(task, run))
             usage = total_of(Usage, [run.reply.usage for run in runs])
@@ -96,7 +96,7 @@ class Asking:
             except Exception as error:
                 return [self._failed(task, cause_of(error), usage)]
             halving = Halving(halves=halves, usage=usage.SerializeToString())
-            self._shelf.put(key, halving, self._halving_fingerprint(task))
+            self._file_pieces.put(key, halving, self._halving_fingerprint(task))
         asked = await self._ask_each(
             [
                 _Task(prompt_index=task.prompt_index, path=f"{task.path}.{side}", chunk=half, whole=False)
@@ -112,9 +112,9 @@ class Asking:
             return None
         # A worker gets only the chunk's part of the document, or a long file would cost its square.
         offset, excerpt = self._plan.document.excerpt(task.chunk.start, task.chunk.end)
-        async with self._run.unless_halted():
-            halves = await self._run.tools.checkers.run(
-                self._run.owner, chunking.halve, excerpt, task.chunk.moved(-offset)
+        async with self._running.unless_halted():
+            halves = await self._running.resources.checkers.run(
+                self._running.owner, chunking.halve, excerpt, task.chunk.moved(-offset)
             )
         return halves and (halves[0].moved(offset), halves[1].moved(offset))
 
@@ -130,15 +130,15 @@ class Asking:
         if not self._request.reuse_job_id:
             return None
         mark = self._halving_fingerprint(task)
-        borrowed = await self._shelf.borrow(mark, Halving)
+        borrowed = await self._file_pieces.borrow(mark, Halving)
         if borrowed:
             borrowed = Halving(halves=borrowed.halves)
-            self._shelf.put(key, borrowed, mark)
+            self._file_pieces.put(key, borrowed, mark)
         return borrowed
 
     async def _ask_run(self, task: _Task, run: int) -> _Judged:
         reply = await self._reply(task, run, None)
-        self._run.count_calls_done(1)
+        self._running.count_calls_done(1)
         first = await self._judged(task, reply)
         if not (first.errors and reply.emulated):
             return first
@@ -148,7 +148,7 @@ class Asking:
             second = Reply(error=str(error))
         else:
             second = await self._reply(task, run, Repair(answer=reply.content, errors=first.errors))
-            self._run.count_calls_done(1)
+            self._running.count_calls_done(1)
         usage = total_of(Usage, [reply.usage, second.usage]).SerializeToString()
         if second.error:
             warnings = (*reply.warnings, f"the repair call failed: {second.error}")
@@ -158,16 +158,16 @@ class Asking:
     async def _reply(self, task: _Task, run: int, repair: Repair | None) -> Reply:
         kind = "repair" if repair else "first"
         key = f"call/{task.prompt_index}/{task.path}/{run}/{kind}"
-        if stored := self._shelf.take(key, Reply):
+        if stored := self._file_pieces.take(key, Reply):
             return stored
         reply = None if repair else await self._borrowed_reply(task, run)
         reply = reply or await self._call(task, repair)
-        self._shelf.put(key, reply, None if reply.error else self._fingerprint(task, run, kind))
+        self._file_pieces.put(key, reply, None if reply.error else self._fingerprint(task, run, kind))
         return reply
 
     async def _borrowed_reply(self, task: _Task, run: int) -> Reply | None:
         for kind in ("first", "repair") if self._request.reuse_job_id else ():
-            reply = await self._shelf.borrow(self._fingerprint(task, run, kind), Reply)
+            reply = await self._file_pieces.borrow(self._fingerprint(task, run, kind), Reply)
             if reply and not (await self._judged(task, reply)).errors:
                 return structs.replace(reply, reused=True, usage=b"")
         return None
@@ -184,7 +184,9 @@ class Asking:
         )
         call = Call(self._line)
         try:
-            answer = await call.make(lambda to, caller: self._run.tools.providers.ask(to, question, caller))
+            answer = await call.make(
+                lambda to, caller: self._running.resources.providers.ask(to, question, caller)
+            )
         except Exception as error:
             too_long = isinstance(error, TooLongError)
             return Reply(error=cause_of(error), too_long=too_long, usage=call.usage.SerializeToString())
@@ -208,8 +210,8 @@ class Asking:
         if answers.is_quick(self._schema, len(content)):
             return answers.judge(content, self._schema, task.whole)
         try:
-            return await self._run.tools.checkers.run(
-                self._run.owner, answers.judge, content, self._schema, task.whole
+            return await self._running.resources.checkers.run(
+                self._running.owner, answers.judge, content, self._schema, task.whole
             )
         except WorkerError as error:
             return Verdict(content=content, errors=(str(error),))
@@ -223,7 +225,9 @@ class Asking:
         consensus = None
         if len(runs) > 1:
             contents = [None if run.reply.error else run.reply.content for run in runs]
-            vote = await self._run.tools.checkers.run(self._run.owner, answers.vote, contents, self._schema)
+            vote = await self._running.resources.checkers.run(
+                self._running.owner, answers.vote, contents, self._schema
+            )
             verdict = await self._verdict(task, vote.content)
             content, errors, consensus = verdict.content, verdict.errors, vote.consensus
             warnings += [

@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from chunkchef.service import metrics
 from chunkchef.service.jobs.counts import add_to
-from chunkchef.service.jobs.run import PAUSE_POLL_SECONDS, Run
+from chunkchef.service.jobs.running_job import PAUSE_POLL_SECONDS, RunningJob
 from chunkchef.service.providers import Endpoint, KeyRefusedError
 from chunkchef.v1.job_pb2 import Usage
 from chunkchef.v1.job_service_pb2 import CreateJobRequest
@@ -30,8 +30,8 @@ def ocr_endpoint(request: CreateJobRequest) -> Endpoint:
     return Endpoint(provider=ocr.provider, model=ocr.model, api_key=ocr.provider_key, base_url=ocr.base_url)
 
 
-def count_usage(run: Run, usage: Usage) -> None:
-    add_to(run.job.usage, usage)
+def count_usage(running: RunningJob, usage: Usage) -> None:
+    add_to(running.job.usage, usage)
     metrics.MODEL_CALLS.inc(usage.model_calls)
     metrics.OCR_PAGES.inc(usage.ocr_pages)
     metrics.TOKENS.labels("input").inc(usage.input_tokens)
@@ -41,22 +41,22 @@ def count_usage(run: Run, usage: Usage) -> None:
 class Line:
     """A job's way to one provider. Once that refuses the key, the job's remaining calls fail unsent."""
 
-    def __init__(self, run: Run, endpoint: Endpoint) -> None:
-        self.run = run
+    def __init__(self, running: RunningJob, endpoint: Endpoint) -> None:
+        self.running = running
         self.endpoint = endpoint
         self.refusal = ""
 
 
 class Call:
     def __init__(self, line: Line) -> None:
-        self.job_id = line.run.job.id
+        self.job_id = line.running.job.id
         self.usage = Usage()
         self._line = line
-        self._run = line.run
+        self._running = line.running
 
     async def make(self, send: Callable[[Endpoint, "Call"], Awaitable[T]]) -> T:
         """The caller must save the outcome before it next waits, or a graceful stop could lose it."""
-        async with self._run.unless_halted():
+        async with self._running.unless_halted():
             while True:
                 while self._is_paused():  # noqa: ASYNC110 - rare, and a lease has no event
                     await asyncio.sleep(PAUSE_POLL_SECONDS)
@@ -69,11 +69,13 @@ class Call:
                     self._line.refusal = str(error)
                     raise
                 finally:
-                    self._run.tools.calls_in_flight.discard(self)
+                    self._running.resources.calls_in_flight.discard(self)
 
     def _is_paused(self) -> bool:
-        tools = self._run.tools
-        return tools.stopping.is_set() or tools.store.journal.is_failing or not self._run.lease.holds
+        resources = self._running.resources
+        return (
+            resources.stopping.is_set() or resources.store.journal.is_failing or not self._running.lease.holds
+        )
 
     def _check_key(self) -> None:
         if self._line.refusal:
@@ -83,8 +85,8 @@ class Call:
         self._check_key()
         if self._is_paused():
             raise _PausedError
-        self._run.tools.calls_in_flight.add(self)
+        self._running.resources.calls_in_flight.add(self)
 
     def spent(self, usage: Usage) -> None:
         add_to(self.usage, usage)
-        count_usage(self._run, usage)
+        count_usage(self._running, usage)

@@ -6,25 +6,25 @@ from contextlib import aclosing, suppress
 
 from chunkchef.service.errors import UnavailableError
 from chunkchef.service.jobs.dispatcher import Dispatcher
-from chunkchef.service.jobs.tools import Tools
+from chunkchef.service.jobs.resources import NodeResources
 from chunkchef.v1.job_pb2 import Job
 
 _CANCEL_ATTEMPTS = 10
 _CANCEL_WAIT_SECONDS = 2
 
 
-class Control:
-    def __init__(self, tools: Tools, dispatcher: Dispatcher) -> None:
-        self._tools = tools
-        self._store = tools.store
+class JobControl:
+    def __init__(self, resources: NodeResources, dispatcher: Dispatcher) -> None:
+        self._resources = resources
+        self._store = resources.store
         self._dispatcher = dispatcher
 
     async def get(self, account_id: str, job_id: str) -> Job:
-        run = self._dispatcher.runs.get(job_id)
+        running = self._dispatcher.running_jobs.get(job_id)
         # In a cluster another node may have taken the job a moment ago, so only the table is sure.
-        if run and run.job.account_id == account_id and not self._store.database.is_shared:
-            return Job.FromString(run.stored_summary)
-        return Job.FromString(await self._store.records.summary(account_id, job_id))
+        if running and running.job.account_id == account_id and not self._store.database.is_shared:
+            return Job.FromString(running.stored_summary)
+        return Job.FromString(await self._store.job_reader.summary(account_id, job_id))
 
     async def follow(self, account_id: str, job_id: str, *, each_change: bool) -> AsyncGenerator[Job]:
         """The job now, then on each change or only at its end."""
@@ -35,9 +35,9 @@ class Control:
                     yield job
                 if job.HasField("finished_at"):
                     return
-                if not self._tools.stopping.is_set():
+                if not self._resources.stopping.is_set():
                     await subscription.woken.wait()
-                if self._tools.stopping.is_set():
+                if self._resources.stopping.is_set():
                     raise UnavailableError("the service is stopping; the job will go on, so ask again")
                 subscription.woken.clear()
                 last, summary = job, subscription.summary
@@ -68,4 +68,4 @@ class Control:
     async def delete(self, account_id: str, job_id: str) -> None:
         if not (await self.cancel(account_id, job_id)).HasField("finished_at"):
             raise UnavailableError("the job is cancelled but has not ended yet; delete it again in a moment")
-        await asyncio.shield(self._store.erasure.erase_jobs(account_id, [job_id]))
+        await asyncio.shield(self._store.eraser.erase_jobs(account_id, [job_id]))

@@ -11,11 +11,11 @@ import structlog
 
 from chunkchef.service import metrics
 from chunkchef.service.errors import UnavailableError
-from chunkchef.service.jobs.lifecycle import see_through
-from chunkchef.service.jobs.run import CANCELLED, PAUSE_POLL_SECONDS, Lease, Run
-from chunkchef.service.jobs.tools import Tools
+from chunkchef.service.jobs.lifecycle import run_to_end
+from chunkchef.service.jobs.resources import NodeResources
+from chunkchef.service.jobs.running_job import CANCELLED, PAUSE_POLL_SECONDS, Lease, RunningJob
 from chunkchef.service.jobs.webhooks import deliver
-from chunkchef.service.storage.claims import Claim
+from chunkchef.service.storage.claims import JobClaim
 from chunkchef.service.storage.database import RETRY_SECONDS
 from chunkchef.service.storage.queue import WEBHOOKS, Ticket
 
@@ -37,25 +37,25 @@ log = structlog.get_logger()
 
 
 class Dispatcher:
-    def __init__(self, tools: Tools) -> None:
-        self.runs: dict[str, Run] = {}
-        self._tools = tools
-        self._store = tools.store
-        self._node_timeout = tools.settings.node_timeout_seconds
+    def __init__(self, resources: NodeResources) -> None:
+        self.running_jobs: dict[str, RunningJob] = {}
+        self._resources = resources
+        self._store = resources.store
+        self._node_timeout = resources.settings.node_timeout_seconds
         self._deliveries: dict[str, tuple[Ticket, asyncio.Task[None]]] = {}
-        self._free_places = tools.settings.max_running_jobs
+        self._free_places = resources.settings.max_running_jobs
         self._places_held: Counter[str] = Counter()
         self._probation = asyncio.Lock()
         self._beat_now = asyncio.Event()
         self._database_failed_at = float("-inf")
         self._loops: list[asyncio.Task[None]] = []
         self._store.events.on_taken = self._lose
-        metrics.JOBS_RUNNING.set_function(lambda: len(self.runs))
+        metrics.JOBS_RUNNING.set_function(lambda: len(self.running_jobs))
 
     @property
     def is_healthy(self) -> bool:
         has_just_failed = time.monotonic() < self._database_failed_at + 2 * RETRY_SECONDS
-        return not (has_just_failed or self._store.journal.is_failing or self._tools.stopping.is_set())
+        return not (has_just_failed or self._store.journal.is_failing or self._resources.stopping.is_set())
 
     def start(self) -> None:
         self._loops.append(asyncio.create_task(self._take_forever()))
@@ -64,52 +64,52 @@ class Dispatcher:
 
     async def stop(self) -> None:
         """Lets calls in flight finish and be stored, then hands the jobs back."""
-        self._tools.stopping.set()
+        self._resources.stopping.set()
         self._store.events.wake_all()
         self._store.events.work.set()
         with suppress(TimeoutError):
-            async with asyncio.timeout(self._tools.settings.stop_grace_seconds):
+            async with asyncio.timeout(self._resources.settings.stop_grace_seconds):
                 await self._loops[0]
-                while self._tools.calls_in_flight or self._deliveries:  # noqa: ASYNC110 - once, at the stop
+                while self._resources.calls_in_flight or self._deliveries:  # noqa: ASYNC110 - once, at the stop
                     await asyncio.sleep(PAUSE_POLL_SECONDS)
-        runs = list(self.runs.values())
+        running_jobs = list(self.running_jobs.values())
         tasks = [*self._loops, *(task for _, task in self._deliveries.values())]
-        tasks += [run.task for run in runs if run.task]
+        tasks += [running.task for running in running_jobs if running.task]
         for task in tasks:
             task.cancel()
         with suppress(TimeoutError, UnavailableError):
             async with asyncio.timeout(_LAST_WRITES_SECONDS):
                 await asyncio.wait(tasks)
                 await self._store.journal.flush()
-                await self._store.claims.release([run.claim for run in runs])
+                await self._store.claims.release([running.claim for running in running_jobs])
 
     async def cancel(self, job_id: str) -> None:
         lease = self._new_lease()
-        claim = await self._store.claims.mark_cancelled(job_id, take=job_id not in self.runs)
+        claim = await self._store.claims.mark_cancelled(job_id, take=job_id not in self.running_jobs)
         if claim:
             self._start(claim, lease)
-        elif run := self.runs.get(job_id):
-            run.halt(CANCELLED)
+        elif running := self.running_jobs.get(job_id):
+            running.halt(CANCELLED)
 
     def _new_lease(self) -> Lease:
         """Made before the transaction that earns it, as the node may freeze right after the commit."""
         return Lease(self._node_timeout * _LEASE_SHARE) if self._store.database.is_shared else Lease()
 
-    def _places_for(self, run: Run) -> int:
-        settings = self._tools.settings
+    def _places_for(self, running: RunningJob) -> int:
+        settings = self._resources.settings
         place_bytes = settings.memory_budget_bytes * _REQUEST_MEMORY_SHARE / settings.max_running_jobs
-        return math.ceil(len(run.claim.sealed_request) / place_bytes)
+        return math.ceil(len(running.claim.sealed_request) / place_bytes)
 
-    def _count_places(self, run: Run, places: int) -> None:
+    def _count_places(self, running: RunningJob, places: int) -> None:
         self._free_places -= places
-        self._places_held[run.job.account_id] += places
+        self._places_held[running.job.account_id] += places
 
     def _has_room_for(self, lane: str) -> bool:
         return lane != WEBHOOKS and self._places_held[lane] < _HELD_PER_FREE_PLACE * self._free_places
 
     async def _take_forever(self) -> None:
         work = self._store.events.work
-        while not self._tools.stopping.is_set():
+        while not self._resources.stopping.is_set():
             work.clear()
             try:
                 await self._take_jobs()
@@ -159,34 +159,36 @@ class Dispatcher:
 
     def _holds(self, ticket: Ticket) -> bool:
         """After a freeze, the queue offers a node its own jobs as stale."""
-        run = self.runs.get(ticket.job_id)
-        return run is not None and run.claim.ticket is not None
+        running = self.running_jobs.get(ticket.job_id)
+        return running is not None and running.claim.ticket is not None
 
-    def _start(self, claim: Claim, lease: Lease) -> None:
-        if held := self.runs.get(claim.job_id):
+    def _start(self, claim: JobClaim, lease: Lease) -> None:
+        if held := self.running_jobs.get(claim.job_id):
             if held.claim.epoch > claim.epoch:
                 return
             held.abandon()
-        run = self.runs[claim.job_id] = Run(self._tools, claim, lease)
-        self._count_places(run, self._places_for(run))
-        run.task = asyncio.create_task(see_through(run, self._probation), context=contextvars.Context())
-        run.task.add_done_callback(lambda task: self._forget(run, task))
+        running = self.running_jobs[claim.job_id] = RunningJob(self._resources, claim, lease)
+        self._count_places(running, self._places_for(running))
+        running.task = asyncio.create_task(
+            run_to_end(running, self._probation), context=contextvars.Context()
+        )
+        running.task.add_done_callback(lambda task: self._forget(running, task))
 
-    def _forget(self, run: Run, task: asyncio.Task[None]) -> None:
-        if self._free_places < self._tools.settings.max_running_jobs / 2:
+    def _forget(self, running: RunningJob, task: asyncio.Task[None]) -> None:
+        if self._free_places < self._resources.settings.max_running_jobs / 2:
             self._store.events.work.set()
-        if self.runs.get(run.job.id) is run:
-            del self.runs[run.job.id]
-        self._count_places(run, -self._places_for(run))
+        if self.running_jobs.get(running.job.id) is running:
+            del self.running_jobs[running.job.id]
+        self._count_places(running, -self._places_for(running))
         # Breaks the cycle through the task, so the request and its keys are freed now.
-        run.task = None
+        running.task = None
         if not task.cancelled() and (error := task.exception()):
-            log.error("the job's end could not be stored", job_id=run.job.id, exc_info=error)
+            log.error("the job's end could not be stored", job_id=running.job.id, exc_info=error)
 
     def _lose(self, job_id: str) -> None:
         """Another node announced that it took the job. The notice may be old, so the tables decide."""
-        if run := self.runs.get(job_id):
-            run.lease = Lease(0)
+        if running := self.running_jobs.get(job_id):
+            running.lease = Lease(0)
             self._beat_now.set()
 
     def _deliver(self, ticket: Ticket) -> None:
@@ -196,7 +198,7 @@ class Dispatcher:
             if len(self._deliveries) == _MAX_DELIVERIES - 1:
                 self._store.events.work.set()
 
-        task = asyncio.create_task(deliver(self._tools, ticket))
+        task = asyncio.create_task(deliver(self._resources, ticket))
         self._deliveries[ticket.job_id] = (ticket, task)
         task.add_done_callback(forget)
 
@@ -214,17 +216,17 @@ class Dispatcher:
                 self._beat_now.set()
 
     async def _beat(self) -> None:
-        runs, lease = list(self.runs.values()), self._new_lease()
+        running_jobs, lease = list(self.running_jobs.values()), self._new_lease()
         tickets = [ticket for ticket, _ in self._deliveries.values()]
-        if not runs and not tickets:
+        if not running_jobs and not tickets:
             return
-        held = set(await self._store.claims.renew([run.claim for run in runs], tickets))
-        for run in runs:
-            if run.claim in held:
-                run.lease = lease
-            elif not run.job.HasField("finished_at"):
-                log.info("job lost to another node", job_id=run.job.id)
-                run.abandon()
+        held = set(await self._store.claims.renew([running.claim for running in running_jobs], tickets))
+        for running in running_jobs:
+            if running.claim in held:
+                running.lease = lease
+            elif not running.job.HasField("finished_at"):
+                log.info("job lost to another node", job_id=running.job.id)
+                running.abandon()
 
     def _note_fault(self, error: Exception) -> None:
         if not isinstance(error, UnavailableError):

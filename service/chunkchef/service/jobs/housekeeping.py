@@ -13,7 +13,7 @@ _SCRUB_SECONDS = 1
 log = structlog.get_logger()
 
 
-async def keep_house(store: Store, sweep_seconds: float) -> None:
+async def clean_up_forever(store: Store, sweep_seconds: float) -> None:
     next_sweep = time.monotonic()
     while True:
         await asyncio.sleep(min(_SCRUB_SECONDS, sweep_seconds))
@@ -30,7 +30,7 @@ async def keep_house(store: Store, sweep_seconds: float) -> None:
 
 
 async def _sweep(store: Store) -> None:
-    await store.erasure.sweep()
+    await store.eraser.sweep()
     if store.database.is_shared:
         from chunkchef.service.storage.postgres_queue import tidy_queue
 

@@ -9,9 +9,9 @@ from msgspec import structs
 from chunkchef.service import sources
 from chunkchef.service.errors import ChunkChefError, LimitError
 from chunkchef.service.jobs.faults import cause_of
+from chunkchef.service.jobs.parallel import for_each
 from chunkchef.service.jobs.pieces import File
-from chunkchef.service.jobs.run import Run
-from chunkchef.service.jobs.together import for_each
+from chunkchef.service.jobs.running_job import RunningJob
 from chunkchef.service.sources.download import download, name_in
 from chunkchef.service.storage.blobs import job_prefix, scratch_name, upload_key
 from chunkchef.service.storage.uploads import upload_id_of
@@ -24,9 +24,9 @@ class IntakeError(ChunkChefError):
     """The job has no files to work on, or too many."""
 
 
-async def collect_files(run: Run) -> list[File]:
-    intake = _Intake(run)
-    urls = list(dict.fromkeys(run.request.source_urls))
+async def collect_files(running: RunningJob) -> list[File]:
+    intake = _Intake(running)
+    urls = list(dict.fromkeys(running.request.source_urls))
     try:
         groups = await for_each(urls, intake.files_of, at_once=_SOURCES_AT_ONCE)
     finally:
@@ -57,16 +57,16 @@ def _with_unique_names(files: list[File]) -> list[File]:
 
 
 class _Intake:
-    def __init__(self, run: Run) -> None:
-        self._run = run
-        self._tools = run.tools
-        self._include = tuple(run.request.include)
-        self._limits = run.tools.settings.limits
+    def __init__(self, running: RunningJob) -> None:
+        self._running = running
+        self._resources = running.resources
+        self._include = tuple(running.request.include)
+        self._limits = running.resources.settings.limits
         self._scratch: Path | None = None
         self._files = self._bytes = 0
 
     async def files_of(self, url: str) -> list[File]:
-        upload = self._run.claim.uploads.get(upload_id_of(url) or "")
+        upload = self._running.claim.uploads.get(upload_id_of(url) or "")
         source = File(file=url, name=upload.name if upload else printable(name_in(url)))
         try:
             if upload is None:
@@ -74,7 +74,7 @@ class _Intake:
             source = structs.replace(source, blob=upload_key(upload.id), size=upload.size)
             if not upload.may_hold_files:
                 return self._counted([self._as_included(source)])
-            async with self._tools.store.blobs.local(source.blob) as path:
+            async with self._resources.store.blobs.local(source.blob) as path:
                 return await self._unpack(source, path)
         except IntakeError:
             raise
@@ -83,9 +83,9 @@ class _Intake:
 
     async def _download(self, source: File) -> list[File]:
         path = self._scratch_path()
-        timeout = self._tools.settings.download_timeout_seconds
-        async with self._tools.downloads.hold(self._run.owner):
-            name, received = await download(self._tools.session, source.file, path, self._limits, timeout)
+        timeout = self._resources.settings.download_timeout_seconds
+        async with self._resources.downloads.hold(self._running.owner):
+            name, received = await download(self._resources.session, source.file, path, self._limits, timeout)
         source = structs.replace(source, name=printable(name), size=received.size)
         if sources.may_hold_files(received.head):
             return await self._unpack(source, path)
@@ -95,8 +95,8 @@ class _Intake:
         folder = self._scratch_path()
         folder.mkdir()
         try:
-            members = await self._tools.readers.run(
-                self._run.owner, sources.unpack, path, source.name, folder, self._include, self._limits
+            members = await self._resources.readers.run(
+                self._running.owner, sources.unpack, path, source.name, folder, self._include, self._limits
             )
         except LimitError as error:
             raise IntakeError(f"{source.name}: {error}") from None
@@ -120,10 +120,10 @@ class _Intake:
         for index, (file, path) in enumerate(found):
             if path and not (file.blob or file.skipped or file.error):
                 # A key of its own each time, so a node that has lost the job overwrites nothing.
-                key = job_prefix(self._run.job.id) + scratch_name(path).name
+                key = job_prefix(self._running.job.id) + scratch_name(path).name
                 files[index], new[key] = structs.replace(file, blob=key), path
         if new:
-            await self._tools.store.blobs.put(new)
+            await self._resources.store.blobs.put(new)
         return files
 
     def _as_included(self, source: File) -> File:
@@ -141,7 +141,7 @@ class _Intake:
 
     def _scratch_path(self) -> Path:
         if self._scratch is None:
-            folder = scratch_name(self._tools.store.scratch)
+            folder = scratch_name(self._resources.store.scratch)
             folder.mkdir()
             self._scratch = folder
         return scratch_name(self._scratch)

@@ -10,10 +10,10 @@ from chunkchef.service.jobs import pieces
 from chunkchef.service.jobs.faults import cause_of
 from chunkchef.service.jobs.pieces import Tally
 from chunkchef.service.jobs.pipeline import Pipeline
-from chunkchef.service.jobs.run import GIVEN_UP, Run
+from chunkchef.service.jobs.running_job import GIVEN_UP, RunningJob
 from chunkchef.service.jobs.webhooks import event_body, status_word
 from chunkchef.service.storage.claims import SUSPECT_STALLS
-from chunkchef.service.storage.database import patiently
+from chunkchef.service.storage.database import retry_outages
 from chunkchef.service.storage.tables import SECOND, now, results
 from chunkchef.v1.job_pb2 import JOB_STATUS_COMPLETE, JOB_STATUS_FAILED, JOB_STATUS_PARTIAL, JobStatus
 
@@ -31,42 +31,46 @@ def outcome(tallies: Collection[Tally], *, has_prompts: bool, error: str) -> tup
     return JOB_STATUS_PARTIAL if fault else JOB_STATUS_COMPLETE, error
 
 
-async def see_through(run: Run, probation: asyncio.Lock) -> None:
-    structlog.contextvars.bind_contextvars(job_id=run.job.id)
-    log.debug("job taken", epoch=run.claim.epoch)
+async def run_to_end(running: RunningJob, probation: asyncio.Lock) -> None:
+    structlog.contextvars.bind_contextvars(job_id=running.job.id)
+    log.debug("job taken", epoch=running.claim.epoch)
     tallies: dict[int, Tally] = {}
     try:
-        run.request.ParseFromString(run.tools.store.sealer.open(run.claim.sealed_request, run.job.id))
-        if run.is_resumed:
-            rows = await patiently(run.tools.store.records.results, run.job.id, [results.c.tally])
+        running.request.ParseFromString(
+            running.resources.store.sealer.open(running.claim.sealed_request, running.job.id)
+        )
+        if running.is_resumed:
+            rows = await retry_outages(
+                running.resources.store.job_reader.results, running.job.id, [results.c.tally]
+            )
             tallies = {row.position: pieces.decode(row.tally, Tally) for row in rows}
-        if run.claim.stalls >= _MAX_STALLS:
-            run.halt(GIVEN_UP)
-        elif run.claim.stalls >= SUSPECT_STALLS and not run.halted:
-            await _start_alone(run, probation)
-        await Pipeline(run, tallies).work()
-        await _end(run, tallies, run.halted)
+        if running.claim.stalls >= _MAX_STALLS:
+            running.halt(GIVEN_UP)
+        elif running.claim.stalls >= SUSPECT_STALLS and not running.halted:
+            await _start_alone(running, probation)
+        await Pipeline(running, tallies).work()
+        await _end(running, tallies, running.halted)
     except Exception as error:
-        run.forgive_write_error()
-        await _end(run, tallies, cause_of(error))
+        running.forgive_write_error()
+        await _end(running, tallies, cause_of(error))
 
 
-async def _start_alone(run: Run, probation: asyncio.Lock) -> None:
+async def _start_alone(running: RunningJob, probation: asyncio.Lock) -> None:
     """Suspects start one at a time, so a crash counts against one job, not against all that were waiting."""
     await probation.acquire()
     try:
-        await patiently(run.tools.store.claims.count_stall, run.claim)
+        await retry_outages(running.resources.store.claims.count_stall, running.claim)
     finally:
         asyncio.get_running_loop().call_later(_PROBATION_SECONDS, probation.release)
 
 
-async def _end(run: Run, tallies: dict[int, Tally], error: str) -> None:
-    job, ended_at = run.job, now()
+async def _end(running: RunningJob, tallies: dict[int, Tally], error: str) -> None:
+    job, ended_at = running.job, now()
     in_order = [tallies[position] for position in sorted(tallies)]
-    job.status, job.error = outcome(in_order, has_prompts=bool(run.request.prompts), error=error)
+    job.status, job.error = outcome(in_order, has_prompts=bool(running.request.prompts), error=error)
     job.finished_at.FromMicroseconds(ended_at)
-    run.entry().webhook_body = event_body(job) if job.HasField("webhook") else None
-    await run.saved()
+    running.entry().webhook_body = event_body(job) if job.HasField("webhook") else None
+    await running.saved()
     status = status_word(job)
     seconds = (ended_at - job.created_at.ToMicroseconds()) / SECOND
     metrics.JOBS_ENDED.labels(status).inc()

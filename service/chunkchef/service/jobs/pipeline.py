@@ -14,13 +14,19 @@ from chunkchef.service.jobs.conclusion import Asked, Conclusion, StoredFile, Wis
 from chunkchef.service.jobs.counts import add_to
 from chunkchef.service.jobs.faults import cause_of
 from chunkchef.service.jobs.intake import collect_files
+from chunkchef.service.jobs.parallel import for_each
 from chunkchef.service.jobs.pieces import File, Plan, Tally
 from chunkchef.service.jobs.planning import plan_file
-from chunkchef.service.jobs.run import GIVEN_UP, PAUSE_POLL_SECONDS, HaltedError, Run, Shelf
-from chunkchef.service.jobs.together import for_each
+from chunkchef.service.jobs.running_job import (
+    GIVEN_UP,
+    PAUSE_POLL_SECONDS,
+    FilePieces,
+    HaltedError,
+    RunningJob,
+)
 from chunkchef.service.limits import KIB
-from chunkchef.service.storage.database import patiently
-from chunkchef.service.storage.records import WHOLE_JOB
+from chunkchef.service.storage.database import retry_outages
+from chunkchef.service.storage.job_reader import WHOLE_JOB
 from chunkchef.service.storage.tables import results
 from chunkchef.v1.job_pb2 import JOB_STATUS_FILE_PROCESSING, JOB_STATUS_LLM, JOB_STATUS_OCR, Review
 
@@ -35,45 +41,45 @@ _INLINE_ANSWER_CHARS = 4 * KIB
 
 
 class Pipeline:
-    def __init__(self, run: Run, tallies: dict[int, Tally]) -> None:
+    def __init__(self, running: RunningJob, tallies: dict[int, Tally]) -> None:
         """`tallies` holds the files finished before, and gets the others as they finish."""
-        self._run = run
-        self._tools = run.tools
+        self._running = running
+        self._resources = running.resources
         self._tallies = tallies
-        request = run.request
+        request = running.request
         self._wishes = Wishes(
             schema=request.response_schema, merge=request.merge, evidence=request.evidence.enabled
         )
-        self._model = Line(run, model_endpoint(request))
-        self._ocr = Line(run, ocr_endpoint(request))
+        self._model = Line(running, model_endpoint(request))
+        self._ocr = Line(running, ocr_endpoint(request))
         self._unread = 0
         self._has_chunks = False
 
     async def work(self) -> None:
-        run, settings = self._run, self._tools.settings
+        running, settings = self._running, self._resources.settings
         files = await self._manifest()
-        run.job.progress.files_total = len(files)
-        run.advance(JOB_STATUS_OCR)
+        running.job.progress.files_total = len(files)
+        running.advance(JOB_STATUS_OCR)
         calls = sum(tally.calls for tally in self._tallies.values())
-        run.plan_calls(calls)
-        run.count_calls_done(calls)
+        running.plan_calls(calls)
+        running.count_calls_done(calls)
         left = [(position, file) for position, file in enumerate(files) if position not in self._tallies]
         self._unread = len(left)
         at_once = _FILES_PER_CALL_SLOT * settings.provider_concurrency + settings.reader_workers
         await for_each(left, lambda each: self._finish_file(*each), at_once=at_once)
         # The merge of a job that was given up may be the very thing that kills nodes.
-        if self._wishes.merges_job and WHOLE_JOB not in self._tallies and run.halted != GIVEN_UP:
+        if self._wishes.merges_job and WHOLE_JOB not in self._tallies and running.halted != GIVEN_UP:
             async with self._room_for(sum(file.size for file in files)):
                 self._store(WHOLE_JOB, "", await self._merge_job())
 
     async def _manifest(self) -> list[File]:
-        shelf = await Shelf.open(self._run, WHOLE_JOB)
-        files = shelf.take(pieces.MANIFEST, list[File])
+        file_pieces = await FilePieces.open(self._running, WHOLE_JOB)
+        files = file_pieces.take(pieces.MANIFEST, list[File])
         if files is None:
-            async with self._run.unless_halted():
-                self._run.advance(JOB_STATUS_FILE_PROCESSING)
-                files = await collect_files(self._run)
-            shelf.put(pieces.MANIFEST, files)
+            async with self._running.unless_halted():
+                self._running.advance(JOB_STATUS_FILE_PROCESSING)
+                files = await collect_files(self._running)
+            file_pieces.put(pieces.MANIFEST, files)
         return files
 
     async def _finish_file(self, position: int, file: File) -> None:
@@ -83,41 +89,41 @@ class Pipeline:
         else:
             async with self._room_for(file.size):
                 try:
-                    concluded = await self._process(await Shelf.open(self._run, position), file)
+                    concluded = await self._process(await FilePieces.open(self._running, position), file)
                 except Exception as error:
                     concluded = conclusion.conclude_unread(file, cause_of(error))
-        self._run.job.progress.files_done += 1
+        self._running.job.progress.files_done += 1
         self._store(position, file.file, concluded)
 
     @asynccontextmanager
     async def _room_for(self, size: int) -> AsyncIterator[None]:
-        memory = self._tools.memory.hold(self._run.owner, _MEMORY_PER_FILE + _MEMORY_PER_BYTE * size)
+        memory = self._resources.memory.hold(self._running.owner, _MEMORY_PER_FILE + _MEMORY_PER_BYTE * size)
         async with AsyncExitStack() as held:
             # A halted job only has to end, and must not wait for room to do so.
             with suppress(HaltedError):
-                async with self._run.unless_halted():
+                async with self._running.unless_halted():
                     await held.enter_async_context(memory)
-                    while not self._tools.store.journal.has_room:  # noqa: ASYNC110 - rare, and has no event
+                    while not self._resources.store.journal.has_room:  # noqa: ASYNC110 - rare, and has no event
                         await asyncio.sleep(PAUSE_POLL_SECONDS)
             yield
 
-    async def _process(self, shelf: Shelf, file: File) -> Conclusion:
+    async def _process(self, file_pieces: FilePieces, file: File) -> Conclusion:
         try:
-            plan = await plan_file(shelf, file, self._ocr)
+            plan = await plan_file(file_pieces, file, self._ocr)
             self._has_chunks |= bool(plan.chunks)
         finally:
             self._count_read()
-        asking = Asking(shelf, plan, self._model)
+        asking = Asking(file_pieces, plan, self._model)
         asked = await asking.ask_all()
         concluded = await self._conclude(file, plan, asked)
         if self._wishes.merges_job and asked:
-            shelf.put(pieces.ASKED_CHUNKS, [each.chunk for each in asked])
+            file_pieces.put(pieces.ASKED_CHUNKS, [each.chunk for each in asked])
         return structs.replace(concluded, tally=structs.replace(concluded.tally, calls=asking.calls))
 
     def _count_read(self) -> None:
         self._unread -= 1
         if not self._unread and self._has_chunks:
-            self._run.advance(JOB_STATUS_LLM)
+            self._running.advance(JOB_STATUS_LLM)
 
     async def _conclude(self, file: File, plan: Plan, asked: list[Asked]) -> Conclusion:
         answer_chars = sum(len(each.row.content) for each in asked)
@@ -131,31 +137,33 @@ class Pipeline:
         try:
             if is_small:
                 return conclusion.conclude_file(file, plan, asked, wishes)
-            return await self._tools.checkers.run(
-                self._run.owner, conclusion.conclude_file, file, plan, asked, wishes
+            return await self._resources.checkers.run(
+                self._running.owner, conclusion.conclude_file, file, plan, asked, wishes
             )
         except Exception as error:
             return conclusion.conclude_without_extras(file, plan, asked, cause_of(error))
 
     async def _merge_job(self) -> Conclusion:
-        run, records = self._run, self._tools.store.records
-        await run.saved()
-        plans = await patiently(records.pieces_named, run.job.id, pieces.PLAN)
-        chunks = await patiently(records.pieces_named, run.job.id, pieces.ASKED_CHUNKS)
+        running, job_reader = self._running, self._resources.store.job_reader
+        await running.saved()
+        plans = await retry_outages(job_reader.pieces_named, running.job.id, pieces.PLAN)
+        chunks = await retry_outages(job_reader.pieces_named, running.job.id, pieces.ASKED_CHUNKS)
         files = [
             StoredFile(file=row.file, plan=plans[row.position], chunks=chunks[row.position], llm=row.llm)
-            for row in await patiently(records.results, run.job.id, [results.c.file, results.c.llm])
+            for row in await retry_outages(
+                job_reader.results, running.job.id, [results.c.file, results.c.llm]
+            )
             if row.position in chunks
         ]
         is_whole = all(tally.is_whole for tally in self._tallies.values())
-        return await self._tools.checkers.run(
-            run.owner, conclusion.conclude_job, files, self._wishes, is_whole=is_whole
+        return await self._resources.checkers.run(
+            running.owner, conclusion.conclude_job, files, self._wishes, is_whole=is_whole
         )
 
     def _store(self, position: int, file: str, concluded: Conclusion) -> None:
         self._tallies[position] = concluded.tally
-        add_to(self._run.job.review, Review.FromString(concluded.tally.review))
-        self._run.save_result(
+        add_to(self._running.job.review, Review.FromString(concluded.tally.review))
+        self._running.save_result(
             position,
             file,
             tally=pieces.encode(concluded.tally),

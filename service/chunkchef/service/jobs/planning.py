@@ -6,10 +6,10 @@ from chunkchef.service import reading
 from chunkchef.service.filetypes import detect
 from chunkchef.service.jobs import steps
 from chunkchef.service.jobs.calls import Line
+from chunkchef.service.jobs.parallel import for_each
 from chunkchef.service.jobs.pieces import PLAN, File, Plan
 from chunkchef.service.jobs.recognition import Recognition
-from chunkchef.service.jobs.run import Shelf
-from chunkchef.service.jobs.together import for_each
+from chunkchef.service.jobs.running_job import FilePieces
 from chunkchef.service.reading import Reading, ReadOptions, Split
 from chunkchef.v1.job_service_pb2 import CreateJobRequest
 from chunkchef.v1.options_pb2 import EXTRACTION_MODE_OCR_ALWAYS
@@ -18,14 +18,14 @@ DEFAULT_BUDGET_TOKENS = 8_000
 MIN_BUDGET_TOKENS = 256
 
 
-async def plan_file(shelf: Shelf, file: File, ocr: Line) -> Plan:
-    if stored := shelf.take(PLAN, Plan):
+async def plan_file(file_pieces: FilePieces, file: File, ocr: Line) -> Plan:
+    if stored := file_pieces.take(PLAN, Plan):
         return stored
-    run = shelf.run
-    async with run.unless_halted(), run.tools.store.blobs.local(file.blob) as path:
-        plan = await _plan(shelf, file, path, ocr)
+    running = file_pieces.running
+    async with running.unless_halted(), running.resources.store.blobs.local(file.blob) as path:
+        plan = await _plan(file_pieces, file, path, ocr)
     if plan.chunks:
-        shelf.put(PLAN, plan)
+        file_pieces.put(PLAN, plan)
     return plan
 
 
@@ -34,30 +34,30 @@ def _budget(request: CreateJobRequest) -> int | None:
     return max(wanted, MIN_BUDGET_TOKENS) if request.prompts else None
 
 
-async def _plan(shelf: Shelf, file: File, path: Path, ocr: Line) -> Plan:
-    run = shelf.run
-    readers, budget = run.tools.readers, _budget(run.request)
+async def _plan(file_pieces: FilePieces, file: File, path: Path, ocr: Line) -> Plan:
+    running = file_pieces.running
+    readers, budget = running.resources.readers, _budget(running.request)
     options = ReadOptions(
-        ocr_always=run.request.extraction_mode == EXTRACTION_MODE_OCR_ALWAYS,
-        limits=run.tools.settings.limits,
+        ocr_always=running.request.extraction_mode == EXTRACTION_MODE_OCR_ALWAYS,
+        limits=running.resources.settings.limits,
         workers=readers.workers,
     )
-    recognition = Recognition(shelf, path, ocr)
+    recognition = Recognition(file_pieces, path, ocr)
     if options.ocr_always and recognition.takes_files:
-        file_type = await readers.run(run.owner, detect, path, file.name)
+        file_type = await readers.run(running.owner, detect, path, file.name)
         if document := await recognition.read_whole(file_type):
-            return await readers.run(run.owner, steps.plan_document, document, budget)
+            return await readers.run(running.owner, steps.plan_document, document, budget)
 
     async def read_range(pages: range) -> Reading:
-        read = await readers.run(run.owner, reading.read, path, file.name, options, pages)
+        read = await readers.run(running.owner, reading.read, path, file.name, options, pages)
         assert isinstance(read, Reading)
         return read
 
-    first = await readers.run(run.owner, steps.read_and_plan, path, file.name, options, budget)
+    first = await readers.run(running.owner, steps.read_and_plan, path, file.name, options, budget)
     if isinstance(first, Plan):
         return first
     readings = await for_each(first.ranges, read_range) if isinstance(first, Split) else [first]
     recognized = await recognition.recognize(
         [need for read in readings for need in read.needs], readings[0].file_type
     )
-    return await readers.run(run.owner, steps.plan_readings, readings, recognized, budget)
+    return await readers.run(running.owner, steps.plan_readings, readings, recognized, budget)

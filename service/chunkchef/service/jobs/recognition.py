@@ -11,9 +11,9 @@ from chunkchef.service.documents import Document, Page, TextFormat
 from chunkchef.service.filetypes import FileType
 from chunkchef.service.jobs.calls import Call, Line, count_usage
 from chunkchef.service.jobs.faults import cause_of
+from chunkchef.service.jobs.parallel import for_each
 from chunkchef.service.jobs.pieces import fingerprint
-from chunkchef.service.jobs.run import Shelf
-from chunkchef.service.jobs.together import for_each
+from chunkchef.service.jobs.running_job import FilePieces
 from chunkchef.service.limits import MIB
 from chunkchef.service.providers import has_ocr_endpoint
 from chunkchef.service.reading import OcrNeed, Recognized
@@ -35,11 +35,11 @@ _MISSING = "the OCR provider's reply left this page out"
 
 
 class Recognition:
-    def __init__(self, shelf: Shelf, path: Path, line: Line) -> None:
-        self._shelf = shelf
-        self._run = shelf.run
-        self._tools = shelf.run.tools
-        self._limits = shelf.run.tools.settings.limits
+    def __init__(self, file_pieces: FilePieces, path: Path, line: Line) -> None:
+        self._file_pieces = file_pieces
+        self._running = file_pieces.running
+        self._resources = file_pieces.running.resources
+        self._limits = file_pieces.running.resources.settings.limits
         self._path = path
         self._line = line
         self._content = b""
@@ -58,7 +58,7 @@ class Recognition:
             groups = [pages[at : at + _PAGES_PER_REQUEST] for at in range(0, len(pages), _PAGES_PER_REQUEST)]
             await for_each(groups, self._send_pages, at_once=_REQUESTS_AT_ONCE)
             left = [need for need in left if need.key not in self._done]
-        await for_each(left, self._recognize_one, at_once=self._tools.settings.provider_concurrency)
+        await for_each(left, self._recognize_one, at_once=self._resources.settings.provider_concurrency)
         return self._done
 
     async def read_whole(self, file_type: FileType) -> Document | None:
@@ -68,12 +68,12 @@ class Recognition:
             return None
         self._content = await asyncio.to_thread(_digest, self._path)
         key, mark = "ocr/file", self._fingerprint("file")
-        texts = self._shelf.take(key, dict[int, str])
+        texts = self._file_pieces.take(key, dict[int, str])
         if texts is None:
-            texts = await self._shelf.borrow(mark, dict[int, str])
+            texts = await self._file_pieces.borrow(mark, dict[int, str])
             if texts is None:
                 texts = await self._send(await asyncio.to_thread(self._path.read_bytes), media_type)
-            self._shelf.put(key, texts, mark)
+            self._file_pieces.put(key, texts, mark)
         count = max(texts, default=0) + 1
         self._limits.check("max_pages", count, "the file has too many pages")
         pages = [
@@ -86,39 +86,41 @@ class Recognition:
         endpoint = self._line.endpoint
         # Only the built-in engine reads a page differently by mode: in hybrid it keeps the text layer.
         engine = (
-            (endpoint.provider, endpoint.model) if endpoint.provider else self._run.request.extraction_mode
+            (endpoint.provider, endpoint.model)
+            if endpoint.provider
+            else self._running.request.extraction_mode
         )
         return fingerprint("ocr", self._content, key, engine)
 
     async def _recall(self, need: OcrNeed) -> None:
-        if stored := self._shelf.take(f"ocr/{need.key}", Recognized):
+        if stored := self._file_pieces.take(f"ocr/{need.key}", Recognized):
             self._done[need.key] = stored
-        elif borrowed := await self._shelf.borrow(self._fingerprint(need.key), Recognized):
+        elif borrowed := await self._file_pieces.borrow(self._fingerprint(need.key), Recognized):
             self._keep(need, borrowed)
 
     def _keep(self, need: OcrNeed, recognized: Recognized) -> None:
         self._done[need.key] = recognized
-        self._shelf.put(
+        self._file_pieces.put(
             f"ocr/{need.key}", recognized, None if recognized.error else self._fingerprint(need.key)
         )
 
     async def _recognize_one(self, need: OcrNeed) -> None:
-        tools, owner = self._tools, self._run.owner
+        resources, owner = self._resources, self._running.owner
         try:
             if self._line.endpoint.provider:
-                async with tools.pictures.hold(owner):
-                    picture = await tools.readers.run(
+                async with resources.pictures.hold(owner):
+                    picture = await resources.readers.run(
                         owner, reading.picture_of, self._path, need, self._limits
                     )
                     text = await Call(self._line).make(
-                        lambda to, call: tools.providers.read_picture(to, picture, call)
+                        lambda to, call: resources.providers.read_picture(to, picture, call)
                     )
                 recognized = Recognized(text=text)
             else:
-                recognized = await tools.recognizers.run(
+                recognized = await resources.recognizers.run(
                     owner, reading.recognize, self._path, need, self._limits
                 )
-                count_usage(self._run, Usage(ocr_pages=1))
+                count_usage(self._running, Usage(ocr_pages=1))
         except Exception as error:
             recognized = Recognized(error=cause_of(error))
         self._keep(need, recognized)
@@ -127,9 +129,11 @@ class Recognition:
         """A lone page that is too large for a request is left to go as a picture."""
         numbers = [need.page for need in needs]
         try:
-            async with self._tools.pictures.hold(self._run.owner, math.ceil(len(needs) / _PAGES_PER_PICTURE)):
-                pdf = await self._tools.readers.run(
-                    self._run.owner, reading.pdf_of_pages, self._path, numbers
+            async with self._resources.pictures.hold(
+                self._running.owner, math.ceil(len(needs) / _PAGES_PER_PICTURE)
+            ):
+                pdf = await self._resources.readers.run(
+                    self._running.owner, reading.pdf_of_pages, self._path, numbers
                 )
                 texts = await self._send(pdf, "application/pdf") if len(pdf) <= _MAX_REQUEST_BYTES else None
             missing = _MISSING
@@ -142,7 +146,7 @@ class Recognition:
             await for_each([needs[:middle], needs[middle:]], self._send_pages, at_once=1)
 
     async def _send(self, data: bytes, media_type: str) -> dict[int, str]:
-        providers = self._tools.providers
+        providers = self._resources.providers
         return await Call(self._line).make(lambda to, call: providers.read_pages(to, data, media_type, call))
 
 

@@ -10,8 +10,8 @@ import structlog
 
 from chunkchef.service import metrics, outbound
 from chunkchef.service.errors import ChunkChefError
-from chunkchef.service.jobs.tools import Tools
-from chunkchef.service.storage.database import patiently
+from chunkchef.service.jobs.resources import NodeResources
+from chunkchef.service.storage.database import retry_outages
 from chunkchef.service.storage.queue import Ticket
 from chunkchef.v1 import job_pb2
 from chunkchef.v1.job_pb2 import Job, JobStatus, WebhookDelivery, WebhookState
@@ -45,13 +45,13 @@ def _headers(secret: str, body: bytes) -> dict[str, str]:
     return headers
 
 
-async def deliver(tools: Tools, ticket: Ticket) -> None:
+async def deliver(resources: NodeResources, ticket: Ticket) -> None:
     """Makes one attempt and records it."""
-    outbox, waits = tools.store.outbox, tools.settings.webhook_retry_seconds
-    event = await patiently(outbox.event, ticket)
+    outbox, waits = resources.store.outbox, resources.settings.webhook_retry_seconds
+    event = await retry_outages(outbox.event, ticket)
     if event is None:
         return
-    error, is_final = await _post(tools, ticket.job_id, event.sealed, event.body)
+    error, is_final = await _post(resources, ticket.job_id, event.sealed, event.body)
     if not error:
         state = job_pb2.WEBHOOK_STATE_DELIVERED
     elif is_final or event.attempts >= len(waits):
@@ -60,22 +60,22 @@ async def deliver(tools: Tools, ticket: Ticket) -> None:
         state = job_pb2.WEBHOOK_STATE_PENDING
     delivery = WebhookDelivery(state=state, attempts=event.attempts + 1, last_error=error)
     wait = waits[event.attempts] if state == job_pb2.WEBHOOK_STATE_PENDING else 0
-    await patiently(outbox.record, ticket, delivery, wait)
+    await retry_outages(outbox.record, ticket, delivery, wait)
     name = WebhookState.Name(state).removeprefix("WEBHOOK_STATE_").lower()
     metrics.WEBHOOK_ATTEMPTS.labels(name).inc()
     log.info("webhook attempt", job_id=ticket.job_id, attempt=delivery.attempts, state=name, cause=error)
 
 
-async def _post(tools: Tools, job_id: str, sealed: bytes, body: bytes) -> tuple[str, bool]:
+async def _post(resources: NodeResources, job_id: str, sealed: bytes, body: bytes) -> tuple[str, bool]:
     """What went wrong, if anything, and whether another attempt would be pointless."""
     try:
-        target = CreateJobRequest.FromString(tools.store.sealer.open(sealed, job_id))
-        async with tools.session.post(
+        target = CreateJobRequest.FromString(resources.store.sealer.open(sealed, job_id))
+        async with resources.session.post(
             outbound.exact_url(target.webhook_url),
             data=body,
             headers=_headers(target.webhook_secret, body),
             allow_redirects=False,
-            timeout=aiohttp.ClientTimeout(total=tools.settings.webhook_timeout_seconds),
+            timeout=aiohttp.ClientTimeout(total=resources.settings.webhook_timeout_seconds),
         ) as response:
             status = response.status
     except ChunkChefError as error:

@@ -24,12 +24,12 @@ _WRITE_BYTES = MIB
 
 
 @dataclass(frozen=True, kw_only=True)
-class Received:
+class ReceivedFile:
     size: int
     head: bytes
 
 
-async def receive(blocks: AsyncIterable[bytes], path: Path, limits: Limits) -> Received:
+async def receive(blocks: AsyncIterable[bytes], path: Path, limits: Limits) -> ReceivedFile:
     """Writes a stream to a file, holding little of it, and stops as soon as it is too large."""
     size, head, waiting = 0, b"", bytearray()
     async for block in blocks:
@@ -41,7 +41,7 @@ async def receive(blocks: AsyncIterable[bytes], path: Path, limits: Limits) -> R
             await asyncio.to_thread(_append, path, waiting)
             waiting = bytearray()
     await asyncio.to_thread(_append, path, waiting)
-    return Received(size=size, head=head)
+    return ReceivedFile(size=size, head=head)
 
 
 def _append(path: Path, data: bytearray) -> None:
@@ -67,7 +67,7 @@ def _attachment_name(disposition: str) -> str | None:
 
 async def download(
     session: aiohttp.ClientSession, url: str, path: Path, limits: Limits, timeout_seconds: float
-) -> tuple[str, Received]:
+) -> tuple[str, ReceivedFile]:
     """Returns the file's name too. No error quotes the URL, whose query may be a secret."""
     try:
         async with asyncio.timeout(timeout_seconds), await _follow(session, url) as response:

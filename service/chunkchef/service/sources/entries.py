@@ -19,7 +19,7 @@ DAMAGED = "it is damaged or cut short"
 REST_IS_LOST = "the archive is damaged, cut short or one of several parts, so files may be missing from it"
 
 
-class Entry(Struct, frozen=True, kw_only=True):
+class ArchiveEntry(Struct, frozen=True, kw_only=True):
     # As the archive spells it. A folder's ends in a slash.
     path: str
     # Valid until the next entry is asked for. Raises UnreadableError at the damage.

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import cast
 
 from chunkchef.service.errors import UnreadableError
-from chunkchef.service.sources.entries import DAMAGED, Entry, failing_as
+from chunkchef.service.sources.entries import DAMAGED, ArchiveEntry, failing_as
 
 # An attached message is written out again with its headers as they came.
 _POLICY = email.policy.default.clone(refold_source="none")
@@ -32,14 +32,14 @@ _NEXT_IN_MAILBOX = re.compile(rb"\nFrom \S+ [^\n]{,40}\d:\d\d[^\n]{,40}\n(?=[!-9
 MAIL_IS_DAMAGED = "the mail is damaged or cut short, so attachments may be missing or incomplete"
 
 
-def mail_entries(path: Path) -> Iterator[Entry]:
+def mail_entries(path: Path) -> Iterator[ArchiveEntry]:
     data = path.read_bytes().removeprefix(codecs.BOM_UTF8).lstrip()
     first, *others = _NEXT_IN_MAILBOX.split(data) if data.startswith(b"From ") else [data]
     with failing_as(MAIL_IS_DAMAGED):
         message = email.message_from_bytes(first, policy=_POLICY)
         yield from _attachments(message)
     for number, other in enumerate(others, 2):
-        yield Entry(path=f"message {number}.eml", blocks=(other,))
+        yield ArchiveEntry(path=f"message {number}.eml", blocks=(other,))
     if any(isinstance(defect, email.errors.CloseBoundaryNotFoundDefect) for defect in message.defects):
         raise UnreadableError(MAIL_IS_DAMAGED)
 
@@ -51,13 +51,13 @@ def attachment_name(given: str | None, media_type: str) -> str:
     return f"attachment{mimetypes.guess_extension(media_type) or ''}"
 
 
-def _attachments(part: Message) -> Iterator[Entry]:
+def _attachments(part: Message) -> Iterator[ArchiveEntry]:
     media_type = part.get_content_type()
     if part.get_content_maintype() == "multipart" and part.is_multipart():
         for child in _children(part):
             yield from _attachments(child)
     elif media_type not in _LITTER_TYPES and not _is_body(part):
-        yield Entry(path=attachment_name(part.get_filename(), media_type), blocks=_content(part))
+        yield ArchiveEntry(path=attachment_name(part.get_filename(), media_type), blocks=_content(part))
 
 
 def _children(part: Message) -> list[Message]:

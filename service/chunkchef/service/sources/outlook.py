@@ -11,7 +11,7 @@ from oxmsg.attachment import Attachment
 from oxmsg.storage import Storage
 
 from chunkchef.service.errors import UnreadableError
-from chunkchef.service.sources.entries import DAMAGED, Entry, failing_as
+from chunkchef.service.sources.entries import DAMAGED, ArchiveEntry, failing_as
 from chunkchef.service.sources.mail import MAIL_IS_DAMAGED, attachment_name
 
 _SHORT_NAME_PROPERTY, _DISPLAY_NAME_PROPERTY = 0x3704, 0x3001
@@ -23,12 +23,12 @@ _EMBEDDED_HEADER_BYTES = 24
 _HEADER_PADDING = bytes(8)
 
 
-def outlook_entries(path: Path) -> Iterator[Entry]:
+def outlook_entries(path: Path) -> Iterator[ArchiveEntry]:
     with failing_as(MAIL_IS_DAMAGED):
         with OleFileIO(str(path)) as compound_file:  # type: ignore[no-untyped-call]
             root = Storage.from_ole(compound_file)
         for storage in root.iter_attachment_storages():
-            yield Entry(path=_name(storage), blocks=_content(storage))
+            yield ArchiveEntry(path=_name(storage), blocks=_content(storage))
 
 
 def _embedded(attachment: Storage, holding: str) -> Storage | None:

@@ -17,7 +17,7 @@ from chunkchef.service.sources.entries import (
     LINK,
     PROTECTED,
     REST_IS_LOST,
-    Entry,
+    ArchiveEntry,
     failing_as,
     oversized,
 )
@@ -31,7 +31,7 @@ _END_BLOCK, _HAS_DATA_FLAG = 0x7B, 0x8000
 _library: Any = rars
 
 
-def rar_entries(path: Path, limits: Limits) -> Iterator[Entry]:
+def rar_entries(path: Path, limits: Limits) -> Iterator[ArchiveEntry]:
     with failing_as(REST_IS_LOST):
         archive, is_whole = _opened(path)
         batch: list[Any] = []
@@ -42,9 +42,9 @@ def rar_entries(path: Path, limits: Limits) -> Iterator[Entry]:
                 yield from _read(archive, batch, limits)
                 batch, batch_bytes = [], 0
             if info.is_dir():
-                yield Entry(path=f"{info.filename}/")
+                yield ArchiveEntry(path=f"{info.filename}/")
             elif error:
-                yield Entry(path=info.filename, error=error)
+                yield ArchiveEntry(path=info.filename, error=error)
             else:
                 batch.append(info)
                 batch_bytes += info.file_size
@@ -101,7 +101,7 @@ def _fault(info: Any, limits: Limits) -> str:
     return oversized(limits) if info.file_size > limits.max_file_bytes else ""
 
 
-def _read(archive: Any, batch: list[Any], limits: Limits) -> Iterator[Entry]:
+def _read(archive: Any, batch: list[Any], limits: Limits) -> Iterator[ArchiveEntry]:
     """Halves a batch that fails, so that a bad member costs no other."""
     if not batch:
         return
@@ -113,10 +113,10 @@ def _read(archive: Any, batch: list[Any], limits: Limits) -> Iterator[Entry]:
         raise limits.passed("max_job_bytes", "too many bytes after unpacking") from None
     except (_library.Error, OSError, ValueError):
         if len(batch) == 1:
-            yield Entry(path=batch[0].filename, error=DAMAGED)
+            yield ArchiveEntry(path=batch[0].filename, error=DAMAGED)
         else:
             yield from _read(archive, batch[: len(batch) // 2], limits)
             yield from _read(archive, batch[len(batch) // 2 :], limits)
     else:
         for info, content in zip(batch, contents, strict=True):
-            yield Entry(path=info.filename, blocks=(content,), is_in_the_way=True)
+            yield ArchiveEntry(path=info.filename, blocks=(content,), is_in_the_way=True)

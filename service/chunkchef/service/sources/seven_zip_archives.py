@@ -20,7 +20,7 @@ from chunkchef.service.sources.entries import (
     LINK,
     PROTECTED,
     REST_IS_LOST,
-    Entry,
+    ArchiveEntry,
     failing_as,
 )
 
@@ -28,7 +28,7 @@ from chunkchef.service.sources.entries import (
 _FEED_BYTES = 32 * KIB
 
 
-def seven_zip_entries(path: Path) -> Iterator[Entry]:
+def seven_zip_entries(path: Path) -> Iterator[ArchiveEntry]:
     with path.open("rb") as file, failing_as(REST_IS_LOST):
         try:
             archive: Any = py7zr.SevenZipFile(file)
@@ -37,11 +37,11 @@ def seven_zip_entries(path: Path) -> Iterator[Entry]:
         starts = _solid_block_starts(archive)
         for member in archive.files:
             if member.is_directory:
-                yield Entry(path=f"{member.filename}/")
+                yield ArchiveEntry(path=f"{member.filename}/")
                 continue
             if id(member.folder) in starts:
                 file.seek(starts.pop(id(member.folder)))
-            yield Entry(
+            yield ArchiveEntry(
                 path=member.filename,
                 blocks=() if member.emptystream else _checked_blocks(file, member),
                 error=LINK if member.is_symlink or member.is_junction else "",
@@ -51,10 +51,10 @@ def seven_zip_entries(path: Path) -> Iterator[Entry]:
 
 def _solid_block_starts(archive: Any) -> dict[int, int]:
     """Where each run of members that were compressed together starts, by the id of its `folder`."""
-    streams = archive.header.main_streams
+    tar_archives = archive.header.main_streams
     starts, index = {}, 0
-    for folder in streams.unpackinfo.folders if streams else ():
-        starts[id(folder)] = archive.worker.src_start + streams.packinfo.packpositions[index]
+    for folder in tar_archives.unpackinfo.folders if tar_archives else ():
+        starts[id(folder)] = archive.worker.src_start + tar_archives.packinfo.packpositions[index]
         index += len(folder.packed_indices)
     return starts
 

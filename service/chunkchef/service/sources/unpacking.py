@@ -14,7 +14,7 @@ from msgspec import Struct
 from chunkchef.service.errors import UnreadableError
 from chunkchef.service.filetypes import FileType, detect
 from chunkchef.service.limits import Limits
-from chunkchef.service.sources.entries import Entry, oversized
+from chunkchef.service.sources.entries import ArchiveEntry, oversized
 from chunkchef.service.sources.names import clean_path, included, is_litter
 from chunkchef.service.sources.zip_archives import directory_bytes, zip_entries
 
@@ -33,7 +33,7 @@ _TOO_MANY_ENTRIES = "too many files and folders after unpacking"
 _ZIP_ENTRY_BYTES = 200
 
 
-class Member(Struct, frozen=True, kw_only=True):
+class UnpackedFile(Struct, frozen=True, kw_only=True):
     # "" for the source itself, else a path such as "b.zip/c.pdf". Unique within the source.
     inside: str
     name: str
@@ -51,7 +51,7 @@ def may_hold_files(head: bytes) -> bool:
     return not _PDF_OR_PICTURE.match(head) or head[_TAR_MARK] == b"ustar"
 
 
-def unpack(path: Path, name: str, folder: Path, include: Sequence[str], limits: Limits) -> list[Member]:
+def unpack(path: Path, name: str, folder: Path, include: Sequence[str], limits: Limits) -> list[UnpackedFile]:
     """The files of a source, in its own order. Past a limit on the job, nothing is left in `folder`."""
     unpacker = _Unpacker(folder, include, limits)
     try:
@@ -67,7 +67,7 @@ def _most_entries(limits: Limits) -> int:
     return limits.max_job_files + _MOST_ENTRIES_LEFT_OUT
 
 
-def _entries(path: Path, name: str, file_type: FileType, limits: Limits) -> Iterator[Entry]:
+def _entries(path: Path, name: str, file_type: FileType, limits: Limits) -> Iterator[ArchiveEntry]:
     if file_type is FileType.ZIP:
         return zip_entries(path, _most_entries(limits))
     if file_type is FileType.SEVEN_ZIP:
@@ -86,14 +86,14 @@ def _entries(path: Path, name: str, file_type: FileType, limits: Limits) -> Iter
         from chunkchef.service.sources.outlook import outlook_entries
 
         return outlook_entries(path)
-    from chunkchef.service.sources.streams import stream_entries
+    from chunkchef.service.sources.tar_archives import stream_entries
 
     return stream_entries(path, name, file_type)
 
 
 class _Unpacker:
     def __init__(self, folder: Path, include: Sequence[str], limits: Limits) -> None:
-        self.members: list[Member] = []
+        self.members: list[UnpackedFile] = []
         self.written: list[Path] = []
         self._folder = folder
         self._include = include
@@ -114,7 +114,7 @@ class _Unpacker:
         if file_type not in _ARCHIVES:
             kept = path if is_kept else None
             self._add(
-                Member(
+                UnpackedFile(
                     inside=inside, name=name, path=kept, size=size, file_type=file_type, skipped=not is_kept
                 )
             )
@@ -135,10 +135,10 @@ class _Unpacker:
             # A mail has a row of its own already.
             place = self._unique(inside, "attachments") if file_type in _MAIL else inside
             self._add(
-                Member(inside=place, name=name, file_type=file_type, error=f"{inside or name}: {error}")
+                UnpackedFile(inside=place, name=name, file_type=file_type, error=f"{inside or name}: {error}")
             )
 
-    def _take_entry(self, entry: Entry, holder: str, depth: int) -> None:
+    def _take_entry(self, entry: ArchiveEntry, holder: str, depth: int) -> None:
         blocks = iter(entry.blocks)
         if is_litter(entry.path):
             self._entries_left_out += 1
@@ -167,9 +167,9 @@ class _Unpacker:
                 error = str(fault)
         # What could not be opened is told by its name alone.
         if error and (is_wanted or _NAME_OF_A_HOLDER.search(name)):
-            self._add(Member(inside=inside, name=name, error=f"{inside}: {error}"))
+            self._add(UnpackedFile(inside=inside, name=name, error=f"{inside}: {error}"))
         else:
-            self._add(Member(inside=inside, name=name, skipped=True))
+            self._add(UnpackedFile(inside=inside, name=name, skipped=True))
 
     def _write(self, blocks: Iterator[bytes]) -> tuple[Path, int]:
         if not self.written:
@@ -197,7 +197,7 @@ class _Unpacker:
         self._inflated_bytes += len(block)
         self._limits.check("max_job_bytes", self._inflated_bytes, "too many bytes after unpacking")
 
-    def _add(self, member: Member) -> None:
+    def _add(self, member: UnpackedFile) -> None:
         self.members.append(member)
         self._limits.check("max_job_files", len(self.members), "too many files after unpacking")
 

@@ -22,7 +22,7 @@ from chunkchef.service.sources.entries import (
     LINK,
     PROTECTED,
     REST_IS_LOST,
-    Entry,
+    ArchiveEntry,
     failing_as,
 )
 from chunkchef.service.sources.names import encoding_of
@@ -58,7 +58,7 @@ def directory_bytes(path: Path) -> int:
     return declared if found and declared < path.stat().st_size else 0
 
 
-def zip_entries(path: Path, most_entries: int) -> Iterator[Entry]:
+def zip_entries(path: Path, most_entries: int) -> Iterator[ArchiveEntry]:
     with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
         listed = _listed(path, data)
         members = list(islice(_found_from_the_start(data), most_entries + 1)) if listed is None else listed
@@ -66,9 +66,9 @@ def zip_entries(path: Path, most_entries: int) -> Iterator[Entry]:
         for info in members:
             name = _name(info, encoding)
             if error := _fault(info):
-                yield Entry(path=name, error=error)
+                yield ArchiveEntry(path=name, error=error)
             else:
-                yield Entry(path=name, blocks=_checked_blocks(data, info))
+                yield ArchiveEntry(path=name, blocks=_checked_blocks(data, info))
     if listed is None:
         raise UnreadableError(REST_IS_LOST)
 

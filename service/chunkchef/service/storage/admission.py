@@ -10,7 +10,7 @@ from sqlalchemy import Row, Table, bindparam, func, insert, select
 from chunkchef.service.errors import ChunkChefError, InvalidInputError, NotFoundError
 from chunkchef.service.limits import Limits
 from chunkchef.service.storage.accounts import lock_accounts
-from chunkchef.service.storage.batches import Batches
+from chunkchef.service.storage.batcher import Batcher
 from chunkchef.service.storage.database import Database, Transaction
 from chunkchef.service.storage.queue import Queue, Ticket
 from chunkchef.service.storage.sealing import Sealer
@@ -40,7 +40,7 @@ class TooManyJobsError(ChunkChefError):
 
 
 @dataclass(frozen=True, kw_only=True)
-class _Application:
+class _NewJob:
     account_id: str
     request: CreateJobRequest
     # Upload ids, each with its place in `source_urls`.
@@ -50,7 +50,7 @@ class _Application:
 
 
 @dataclass(frozen=True, kw_only=True)
-class _Facts:
+class _StoredFacts:
     accounts: dict[str, Row[Any]]
     unfinished: Counter[str]
     earlier: dict[bytes | None, tuple[bytes | None, bytes]]
@@ -63,30 +63,28 @@ class Admission:
         self._queue = queue
         self._sealer = sealer
         self._limits = limits
-        self._batches: Batches[_Application, bytes] = Batches(self._admit_all)
+        self._batcher: Batcher[_NewJob, bytes] = Batcher(self._admit_all)
 
     async def admit(self, account_id: str, request: CreateJobRequest) -> Job:
         key, digest = request.idempotency_key, self._sealer.digest
-        application = _Application(
+        new_job = _NewJob(
             account_id=account_id,
             request=request,
             uploads={id_: at for at, url in enumerate(request.source_urls) if (id_ := upload_id_of(url))},
             idempotency_digest=digest(f"{account_id}/{key}".encode()) if key else None,
             request_digest=digest(request.SerializeToString(deterministic=True)) if key else None,
         )
-        return Job.FromString(await self._batches.submit(application))
+        return Job.FromString(await self._batcher.submit(new_job))
 
-    async def _admit_all(self, applications: list[_Application]) -> list[bytes | Exception]:
+    async def _admit_all(self, new_jobs: list[_NewJob]) -> list[bytes | Exception]:
         outcomes: list[bytes | Exception] = []
         rows: dict[Table, list[dict[str, Any]]] = defaultdict(list)
         tickets: list[Ticket] = []
         async with self._database.transaction() as transaction:
-            facts = await _look_up(transaction, applications)
-            for application in applications:
+            facts = await _look_up(transaction, new_jobs)
+            for new_job in new_jobs:
                 try:
-                    outcomes.append(
-                        _repeat_of(application, facts) or self._accept(application, facts, rows, tickets)
-                    )
+                    outcomes.append(_repeat_of(new_job, facts) or self._accept(new_job, facts, rows, tickets))
                 except ChunkChefError as refusal:
                     outcomes.append(refusal)
             for table in (jobs, requests, job_uploads, webhooks):
@@ -96,15 +94,15 @@ class Admission:
 
     def _accept(
         self,
-        application: _Application,
-        facts: _Facts,
+        new_job: _NewJob,
+        facts: _StoredFacts,
         rows: dict[Table, list[dict[str, Any]]],
         tickets: list[Ticket],
     ) -> bytes:
-        self._check(application, facts)
-        account_id, created_at = application.account_id, now()
+        self._check(new_job, facts)
+        account_id, created_at = new_job.account_id, now()
         request = CreateJobRequest()
-        request.CopyFrom(application.request)
+        request.CopyFrom(new_job.request)
         request.extraction_mode = request.extraction_mode or facts.accounts[account_id].extraction_mode
         job = Job(
             id=str(uuid.uuid4()),
@@ -131,23 +129,23 @@ class Admission:
                 "epoch": 0,
                 "stalls": 0,
                 "cancelled": False,
-                "idempotency_digest": application.idempotency_digest,
-                "request_digest": application.request_digest,
+                "idempotency_digest": new_job.idempotency_digest,
+                "request_digest": new_job.request_digest,
                 "summary": summary,
             }
         )
         sealed = self._sealer.seal(request.SerializeToString(), job.id)
         rows[requests].append({"job_id": job.id, "sealed": sealed})
-        rows[job_uploads] += [{"job_id": job.id, "upload_id": id_} for id_ in application.uploads]
+        rows[job_uploads] += [{"job_id": job.id, "upload_id": id_} for id_ in new_job.uploads]
         tickets.append(Ticket(lane=account_id, job_id=job.id, behind=facts.unfinished[account_id]))
         facts.unfinished[account_id] += 1
-        if application.idempotency_digest:
-            facts.earlier[application.idempotency_digest] = (application.request_digest, summary)
+        if new_job.idempotency_digest:
+            facts.earlier[new_job.idempotency_digest] = (new_job.request_digest, summary)
         return summary
 
-    def _check(self, application: _Application, facts: _Facts) -> None:
-        account_id, reused = application.account_id, application.request.reuse_job_id
-        for upload_id, place in application.uploads.items():
+    def _check(self, new_job: _NewJob, facts: _StoredFacts) -> None:
+        account_id, reused = new_job.account_id, new_job.request.reuse_job_id
+        for upload_id, place in new_job.uploads.items():
             if facts.owners.get(upload_id) != account_id:
                 raise NotFoundError(f"sourceUrls[{place}]: no such upload")
         if reused and facts.owners.get(reused) != account_id:
@@ -158,27 +156,27 @@ class Admission:
             )
 
 
-def _repeat_of(application: _Application, facts: _Facts) -> bytes | None:
-    if application.idempotency_digest not in facts.earlier:
+def _repeat_of(new_job: _NewJob, facts: _StoredFacts) -> bytes | None:
+    if new_job.idempotency_digest not in facts.earlier:
         return None
-    request_digest, summary = facts.earlier[application.idempotency_digest]
-    if request_digest != application.request_digest:
+    request_digest, summary = facts.earlier[new_job.idempotency_digest]
+    if request_digest != new_job.request_digest:
         raise InvalidInputError("idempotencyKey: already used for a job with other parameters")
     return summary
 
 
-async def _look_up(transaction: Transaction, applications: list[_Application]) -> _Facts:
+async def _look_up(transaction: Transaction, new_jobs: list[_NewJob]) -> _StoredFacts:
     async def rows(query: Any, values: set[Any]) -> list[Any]:
         wanted = [value for value in values if value]
         slices = [wanted[start : start + _IDS_PER_QUERY] for start in range(0, len(wanted), _IDS_PER_QUERY)]
         return [row for part in slices for row in await transaction.execute(query, {"values": part})]
 
-    account_ids = {each.account_id for each in applications}
+    account_ids = {each.account_id for each in new_jobs}
     accounts = await lock_accounts(transaction, account_ids)
-    earlier = await rows(_EARLIER, {each.idempotency_digest for each in applications})
-    owned = await rows(_UPLOAD_OWNERS, {id_ for each in applications for id_ in each.uploads})
-    owned += await rows(_JOB_OWNERS, {each.request.reuse_job_id for each in applications})
-    return _Facts(
+    earlier = await rows(_EARLIER, {each.idempotency_digest for each in new_jobs})
+    owned = await rows(_UPLOAD_OWNERS, {id_ for each in new_jobs for id_ in each.uploads})
+    owned += await rows(_JOB_OWNERS, {each.request.reuse_job_id for each in new_jobs})
+    return _StoredFacts(
         accounts=accounts,
         unfinished=Counter(dict(await rows(_UNFINISHED, account_ids))),
         earlier={digest: (request_digest, summary) for digest, request_digest, summary in earlier},

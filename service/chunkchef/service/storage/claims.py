@@ -33,7 +33,7 @@ _LOCKED_EPOCHS = _EPOCHS.with_for_update(key_share=True)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class Claim:
+class JobClaim:
     job_id: str
     epoch: int
     stalls: int
@@ -45,33 +45,33 @@ class Claim:
     ticket: Ticket | None
 
 
-async def still_held(transaction: Transaction, claims: Sequence[Claim], *, lock: bool) -> list[Claim]:
+async def still_held(transaction: Transaction, claims: Sequence[JobClaim], *, lock: bool) -> list[JobClaim]:
     query = _LOCKED_EPOCHS if lock else _EPOCHS
     rows = await transaction.execute(query, {"ids": [claim.job_id for claim in claims]})
     epochs = {row.id: row.epoch for row in rows}
     return [claim for claim in claims if epochs.get(claim.job_id) == claim.epoch]
 
 
-class Claims:
+class JobClaims:
     def __init__(self, database: Database, queue: Queue, events: Events) -> None:
         self._database = database
         self._queue = queue
         self._events = events
 
-    async def claim(self, transaction: Transaction, tickets: Sequence[Ticket]) -> list[Claim]:
+    async def claim(self, transaction: Transaction, tickets: Sequence[Ticket]) -> list[JobClaim]:
         claims = await self._claim(transaction, {ticket.job_id: ticket for ticket in tickets})
         claimed = {claim.job_id for claim in claims}
         await self._queue.drop(transaction, [ticket for ticket in tickets if ticket.job_id not in claimed])
         return claims
 
-    async def _claim(self, transaction: Transaction, tickets: dict[str, Ticket | None]) -> list[Claim]:
+    async def _claim(self, transaction: Transaction, tickets: dict[str, Ticket | None]) -> list[JobClaim]:
         if not tickets:
             return []
         rows = await transaction.execute(_CLAIM, {"ids": list(tickets)})
         uploads = await uploads_of(transaction, list(tickets))
         await self._events.announce(transaction, Topic.TAKEN, [row.id for row in rows if row.epoch > 1])
         return [
-            Claim(
+            JobClaim(
                 job_id=job_id,
                 epoch=epoch,
                 stalls=stalls,
@@ -84,7 +84,7 @@ class Claims:
             for job_id, epoch, stalls, cancelled, summary, sealed in rows
         ]
 
-    async def mark_cancelled(self, job_id: str, *, take: bool) -> Claim | None:
+    async def mark_cancelled(self, job_id: str, *, take: bool) -> JobClaim | None:
         """With `take`, this node ends the job itself and need not wait for the queue or a silent owner."""
         async with self._database.transaction() as transaction:
             await transaction.execute(
@@ -93,7 +93,7 @@ class Claims:
             claims = await self._claim(transaction, {job_id: None} if take else {})
         return claims[0] if claims else None
 
-    async def renew(self, claims: Sequence[Claim], others: Sequence[Ticket]) -> list[Claim]:
+    async def renew(self, claims: Sequence[JobClaim], others: Sequence[Ticket]) -> list[JobClaim]:
         """Keeps other nodes off these jobs for another node timeout. Returns those still ours."""
         async with self._database.transaction() as transaction:
             # First, so that a takeover in progress has committed by the time that we look.
@@ -102,12 +102,12 @@ class Claims:
             )
             return await still_held(transaction, claims, lock=False)
 
-    async def count_stall(self, claim: Claim) -> None:
+    async def count_stall(self, claim: JobClaim) -> None:
         await self._database.write(
             update(jobs).where(jobs.c.id == claim.job_id).values(stalls=jobs.c.stalls + 1)
         )
 
-    async def release(self, claims: Sequence[Claim]) -> None:
+    async def release(self, claims: Sequence[JobClaim]) -> None:
         """Hands jobs back at a graceful stop, so that another node need not wait for them."""
         async with self._database.transaction() as transaction:
             held = await still_held(transaction, claims, lock=True)

@@ -63,7 +63,7 @@ class Database:
             async with self._reader.connect() as connection:
                 return (await connection.execute(statement, parameters)).all()
 
-        with passing_faults():
+        with transient_faults():
             try:
                 return await attempt()
             except exc.DBAPIError as error:
@@ -76,7 +76,7 @@ class Database:
     async def transaction(self) -> AsyncIterator[Transaction]:
         callbacks: list[Callable[[], None]] = []
         try:
-            with passing_faults():
+            with transient_faults():
                 async with self._one_writer, self._writer.begin() as connection:
                     transaction = Transaction(connection)
                     callbacks = transaction.after_failure
@@ -103,7 +103,7 @@ class Database:
         self.has_erased = False
         if self.is_shared:
             return
-        with passing_faults():
+        with transient_faults():
             async with self._one_writer, self._reader.connect() as connection:
                 # Writes wait meanwhile, so a long reader such as a backup puts this off until later.
                 await connection.exec_driver_sql(f"PRAGMA busy_timeout={_SCRUB_WAIT_MS}")
@@ -119,7 +119,7 @@ class Database:
 
 
 @contextmanager
-def passing_faults() -> Iterator[None]:
+def transient_faults() -> Iterator[None]:
     """Turns the faults that may pass into UnavailableError. The others are our own mistakes."""
     try:
         yield
@@ -136,7 +136,7 @@ def passing_faults() -> Iterator[None]:
         raise
 
 
-async def patiently(step: Callable[..., Awaitable[T]], *args: Any) -> T:
+async def retry_outages(step: Callable[..., Awaitable[T]], *args: Any) -> T:
     """Waits out a database fault. For a job, giving up would throw away its calls in flight."""
     while True:
         try:

@@ -19,7 +19,7 @@ _SECOND_LOOK = 600 * SECOND
 _UNUSED = ~exists().where(job_uploads.c.upload_id == uploads.c.id)
 
 
-class Erasure:
+class Eraser:
     def __init__(self, database: Database, blobs: Blobs) -> None:
         self._database = database
         self._blobs = blobs

@@ -14,7 +14,7 @@ from sqlalchemy import bindparam, case, delete, update
 
 from chunkchef.service.errors import UnavailableError
 from chunkchef.service.limits import MIB
-from chunkchef.service.storage.claims import Claim, still_held
+from chunkchef.service.storage.claims import JobClaim, still_held
 from chunkchef.service.storage.database import RETRY_SECONDS, Database, Transaction
 from chunkchef.service.storage.events import Events, Topic
 from chunkchef.service.storage.queue import WEBHOOKS, Queue, Ticket
@@ -35,7 +35,7 @@ _ERASE_REQUESTS = delete(requests).where(requests.c.job_id.in_(_IDS))
 _DROP_WORKING_PIECES = delete(pieces).where(pieces.c.job_id.in_(_IDS), pieces.c.fingerprint.is_(None))
 _ARM_WEBHOOK = update(webhooks).where(webhooks.c.job_id == bindparam("ended"))
 
-Settled = Callable[["Entry", bytes | Exception], None]
+Settled = Callable[["JournalEntry", bytes | Exception], None]
 
 log = structlog.get_logger()
 
@@ -45,10 +45,10 @@ class LostJobError(Exception):
 
 
 @dataclass(kw_only=True, eq=False)
-class Entry:
+class JournalEntry:
     """One job's changes since the last commit began."""
 
-    claim: Claim
+    claim: JobClaim
     job: Job
     # Gets the stored Job, or why it was not stored.
     settled: Settled
@@ -64,7 +64,7 @@ class Journal:
         self._events = events
         self._insert_pieces = database.insert_new(pieces)
         self._insert_results = database.insert_new(results)
-        self._waiting: dict[Claim, Entry] = {}
+        self._waiting: dict[JobClaim, JournalEntry] = {}
         self._waiting_bytes = 0
         self._writing: asyncio.Task[None] | None = None
         self._awaited = asyncio.Event()
@@ -74,10 +74,10 @@ class Journal:
     def has_room(self) -> bool:
         return not self.is_failing and self._waiting_bytes < _MAX_WAITING_BYTES
 
-    def entry(self, claim: Claim, job: Job, settled: Settled, size: int) -> Entry:
+    def entry(self, claim: JobClaim, job: Job, settled: Settled, size: int) -> JournalEntry:
         """The entry to add to. The job is stored as it stands when the commit begins."""
         if claim not in self._waiting:
-            self._waiting[claim] = Entry(claim=claim, job=job, settled=settled)
+            self._waiting[claim] = JournalEntry(claim=claim, job=job, settled=settled)
         self._waiting_bytes += size
         if self._writing is None or self._writing.done():
             self._writing = asyncio.create_task(self._write_waiting())
@@ -107,7 +107,7 @@ class Journal:
                 async with asyncio.timeout(_COMMIT_GAP_SECONDS):
                     await self._awaited.wait()
 
-    async def _write(self, rows: dict[Entry, dict[str, Any]]) -> None:
+    async def _write(self, rows: dict[JournalEntry, dict[str, Any]]) -> None:
         try:
             stored = await self._commit_patiently(rows)
         except Exception as error:
@@ -126,7 +126,9 @@ class Journal:
             self._database.has_erased |= ended
             self._events.wake(entry.claim.job_id, ended=ended, summary=stored.get(entry, {}).get("summary"))
 
-    async def _commit_patiently(self, rows: dict[Entry, dict[str, Any]]) -> dict[Entry, dict[str, Any]]:
+    async def _commit_patiently(
+        self, rows: dict[JournalEntry, dict[str, Any]]
+    ) -> dict[JournalEntry, dict[str, Any]]:
         try:
             while True:
                 try:
@@ -141,8 +143,8 @@ class Journal:
             self.is_failing = False
 
     async def _store(
-        self, transaction: Transaction, rows: dict[Entry, dict[str, Any]]
-    ) -> dict[Entry, dict[str, Any]]:
+        self, transaction: Transaction, rows: dict[JournalEntry, dict[str, Any]]
+    ) -> dict[JournalEntry, dict[str, Any]]:
         held = set(await still_held(transaction, [entry.claim for entry in rows], lock=True))
         rows = {entry: row for entry, row in rows.items() if entry.claim in held}
         ended = [entry for entry, row in rows.items() if row["finished_at"] is not None]
@@ -157,7 +159,7 @@ class Journal:
             await self._end(transaction, ended)
         return rows
 
-    async def _end(self, transaction: Transaction, entries: list[Entry]) -> None:
+    async def _end(self, transaction: Transaction, entries: list[JournalEntry]) -> None:
         ids = [entry.claim.job_id for entry in entries]
         hooked = {entry.claim.job_id: entry.webhook_body for entry in entries if entry.webhook_body}
         await transaction.execute(_ERASE_REQUESTS, {"ids": ids})
@@ -169,7 +171,7 @@ class Journal:
         await self._events.announce(transaction, Topic.ENDED, ids)
 
 
-def _job_row(entry: Entry) -> dict[str, Any]:
+def _job_row(entry: JournalEntry) -> dict[str, Any]:
     job = entry.job
     return {
         "job_id": job.id,

@@ -9,18 +9,18 @@ from chunkchef.service.settings import Settings
 from chunkchef.service.storage.accounts import Accounts
 from chunkchef.service.storage.admission import Admission
 from chunkchef.service.storage.blobs import open_blobs
-from chunkchef.service.storage.claims import Claims, refill
+from chunkchef.service.storage.claims import JobClaims, refill
 from chunkchef.service.storage.database import Database, connect_postgres, open_postgres, open_sqlite
-from chunkchef.service.storage.erasure import Erasure
+from chunkchef.service.storage.erasure import Eraser
 from chunkchef.service.storage.events import Events
 from chunkchef.service.storage.folders import scratch_folder, sole_service
+from chunkchef.service.storage.job_reader import JobReader
 from chunkchef.service.storage.journal import Journal
-from chunkchef.service.storage.outbox import Outbox
 from chunkchef.service.storage.queue import MemoryQueue, Queue
-from chunkchef.service.storage.records import Records
-from chunkchef.service.storage.schema import migrate
 from chunkchef.service.storage.sealing import Sealer, check_secret_key, folder_secret_key
+from chunkchef.service.storage.upgrade import migrate
 from chunkchef.service.storage.uploads import Uploads
+from chunkchef.service.storage.webhook_outbox import WebhookOutbox
 
 
 class Store:
@@ -37,11 +37,11 @@ class Store:
         self.accounts = Accounts(database, events)
         self.uploads = Uploads(database, self.blobs)
         self.admission = Admission(database, queue, self.sealer, settings.limits)
-        self.claims = Claims(database, queue, events)
+        self.claims = JobClaims(database, queue, events)
         self.journal = Journal(database, queue, events)
-        self.records = Records(database)
-        self.outbox = Outbox(database, queue)
-        self.erasure = Erasure(database, self.blobs)
+        self.job_reader = JobReader(database)
+        self.outbox = WebhookOutbox(database, queue)
+        self.eraser = Eraser(database, self.blobs)
 
 
 @asynccontextmanager

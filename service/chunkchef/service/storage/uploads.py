@@ -9,7 +9,7 @@ from urllib.parse import quote
 from msgspec import Struct, convert, structs
 from sqlalchemy import bindparam, insert, select
 
-from chunkchef.service.storage.batches import Batches
+from chunkchef.service.storage.batcher import Batcher
 from chunkchef.service.storage.blobs import Blobs, upload_key
 from chunkchef.service.storage.database import Database, Transaction
 from chunkchef.service.storage.tables import job_uploads, now, uploads
@@ -53,7 +53,7 @@ class Uploads:
     def __init__(self, database: Database, blobs: Blobs) -> None:
         self._database = database
         self._blobs = blobs
-        self._batches: Batches[Upload, None] = Batches(self._insert)
+        self._batcher: Batcher[Upload, None] = Batcher(self._insert)
 
     async def add(self, account_id: str, path: Path, *, name: str, size: int, may_hold_files: bool) -> Upload:
         upload = Upload(
@@ -65,7 +65,7 @@ class Uploads:
             created_at=now(),
         )
         # The row comes first: a crash in between leaves a row for the clean-up, not a file that nobody knows.
-        await self._batches.submit(upload)
+        await self._batcher.submit(upload)
         await self._blobs.put({upload_key(upload.id): path})
         return upload
 

@@ -8,12 +8,12 @@ from contextlib import asynccontextmanager
 from typing import Any, TypeVar
 
 from chunkchef.service.errors import ChunkChefError
+from chunkchef.service.fair_semaphore import Owner
 from chunkchef.service.jobs import pieces
-from chunkchef.service.jobs.tools import Tools
-from chunkchef.service.storage.claims import Claim
-from chunkchef.service.storage.database import patiently
-from chunkchef.service.storage.journal import Entry, LostJobError
-from chunkchef.service.turns import Owner
+from chunkchef.service.jobs.resources import NodeResources
+from chunkchef.service.storage.claims import JobClaim
+from chunkchef.service.storage.database import retry_outages
+from chunkchef.service.storage.journal import JournalEntry, LostJobError
 from chunkchef.v1.job_pb2 import Job, JobStatus
 from chunkchef.v1.job_service_pb2 import CreateJobRequest
 
@@ -40,9 +40,9 @@ class Lease:
         return time.monotonic() < self._monotonic_end and time.time() < self._wall_end
 
 
-class Run:
-    def __init__(self, tools: Tools, claim: Claim, lease: Lease) -> None:
-        self.tools = tools
+class RunningJob:
+    def __init__(self, resources: NodeResources, claim: JobClaim, lease: Lease) -> None:
+        self.resources = resources
         self.claim = claim
         self.lease = lease
         self.job = Job.FromString(claim.summary)
@@ -55,7 +55,7 @@ class Run:
         self._calls_planned = self._calls_done = 0
         self._interruptible: set[asyncio.Timeout] = set()
         self._settled = asyncio.Event()
-        self._unsettled: set[Entry] = set()
+        self._unsettled: set[JournalEntry] = set()
         self._write_error: Exception | None = None
 
     @property
@@ -97,7 +97,9 @@ class Run:
 
     def plan_calls(self, count: int) -> None:
         """Refuses before anything is paid, if the calls would pass the job's limit."""
-        self.tools.settings.limits.check("max_job_calls", self._calls_planned + count, "too many model calls")
+        self.resources.settings.limits.check(
+            "max_job_calls", self._calls_planned + count, "too many model calls"
+        )
         self._calls_planned += count
         self.job.progress.calls_total = max(self.job.progress.calls_total, self._calls_planned)
 
@@ -106,11 +108,11 @@ class Run:
         self._calls_done += count
         self.job.progress.calls_done = max(self.job.progress.calls_done, self._calls_done)
 
-    def entry(self, size: int = 0) -> Entry:
+    def entry(self, size: int = 0) -> JournalEntry:
         """Has the job stored as it stands, soon. Nobody waits for that, as its writes keep their order."""
         if self._write_error:
             raise self._write_error
-        entry = self.tools.store.journal.entry(self.claim, self.job, self._settle, size)
+        entry = self.resources.store.journal.entry(self.claim, self.job, self._settle, size)
         self._unsettled.add(entry)
         return entry
 
@@ -130,7 +132,7 @@ class Run:
         self.entry(sum(map(len, columns.values()))).results.append(row)
 
     async def saved(self) -> None:
-        self.tools.store.journal.hurry()
+        self.resources.store.journal.hurry()
         while self._unsettled:
             self._settled.clear()
             await self._settled.wait()
@@ -140,7 +142,7 @@ class Run:
     def forgive_write_error(self) -> None:
         self._write_error = None
 
-    def _settle(self, entry: Entry, outcome: bytes | Exception) -> None:
+    def _settle(self, entry: JournalEntry, outcome: bytes | Exception) -> None:
         if isinstance(outcome, bytes):
             self.stored_summary = outcome
             self._unsettled.discard(entry)
@@ -152,19 +154,21 @@ class Run:
         self._settled.set()
 
 
-class Shelf:
+class FilePieces:
     """One file's pieces: those stored before a crash, those of the job to reuse, and new ones."""
 
-    def __init__(self, run: Run, position: int, stored: dict[str, bytes]) -> None:
-        self.run = run
+    def __init__(self, running: RunningJob, position: int, stored: dict[str, bytes]) -> None:
+        self.running = running
         self.position = position
         self._stored = stored
 
     @classmethod
-    async def open(cls, run: Run, position: int) -> "Shelf":
-        records = run.tools.store.records
+    async def open(cls, running: RunningJob, position: int) -> "FilePieces":
+        job_reader = running.resources.store.job_reader
         return cls(
-            run, position, await patiently(records.pieces_of, run.job.id, position) if run.is_resumed else {}
+            running,
+            position,
+            await retry_outages(job_reader.pieces_of, running.job.id, position) if running.is_resumed else {},
         )
 
     def take(self, key: str, kind: type[T]) -> T | None:
@@ -172,9 +176,13 @@ class Shelf:
         return None if data is None else pieces.decode(data, kind)
 
     async def borrow(self, fingerprint: bytes, kind: type[T]) -> T | None:
-        other = self.run.request.reuse_job_id
-        data = await patiently(self.run.tools.store.records.reusable, other, fingerprint) if other else None
+        other = self.running.request.reuse_job_id
+        data = (
+            await retry_outages(self.running.resources.store.job_reader.reusable, other, fingerprint)
+            if other
+            else None
+        )
         return None if data is None else pieces.decode(data, kind)
 
     def put(self, key: str, piece: object, fingerprint: bytes | None = None) -> None:
-        self.run.save(self.position, key, piece, fingerprint)
+        self.running.save(self.position, key, piece, fingerprint)

@@ -17,7 +17,7 @@ class _Waiter(NamedTuple):
     granted: asyncio.Future[None]
 
 
-class Turns:
+class FairSemaphore:
     def __init__(self, capacity: int, *, account_share: float = 1.0) -> None:
         """`account_share` keeps room for others where a holder may wait on the outside for long."""
         self._free = capacity

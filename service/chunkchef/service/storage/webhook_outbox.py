@@ -10,7 +10,7 @@ from chunkchef.service.storage.tables import SECOND, jobs, now, webhooks
 from chunkchef.v1.job_pb2 import WEBHOOK_STATE_PENDING, Job, WebhookDelivery
 
 
-class Outbox:
+class WebhookOutbox:
     def __init__(self, database: Database, queue: Queue) -> None:
         self._database = database
         self._queue = queue

@@ -7,12 +7,12 @@ from dataclasses import dataclass, field
 
 import aiohttp
 
+from chunkchef.service.fair_semaphore import FairSemaphore
 from chunkchef.service.outbound import guarded_session
-from chunkchef.service.pools import Pool
+from chunkchef.service.pools import WorkerPool
 from chunkchef.service.providers import Providers
 from chunkchef.service.settings import Settings
 from chunkchef.service.storage.store import Store
-from chunkchef.service.turns import Turns
 
 # One account may wait on a silent provider or source for long, so it never gets all of anything.
 _ACCOUNT_SHARE = 0.75
@@ -22,30 +22,30 @@ _PICTURES_PER_CALL_SLOT = 4
 
 
 @dataclass(frozen=True, kw_only=True)
-class Tools:
+class NodeResources:
     settings: Settings
     store: Store
     session: aiohttp.ClientSession
     providers: Providers
     # Three pools, so that a schema check never waits for a long file, nor a digital file for a scan.
-    readers: Pool
-    recognizers: Pool
-    checkers: Pool
-    memory: Turns
-    downloads: Turns
+    readers: WorkerPool
+    recognizers: WorkerPool
+    checkers: WorkerPool
+    memory: FairSemaphore
+    downloads: FairSemaphore
     # Pages are drawn before they wait for the provider's throttle, so their number is bounded here.
-    pictures: Turns
+    pictures: FairSemaphore
     stopping: asyncio.Event = field(default_factory=asyncio.Event)
     # Provider calls that a graceful stop waits for.
     calls_in_flight: set[object] = field(default_factory=set)
 
 
 @asynccontextmanager
-async def opened_tools(settings: Settings, store: Store) -> AsyncIterator[Tools]:
+async def opened_resources(settings: Settings, store: Store) -> AsyncIterator[NodeResources]:
     async with AsyncExitStack() as stack:
 
-        def pool(name: str, workers: int) -> Pool:
-            made = Pool(
+        def pool(name: str, workers: int) -> WorkerPool:
+            made = WorkerPool(
                 name=name,
                 workers=workers,
                 timeout_seconds=settings.worker_timeout_seconds,
@@ -64,7 +64,7 @@ async def opened_tools(settings: Settings, store: Store) -> AsyncIterator[Tools]
             retry_base_seconds=settings.provider_retry_seconds,
         )
         stack.push_async_callback(providers.close)
-        tools = Tools(
+        resources = NodeResources(
             settings=settings,
             store=store,
             session=session,
@@ -72,11 +72,11 @@ async def opened_tools(settings: Settings, store: Store) -> AsyncIterator[Tools]
             readers=pool("reader", settings.reader_workers),
             recognizers=pool("OCR engine", settings.ocr_workers),
             checkers=pool("answer check", settings.reader_workers),
-            memory=Turns(settings.memory_budget_bytes, account_share=_ACCOUNT_SHARE),
-            downloads=Turns(_DOWNLOADS_AT_ONCE, account_share=_ACCOUNT_SHARE),
-            pictures=Turns(
+            memory=FairSemaphore(settings.memory_budget_bytes, account_share=_ACCOUNT_SHARE),
+            downloads=FairSemaphore(_DOWNLOADS_AT_ONCE, account_share=_ACCOUNT_SHARE),
+            pictures=FairSemaphore(
                 _PICTURES_PER_CALL_SLOT * settings.provider_concurrency, account_share=_ACCOUNT_SHARE
             ),
         )
-        await asyncio.gather(tools.readers.start(), tools.checkers.start())
-        yield tools
+        await asyncio.gather(resources.readers.start(), resources.checkers.start())
+        yield resources

@@ -12,7 +12,7 @@ Outcome = TypeVar("Outcome")
 _MAX_BATCH = 200
 
 
-class Batches(Generic[Item, Outcome]):
+class Batcher(Generic[Item, Outcome]):
     def __init__(self, handle: Callable[[list[Item]], Awaitable[Sequence[Outcome | Exception]]]) -> None:
         self._handle = handle
         self._waiting: list[tuple[Item, asyncio.Future[Outcome]]] = []

@@ -12,7 +12,14 @@ from typing import IO, cast
 
 from chunkchef.service.errors import UnreadableError
 from chunkchef.service.filetypes import FileType
-from chunkchef.service.sources.entries import BLOCK_BYTES, DAMAGED, LINK, REST_IS_LOST, Entry, failing_as
+from chunkchef.service.sources.entries import (
+    BLOCK_BYTES,
+    DAMAGED,
+    LINK,
+    REST_IS_LOST,
+    ArchiveEntry,
+    failing_as,
+)
 from chunkchef.service.sources.names import encoding_of
 
 _OPENERS: dict[FileType, Callable[[Path], BufferedIOBase]] = {
@@ -41,14 +48,14 @@ class _WatchedStream:
         return self.last_read
 
 
-def stream_entries(path: Path, name: str, file_type: FileType) -> Iterator[Entry]:
+def stream_entries(path: Path, name: str, file_type: FileType) -> Iterator[ArchiveEntry]:
     with _OPENERS[file_type](path) as stream, failing_as(REST_IS_LOST):
         head = stream.read(tarfile.BLOCKSIZE)
         stream.seek(0)
         if file_type is FileType.TAR or _is_tar(head, name):
             yield from _tar_entries(stream)
         else:
-            yield Entry(path=_COMPRESSION_SUFFIX.sub("", name), blocks=_blocks(stream))
+            yield ArchiveEntry(path=_COMPRESSION_SUFFIX.sub("", name), blocks=_blocks(stream))
 
 
 def _is_tar(head: bytes, name: str) -> bool:
@@ -60,18 +67,18 @@ def _is_tar(head: bytes, name: str) -> bool:
     return True
 
 
-def _tar_entries(stream: BufferedIOBase) -> Iterator[Entry]:
+def _tar_entries(stream: BufferedIOBase) -> Iterator[ArchiveEntry]:
     watched = _WatchedStream(stream)
     with tarfile.TarFile(fileobj=cast(IO[bytes], watched), encoding="utf-8") as archive:
         for info in archive:
             raw_name = info.name.encode(errors="surrogateescape")
             name = raw_name.decode(encoding_of([raw_name]), "replace")
             if info.isdir():
-                yield Entry(path=f"{name}/")
+                yield ArchiveEntry(path=f"{name}/")
             elif info.islnk() or info.issym() or (member := archive.extractfile(info)) is None:
-                yield Entry(path=name, error=LINK)
+                yield ArchiveEntry(path=name, error=LINK)
             else:
-                yield Entry(path=name, blocks=_blocks(member), is_in_the_way=True)
+                yield ArchiveEntry(path=name, blocks=_blocks(member), is_in_the_way=True)
     # The padding is followed by the compression's checksum. A header in it is one that tarfile never reached.
     if watched.last_read != _END_OF_TAR or b"ustar" in stream.read(_MOST_PADDING_BYTES):
         raise UnreadableError(REST_IS_LOST)

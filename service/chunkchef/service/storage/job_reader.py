@@ -6,7 +6,7 @@ from typing import Any
 from sqlalchemy import Column, Row, bindparam, select, tuple_
 
 from chunkchef.service.errors import NotFoundError
-from chunkchef.service.storage.batches import Batches
+from chunkchef.service.storage.batcher import Batcher
 from chunkchef.service.storage.database import Database, Rows
 from chunkchef.service.storage.tables import jobs, pieces, results
 
@@ -24,11 +24,11 @@ _REUSABLE = select(pieces.c.fingerprint, pieces.c.data).where(
 )
 
 
-class Records:
+class JobReader:
     def __init__(self, database: Database) -> None:
         self._database = database
-        self._summaries: Batches[str, Row[Any] | None] = Batches(self._read_summaries)
-        self._reusable: Batches[tuple[str, bytes], bytes | None] = Batches(self._read_reusable)
+        self._summaries: Batcher[str, Row[Any] | None] = Batcher(self._read_summaries)
+        self._reusable: Batcher[tuple[str, bytes], bytes | None] = Batcher(self._read_reusable)
 
     async def summary(self, account_id: str, job_id: str) -> bytes:
         row = await self._summaries.submit(job_id)
