@@ -4,13 +4,13 @@ import io
 from email.message import EmailMessage
 
 import pytest
+from chunkchef.service.reading.markdown import cell_text
 from compressed_rtf import compress
 from hypothesis import given
 from hypothesis import strategies as st
 
 from chunkchef.service.documents import TextFormat
 from chunkchef.service.errors import LimitError, UnreadableError
-from chunkchef.service.reading.markdown import cell_text
 from tests.support.formats import document_of, png, text_of
 from tests.support.outlook_files import compound_file, outlook_message
 

@@ -4,11 +4,11 @@ import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
+from chunkchef.service.reading.markdown import cell_text
 from msgspec.structs import replace
 
 from chunkchef.service.documents import Document, Page
 from chunkchef.service.filetypes import FileType
-from chunkchef.service.reading.markdown import cell_text
 from chunkchef.service.reading.types import OcrNeed, Reading, Recognized
 
 # Unicode sets these two aside for a program's own use. Between them stands the key of a picture's need.

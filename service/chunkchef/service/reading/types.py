@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from chunkchef.service.documents import Page, Picture, TextFormat
+from chunkchef.service.documents import Block, Page, Picture, TextFormat
 from chunkchef.service.filetypes import FileType
 from chunkchef.service.limits import Limits
 
@@ -29,9 +29,11 @@ class OcrNeed(Struct, frozen=True, kw_only=True):
 class Recognized(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """What OCR made of one need. This is stored as it is, so fields may only be added."""
 
+    # A provider's Markdown or HTML.
     text: str = ""
+    # What the built-in engine read.
+    blocks: list[Block] = []
     error: str = ""
-    boxes: bytes = b""
     turn: int = 0
 
 

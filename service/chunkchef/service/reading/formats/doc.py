@@ -4,6 +4,8 @@ import re
 import struct
 from collections.abc import Iterator
 
+from chunkchef.service.reading.markdown import join_blocks
+
 from chunkchef.service.errors import UnreadableError
 from chunkchef.service.reading.formats import compound, officeart, oldword, prose
 from chunkchef.service.reading.formats.docbinary import (
@@ -18,7 +20,6 @@ from chunkchef.service.reading.formats.draft import Draft
 from chunkchef.service.reading.formats.flow import Flow
 from chunkchef.service.reading.formats.officeart import Record
 from chunkchef.service.reading.formats.wordlists import BODY_OUTLINE_LEVEL, Role, heading_of
-from chunkchef.service.reading.markdown import join_blocks
 from chunkchef.service.reading.types import PASSWORD_PROTECTED
 
 _ENCRYPTED, _WORD_97 = 0x0100, 0xC0

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterable, Iterator
 
+from chunkchef.service.reading.markdown import join_blocks
+
 from chunkchef.service.reading.formats import drawingml, prose
 from chunkchef.service.reading.formats.docxstyles import NO_ROLE, VALUE, Styles, W, setting
 from chunkchef.service.reading.formats.draft import Draft
 from chunkchef.service.reading.formats.drawingml import R
 from chunkchef.service.reading.formats.grid import Grid
 from chunkchef.service.reading.formats.package import Element, Package, Part, local_name, whole_number
-from chunkchef.service.reading.markdown import join_blocks
 
 _P, _R, _T, _TABLE, _ROW, _CELL = (W + name for name in ("p", "r", "t", "tbl", "tr", "tc"))
 _PARAGRAPH_SETTINGS, _RUN_SETTINGS, _CELL_SETTINGS = W + "pPr", W + "rPr", W + "tcPr"

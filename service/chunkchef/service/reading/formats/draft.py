@@ -5,6 +5,7 @@ import io
 from importlib import import_module
 from pathlib import Path
 
+from chunkchef.service.reading.markdown import join_blocks
 from msgspec.structs import replace
 
 from chunkchef.service.documents import Page, Picture, TextFormat
@@ -12,7 +13,6 @@ from chunkchef.service.errors import ChunkChefError, UnreadableError
 from chunkchef.service.filetypes import FileType, detect
 from chunkchef.service.limits import Limits
 from chunkchef.service.reading.assembly import picture_mark
-from chunkchef.service.reading.markdown import join_blocks
 from chunkchef.service.reading.types import OcrNeed, Reading
 
 # Modules of this package, each with a `read(draft)`.

@@ -5,11 +5,12 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 
+from chunkchef.service.reading.markdown import join_blocks, pipe_table
+
 from chunkchef.service.reading.formats import prose
 from chunkchef.service.reading.formats.grid import Grid
 from chunkchef.service.reading.formats.numberformat import formatter
 from chunkchef.service.reading.formats.package import Element, Part, local_name, whole_number
-from chunkchef.service.reading.markdown import join_blocks, pipe_table
 
 A = "{http://schemas.openxmlformats.org/drawingml/2006/main}"
 R = "{http://schemas.openxmlformats.org/officeDocument/2006/relationships}"

@@ -8,11 +8,12 @@ from email.headerregistry import HeaderRegistry
 from email.message import Message
 from typing import cast
 
+from chunkchef.service.reading.markdown import join_blocks
+
 from chunkchef.service.reading.formats import html
 from chunkchef.service.reading.formats.decoding import decode, unix_lines
 from chunkchef.service.reading.formats.draft import Draft
 from chunkchef.service.reading.formats.mail import SHOWN_HEADERS, fullest, mail_text
-from chunkchef.service.reading.markdown import join_blocks
 
 _BODY_TYPES = ("text/plain", "text/html")
 # Mail programs use these names for the wider sets that grew from them.

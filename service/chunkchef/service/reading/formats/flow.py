@@ -5,9 +5,10 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from chunkchef.service.reading.markdown import join_blocks
+
 from chunkchef.service.reading.formats.draft import Draft
 from chunkchef.service.reading.formats.grid import Grid
-from chunkchef.service.reading.markdown import join_blocks
 
 # Edges that are this close, in twentieths of a point, are one column's.
 EDGE_TOLERANCE_TWIPS = 60

@@ -5,9 +5,10 @@ from collections.abc import Iterable, Sequence
 from itertools import chain, groupby, repeat
 from typing import NamedTuple
 
+from chunkchef.service.reading.markdown import join_blocks
+
 from chunkchef.service.reading.formats.draft import Draft
 from chunkchef.service.reading.formats.tables import Kind, kind_of, write_tables
-from chunkchef.service.reading.markdown import join_blocks
 
 # A cell with more than this holds a part of the page, not a value.
 MAX_VALUE_CHARS = 1_500

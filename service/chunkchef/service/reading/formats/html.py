@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 
+from chunkchef.service.reading.markdown import join_blocks
 from lxml import etree
 
 from chunkchef.service.reading.formats import prose
@@ -13,7 +14,6 @@ from chunkchef.service.reading.formats.decoding import decode
 from chunkchef.service.reading.formats.draft import Draft
 from chunkchef.service.reading.formats.grid import Grid
 from chunkchef.service.reading.formats.package import whole_number
-from chunkchef.service.reading.markdown import join_blocks
 
 # The HTML standard's own bounds.
 MAX_COLSPAN, MAX_ROWSPAN = 1_000, 65_534

@@ -1,10 +1,11 @@
 """OpenDocument presentations and drawings: a page for each slide, with its notes."""
 
+from chunkchef.service.reading.markdown import heading, join_blocks
+
 from chunkchef.service.reading.formats import prose
 from chunkchef.service.reading.formats.draft import Draft
 from chunkchef.service.reading.formats.opendocument import CONTENT, DRAW, PRESENTATION, Content
 from chunkchef.service.reading.formats.package import Package
-from chunkchef.service.reading.markdown import heading, join_blocks
 
 _MARGINS = ("header", "footer")
 

@@ -3,11 +3,12 @@
 import base64
 from collections.abc import Iterable, Iterator
 
+from chunkchef.service.reading.markdown import join_blocks
+
 from chunkchef.service.errors import UnreadableError
 from chunkchef.service.reading.formats import prose
 from chunkchef.service.reading.formats.grid import Grid
 from chunkchef.service.reading.formats.package import Element, Package, local_name, whole_number
-from chunkchef.service.reading.markdown import join_blocks
 from chunkchef.service.reading.types import PASSWORD_PROTECTED
 
 OFFICE, TEXT, TABLE, DRAW, STYLE, PRESENTATION = (

@@ -5,12 +5,13 @@ from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from chunkchef.service.reading.markdown import heading, join_blocks
+
 from chunkchef.service.errors import UnreadableError
 from chunkchef.service.reading.formats import compound, officeart, prose
 from chunkchef.service.reading.formats.draft import Draft
 from chunkchef.service.reading.formats.grid import Grid
 from chunkchef.service.reading.formats.officeart import SHAPE, Record, records
-from chunkchef.service.reading.markdown import heading, join_blocks
 from chunkchef.service.reading.types import PASSWORD_PROTECTED
 
 _ENCRYPTED_TOKEN = b"\xdf\xc4\xd1\xf3"

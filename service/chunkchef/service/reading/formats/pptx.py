@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator
 
+from chunkchef.service.reading.markdown import heading, join_blocks
+
 from chunkchef.service.reading.formats import drawingml, prose
 from chunkchef.service.reading.formats.draft import Draft
 from chunkchef.service.reading.formats.drawingml import A, R
 from chunkchef.service.reading.formats.package import Element, Package, Part, whole_number
-from chunkchef.service.reading.markdown import heading, join_blocks
 
 _P = "{http://schemas.openxmlformats.org/presentationml/2006/main}"
 _TITLES = ("title", "ctrTitle")

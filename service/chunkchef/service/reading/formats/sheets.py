@@ -3,9 +3,10 @@
 import re
 from collections.abc import Iterable
 
+from chunkchef.service.reading.markdown import heading, join_blocks
+
 from chunkchef.service.reading.formats import prose
 from chunkchef.service.reading.formats.grid import Grid
-from chunkchef.service.reading.markdown import heading, join_blocks
 
 _PRINT_CODE = re.compile(r'&(?:"[^"]*"|\d+|K[0-9A-Fa-f+-]{6}|.)', re.DOTALL)
 _PRINT_SECTION = re.compile(r"(?<!&)&[LCR]")

@@ -7,6 +7,7 @@ from typing import Any
 
 import olefile
 import xlrd
+from chunkchef.service.reading.markdown import join_blocks
 from xlrd import biffh
 
 from chunkchef.service.errors import UnreadableError
@@ -15,7 +16,6 @@ from chunkchef.service.reading.formats.draft import Draft
 from chunkchef.service.reading.formats.grid import Grid, Merge
 from chunkchef.service.reading.formats.numberformat import BUILT_IN_CODES, Formatter, formatter, general
 from chunkchef.service.reading.formats.sheets import cell_comment, printed_margin, sheet_text
-from chunkchef.service.reading.markdown import join_blocks
 from chunkchef.service.reading.types import PASSWORD_PROTECTED
 
 _STARTS = (0x009, 0x209, 0x409, 0x809)

@@ -2,10 +2,11 @@
 
 from itertools import groupby, pairwise
 
+from chunkchef.service.reading.markdown import pipe_table
+
 from chunkchef.service.reading.layout.columns import Cells
 from chunkchef.service.reading.layout.lines import Phrase, has_cents, has_digit, has_right_to_left
 from chunkchef.service.reading.layout.words import Word
-from chunkchef.service.reading.markdown import pipe_table
 
 # Between phrases of a line that is kept whole.
 WIDE_GAP = "  "

@@ -1,0 +1,45 @@
+"""The typed document that readers fill, how it is written as text, and excerpts of it."""
+
+from chunkchef.service.documents.blocks import (
+    NO_ROW,
+    Block,
+    Document,
+    Heading,
+    Markup,
+    Page,
+    Paragraph,
+    Picture,
+    Role,
+    Row,
+    Table,
+    TextFormat,
+    Verbatim,
+)
+from chunkchef.service.documents.excerpts import Excerpt, RowIndex
+from chunkchef.service.documents.places import WordBox, box_of, pack_boxes, sheet_cell_of, unpack_boxes
+from chunkchef.service.documents.serializer import span_of, write
+
+__all__ = [
+    "NO_ROW",
+    "Block",
+    "Document",
+    "Excerpt",
+    "Heading",
+    "Markup",
+    "Page",
+    "Paragraph",
+    "Picture",
+    "Role",
+    "Row",
+    "RowIndex",
+    "Table",
+    "TextFormat",
+    "Verbatim",
+    "WordBox",
+    "box_of",
+    "pack_boxes",
+    "sheet_cell_of",
+    "span_of",
+    "unpack_boxes",
+    "write",
+]

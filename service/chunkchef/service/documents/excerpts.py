@@ -1,0 +1,180 @@
+"""Any set of a document's rows, under the headings, labels and header that they stand under."""
+
+from collections.abc import Iterable, Iterator
+from itertools import takewhile
+from operator import not_
+
+from msgspec import Struct, msgpack
+from msgspec.structs import replace
+
+from chunkchef.service.documents.blocks import (
+    NO_ROW,
+    Block,
+    Heading,
+    Markup,
+    Paragraph,
+    Role,
+    Row,
+    Table,
+    Verbatim,
+)
+from chunkchef.service.documents.serializer import write
+
+# A label that was a table's row is not repeated as one, since it may be a record and would come twice.
+LABEL_NOTE = "Continued after: "
+
+
+class Excerpt(Struct, frozen=True, array_like=True):
+    """Its rows keep their ids and places, so it can be cut further and cited without its document."""
+
+    # The rows that were asked for and those that they stand under, in the document's order.
+    blocks: list[Block]
+    # The ids of the rows that are here only because others stand under them.
+    repeated: frozenset[int] = frozenset()
+
+    def own_rows(self) -> Iterator[tuple[Block, Row]]:
+        return ((block, row) for block in self.blocks for row in block.rows if row.id not in self.repeated)
+
+    def text(self, max_repeat_chars: int | None = None) -> str:
+        """What a model is shown. Repeated headings and labels end in "…" after `max_repeat_chars`."""
+        return write(
+            _Showing(self, max_repeat_chars).blocks if self.repeated or self._is_open() else self.blocks
+        )
+
+    def _is_open(self) -> bool:
+        return any(isinstance(block, Markup) for block in self.blocks)
+
+    def pack(self) -> bytes:
+        return msgpack.encode(self)
+
+    @staticmethod
+    def unpack(packed: bytes) -> "Excerpt":
+        return msgpack.decode(packed, type=Excerpt)
+
+
+class RowIndex:
+    """The rows of a document, or of an excerpt, by their ids."""
+
+    def __init__(self, blocks: Iterable[Block]) -> None:
+        self.rows: dict[int, Row] = {}
+        self.blocks: dict[int, Block] = {}
+        for block in blocks:
+            ids = [row.id for row in block.rows]
+            self.rows.update(zip(ids, block.rows, strict=True))
+            self.blocks.update(dict.fromkeys(ids, block))
+
+    def above(self, row: Row) -> Iterator[Row]:
+        """What the row stands under, the nearest first. Its table's header is not among them."""
+        while row.under != NO_ROW:
+            row = self.rows[row.under]
+            yield row
+
+    def excerpt(self, ids: Iterable[int]) -> Excerpt:
+        own = set(ids)
+        shown = set(own)
+        for under in {self.rows[id_].under for id_ in own}:
+            while under != NO_ROW and under not in shown:
+                shown.add(under)
+                under = self.rows[under].under
+        blocks: list[Block] = []
+        source = None
+        for id_ in sorted(shown):
+            if (block := self.blocks[id_]) is not source:
+                source, rows = block, []
+                if isinstance(block, Table) and block.header.id != id_:
+                    rows.append(block.header)
+                    shown.add(block.header.id)
+                blocks.append(replace(block, rows=rows))
+            rows.append(self.rows[id_])
+        return Excerpt(blocks, frozenset(shown - own))
+
+
+class _Showing:
+    """An excerpt's blocks as they are shown: repeats in their short form, and all that is open closed."""
+
+    def __init__(self, excerpt: Excerpt, max_repeat_chars: int | None) -> None:
+        self.blocks: list[Block] = []
+        self._repeated = excerpt.repeated
+        self._max_repeat_chars = max_repeat_chars
+        # Rows that print a value once for the rows below them, until the first of those comes.
+        self._carried: list[Row] = []
+        for block in excerpt.blocks:
+            if isinstance(block, Table):
+                self._add_table(block)
+            elif isinstance(block, Markup):
+                self.blocks.append(Markup(list(self._closed(block.rows))))
+            else:
+                self._add_lines(block)
+
+    def _add_lines(self, block: Heading | Paragraph) -> None:
+        rows = [Row([self._short(row.cells[0])]) if row.id in self._repeated else row for row in block.rows]
+        self.blocks.append(replace(block, rows=[replace(rows[0], gap=None), *rows[1:]]))
+
+    def _add_table(self, table: Table) -> None:
+        header, rows = table.header, None
+        if header.id not in self._repeated and len(table.rows) == 1:
+            self.blocks.append(table)
+        for row in table.rows[1:]:
+            if row.id in self._repeated:
+                self._carried.append(row)
+                continue
+            if self._carried:
+                notes, row = self._notes_for(row, table)
+                if notes:
+                    self.blocks += notes
+                    rows = None
+            if rows is None:
+                rows = [header]
+                self.blocks.append(Table(rows))
+            rows.append(row)
+
+    def _notes_for(self, row: Row, table: Table) -> tuple[list[Block], Row]:
+        """Names the labels and values that the row stands under. A day's date goes into its own cell."""
+        blank = len(list(takewhile(not_, row.cells)))
+        notes: list[Block] = []
+        for above in self._carried:
+            cells = above.cells if above.role is Role.LABEL else above.cells[:blank]
+            if table.has_day_groups and above.role is not Role.LABEL and cells and cells[0]:
+                row, cells = replace(row, cells=[cells[0], *row.cells[1:]]), cells[1:]
+            if words := ", ".join(filter(None, cells)):
+                notes.append(Paragraph([Row([LABEL_NOTE + self._short(" ".join(words.split()))])]))
+        self._carried = []
+        return notes, row
+
+    def _closed(self, rows: list[Row]) -> Iterator[Row]:
+        """The rows, with a closing for each opening whose own is not among them."""
+        opened: list[Row] = []
+        inside: dict[int, int] = {}
+        previous = None
+        for row in rows:
+            depth = inside.get(row.under, 0)
+            while len(opened) > depth:
+                previous = _closing_of(opened.pop())
+                yield previous
+            yield self._shown(row, previous)
+            previous = row
+            if row.role is Role.OPENING:
+                opened.append(row)
+            elif row.role is Role.CLOSING and opened:
+                opened.pop()
+            if row.role in (Role.OPENING, Role.LABEL):
+                inside[row.id] = len(opened)
+        yield from map(_closing_of, reversed(opened))
+
+    def _shown(self, row: Row, previous: Row | None) -> Row:
+        if row.id in self._repeated and row.verbatim:
+            row = replace(row, verbatim=Verbatim(self._short(row.verbatim.repeat or row.verbatim.text)))
+        if previous is None:
+            return replace(row, gap=None)
+        # In JSON the comma is part of the gap, and none belongs after an opening bracket.
+        if previous.role is Role.OPENING and row.gap and "," in row.gap:
+            return replace(row, gap=row.gap.replace(",", ""))
+        return row
+
+    def _short(self, text: str) -> str:
+        most = self._max_repeat_chars
+        return text if most is None or len(text) <= most else text[:most] + "…"
+
+
+def _closing_of(opening: Row) -> Row:
+    return Row([], Role.CLOSING, verbatim=Verbatim(opening.verbatim.closing if opening.verbatim else ""))

@@ -1,0 +1,64 @@
+"""Where a cell's text stands on its page or sheet."""
+
+from collections.abc import Iterable
+from struct import Struct as Packing
+from typing import NamedTuple
+
+from chunkchef.service.documents.blocks import Block, Paragraph, Row, Table
+
+_WORD_BOX = Packing("<3I4f")
+_LETTERS = 26
+
+# Left, top, right and bottom, in fractions of the upright page from its top left.
+Edges = tuple[float, float, float, float]
+
+
+class WordBox(NamedTuple):
+    """Where `Row.cells[cell][start:end]` stands, in fractions of the upright page from its top left."""
+
+    cell: int
+    start: int
+    end: int
+    left: float
+    top: float
+    right: float
+    bottom: float
+
+
+def pack_boxes(boxes: Iterable[tuple[int, int, int, float, float, float, float]]) -> bytes:
+    """Packs the `WordBox` values of one row."""
+    pack = _WORD_BOX.pack
+    return b"".join([pack(*box) for box in boxes])
+
+
+def unpack_boxes(packed: bytes) -> list[WordBox]:
+    return list(map(WordBox._make, _WORD_BOX.iter_unpack(packed)))
+
+
+def box_of(row: Row, cell: int, start: int, end: int) -> Edges | None:
+    """The box around the whole words that `row.cells[cell][start:end]` touches."""
+    return enclosing(
+        [
+            box[3:]
+            for box in _WORD_BOX.iter_unpack(row.boxes)
+            if box[0] == cell and start < box[2] and box[1] < end
+        ]
+    )
+
+
+def enclosing(boxes: list[Edges]) -> Edges | None:
+    if len(boxes) <= 1:
+        return boxes[0] if boxes else None
+    lefts, tops, rights, bottoms = zip(*boxes, strict=True)
+    return min(lefts), min(tops), max(rights), max(bottoms)
+
+
+def sheet_cell_of(block: Block, row: Row, cell: int) -> str:
+    """Such as "B7"; empty outside a spreadsheet."""
+    if not (row.sheet_row and isinstance(block, Table | Paragraph) and block.sheet_columns):
+        return ""
+    letters, column = "", block.sheet_columns[cell]
+    while column:
+        column, letter = divmod(column - 1, _LETTERS)
+        letters = chr(ord("A") + letter) + letters
+    return f"{letters}{row.sheet_row}"

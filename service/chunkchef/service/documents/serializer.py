@@ -1,0 +1,66 @@
+"""The one place where blocks become text. Nothing parses what it writes, so a cell may hold anything."""
+
+from collections.abc import Iterable
+
+from chunkchef.service.documents.blocks import Block, Heading, Row, Table
+
+# One character for one, so that offsets in a cell hold in the text.
+_ON_ONE_LINE = str.maketrans(dict.fromkeys("\n\r\t\v\f\x1c\x1d\x1e\x85\u2028\u2029", " "))
+_ROW_START, _CELL_BORDER, _ROW_END = "| ", " | ", " |"
+
+
+def write(blocks: Iterable[Block], *, record_starts: bool = False) -> str:
+    """Markdown with pipe tables, and markup as it came. `record_starts` sets each `Row.start`."""
+    pieces: list[str] = []
+    size = 0
+    for block in blocks:
+        usual_gap = "\n\n"
+        for row, line in zip(block.rows, lines_of(block), strict=True):
+            gap = "" if not pieces else usual_gap if row.gap is None else row.gap
+            if record_starts:
+                row.start = size + len(gap)
+                size = row.start + len(line)
+            pieces += gap, line
+            usual_gap = "\n"
+    return "".join(pieces)
+
+
+def lines_of(block: Block) -> list[str]:
+    """Each row as it is written. A table's header includes the rule under it."""
+    if isinstance(block, Table):
+        lines = [_table_line(row.cells) for row in block.rows]
+        lines[0] += "\n|" + "---|" * len(block.header.cells)
+        return lines
+    marker = _marker(block)
+    return [row.verbatim.text if row.verbatim else marker + row.cells[0] for row in block.rows]
+
+
+def span_of(block: Block, row: Row, cell: int, start: int, end: int) -> tuple[int, int]:
+    """Where `row.cells[cell][start:end]` stands in the document's text."""
+    text = row.cells[cell]
+    if row.verbatim:
+        first, last = row.verbatim.spans[cell]
+        # With escapes such as &amp; in it, only the whole value has a known place.
+        if last - first == len(text):
+            first, last = first + start, first + end
+        return row.start + first, row.start + last
+    if not isinstance(block, Table):
+        at = row.start + len(_marker(block))
+        return at + start, at + end
+    before = "".join(row.cells[:cell]) + text[:start]
+    at = row.start + len(_ROW_START) + cell * len(_CELL_BORDER) + len(before) + before.count("|")
+    return at, at + end - start + text.count("|", start, end)
+
+
+def _marker(block: Block) -> str:
+    return "#" * block.level + " " if isinstance(block, Heading) else ""
+
+
+def _table_line(cells: list[str]) -> str:
+    line = _CELL_BORDER.join(cells)
+    # Few rows need more than that, and looking at the whole line is much faster than at each cell.
+    if line.count("|") >= len(cells):
+        line = _CELL_BORDER.join([cell.replace("|", "\\|") for cell in cells])
+    if not line.isprintable():
+        line = line.translate(_ON_ONE_LINE)
+    return f"{_ROW_START}{line}{_ROW_END}"

@@ -1,0 +1,26 @@
+"""The blocks that readers make from plain strings."""
+
+from collections.abc import Iterable, Sequence
+
+from chunkchef.service.documents import Block, Heading, Paragraph, Role, Row, Table
+
+MAX_HEADING_LEVEL = 6
+
+
+def heading(level: int, text: str) -> list[Block]:
+    """No block if there is no text, as with the others."""
+    words = " ".join(text.split())
+    return [Heading([Row([words], Role.HEADING)], min(max(level, 1), MAX_HEADING_LEVEL))] if words else []
+
+
+def paragraph(text: str) -> list[Block]:
+    return [Paragraph([Row([line]) for line in text.split("\n")])] if text.strip() else []
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> list[Block]:
+    """`header` is empty for a table that has none. Cells must be trimmed; short rows are filled up."""
+    made = [Row(list(header), Role.HEADER), *(Row(list(cells), Role.RECORD) for cells in rows)]
+    width = max(len(row.cells) for row in made)
+    for row in made:
+        row.cells += [""] * (width - len(row.cells))
+    return [Table(made)] if width else []
