@@ -4,7 +4,7 @@ import openpyxl
 import pytest
 
 from chunkchef.service.errors import LimitError
-from chunkchef.service.reading.formats.numberformat import formatter
+from chunkchef.service.reading.office.number_formats import formatter
 from tests.support.formats import document_of, repacked, sample, saved, text_of
 
 

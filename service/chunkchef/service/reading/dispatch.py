@@ -35,7 +35,7 @@ def read(path: Path, name: str, options: ReadOptions, pages: range | None = None
         from chunkchef.service.reading.pictures import read_picture
 
         return read_picture(path, options)
-    from chunkchef.service.reading.formats.draft import READERS, Draft
+    from chunkchef.service.reading.open_file import READERS, Draft
 
     if file_type not in READERS:
         raise UnreadableError(_REFUSALS.get(file_type, f"the file is a {file_type} archive, not a document"))

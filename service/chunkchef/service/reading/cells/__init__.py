@@ -1,0 +1,1 @@
+"""Makes tables from cells whose rows and columns the file states."""

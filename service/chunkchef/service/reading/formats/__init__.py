@@ -1,1 +1,0 @@
-"""Readers of the formats that hold their text as text: Office, web, mail and plain files."""

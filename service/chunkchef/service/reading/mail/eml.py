@@ -1,0 +1,90 @@
+"""MIME mail, and web pages saved as one file (MHTML)."""
+
+import codecs
+import email
+import re
+from collections.abc import Iterator
+from email.headerregistry import HeaderRegistry
+from email.message import Message
+from typing import cast
+
+from chunkchef.service.reading.markdown import join_blocks
+
+from chunkchef.service.reading.mail.mail_page import SHOWN_HEADERS, fullest, mail_text
+from chunkchef.service.reading.open_file import Draft
+from chunkchef.service.reading.text.decoding import decode, unix_lines
+from chunkchef.service.reading.web import html
+
+_BODY_TYPES = ("text/plain", "text/html")
+# Mail programs use these names for the wider sets that grew from them.
+_SUPERSETS = {"iso8859-1": "cp1252", "gb2312": "gb18030", "shift_jis": "cp932", "euc_kr": "cp949"}
+_SOFT_BREAK = re.compile(r"(?<!^--) \n(?=[^\n>])", re.MULTILINE)
+# Reads every header as plain text: the parser of addresses drops what it finds malformed.
+_HEADERS = HeaderRegistry(use_default_map=False)
+
+
+def read(draft: Draft) -> None:
+    message = email.message_from_bytes(draft.path.read_bytes().removeprefix(codecs.BOM_UTF8).lstrip())
+    raw = [(name.lower(), value) for name, value in message.raw_items()]
+    headers = {
+        shown: ", ".join(_header(value) for name, value in raw if name == shown.lower())
+        for shown in SHOWN_HEADERS
+    }
+    draft.add_page(mail_text(headers, _attachments(message), _body(message, draft)))
+
+
+def _header(raw: str) -> str:
+    return str(_HEADERS("subject", _unfolded(raw))).encode(errors="replace").decode()
+
+
+def _unfolded(raw: str) -> str:
+    return " ".join((decode(raw.encode("utf-8", "surrogateescape")) if not raw.isascii() else raw).split())
+
+
+def _parts(part: Message) -> list[Message]:
+    is_container = part.get_content_maintype() == "multipart" and part.is_multipart()
+    return cast(list[Message], part.get_payload()) if is_container else []
+
+
+def _attachments(part: Message) -> Iterator[str]:
+    # The parser would spoil a name that is sent as plain 8-bit text.
+    named = Message()
+    for field, value in part.raw_items():
+        if field.lower() in ("content-type", "content-disposition"):
+            named[field] = _unfolded(value)
+    if name := named.get_filename():
+        yield _header(name)
+    for child in _parts(part):
+        yield from _attachments(child)
+
+
+def _body(part: Message, draft: Draft) -> str:
+    if children := _parts(part):
+        bodies = [_body(child, draft) for child in children]
+        if part.get_content_subtype() != "alternative":
+            return join_blocks(bodies)
+        # The richest alternative comes last.
+        bodies = list(filter(None, bodies)) or [""]
+        if children[0].get_content_type() == "text/html":
+            bodies.reverse()
+        return fullest(bodies[-1], bodies[0])
+    is_attached = part.get_filename() or part.get_content_disposition() == "attachment"
+    # A multipart whose boundary never comes is one text.
+    is_text = part.get_content_type() in _BODY_TYPES or part.get_content_maintype() == "multipart"
+    if is_attached or not is_text:
+        return ""
+    text = _text(part)
+    if part.get_content_subtype() == "html":
+        return html.markdown(text, draft)
+    if str(part.get_param("format")).lower() == "flowed":
+        text = _SOFT_BREAK.sub("" if str(part.get_param("delsp")).lower() == "yes" else " ", text)
+    return text.strip("\n")
+
+
+def _text(part: Message) -> str:
+    data = cast(bytes, part.get_payload(decode=True))
+    try:
+        encoding = codecs.lookup(part.get_content_charset("")).name
+        return unix_lines(data.decode(_SUPERSETS.get(encoding, encoding)))
+    except (LookupError, ValueError):
+        return decode(data)

@@ -1,0 +1,100 @@
+"""Outlook messages (MS-OXMSG)."""
+
+import struct
+from collections import defaultdict
+from datetime import UTC, datetime, timedelta
+from email.utils import format_datetime
+
+from compressed_rtf.compressed_rtf import decompress
+
+from chunkchef.service.reading.mail.mail_page import fullest, mail_text
+from chunkchef.service.reading.office import compound_file
+from chunkchef.service.reading.open_file import Draft
+from chunkchef.service.reading.text.decoding import decode, unix_lines
+from chunkchef.service.reading.web import html
+from chunkchef.service.reading.word import rtf
+from chunkchef.service.reading.word.rtf_tokens import encoding_of
+
+_SUBJECT, _BODY, _RTF_BODY, _HTML_BODY = 0x0037, 0x1000, 0x1009, 0x1013
+_SENT, _RECEIVED = 0x0039, 0x0E06
+_SENDER_NAMES, _SENDER_ADDRESSES = (0x0042, 0x0C1A), (0x5D02, 0x0065, 0x5D01, 0x0C1F)
+_NAME, _ADDRESSES, _RECIPIENT_KIND = 0x3001, (0x39FE, 0x3003), 0x0C15
+_RECIPIENT_HEADERS = {1: "To", 2: "Cc", 3: "Bcc"}
+_DISPLAYED_RECIPIENTS = {"To": 0x0E04, "Cc": 0x0E03, "Bcc": 0x0E02}
+_FILE_NAMES = (0x3707, 0x3704, _NAME)
+_CODE_PAGE, _BODY_CODE_PAGE = 0x3FFD, 0x3FDE
+_MESSAGE_HEADER_BYTES, _CHILD_HEADER_BYTES = 32, 8
+_TICKS_START = datetime(1601, 1, 1, tzinfo=UTC)
+
+
+class _Properties:
+    def __init__(self, container: compound_file.Compound, folder: str = "", code_page: int = 0) -> None:
+        self._container = container
+        self._prefix = f"{folder}/" if folder else ""
+        table = container.stream(f"{self._prefix}__properties_version1.0")
+        table = table[_CHILD_HEADER_BYTES if folder else _MESSAGE_HEADER_BYTES :]
+        self.numbers: dict[int, int] = dict(struct.iter_unpack("<2xH4xQ", table[: len(table) // 16 * 16]))
+        self.code_page = code_page or self.number(_CODE_PAGE)
+
+    def number(self, key: int) -> int:
+        return self.numbers.get(key, 0) & 0xFFFFFFFF
+
+    def data(self, key: int, kind: str = "0102") -> bytes:
+        return self._container.stream(f"{self._prefix}__substg1.0_{key:04X}{kind}")
+
+    def text(self, *keys: int) -> str:
+        """The first of these properties that is not empty."""
+        for key in keys:
+            wide = self.data(key, "001F").decode("utf-16-le", "replace")
+            if text := (wide or _decoded(self.data(key, "001E"), self.code_page)).rstrip("\0"):
+                return unix_lines(text)
+        return ""
+
+    def mailbox(self, names: tuple[int, ...], addresses: tuple[int, ...]) -> str:
+        # Exchange has addresses of its own, which say nothing to anyone else.
+        address = next((text for text in map(self.text, addresses) if "@" in text), "")
+        name = self.text(*names)
+        return f"{name} <{address}>" if name and address and address not in name else name or address
+
+
+def read(draft: Draft) -> None:
+    with compound_file.opened(draft.path) as container:
+        message = _Properties(container)
+
+        def children(prefix: str) -> list[_Properties]:
+            return [_Properties(container, folder, message.code_page) for folder in container.folders(prefix)]
+
+        recipients = defaultdict(list)
+        for recipient in children("__recip_"):
+            header = _RECIPIENT_HEADERS.get(recipient.number(_RECIPIENT_KIND) & 0xF, "To")
+            recipients[header].append(recipient.mailbox((_NAME,), _ADDRESSES))
+        headers = {
+            name: ", ".join(recipients[name]) or message.text(key)
+            for name, key in _DISPLAYED_RECIPIENTS.items()
+        }
+        headers |= {
+            "From": message.mailbox(_SENDER_NAMES, _SENDER_ADDRESSES),
+            "Subject": message.text(_SUBJECT),
+        }
+        if ticks := message.numbers.get(_SENT) or message.numbers.get(_RECEIVED):
+            headers["Date"] = format_datetime(_TICKS_START + timedelta(microseconds=ticks // 10))
+        names = [attachment.text(*_FILE_NAMES) for attachment in children("__attach_")]
+        body = fullest(_rich_body(message, draft), message.text(_BODY))
+        draft.add_page(mail_text(headers, filter(None, names), body))
+
+
+def _rich_body(message: _Properties, draft: Draft) -> str:
+    if page := _decoded(message.data(_HTML_BODY), message.number(_BODY_CODE_PAGE)) or message.text(
+        _HTML_BODY
+    ):
+        return html.markdown(page, draft)
+    packed = message.data(_RTF_BODY)
+    return rtf.markdown(decompress(packed), draft) if packed else ""  # type: ignore[no-untyped-call]
+
+
+def _decoded(data: bytes, code_page: int) -> str:
+    return (
+        data.decode(encoding_of(code_page), "replace")
+        if code_page or not data
+        else decode(data.rstrip(b"\0"))
+    )

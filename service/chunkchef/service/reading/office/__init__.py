@@ -1,0 +1,1 @@
+"""What the Office and OpenDocument formats share: containers, drawings and number formats."""

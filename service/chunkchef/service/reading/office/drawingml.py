@@ -1,0 +1,130 @@
+"""DrawingML, which Word, Excel and PowerPoint share: shapes' text, tables, charts, diagrams and pictures."""
+
+import posixpath
+import re
+from collections import Counter
+from collections.abc import Iterable
+
+from chunkchef.service.reading.markdown import join_blocks, pipe_table
+
+from chunkchef.service.reading import notation
+from chunkchef.service.reading.cells.grid import Grid
+from chunkchef.service.reading.office.number_formats import formatter
+from chunkchef.service.reading.office.package import Element, Part, local_name, whole_number
+
+A = "{http://schemas.openxmlformats.org/drawingml/2006/main}"
+R = "{http://schemas.openxmlformats.org/officeDocument/2006/relationships}"
+_C = "{http://schemas.openxmlformats.org/drawingml/2006/chart}"
+MAX_FILE_NAME_CHARS = 260
+_TRUE = ("1", "true")
+# Programs fill in the description of a picture with the name of its file.
+_FILE_NAME = re.compile(r"\.\w{3,4}$|[\\/]\S+[\\/]|^\S*$")
+_LETTERINGS = {"alphaLc": "a", "alphaUc": "A", "romanLc": "i", "romanUc": "I"}
+
+
+def shapes(elements: Iterable[Element], part: Part) -> str:
+    return join_blocks(shape(element, part) for element in elements)
+
+
+def shape(element: Element, part: Part) -> str:
+    """All that a drawing element and its descendants show."""
+    match local_name(element):
+        case "txBody":
+            return text_body(element, part)
+        case "cNvPr" | "docPr":
+            description = " ".join(element.get("descr", "").split())
+            return "" if _FILE_NAME.search(description[-MAX_FILE_NAME_CHARS:]) else description
+        case "tbl":
+            return _table(element, part)
+        case "blip" | "imagedata":
+            return part.package.picture(part.target(element.get(f"{R}embed") or element.get(f"{R}id")))
+        case "chart" if name := part.target(element.get(f"{R}id")):
+            return _chart(part.package.xml(name), part)
+        case "relIds" if name := part.target(element.get(f"{R}dm")):
+            return join_blocks(
+                text_body(body, part) for body in part.package.xml(name).iterfind(".//{*}pt/{*}t")
+            )
+        case "oleObj":
+            return embedded(element, part) or shapes(element, part)
+        case "AlternateContent":
+            return next(filter(None, (shapes(choice, part) for choice in element)), "")
+    return shapes(element, part)
+
+
+def embedded(element: Element, part: Part) -> str:
+    name = part.target(element.get(f"{R}id"))
+    return name and part.package.draft.embedded(part.package.read(name), posixpath.basename(name))
+
+
+def text_body(body: Element, part: Part) -> str:
+    blocks = []
+    counts: Counter[int] = Counter()
+    for paragraph in body.iterchildren(f"{A}p"):
+        depth, marker = 0, ""
+        if (settings := paragraph.find(f"{A}pPr")) is not None:
+            depth = whole_number(settings.get("lvl"))
+            marker = notation.BULLET if settings.find(f"{A}buChar") is not None else ""
+            if (numbering := settings.find(f"{A}buAutoNum")) is not None:
+                number = whole_number(numbering.get("startAt"), 1) + counts[depth]
+                marker = f"{notation.ordinal(number, _LETTERINGS.get(numbering.get('type', '')[:7], '1'))}."
+                counts = Counter({level: count for level, count in counts.items() if level <= depth})
+                counts[depth] += 1
+        links = [part.address(link.get(f"{R}id")) for link in paragraph.iter(f"{A}hlinkClick")]
+        blocks.append(
+            notation.paragraph("".join(map(_run, paragraph)), marker=marker, depth=depth, links=links)
+        )
+    return join_blocks(blocks)
+
+
+def _run(run: Element) -> str:
+    if run.tag == f"{A}br":
+        return "\n"
+    if run.get("type") == "slidenum":
+        return ""
+    text = "".join(piece.text or "" for piece in run.iter("{*}t"))
+    if (style := run.find(f"{A}rPr")) is None:
+        return text
+    if whole_number(style.get("baseline")) > 0:
+        text = notation.raised(text)
+    return text if style.get("strike", "noStrike") == "noStrike" else notation.struck(text)
+
+
+def _table(table: Element, part: Part) -> str:
+    grid = Grid(part.package.draft)
+    for number, row in enumerate(table.iterchildren(f"{A}tr")):
+        for column, cell in enumerate(row.iterchildren(f"{A}tc")):
+            if cell.get("hMerge") not in _TRUE and cell.get("vMerge") not in _TRUE:
+                spans = whole_number(cell.get("rowSpan"), 1), whole_number(cell.get("gridSpan"), 1)
+                grid.put(number, column, shapes(cell, part), *spans)
+    return grid.as_table()
+
+
+def _chart(chart: Element, part: Part) -> str:
+    """The chart's titles, and a table of the values that it last showed."""
+    titles = [
+        " ".join(text.text or "" for text in title.iter(f"{A}t", f"{_C}v"))
+        for title in chart.iter(f"{_C}title")
+    ]
+    names: list[str] = []
+    values: dict[tuple[int, str], dict[int, str]] = {}
+    for column, series in enumerate(chart.iter(f"{_C}ser")):
+        names.append(series.findtext(f"{_C}tx//{_C}v") or "")
+        categories = _points(series, "cat") or _points(series, "xVal")
+        for index, value in (_points(series, "val") or _points(series, "yVal")).items():
+            values.setdefault((index, categories.get(index, "")), {})[column] = value
+    part.package.draft.expect_text(len(values) * len(names))
+    rows = [
+        [key[1], *(values[key].get(column, "") for column in range(len(names)))] for key in sorted(values)
+    ]
+    return join_blocks([*titles, pipe_table([["", *names], *rows]) if rows else ""])
+
+
+def _points(series: Element, role: str) -> dict[int, str]:
+    points: dict[int, str] = {}
+    code = series.findtext(f"{_C}{role}//{_C}formatCode")
+    for point in series.iterfind(f"{_C}{role}//{_C}pt"):
+        index, text = whole_number(point.get("idx")), point.findtext(f"{_C}v") or ""
+        if code and text.lstrip("-").replace(".", "", 1).isdecimal():
+            text = formatter(code)(float(text))
+        points[index] = f"{text} {points.get(index, '')}".strip()
+    return points

@@ -1,0 +1,100 @@
+"""The nested records of binary Office files (MS-ODRAW, MS-PPT), and the pictures in them."""
+
+import struct
+import zlib
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from chunkchef.service.reading.office.metafile import bitmap_file
+from chunkchef.service.reading.open_file import Draft
+
+SHAPE, PICTURE_ENTRY = 0xF004, 0xF007
+_PICTURE_OPTION, _WORD_ART_OPTION, _HAS_DATA = 0x104, 0xC0, 0x8000
+_HEADER = struct.Struct("<HHI")
+_CONTAINER = 0xF
+_OPTION_TABLES = (0xF00B, 0xF122)
+_ENTRY_BYTES = 36
+_METAFILES, _BITMAP = (0xF01A, 0xF01B), 0xF01F
+_PICTURE_FILES = (0xF01D, 0xF01E, 0xF029, 0xF02A)
+_ID_BYTES = 16
+_METAFILE_HEADER_BYTES = 34
+
+
+class Record(NamedTuple):
+    kind: int
+    instance: int
+    is_container: bool
+    body: memoryview
+
+    def children(self, *kinds: int) -> "Iterator[Record]":
+        return (child for child in records(self.body) if not kinds or child.kind in kinds)
+
+    def descendants(self, *kinds: int) -> "Iterator[Record]":
+        for child in self.children():
+            if child.kind in kinds:
+                yield child
+            elif child.is_container:
+                yield from child.descendants(*kinds)
+
+    def number(self, offset: int = 0) -> int:
+        return int.from_bytes(self.body[offset : offset + 4], "little")
+
+    def options(self) -> dict[int, int]:
+        """A shape's properties, by their ids."""
+        return {
+            key & 0x3FFF: value
+            for table in self.children(*_OPTION_TABLES)
+            for key, value in struct.iter_unpack("<HI", table.body[: 6 * table.instance])
+        }
+
+
+def records(data: memoryview) -> Iterator[Record]:
+    position = 0
+    while position + _HEADER.size <= len(data):
+        flags, kind, size = _HEADER.unpack_from(data, position)
+        position += _HEADER.size + size
+        yield Record(kind, flags >> 4, flags & 0xF == _CONTAINER, data[position - size : position])
+
+
+def word_art(shape: Record) -> str:
+    for table in shape.children(*_OPTION_TABLES):
+        # The options' data follow them, in their order.
+        position = 6 * table.instance
+        for key, size in struct.iter_unpack("<HI", table.body[:position]):
+            if key & _HAS_DATA:
+                if key & 0x3FFF == _WORD_ART_OPTION:
+                    return str(table.body[position : position + size], "utf-16-le", "replace").strip("\0")
+                position += size
+    return ""
+
+
+def picture_entry(shape: Record, store: Sequence[Record]) -> Record | None:
+    number = shape.options().get(_PICTURE_OPTION, 0)
+    return store[number - 1] if 0 < number <= len(store) else None
+
+
+def unpacked(data: memoryview, size: int, draft: Draft) -> bytes:
+    draft.limits.check("max_file_bytes", size, "too many bytes in a picture or object")
+    try:
+        return zlib.decompressobj().decompress(data, size or 1)
+    except zlib.error:
+        draft.warnings.append("a damaged picture or embedded object was not read")
+        return b""
+
+
+def picture(entry: Record, draft: Draft, stream: bytes = b"") -> str:
+    """What stands for the picture of a store's entry, which holds it or points into `stream`."""
+    inside = (
+        entry.body[_ENTRY_BYTES + entry.body[33] :] if len(entry.body) >= _ENTRY_BYTES else entry.body[:0]
+    )
+    blip = next(records(inside or memoryview(stream)[entry.number(28) :]), None)
+    if blip is None:
+        return ""
+    data = blip.body[_ID_BYTES * (1 + blip.instance % 2) :]
+    if blip.kind in _METAFILES:
+        size = int.from_bytes(data[:4], "little")
+        is_packed, data = data[_METAFILE_HEADER_BYTES - 2] == 0, data[_METAFILE_HEADER_BYTES:]
+        return draft.picture(unpacked(data, size, draft) if is_packed else bytes(data))
+    if blip.kind == _BITMAP:
+        return draft.picture(bitmap_file(bytes(data[1:])))
+    return draft.picture(bytes(data[1:])) if blip.kind in _PICTURE_FILES else ""

@@ -1,0 +1,289 @@
+"""What the OpenDocument formats share: paragraphs, lists, tables, frames and notes."""
+
+import base64
+from collections.abc import Iterable, Iterator
+
+from chunkchef.service.reading.markdown import join_blocks
+
+from chunkchef.service.errors import UnreadableError
+from chunkchef.service.reading import notation
+from chunkchef.service.reading.cells.grid import Grid
+from chunkchef.service.reading.office.package import Element, Package, local_name, whole_number
+from chunkchef.service.reading.types import PASSWORD_PROTECTED
+
+OFFICE, TEXT, TABLE, DRAW, STYLE, PRESENTATION = (
+    f"{{urn:oasis:names:tc:opendocument:xmlns:{name}:1.0}}"
+    for name in ("office", "text", "table", "drawing", "style", "presentation")
+)
+CONTENT = "content.xml"
+ROW = f"{TABLE}table-row"
+_LINK = "{http://www.w3.org/1999/xlink}href"
+_P, _H = f"{TEXT}p", f"{TEXT}h"
+_REPEATED, _TALL, _WIDE = (
+    f"{TABLE}number-{name}" for name in ("columns-repeated", "rows-spanned", "columns-spanned")
+)
+_VALUES = tuple(f"{OFFICE}{kind}value" for kind in ("string-", "date-", "time-", "boolean-", ""))
+_CHARACTERS = {f"{TEXT}s": " ", f"{TEXT}tab": "\t", f"{TEXT}line-break": "\n"}
+_NOT_SHOWN = frozenset(
+    [f"{TEXT}{name}" for name in ("tracked-changes", "page-number", "page-count", "sheet-name", "ruby-text")]
+    + [f"{PRESENTATION}notes", f"{TEXT}number"]
+)
+_FORM = "{urn:oasis:names:tc:opendocument:xmlns:form:1.0}"
+_ID = "{http://www.w3.org/XML/1998/namespace}id"
+_MANIFEST = "META-INF/manifest.xml"
+
+
+class Content:
+    def __init__(self, package: Package, *, in_sheet: bool = False) -> None:
+        if _MANIFEST in package and b"encryption-data" in package.read(_MANIFEST):
+            raise UnreadableError(PASSWORD_PROTECTED)
+        self._package = package
+        self._in_sheet = in_sheet
+        # Pictures, charts and text boxes that lie over a sheet's cells.
+        self.floating: list[str] = []
+        self.notes: list[str] = []
+        self.comments: list[str] = []
+        self._struck: set[str | None] = set()
+        self._raised: set[str | None] = set()
+        self._list_styles: dict[str | None, list[Element]] = {}
+        self._counts: dict[str | None, list[int]] = {}
+        self._anchored: list[str] = []
+        self._links: list[str] = []
+        self._controls: dict[str | None, str] = {}
+        self._masters: list[Element] = []
+        if "styles.xml" in package:
+            styles = package.xml("styles.xml")
+            self.learn_styles(styles)
+            self._masters = list(styles.iter(f"{STYLE}master-page"))
+
+    def learn_styles(self, root: Element) -> None:
+        for style in root.iter(f"{STYLE}style"):
+            name = style.get(f"{STYLE}name")
+            self._struck.discard(name)
+            self._raised.discard(name)
+            for look in style.iterchildren(f"{STYLE}text-properties"):
+                if look.get(f"{STYLE}text-line-through-style", "none") != "none":
+                    self._struck.add(name)
+                if look.get(f"{STYLE}text-position", "0").startswith(("super", *"123456789")):
+                    self._raised.add(name)
+        self._list_styles |= {
+            style.get(f"{STYLE}name"): list(style) for style in root.iter(f"{TEXT}list-style")
+        }
+        for outline in root.iter(f"{TEXT}outline-style"):
+            self._list_styles[_H] = list(outline)
+
+    def margins(self, kind: str, master: str | None = None) -> list[str]:
+        """The text of each "header" or "footer", of one master page or of all."""
+        return [
+            self.text(margin)
+            for page in self._masters
+            if master in (None, page.get(f"{STYLE}name"))
+            for margin in page
+            if local_name(margin).startswith(kind) and margin.get(f"{STYLE}display") != "false"
+        ]
+
+    def remarks(self) -> list[str]:
+        """The notes and comments that were met since the last call."""
+        remarks = [*self.notes, *map(notation.comment, self.comments)]
+        self.notes, self.comments = [], []
+        return remarks
+
+    def text(self, elements: Iterable[Element]) -> str:
+        return join_blocks(map(self._block, elements))
+
+    def add_row(self, grid: Grid, row: Element, number: int) -> int:
+        """Puts a row in the grid from `number` on, and returns how often it is repeated."""
+        column = 0
+        for cell in row:
+            repeats, rows, columns, is_empty = 1, 1, 1, not len(cell)
+            for key, value in cell.items():
+                if key == _REPEATED:
+                    repeats = max(whole_number(value), 1)
+                elif key == _TALL:
+                    rows = whole_number(value)
+                elif key == _WIDE:
+                    columns = whole_number(value)
+                elif key in _VALUES:
+                    is_empty = False
+            if not is_empty and (text := self._cell(cell).strip()):
+                if repeats == 1:
+                    grid.put(number, column, text, rows, columns)
+                else:
+                    grid.repeat_across(number, range(column, column + repeats), text)
+            column += repeats
+        repeats = max(whole_number(row.get(f"{TABLE}number-rows-repeated")), 1)
+        if repeats > 1:
+            grid.repeat_down(number, repeats)
+        return repeats
+
+    def _cell(self, cell: Element) -> str:
+        if len(cell) == 1 and (only := cell[0]).tag == _P and not len(only):
+            return only.text or ""
+        floating = [child for child in cell if self._in_sheet and str(child.tag).startswith(DRAW)]
+        self.floating += map(self._block, floating)
+        text = self.text(child for child in cell if child not in floating)
+        return text or next(filter(None, map(cell.get, _VALUES)), "")
+
+    def _block(self, element: Element) -> str:
+        tag = element.tag
+        if tag in (_P, _H):
+            return self._paragraph(element)
+        if tag == f"{OFFICE}forms":
+            self._controls |= {
+                control.get(f"{_FORM}id") or control.get(_ID): _control(control)
+                for control in element.iter(f"{_FORM}*")
+            }
+            return ""
+        if tag in _NOT_SHOWN:
+            return ""
+        match local_name(element):
+            case "list":
+                style = element.get(f"{TEXT}style-name")
+                if element.get(f"{TEXT}continue-numbering") != "true" and not element.get(
+                    f"{TEXT}continue-list"
+                ):
+                    self._counts.pop(style, None)
+                return join_blocks(self._items(element, style, 0))
+            case "table":
+                return self._table(element)
+            case "annotation":
+                self.comments.append(self.text(element))
+                return ""
+            case "control":
+                return self._controls.get(element.get(f"{DRAW}control"), "")
+            case "frame":
+                # A frame's children are the same thing in several forms, the best first.
+                return next(filter(None, map(self._block, element)), "")
+            case "image":
+                return join_blocks([self._picture(element), self.text(element)])
+            case "object" | "object-ole":
+                return self._object(self._package.resolve("", element.get(_LINK, "")))
+        return self.text(element)
+
+    def _paragraph(self, paragraph: Element, marker: str = "", depth: int = 0) -> str:
+        outer = self._links, self._anchored
+        links, anchored = self._links, self._anchored = list[str](), list[str]()
+        text = self._inline(paragraph)
+        self._links, self._anchored = outer
+        level = max(whole_number(paragraph.get(f"{TEXT}outline-level")), 1) if paragraph.tag == _H else 0
+        if level and not marker and paragraph.get(f"{TEXT}is-list-header") != "true":
+            marker = self._next_marker(_H, level - 1)
+        return join_blocks(
+            [notation.paragraph(text, level=level, marker=marker, depth=depth, links=links), *anchored]
+        )
+
+    def _inline(self, element: Element) -> str:
+        pieces = [_collapsed(element.text)]
+        for child in element:
+            tag = str(child.tag)
+            if tag in _CHARACTERS:
+                pieces.append(_CHARACTERS[tag])
+            elif tag == f"{TEXT}note":
+                label = child.findtext(f"{TEXT}note-citation") or "*"
+                self.notes.append(notation.note(label, self.text(child)))
+                pieces.append(notation.note_mark(label))
+            elif tag.endswith("}fieldmark"):
+                pieces.append(_word_form_field(child))
+            elif tag == f"{DRAW}control":
+                pieces.append(self._block(child))
+            elif tag.startswith((DRAW, OFFICE)):
+                self._anchored.append(self._block(child))
+            elif tag not in _NOT_SHOWN:
+                if tag == f"{TEXT}a":
+                    self._links.append(child.get(_LINK, ""))
+                pieces.append(self._inline(child))
+            pieces.append(_collapsed(child.tail))
+        text, style = "".join(pieces), element.get(f"{TEXT}style-name", "")
+        text = notation.raised(text) if style in self._raised else text
+        return notation.struck(text) if style in self._struck else text
+
+    def _items(self, items: Element, style: str | None, depth: int) -> Iterator[str]:
+        for item in items:
+            is_marked = item.tag == f"{TEXT}list-item"
+            for child in item:
+                if child.tag == f"{TEXT}list":
+                    yield from self._items(child, style, depth + 1)
+                elif is_marked and child.tag in (_P, _H):
+                    marker = self._next_marker(style, depth, item.get(f"{TEXT}start-value"))
+                    yield self._paragraph(child, marker, depth)
+                    is_marked = False
+                else:
+                    yield self._block(child)
+
+    def _next_marker(self, style: str | None, depth: int, start: str | None = None) -> str:
+        levels = self._list_styles.get(style, [])
+        if depth >= len(levels) or local_name(levels[depth]).endswith(("bullet", "image")):
+            return notation.BULLET
+        level, counts = levels[depth], self._counts.setdefault(style, [])
+        following = (
+            counts[depth] + 1 if depth < len(counts) else whole_number(level.get(f"{TEXT}start-value"), 1)
+        )
+        counts[depth:] = [*[1] * (depth - len(counts)), whole_number(start, following)]
+        if not level.get(f"{STYLE}num-format"):
+            return ""
+        shown = range(max(depth + 1 - whole_number(level.get(f"{TEXT}display-levels"), 1), 0), depth + 1)
+        number = ".".join(
+            notation.ordinal(counts[at], levels[at].get(f"{STYLE}num-format", "")) for at in shown
+        )
+        return f"{level.get(f'{STYLE}num-prefix', '')}{number}{level.get(f'{STYLE}num-suffix', '')}".strip()
+
+    def _table(self, table: Element) -> str:
+        grid, number = Grid(self._package.draft), 0
+        for row in _rows(table):
+            number += self.add_row(grid, row, number)
+        return grid.as_table()
+
+    def _picture(self, image: Element) -> str:
+        if encoded := image.findtext(f"{OFFICE}binary-data"):
+            return self._package.draft.picture(base64.b64decode(encoded))
+        return self._package.picture(self._package.resolve("", image.get(_LINK, "")))
+
+    def _object(self, name: str) -> str:
+        """A chart or a sheet inside the document, or a file of another program."""
+        if name and f"{name}/{CONTENT}" in self._package:
+            return self.text(self._package.xml(f"{name}/{CONTENT}").iterchildren(f"{OFFICE}body"))
+        return self._package.draft.embedded(self._package.read(name), name) if name in self._package else ""
+
+
+def _rows(parent: Element) -> Iterator[Element]:
+    for child in parent:
+        if child.tag == ROW:
+            yield child
+        elif "row" in local_name(child):
+            yield from _rows(child)
+
+
+def _control(control: Element) -> str:
+    """What a form's control shows."""
+    settings = {key.removeprefix(_FORM): value for key, value in control.items()}
+    label = settings.get("label", "")
+    if local_name(control) in ("checkbox", "radio"):
+        return (
+            notation.checkbox(
+                settings.get("current-state") == "checked" or settings.get("current-selected") == "true"
+            )
+            + label
+        )
+    chosen = (
+        option.get(f"{_FORM}label", "")
+        for option in control
+        if option.get(f"{_FORM}current-selected") == "true"
+    )
+    return settings.get("current-value") or ", ".join(chosen) or settings.get("value") or label
+
+
+def _word_form_field(mark: Element) -> str:
+    """A checkbox or drop-down list in a document that came from Word."""
+    settings = [{key.rpartition("}")[2]: value for key, value in setting.items()} for setting in mark]
+    values = {setting.get("name"): setting.get("value") for setting in settings}
+    if "CHECKBOX" in "".join(mark.values()):
+        return notation.checkbox(values.get("Checkbox_Checked") == "true")
+    choices = [
+        setting.get("value", "") for setting in settings if setting.get("name") == "Dropdown_ListEntry"
+    ]
+    return "".join(choices[whole_number(values.get("Dropdown_Selected")) :][:1])
+
+
+def _collapsed(text: str | None) -> str:
+    """Line breaks in the XML are not breaks in the text."""
+    return text.replace("\n", " ") if text else ""

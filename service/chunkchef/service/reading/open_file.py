@@ -1,0 +1,157 @@
+"""A reading while it is being written, with the rules that all these formats share."""
+
+import hashlib
+import io
+from importlib import import_module
+from pathlib import Path
+
+from chunkchef.service.reading.markdown import join_blocks
+from msgspec.structs import replace
+
+from chunkchef.service.documents import Page, Picture, TextFormat
+from chunkchef.service.errors import ChunkChefError, UnreadableError
+from chunkchef.service.filetypes import FileType, detect
+from chunkchef.service.limits import Limits
+from chunkchef.service.reading.assembly import picture_mark
+from chunkchef.service.reading.types import OcrNeed, Reading
+
+# Modules of this package, each with a `read(draft)`.
+READERS = {
+    FileType.DOCX: "word.docx",
+    FileType.DOC: "word.doc",
+    FileType.ODT: "word.odt",
+    FileType.RTF: "word.rtf",
+    FileType.EPUB: "web.epub",
+    FileType.XLSX: "sheets.xlsx",
+    FileType.XLS: "sheets.xls",
+    FileType.ODS: "sheets.ods",
+    FileType.PPTX: "slides.pptx",
+    FileType.PPT: "slides.ppt",
+    FileType.ODP: "slides.odp",
+    FileType.HTML: "web.html",
+    FileType.XML: "text.xml",
+    FileType.TEXT: "text.plain",
+    FileType.EML: "mail.eml",
+    FileType.MSG: "mail.msg",
+}
+
+# Smaller pictures are icons, bullets, rules and logos. A scan of a single line of text is larger.
+MIN_PICTURE_PIXELS = 15_000
+MIN_PICTURE_SIDE_PX = 24
+MIN_PICTURE_LENGTH_PX = 260
+
+
+class Draft:
+    def __init__(self, path: Path, name: str, file_type: FileType, limits: Limits, depth: int = 0) -> None:
+        self.path = path
+        # Where the document is within a binary Office file that embeds it.
+        self.folder = ""
+        self.name = name
+        self.limits = limits
+        self.format = TextFormat.MARKDOWN
+        self.warnings: list[str] = []
+        self._file_type = file_type
+        self._depth = depth
+        self._pages: list[Page] = []
+        self._needs: dict[str, OcrNeed] = {}
+        self._pictures: dict[str, str] = {}
+        self._text_size = 0
+
+    def read(self, *, ocr_always: bool = False) -> Reading:
+        kind = self._file_type
+        reader = import_module(f"{__package__}.{READERS[kind]}")
+        if ocr_always:
+            self.warnings.append(f"this format ({kind}) has no picture of its pages, so it was read directly")
+        try:
+            reader.read(self)
+        except (ChunkChefError, MemoryError):
+            raise
+        except Exception as error:  # A damaged file can make a parser raise anything.
+            cause = str(error) or type(error).__name__
+            raise UnreadableError(f"the {kind} file is truncated or damaged: {cause}") from error
+        return Reading(
+            file_type=kind,
+            pages=tuple(self._pages),
+            needs=tuple(self._needs.values()),
+            format=self.format,
+            warnings=tuple(dict.fromkeys(self.warnings)),
+        )
+
+    def expect_pages(self, count: int) -> None:
+        self.limits.check("max_pages", count, "too many pages")
+
+    def expect_text(self, size: int) -> None:
+        """Call before writing out what a file only describes, such as a row repeated a million times."""
+        self.limits.check("max_file_bytes", self._text_size + size, "too many bytes of text when written out")
+
+    def add_page(self, text: str, error: str = "") -> None:
+        self.expect_pages(len(self._pages) + 1)
+        self._text_size += len(text)
+        self._pages.append(Page(number=len(self._pages) + 1, text=text, error=error))
+
+    def picture(self, data: bytes) -> str:
+        """What stands for a picture in the page being written: its mark, or "" if it can hold no text."""
+        key = f"picture-{hashlib.sha256(data).hexdigest()[:20]}"
+        if key not in self._pictures:
+            self._pictures[key] = self._new_picture(key, data)
+        return self._pictures[key]
+
+    def embedded(self, data: bytes, name: str) -> str:
+        """The text of a document inside this one, such as a worksheet in a letter."""
+        import tempfile
+
+        with tempfile.NamedTemporaryFile() as file:
+            file.write(data)
+            file.flush()
+            path = Path(file.name)
+            return self.inner_text(path, name, detect(path, name))
+
+    def inner_text(self, path: Path, name: str, file_type: FileType, folder: str = "") -> str:
+        self.limits.check("max_archive_depth", self._depth + 1, "documents are nested too deeply")
+        if file_type not in READERS:
+            self.warnings.append(f"the embedded object {name} ({file_type}) was not read")
+            return ""
+        inner = Draft(path, name, file_type, self.limits, self._depth + 1)
+        inner.folder, inner._text_size = folder, self._text_size
+        try:
+            reading = inner.read()
+        except UnreadableError as error:
+            self.warnings.append(f"the embedded object {name} was not read: {error}")
+            return ""
+        self._text_size = inner._text_size
+        self.warnings += [
+            *reading.warnings,
+            *(f"in {name}: {page.error}" for page in reading.pages if page.error),
+        ]
+        for need in reading.needs:
+            self._needs.setdefault(need.key, replace(need, page=len(self._pages) + 1))
+        return join_blocks(page.text for page in reading.pages)
+
+    def _new_picture(self, key: str, data: bytes) -> str:
+        from chunkchef.service.reading.office import metafile
+
+        if drawing := metafile.contents(data):
+            return join_blocks([drawing.text, *map(self.picture, drawing.bitmaps)])
+        media_type = _media_type_if_large(data)
+        if not media_type:
+            return ""
+        picture = Picture(data=data, media_type=media_type)
+        self._needs.setdefault(key, OcrNeed(key=key, page=len(self._pages) + 1, picture=picture))
+        return picture_mark(key)
+
+
+def _media_type_if_large(data: bytes) -> str:
+    from PIL import Image
+
+    try:
+        with Image.open(io.BytesIO(data), formats=("PNG", "JPEG", "GIF", "BMP", "TIFF", "WEBP")) as image:
+            short, long = sorted(image.size)
+            media_type = image.get_format_mimetype() or ""
+    except Image.DecompressionBombError:
+        return "application/octet-stream"  # OCR reads it or names the limit.
+    except (OSError, ValueError):
+        return ""
+    large = (
+        short >= MIN_PICTURE_SIDE_PX and long >= MIN_PICTURE_LENGTH_PX and short * long >= MIN_PICTURE_PIXELS
+    )
+    return media_type if large else ""

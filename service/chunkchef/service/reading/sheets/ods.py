@@ -1,0 +1,38 @@
+"""OpenDocument spreadsheets, streamed row by row. They store each value as it is displayed."""
+
+from chunkchef.service.reading.cells.grid import Grid
+from chunkchef.service.reading.office.opendocument import CONTENT, OFFICE, ROW, STYLE, TABLE, Content
+from chunkchef.service.reading.office.package import Package
+from chunkchef.service.reading.open_file import Draft
+from chunkchef.service.reading.sheets.sheet_page import cell_comment, sheet_text
+
+_STYLES, _SHEET = f"{OFFICE}automatic-styles", f"{TABLE}table"
+
+
+def read(draft: Draft) -> None:
+    with Package(draft) as package:
+        content = Content(package, in_sheet=True)
+        masters: dict[str | None, str] = {}
+        grid, number = Grid(draft), 0
+        extras: list[str] = []
+        for element in package.elements(CONTENT, ROW, _SHEET, _STYLES):
+            if element.tag == ROW:
+                repeats = content.add_row(grid, element, number)
+                if content.comments or content.floating:
+                    extras += [
+                        *content.floating,
+                        *(cell_comment(grid, number, -1, text) for text in content.comments),
+                    ]
+                    content.comments, content.floating = [], []
+                number += repeats
+            elif element.tag == _STYLES:
+                masters = {
+                    style.get(f"{STYLE}name"): style.get(f"{STYLE}master-page-name", "") for style in element
+                }
+            else:
+                extras.append(content.text(element.iterchildren(f"{TABLE}shapes")))
+                master = masters.get(element.get(f"{TABLE}style-name"), "")
+                margins = content.margins("header", master), content.margins("footer", master)
+                draft.add_page(sheet_text(element.get(f"{TABLE}name", ""), grid, extras, *margins))
+                grid, number, extras = Grid(draft), 0, []
+            element.clear()

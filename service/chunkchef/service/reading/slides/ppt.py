@@ -1,0 +1,223 @@
+"""PowerPoint 97-2003 presentations (MS-PPT), whose tables are just groups of rectangles."""
+
+import struct
+from bisect import bisect_left
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from chunkchef.service.reading.markdown import heading, join_blocks
+
+from chunkchef.service.errors import UnreadableError
+from chunkchef.service.reading import notation
+from chunkchef.service.reading.cells.grid import Grid
+from chunkchef.service.reading.office import compound_file, officeart
+from chunkchef.service.reading.office.officeart import SHAPE, Record, records
+from chunkchef.service.reading.open_file import Draft
+from chunkchef.service.reading.types import PASSWORD_PROTECTED
+
+_ENCRYPTED_TOKEN = b"\xdf\xc4\xd1\xf3"
+_SLIDE_ATOM, _SLIDE_ENTRY, _SLIDE_LIST = 0x3EF, 0x3F3, 0xFF0
+_SLIDES, _MASTERS, _NOTES = range(3)
+_DOCUMENT = "PowerPoint Document"
+# A file that is saved for PowerPoint 95 too has its newer form in here.
+_DUAL_FOLDER = "PP97_DUALSTORAGE/"
+_OBJECT, _OBJECT_REFERENCE, _PLACEHOLDER = 0xFC3, 0xBC1, 0xBC3
+_SAVE_HEADER = b"\0\0\xf5\x0f\x1c\0\0\0"
+_MASTER_FOOTER = 9
+_TEXT_REFERENCE, _TEXT_HEADER, _WIDE_TEXT, _NARROW_TEXT, _STRING = 0xF9E, 0xF9F, 0xFA0, 0xFA8, 0xFBA
+_MARGINS, _TAG_DATA, _COMMENT = 0xFD9, 0x138B, 0x2EE0
+_COMMENT_TEXT = 1
+_GROUP, _TEXT_BOX, _CHILD_ANCHOR, _ANCHOR = 0xF003, 0xF00D, 0xF00F, 0xF010
+_TABLE_OPTION = 0x39F
+_TITLES = (0, 6)
+# Stands for the slide's number or the date.
+_FIELD = "*"
+# Holds the place of a title until its text comes, and is no text itself.
+_TITLE = " "
+
+
+class _Entry(NamedTuple):
+    """A slide or notes page, with the texts of its placeholders."""
+
+    slide_id: int
+    location: int
+    texts: list[str]
+
+
+def read(draft: Draft) -> None:
+    with compound_file.opened(draft.path, draft.folder) as container:
+        folder = _DUAL_FOLDER if container.has(f"{_DUAL_FOLDER}{_DOCUMENT}") else ""
+        user = container.stream(f"{folder}Current User")
+        if user[12:16] == _ENCRYPTED_TOKEN:
+            raise UnreadableError(PASSWORD_PROTECTED)
+        if container.has("PersistentStorage Directory") and not folder:
+            raise UnreadableError("files of PowerPoint 95 cannot be read; save the file as pptx")
+        stream = container.stream(folder + _DOCUMENT)
+        pictures = container.stream(f"{folder}Pictures")
+    # An embedded presentation does not say where its last save is.
+    last_save = int.from_bytes(user[16:20], "little") or stream.rfind(_SAVE_HEADER)
+    _Presentation(stream, last_save, pictures, draft).write()
+
+
+class _Presentation:
+    def __init__(self, stream: bytes, last_save: int, pictures: bytes, draft: Draft) -> None:
+        self._stream = stream
+        self._draft = draft
+        self._picture_stream = pictures
+        self._offsets = self._directory(last_save)
+        self._document = self._stored(self._at(last_save).number(16))
+        self._pictures = list(self._document.descendants(officeart.PICTURE_ENTRY))
+        # By id, until it is written: where an embedded object is stored.
+        self._objects = {entry.number(8): entry.number(16) for entry in self._document.descendants(_OBJECT)}
+
+    def write(self) -> None:
+        slides = self._entries(_SLIDES)
+        self._draft.expect_pages(len(slides))
+        notes = {entry.slide_id: entry for entry in self._entries(_NOTES)}
+        masters = {entry.slide_id: entry for entry in self._entries(_MASTERS)}
+        shared = _margins(self._document)
+        for entry in slides:
+            slide = self._stored(entry.location)
+            settings = next(slide.children(_SLIDE_ATOM))
+            blocks = self._drawing(slide, entry.texts)
+            if master := masters.pop(settings.number(12), None):
+                shared += _master_texts(self._stored(master.location))
+            blocks += [text for text in dict.fromkeys([*shared, *_margins(slide)]) if text not in blocks]
+            if page := notes.get(settings.number(16)):
+                blocks.append(
+                    notation.speaker_notes(
+                        join_blocks(self._drawing(self._stored(page.location), page.texts))
+                    )
+                )
+            self._draft.add_page(join_blocks([*blocks, *_comments(slide)]))
+            shared = []
+
+    def _at(self, offset: int) -> Record:
+        return next(records(memoryview(self._stream)[offset:]))
+
+    def _stored(self, location: int) -> Record:
+        return self._at(self._offsets[location])
+
+    def _directory(self, save_offset: int) -> dict[int, int]:
+        """Each save appends what changed, so the latest place of an object counts."""
+        offsets: dict[int, int] = {}
+        while save_offset > 0:
+            save = self._at(save_offset)
+            numbers = (number for (number,) in struct.iter_unpack("<I", self._at(save.number(12)).body))
+            for run in numbers:
+                first, count = run & 0xFFFFF, run >> 20
+                for location, offset in zip(range(first, first + count), numbers, strict=False):
+                    offsets.setdefault(location, offset)
+            # Some saves name themselves as the one before.
+            previous = save.number(8)
+            save_offset = (
+                previous if previous < save_offset else self._stream.rfind(_SAVE_HEADER, 0, save_offset)
+            )
+        return offsets
+
+    def _entries(self, instance: int) -> list[_Entry]:
+        entries: list[_Entry] = []
+        for listing in self._document.children(_SLIDE_LIST):
+            for record in listing.children() if listing.instance == instance else ():
+                if record.kind == _SLIDE_ENTRY:
+                    entries.append(_Entry(record.number(12), record.number(), []))
+                elif entries:
+                    _add_text(entries[-1].texts, record)
+        return entries
+
+    def _drawing(self, page: Record, texts: Sequence[str]) -> list[str]:
+        blocks = [block for group in page.descendants(_GROUP) for block in self._group(group, texts)]
+        # A placeholder's text need not be referred to by a shape.
+        return [*(text for text in texts if text not in blocks), *blocks]
+
+    def _group(self, group: Record, texts: Sequence[str]) -> Iterator[str]:
+        members = list(group.children(_GROUP, SHAPE))
+        if members and members[0].options().get(_TABLE_OPTION, 0) & 1:
+            yield self._table(list(group.descendants(SHAPE))[1:], texts)
+            return
+        for member in sorted(members, key=_box):
+            if member.kind == _GROUP:
+                yield from self._group(member, texts)
+                continue
+            yield _shape_text(member, texts)
+            if text := self._object(member):
+                yield text
+            elif entry := officeart.picture_entry(member, self._pictures):
+                yield officeart.picture(entry, self._draft, self._picture_stream)
+
+    def _object(self, shape: Record) -> str:
+        reference = next(shape.descendants(_OBJECT_REFERENCE), None)
+        location = self._objects.pop(reference.number(), 0) if reference else 0
+        if location not in self._offsets:
+            return ""
+        stored = self._stored(location)
+        is_packed, body = stored.instance, stored.body
+        data = officeart.unpacked(body[4:], stored.number(), self._draft) if is_packed else bytes(body)
+        return self._draft.embedded(data, f"number {location}") if data else ""
+
+    def _table(self, shapes: Sequence[Record], texts: Sequence[str]) -> str:
+        # The table's lines are shapes too, with no area.
+        cells = [(box, shape) for shape in shapes if (box := _box(shape))[2] > box[0] and box[3] > box[1]]
+        tops, lefts = (sorted({box[side] for box, _ in cells}) for side in (0, 1))
+        grid = Grid(self._draft)
+        for (top, left, bottom, right), shape in cells:
+            row, column = bisect_left(tops, top), bisect_left(lefts, left)
+            # Edges are rounded, so a cell may seem to reach a little into the next.
+            rows = bisect_left(tops, bottom - (bottom - top) // 50 - 1) - row
+            columns = bisect_left(lefts, right - (right - left) // 50 - 1) - column
+            grid.put(row, column, _shape_text(shape, texts), rows, columns)
+        return grid.as_table()
+
+
+def _box(shape: Record) -> tuple[int, int, int, int]:
+    """Top, left, bottom and right. A group's are those of its first shape."""
+    anchor = next(shape.descendants(_CHILD_ANCHOR, _ANCHOR), None)
+    if anchor is None:
+        return 0, 0, 0, 0
+    if len(anchor.body) < 16:
+        top, left, right, bottom = struct.unpack_from("<4h", anchor.body)
+    else:
+        left, top, right, bottom = struct.unpack_from("<4i", anchor.body)
+    return top, left, bottom, right
+
+
+def _shape_text(shape: Record, placeholders: Sequence[str]) -> str:
+    texts: list[str] = []
+    for box in shape.children(_TEXT_BOX):
+        for record in box.children():
+            if record.kind == _TEXT_REFERENCE:
+                texts += placeholders[record.number() : record.number() + 1]
+            _add_text(texts, record)
+    return join_blocks([*texts, officeart.word_art(shape)])
+
+
+def _add_text(texts: list[str], record: Record) -> None:
+    """A header opens a text, and says whether it is a title; the text itself may follow."""
+    if record.kind == _TEXT_HEADER:
+        texts.append(_TITLE if record.number() in _TITLES else "")
+    elif record.kind in (_WIDE_TEXT, _NARROW_TEXT) and texts:
+        text = "" if (text := _text(record)) == _FIELD else text
+        texts[-1] = heading(1, text) if texts[-1] == _TITLE else text
+
+
+def _text(record: Record) -> str:
+    text = str(record.body, "latin-1" if record.kind == _NARROW_TEXT else "utf-16-le", "replace")
+    return join_blocks(text.replace("\v", "\n").split("\r")).strip()
+
+
+def _margins(page: Record) -> list[str]:
+    return [_text(string) for margins in page.children(_MARGINS) for string in margins.children(_STRING)]
+
+
+def _master_texts(master: Record) -> Iterator[str]:
+    """What a master prints on its slides. Its other placeholders only prompt the author."""
+    for shape in master.descendants(SHAPE):
+        if all(placeholder.body[4] == _MASTER_FOOTER for placeholder in shape.descendants(_PLACEHOLDER)):
+            yield _shape_text(shape, ())
+
+
+def _comments(slide: Record) -> Iterator[str]:
+    for data in slide.descendants(_TAG_DATA):
+        for comment in data.children(_COMMENT):
+            strings = comment.children(_STRING)
+            yield from (notation.comment(_text(text)) for text in strings if text.instance == _COMMENT_TEXT)

@@ -1,0 +1,77 @@
+"""PowerPoint presentations: a page for each slide, with its notes and comments."""
+
+from collections.abc import Iterator
+
+from chunkchef.service.reading.markdown import heading, join_blocks
+
+from chunkchef.service.reading import notation
+from chunkchef.service.reading.office import drawingml
+from chunkchef.service.reading.office.drawingml import A, R
+from chunkchef.service.reading.office.package import Element, Package, Part, whole_number
+from chunkchef.service.reading.open_file import Draft
+
+_P = "{http://schemas.openxmlformats.org/presentationml/2006/main}"
+_TITLES = ("title", "ctrTitle")
+_FOOTERS = ("ftr", "dt")
+
+
+def read(draft: Draft) -> None:
+    with Package(draft) as package:
+        presentation = package.main_part()
+        slides = presentation.xml().findall(f"{_P}sldIdLst/{_P}sldId")
+        draft.expect_pages(len(slides))
+        seen_templates: set[str] = set()
+        for number, slide in enumerate(slides, 1):
+            if name := presentation.target(slide.get(f"{R}id")):
+                part = Part(package, name)
+                draft.add_page(
+                    join_blocks([*_slide(part), *_template_text(part, seen_templates), *_remarks(part)])
+                )
+            else:
+                draft.add_page("", f"slide {number} is missing from the file")
+
+
+def _slide(part: Part) -> Iterator[str]:
+    root = part.xml()
+    for shape in sorted(root.iterfind(f"{_P}cSld/{_P}spTree/*"), key=_reading_order):
+        text = drawingml.shape(shape, part)
+        yield heading(1, text) if _placeholder(shape) in _TITLES else text
+    yield drawingml.shapes(root.iterfind(f"{_P}cSld/{_P}bg"), part)
+
+
+def _template_text(part: Part, seen: set[str]) -> Iterator[str]:
+    """What a layout or master prints on its slides, given with the first of them."""
+    for name in part.targets("slideLayout", "slideMaster"):
+        if name not in seen:
+            seen.add(name)
+            template = Part(part.package, name)
+            for shape in template.xml().iter(f"{_P}sp"):
+                if not _placeholder(shape):
+                    yield drawingml.shapes(shape.iterchildren(f"{_P}txBody"), template)
+            yield from _template_text(template, seen)
+
+
+def _remarks(slide: Part) -> Iterator[str]:
+    for notes in slide.parts("notesSlide"):
+        shapes = (shape for shape in notes.xml().iter(f"{_P}sp") if _placeholder(shape) not in _FOOTERS)
+        yield notation.speaker_notes(drawingml.shapes(shapes, notes))
+    for comments in slide.parts("comments"):
+        for body in comments.xml().iter(f"{_P}text", "{*}txBody"):
+            yield notation.comment(drawingml.text_body(body, comments) or body.text or "")
+
+
+def _placeholder(shape: Element) -> str:
+    placeholder = shape.find(f"*/{_P}nvPr/{_P}ph")
+    return "" if placeholder is None else placeholder.get("type", "body")
+
+
+def _reading_order(shape: Element) -> tuple[int, int, int]:
+    """The title, then from the top down. A placeholder with no place of its own is the main text."""
+    role = _placeholder(shape)
+    rank = 0 if role in _TITLES else 2 if role in _FOOTERS else 1
+    corner = next(shape.iter(f"{A}off"), None)
+    return (
+        (rank, 0, 0)
+        if corner is None
+        else (rank, whole_number(corner.get("y")), whole_number(corner.get("x")))
+    )

@@ -1,0 +1,1 @@
+"""Files that are text: plain, Markdown, JSON and XML."""

@@ -1,0 +1,41 @@
+"""EPUB books: a page for each file of the spine."""
+
+from functools import partial
+
+from chunkchef.service.errors import UnreadableError
+from chunkchef.service.reading.office.package import Package
+from chunkchef.service.reading.open_file import Draft
+from chunkchef.service.reading.text.decoding import decode
+from chunkchef.service.reading.web import html
+
+_ENCRYPTION = "META-INF/encryption.xml"
+
+
+def read(draft: Draft) -> None:
+    with Package(draft) as package:
+        listing = next(package.xml("META-INF/container.xml").iter("{*}rootfile")).get("full-path", "")
+        book = package.xml(listing)
+        files = {
+            item.get("id"): package.resolve(listing, item.get("href", "")) for item in book.iter("{*}item")
+        }
+        chapters = [
+            files[entry.get("idref")] for entry in book.iter("{*}itemref") if entry.get("idref") in files
+        ]
+        draft.expect_pages(len(chapters))
+        if _ENCRYPTION in package:
+            # Many free books scramble their fonts, and nothing else.
+            locked = package.xml(_ENCRYPTION).iter("{*}CipherReference")
+            if any(package.resolve("", entry.get("URI", "")) in chapters for entry in locked):
+                raise UnreadableError("the book is copy-protected (DRM)")
+        credits = ", ".join(entry.text or "" for entry in book.iter("{*}title", "{*}creator"))
+        for chapter in chapters:
+            if chapter not in package:
+                draft.add_page("", f"the chapter {chapter} is missing from the book")
+                continue
+            text = html.markdown(decode(package.read(chapter)), draft, partial(_picture, package, chapter))
+            draft.add_page(f"{credits}\n\n{text}".strip())
+            credits = ""
+
+
+def _picture(package: Package, chapter: str, source: str) -> str:
+    return package.picture(package.resolve(chapter, source))

@@ -1,0 +1,327 @@
+"""HTML to Markdown. It follows the parser's events, as a tree would lose what is nested too deeply."""
+
+import binascii
+import re
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+
+from chunkchef.service.reading.markdown import join_blocks
+from lxml import etree
+
+from chunkchef.service.reading import notation
+from chunkchef.service.reading.cells.grid import Grid
+from chunkchef.service.reading.office.package import whole_number
+from chunkchef.service.reading.open_file import Draft
+from chunkchef.service.reading.text.decoding import decode
+
+# The HTML standard's own bounds.
+MAX_COLSPAN, MAX_ROWSPAN = 1_000, 65_534
+
+_UNSEEN = frozenset(
+    {"script", "style", "template", "xml", "datalist", "rp", "iframe", "annotation", "metadata"}
+)
+_BLOCKS = frozenset({
+    "address", "article", "aside", "blockquote", "body", "caption", "center", "dd", "details", "dialog",
+    "div", "dl", "dt", "fieldset", "figcaption", "figure", "footer", "form", "header", "hr", "legend", "main",
+    "nav", "p", "section", "summary", "title", "text",
+})  # fmt: skip
+_HEADINGS = {f"h{level}": level for level in range(1, 7)}
+_STRUCK = frozenset({"s", "strike", "del"})
+_LINE_BREAK = "\ufdd2"
+_LINE_BREAKS = re.compile(f" ?{_LINE_BREAK} ?")
+_DATA_PICTURE = re.compile(r"\s*data:image/[^,]*;base64,", re.IGNORECASE)
+_END_OF_PAGE = re.compile(r"</(?:html|body)\s*>", re.IGNORECASE)
+
+Attributes = Mapping[str, str]
+Ending = Callable[[], object]
+
+
+def read(draft: Draft) -> None:
+    draft.add_page(markdown(decode(draft.path.read_bytes(), draft.warnings), draft))
+
+
+def markdown(text: str, draft: Draft, picture_at: Callable[[str], str] = lambda _: "") -> str:
+    """`picture_at` gives what stands for a picture that is kept beside the page, as in a book."""
+    parser = etree.HTMLParser(target=_Writer(draft, picture_at), encoding="utf-8", huge_tree=True)  # type: ignore[call-overload]
+    # Browsers show what follows the end of the page too.
+    text = _END_OF_PAGE.sub("", text)
+    return str(etree.fromstring(text.encode(errors="replace"), parser)) if text.strip() else ""
+
+
+@dataclass
+class _Table:
+    grid: Grid
+    # The blocks around the table.
+    outside: list[str]
+    # The rows and columns that the open cell spans.
+    cell: tuple[int, int] | None = None
+    row: int | None = None
+    header_cells: int = 0
+    data_cells: int = 0
+    in_head: bool = False
+
+
+@dataclass
+class _List:
+    # "" for bullets.
+    style: str = ""
+    number: int = 1
+
+
+class _Writer:
+    def __init__(self, draft: Draft, picture_at: Callable[[str], str]) -> None:
+        self._draft = draft
+        self._picture_at = picture_at
+        self._blocks: list[str] = []
+        self._words: list[str] = []
+        self._links: list[str] = []
+        self._endings: list[Ending | None] = []
+        self._tables: list[_Table] = []
+        self._lists: list[_List] = []
+        self._level = 0
+        self._marker = ""
+        self._unseen = 0
+        self._preformatted = 0
+        self._flushes = 0
+        # The parser calls this for each piece of text, so it is no method of ours.
+        self.data = self._words.append
+        self._starts: dict[str, Callable[[str, Attributes], Ending | None]] = {
+            **dict.fromkeys(_BLOCKS, self._block),
+            **dict.fromkeys(_UNSEEN, self._hide),
+            **dict.fromkeys(_HEADINGS, self._heading),
+            **dict.fromkeys([*_STRUCK, "sup"], self._styled),
+            **dict.fromkeys(["ul", "ol", "menu"], self._list),
+            **dict.fromkeys(["thead", "tbody", "tfoot"], self._row_group),
+            **dict.fromkeys(["td", "th"], self._cell),
+            **dict.fromkeys(["pre", "textarea"], self._verbatim),
+            **dict.fromkeys(["img", "image"], self._picture),
+            **dict.fromkeys(["button", "label"], lambda *_: self._space()),
+            "table": self._table,
+            "tr": self._row,
+            "li": self._item,
+            "a": self._link,
+            "br": lambda *_: self.data(_LINE_BREAK),
+            "input": self._input,
+            "select": self._select,
+            "option": self._option,
+        }
+        self._options: list[tuple[bool, str]] = []
+
+    def start(self, tag: str, attributes: Attributes) -> None:
+        handle = None if self._unseen else self._starts.get(tag)
+        if (
+            handle is None
+            and attributes
+            and not self._unseen
+            and "line-through" in attributes.get("style", "")
+        ):
+            handle = self._styled
+        self._endings.append(handle and handle(tag, attributes))
+
+    def end(self, _: str) -> None:
+        if ending := self._endings.pop():
+            ending()
+
+    def close(self) -> str:
+        while self._endings:
+            self.end("")
+        self._flush()
+        return join_blocks(self._blocks)
+
+    def _flush(self) -> None:
+        """Ends the paragraph."""
+        self._flushes += 1
+        if not self._words:
+            return
+        text = "".join(self._words)
+        self._words.clear()
+        if not self._preformatted:
+            text = " ".join(text.split())
+        if _LINE_BREAK in text:
+            text = _LINE_BREAKS.sub("\n", text)
+        if not text or text.isspace():
+            return
+        if self._level or self._marker or self._links or "~" in text or text[0] == "\n" or text[-1] == "\n":
+            depth = len(self._lists) - 1
+            text = notation.paragraph(
+                text, level=self._level, marker=self._marker, depth=depth, links=self._links
+            )
+            self._marker = ""
+            self._links.clear()
+        self._blocks.append(text)
+
+    def _taken(self, start: int) -> str:
+        """Removes and returns the paragraph's text from its piece number `start` on."""
+        text = "".join(self._words[start:])
+        del self._words[start:]
+        return text
+
+    def _block(self, *_: object) -> Ending:
+        self._flush()
+        return self._flush
+
+    def _space(self) -> Ending:
+        self.data(" ")
+        return lambda: self.data(" ")
+
+    def _hide(self, *_: object) -> Ending:
+        start = len(self._words)
+        self._unseen += 1
+
+        def end() -> None:
+            self._unseen -= 1
+            self._taken(start)
+
+        return end
+
+    def _heading(self, tag: str, _: Attributes) -> Ending:
+        self._flush()
+        self._level = 0 if self._tables and self._tables[-1].header_cells else _HEADINGS[tag]
+
+        def end() -> None:
+            self._flush()
+            self._level = 0
+
+        return end
+
+    def _styled(self, tag: str, _: Attributes) -> Ending:
+        start, flushes = len(self._words), self._flushes
+        style = notation.raised if tag == "sup" else notation.struck
+        return lambda: self.data(style(self._taken(start if flushes == self._flushes else 0)))
+
+    def _verbatim(self, *_: object) -> Ending:
+        self._flush()
+        self._preformatted += 1
+
+        def end() -> None:
+            self._flush()
+            self._preformatted -= 1
+
+        return end
+
+    def _link(self, _: str, attributes: Attributes) -> None:
+        if address := attributes.get("href"):
+            self._links.append(address.strip())
+
+    def _picture(self, _: str, attributes: Attributes) -> None:
+        source = attributes.get("src") or attributes.get("xlink:href") or attributes.get("href", "")
+        mark = ""
+        if inline := _DATA_PICTURE.match(source):
+            with suppress(ValueError):
+                mark = self._draft.picture(binascii.a2b_base64(source[inline.end() :] + "=="))
+        else:
+            mark = self._picture_at(source)
+        if text := f"{attributes.get('alt', '')} {mark}".strip():
+            self.data(f" {text} ")
+
+    def _input(self, _: str, attributes: Attributes) -> None:
+        kind = attributes.get("type", "").lower()
+        if kind in ("checkbox", "radio"):
+            self.data(f" {notation.checkbox('checked' in attributes)}")
+        elif kind not in ("hidden", "password"):
+            self.data(f" {attributes.get('value', '')} ")
+
+    def _select(self, *_: object) -> Ending:
+        options: list[tuple[bool, str]] = []
+        self._options = options
+
+        def end() -> None:
+            shown = [text for chosen, text in options if chosen] or [text for _, text in options[:1]]
+            self.data(f" {', '.join(shown)} ")
+
+        return end
+
+    def _option(self, _: str, attributes: Attributes) -> Ending:
+        start = len(self._words)
+        return lambda: self._options.append(("selected" in attributes, self._taken(start)))
+
+    def _list(self, tag: str, attributes: Attributes) -> Ending:
+        self._flush()
+        style = attributes.get("type", "1") if tag == "ol" else ""
+        self._lists.append(_List(style, whole_number(attributes.get("start"), 1)))
+
+        def end() -> None:
+            self._flush()
+            self._lists.pop()
+
+        return end
+
+    def _item(self, _: str, attributes: Attributes) -> Ending:
+        self._flush()
+        items = self._lists[-1] if self._lists else _List()
+        number = whole_number(attributes.get("value"), items.number)
+        items.number = number + 1
+        self._marker = f"{notation.ordinal(number, items.style)}." if items.style else notation.BULLET
+
+        def end() -> None:
+            self._flush()
+            self._marker = ""
+
+        return end
+
+    def _table(self, *_: object) -> Ending:
+        self._flush()
+        self._marker = ""
+        self._tables.append(_Table(Grid(self._draft), self._blocks))
+        return self._end_table
+
+    def _end_table(self) -> None:
+        self._end_row()
+        self._blocks.append(self._tables.pop().grid.as_table())
+
+    def _row_group(self, tag: str, _: Attributes) -> Ending | None:
+        if not self._tables:
+            return None
+        self._end_row()
+        table = self._tables[-1]
+        table.in_head = tag == "thead"
+        table.grid.end_row_group()
+        return lambda: setattr(table, "in_head", False)
+
+    def _row(self, *_: object) -> Ending:
+        if not self._tables:
+            return self._block()
+        self._end_row()
+        return self._end_row
+
+    def _end_row(self) -> None:
+        self._end_cell()
+        table = self._tables[-1]
+        if table.row is None:
+            return
+        grid = table.grid
+        # A row of header cells far down is a group's label or a total.
+        if grid.header is None and table.header_cells > 1 and table.data_cells == 0:
+            above = (cells for row, cells in grid.rows.items() if row != table.row)
+            grid.header = table.row if all(len(cells) == 1 for cells in above) else None
+        table.row, table.header_cells, table.data_cells = None, 0, 0
+
+    def _cell(self, tag: str, attributes: Attributes) -> Ending:
+        if not self._tables:
+            return self._space()
+        self._end_cell()
+        table = self._tables[-1]
+        if table.row is None:
+            table.row = table.grid.start_row()
+        if tag == "th" or table.in_head:
+            table.header_cells += 1
+        else:
+            table.data_cells += 1
+        table.cell = (1, 1)
+        if attributes:
+            rows, columns = (
+                whole_number(attributes.get("rowspan"), 1),
+                whole_number(attributes.get("colspan"), 1),
+            )
+            table.cell = (min(rows or MAX_ROWSPAN, MAX_ROWSPAN), min(max(columns, 1), MAX_COLSPAN))
+        self._blocks = []
+        return self._end_cell
+
+    def _end_cell(self) -> None:
+        self._flush()
+        table = self._tables[-1]
+        if table.cell:
+            blocks = self._blocks
+            table.grid.append(blocks[0] if len(blocks) == 1 else join_blocks(blocks), *table.cell)
+            table.cell, self._blocks = None, table.outside

@@ -1,0 +1,1 @@
+"""Word processors' documents: docx, doc, odt and RTF."""

@@ -1,0 +1,257 @@
+"""Word 97-2003 documents, as they read with all tracked changes accepted."""
+
+import re
+import struct
+from collections.abc import Iterator
+
+from chunkchef.service.reading.markdown import join_blocks
+
+from chunkchef.service.errors import UnreadableError
+from chunkchef.service.reading import notation
+from chunkchef.service.reading.office import compound_file, officeart
+from chunkchef.service.reading.office.officeart import Record
+from chunkchef.service.reading.open_file import Draft
+from chunkchef.service.reading.types import PASSWORD_PROTECTED
+from chunkchef.service.reading.word import word95
+from chunkchef.service.reading.word.doc_structures import (
+    OUTLINE_LEVEL,
+    TABLE_DEFINITION,
+    Block,
+    Properties,
+    WordFile,
+    number,
+)
+from chunkchef.service.reading.word.list_numbers import BODY_OUTLINE_LEVEL, Role, heading_of
+from chunkchef.service.reading.word.marked_tables import Flow
+
+_ENCRYPTED, _WORD_97 = 0x0100, 0xC0
+_DELETED, _STRUCK, _DOUBLY_STRUCK, _RAISED = 0x0800, 0x0837, 0x2A53, 0x2A48
+_DATA_OFFSET, _IS_FORM_DATA, _SYMBOL, _FONT = 0x6A03, 0x0806, 0x6A09, 0x4A4F
+_IN_TABLE, _TABLE_DEPTH, _ENDS_ROW, _ENDS_INNER_CELL, _ENDS_INNER_ROW = 0x2416, 0x6649, 0x2417, 0x244B, 0x244C
+_LIST, _LIST_DEPTH = 0x460B, 0x260A
+_ON = (b"\x01", b"\x81")
+
+_PICTURE, _CELL_END, _SHAPE = "\x01", "\x07", "\x08"
+_FIELD_START, _FIELD_RESULT, _FIELD_END = "\x13", "\x14", "\x15"
+_PARAGRAPH_END = re.compile("[\r\x07\x0c]")
+_FIELD_MARK = re.compile("[\x13-\x15]")
+_ANCHOR = re.compile("[\x01\x08\x13]")
+_CONTROLS = {**dict.fromkeys(range(32)), 9: "\t", 11: "\n", 14: "\n", 30: "-"}
+_SYMBOL_CODE = re.compile("[\uf000-\uf0ff]")
+_SURROGATE = re.compile("[\ud800-\udfff]")
+
+_SHAPE_ID = 0xF00A
+_ANCHOR_BYTES, _TEXT_BOX_BYTES, _CELL_BYTES = 26, 22, 20
+# Each section has six: two headers, two footers, and the first page's header and footer.
+_MARGINS_A_SECTION, _HEADER_PLACES = 6, (0, 1, 4)
+_NAMED_PICTURE, _FORM_DATA_OFFSET = 0x66, 72
+
+
+def read(draft: Draft) -> None:
+    with compound_file.opened(draft.path, draft.folder) as container:
+        main = container.stream("WordDocument")
+        if number(main, 10) & _ENCRYPTED:
+            raise UnreadableError(PASSWORD_PROTECTED)
+        if number(main, 2) < _WORD_97:
+            draft.add_page(word95.text(main, draft))
+        else:
+            draft.add_page(_Reader(WordFile(main, container), container, draft).text())
+
+
+class _Reader:
+    def __init__(self, file: WordFile, container: compound_file.Compound, draft: Draft) -> None:
+        self._container = container
+        self._file = file
+        self._draft = draft
+        self._lists = file.word_lists()
+        # What each position shows.
+        self._shown = list(file.text)
+        self._links: dict[int, list[str]] = {}
+        self._picture_offsets: dict[int, int] = {}
+        # The folders of embedded objects, by the position of their previews.
+        self._objects: dict[int, str] = {}
+        self._anchors = {
+            at.start: entry[:4] for at, entry in file.listing(Block.SHAPE_ANCHORS, _ANCHOR_BYTES)
+        }
+        # By shape, until it is written. Each listing ends with a spare box.
+        self._boxes = {
+            entry[14:18]: stretch
+            for block in (Block.TEXT_BOXES, Block.MARGIN_TEXT_BOXES)
+            for stretch, entry in file.listing(block, _TEXT_BOX_BYTES)[:-1]
+            if not number(entry, 8)
+        }
+        self._floating = dict(self._floating_shapes())
+        self._hide_field_instructions()
+        for stretch, look in file.character_runs():
+            self._apply(stretch, look)
+
+    def text(self) -> str:
+        file = self._file
+        notes = [
+            (mark.start, stretch)
+            for marks, texts in (
+                (Block.FOOTNOTE_MARKS, Block.FOOTNOTES),
+                (Block.ENDNOTE_MARKS, Block.ENDNOTES),
+            )
+            for (mark, _), (stretch, _) in zip(file.listing(marks, 2), file.listing(texts, 0), strict=False)
+            if self._shown[mark.start]
+        ]
+        for label, (mark, _) in enumerate(notes, 1):
+            self._shown[mark] = notation.note_mark(label)
+        headers: list[str] = []
+        footers: list[str] = []
+        for place, (stretch, _) in enumerate(file.listing(Block.MARGINS, 0)[_MARGINS_A_SECTION:-1]):
+            (headers if place % _MARGINS_A_SECTION in _HEADER_PLACES else footers).append(
+                self._story(stretch)
+            )
+        body = [self._story(file.body)]
+        # Shapes in groups and margins have no anchor in the body.
+        body += map(self._shape, [*self._boxes, *self._floating])
+        body += [notation.note(label, self._story(stretch)) for label, (_, stretch) in enumerate(notes, 1)]
+        body += [
+            notation.comment(self._story(stretch)) for stretch, _ in file.listing(Block.COMMENTS, 0)[:-1]
+        ]
+        return notation.framed(headers, body, footers)
+
+    def _hide_field_instructions(self) -> None:
+        # For each open field: where it starts, or None once its result has begun.
+        starts: list[int | None] = []
+        for mark in _FIELD_MARK.finditer(self._file.text):
+            if mark[0] == _FIELD_START:
+                starts.append(mark.start())
+                continue
+            if starts and (start := starts[-1]) is not None:
+                starts[-1] = None
+                if len(starts) < 2 or starts[-2] is None:
+                    self._links[start] = notation.field_links(self._file.text[start : mark.start()])
+                    self._shown[start + 1 : mark.start()] = [""] * (mark.start() - start - 1)
+            if starts and mark[0] == _FIELD_END:
+                starts.pop()
+
+    def _apply(self, stretch: range, look: Properties) -> None:
+        shown, text, first = self._shown, self._file.text, stretch.start
+        if not stretch:
+            return
+        if look.get(_DELETED) in _ON:
+            shown[first : stretch.stop] = [""] * len(stretch)
+        elif _DATA_OFFSET in look and text[first] == _PICTURE:
+            offset = number(look[_DATA_OFFSET], 0, 4)
+            if look.get(_IS_FORM_DATA) in _ON:
+                shown[first] = _form_field(self._file.data, offset + _FORM_DATA_OFFSET)
+            else:
+                self._picture_offsets |= dict.fromkeys(stretch, offset)
+        elif _DATA_OFFSET in look and text[first] == _FIELD_RESULT:
+            self._objects[first + 1] = f"ObjectPool/_{number(look[_DATA_OFFSET], 0, 4)}/"
+        elif _SYMBOL in look and shown[first] == "(":
+            shown[first] = notation.symbols(chr(number(look[_SYMBOL], 2)), self._file.font(look[_SYMBOL]))
+        elif _FONT in look and _SYMBOL_CODE.match(text, first):
+            font = self._file.font(look[_FONT])
+            shown[first : stretch.stop] = (
+                notation.symbols(letter, font) for letter in shown[first : stretch.stop]
+            )
+        elif look.get(_STRUCK) in _ON or look.get(_DOUBLY_STRUCK) in _ON:
+            for at in stretch:
+                shown[at] = f"~~{shown[at]}~~" if shown[at] >= " " and shown[at].isprintable() else shown[at]
+        elif look.get(_RAISED) == b"\x01":
+            shown[first : stretch.stop] = map(notation.raised, shown[first : stretch.stop])
+
+    def _story(self, stretch: range) -> str:
+        flow, start = Flow(self._draft), stretch.start
+        for mark in _PARAGRAPH_END.finditer(self._file.text, stretch.start, stretch.stop):
+            end = mark.start()
+            if not self._shown[end] and mark[0] != _CELL_END:
+                continue
+            settings = self._file.paragraph_properties(end)
+            depth = number(settings.get(_TABLE_DEPTH, b"")) or int(settings.get(_IN_TABLE) in _ON)
+            is_inner = depth > 1
+            if settings.get(_ENDS_INNER_ROW if is_inner else _ENDS_ROW) in _ON:
+                flow.end_row(depth or 1, *_row_shape(settings.get(TABLE_DEFINITION, b"\0")))
+            else:
+                flow.add(depth, self._paragraph(start, end, settings, in_cell=depth > 0))
+                if depth and (settings.get(_ENDS_INNER_CELL) in _ON if is_inner else mark[0] == _CELL_END):
+                    flow.end_cell(depth)
+            start = end + 1
+        flow.add(0, self._paragraph(start, stretch.stop, {}, in_cell=False))
+        return flow.text()
+
+    def _paragraph(self, start: int, end: int, settings: Properties, *, in_cell: bool) -> list[str]:
+        text = "".join(self._shown[start:end])
+        if not text.isprintable():
+            text = text.translate(_CONTROLS)
+            if _SURROGATE.search(text):
+                text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+        links: list[str] = []
+        anchored: list[str] = []
+        for anchor in _ANCHOR.finditer(self._file.text, start, end):
+            if self._shown[at := anchor.start()]:
+                links += self._links.get(at, ())
+                if anchor[0] == _SHAPE:
+                    anchored.append(self._shape(self._anchors.get(at, b"")))
+                elif at in self._picture_offsets:
+                    anchored.append(self._object(at) or self._inline_picture(self._picture_offsets[at]))
+        role = Role(
+            heading=heading_of(number(settings.get(OUTLINE_LEVEL, bytes([BODY_OUTLINE_LEVEL])))),
+            list_id=str(number(settings[_LIST])) if _LIST in settings else "",
+            depth=number(settings.get(_LIST_DEPTH, b"")),
+        )
+        return [self._lists.paragraph(text, role, links, in_cell=in_cell), *anchored]
+
+    def _object(self, preview: int) -> str:
+        folder = self._objects.get(preview)
+        return self._container.document_in(folder, self._draft) if folder else ""
+
+    def _shape(self, shape_id: bytes) -> str:
+        box, (words, entry) = self._boxes.pop(shape_id, range(0)), self._floating.pop(shape_id, ("", None))
+        picture = officeart.picture(entry, self._draft, self._file.main) if entry else ""
+        return join_blocks([self._story(box), words, picture])
+
+    def _floating_shapes(self) -> Iterator[tuple[bytes, tuple[str, Record | None]]]:
+        """By id, those that show WordArt or a picture."""
+        data, entries = memoryview(self._file.block(Block.DRAWINGS)), list[Record]()
+        # The picture store, then each drawing after a byte that says where it is.
+        while drawing := next(officeart.records(data), None):
+            entries += drawing.descendants(officeart.PICTURE_ENTRY)
+            for shape in drawing.descendants(officeart.SHAPE):
+                if any(shown := (officeart.word_art(shape), officeart.picture_entry(shape, entries))):
+                    yield bytes(next(shape.children(_SHAPE_ID)).body[:4]), shown
+            data = data[8 + len(drawing.body) + 1 :]
+
+    def _inline_picture(self, offset: int) -> str:
+        data = self._file.data
+        start, end = offset + number(data, offset + 4), offset + number(data, offset, 4)
+        if number(data, offset + 6) == _NAMED_PICTURE:
+            start += 1 + number(data, start, 1)
+        entries = Record(0, 0, True, memoryview(data)[start:end]).children(officeart.PICTURE_ENTRY)
+        return join_blocks(officeart.picture(entry, self._draft) for entry in entries)
+
+
+def _row_shape(definition: bytes) -> tuple[tuple[int, ...], list[int]]:
+    """The edges of a row's cells, and the places of those that belong to the cell above."""
+    edges = struct.unpack_from(f"<{min(definition[0] + 1, (len(definition) - 1) // 2)}h", definition, 1)
+    flags = definition[1 + 2 * len(edges) :: _CELL_BYTES]
+    return edges, [place for place, flag in enumerate(flags) if flag >> 5 & 3 == 1]
+
+
+def _form_field(data: bytes, offset: int) -> str:
+    """What a checkbox or a drop-down list shows. Other fields have their value in the text."""
+    flags = number(data, offset)
+    kind, chosen = flags & 3, flags >> 2 & 0x1F
+    if data[offset - 4 : offset] != b"\xff" * 4 or kind not in (
+        notation.FORM_CHECKBOX,
+        notation.FORM_DROP_DOWN,
+    ):
+        return ""
+    offset += 6
+    offset += 4 + 2 * number(data, offset)  # Its name.
+    chosen = number(data, offset) if chosen == notation.FORM_UNSET else chosen
+    if kind == notation.FORM_CHECKBOX:
+        return notation.checkbox(bool(chosen))
+    offset += 2
+    for _ in range(5):  # Its format, two help texts and two macros.
+        offset += 4 + 2 * number(data, offset)
+    if chosen >= number(data, offset + 2):
+        return ""
+    offset += 6
+    for _ in range(chosen):
+        offset += 2 + 2 * number(data, offset)
+    return data[offset + 2 : offset + 2 + 2 * number(data, offset)].decode("utf-16-le", "replace")

@@ -1,0 +1,240 @@
+"""Word documents, as they read with all tracked changes accepted."""
+
+from collections.abc import Iterable, Iterator
+
+from chunkchef.service.reading.markdown import join_blocks
+
+from chunkchef.service.reading import notation
+from chunkchef.service.reading.cells.grid import Grid
+from chunkchef.service.reading.office import drawingml
+from chunkchef.service.reading.office.drawingml import R
+from chunkchef.service.reading.office.package import Element, Package, Part, local_name, whole_number
+from chunkchef.service.reading.open_file import Draft
+from chunkchef.service.reading.word.docx_styles import NO_ROLE, VALUE, Styles, W, setting
+
+_P, _R, _T, _TABLE, _ROW, _CELL = (W + name for name in ("p", "r", "t", "tbl", "tr", "tc"))
+_PARAGRAPH_SETTINGS, _RUN_SETTINGS, _CELL_SETTINGS = W + "pPr", W + "rPr", W + "tcPr"
+_MARKED_STYLES = (W + "strike", W + "dstrike", W + "vertAlign")
+_ALTERNATIVES = "{http://schemas.openxmlformats.org/markup-compatibility/2006}AlternateContent"
+_M = "{http://schemas.openxmlformats.org/officeDocument/2006/math}"
+_MATH_SIGNS = {f"{_M}den": "/", f"{_M}sup": "^", f"{_M}sub": "_", f"{_M}rad": "√"}
+_NOT_SHOWN = frozenset(W + name for name in ("del", "moveFrom", "sdtPr", "sectPr", "rt"))
+_CHARACTERS = {W + "tab": "\t", W + "ptab": "\t", W + "br": "\n", W + "cr": "\n", W + "noBreakHyphen": "-"}
+_NOTE_REFERENCES = {W + "footnoteReference": "footnote", W + "endnoteReference": "endnote"}
+_OFF = ("0", "false", "off", "baseline", "subscript")
+_BODY, _ROW_SETTINGS, _SPAN, _MERGE_DOWN = (W + name for name in ("body", "trPr", "gridSpan", "vMerge"))
+
+# Its column, how many it spans, whether it belongs to the cell above, and its text.
+_Cell = tuple[int, int, bool, str]
+
+
+def read(draft: Draft) -> None:
+    with Package(draft) as package:
+        document = package.main_part()
+        styles = Styles(document)
+        labels: dict[tuple[str, str], int] = {}
+
+        def stories(*kinds: str) -> Iterator[tuple[_Story, Element]]:
+            return ((_Story(part, styles, labels), part.xml()) for part in document.parts(*kinds))
+
+        headers = [story.text(root) for story, root in stories("header")]
+        body = [_Story(document, styles, labels).body()]
+        for story, root in stories("footnotes", "endnotes"):
+            for note in root:
+                # Notes that nothing refers to are separators, or belong to deleted text.
+                if label := labels.get((local_name(note), note.get(f"{W}id", ""))):
+                    body.append(notation.note(label, story.text(note)))
+        body += [
+            notation.comment(story.text(comment)) for story, root in stories("comments") for comment in root
+        ]
+        draft.add_page(
+            notation.framed(headers, body, [story.text(root) for story, root in stories("footer")])
+        )
+
+
+class _Story:
+    """The text of one part: the body, a header, the footnotes."""
+
+    def __init__(self, part: Part, styles: Styles, labels: dict[tuple[str, str], int]) -> None:
+        self._part = part
+        self._styles = styles
+        self._labels = labels
+        self._open_rows = 0
+        self._links: list[str] = []
+        # What is anchored in the paragraph being read: text boxes, pictures, charts.
+        self._anchored: list[str] = []
+
+    def body(self) -> str:
+        """The main part, streamed: as a tree, a long table would take fifteen times its size in memory."""
+        blocks: list[str] = []
+        rows: list[list[_Cell]] = []
+        for element in self._part.package.elements(self._part.name, _ROW, _TABLE, _BODY):
+            table = element.getparent() if element.tag == _ROW else element
+            if element.tag == _BODY:
+                blocks.append(self.text(element))
+            elif table is not None and (body := table.getparent()) is not None and body.tag == _BODY:
+                while body[0] is not table:
+                    blocks.append(self.text(body[:1]))
+                    del body[0]
+                # The parser may be ahead of its events, so only what has ended is taken.
+                ended = table[: table.index(element) + 1] if element is not table else list(table)
+                rows += map(self._cells, _members(ended, _ROW))
+                del table[: len(ended)]
+                if element is table:
+                    blocks.append(self._table(rows))
+                    rows = []
+        return join_blocks(blocks)
+
+    def text(self, container: Iterable[Element]) -> str:
+        blocks: list[str] = []
+        for child in container:
+            tag = child.tag
+            if tag == _P:
+                blocks.append(self._paragraph(child))
+            elif tag == _CELL_SETTINGS or tag in _NOT_SHOWN:
+                continue
+            elif tag == _TABLE:
+                blocks.append(self._table(map(self._cells, _members(child, _ROW))))
+            elif tag == f"{W}altChunk":
+                blocks.append(drawingml.embedded(child, self._part))
+            else:
+                blocks.append(self.text(child[0] if tag == _ALTERNATIVES else child))
+        return blocks[0] if len(blocks) == 1 else join_blocks(blocks)
+
+    def _paragraph(self, paragraph: Element) -> str:
+        outer = self._links, self._anchored
+        links, anchored = self._links, self._anchored = list[str](), list[str]()
+        role, pieces = NO_ROLE, []
+        for child in paragraph:
+            tag = child.tag
+            if tag == _R:
+                pieces.append(self._run(child))
+            elif tag == _PARAGRAPH_SETTINGS:
+                role = self._styles.role(child)
+            else:
+                pieces.append(self._inline(child))
+        self._links, self._anchored = outer
+        text = "".join(pieces)
+        if not text and role.list_id and paragraph.find(f"{W}pPr/{W}rPr/{W}del") is not None:
+            role = NO_ROLE
+        text = self._styles.lists.paragraph(text, role, links, in_cell=self._open_rows > 0)
+        return join_blocks([text, *anchored]) if anchored else text
+
+    def _inline(self, element: Element) -> str:
+        tag = str(element.tag)
+        if tag == _R:
+            return self._run(element)
+        if tag in (_T, f"{_M}t"):
+            return element.text or ""
+        if tag in _NOT_SHOWN:
+            return ""
+        if tag == f"{W}hyperlink":
+            self._links.append(self._part.address(element.get(f"{R}id")))
+        text = "".join(map(self._inline, element[:1] if tag == _ALTERNATIVES else element))
+        if text and (tag in _MATH_SIGNS or tag == f"{_M}num"):
+            return _MATH_SIGNS.get(tag, "") + (text if text.isalnum() else f"({text})")
+        return text
+
+    def _run(self, run: Element) -> str:
+        text, looks = "", None
+        for child in run:
+            tag = child.tag
+            if tag == _T:
+                text += child.text or ""
+            elif tag == _RUN_SETTINGS:
+                looks = child
+            else:
+                text += self._special(child)
+        if looks is not None:
+            if not text.isprintable() and (fonts := looks.find(f"{W}rFonts")) is not None:
+                text = notation.symbols(text, fonts.get(f"{W}ascii", ""))
+            for style in looks.iterchildren(*_MARKED_STYLES):
+                if style.get(VALUE) not in _OFF:
+                    text = notation.raised(text) if style.tag == f"{W}vertAlign" else notation.struck(text)
+        return text
+
+    def _special(self, element: Element) -> str:
+        tag = str(element.tag)
+        if tag in _CHARACTERS:
+            return _CHARACTERS[tag]
+        if tag in _NOTE_REFERENCES:
+            key = (_NOTE_REFERENCES[tag], element.get(f"{W}id", ""))
+            return notation.note_mark(self._labels.setdefault(key, len(self._labels) + 1))
+        match local_name(element):
+            case "instrText":
+                self._links += notation.field_links(element.text or "")
+            case "fldChar":
+                return _form_field(element)
+            case "sym":
+                return notation.symbols(
+                    chr(int(element.get(f"{W}char") or "20", 16)), element.get(f"{W}font", "")
+                )
+            case "ruby":
+                return self._inline(element)
+            case "drawing" | "pict" | "object" | "AlternateContent":
+                self._anchored.append(self._drawing(element))
+        return ""
+
+    def _drawing(self, element: Element) -> str:
+        match local_name(element):
+            case "txbxContent":
+                return self.text(element)
+            case "textpath":
+                return element.get("string", "")
+            case "blip" | "imagedata" | "chart" | "relIds" | "txBody" | "docPr":
+                return drawingml.shape(element, self._part)
+            case "AlternateContent":
+                return next(filter(None, map(self._drawing, element)), "")
+            case "object" if (inner := element.find("{*}OLEObject")) is not None:
+                if text := drawingml.embedded(inner, self._part):
+                    return text
+        return join_blocks(map(self._drawing, element))
+
+    def _cells(self, row: Element) -> list[_Cell]:
+        column, cells = 0, []
+        if (settings := next(row.iterchildren(_ROW_SETTINGS), None)) is not None:
+            if settings.find(f"{W}del") is not None:
+                return []
+            column = whole_number(setting(settings, "gridBefore"))
+        self._open_rows += 1
+        for cell in _members(row, _CELL):
+            columns, is_covered = 1, False
+            for merge in cell[0] if len(cell) else ():
+                if merge.tag == _SPAN:
+                    columns = max(whole_number(merge.get(VALUE)), 1)
+                elif merge.tag == _MERGE_DOWN:
+                    is_covered = merge.get(VALUE) != "restart"
+            cells.append((column, columns, is_covered, self.text(cell)))
+            column += columns
+        self._open_rows -= 1
+        return cells
+
+    def _table(self, rows: Iterable[list[_Cell]]) -> str:
+        grid, covered = Grid(self._part.package.draft), []
+        for number, cells in enumerate(filter(None, rows)):
+            for column, columns, is_covered, text in cells:
+                grid.put(number, column, text, 1, columns)
+                if is_covered:
+                    covered.append((number, column))
+        grid.continue_down(covered)
+        return grid.as_table()
+
+
+def _members(parent: Iterable[Element], tag: str) -> Iterator[Element]:
+    """Rows or cells, also those that a content control wraps."""
+    for child in parent:
+        if child.tag == tag:
+            yield child
+        elif child.tag in (f"{W}sdt", f"{W}sdtContent", f"{W}customXml"):
+            yield from _members(child, tag)
+
+
+def _form_field(field: Element) -> str:
+    if (box := field.find(f"{W}ffData/{W}checkBox")) is not None:
+        state = setting(box, "checked")
+        return notation.checkbox((setting(box, "default") or "0" if state is None else state) not in _OFF)
+    if (choice := field.find(f"{W}ffData/{W}ddList")) is not None:
+        entries = [entry.get(VALUE, "") for entry in choice.iterchildren(f"{W}listEntry")]
+        chosen = whole_number(setting(choice, "result") or setting(choice, "default"))
+        return "".join(entries[chosen : chosen + 1])
+    return ""

@@ -1,0 +1,87 @@
+"""Builds tables the way RTF and binary Word files give them: paragraphs, marks that end cells and rows."""
+
+from bisect import bisect_left
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from chunkchef.service.reading.markdown import join_blocks
+
+from chunkchef.service.reading.cells.grid import Grid
+from chunkchef.service.reading.open_file import Draft
+
+# Edges that are this close, in twentieths of a point, are one column's.
+EDGE_TOLERANCE_TWIPS = 60
+MAX_TABLE_DEPTH = 32
+
+
+class _Row(NamedTuple):
+    texts: list[str]
+    # The left edge of each cell, and the right edge of the last.
+    edges: list[int]
+    # The places of the cells that belong to the cell above.
+    covered: Sequence[int]
+
+
+@dataclass
+class _Table:
+    rows: list[_Row] = field(default_factory=list)
+    cells: list[str] = field(default_factory=list)
+    blocks: list[str] = field(default_factory=list)
+
+
+class Flow:
+    """`depth` is the number of tables that something stands in."""
+
+    def __init__(self, draft: Draft) -> None:
+        self._draft = draft
+        # The text outside all tables, then each open table.
+        self._open = [_Table()]
+
+    def add(self, depth: int, blocks: Iterable[str]) -> None:
+        self._at(depth).blocks.extend(blocks)
+
+    def end_cell(self, depth: int) -> None:
+        table = self._at(depth)
+        table.cells.append(join_blocks(table.blocks))
+        table.blocks = []
+
+    def end_row(self, depth: int, edges: Sequence[int], covered: Sequence[int]) -> None:
+        table = self._at(depth)
+        rising = list(edges[: len(table.cells) + 1]) or [0]
+        while len(rising) <= len(table.cells):
+            rising.append(rising[-1])
+        for place in range(1, len(rising)):
+            rising[place] = max(rising[place], rising[place - 1] + 2 * EDGE_TOLERANCE_TWIPS + 1)
+        table.rows.append(_Row(table.cells, rising, covered))
+        table.cells = []
+
+    def text(self) -> str:
+        return join_blocks(self._at(0).blocks)
+
+    def _at(self, depth: int) -> _Table:
+        if depth + 1 != len(self._open):
+            depth = min(max(depth, 0), MAX_TABLE_DEPTH)
+            self._open += [_Table() for _ in range(depth + 1 - len(self._open))]
+            while len(self._open) > depth + 1:
+                table = self._open.pop()
+                self._open[-1].blocks += [self._written(table.rows), *table.cells, *table.blocks]
+        return self._open[-1]
+
+    def _written(self, rows: Sequence[_Row]) -> str:
+        lefts: list[int] = []
+        for left in sorted({edge for row in rows for edge in row.edges[:-1]}):
+            if not lefts or left - lefts[-1] > EDGE_TOLERANCE_TWIPS:
+                lefts.append(left)
+        is_regular = len({len(row.texts) for row in rows}) == 1
+        grid = Grid(self._draft)
+        covered: list[tuple[int, int]] = []
+        for number, row in enumerate(rows):
+            columns: Sequence[int] = range(len(row.edges))
+            if not is_regular:
+                columns = [bisect_left(lefts, edge - EDGE_TOLERANCE_TWIPS) for edge in row.edges]
+            for text, column, end in zip(row.texts, columns, columns[1:], strict=False):
+                grid.put(number, column, text, 1, end - column)
+            covered += [(number, columns[place]) for place in row.covered if place < len(row.texts)]
+        grid.continue_down(covered)
+        return grid.as_table()

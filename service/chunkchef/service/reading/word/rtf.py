@@ -1,0 +1,263 @@
+"""Rich Text, as it reads with all tracked changes accepted."""
+
+import re
+from collections.abc import Callable
+from copy import copy
+from dataclasses import dataclass, field
+
+from chunkchef.service.reading import notation
+from chunkchef.service.reading.office.metafile import bitmap_file
+from chunkchef.service.reading.open_file import Draft
+from chunkchef.service.reading.web import html
+from chunkchef.service.reading.word.list_numbers import heading_of
+from chunkchef.service.reading.word.marked_tables import Flow
+from chunkchef.service.reading.word.rtf_tokens import CLOSE, OPEN, TEXT, WORD, tokens
+
+_HEAD_BYTES = 1024
+
+_SKIPPED = frozenset(
+    {"fonttbl", "colortbl", "info", "xe", "tc", "txe", "rxe", "nonshppict", "shprslt", "nonesttables", "pn"}
+    | {"ftnsep", "ftnsepc", "aftnsep", "aftnsepc", "sn", "listtable", "revtbl", "filetbl"}
+)
+# Groups that are marked as optional, and that we look into.
+_OPTIONAL = frozenset({"shppict", "shpinst", "nesttableprops", "ud", "do", "shpgrp", "shp"})
+_HEADERS, _FOOTERS = (
+    {f"{margin}{pages}" for pages in ("", "l", "r", "f")} for margin in ("header", "footer")
+)
+_STORIES = frozenset(
+    {*_HEADERS, *_FOOTERS, "footnote", "annotation", "shptxt", "dptxbxtext", "fldinst", "pict", "listtext"}
+    | {"pntext", "stylesheet", "sv", "formfield", "ffl"}
+)
+_HEADING_STYLE = re.compile(r"heading (\d)", re.IGNORECASE)
+
+
+@dataclass
+class _Story:
+    """A flow of text: the body, a header, a note."""
+
+    kind: str
+    flow: Flow
+    words: list[str] = field(default_factory=list)
+    links: list[str] = field(default_factory=list)
+    anchored: list[str] = field(default_factory=list)
+    marker: str = ""
+    # The row's definition, which may come before its cells, after them, or not again.
+    edges: list[int] = field(default_factory=lambda: [0])
+    covered: list[int] = field(default_factory=list)
+
+
+@dataclass
+class _State:
+    story: _Story
+    deleted: bool = False
+    struck: bool = False
+    raised: bool = False
+    style: int = 0
+    level: int = 0
+    list_depth: int = 0
+    table_depth: int = 0
+
+
+def read(draft: Draft) -> None:
+    draft.add_page(markdown(draft.path.read_bytes(), draft))
+
+
+def markdown(data: bytes, draft: Draft) -> str:
+    if b"\\fromhtml" in data[:_HEAD_BYTES]:
+        return html.markdown(_wrapped_html(data), draft)
+    return _Reader(draft).text(data)
+
+
+def _wrapped_html(data: bytes) -> str:
+    """The HTML that Outlook keeps inside a message's RTF."""
+    pieces, hidden, is_optional = [], [False], False
+    for token, word, number in tokens(data):
+        if token == OPEN:
+            hidden.append(hidden[-1])
+        elif token == CLOSE:
+            hidden.pop()
+        elif token == TEXT or word == "par":
+            pieces.append("" if hidden[-1] else word if token == TEXT else "\n")
+        elif word in ("htmlrtf", "htmltag"):
+            hidden[-1] = word == "htmlrtf" and number != 0
+        elif is_optional or word in _SKIPPED or word == "stylesheet":
+            hidden[-1] = True
+        is_optional = token == WORD and word == "*"
+    return "".join(pieces)
+
+
+class _Reader:
+    def __init__(self, draft: Draft) -> None:
+        self._draft = draft
+        self._state = _State(_Story("", Flow(draft)))
+        self._stack: list[_State] = []
+        self._headers: list[str] = []
+        self._footers: list[str] = []
+        self._notes: list[str] = []
+        self._comments: list[str] = []
+        # The settings and the choices of the form field being read.
+        self._form: dict[str, int] = {}
+        self._choices: list[str] = []
+        self._style_levels: dict[int, int] = {}
+        self._actions: dict[str, Callable[[str, int | None], None]] = {
+            **dict.fromkeys(("par", "sect", "page"), lambda *_: self._end_paragraph()),
+            **dict.fromkeys(("cell", "nestcell"), self._end_cell),
+            **dict.fromkeys(("row", "nestrow"), self._end_row),
+            **dict.fromkeys(("trowd", "trleft", "cellx", "clvmrg"), self._define_row),
+            **dict.fromkeys(
+                ("plain", "deleted", "strike", "striked", "super", "sub", "nosupersub"), self._set_look
+            ),
+            **dict.fromkeys(("pard", "intbl", "itap", "s", "outlinelevel", "ilvl"), self._set_paragraph),
+            **dict.fromkeys(_STORIES, self._start_story),
+            **dict.fromkeys(("fftype", "ffres", "ffdefres"), self._set_form),
+            "dibitmap": lambda word, _: setattr(self._state.story, "marker", word),
+        }
+
+    def text(self, data: bytes) -> str:
+        body = self._state.story
+        skipped_depth, is_optional = 0, False
+        for token, word, number in tokens(data):
+            if skipped_depth:
+                skipped_depth += (token == OPEN) - (token == CLOSE)
+                if not skipped_depth:
+                    self._close_group()
+            elif token == WORD:
+                if word in _SKIPPED or (is_optional and word not in _OPTIONAL and word not in _STORIES):
+                    skipped_depth = 1
+                elif word in self._actions:
+                    self._actions[word](word, number)
+            elif token == TEXT:
+                self._write(word)
+            elif token == OPEN:
+                self._stack.append(copy(self._state))
+            else:
+                self._close_group()
+            is_optional = word == "*" and token == WORD
+        return notation.framed(
+            self._headers, [body.flow.text(), *self._notes, *self._comments], self._footers
+        )
+
+    def _write(self, text: str) -> None:
+        state = self._state
+        if state.story.kind == "stylesheet":
+            if named := _HEADING_STYLE.match(text.strip()):
+                self._style_levels[state.style] = int(named[1])
+        elif not state.deleted:
+            text = notation.raised(text) if state.raised else text
+            state.story.words.append(notation.struck(text) if state.struck else text)
+
+    def _set_look(self, word: str, number: int | None) -> None:
+        state = self._state
+        if word == "plain":
+            state.deleted = state.struck = state.raised = False
+        elif word == "deleted":
+            state.deleted = number != 0
+        elif word.startswith("strike"):
+            state.struck = number != 0
+        else:
+            state.raised = word == "super" and number != 0
+
+    def _set_paragraph(self, word: str, number: int | None) -> None:
+        state, value = self._state, max(number or 0, 0)
+        match word:
+            case "pard":
+                state.style = state.level = state.list_depth = state.table_depth = 0
+            case "intbl":
+                state.table_depth = state.table_depth or 1
+            case "itap":
+                state.table_depth = value
+            case "s":
+                state.style = value
+            case "ilvl":
+                state.list_depth = value
+            case "outlinelevel":
+                state.level = heading_of(value)
+
+    def _set_form(self, word: str, number: int | None) -> None:
+        self._form[word] = number or 0
+
+    def _end_form_field(self) -> None:
+        """A checkbox or drop-down list has its value among its settings, not in the text."""
+        kind, chosen = self._form.get("fftype"), self._form.get("ffres", notation.FORM_UNSET)
+        chosen = self._form.get("ffdefres", 0) if chosen == notation.FORM_UNSET else chosen
+        story = next(
+            state.story for state in [self._state, *self._stack[::-1]] if state.story.kind != "fldinst"
+        )
+        story.words += (
+            [notation.checkbox(bool(chosen))]
+            if kind == notation.FORM_CHECKBOX
+            else self._choices[chosen:][:1]
+        )
+        self._form, self._choices = {}, []
+
+    def _start_story(self, word: str, _: int | None) -> None:
+        self._state = _State(_Story(word, Flow(self._draft)), deleted=self._state.deleted)
+
+    def _close_group(self) -> None:
+        story, outer = self._state.story, self._stack.pop()
+        if story is outer.story and self._stack:
+            self._state = outer
+            return
+        self._state.table_depth = 0
+        self._end_paragraph()
+        self._state = outer
+        text, around = story.flow.text(), outer.story
+        if story.kind in _HEADERS:
+            self._headers.append(text)
+        elif story.kind in _FOOTERS:
+            self._footers.append(text)
+        elif story.kind == "footnote" and text:
+            self._notes.append(notation.note(len(self._notes) + 1, text))
+            around.words.append(notation.note_mark(len(self._notes)))
+        elif story.kind == "annotation":
+            self._comments.append(notation.comment(text))
+        elif story.kind == "ffl":
+            self._choices.append(text)
+        elif story.kind == "formfield":
+            self._end_form_field()
+        elif story.kind == "fldinst":
+            around.links += notation.field_links(text)
+        elif story.kind in ("listtext", "pntext"):
+            around.marker = text if any(map(str.isalnum, text)) and text != "o" else text and notation.BULLET
+        elif story.kind in ("shptxt", "dptxbxtext", "sv", "pict"):
+            around.anchored.append(text)
+
+    def _end_paragraph(self, table_depth: int | None = None) -> None:
+        state, story = self._state, self._state.story
+        text = "".join(story.words)
+        if story.kind == "pict":
+            digits = "".join(text.split())
+            data = bytes.fromhex(digits[: len(digits) // 2 * 2])
+            story.flow.add(0, [self._draft.picture(bitmap_file(data) if story.marker else data)])
+            return
+        if story.kind == "sv":
+            # A shape's setting, which is no text but may be a picture.
+            text = ""
+        level = state.level or self._style_levels.get(state.style, 0)
+        text = notation.paragraph(
+            text, level=level, marker=story.marker, depth=state.list_depth, links=story.links
+        )
+        story.flow.add(state.table_depth if table_depth is None else table_depth, [text, *story.anchored])
+        story.words, story.links, story.anchored, story.marker = [], [], [], ""
+
+    def _table_of(self, word: str) -> int:
+        return max(self._state.table_depth, 2) if word.startswith("nest") else 1
+
+    def _end_cell(self, word: str, _: int | None) -> None:
+        self._end_paragraph(self._table_of(word))
+        self._state.story.flow.end_cell(self._table_of(word))
+
+    def _define_row(self, word: str, number: int | None) -> None:
+        story = self._state.story
+        if word == "trowd":
+            story.edges, story.covered = [0], []
+        elif word == "trleft":
+            story.edges[0] = number or 0
+        elif word == "cellx":
+            story.edges.append(number or 0)
+        else:
+            story.covered.append(len(story.edges) - 1)
+
+    def _end_row(self, word: str, _: int | None) -> None:
+        story = self._state.story
+        story.flow.end_row(self._table_of(word), story.edges, story.covered)
