@@ -35,11 +35,11 @@ def read(path: Path, name: str, options: ReadOptions, pages: range | None = None
         from chunkchef.service.reading.pictures import read_picture
 
         return read_picture(path, options)
-    from chunkchef.service.reading.open_file import READERS, Draft
+    from chunkchef.service.reading.open_file import READERS, OpenFile
 
     if file_type not in READERS:
         raise UnreadableError(_REFUSALS.get(file_type, f"the file is a {file_type} archive, not a document"))
-    return Draft(path, name, file_type, options.limits).read(ocr_always=options.ocr_always)
+    return OpenFile(path, name, file_type, options.limits).read(ocr_always=options.ocr_always)
 
 
 def recognize(path: Path, need: OcrNeed, limits: Limits) -> Recognized:

@@ -1,21 +1,20 @@
-"""A reading while it is being written, with the rules that all these formats share."""
+"""A file while it is being read: where it is, its limits, and the pages and pictures found so far."""
 
 import hashlib
 import io
 from importlib import import_module
 from pathlib import Path
 
-from chunkchef.service.reading.markdown import join_blocks
 from msgspec.structs import replace
 
-from chunkchef.service.documents import Page, Picture, TextFormat
+from chunkchef.service.documents import Block, Page, Picture, TextFormat
 from chunkchef.service.errors import ChunkChefError, UnreadableError
 from chunkchef.service.filetypes import FileType, detect
 from chunkchef.service.limits import Limits
-from chunkchef.service.reading.assembly import picture_mark
+from chunkchef.service.reading.picture_text import picture_mark
 from chunkchef.service.reading.types import OcrNeed, Reading
 
-# Modules of this package, each with a `read(draft)`.
+# Modules of this package, each with a `read(opened)`.
 READERS = {
     FileType.DOCX: "word.docx",
     FileType.DOC: "word.doc",
@@ -41,7 +40,7 @@ MIN_PICTURE_SIDE_PX = 24
 MIN_PICTURE_LENGTH_PX = 260
 
 
-class Draft:
+class OpenFile:
     def __init__(self, path: Path, name: str, file_type: FileType, limits: Limits, depth: int = 0) -> None:
         self.path = path
         # Where the document is within a binary Office file that embeds it.
@@ -84,10 +83,10 @@ class Draft:
         """Call before writing out what a file only describes, such as a row repeated a million times."""
         self.limits.check("max_file_bytes", self._text_size + size, "too many bytes of text when written out")
 
-    def add_page(self, text: str, error: str = "") -> None:
+    def add_page(self, blocks: list[Block], error: str = "") -> None:
         self.expect_pages(len(self._pages) + 1)
-        self._text_size += len(text)
-        self._pages.append(Page(number=len(self._pages) + 1, text=text, error=error))
+        self._text_size += sum(len(cell) for block in blocks for row in block.rows for cell in row.cells)
+        self._pages.append(Page(number=len(self._pages) + 1, blocks=blocks, error=error))
 
     def picture(self, data: bytes) -> str:
         """What stands for a picture in the page being written: its mark, or "" if it can hold no text."""
@@ -96,28 +95,28 @@ class Draft:
             self._pictures[key] = self._new_picture(key, data)
         return self._pictures[key]
 
-    def embedded(self, data: bytes, name: str) -> str:
-        """The text of a document inside this one, such as a worksheet in a letter."""
+    def embedded(self, data: bytes, name: str) -> list[Block]:
+        """The blocks of a document inside this one, such as a worksheet in a letter."""
         import tempfile
 
         with tempfile.NamedTemporaryFile() as file:
             file.write(data)
             file.flush()
             path = Path(file.name)
-            return self.inner_text(path, name, detect(path, name))
+            return self.inner_blocks(path, name, detect(path, name))
 
-    def inner_text(self, path: Path, name: str, file_type: FileType, folder: str = "") -> str:
+    def inner_blocks(self, path: Path, name: str, file_type: FileType, folder: str = "") -> list[Block]:
         self.limits.check("max_archive_depth", self._depth + 1, "documents are nested too deeply")
         if file_type not in READERS:
             self.warnings.append(f"the embedded object {name} ({file_type}) was not read")
-            return ""
-        inner = Draft(path, name, file_type, self.limits, self._depth + 1)
+            return []
+        inner = OpenFile(path, name, file_type, self.limits, self._depth + 1)
         inner.folder, inner._text_size = folder, self._text_size
         try:
             reading = inner.read()
         except UnreadableError as error:
             self.warnings.append(f"the embedded object {name} was not read: {error}")
-            return ""
+            return []
         self._text_size = inner._text_size
         self.warnings += [
             *reading.warnings,
@@ -125,13 +124,13 @@ class Draft:
         ]
         for need in reading.needs:
             self._needs.setdefault(need.key, replace(need, page=len(self._pages) + 1))
-        return join_blocks(page.text for page in reading.pages)
+        return [block for page in reading.pages for block in page.blocks]
 
     def _new_picture(self, key: str, data: bytes) -> str:
         from chunkchef.service.reading.office import metafile
 
         if drawing := metafile.contents(data):
-            return join_blocks([drawing.text, *map(self.picture, drawing.bitmaps)])
+            return "\n\n".join(filter(None, [drawing.text, *map(self.picture, drawing.bitmaps)]))
         media_type = _media_type_if_large(data)
         if not media_type:
             return ""

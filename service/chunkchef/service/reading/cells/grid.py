@@ -8,7 +8,7 @@ from typing import NamedTuple
 from chunkchef.service.reading.markdown import join_blocks
 
 from chunkchef.service.reading.cells.tables import Kind, kind_of, write_tables
-from chunkchef.service.reading.open_file import Draft
+from chunkchef.service.reading.open_file import OpenFile
 
 # A cell with more than this holds a part of the page, not a value.
 MAX_VALUE_CHARS = 1_500
@@ -26,12 +26,12 @@ class Merge(NamedTuple):
 
 
 class Grid:
-    def __init__(self, draft: Draft) -> None:
+    def __init__(self, opened: OpenFile) -> None:
         # Only cells that have text, which is trimmed.
         self.rows: dict[int, dict[int, str]] = {}
         self.merges: list[Merge] = []
         self.header: int | None = None
-        self._draft = draft
+        self._opened = opened
         self._copied_bytes = 0
         self._row = -1
         self._column = 0
@@ -54,7 +54,7 @@ class Grid:
 
     def _expect_copies(self, count: int, characters: int) -> None:
         self._copied_bytes += count * (characters + CELL_BYTES)
-        self._draft.expect_text(self._copied_bytes)
+        self._opened.expect_text(self._copied_bytes)
 
     def start_row(self) -> int:
         self._row += 1
@@ -140,7 +140,7 @@ class Grid:
         sparse = [self.rows[number] for number in numbers]
         columns = sorted(set().union(*sparse))
         characters = sum(map(len, chain.from_iterable(map(dict.values, sparse))))
-        self._draft.expect_text(len(sparse) * len(columns) + characters)
+        self._opened.expect_text(len(sparse) * len(columns) + characters)
         rows: list[list[str]] = []
         places: dict[int, int] = {}
         blanks = repeat("")

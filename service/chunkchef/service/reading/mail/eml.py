@@ -11,7 +11,7 @@ from typing import cast
 from chunkchef.service.reading.markdown import join_blocks
 
 from chunkchef.service.reading.mail.mail_page import SHOWN_HEADERS, fullest, mail_text
-from chunkchef.service.reading.open_file import Draft
+from chunkchef.service.reading.open_file import OpenFile
 from chunkchef.service.reading.text.decoding import decode, unix_lines
 from chunkchef.service.reading.web import html
 
@@ -23,14 +23,14 @@ _SOFT_BREAK = re.compile(r"(?<!^--) \n(?=[^\n>])", re.MULTILINE)
 _HEADERS = HeaderRegistry(use_default_map=False)
 
 
-def read(draft: Draft) -> None:
-    message = email.message_from_bytes(draft.path.read_bytes().removeprefix(codecs.BOM_UTF8).lstrip())
+def read(opened: OpenFile) -> None:
+    message = email.message_from_bytes(opened.path.read_bytes().removeprefix(codecs.BOM_UTF8).lstrip())
     raw = [(name.lower(), value) for name, value in message.raw_items()]
     headers = {
         shown: ", ".join(_header(value) for name, value in raw if name == shown.lower())
         for shown in SHOWN_HEADERS
     }
-    draft.add_page(mail_text(headers, _attachments(message), _body(message, draft)))
+    opened.add_page(mail_text(headers, _attachments(message), _body(message, opened)))
 
 
 def _header(raw: str) -> str:
@@ -58,9 +58,9 @@ def _attachments(part: Message) -> Iterator[str]:
         yield from _attachments(child)
 
 
-def _body(part: Message, draft: Draft) -> str:
+def _body(part: Message, opened: OpenFile) -> str:
     if children := _parts(part):
-        bodies = [_body(child, draft) for child in children]
+        bodies = [_body(child, opened) for child in children]
         if part.get_content_subtype() != "alternative":
             return join_blocks(bodies)
         # The richest alternative comes last.
@@ -75,7 +75,7 @@ def _body(part: Message, draft: Draft) -> str:
         return ""
     text = _text(part)
     if part.get_content_subtype() == "html":
-        return html.markdown(text, draft)
+        return html.markdown(text, opened)
     if str(part.get_param("format")).lower() == "flowed":
         text = _SOFT_BREAK.sub("" if str(part.get_param("delsp")).lower() == "yes" else " ", text)
     return text.strip("\n")

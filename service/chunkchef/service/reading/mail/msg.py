@@ -9,7 +9,7 @@ from compressed_rtf.compressed_rtf import decompress
 
 from chunkchef.service.reading.mail.mail_page import fullest, mail_text
 from chunkchef.service.reading.office import compound_file
-from chunkchef.service.reading.open_file import Draft
+from chunkchef.service.reading.open_file import OpenFile
 from chunkchef.service.reading.text.decoding import decode, unix_lines
 from chunkchef.service.reading.web import html
 from chunkchef.service.reading.word import rtf
@@ -57,8 +57,8 @@ class _Properties:
         return f"{name} <{address}>" if name and address and address not in name else name or address
 
 
-def read(draft: Draft) -> None:
-    with compound_file.opened(draft.path) as container:
+def read(opened: OpenFile) -> None:
+    with compound_file.opened(opened.path) as container:
         message = _Properties(container)
 
         def children(prefix: str) -> list[_Properties]:
@@ -79,17 +79,17 @@ def read(draft: Draft) -> None:
         if ticks := message.numbers.get(_SENT) or message.numbers.get(_RECEIVED):
             headers["Date"] = format_datetime(_TICKS_START + timedelta(microseconds=ticks // 10))
         names = [attachment.text(*_FILE_NAMES) for attachment in children("__attach_")]
-        body = fullest(_rich_body(message, draft), message.text(_BODY))
-        draft.add_page(mail_text(headers, filter(None, names), body))
+        body = fullest(_rich_body(message, opened), message.text(_BODY))
+        opened.add_page(mail_text(headers, filter(None, names), body))
 
 
-def _rich_body(message: _Properties, draft: Draft) -> str:
+def _rich_body(message: _Properties, opened: OpenFile) -> str:
     if page := _decoded(message.data(_HTML_BODY), message.number(_BODY_CODE_PAGE)) or message.text(
         _HTML_BODY
     ):
-        return html.markdown(page, draft)
+        return html.markdown(page, opened)
     packed = message.data(_RTF_BODY)
-    return rtf.markdown(decompress(packed), draft) if packed else ""  # type: ignore[no-untyped-call]
+    return rtf.markdown(decompress(packed), opened) if packed else ""  # type: ignore[no-untyped-call]
 
 
 def _decoded(data: bytes, code_page: int) -> str:

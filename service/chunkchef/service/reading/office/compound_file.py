@@ -8,7 +8,7 @@ from typing import Any
 import olefile
 
 from chunkchef.service.filetypes import compound_type
-from chunkchef.service.reading.open_file import Draft
+from chunkchef.service.reading.open_file import OpenFile
 
 
 class Compound:
@@ -31,13 +31,13 @@ class Compound:
     def folders(self, prefix: str) -> list[str]:
         return sorted(entry.name for entry in self._container.root.kids if entry.name.startswith(prefix))
 
-    def document_in(self, folder: str, draft: Draft) -> str:
+    def document_in(self, folder: str, opened: OpenFile) -> str:
         """The text of an embedded object, which has a folder of streams instead of a file."""
         name = folder.rstrip("/")
         if package := self.stream(f"{folder}Package"):
-            return draft.embedded(package, name)
+            return opened.embedded(package, name)
         file_type = compound_type(lambda stream: self.has(folder + stream))
-        return draft.inner_text(draft.path, name, file_type, self._folder + folder)
+        return opened.inner_text(opened.path, name, file_type, self._folder + folder)
 
 
 @contextmanager

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from chunkchef.service.reading.office.metafile import bitmap_file
-from chunkchef.service.reading.open_file import Draft
+from chunkchef.service.reading.open_file import OpenFile
 
 SHAPE, PICTURE_ENTRY = 0xF004, 0xF007
 _PICTURE_OPTION, _WORD_ART_OPTION, _HAS_DATA = 0x104, 0xC0, 0x8000
@@ -73,16 +73,16 @@ def picture_entry(shape: Record, store: Sequence[Record]) -> Record | None:
     return store[number - 1] if 0 < number <= len(store) else None
 
 
-def unpacked(data: memoryview, size: int, draft: Draft) -> bytes:
-    draft.limits.check("max_file_bytes", size, "too many bytes in a picture or object")
+def unpacked(data: memoryview, size: int, opened: OpenFile) -> bytes:
+    opened.limits.check("max_file_bytes", size, "too many bytes in a picture or object")
     try:
         return zlib.decompressobj().decompress(data, size or 1)
     except zlib.error:
-        draft.warnings.append("a damaged picture or embedded object was not read")
+        opened.warnings.append("a damaged picture or embedded object was not read")
         return b""
 
 
-def picture(entry: Record, draft: Draft, stream: bytes = b"") -> str:
+def picture(entry: Record, opened: OpenFile, stream: bytes = b"") -> str:
     """What stands for the picture of a store's entry, which holds it or points into `stream`."""
     inside = (
         entry.body[_ENTRY_BYTES + entry.body[33] :] if len(entry.body) >= _ENTRY_BYTES else entry.body[:0]
@@ -94,7 +94,7 @@ def picture(entry: Record, draft: Draft, stream: bytes = b"") -> str:
     if blip.kind in _METAFILES:
         size = int.from_bytes(data[:4], "little")
         is_packed, data = data[_METAFILE_HEADER_BYTES - 2] == 0, data[_METAFILE_HEADER_BYTES:]
-        return draft.picture(unpacked(data, size, draft) if is_packed else bytes(data))
+        return opened.picture(unpacked(data, size, opened) if is_packed else bytes(data))
     if blip.kind == _BITMAP:
-        return draft.picture(bitmap_file(bytes(data[1:])))
-    return draft.picture(bytes(data[1:])) if blip.kind in _PICTURE_FILES else ""
+        return opened.picture(bitmap_file(bytes(data[1:])))
+    return opened.picture(bytes(data[1:])) if blip.kind in _PICTURE_FILES else ""

@@ -10,7 +10,7 @@ from lxml import etree
 
 from chunkchef.service.errors import UnreadableError
 from chunkchef.service.limits import MIB
-from chunkchef.service.reading.open_file import Draft
+from chunkchef.service.reading.open_file import OpenFile
 from chunkchef.service.reading.types import PASSWORD_PROTECTED
 
 Element = etree._Element
@@ -37,9 +37,9 @@ class Relation(NamedTuple):
 
 
 class Package:
-    def __init__(self, draft: Draft) -> None:
-        self.draft = draft
-        self._archive = zipfile.ZipFile(draft.path)
+    def __init__(self, opened: OpenFile) -> None:
+        self.opened = opened
+        self._archive = zipfile.ZipFile(opened.path)
         self._members = {info.filename.replace("\\", "/").lower(): info for info in self._archive.infolist()}
         self._unpacked_bytes = 0
         self._pictures: dict[str, str] = {}
@@ -59,7 +59,7 @@ class Package:
         if info.flag_bits & _ENCRYPTED_FLAG:
             raise UnreadableError(PASSWORD_PROTECTED)
         self._unpacked_bytes += info.file_size
-        self.draft.limits.check("max_job_bytes", self._unpacked_bytes, "too many bytes when unpacked")
+        self.opened.limits.check("max_job_bytes", self._unpacked_bytes, "too many bytes when unpacked")
         if info.file_size > max(RATIO_FREE_BYTES, info.compress_size * MAX_PACKING_RATIO):
             raise UnreadableError(
                 f"the file is a zip bomb: {name} unpacks to over {MAX_PACKING_RATIO} times its size"
@@ -67,7 +67,7 @@ class Package:
         return self._archive.open(info)
 
     def read(self, name: str) -> bytes:
-        self.draft.limits.check("max_file_bytes", self._member(name).file_size, f"too many bytes in {name}")
+        self.opened.limits.check("max_file_bytes", self._member(name).file_size, f"too many bytes in {name}")
         with self.open(name) as stream:
             return stream.read()
 
@@ -87,7 +87,7 @@ class Package:
 
     def picture(self, name: str) -> str:
         if name not in self._pictures:
-            self._pictures[name] = self.draft.picture(self.read(name)) if name in self else ""
+            self._pictures[name] = self.opened.picture(self.read(name)) if name in self else ""
         return self._pictures[name]
 
     def relations(self, part: str) -> dict[str, Relation]:

@@ -14,7 +14,7 @@ from chunkchef.service.reading.cells.tables import (
     kind_of,
     write_tables,
 )
-from chunkchef.service.reading.open_file import Draft
+from chunkchef.service.reading.open_file import OpenFile
 
 # Of two that fit equally, the earlier wins: the later is more likely to be a part of the values.
 SEPARATORS = "\t;|,"
@@ -34,7 +34,7 @@ _TEXT_FORMULA = re.compile(r'="([^"]*)"')
 csv.field_size_limit(2**31 - 1)
 
 
-def as_tables(text: str, draft: Draft, *, named: bool) -> str:
+def as_tables(text: str, opened: OpenFile, *, named: bool) -> str:
     """Markdown, or "" if `text` is no table. If its name says that it is one, less proof is needed."""
     if declaration := _DECLARATION.match(text):
         separator, text = declaration[1], text[declaration.end() :]
@@ -49,7 +49,7 @@ def as_tables(text: str, draft: Draft, *, named: bool) -> str:
         rows = [
             [match[1] if (match := _TEXT_FORMULA.fullmatch(cell)) else cell for cell in row] for row in rows
         ]
-    draft.expect_text(len(rows) * max(map(len, rows), default=0))
+    opened.expect_text(len(rows) * max(map(len, rows), default=0))
     return write_tables(rows)
 
 

@@ -3,17 +3,17 @@
 from chunkchef.service.reading.cells.grid import Grid
 from chunkchef.service.reading.office.opendocument import CONTENT, OFFICE, ROW, STYLE, TABLE, Content
 from chunkchef.service.reading.office.package import Package
-from chunkchef.service.reading.open_file import Draft
+from chunkchef.service.reading.open_file import OpenFile
 from chunkchef.service.reading.sheets.sheet_page import cell_comment, sheet_text
 
 _STYLES, _SHEET = f"{OFFICE}automatic-styles", f"{TABLE}table"
 
 
-def read(draft: Draft) -> None:
-    with Package(draft) as package:
+def read(opened: OpenFile) -> None:
+    with Package(opened) as package:
         content = Content(package, in_sheet=True)
         masters: dict[str | None, str] = {}
-        grid, number = Grid(draft), 0
+        grid, number = Grid(opened), 0
         extras: list[str] = []
         for element in package.elements(CONTENT, ROW, _SHEET, _STYLES):
             if element.tag == ROW:
@@ -33,6 +33,6 @@ def read(draft: Draft) -> None:
                 extras.append(content.text(element.iterchildren(f"{TABLE}shapes")))
                 master = masters.get(element.get(f"{TABLE}style-name"), "")
                 margins = content.margins("header", master), content.margins("footer", master)
-                draft.add_page(sheet_text(element.get(f"{TABLE}name", ""), grid, extras, *margins))
-                grid, number, extras = Grid(draft), 0, []
+                opened.add_page(sheet_text(element.get(f"{TABLE}name", ""), grid, extras, *margins))
+                grid, number, extras = Grid(opened), 0, []
             element.clear()

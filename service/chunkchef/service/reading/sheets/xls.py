@@ -14,7 +14,7 @@ from chunkchef.service.errors import UnreadableError
 from chunkchef.service.reading.cells.grid import Grid, Merge
 from chunkchef.service.reading.office import compound_file, officeart
 from chunkchef.service.reading.office.number_formats import BUILT_IN_CODES, Formatter, formatter, general
-from chunkchef.service.reading.open_file import Draft
+from chunkchef.service.reading.open_file import OpenFile
 from chunkchef.service.reading.sheets.sheet_page import cell_comment, printed_margin, sheet_text
 from chunkchef.service.reading.types import PASSWORD_PROTECTED
 
@@ -34,13 +34,13 @@ _EXCEL_5, _EXCEL_97 = 50, 80
 _Records = list[tuple[int, list[bytes]]]
 
 
-def read(draft: Draft) -> None:
-    stream = _workbook_stream(draft)
+def read(opened: OpenFile) -> None:
+    stream = _workbook_stream(opened)
     shared = _records(stream, 0)
     if _bodies(shared, _PASSWORD):
         raise UnreadableError(PASSWORD_PROTECTED)
     entries = [entry for entry in _bodies(shared, _SHEET) if entry[5] in (_WORKSHEET, _CHART)]
-    draft.expect_pages(len(entries))
+    opened.expect_pages(len(entries))
     parts = [_records(stream, int.from_bytes(entry[:4], "little")) for entry in entries]
     book = xlrd.open_workbook(  # type: ignore[no-untyped-call]
         file_contents=bytes(stream),
@@ -58,27 +58,27 @@ def read(draft: Draft) -> None:
     for place, kind in enumerate(kinds):
         if kind == _WORKSHEET:
             sheet = book.sheet_by_index(index := next(sheets))
-            name, grid = sheet.name, _grid(sheet, formatters, draft)
+            name, grid = sheet.name, _grid(sheet, formatters, opened)
             book.unload_sheet(index)
         else:
-            name, grid = _string(entries[place][7:], book), Grid(draft)
+            name, grid = _string(entries[place][7:], book), Grid(opened)
         own = parts[place] if parts else shared
         shapes = (shape for root in _joined(own, _DRAWING) for shape in root.descendants(officeart.SHAPE))
         shown = filter(None, (officeart.picture_entry(shape, pictures) for shape in shapes))
-        extras = [*_remarks(own, grid, book), *(officeart.picture(entry, draft) for entry in shown)]
+        extras = [*_remarks(own, grid, book), *(officeart.picture(entry, opened) for entry in shown)]
         skipped = 2 if book.biff_version >= _EXCEL_97 else 1
         headers, footers = (
             [printed_margin(_string(body[skipped:], book)) for body in _bodies(own, margin)]
             for margin in (_HEADER, _FOOTER)
         )
-        draft.add_page(sheet_text(name, grid, extras, headers, footers))
+        opened.add_page(sheet_text(name, grid, extras, headers, footers))
 
 
-def _workbook_stream(draft: Draft) -> bytearray:
+def _workbook_stream(opened: OpenFile) -> bytearray:
     """The oldest files, and those of some exporters, have no container around it."""
-    if not olefile.isOleFile(str(draft.path)):  # type: ignore[no-untyped-call]
-        return bytearray(draft.path.read_bytes())
-    with compound_file.opened(draft.path, draft.folder) as container:
+    if not olefile.isOleFile(str(opened.path)):  # type: ignore[no-untyped-call]
+        return bytearray(opened.path.read_bytes())
+    with compound_file.opened(opened.path, opened.folder) as container:
         return bytearray(container.stream("Workbook") or container.stream("Book"))
 
 
@@ -93,8 +93,8 @@ def _formatters(book: Any, shared: _Records) -> list[Formatter]:
     return [formatter(codes.get(style.format_key, ""), bool(book.datemode)) for style in book.xf_list]
 
 
-def _grid(sheet: Any, formatters: Sequence[Formatter], draft: Draft) -> Grid:
-    grid = Grid(draft)
+def _grid(sheet: Any, formatters: Sequence[Formatter], opened: OpenFile) -> Grid:
+    grid = Grid(opened)
     for row in range(sheet.nrows):
         for column, (kind, value) in enumerate(zip(sheet.row_types(row), sheet.row_values(row), strict=True)):
             if kind == biffh.XL_CELL_TEXT:

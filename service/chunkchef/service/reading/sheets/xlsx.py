@@ -13,7 +13,7 @@ from chunkchef.service.reading.office import drawingml
 from chunkchef.service.reading.office.drawingml import R
 from chunkchef.service.reading.office.number_formats import BUILT_IN_CODES, Formatter, formatter
 from chunkchef.service.reading.office.package import Package, Part, parse_xml, refuse_entities, whole_number
-from chunkchef.service.reading.open_file import Draft
+from chunkchef.service.reading.open_file import OpenFile
 from chunkchef.service.reading.sheets.sheet_page import cell_comment, printed_margin, sheet_text
 from chunkchef.service.reading.sheets.xlsx_cells import SheetData, place_of, text_of, unescaped
 from chunkchef.service.reading.text.decoding import decode
@@ -26,14 +26,14 @@ _SHARED_STRING = re.compile(
 _PAGE_KINDS = ("odd", "even", "first")
 
 
-def read(draft: Draft) -> None:
-    with Package(draft) as package:
+def read(opened: OpenFile) -> None:
+    with Package(opened) as package:
         workbook = package.main_part()
         if workbook.name.endswith(".bin"):
             raise UnreadableError("binary workbooks (xlsb) cannot be read; save the file as xlsx")
         root = workbook.xml()
         sheets = root.findall("{*}sheets/{*}sheet")
-        draft.expect_pages(len(sheets))
+        opened.expect_pages(len(sheets))
         from_1904 = any(
             entry.get("date1904") in ("1", "true") for entry in root.iterchildren("{*}workbookPr")
         )
@@ -41,13 +41,13 @@ def read(draft: Draft) -> None:
         for sheet in sheets:
             name = sheet.get("name", "")
             if target := workbook.target(sheet.get(f"{R}id")):
-                draft.add_page(_sheet(name, Part(package, target), data))
+                opened.add_page(_sheet(name, Part(package, target), data))
             else:
-                draft.add_page(
+                opened.add_page(
                     "", f"the sheet {name} is missing from the file" if sheet.get(f"{R}id") else ""
                 )
         if data.has_uncalculated:
-            draft.warnings.append(
+            opened.warnings.append(
                 "some formulas have never been calculated and are given as written; "
                 "open and save the file in a spreadsheet to get their values"
             )
@@ -74,7 +74,7 @@ def _formatters(workbook: Part, from_1904: bool) -> Iterator[Formatter]:
 
 
 def _sheet(name: str, part: Part, data: SheetData) -> str:
-    grid = Grid(part.package.draft)
+    grid = Grid(part.package.opened)
     with part.package.open(part.name) as stream:
         root = parse_xml(data.read(stream, grid))
     if root.find("{*}sheetData/{*}row") is not None:

@@ -5,18 +5,18 @@ from chunkchef.service.reading.markdown import heading, join_blocks
 from chunkchef.service.reading import notation
 from chunkchef.service.reading.office.opendocument import CONTENT, DRAW, PRESENTATION, Content
 from chunkchef.service.reading.office.package import Package
-from chunkchef.service.reading.open_file import Draft
+from chunkchef.service.reading.open_file import OpenFile
 
 _MARGINS = ("header", "footer")
 
 
-def read(draft: Draft) -> None:
-    with Package(draft) as package:
+def read(opened: OpenFile) -> None:
+    with Package(opened) as package:
         content = Content(package)
         root = package.xml(CONTENT)
         content.learn_styles(root)
         slides = list(root.iter(f"{DRAW}page"))
-        draft.expect_pages(len(slides))
+        opened.expect_pages(len(slides))
         margins = {
             entry.get(f"{PRESENTATION}name", ""): entry.text or ""
             for entry in root.iter(*(f"{PRESENTATION}{margin}-decl" for margin in _MARGINS))
@@ -29,4 +29,4 @@ def read(draft: Draft) -> None:
                 *(margins.get(slide.get(f"{PRESENTATION}use-{margin}-name", ""), "") for margin in _MARGINS),
                 notation.speaker_notes(content.text(slide.iterfind(f"{PRESENTATION}notes/*"))),
             ]
-            draft.add_page(join_blocks([*blocks, *content.remarks()]))
+            opened.add_page(join_blocks([*blocks, *content.remarks()]))

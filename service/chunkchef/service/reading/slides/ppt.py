@@ -12,7 +12,7 @@ from chunkchef.service.reading import notation
 from chunkchef.service.reading.cells.grid import Grid
 from chunkchef.service.reading.office import compound_file, officeart
 from chunkchef.service.reading.office.officeart import SHAPE, Record, records
-from chunkchef.service.reading.open_file import Draft
+from chunkchef.service.reading.open_file import OpenFile
 from chunkchef.service.reading.types import PASSWORD_PROTECTED
 
 _ENCRYPTED_TOKEN = b"\xdf\xc4\xd1\xf3"
@@ -44,8 +44,8 @@ class _Entry(NamedTuple):
     texts: list[str]
 
 
-def read(draft: Draft) -> None:
-    with compound_file.opened(draft.path, draft.folder) as container:
+def read(opened: OpenFile) -> None:
+    with compound_file.opened(opened.path, opened.folder) as container:
         folder = _DUAL_FOLDER if container.has(f"{_DUAL_FOLDER}{_DOCUMENT}") else ""
         user = container.stream(f"{folder}Current User")
         if user[12:16] == _ENCRYPTED_TOKEN:
@@ -56,13 +56,13 @@ def read(draft: Draft) -> None:
         pictures = container.stream(f"{folder}Pictures")
     # An embedded presentation does not say where its last save is.
     last_save = int.from_bytes(user[16:20], "little") or stream.rfind(_SAVE_HEADER)
-    _Presentation(stream, last_save, pictures, draft).write()
+    _Presentation(stream, last_save, pictures, opened).write()
 
 
 class _Presentation:
-    def __init__(self, stream: bytes, last_save: int, pictures: bytes, draft: Draft) -> None:
+    def __init__(self, stream: bytes, last_save: int, pictures: bytes, opened: OpenFile) -> None:
         self._stream = stream
-        self._draft = draft
+        self._opened = opened
         self._picture_stream = pictures
         self._offsets = self._directory(last_save)
         self._document = self._stored(self._at(last_save).number(16))
@@ -72,7 +72,7 @@ class _Presentation:
 
     def write(self) -> None:
         slides = self._entries(_SLIDES)
-        self._draft.expect_pages(len(slides))
+        self._opened.expect_pages(len(slides))
         notes = {entry.slide_id: entry for entry in self._entries(_NOTES)}
         masters = {entry.slide_id: entry for entry in self._entries(_MASTERS)}
         shared = _margins(self._document)
@@ -89,7 +89,7 @@ class _Presentation:
                         join_blocks(self._drawing(self._stored(page.location), page.texts))
                     )
                 )
-            self._draft.add_page(join_blocks([*blocks, *_comments(slide)]))
+            self._opened.add_page(join_blocks([*blocks, *_comments(slide)]))
             shared = []
 
     def _at(self, offset: int) -> Record:
@@ -143,7 +143,7 @@ class _Presentation:
             if text := self._object(member):
                 yield text
             elif entry := officeart.picture_entry(member, self._pictures):
-                yield officeart.picture(entry, self._draft, self._picture_stream)
+                yield officeart.picture(entry, self._opened, self._picture_stream)
 
     def _object(self, shape: Record) -> str:
         reference = next(shape.descendants(_OBJECT_REFERENCE), None)
@@ -152,14 +152,14 @@ class _Presentation:
             return ""
         stored = self._stored(location)
         is_packed, body = stored.instance, stored.body
-        data = officeart.unpacked(body[4:], stored.number(), self._draft) if is_packed else bytes(body)
-        return self._draft.embedded(data, f"number {location}") if data else ""
+        data = officeart.unpacked(body[4:], stored.number(), self._opened) if is_packed else bytes(body)
+        return self._opened.embedded(data, f"number {location}") if data else ""
 
     def _table(self, shapes: Sequence[Record], texts: Sequence[str]) -> str:
         # The table's lines are shapes too, with no area.
         cells = [(box, shape) for shape in shapes if (box := _box(shape))[2] > box[0] and box[3] > box[1]]
         tops, lefts = (sorted({box[side] for box, _ in cells}) for side in (0, 1))
-        grid = Grid(self._draft)
+        grid = Grid(self._opened)
         for (top, left, bottom, right), shape in cells:
             row, column = bisect_left(tops, top), bisect_left(lefts, left)
             # Edges are rounded, so a cell may seem to reach a little into the next.

@@ -8,27 +8,27 @@ from chunkchef.service.reading import notation
 from chunkchef.service.reading.office import drawingml
 from chunkchef.service.reading.office.drawingml import A, R
 from chunkchef.service.reading.office.package import Element, Package, Part, whole_number
-from chunkchef.service.reading.open_file import Draft
+from chunkchef.service.reading.open_file import OpenFile
 
 _P = "{http://schemas.openxmlformats.org/presentationml/2006/main}"
 _TITLES = ("title", "ctrTitle")
 _FOOTERS = ("ftr", "dt")
 
 
-def read(draft: Draft) -> None:
-    with Package(draft) as package:
+def read(opened: OpenFile) -> None:
+    with Package(opened) as package:
         presentation = package.main_part()
         slides = presentation.xml().findall(f"{_P}sldIdLst/{_P}sldId")
-        draft.expect_pages(len(slides))
+        opened.expect_pages(len(slides))
         seen_templates: set[str] = set()
         for number, slide in enumerate(slides, 1):
             if name := presentation.target(slide.get(f"{R}id")):
                 part = Part(package, name)
-                draft.add_page(
+                opened.add_page(
                     join_blocks([*_slide(part), *_template_text(part, seen_templates), *_remarks(part)])
                 )
             else:
-                draft.add_page("", f"slide {number} is missing from the file")
+                opened.add_page("", f"slide {number} is missing from the file")
 
 
 def _slide(part: Part) -> Iterator[str]:

@@ -8,7 +8,7 @@ from pathlib import PurePosixPath
 import msgspec
 
 from chunkchef.service.documents import TextFormat
-from chunkchef.service.reading.open_file import Draft
+from chunkchef.service.reading.open_file import OpenFile
 from chunkchef.service.reading.sheets import delimited
 from chunkchef.service.reading.text.decoding import decode
 
@@ -24,19 +24,19 @@ _MARKDOWN_BLOCK = re.compile(r"^(?:#{1,6} \S.*\n\n|#{2,6} \S|```)", re.MULTILINE
 _PADDING = "\ufeff\0\x1a\n"
 
 
-def read(draft: Draft) -> None:
-    text = decode(draft.path.read_bytes(), draft.warnings).strip(_PADDING)
-    suffix = PurePosixPath(draft.name).suffix.lower()
+def read(opened: OpenFile) -> None:
+    text = decode(opened.path.read_bytes(), opened.warnings).strip(_PADDING)
+    suffix = PurePosixPath(opened.name).suffix.lower()
     is_markdown = suffix in (".md", ".markdown")
     sample = text[:SAMPLE_CHARS]
     if _JSON_START.match(sample):
-        draft.format, text = TextFormat.TEXT, _readable_json(text)
+        opened.format, text = TextFormat.TEXT, _readable_json(text)
     elif not _PIPE_TABLE.search(sample) and not (is_markdown and _MARKDOWN_BLOCK.search(sample)):
-        if table := delimited.as_tables(text, draft, named=suffix in (".csv", ".tsv", ".tab")):
+        if table := delimited.as_tables(text, opened, named=suffix in (".csv", ".tsv", ".tab")):
             text = table
         elif not is_markdown and not _MARKDOWN_BLOCK.search(sample):
-            draft.format = TextFormat.TEXT
-    draft.add_page(text.rstrip())
+            opened.format = TextFormat.TEXT
+    opened.add_page(text.rstrip())
 
 
 def _readable_json(text: str) -> str:

@@ -5,19 +5,19 @@ from xml.parsers import expat
 
 from chunkchef.service.documents import TextFormat
 from chunkchef.service.errors import UnreadableError
-from chunkchef.service.reading.open_file import Draft
+from chunkchef.service.reading.open_file import OpenFile
 from chunkchef.service.reading.text.decoding import decode
 
 _REFERENCE = re.compile(r"<!\[CDATA\[.*?(?:\]\]>|\Z)|&#(\d{1,7});|&#x([0-9a-fA-F]{1,6});", re.DOTALL)
 _FIRST_LETTER_PAST_ASCII, _LAST_CHARACTER = 0xA1, 0x10FFFF
 
 
-def read(draft: Draft) -> None:
-    text = decode(draft.path.read_bytes(), draft.warnings).strip().strip("\ufeff\0\x1a")
+def read(opened: OpenFile) -> None:
+    text = decode(opened.path.read_bytes(), opened.warnings).strip().strip("\ufeff\0\x1a")
     if _ends_early(text):
         raise UnreadableError("the XML file is truncated: it ends before its last element is closed")
-    draft.format = TextFormat.XML
-    draft.add_page(_REFERENCE.sub(_letter, text) if "&#" in text else text)
+    opened.format = TextFormat.XML
+    opened.add_page(_REFERENCE.sub(_letter, text) if "&#" in text else text)
 
 
 def _ends_early(text: str) -> bool:

@@ -4,15 +4,15 @@ from functools import partial
 
 from chunkchef.service.errors import UnreadableError
 from chunkchef.service.reading.office.package import Package
-from chunkchef.service.reading.open_file import Draft
+from chunkchef.service.reading.open_file import OpenFile
 from chunkchef.service.reading.text.decoding import decode
 from chunkchef.service.reading.web import html
 
 _ENCRYPTION = "META-INF/encryption.xml"
 
 
-def read(draft: Draft) -> None:
-    with Package(draft) as package:
+def read(opened: OpenFile) -> None:
+    with Package(opened) as package:
         listing = next(package.xml("META-INF/container.xml").iter("{*}rootfile")).get("full-path", "")
         book = package.xml(listing)
         files = {
@@ -21,7 +21,7 @@ def read(draft: Draft) -> None:
         chapters = [
             files[entry.get("idref")] for entry in book.iter("{*}itemref") if entry.get("idref") in files
         ]
-        draft.expect_pages(len(chapters))
+        opened.expect_pages(len(chapters))
         if _ENCRYPTION in package:
             # Many free books scramble their fonts, and nothing else.
             locked = package.xml(_ENCRYPTION).iter("{*}CipherReference")
@@ -30,10 +30,10 @@ def read(draft: Draft) -> None:
         credits = ", ".join(entry.text or "" for entry in book.iter("{*}title", "{*}creator"))
         for chapter in chapters:
             if chapter not in package:
-                draft.add_page("", f"the chapter {chapter} is missing from the book")
+                opened.add_page("", f"the chapter {chapter} is missing from the book")
                 continue
-            text = html.markdown(decode(package.read(chapter)), draft, partial(_picture, package, chapter))
-            draft.add_page(f"{credits}\n\n{text}".strip())
+            text = html.markdown(decode(package.read(chapter)), opened, partial(_picture, package, chapter))
+            opened.add_page(f"{credits}\n\n{text}".strip())
             credits = ""
 
 

@@ -12,7 +12,7 @@ from lxml import etree
 from chunkchef.service.reading import notation
 from chunkchef.service.reading.cells.grid import Grid
 from chunkchef.service.reading.office.package import whole_number
-from chunkchef.service.reading.open_file import Draft
+from chunkchef.service.reading.open_file import OpenFile
 from chunkchef.service.reading.text.decoding import decode
 
 # The HTML standard's own bounds.
@@ -37,13 +37,13 @@ Attributes = Mapping[str, str]
 Ending = Callable[[], object]
 
 
-def read(draft: Draft) -> None:
-    draft.add_page(markdown(decode(draft.path.read_bytes(), draft.warnings), draft))
+def read(opened: OpenFile) -> None:
+    opened.add_page(markdown(decode(opened.path.read_bytes(), opened.warnings), opened))
 
 
-def markdown(text: str, draft: Draft, picture_at: Callable[[str], str] = lambda _: "") -> str:
+def markdown(text: str, opened: OpenFile, picture_at: Callable[[str], str] = lambda _: "") -> str:
     """`picture_at` gives what stands for a picture that is kept beside the page, as in a book."""
-    parser = etree.HTMLParser(target=_Writer(draft, picture_at), encoding="utf-8", huge_tree=True)  # type: ignore[call-overload]
+    parser = etree.HTMLParser(target=_Writer(opened, picture_at), encoding="utf-8", huge_tree=True)  # type: ignore[call-overload]
     # Browsers show what follows the end of the page too.
     text = _END_OF_PAGE.sub("", text)
     return str(etree.fromstring(text.encode(errors="replace"), parser)) if text.strip() else ""
@@ -70,8 +70,8 @@ class _List:
 
 
 class _Writer:
-    def __init__(self, draft: Draft, picture_at: Callable[[str], str]) -> None:
-        self._draft = draft
+    def __init__(self, opened: OpenFile, picture_at: Callable[[str], str]) -> None:
+        self._opened = opened
         self._picture_at = picture_at
         self._blocks: list[str] = []
         self._words: list[str] = []
@@ -209,7 +209,7 @@ class _Writer:
         mark = ""
         if inline := _DATA_PICTURE.match(source):
             with suppress(ValueError):
-                mark = self._draft.picture(binascii.a2b_base64(source[inline.end() :] + "=="))
+                mark = self._opened.picture(binascii.a2b_base64(source[inline.end() :] + "=="))
         else:
             mark = self._picture_at(source)
         if text := f"{attributes.get('alt', '')} {mark}".strip():
@@ -263,7 +263,7 @@ class _Writer:
     def _table(self, *_: object) -> Ending:
         self._flush()
         self._marker = ""
-        self._tables.append(_Table(Grid(self._draft), self._blocks))
+        self._tables.append(_Table(Grid(self._opened), self._blocks))
         return self._end_table
 
     def _end_table(self) -> None:

@@ -10,7 +10,7 @@ from chunkchef.service.errors import UnreadableError
 from chunkchef.service.reading import notation
 from chunkchef.service.reading.office import compound_file, officeart
 from chunkchef.service.reading.office.officeart import Record
-from chunkchef.service.reading.open_file import Draft
+from chunkchef.service.reading.open_file import OpenFile
 from chunkchef.service.reading.types import PASSWORD_PROTECTED
 from chunkchef.service.reading.word import word95
 from chunkchef.service.reading.word.doc_structures import (
@@ -47,22 +47,22 @@ _MARGINS_A_SECTION, _HEADER_PLACES = 6, (0, 1, 4)
 _NAMED_PICTURE, _FORM_DATA_OFFSET = 0x66, 72
 
 
-def read(draft: Draft) -> None:
-    with compound_file.opened(draft.path, draft.folder) as container:
+def read(opened: OpenFile) -> None:
+    with compound_file.opened(opened.path, opened.folder) as container:
         main = container.stream("WordDocument")
         if number(main, 10) & _ENCRYPTED:
             raise UnreadableError(PASSWORD_PROTECTED)
         if number(main, 2) < _WORD_97:
-            draft.add_page(word95.text(main, draft))
+            opened.add_page(word95.text(main, opened))
         else:
-            draft.add_page(_Reader(WordFile(main, container), container, draft).text())
+            opened.add_page(_Reader(WordFile(main, container), container, opened).text())
 
 
 class _Reader:
-    def __init__(self, file: WordFile, container: compound_file.Compound, draft: Draft) -> None:
+    def __init__(self, file: WordFile, container: compound_file.Compound, opened: OpenFile) -> None:
         self._container = container
         self._file = file
-        self._draft = draft
+        self._opened = opened
         self._lists = file.word_lists()
         # What each position shows.
         self._shown = list(file.text)
@@ -156,7 +156,7 @@ class _Reader:
             shown[first : stretch.stop] = map(notation.raised, shown[first : stretch.stop])
 
     def _story(self, stretch: range) -> str:
-        flow, start = Flow(self._draft), stretch.start
+        flow, start = Flow(self._opened), stretch.start
         for mark in _PARAGRAPH_END.finditer(self._file.text, stretch.start, stretch.stop):
             end = mark.start()
             if not self._shown[end] and mark[0] != _CELL_END:
@@ -198,11 +198,11 @@ class _Reader:
 
     def _object(self, preview: int) -> str:
         folder = self._objects.get(preview)
-        return self._container.document_in(folder, self._draft) if folder else ""
+        return self._container.document_in(folder, self._opened) if folder else ""
 
     def _shape(self, shape_id: bytes) -> str:
         box, (words, entry) = self._boxes.pop(shape_id, range(0)), self._floating.pop(shape_id, ("", None))
-        picture = officeart.picture(entry, self._draft, self._file.main) if entry else ""
+        picture = officeart.picture(entry, self._opened, self._file.main) if entry else ""
         return join_blocks([self._story(box), words, picture])
 
     def _floating_shapes(self) -> Iterator[tuple[bytes, tuple[str, Record | None]]]:
@@ -222,7 +222,7 @@ class _Reader:
         if number(data, offset + 6) == _NAMED_PICTURE:
             start += 1 + number(data, start, 1)
         entries = Record(0, 0, True, memoryview(data)[start:end]).children(officeart.PICTURE_ENTRY)
-        return join_blocks(officeart.picture(entry, self._draft) for entry in entries)
+        return join_blocks(officeart.picture(entry, self._opened) for entry in entries)
 
 
 def _row_shape(definition: bytes) -> tuple[tuple[int, ...], list[int]]:

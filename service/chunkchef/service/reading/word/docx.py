@@ -9,7 +9,7 @@ from chunkchef.service.reading.cells.grid import Grid
 from chunkchef.service.reading.office import drawingml
 from chunkchef.service.reading.office.drawingml import R
 from chunkchef.service.reading.office.package import Element, Package, Part, local_name, whole_number
-from chunkchef.service.reading.open_file import Draft
+from chunkchef.service.reading.open_file import OpenFile
 from chunkchef.service.reading.word.docx_styles import NO_ROLE, VALUE, Styles, W, setting
 
 _P, _R, _T, _TABLE, _ROW, _CELL = (W + name for name in ("p", "r", "t", "tbl", "tr", "tc"))
@@ -28,8 +28,8 @@ _BODY, _ROW_SETTINGS, _SPAN, _MERGE_DOWN = (W + name for name in ("body", "trPr"
 _Cell = tuple[int, int, bool, str]
 
 
-def read(draft: Draft) -> None:
-    with Package(draft) as package:
+def read(opened: OpenFile) -> None:
+    with Package(opened) as package:
         document = package.main_part()
         styles = Styles(document)
         labels: dict[tuple[str, str], int] = {}
@@ -47,7 +47,7 @@ def read(draft: Draft) -> None:
         body += [
             notation.comment(story.text(comment)) for story, root in stories("comments") for comment in root
         ]
-        draft.add_page(
+        opened.add_page(
             notation.framed(headers, body, [story.text(root) for story, root in stories("footer")])
         )
 
@@ -210,7 +210,7 @@ class _Story:
         return cells
 
     def _table(self, rows: Iterable[list[_Cell]]) -> str:
-        grid, covered = Grid(self._part.package.draft), []
+        grid, covered = Grid(self._part.package.opened), []
         for number, cells in enumerate(filter(None, rows)):
             for column, columns, is_covered, text in cells:
                 grid.put(number, column, text, 1, columns)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from chunkchef.service.reading.markdown import join_blocks
 
 from chunkchef.service.reading.cells.grid import Grid
-from chunkchef.service.reading.open_file import Draft
+from chunkchef.service.reading.open_file import OpenFile
 
 # Edges that are this close, in twentieths of a point, are one column's.
 EDGE_TOLERANCE_TWIPS = 60
@@ -33,8 +33,8 @@ class _Table:
 class Flow:
     """`depth` is the number of tables that something stands in."""
 
-    def __init__(self, draft: Draft) -> None:
-        self._draft = draft
+    def __init__(self, opened: OpenFile) -> None:
+        self._opened = opened
         # The text outside all tables, then each open table.
         self._open = [_Table()]
 
@@ -74,7 +74,7 @@ class Flow:
             if not lefts or left - lefts[-1] > EDGE_TOLERANCE_TWIPS:
                 lefts.append(left)
         is_regular = len({len(row.texts) for row in rows}) == 1
-        grid = Grid(self._draft)
+        grid = Grid(self._opened)
         covered: list[tuple[int, int]] = []
         for number, row in enumerate(rows):
             columns: Sequence[int] = range(len(row.edges))

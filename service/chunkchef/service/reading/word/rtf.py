@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from chunkchef.service.reading import notation
 from chunkchef.service.reading.office.metafile import bitmap_file
-from chunkchef.service.reading.open_file import Draft
+from chunkchef.service.reading.open_file import OpenFile
 from chunkchef.service.reading.web import html
 from chunkchef.service.reading.word.list_numbers import heading_of
 from chunkchef.service.reading.word.marked_tables import Flow
@@ -58,14 +58,14 @@ class _State:
     table_depth: int = 0
 
 
-def read(draft: Draft) -> None:
-    draft.add_page(markdown(draft.path.read_bytes(), draft))
+def read(opened: OpenFile) -> None:
+    opened.add_page(markdown(opened.path.read_bytes(), opened))
 
 
-def markdown(data: bytes, draft: Draft) -> str:
+def markdown(data: bytes, opened: OpenFile) -> str:
     if b"\\fromhtml" in data[:_HEAD_BYTES]:
-        return html.markdown(_wrapped_html(data), draft)
-    return _Reader(draft).text(data)
+        return html.markdown(_wrapped_html(data), opened)
+    return _Reader(opened).text(data)
 
 
 def _wrapped_html(data: bytes) -> str:
@@ -87,9 +87,9 @@ def _wrapped_html(data: bytes) -> str:
 
 
 class _Reader:
-    def __init__(self, draft: Draft) -> None:
-        self._draft = draft
-        self._state = _State(_Story("", Flow(draft)))
+    def __init__(self, opened: OpenFile) -> None:
+        self._opened = opened
+        self._state = _State(_Story("", Flow(opened)))
         self._stack: list[_State] = []
         self._headers: list[str] = []
         self._footers: list[str] = []
@@ -191,7 +191,7 @@ class _Reader:
         self._form, self._choices = {}, []
 
     def _start_story(self, word: str, _: int | None) -> None:
-        self._state = _State(_Story(word, Flow(self._draft)), deleted=self._state.deleted)
+        self._state = _State(_Story(word, Flow(self._opened)), deleted=self._state.deleted)
 
     def _close_group(self) -> None:
         story, outer = self._state.story, self._stack.pop()
@@ -228,7 +228,7 @@ class _Reader:
         if story.kind == "pict":
             digits = "".join(text.split())
             data = bytes.fromhex(digits[: len(digits) // 2 * 2])
-            story.flow.add(0, [self._draft.picture(bitmap_file(data) if story.marker else data)])
+            story.flow.add(0, [self._opened.picture(bitmap_file(data) if story.marker else data)])
             return
         if story.kind == "sv":
             # A shape's setting, which is no text but may be a picture.

@@ -5,7 +5,7 @@ import struct
 from bisect import bisect_right
 from collections.abc import Iterator
 
-from chunkchef.service.reading.open_file import Draft
+from chunkchef.service.reading.open_file import OpenFile
 from chunkchef.service.reading.text.decoding import encoding_of_text
 from chunkchef.service.reading.word.doc_structures import number, stretches
 from chunkchef.service.reading.word.marked_tables import Flow
@@ -22,15 +22,15 @@ _FIELD_INSTRUCTION = re.compile("\x13[^\x13-\x15]*")
 _CONTROLS = {**dict.fromkeys(range(32)), 9: "\t", 11: "\n", 30: "-"}
 
 
-def text(main: bytes, draft: Draft) -> str:
+def text(main: bytes, opened: OpenFile) -> str:
     is_wide = bool(number(main, 10) & _WIDE_TEXT)
     pieces = list(_undeleted(main, _pieces(main, 1 + is_wide)))
-    draft.expect_text(sum(map(len, pieces)))
+    opened.expect_text(sum(map(len, pieces)))
     letters = b"".join(main[piece.start : piece.stop] for piece in pieces).translate(None, bytes(range(32)))
-    encoding = "utf-16-le" if is_wide else encoding_of_text(letters, draft.warnings)
+    encoding = "utf-16-le" if is_wide else encoding_of_text(letters, opened.warnings)
     paragraphs = list(_runs(main, *_PARAGRAPH_PAGES))
     starts = [stretch.start for stretch, _ in paragraphs]
-    flow, words = Flow(draft), ""
+    flow, words = Flow(opened), ""
     for piece in pieces:
         for match in (_WIDE_PARAGRAPH if is_wide else _PARAGRAPH).finditer(main, piece.start, piece.stop):
             words += match[0].decode(encoding, "replace")
