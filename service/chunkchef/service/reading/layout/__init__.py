@@ -1,9 +1,9 @@
-"""Turns word boxes, from a text layer or from OCR alike, into Markdown."""
+"""Turns word boxes, from a text layer or from OCR alike, into blocks."""
 
 from chunkchef.service.reading.layout.continuation import carry_headers
 from chunkchef.service.reading.layout.lattices import find_lattices
 from chunkchef.service.reading.layout.lines import has_right_to_left
-from chunkchef.service.reading.layout.page import arrange, lay_out, pack_places
+from chunkchef.service.reading.layout.page import arrange, lay_out
 from chunkchef.service.reading.layout.rules import Rules
 from chunkchef.service.reading.layout.words import Box, Word
 
@@ -16,5 +16,4 @@ __all__ = [
     "find_lattices",
     "has_right_to_left",
     "lay_out",
-    "pack_places",
 ]

@@ -1,14 +1,13 @@
 """Gives a table that runs over a page break its header again."""
 
 import re
-from bisect import bisect_left
 from collections.abc import Sequence
 from functools import cached_property
 
-from msgspec import Struct, structs
+from msgspec import Struct
+from msgspec.structs import replace
 
-from chunkchef.service.documents import Page, WordBox, pack_boxes, unpack_boxes
-from chunkchef.service.reading.layout.writer import WIDE_GAP
+from chunkchef.service.documents import Block, Page, Paragraph, Role, Row, Table, pack_boxes, unpack_boxes
 
 # What may stand between two parts of a table: a page's footer, and the next one's header.
 MAX_FURNITURE_LINES = 10
@@ -17,172 +16,159 @@ SAMPLE_ROWS = 25
 # As a share of the page's width.
 ALIGNED = 0.012
 
-_TABLE = re.compile(r"^(\|.*\|)\n\|(?:-+\|)+((?:\n\|.*)*)", re.MULTILINE)
-_CELL = re.compile(r"(?<=\|) ((?:\\\||[^|])*?) (?=\|)")
-_LONE_ROW = re.compile(rf"^(?!\|)(?:\S++(?: \S++)*+{WIDE_GAP}){{2}}.+", re.MULTILINE)
-_PHRASE = re.compile(r"(\S+(?: \S+)*)")
+_PHRASE = re.compile(r"\S+(?: \S+)*")
 
-# Where a cell's text starts and ends; where a column's left and right edges are.
-_Cell = tuple[int, int]
+# A column's left and right edge.
 _Edges = tuple[float, float]
 
 
 class _Part(Struct, frozen=True, kw_only=True, dict=True):
-    """A table, or a single row that was left as a line, in a page's text."""
+    """A table, or a single row that was left as a line."""
 
-    page: Page
-    start: int
-    end: int
-    header: str
-    body_start: int
+    # Its block in the page, and its line if that is a paragraph.
+    index: int
+    line: int | None = None
+    header: Row
+    rows: list[Row]
+    lines_above: int
+    lines_below: int
 
     @property
     def has_header(self) -> bool:
-        return bool(self.header.strip("| "))
+        return any(self.header.cells)
 
     @property
     def is_small(self) -> bool:
-        return self.page.text.count("\n", self.body_start, self.end) <= 1
+        return len(self.rows) <= 1
 
     @cached_property
-    def columns(self) -> list[list[_Cell]]:
-        """The filled cells of each column, leaving out the labels of groups."""
-        rows = [row for row in self.rows if sum(start < end for start, end in row) > 1]
-        width = len(_CELL.findall(self.header)) or len(self.rows[0])
+    def columns(self) -> list[list[Row]]:
+        """The rows that fill each column, leaving out the labels of groups."""
+        rows = [row for row in self.rows if sum(map(bool, row.cells)) > 1]
         return [
-            [cell for row in rows for cell in row[column : column + 1] if cell[0] < cell[1]]
-            for column in range(width)
+            [row for row in rows if row.cells[column]][:SAMPLE_ROWS]
+            for column in range(len(self.header.cells))
         ]
 
     def numbers(self, column: int) -> float:
         """The share of a column's cells that have more digits than letters."""
-        texts = [self.page.text[start:end] for start, end in self.columns[column][:SAMPLE_ROWS]]
+        texts = [row.cells[column] for row in self.columns[column]]
         return sum(sum(map(str.isdigit, text)) > sum(map(str.isalpha, text)) for text in texts) / len(texts)
 
     @cached_property
-    def rows(self) -> list[list[_Cell]]:
-        text, position = self.page.text, self.body_start
-        pattern = _CELL if self.header else _PHRASE
-        rows = []
-        for line in text[position : self.end].split("\n"):
-            if line:
-                rows.append([cell.span(1) for cell in pattern.finditer(text, position, position + len(line))])
-            position += len(line) + 1
-        return rows
+    def edges(self) -> list[_Edges | None]:
+        """For each column, the middle one of its cells' left edges and of their right edges."""
+        boxes = {id(row): row for rows in [*self.columns, [self.header]] for row in rows}
+        unpacked = {key: unpack_boxes(row.boxes) for key, row in boxes.items()}
+        edges: list[_Edges | None] = []
+        for column, rows in enumerate(self.columns):
+            found = [
+                words
+                for row in rows or [self.header]
+                if (words := [box for box in unpacked[id(row)] if box.cell == column])
+            ]
+            lefts = sorted(min(word.left for word in words) for words in found)
+            rights = sorted(max(word.right for word in words) for words in found)
+            edges.append((lefts[len(found) // 2], rights[len(found) // 2]) if found else None)
+        return edges
 
 
 def carry_headers(pages: Sequence[Page]) -> list[Page]:
     """The pages, with the header put on each table that goes on from the page before without one."""
     carried: list[Page] = []
     above: _Part | None = None
-    edges: list[_Edges | None] = []
     for page in pages:
-        parts = _parts(page) if len(pages) > 1 else []
+        parts = _parts(page)
         continued = None
-        if above:
-            for part in _opening(page, parts):
-                if _repeats_header(part, above):
-                    page = _with_own_header(part)
-                    parts = _parts(page)
-                    break
-                edges = edges or _edges(above)
-                if columns := _matched(part, above, edges):
-                    continued = part
-                    page = _with_header(part, above.header, columns)
-                    break
+        for part in _opening(page, parts) if above else ():
+            assert above
+            if part.rows and sorted(part.rows[0].cells) == sorted(above.header.cells):
+                page = _with_table(page, part, [replace(part.rows[0], role=Role.HEADER), *part.rows[1:]])
+                parts = _parts(page)
+                break
+            if columns := _matched(part, above):
+                continued = part
+                header = Row(list(above.header.cells), Role.HEADER)
+                rows = [_in_columns(row, columns, len(header.cells)) for row in part.rows]
+                page = _with_table(page, part, [header, *rows])
+                break
         carried.append(page)
         closing = _closing(parts, continued)
         if closing is None or closing is not continued:
-            above, edges = closing, []
+            above = closing
     return carried
+
+
+def _lines(blocks: Sequence[Block]) -> int:
+    return sum(any(row.cells) for block in blocks for row in block.rows)
 
 
 def _parts(page: Page) -> list[_Part]:
     return [
-        _Part(page=page, start=table.start(), end=table.end(), header=table[1], body_start=table.start(2))
-        for table in _TABLE.finditer(page.text)
+        _Part(
+            index=index,
+            header=block.header,
+            rows=block.rows[1:],
+            lines_above=_lines(page.blocks[:index]),
+            lines_below=_lines(page.blocks[index + 1 :]),
+        )
+        for index, block in enumerate(page.blocks)
+        if isinstance(block, Table)
     ]
-
-
-def _lines(text: str) -> int:
-    return sum(bool(line.strip("|- ")) for line in text.split("\n"))
 
 
 def _opening(page: Page, parts: list[_Part]) -> list[_Part]:
     """What may go on from the page before: rows without a header, near the top and above any header."""
     # A page's own header may have come out as a small table.
-    end = next((part.start for part in parts if part.has_header and not part.is_small), len(page.text))
+    end = next((part.index for part in parts if part.has_header and not part.is_small), len(page.blocks))
     lone = [
-        _Part(page=page, start=row.start(), end=row.end(), header="", body_start=row.start())
-        for row in _LONE_ROW.finditer(page.text, 0, end)
+        _Part(
+            index=index,
+            line=line,
+            header=Row([""] * len(cut.cells)),
+            rows=[cut],
+            lines_above=_lines(page.blocks[:index]) + line,
+            lines_below=_lines(page.blocks[index:]) - line - 1,
+        )
+        for index, block in enumerate(page.blocks[: min(end, MAX_FURNITURE_LINES + 1)])
+        if isinstance(block, Paragraph)
+        for line, row in enumerate(block.rows[: MAX_FURNITURE_LINES + 1])
+        if row.boxes and row.cells[0].count("  ") > 1 and (cut := _cut_at_gaps(row))
     ]
-    candidates = [part for part in parts if part.start < end and not part.has_header] + lone
-    return [
-        part
-        for part in candidates[:MAX_FURNITURE_LINES]
-        if _lines(page.text[: part.start]) <= MAX_FURNITURE_LINES
+    candidates = [part for part in parts if part.index < end and not part.has_header] + lone
+    return [part for part in candidates[:MAX_FURNITURE_LINES] if part.lines_above <= MAX_FURNITURE_LINES]
+
+
+def _cut_at_gaps(line: Row) -> Row:
+    phrases = list(_PHRASE.finditer(line.cells[0]))
+    boxes = [
+        box._replace(cell=cell, start=box.start - phrase.start(), end=box.end - phrase.start())
+        for cell, phrase in enumerate(phrases)
+        for box in unpack_boxes(line.boxes)
+        if phrase.start() <= box.start < phrase.end()
     ]
+    return Row([phrase[0] for phrase in phrases], Role.RECORD, pack_boxes(boxes))
 
 
 def _closing(parts: list[_Part], continued: _Part | None) -> _Part | None:
     """The last table that may go on. What follows it may be a footer that came out as a small table."""
-    headed = [part for part in parts if part.has_header and (not continued or part.start > continued.start)]
-    widest = max([part.header.count(" |") for part in headed], default=0)
+    headed = [part for part in parts if part.has_header and (not continued or part.index > continued.index)]
+    widest = max([len(part.header.cells) for part in headed], default=0)
     large = [
-        part for part in headed if not part.is_small or part.header.count(" |") == widest > FOOTER_COLUMNS
+        part for part in headed if not part.is_small or len(part.header.cells) == widest > FOOTER_COLUMNS
     ]
     last = large[-1] if large else continued or (headed[-1] if headed else None)
-    return last if last and _lines(last.page.text[last.end :]) <= MAX_FURNITURE_LINES else None
+    return last if last and last.lines_below <= MAX_FURNITURE_LINES else None
 
 
-def _repeats_header(part: _Part, above: _Part) -> bool:
-    """Whether the first row is the header again, in any order, but with nothing to tell it from the rows."""
-    first = part.page.text[part.body_start + 1 : part.end].partition("\n")[0]
-    return sorted(_CELL.findall(first)) == sorted(_CELL.findall(above.header))
-
-
-def _with_own_header(part: _Part) -> Page:
-    text = part.page.text
-    rule = text[part.start + len(part.header) : part.body_start]
-    first, newline, rest = text[part.body_start + 1 : part.end].partition("\n")
-    first_end = part.body_start + 1 + len(first)
-
-    def moved(box: WordBox) -> WordBox:
-        shift = 0 if box.start < part.start else len(part.header) + 1 + len(rule) * (box.start < first_end)
-        return box._replace(start=box.start - shift, end=box.end - shift)
-
-    return structs.replace(
-        part.page,
-        text=f"{text[: part.start]}{first}{rule}{newline}{rest}{text[part.end :]}",
-        boxes=pack_boxes(map(moved, unpack_boxes(part.page.boxes))),
-    )
-
-
-def _edges(part: _Part) -> list[_Edges | None]:
-    """For each column, the middle one of its cells' left edges and of their right edges."""
-    boxes = unpack_boxes(part.page.boxes)
-    starts = [box.start for box in boxes]
-    header = [cell.span(1) for cell in _CELL.finditer(part.page.text, part.start, part.body_start)]
-    edges: list[_Edges | None] = []
-    for column, cells in enumerate(part.columns):
-        found = [
-            words
-            for start, end in cells[:SAMPLE_ROWS] or header[column : column + 1]
-            if (words := boxes[bisect_left(starts, start) : bisect_left(starts, end)])
-        ]
-        lefts = sorted(min(word.x for word in words) for words in found)
-        rights = sorted(max(word.x + word.width for word in words) for words in found)
-        edges.append((lefts[len(found) // 2], rights[len(found) // 2]) if found else None)
-    return edges
-
-
-def _matched(part: _Part, above: _Part, edges: list[_Edges | None]) -> list[int]:
+def _matched(part: _Part, above: _Part) -> list[int]:
     """For each column of `part`, the one of `above` that it continues; nothing if it is another table."""
-    if part.page.boxes and above.page.boxes:
-        columns, aligned = _nearest_columns(_edges(part), edges)
-    elif part.header and len(part.columns) == len(edges):
+    width = len(above.columns)
+    if any(part.edges) and any(above.edges):
+        columns, aligned = _nearest_columns(part.edges, above.edges)
+    elif part.line is None and len(part.columns) == width:
         # A provider's OCR gives no positions.
-        columns, aligned = list(range(len(edges))), [True] * len(edges)
+        columns, aligned = list(range(width)), [True] * width
     else:
         return []
     # The labels of totals make columns of their own, which prove nothing.
@@ -192,7 +178,7 @@ def _matched(part: _Part, above: _Part, edges: list[_Edges | None]) -> list[int]
         for own in main
     )
     is_in_order = columns == sorted(columns) and len({columns[own] for own in main}) == len(main)
-    is_aligned = 3 * sum(aligned[own] for own in main) >= 2 * len(main) and 2 * len(main) > len(edges)
+    is_aligned = 3 * sum(aligned[own] for own in main) >= 2 * len(main) and 2 * len(main) > width
     return columns if is_in_order and is_aligned and not differs else []
 
 
@@ -211,32 +197,27 @@ def _distance(one: _Edges, other: _Edges) -> float:
     return min(abs(left), abs(right), abs(left + right) / 2)
 
 
-def _with_header(part: _Part, header: str, columns: list[int]) -> Page:
-    page, width = part.page, len(_CELL.findall(header))
-    boxes = unpack_boxes(page.boxes)
-    starts = [box.start for box in boxes]
+def _in_columns(row: Row, columns: list[int], width: int) -> Row:
+    if columns == list(range(width)):
+        return row
+    cells, starts = [""] * width, []
+    for text, column in zip(row.cells, columns, strict=True):
+        cells[column] += " " if text and cells[column] else ""
+        starts.append(len(cells[column]))
+        cells[column] += text
+    boxes = [
+        box._replace(
+            cell=columns[box.cell], start=box.start + starts[box.cell], end=box.end + starts[box.cell]
+        )
+        for box in unpack_boxes(row.boxes)
+    ]
+    return Row(cells, Role.RECORD, pack_boxes(boxes))
 
-    def moved(start: int, end: int, to: int) -> list[WordBox]:
-        inside = boxes[bisect_left(starts, start) : bisect_left(starts, end)]
-        return [WordBox(box.start + to - start, box.end + to - start, *box[2:]) for box in inside]
 
-    before = page.text[: part.start].rstrip("\n")
-    pieces = [f"{before}\n\n" if before else "", header, "\n|" + "---|" * width]
-    size = sum(map(len, pieces))
-    kept = moved(0, part.start, 0)
-    for row in part.rows:
-        line = "\n|"
-        for column in range(width):
-            filled = [
-                cell for at, cell in zip(columns, row, strict=False) if at == column and cell[0] < cell[1]
-            ]
-            for start, end in filled or [(0, 0)]:
-                kept += moved(start, end, size + len(line) + 1)
-                line += f" {page.text[start:end]}"
-            line += " |"
-        pieces.append(line)
-        size += len(line)
-    if after := page.text[part.end :].lstrip("\n"):
-        kept += moved(len(page.text) - len(after), len(page.text), size + 2)
-        pieces.append(f"\n\n{after}")
-    return structs.replace(page, text="".join(pieces), boxes=pack_boxes(kept))
+def _with_table(page: Page, part: _Part, rows: list[Row]) -> Page:
+    blocks: list[Block] = [Table(rows)]
+    if part.line is not None:
+        lines = page.blocks[part.index].rows
+        blocks = [Paragraph(lines[: part.line]), *blocks, Paragraph(lines[part.line + 1 :])]
+    kept = [block for block in blocks if block.rows]
+    return replace(page, blocks=[*page.blocks[: part.index], *kept, *page.blocks[part.index + 1 :]])

@@ -1,10 +1,10 @@
 """Turns the words of a page into headings, paragraphs and tables, in reading order."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from statistics import median_low
 
-from chunkchef.service.documents import pack_boxes
+from chunkchef.service.documents import Block
 from chunkchef.service.reading.layout.blocks import gutter_between_blocks, staggered_blocks
 from chunkchef.service.reading.layout.columns import Cells, cells_of, find_columns
 from chunkchef.service.reading.layout.flows import find_flows
@@ -43,8 +43,8 @@ def lay_out(
     page_height: float,
     rules: Iterable[Box] = (),
     slope: float = 0.0,
-) -> tuple[str, bytes]:
-    """The page's Markdown and its packed word boxes.
+) -> list[Block]:
+    """The page's blocks.
 
     `rules` are the bounds of drawn lines, in points. `slope` is dy/dx of the lines of a skewed scan.
     """
@@ -55,10 +55,17 @@ def lay_out(
     ]
     levelled = [_levelled(word, slope) for word in tidy]
     source = {id(moved): word for moved, word in zip(levelled, tidy, strict=True)}
-    text, places = arrange(levelled, rules)
-    return text, pack_places(
-        [(start, end, source[id(word)]) for start, end, word in places], page_width, page_height
-    )
+
+    def place(moved: Word) -> Box:
+        word = source[id(moved)]
+        return (
+            word.left / page_width,
+            word.top / page_height,
+            word.right / page_width,
+            word.bottom / page_height,
+        )
+
+    return arrange(levelled, rules, place)
 
 
 def _levelled(word: Word, slope: float) -> Word:
@@ -68,36 +75,20 @@ def _levelled(word: Word, slope: float) -> Word:
     return Word(word.text, word.left + across, middle - half, word.right + across, middle + half, word.bold)
 
 
-def arrange(words: list[Word], rules: Iterable[Box]) -> tuple[str, list[tuple[int, int, Word]]]:
-    """The Markdown and each word's start and end in it. Words must be level, trimmed and of some height."""
+def arrange(words: list[Word], rules: Iterable[Box], place: Callable[[Word], Box]) -> list[Block]:
+    """Words must be level, trimmed and of some height. `place` gives one's box in fractions of the page."""
     if not words:
-        return "", []
-    page = _Page(words, Rules(rules))
+        return []
+    page = _Page(words, Rules(rules), place)
     page.write_region(words, 0)
-    return page.writer.text, page.writer.places
-
-
-def pack_places(places: Iterable[tuple[int, int, Word]], width: float, height: float) -> bytes:
-    return pack_boxes(
-        [
-            (
-                start,
-                end,
-                word.left / width,
-                word.top / height,
-                (word.right - word.left) / width,
-                (word.bottom - word.top) / height,
-            )
-            for start, end, word in places
-        ]
-    )
+    return page.writer.blocks
 
 
 class _Page:
-    def __init__(self, words: list[Word], rules: Rules) -> None:
+    def __init__(self, words: list[Word], rules: Rules, place: Callable[[Word], Box]) -> None:
         self.rules = rules
         self.lattices = find_lattices(rules)
-        self.writer = Writer(words)
+        self.writer = Writer(words, place)
         sample = words[:: len(words) // 60 + 1]
         self.usual_em = median_low([word.bottom - word.top for word in sample])
         self.mostly_bold = 2 * sum(word.bold for word in sample) > len(sample)
@@ -171,7 +162,7 @@ class _Page:
         if sum(len(row) > 1 for row in grid.cells) < 2 and len(grid.columns) < 3:
             self._write_text(grid.lines)
             return
-        header_lines = grid.header_lines(opens_page=self.writer.block_count <= PAGE_HEADER_BLOCKS)
+        header_lines = grid.header_lines(opens_page=len(self.writer.blocks) <= PAGE_HEADER_BLOCKS)
         rows = grid.rows(header_lines)
         header = header_of(grid, header_lines, self.rules)
         if not header and len(grid.columns) == 2 and _are_plain_lines(grid, rows):
@@ -180,8 +171,7 @@ class _Page:
             self._write_table(header, rows)
 
     def _write_table(self, header: Cells, rows: list[Cells]) -> None:
-        rows = _labels_gathered(rows)
-        self.writer.table([header, *rows] if header else rows, has_header=bool(header))
+        self.writer.table(header, _labels_gathered(rows))
 
     def _write_text(self, lines: list[Line]) -> None:
         start = 0

@@ -1,12 +1,12 @@
-"""Writes Markdown, noting where in it each word went."""
+"""Makes the document's blocks, noting where on the page each word stands."""
 
+from collections.abc import Callable
 from itertools import groupby, pairwise
 
-from chunkchef.service.reading.markdown import pipe_table
-
+from chunkchef.service.documents import Block, Heading, Paragraph, Role, Row, Table, pack_boxes
 from chunkchef.service.reading.layout.columns import Cells
 from chunkchef.service.reading.layout.lines import Phrase, has_cents, has_digit, has_right_to_left
-from chunkchef.service.reading.layout.words import Word
+from chunkchef.service.reading.layout.words import Box, Word
 
 # Between phrases of a line that is kept whole.
 WIDE_GAP = "  "
@@ -35,73 +35,43 @@ def _unwrapped(cell: list[Phrase]) -> str:
 
 
 class Writer:
-    def __init__(self, words: list[Word]) -> None:
-        self._blocks: list[str] = []
-        self._size = 0
-        # The start and end of each word in the text.
-        self.places: list[tuple[int, int, Word]] = []
+    def __init__(self, words: list[Word], place: Callable[[Word], Box]) -> None:
+        self.blocks: list[Block] = []
+        self._place = place
         self._mixes_directions = has_right_to_left("".join([word.text for word in words])) is not None
         self.right_to_left = self._mixes_directions and runs_right_to_left(words)
 
-    @property
-    def text(self) -> str:
-        return "\n\n".join(self._blocks)
-
-    @property
-    def block_count(self) -> int:
-        return len(self._blocks)
-
     def paragraph(self, lines: list[list[Phrase]]) -> None:
-        if self._mixes_directions:
-            lines = [self._line_in_reading_order(line) for line in lines]
-        text = "\n".join([WIDE_GAP.join([phrase.text for phrase in line]) for line in lines])
-        self._add(text, [phrase for line in lines for phrase in line], 0)
+        lines = [self._line_in_reading_order(line) for line in lines]
+        rows = [self._row([WIDE_GAP.join([each.text for each in line])], [line], Role.TEXT) for line in lines]
+        self.blocks.append(Paragraph(rows))
 
     def heading(self, level: int, lines: list[list[Phrase]]) -> None:
         phrases = [phrase for line in lines for phrase in self._line_in_reading_order(line)]
-        self._add(f"{'#' * level} {' '.join([phrase.text for phrase in phrases])}", phrases, level)
+        text = " ".join([phrase.text for phrase in phrases])
+        self.blocks.append(Heading([self._row([text], [phrases], Role.HEADING)], level))
 
-    def table(self, rows: list[Cells], has_header: bool) -> None:
-        columns = sorted({column for row in rows for column in row}, reverse=self.right_to_left)
-        texts, phrases = [], []
-        for row in rows:
-            cells = []
-            for column in columns:
-                if (cell := row.get(column)) is None:
-                    cells.append("")
-                    continue
-                if self._mixes_directions:
-                    cell = list(map(self._in_reading_order, cell))
-                cells.append(cell[0].text if len(cell) == 1 else _unwrapped(cell))
-                phrases += cell
-            texts.append(cells)
-        self._add_table(pipe_table(texts, has_header=has_header), phrases)
+    def table(self, header: Cells, rows: list[Cells]) -> None:
+        columns = sorted({column for row in [header, *rows] for column in row}, reverse=self.right_to_left)
+        made: list[Row] = []
+        for row in [header, *rows]:
+            cells = [row.get(column, []) for column in columns]
+            if self._mixes_directions:
+                cells = [list(map(self._in_reading_order, cell)) for cell in cells]
+            texts = [cell[0].text if len(cell) == 1 else _unwrapped(cell) if cell else "" for cell in cells]
+            made.append(self._row(texts, cells, Role.RECORD if made else Role.HEADER))
+        self.blocks.append(Table(made))
 
-    def _add(self, text: str, phrases: list[Phrase], position: int) -> None:
-        for phrase in phrases:
-            for word in phrase.words:
-                start = text.index(word.text, position)
-                position = start + len(word.text)
-                self.places.append((self._size + start, self._size + position, word))
-        self._close(text)
-
-    def _add_table(self, text: str, phrases: list[Phrase]) -> None:
-        rule_start = text.index("\n")
-        rule_end = text.find("\n", rule_start + 1)
-        position, size, places = 0, self._size, self.places
-        for phrase in phrases:
-            for word in phrase.words:
-                written = word.text.replace("|", "\\|")
-                start = text.index(written, position)
-                if rule_start < start < rule_end:
-                    start = text.index(written, rule_end)
-                position = start + len(written)
-                places.append((size + start, size + position, word))
-        self._close(text)
-
-    def _close(self, text: str) -> None:
-        self._blocks.append(text)
-        self._size += len(text) + 2
+    def _row(self, texts: list[str], cells: list[list[Phrase]], role: Role) -> Row:
+        boxes = []
+        for index, (text, cell) in enumerate(zip(texts, cells, strict=True)):
+            end = 0
+            for phrase in cell:
+                for word in phrase.words:
+                    start = text.index(word.text, end)
+                    end = start + len(word.text)
+                    boxes.append((index, start, end, *self._place(word)))
+        return Row(texts, role, pack_boxes(boxes))
 
     def _line_in_reading_order(self, line: list[Phrase]) -> list[Phrase]:
         if not self._mixes_directions:

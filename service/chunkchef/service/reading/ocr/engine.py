@@ -10,7 +10,7 @@ import numpy as np
 from msgspec import Struct
 from msgspec.structs import replace
 
-from chunkchef.service.documents import PAGE_SEPARATOR, pack_boxes, unpack_boxes
+from chunkchef.service.documents import Row
 from chunkchef.service.errors import LimitError, UnreadableError
 from chunkchef.service.filetypes import FileType, detect
 from chunkchef.service.limits import Limits
@@ -71,8 +71,11 @@ def _laid_out(sight: _Sight) -> Recognized:
     fan = fan_of([line.region for line in sight.lines], scale)
     rules = [] if fan.spread else find_rules(sight.pixels, scale, fan.slope)
     words = [fan.closed(word) for word in _words(sight.lines, scale)]
-    text, boxes = lay_out(words, width, height, rules, fan.slope)
-    return Recognized(text=text, boxes=fan.opened(boxes, width, height), turn=sight.turn, error=sight.error)
+    blocks = lay_out(words, width, height, rules, fan.slope)
+    recognized = Recognized(blocks=blocks, turn=sight.turn, error=sight.error)
+    for row in _rows(recognized):
+        row.boxes = fan.opened(row.boxes, width, height)
+    return recognized
 
 
 def _beside_own_words(pixels: Pixels, own: OwnWords) -> Recognized:
@@ -84,20 +87,28 @@ def _beside_own_words(pixels: Pixels, own: OwnWords) -> Recognized:
     sight = _look_at(pixels)
     found = list(_words(sight.lines, 1 / scale))
     is_in_line = not found or (not sight.turn and abs(sight.slope) < _LEVEL_SLOPE)
-    text, boxes = lay_out([*own.words, *(found if is_in_line else ())], own.width, own.height, own.rules)
-    page = Recognized(text=text, boxes=boxes, turn=own.turn, error=sight.error)
+    blocks = lay_out([*own.words, *(found if is_in_line else ())], own.width, own.height, own.rules)
+    page = Recognized(blocks=blocks, turn=own.turn, error=sight.error)
     if is_in_line:
         return page
     picture = replace(_laid_out(sight), turn=(own.turn + sight.turn) % 360)
-    return _joined(page, picture) if len(page.text) >= len(picture.text) else _joined(picture, page)
+    return _joined(page, picture) if _length(page) >= _length(picture) else _joined(picture, page)
 
 
 def _joined(main: Recognized, rest: Recognized) -> Recognized:
     """The main part decides which way is up. The rest keeps its boxes if it agrees."""
-    offset = len(main.text) + len(PAGE_SEPARATOR)
-    boxes = unpack_boxes(rest.boxes) if rest.turn == main.turn else []
-    moved = pack_boxes([box._replace(start=box.start + offset, end=box.end + offset) for box in boxes])
-    return replace(main, text=main.text + PAGE_SEPARATOR + rest.text, boxes=main.boxes + moved)
+    if rest.turn != main.turn:
+        for row in _rows(rest):
+            row.boxes = b""
+    return replace(main, blocks=main.blocks + rest.blocks)
+
+
+def _rows(recognized: Recognized) -> list[Row]:
+    return [row for block in recognized.blocks for row in block.rows]
+
+
+def _length(recognized: Recognized) -> int:
+    return sum(len(cell) for row in _rows(recognized) for cell in row.cells)
 
 
 def _erase(pixels: Pixels, left: int, top: int, right: int, bottom: int) -> None:

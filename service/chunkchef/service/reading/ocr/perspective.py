@@ -46,8 +46,8 @@ class Fan(Struct, frozen=True, kw_only=True):
         """Puts the boxes of such words back on the picture."""
         moved = []
         for box in unpack_boxes(boxes):
-            down = self.shift((box.x + box.width / 2) * width, (box.y + box.height / 2) * height, 1)
-            moved.append(box._replace(y=box.y + down / height))
+            down = self.shift((box.left + box.right) / 2 * width, (box.top + box.bottom) / 2 * height, 1)
+            moved.append(box._replace(top=box.top + down / height, bottom=box.bottom + down / height))
         return pack_boxes(moved)
 
     def shift(self, x: Any, y: Any, direction: int) -> Any:

@@ -1,12 +1,13 @@
 """Everything on one page, turned so that most of its text stands upright."""
 
+from functools import partial
 from itertools import accumulate, starmap
 
 import pypdfium2
 from msgspec import Struct
 
-from chunkchef.service.documents import PAGE_SEPARATOR
-from chunkchef.service.reading.layout import Box, Rules, Word, arrange, pack_places
+from chunkchef.service.documents import Block, Paragraph, Row, pack_boxes
+from chunkchef.service.reading.layout import Box, Rules, Word, arrange
 from chunkchef.service.reading.pdf.annotations import Annotations, Entry
 from chunkchef.service.reading.pdf.drawings import Drawings
 from chunkchef.service.reading.pdf.files import page_of
@@ -52,30 +53,42 @@ class Content(Struct, frozen=True, kw_only=True):
         turned = [self._upright(word, aside) for aside in self.asides for word in aside.words]
         return self.words + turned + self.comments
 
-    def laid_out(self) -> tuple[str, bytes]:
-        """The Markdown and its packed boxes. Sideways text and comments come after the rest."""
+    def laid_out(self) -> list[Block]:
+        """Sideways text and comments come after the rest."""
         # Words that stand in for column heads which are set on end, and the true box of each.
         heads: dict[Word, Word] = {}
-        extras = []
+        extras: list[Block] = []
         for aside in self.asides:
             if found_heads := self._column_heads(aside):
                 heads |= found_heads
-                continue
-            more, found = (
-                _in_file_order(aside.words) if aside.writing is Writing.SLANTED else arrange(aside.words, ())
-            )
-            extras.append((more, [(start, end, self._upright(word, aside)) for start, end, word in found]))
-        text, places = arrange([*self.words, *heads], self.rules())
-        if heads:
-            places = [(start, end, heads.get(word, word)) for start, end, word in places]
-        for word in self.comments:
-            comment = COMMENT_LABEL + word.text
-            extras.append((comment, [(len(COMMENT_LABEL), len(comment), word)]))
-        for more, found in extras:
-            text += PAGE_SEPARATOR if text else ""
-            places += [(start + len(text), end + len(text), word) for start, end, word in found]
-            text += more
-        return text, pack_places(places, *self.frame.size)
+            elif aside.writing is Writing.SLANTED:
+                extras.append(self._line("", [self._upright(word, aside) for word in aside.words]))
+            else:
+                extras += arrange(aside.words, (), partial(self._place_aside, aside))
+        extras += [self._line(COMMENT_LABEL, [word]) for word in self.comments]
+        width, height = self.frame.size
+
+        def place(word: Word) -> Box:
+            word = heads.get(word, word) if heads else word
+            return word.left / width, word.top / height, word.right / width, word.bottom / height
+
+        return arrange([*self.words, *heads], self.rules(), place) + extras
+
+    def _place(self, word: Word) -> Box:
+        width, height = self.frame.size
+        return word.left / width, word.top / height, word.right / width, word.bottom / height
+
+    def _place_aside(self, aside: Aside, word: Word) -> Box:
+        return self._place(self._upright(word, aside))
+
+    def _line(self, label: str, words: list[Word]) -> Paragraph:
+        """The words in the order given."""
+        starts = accumulate([len(word.text) + 1 for word in words], initial=len(label))
+        boxes = [
+            (0, start, start + len(word.text), *self._place(word))
+            for start, word in zip(starts, words, strict=False)
+        ]
+        return Paragraph([Row([label + " ".join([word.text for word in words])], boxes=pack_boxes(boxes))])
 
     def _column_heads(self, aside: Aside) -> dict[Word, Word]:
         if aside.writing is not Writing.LEVEL or (aside.frame.quarters - self.frame.quarters) % 2 == 0:
@@ -87,12 +100,6 @@ class Content(Struct, frozen=True, kw_only=True):
         return Word(
             word.text, *self.frame.box_from(aside.frame, (word.left, word.top, word.right, word.bottom))
         )
-
-
-def _in_file_order(words: list[Word]) -> tuple[str, list[tuple[int, int, Word]]]:
-    starts = accumulate([len(word.text) + 1 for word in words], initial=0)
-    places = [(start, start + len(word.text), word) for start, word in zip(starts, words, strict=False)]
-    return " ".join([word.text for word in words]), places
 
 
 def read_content(document: pypdfium2.PdfDocument, number: int) -> Content:

@@ -92,12 +92,12 @@ def _read_page(document: pypdfium2.PdfDocument, number: int, ocr_always: bool) -
         content = read_content(document, number)
     except UnreadableError as error:
         return Page(number=number, error=str(error)), None
-    text, boxes = content.laid_out()
+    blocks = content.laid_out()
     need = None
     if ocr_always or needs_ocr(content):
-        keeps_text = bool(text) and not ocr_always and not content.is_invisible
+        keeps_text = bool(blocks) and not ocr_always and not content.is_invisible
         need = OcrNeed(key=_key(number, keeps_text=keeps_text), page=number)
-    page = Page(number=number, text=text, boxes=boxes, turn=content.turn)
+    page = Page(number=number, blocks=blocks, turn=content.turn)
     content.page.close()
     return page, need
 
