@@ -16,7 +16,14 @@ from chunkchef.service.documents.blocks import (
     Verbatim,
 )
 from chunkchef.service.documents.excerpts import Excerpt, RowIndex
-from chunkchef.service.documents.places import WordBox, box_of, pack_boxes, sheet_cell_of, unpack_boxes
+from chunkchef.service.documents.places import (
+    WordBox,
+    box_of,
+    pack_boxes,
+    page_of,
+    sheet_cell_of,
+    unpack_boxes,
+)
 from chunkchef.service.documents.serializer import span_of, write
 
 __all__ = [
@@ -38,6 +45,7 @@ __all__ = [
     "WordBox",
     "box_of",
     "pack_boxes",
+    "page_of",
     "sheet_cell_of",
     "span_of",
     "unpack_boxes",

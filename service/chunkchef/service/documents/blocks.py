@@ -77,6 +77,9 @@ class Row(Struct, array_like=True, omit_defaults=True, gc=False):
     # Where a table prints a date or name once for several rows, they stand under the row that has it.
     under: int = NO_ROW
 
+    # Set by the layout, for a row that a page break cuts: where in each cell the next page's text starts.
+    page_breaks: list[int] = []
+
 
 class Heading(Struct, array_like=True, tag=0):
     # Just one.

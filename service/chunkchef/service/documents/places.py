@@ -35,8 +35,15 @@ def unpack_boxes(packed: bytes) -> list[WordBox]:
     return list(map(WordBox._make, _WORD_BOX.iter_unpack(packed)))
 
 
+def page_of(row: Row, cell: int, start: int) -> int:
+    """The page on which `row.cells[cell][start]` stands: the row's own, unless a page break cuts the row."""
+    return row.page + 1 if row.page_breaks and start >= row.page_breaks[cell] else row.page
+
+
 def box_of(row: Row, cell: int, start: int, end: int) -> Edges | None:
-    """The box around the whole words that `row.cells[cell][start:end]` touches."""
+    """The box around the whole words that `row.cells[cell][start:end]` touches, on `page_of` its start."""
+    if row.page_breaks and start < row.page_breaks[cell]:
+        end = min(end, row.page_breaks[cell])
     return enclosing(
         [
             box[3:]
