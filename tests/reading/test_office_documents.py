@@ -10,6 +10,7 @@ from pptx.chart.data import CategoryChartData
 from pptx.enum.chart import XL_CHART_TYPE
 from pptx.enum.shapes import PROG_ID
 
+from chunkchef.service.documents import write
 from chunkchef.service.errors import ChunkChefError, LimitError, UnreadableError
 from chunkchef.service.reading import Recognized, assemble
 from tests.support.formats import document_of, png, reading_of, repacked, sample, saved, text_of
@@ -83,7 +84,7 @@ def test_form_fields_stacked_headers_and_nested_tables(suffix):
 
 @pytest.mark.parametrize("suffix", ["pptx", "ppt", "odp"])
 def test_each_slide_is_a_page_with_its_notes_tables_and_scans(suffix):
-    first, second, third = (page.text for page in document_of(sample(f"review.{suffix}")).pages)
+    first, second, third = (write(page.blocks) for page in document_of(sample(f"review.{suffix}")).pages)
     assert (
         first.replace("- ", "") == "# Quarter review\n\nSales grew\n\nCosts fell\n\nNotes: Mention the audit"
     )
@@ -120,8 +121,8 @@ def test_a_repeated_scan_is_one_need_and_an_icon_none():
     def page(result):
         return assemble([reading], {need.key: result}).pages[0]
 
-    assert page(Recognized(text="Scan")).text == "Text\n\nScan\n\nText\n\nText\n\nScan"
-    assert (page(Recognized()).text, page(Recognized()).error) == ("Text\n\nText\n\nText", "")
+    assert write(page(Recognized(text="Scan")).blocks) == "Text\n\nScan\n\nText\n\nText\n\nScan"
+    assert (write(page(Recognized()).blocks), page(Recognized()).error) == ("Text\n\nText\n\nText", "")
     assert page(Recognized(error="timed out")).error == "picture 1 on page 1 could not be read: timed out"
 
 
@@ -135,7 +136,7 @@ def test_a_book_has_a_page_for_each_chapter():
         book.writestr("a/c 1.html", '<h1>One</h1><img src="../scan.png"/>')
         book.writestr("scan.png", png(600, 400))
     first, second = document_of(file.getvalue()).pages
-    assert first.text == "# One\n\nReceipt 4711"
+    assert write(first.blocks) == "# One\n\nReceipt 4711"
     assert "gone.html is missing" in second.error
 
 

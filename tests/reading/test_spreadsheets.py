@@ -3,6 +3,7 @@ import tracemalloc
 import openpyxl
 import pytest
 
+from chunkchef.service.documents import write
 from chunkchef.service.errors import LimitError
 from chunkchef.service.reading.office.number_formats import formatter
 from tests.support.formats import document_of, repacked, sample, saved, text_of
@@ -34,7 +35,7 @@ def open_row(times, cell_times, text):
 
 @pytest.mark.parametrize("suffix", ["xlsx", "xls", "ods"])
 def test_every_sheet_is_a_page_of_values_as_displayed(suffix):
-    orders, hidden = (page.text for page in document_of(sample(f"orders.{suffix}")).pages)
+    orders, hidden = (write(page.blocks) for page in document_of(sample(f"orders.{suffix}")).pages)
     assert orders.startswith(
         "# Orders\n\nNorthwind Traders Ltd\n\nOrders of March\n\n"
         "| Code | Date | Share | Price | Sum | Region |\n|---|---|---|---|---|---|\n"

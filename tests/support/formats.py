@@ -10,6 +10,7 @@ from PIL import Image
 
 from chunkchef.service.limits import Limits
 from chunkchef.service.reading import ReadOptions, Recognized, assemble, read
+from chunkchef.service.reading.building import paragraph
 
 FILES = Path(__file__).parents[1] / "reading" / "files"
 
@@ -29,7 +30,9 @@ def reading_of(data, name="upload", ocr_always=False, **limits):
 
 def document_of(data, name="upload", **options):
     reading = reading_of(data, name, **options)
-    return assemble([reading], {need.key: Recognized(text="Receipt 4711") for need in reading.needs})
+    return assemble(
+        [reading], {need.key: Recognized(blocks=paragraph("Receipt 4711")) for need in reading.needs}
+    )
 
 
 def text_of(data, name="upload", **options):

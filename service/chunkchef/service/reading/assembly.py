@@ -66,7 +66,7 @@ def _completed(page: Page, needs: Sequence[OcrNeed], recognized: Mapping[str, Re
             page = replace(page, by_ocr=not page.blocks)
     return replace(
         page,
-        blocks=with_picture_text(page.blocks, pictures),
+        blocks=with_picture_text(page.blocks, pictures, lambda key: _blocks_of(recognized[key])),
         by_ocr=page.by_ocr or any(pictures.values()),
         error="; ".join(errors),
     )

@@ -1,10 +1,12 @@
 """The blocks that readers make from plain strings."""
 
+import re
 from collections.abc import Iterable, Sequence
 
 from chunkchef.service.documents import Block, Heading, Paragraph, Role, Row, Table
 
 MAX_HEADING_LEVEL = 6
+_BLANK_LINES = re.compile(r"\n\s*\n")
 
 
 def heading(level: int, text: str) -> list[Block]:
@@ -15,6 +17,23 @@ def heading(level: int, text: str) -> list[Block]:
 
 def paragraph(text: str) -> list[Block]:
     return [Paragraph([Row([line]) for line in text.split("\n")])] if text.strip() else []
+
+
+def paragraphs(text: str) -> list[Block]:
+    """A paragraph for each stretch between blank lines."""
+    if "\n" not in text:
+        return [Paragraph([Row([text])])] if text.strip() else []
+    return joined(paragraph(lines.strip("\n")) for lines in _BLANK_LINES.split(text))
+
+
+def joined(parts: Iterable[Iterable[Block]]) -> list[Block]:
+    return [block for part in parts for block in part]
+
+
+def plain_text(blocks: Iterable[Block]) -> str:
+    """A line for each row. A table's row becomes a phrase: "Bolt, 3, 0.40"."""
+    lines = [", ".join(filter(None, row.cells)) for block in blocks for row in block.rows]
+    return "\n".join(filter(None, lines))
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> list[Block]:

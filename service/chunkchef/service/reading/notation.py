@@ -1,9 +1,10 @@
-"""How running text is written, the same from every format."""
+"""How lists, links, notes, ticks and struck-out text are written, the same from every format."""
 
 import re
 from collections.abc import Iterable
 
-from chunkchef.service.reading.markdown import heading, join_blocks
+from chunkchef.service.documents import Block, Paragraph, Role
+from chunkchef.service.reading.building import heading, joined, paragraphs, plain_text
 
 BULLET = "-"
 MAX_LIST_DEPTH = 9
@@ -33,26 +34,31 @@ _LINK_FIELD = re.compile(r'HYPERLINK\s+"([^"]+)"')
 
 def paragraph(
     text: str, *, level: int = 0, marker: str = "", depth: int = 0, links: Iterable[str] = ()
-) -> str:
-    """A heading of `level`, a list item under `marker`, or a plain paragraph.
-
-    Links' addresses follow the text, so that no sentence or value is torn by one.
-    """
+) -> list[Block]:
+    """A heading of `level`, a list item under `marker`, or a plain paragraph."""
     text = text.strip()
     if not text:
-        return ""
+        return []
     if "~~~~" in text:
+        # Where two struck-out runs meet, as in ~~19.~~~~99~~.
         text = text.replace("~~~~", "")
-    for link in links and dict.fromkeys(links):
+    if links:
+        text = with_links(text, links)
+    if level:
+        return heading(level, text if marker == BULLET else f"{marker} {text}")
+    return paragraphs(f"{'  ' * min(depth, MAX_LIST_DEPTH)}{marker} {text}" if marker else text)
+
+
+def with_links(text: str, links: Iterable[str]) -> str:
+    """The addresses follow the text, so that no sentence or value is torn by one."""
+    for link in dict.fromkeys(links):
         address = link.removeprefix("mailto:")
         if (
             link.startswith(("http://", "https://", "mailto:"))
             and address.rstrip("/").split("//")[-1] not in text
         ):
             text += f" <{address}>"
-    if level:
-        return heading(level, text if marker == BULLET else f"{marker} {text}")
-    return f"{'  ' * min(depth, MAX_LIST_DEPTH)}{marker} {text}" if marker else text
+    return text
 
 
 def field_links(instruction: str) -> list[str]:
@@ -84,21 +90,38 @@ def note_mark(label: object) -> str:
     return f"[^{label}]"
 
 
-def note(label: object, text: str) -> str:
-    return text.strip() and f"{note_mark(label)}: {text.strip()}"
+def note(label: object, blocks: list[Block]) -> list[Block]:
+    return _introduced(f"{note_mark(label)}:", blocks)
 
 
-def comment(text: str, place: str = "") -> str:
-    return text.strip() and f"Comment{place and f' on {place}'}: {text.strip()}"
+def comment(blocks: list[Block], place: str = "") -> list[Block]:
+    return _introduced(f"Comment on {place}:" if place else "Comment:", blocks)
 
 
-def speaker_notes(text: str) -> str:
-    return text.strip() and f"Notes: {text.strip()}"
+def speaker_notes(blocks: list[Block]) -> list[Block]:
+    return _introduced("Notes:", blocks)
 
 
-def framed(headers: Iterable[str], body: Iterable[str], footers: Iterable[str]) -> str:
+def _introduced(words: str, blocks: list[Block]) -> list[Block]:
+    if blocks and isinstance(blocks[0], Paragraph):
+        return paragraphs(f"{words} {plain_text(blocks[:1]).strip()}") + blocks[1:]
+    return blocks and paragraphs(words) + blocks
+
+
+def between_margins(
+    headers: Iterable[list[Block]], body: list[Block], footers: Iterable[list[Block]]
+) -> list[Block]:
     """The body between its headers and footers, of which each distinct one stands once."""
-    return join_blocks([*dict.fromkeys(headers), *body, *dict.fromkeys(footers)])
+    return _furniture(headers) + body + _furniture(footers)
+
+
+def _furniture(margins: Iterable[list[Block]]) -> list[Block]:
+    blocks = joined({plain_text(margin): margin for margin in margins}.values())
+    for block in blocks:
+        for row in block.rows:
+            if row.role is not Role.HEADER:
+                row.role = Role.FURNITURE
+    return blocks
 
 
 def ordinal(number: int, style: str) -> str:

@@ -11,10 +11,11 @@ from chunkchef.service.documents import Block, Page, Picture, TextFormat
 from chunkchef.service.errors import ChunkChefError, UnreadableError
 from chunkchef.service.filetypes import FileType, detect
 from chunkchef.service.limits import Limits
+from chunkchef.service.reading.building import joined
 from chunkchef.service.reading.picture_text import picture_mark
 from chunkchef.service.reading.types import OcrNeed, Reading
 
-# Modules of this package, each with a `read(opened)`.
+# Modules of `reading`, each with a `read(opened)`.
 READERS = {
     FileType.DOCX: "word.docx",
     FileType.DOC: "word.doc",
@@ -85,7 +86,7 @@ class OpenFile:
 
     def add_page(self, blocks: list[Block], error: str = "") -> None:
         self.expect_pages(len(self._pages) + 1)
-        self._text_size += sum(len(cell) for block in blocks for row in block.rows for cell in row.cells)
+        self._text_size += sum([len("".join(row.cells)) for block in blocks for row in block.rows])
         self._pages.append(Page(number=len(self._pages) + 1, blocks=blocks, error=error))
 
     def picture(self, data: bytes) -> str:
@@ -124,7 +125,12 @@ class OpenFile:
         ]
         for need in reading.needs:
             self._needs.setdefault(need.key, replace(need, page=len(self._pages) + 1))
-        return [block for page in reading.pages for block in page.blocks]
+        blocks = joined(page.blocks for page in reading.pages)
+        for block in blocks:
+            for row in block.rows:
+                # A citation's "B7" would be taken for a cell of the outer file.
+                row.sheet_row = 0
+        return blocks
 
     def _new_picture(self, key: str, data: bytes) -> str:
         from chunkchef.service.reading.office import metafile

@@ -1,7 +1,7 @@
 """Puts the text that OCR found in a document's pictures where the pictures stand."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from msgspec.structs import replace
 
@@ -17,19 +17,22 @@ def picture_mark(key: str) -> str:
     return f"{_MARK_START}{key}{_MARK_END}"
 
 
-def with_picture_text(blocks: Sequence[Block], pictures: Mapping[str, Sequence[Block]]) -> list[Block]:
+def with_picture_text(
+    blocks: Sequence[Block], keys: Iterable[str], blocks_of: Callable[[str], Sequence[Block]]
+) -> list[Block]:
     """A page's blocks, with each picture's blocks in the place of its mark.
 
-    `pictures` is by the key of the need, and has those of this page. One that has no mark goes last.
+    `keys` are those of the page's own pictures: one that has no mark goes last. `blocks_of` also knows those
+    of other pages, as a logo on every slide is read once.
     """
-    placing = _Placing(pictures)
-    placed = [made for block in blocks for made in placing.blocks_for(block)]
-    return placed + [block for key in pictures if key not in placing.seen for block in placing.copy_of(key)]
+    placer = _PicturePlacer(blocks_of)
+    placed = [made for block in blocks for made in placer.blocks_for(block)]
+    return placed + [block for key in keys if key not in placer.seen for block in placer.copy_of(key)]
 
 
-class _Placing:
-    def __init__(self, pictures: Mapping[str, Sequence[Block]]) -> None:
-        self._pictures = pictures
+class _PicturePlacer:
+    def __init__(self, blocks_of: Callable[[str], Sequence[Block]]) -> None:
+        self._blocks_of = blocks_of
         self.seen: set[str] = set()
 
     def copy_of(self, key: str) -> list[Block]:
@@ -37,7 +40,7 @@ class _Placing:
         self.seen.add(key)
         return [
             replace(block, rows=[replace(row, cells=list(row.cells), boxes=b"") for row in block.rows])
-            for block in self._pictures.get(key, ())
+            for block in self._blocks_of(key)
         ]
 
     def blocks_for(self, block: Block) -> list[Block]:

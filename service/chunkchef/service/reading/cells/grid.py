@@ -5,9 +5,9 @@ from collections.abc import Iterable, Sequence
 from itertools import chain, groupby, repeat
 from typing import NamedTuple
 
-from chunkchef.service.reading.markdown import join_blocks
-
-from chunkchef.service.reading.cells.tables import Kind, kind_of, write_tables
+from chunkchef.service.documents import Block, Paragraph, Table
+from chunkchef.service.reading.building import joined, paragraphs, plain_text
+from chunkchef.service.reading.cells.tables import CellKind, SheetPlaces, find_tables, kind_of
 from chunkchef.service.reading.open_file import OpenFile
 
 # A cell with more than this holds a part of the page, not a value.
@@ -15,22 +15,23 @@ MAX_VALUE_CHARS = 1_500
 MAX_NESTED_ROWS = 12
 # About what a cell takes in memory.
 CELL_BYTES = 64
-_TABLE_RULE = "\n|---|"
 
 
-class Merge(NamedTuple):
+class MergedCells(NamedTuple):
     row: int
     column: int
     rows: int
     columns: int
 
 
-class Grid:
+class CellGrid:
     def __init__(self, opened: OpenFile) -> None:
         # Only cells that have text, which is trimmed.
         self.rows: dict[int, dict[int, str]] = {}
-        self.merges: list[Merge] = []
+        self.merges: list[MergedCells] = []
         self.header: int | None = None
+        # By row and column, the blocks of cells that hold more than one plain line.
+        self._blocks: dict[tuple[int, int], list[Block]] = {}
         self._opened = opened
         self._copied_bytes = 0
         self._row = -1
@@ -41,7 +42,14 @@ class Grid:
         if text := text.strip():
             self.rows.setdefault(row, {})[column] = text
             if rows > 1 or columns > 1:
-                self.merges.append(Merge(row, column, rows, columns))
+                self.merges.append(MergedCells(row, column, rows, columns))
+
+    def put_blocks(self, row: int, column: int, blocks: list[Block], rows: int = 1, columns: int = 1) -> None:
+        if len(blocks) == 1 and type(only := blocks[0]) is Paragraph and len(only.rows) == 1:
+            self.put(row, column, only.rows[0].cells[0], rows, columns)
+        elif blocks:
+            self._blocks[row, column] = blocks
+            self.put(row, column, plain_text(blocks), rows, columns)
 
     def repeat_across(self, row: int, columns: range, text: str) -> None:
         self._expect_copies(len(columns), len(text))
@@ -61,12 +69,12 @@ class Grid:
         self._column = 0
         return self._row
 
-    def append(self, text: str, rows: int = 1, columns: int = 1) -> None:
+    def append(self, blocks: list[Block], rows: int = 1, columns: int = 1) -> None:
         """Adds a cell as HTML does: in the row's next place that no cell from above reaches into."""
         while self._taken_until.get(self._column, 0) > self._row:
             self._column += 1
             self._expect_copies(1, 0)
-        self.put(self._row, self._column, text, rows, columns)
+        self.put_blocks(self._row, self._column, blocks, rows, columns)
         if rows > 1:
             self._expect_copies(columns, 0)
             self._taken_until.update(
@@ -84,39 +92,53 @@ class Grid:
         for row, column in places:
             top = tops[row, column] = tops.get((row - 1, column), row - 1)
             heights[top, column] = row - top + 1
-        self.merges += [Merge(row, column, rows, 1) for (row, column), rows in heights.items()]
+        self.merges += [MergedCells(row, column, rows, 1) for (row, column), rows in heights.items()]
 
-    def as_sheet(self) -> str:
+    def as_sheet(self) -> list[Block]:
+        """Rows and columns must have been put by their numbers in the sheet, from 1."""
         self._fill_down()
-        return self._written(sorted(self.rows))
+        return self._tables(sorted(self.rows), is_sheet=True)
 
-    def as_table(self) -> str:
-        """Like `as_sheet`, but cells hold Markdown, and a table that only lays out the page is dissolved."""
+    def as_table(self) -> list[Block]:
+        """A document's table. Rows that only lay out the page give their cells' blocks, one after another."""
         numbers = sorted(self.rows)
         if all(len(cells) == 1 for cells in self.rows.values()) and self.header is None:
             return self._dissolved(numbers)
-        holders = {number for number, cells in self.rows.items() if any(map(_is_layout, cells.values()))}
+        layout_rows = {row for row, column in self._blocks if self._is_layout(row, column)}
         records = [number for number, cells in self.rows.items() if len(cells) > 1]
-        if self.header is not None or 2 * len(holders.intersection(records)) < len(records):
-            holders = {number for number in holders if not self._flatten(self.rows[number])}
+        if self.header is not None or 2 * len(layout_rows.intersection(records)) < len(records):
+            layout_rows = {number for number in layout_rows if not self._flatten(number)}
         self._fill_down()
-        return join_blocks(
-            self._dissolved(group) if is_layout else self._written(list(group))
-            for is_layout, group in groupby(numbers, holders.__contains__)
+        return joined(
+            self._dissolved(group) if is_layout else self._tables(list(group))
+            for is_layout, group in groupby(numbers, layout_rows.__contains__)
         )
 
-    def _dissolved(self, numbers: Iterable[int]) -> str:
-        return join_blocks(text for number in numbers for _, text in sorted(self.rows[number].items()))
+    def _dissolved(self, numbers: Iterable[int]) -> list[Block]:
+        return joined(
+            self._blocks.get((number, column)) or paragraphs(text)
+            for number in numbers
+            for column, text in sorted(self.rows[number].items())
+        )
 
-    @staticmethod
-    def _flatten(cells: dict[int, str]) -> bool:
-        """Keeps a record in one row by writing its small nested tables as phrases."""
-        nested = {column: text for column, text in cells.items() if _TABLE_RULE in text}
-        if len(cells) == 1 or any(text.count("\n|") > MAX_NESTED_ROWS for text in nested.values()):
+    def _nested_rows(self, row: int, column: int) -> int:
+        return sum(
+            len(block.rows) for block in self._blocks.get((row, column), ()) if isinstance(block, Table)
+        )
+
+    def _is_layout(self, row: int, column: int) -> bool:
+        text = self.rows.get(row, {}).get(column, "")
+        return self._nested_rows(row, column) > 0 or (len(text) > MAX_VALUE_CHARS and "\n" in text)
+
+    def _flatten(self, row: int) -> bool:
+        """Keeps a record in one row by writing its small nested tables as phrases: "S, 2; M, 5"."""
+        cells = self.rows[row]
+        nested = {column: count for column in cells if (count := self._nested_rows(row, column))}
+        if len(cells) == 1 or any(count > MAX_NESTED_ROWS for count in nested.values()):
             return False
-        for column, text in nested.items():
-            lines = (line for line in text.split("\n") if line.strip("|- "))
-            cells[column] = "; ".join(map(_phrase, lines))
+        for column in nested:
+            cells[column] = cells[column].replace("\n", "; ")
+            del self._blocks[row, column]
         return True
 
     def _fill_down(self) -> None:
@@ -129,40 +151,34 @@ class Grid:
         for row, column, rows, _ in tall:
             text = self.rows.get(row, {}).get(column, "")
             is_key = column == first_column and text.isdecimal()
-            if not text or _is_layout(text) or (kind_of(text) is Kind.AMOUNT and not is_key):
+            if not text or self._is_layout(row, column) or (kind_of(text) is CellKind.AMOUNT and not is_key):
                 continue
             covered = numbers[bisect_right(numbers, row) : bisect_left(numbers, row + rows)]
             self._expect_copies(len(covered), len(text))
             for number in covered:
                 self.rows[number].setdefault(column, text)
 
-    def _written(self, numbers: Sequence[int]) -> str:
+    def _tables(self, numbers: Sequence[int], *, is_sheet: bool = False) -> list[Block]:
         sparse = [self.rows[number] for number in numbers]
         columns = sorted(set().union(*sparse))
         characters = sum(map(len, chain.from_iterable(map(dict.values, sparse))))
         self._opened.expect_text(len(sparse) * len(columns) + characters)
         rows: list[list[str]] = []
         places: dict[int, int] = {}
+        sheet_rows: list[int] = []
         blanks = repeat("")
         for number, cells in zip(numbers, sparse, strict=True):
             if number - 1 not in places:
                 rows.append([])
+                sheet_rows.append(0)
             places[number] = len(rows)
             rows.append(list(map(cells.get, columns, blanks)))
+            sheet_rows.append(number)
         wide: dict[int, list[range]] = {}
         for row, column, _, width in self.merges:
             if width > 1 and row in places and column in self.rows[row]:
                 span = range(bisect_left(columns, column), bisect_left(columns, column + width))
                 if len(span) > 1 and not any(rows[places[row]][span.start + 1 : span.stop]):
                     wide.setdefault(places[row], []).append(span)
-        return write_tables(rows, wide, None if self.header is None else places.get(self.header))
-
-
-def _is_layout(text: str) -> bool:
-    return "\n" in text and (_TABLE_RULE in text or len(text) > MAX_VALUE_CHARS)
-
-
-def _phrase(line: str) -> str:
-    if not line.startswith("| "):
-        return line
-    return ", ".join(filter(None, map(str.strip, line[1:-1].split(" | ")))).replace("\\|", "|")
+        header = None if self.header is None else places.get(self.header)
+        return find_tables(rows, wide, header, SheetPlaces(sheet_rows, columns) if is_sheet else None)

@@ -4,11 +4,13 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from enum import Enum, auto
-from itertools import groupby, islice, pairwise
+from itertools import groupby, islice, pairwise, repeat
+from typing import NamedTuple
 
-from chunkchef.service.reading.markdown import join_blocks, pipe_table
+from chunkchef.service.documents import Block, Paragraph, Role, Row, Table
+from chunkchef.service.reading.building import paragraphs
 
-Row = list[str]
+Cells = list[str]
 
 SAMPLE_ROWS = 100
 MAX_PREAMBLE_ROWS = 30
@@ -18,7 +20,7 @@ MAX_FIGURE_CHARS = 40
 MAX_GROUP_NAME_CHARS = 30
 
 
-class Kind(Enum):
+class CellKind(Enum):
     EMPTY = auto()
     WORDS = auto()
     YEAR = auto()
@@ -26,7 +28,7 @@ class Kind(Enum):
     AMOUNT = auto()
 
 
-_FIGURES = (Kind.DATE, Kind.AMOUNT)
+_FIGURES = (CellKind.DATE, CellKind.AMOUNT)
 _FIGURE = re.compile(
     r"""(?P<YEAR>(?:19|20)\d\d)
     |(?P<DATE>(?:\d{1,4}[-./]\d\d?[-./]\d{1,4}|\d\d?[- ]\w{3}[- ]\d{2,4})(?:[ T]\d.*)?
@@ -36,52 +38,68 @@ _FIGURE = re.compile(
 )
 
 
-def kind_of(cell: str) -> Kind:
+def kind_of(cell: str) -> CellKind:
     if not cell:
-        return Kind.EMPTY
+        return CellKind.EMPTY
     match = _FIGURE.fullmatch(cell) if len(cell) <= MAX_FIGURE_CHARS else None
-    return Kind[str(match.lastgroup)] if match else Kind.WORDS
+    return CellKind[str(match.lastgroup)] if match else CellKind.WORDS
 
 
-def has_figure(row: Row) -> bool:
+def has_figure(row: Cells) -> bool:
     return any(kind_of(cell) in _FIGURES for cell in row)
 
 
-def filled(row: Row) -> int:
+def filled(row: Cells) -> int:
     return len(row) - row.count("")
 
 
-def write_tables(
-    rows: Sequence[Row], wide: Mapping[int, Sequence[range]] | None = None, header: int | None = None
-) -> str:
-    """Markdown for rows of trimmed cells.
+class SheetPlaces(NamedTuple):
+    """The number that each row and each column has in its spreadsheet, from 1."""
+
+    rows: Sequence[int]
+    columns: Sequence[int]
+
+
+def find_tables(
+    rows: Sequence[Cells],
+    wide: Mapping[int, Sequence[range]] | None = None,
+    header: int | None = None,
+    places: SheetPlaces | None = None,
+) -> list[Block]:
+    """The tables and titles in rows of trimmed cells.
 
     `wide` has, by row, the columns of cells that span several; None if the format cannot say.
     `header` is the row that the file calls so.
     """
-    blocks: list[str] = []
+    blocks: list[Block] = []
+    columns = places.columns if places else ()
     for numbers in _stacked_tables(rows):
         table = [rows[number] for number in numbers]
-        spans = [wide.get(number, ()) if wide else () for number in numbers]
+        sheet_rows = [places.rows[number] for number in numbers] if places else [0] * len(numbers)
         if all(filled(row) == 1 for row in table):
-            is_column = len(table) > 1 and len({_reach(row) for row in table}) == 1
-            blocks += [_table(table, not has_figure(table[0]))] if is_column else map("".join, table)
+            if len(table) > 1 and len({_reach(row) for row in table}) == 1:
+                blocks.append(_table(table, not has_figure(table[0]), sheet_rows, columns))
+            else:
+                blocks += _titles(table, sheet_rows, columns)
             continue
         start, has_header = (numbers.index(header), True) if header in numbers else _find_header(table)
         if has_header:
+            spans = [wide.get(number, ()) if wide else () for number in numbers[: start + MAX_HEADER_ROWS]]
             if wide is None:
                 for place in range(max(start - 1, 0), min(start + 1, len(table) - 1)):
                     spans[place] = _implied_spans(table[place], table[place + 1])
             start, end = _header_rows(table, spans, start)
             table[start:end] = [_joined_header(table[start:end], spans[start:end])]
-        for is_title, group in groupby(table[:start], lambda row: filled(row) == 1):
-            lines = list(group)
-            blocks += map("".join, lines) if is_title else [_table(lines, False)]
-        blocks.append(_table(table[start:], has_header))
-    return join_blocks(blocks)
+            del sheet_rows[start : end - 1]
+        above = zip(table[:start], sheet_rows, strict=False)
+        for is_title, group in groupby(above, lambda entry: filled(entry[0]) == 1):
+            lines, at = zip(*group, strict=True)
+            blocks += _titles(lines, at, columns) if is_title else [_table(lines, False, at, columns)]
+        blocks.append(_table(table[start:], has_header, sheet_rows[start:], columns))
+    return blocks
 
 
-def _stacked_tables(rows: Sequence[Row]) -> Iterator[list[int]]:
+def _stacked_tables(rows: Sequence[Cells]) -> Iterator[list[int]]:
     """The numbers of each table's rows. An empty row ends a table only if a new header follows."""
     numbers = [number for number, row in enumerate(rows) if any(row)]
     start = 0
@@ -102,7 +120,7 @@ def _stacked_tables(rows: Sequence[Row]) -> Iterator[list[int]]:
         yield numbers[start:]
 
 
-def _find_header(table: Sequence[Row]) -> tuple[int, bool]:
+def _find_header(table: Sequence[Cells]) -> tuple[int, bool]:
     """Where the table proper starts, below titles and lines like "Account: 123", and if that is a header."""
     widest = 0
     for place, (row, below) in enumerate(pairwise(table[:MAX_PREAMBLE_ROWS])):
@@ -133,20 +151,20 @@ def _find_header(table: Sequence[Row]) -> tuple[int, bool]:
     return start, is_header
 
 
-def _heads(row: Row, below: Row) -> bool:
+def _heads(row: Cells, below: Cells) -> bool:
     """Whether `row` differs from the row below as a header does from its data."""
     numbers = [int(cell) for cell in row if cell.isdecimal() and len(cell) <= 4]
     if len(numbers) > 2 and all(b - a == 1 for a, b in pairwise(numbers)):
         return True
     pairs = [(kind_of(a), kind_of(b)) for a, b in zip(row, below, strict=False) if a and b]
-    if any(above is Kind.AMOUNT and under is Kind.AMOUNT for above, under in pairs):
+    if any(above is CellKind.AMOUNT and under is CellKind.AMOUNT for above, under in pairs):
         return False
     return any(
-        above is not under and above is not Kind.AMOUNT and under in _FIGURES for above, under in pairs
+        above is not under and above is not CellKind.AMOUNT and under in _FIGURES for above, under in pairs
     )
 
 
-def _implied_spans(row: Row, below: Row) -> list[range]:
+def _implied_spans(row: Cells, below: Cells) -> list[range]:
     """The cells that were merged before the file was saved in a format without merges.
 
     It shows in the row below: it names the columns of several such cells, or those of no other cell.
@@ -162,7 +180,7 @@ def _implied_spans(row: Row, below: Row) -> list[range]:
     return wide if all(map(all, names)) and (len(wide) > 1 or is_filling_in) else []
 
 
-def _header_rows(table: Sequence[Row], spans: Sequence[Sequence[range]], header: int) -> tuple[int, int]:
+def _header_rows(table: Sequence[Cells], spans: Sequence[Sequence[range]], header: int) -> tuple[int, int]:
     """A header has several rows where a cell, such as "2024", spans the names of the columns below it."""
 
     def groups_next(place: int) -> bool:
@@ -171,7 +189,7 @@ def _header_rows(table: Sequence[Row], spans: Sequence[Sequence[range]], header:
         if (
             is_title
             or has_figure(below)
-            or any(kind_of(cell) is Kind.AMOUNT or cell[-1:] == ":" for cell in row)
+            or any(kind_of(cell) is CellKind.AMOUNT or cell[-1:] == ":" for cell in row)
         ):
             return False
         return any(filled(below[span.start : span.stop]) > 1 for span in spans[place])
@@ -186,7 +204,7 @@ def _header_rows(table: Sequence[Row], spans: Sequence[Sequence[range]], header:
     return start, end
 
 
-def _joined_header(rows: Sequence[Row], spans: Sequence[Sequence[range]]) -> Row:
+def _joined_header(rows: Sequence[Cells], spans: Sequence[Sequence[range]]) -> Cells:
     width = max(map(len, rows))
     names: list[list[str]] = [[] for _ in range(width)]
     for row, wide in zip(rows, spans, strict=True):
@@ -199,20 +217,43 @@ def _joined_header(rows: Sequence[Row], spans: Sequence[Sequence[range]]) -> Row
     return [" ".join(name) for name in names]
 
 
-def _table(rows: list[Row], has_header: bool) -> str:
-    """A pipe table without the columns that are empty throughout."""
-    first, width = rows[0], max(map(len, rows))
-    used = [
-        column
-        for column in range(width)
-        if (column < len(first) and first[column]) or any(row[column] for row in rows if column < len(row))
-    ]
+def _titles(rows: Sequence[Cells], sheet_rows: Sequence[int], columns: Sequence[int]) -> Iterator[Block]:
+    """Rows of one cell each, as paragraphs."""
+    for cells, sheet_row in zip(rows, sheet_rows, strict=True):
+        for block in paragraphs("".join(cells)):
+            if columns and isinstance(block, Paragraph):
+                block.sheet_columns = [columns[_reach(cells) - 1]]
+                for row in block.rows:
+                    row.sheet_row = sheet_row
+            yield block
+
+
+def _table(
+    rows: Sequence[Cells], has_header: bool, sheet_rows: Sequence[int], columns: Sequence[int]
+) -> Table:
+    """A table without the columns that are empty throughout."""
+    width = max(map(len, rows))
+    if min(map(len, rows)) < width:
+        rows = [row + [""] * (width - len(row)) for row in rows]
+    used = [column for column in range(width) if any(row[column] for row in rows)]
     if len(used) < width:
-        rows = [[row[column] for column in used if column < len(row)] for row in rows]
-    return pipe_table(rows, has_header=has_header)
+        rows = [[row[column] for column in used] for row in rows]
+    text = "".join(map("".join, rows))
+    if "\n" in text or "\r" in text:
+        rows = [[cell if cell.isprintable() else _without_blank_lines(cell) for cell in row] for row in rows]
+    made = list(map(Row, rows, repeat(Role.RECORD), repeat(b""), sheet_rows))
+    if has_header:
+        made[0].role = Role.HEADER
+    else:
+        made.insert(0, Row([""] * len(used), Role.HEADER))
+    return Table(made, [columns[column] for column in used] if columns else [])
 
 
-def _reach(row: Row) -> int:
+def _without_blank_lines(cell: str) -> str:
+    return "\n".join(filter(None, map(str.strip, cell.splitlines())))
+
+
+def _reach(row: Cells) -> int:
     return next(column for column in range(len(row), 0, -1) if row[column - 1])
 
 

@@ -8,9 +8,9 @@ from email.headerregistry import HeaderRegistry
 from email.message import Message
 from typing import cast
 
-from chunkchef.service.reading.markdown import join_blocks
-
-from chunkchef.service.reading.mail.mail_page import SHOWN_HEADERS, fullest, mail_text
+from chunkchef.service.documents import Block
+from chunkchef.service.reading.building import joined, paragraphs
+from chunkchef.service.reading.mail.mail_page import SHOWN_HEADERS, fullest, mail_blocks
 from chunkchef.service.reading.open_file import OpenFile
 from chunkchef.service.reading.text.decoding import decode, unix_lines
 from chunkchef.service.reading.web import html
@@ -30,7 +30,7 @@ def read(opened: OpenFile) -> None:
         shown: ", ".join(_header(value) for name, value in raw if name == shown.lower())
         for shown in SHOWN_HEADERS
     }
-    opened.add_page(mail_text(headers, _attachments(message), _body(message, opened)))
+    opened.add_page(mail_blocks(headers, _attachments(message), _body(message, opened)))
 
 
 def _header(raw: str) -> str:
@@ -58,13 +58,13 @@ def _attachments(part: Message) -> Iterator[str]:
         yield from _attachments(child)
 
 
-def _body(part: Message, opened: OpenFile) -> str:
+def _body(part: Message, opened: OpenFile) -> list[Block]:
     if children := _parts(part):
         bodies = [_body(child, opened) for child in children]
         if part.get_content_subtype() != "alternative":
-            return join_blocks(bodies)
+            return joined(bodies)
         # The richest alternative comes last.
-        bodies = list(filter(None, bodies)) or [""]
+        bodies = list(filter(None, bodies)) or [[]]
         if children[0].get_content_type() == "text/html":
             bodies.reverse()
         return fullest(bodies[-1], bodies[0])
@@ -72,13 +72,13 @@ def _body(part: Message, opened: OpenFile) -> str:
     # A multipart whose boundary never comes is one text.
     is_text = part.get_content_type() in _BODY_TYPES or part.get_content_maintype() == "multipart"
     if is_attached or not is_text:
-        return ""
+        return []
     text = _text(part)
     if part.get_content_subtype() == "html":
-        return html.markdown(text, opened)
+        return html.blocks_of(text, opened)
     if str(part.get_param("format")).lower() == "flowed":
         text = _SOFT_BREAK.sub("" if str(part.get_param("delsp")).lower() == "yes" else " ", text)
-    return text.strip("\n")
+    return paragraphs(text.rstrip())
 
 
 def _text(part: Message) -> str:

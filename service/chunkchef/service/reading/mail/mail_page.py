@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterable, Mapping
 
-from chunkchef.service.reading.markdown import join_blocks
+from chunkchef.service.documents import Block
+from chunkchef.service.reading.building import paragraph, plain_text
 
 SHOWN_HEADERS = ("From", "To", "Cc", "Bcc", "Reply-To", "Date", "Subject")
 _WORD = re.compile(r"\w+")
@@ -12,16 +13,14 @@ _ADDRESS = re.compile(r"(?:https?://|mailto:|cid:)\S+")
 MAX_MISSING_SHARE = 0.25
 
 
-def mail_text(headers: Mapping[str, str], attachments: Iterable[str], body: str) -> str:
+def mail_blocks(headers: Mapping[str, str], attachments: Iterable[str], body: list[Block]) -> list[Block]:
     lines = {name: headers.get(name, "") for name in SHOWN_HEADERS} | {"Attachments": ", ".join(attachments)}
     head = "\n".join(f"{name}: {' '.join(value.split())}" for name, value in lines.items() if value.strip())
-    return join_blocks([head, body.strip()])
+    return paragraph(head) + body
 
 
-def fullest(rich: str, plain: str) -> str:
+def fullest(rich: list[Block], plain: list[Block]) -> list[Block]:
     """The rich body, which has the tables; and the plain one too if it is not just a rendering of that."""
-    words = set(_WORD.findall(_ADDRESS.sub("", plain).lower()))
-    missing = words.difference(_WORD.findall(rich.lower()))
-    return (
-        join_blocks([rich, plain.strip()]) if len(missing) > MAX_MISSING_SHARE * len(words) else rich or plain
-    )
+    words = set(_WORD.findall(_ADDRESS.sub("", plain_text(plain)).lower()))
+    missing = words.difference(_WORD.findall(plain_text(rich).lower()))
+    return rich + plain if len(missing) > MAX_MISSING_SHARE * len(words) else rich or plain

@@ -7,7 +7,9 @@ from email.utils import format_datetime
 
 from compressed_rtf.compressed_rtf import decompress
 
-from chunkchef.service.reading.mail.mail_page import fullest, mail_text
+from chunkchef.service.documents import Block
+from chunkchef.service.reading.building import paragraphs
+from chunkchef.service.reading.mail.mail_page import fullest, mail_blocks
 from chunkchef.service.reading.office import compound_file
 from chunkchef.service.reading.open_file import OpenFile
 from chunkchef.service.reading.text.decoding import decode, unix_lines
@@ -27,8 +29,8 @@ _MESSAGE_HEADER_BYTES, _CHILD_HEADER_BYTES = 32, 8
 _TICKS_START = datetime(1601, 1, 1, tzinfo=UTC)
 
 
-class _Properties:
-    def __init__(self, container: compound_file.Compound, folder: str = "", code_page: int = 0) -> None:
+class _MsgProperties:
+    def __init__(self, container: compound_file.CompoundFile, folder: str = "", code_page: int = 0) -> None:
         self._container = container
         self._prefix = f"{folder}/" if folder else ""
         table = container.stream(f"{self._prefix}__properties_version1.0")
@@ -59,10 +61,12 @@ class _Properties:
 
 def read(opened: OpenFile) -> None:
     with compound_file.opened(opened.path) as container:
-        message = _Properties(container)
+        message = _MsgProperties(container)
 
-        def children(prefix: str) -> list[_Properties]:
-            return [_Properties(container, folder, message.code_page) for folder in container.folders(prefix)]
+        def children(prefix: str) -> list[_MsgProperties]:
+            return [
+                _MsgProperties(container, folder, message.code_page) for folder in container.folders(prefix)
+            ]
 
         recipients = defaultdict(list)
         for recipient in children("__recip_"):
@@ -79,17 +83,17 @@ def read(opened: OpenFile) -> None:
         if ticks := message.numbers.get(_SENT) or message.numbers.get(_RECEIVED):
             headers["Date"] = format_datetime(_TICKS_START + timedelta(microseconds=ticks // 10))
         names = [attachment.text(*_FILE_NAMES) for attachment in children("__attach_")]
-        body = fullest(_rich_body(message, opened), message.text(_BODY))
-        opened.add_page(mail_text(headers, filter(None, names), body))
+        body = fullest(_rich_body(message, opened), paragraphs(message.text(_BODY).strip()))
+        opened.add_page(mail_blocks(headers, filter(None, names), body))
 
 
-def _rich_body(message: _Properties, opened: OpenFile) -> str:
+def _rich_body(message: _MsgProperties, opened: OpenFile) -> list[Block]:
     if page := _decoded(message.data(_HTML_BODY), message.number(_BODY_CODE_PAGE)) or message.text(
         _HTML_BODY
     ):
-        return html.markdown(page, opened)
+        return html.blocks_of(page, opened)
     packed = message.data(_RTF_BODY)
-    return rtf.markdown(decompress(packed), opened) if packed else ""  # type: ignore[no-untyped-call]
+    return rtf.blocks_of(decompress(packed), opened) if packed else []  # type: ignore[no-untyped-call]
 
 
 def _decoded(data: bytes, code_page: int) -> str:

@@ -7,11 +7,12 @@ from typing import Any
 
 import olefile
 
+from chunkchef.service.documents import Block
 from chunkchef.service.filetypes import compound_type
 from chunkchef.service.reading.open_file import OpenFile
 
 
-class Compound:
+class CompoundFile:
     def __init__(self, container: Any, folder: str) -> None:
         self._container = container
         self._folder = folder
@@ -31,16 +32,16 @@ class Compound:
     def folders(self, prefix: str) -> list[str]:
         return sorted(entry.name for entry in self._container.root.kids if entry.name.startswith(prefix))
 
-    def document_in(self, folder: str, opened: OpenFile) -> str:
-        """The text of an embedded object, which has a folder of streams instead of a file."""
+    def document_in(self, folder: str, opened: OpenFile) -> list[Block]:
+        """The blocks of an embedded object, which has a folder of streams instead of a file."""
         name = folder.rstrip("/")
         if package := self.stream(f"{folder}Package"):
             return opened.embedded(package, name)
         file_type = compound_type(lambda stream: self.has(folder + stream))
-        return opened.inner_text(opened.path, name, file_type, self._folder + folder)
+        return opened.inner_blocks(opened.path, name, file_type, self._folder + folder)
 
 
 @contextmanager
-def opened(path: Path, folder: str = "") -> Iterator[Compound]:
+def opened(path: Path, folder: str = "") -> Iterator[CompoundFile]:
     with olefile.OleFileIO(str(path)) as container:  # type: ignore[no-untyped-call]
-        yield Compound(container, folder)
+        yield CompoundFile(container, folder)

@@ -5,12 +5,12 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 
-from chunkchef.service.reading.markdown import join_blocks, pipe_table
-
-from chunkchef.service.reading import notation
-from chunkchef.service.reading.cells.grid import Grid
+from chunkchef.service.documents import Block
+from chunkchef.service.reading import building, notation
+from chunkchef.service.reading.building import joined, paragraphs
+from chunkchef.service.reading.cells.grid import CellGrid
 from chunkchef.service.reading.office.number_formats import formatter
-from chunkchef.service.reading.office.package import Element, Part, local_name, whole_number
+from chunkchef.service.reading.office.package import Element, PackagePart, local_name, whole_number
 
 A = "{http://schemas.openxmlformats.org/drawingml/2006/main}"
 R = "{http://schemas.openxmlformats.org/officeDocument/2006/relationships}"
@@ -22,41 +22,40 @@ _FILE_NAME = re.compile(r"\.\w{3,4}$|[\\/]\S+[\\/]|^\S*$")
 _LETTERINGS = {"alphaLc": "a", "alphaUc": "A", "romanLc": "i", "romanUc": "I"}
 
 
-def shapes(elements: Iterable[Element], part: Part) -> str:
-    return join_blocks(shape(element, part) for element in elements)
+def shapes(elements: Iterable[Element], part: PackagePart) -> list[Block]:
+    return joined(shape(element, part) for element in elements)
 
 
-def shape(element: Element, part: Part) -> str:
+def shape(element: Element, part: PackagePart) -> list[Block]:
     """All that a drawing element and its descendants show."""
     match local_name(element):
         case "txBody":
             return text_body(element, part)
         case "cNvPr" | "docPr":
             description = " ".join(element.get("descr", "").split())
-            return "" if _FILE_NAME.search(description[-MAX_FILE_NAME_CHARS:]) else description
+            return [] if _FILE_NAME.search(description[-MAX_FILE_NAME_CHARS:]) else paragraphs(description)
         case "tbl":
             return _table(element, part)
         case "blip" | "imagedata":
-            return part.package.picture(part.target(element.get(f"{R}embed") or element.get(f"{R}id")))
+            name = part.target(element.get(f"{R}embed") or element.get(f"{R}id"))
+            return paragraphs(part.package.picture(name))
         case "chart" if name := part.target(element.get(f"{R}id")):
             return _chart(part.package.xml(name), part)
         case "relIds" if name := part.target(element.get(f"{R}dm")):
-            return join_blocks(
-                text_body(body, part) for body in part.package.xml(name).iterfind(".//{*}pt/{*}t")
-            )
+            return joined(text_body(body, part) for body in part.package.xml(name).iterfind(".//{*}pt/{*}t"))
         case "oleObj":
             return embedded(element, part) or shapes(element, part)
         case "AlternateContent":
-            return next(filter(None, (shapes(choice, part) for choice in element)), "")
+            return next(filter(None, (shapes(choice, part) for choice in element)), [])
     return shapes(element, part)
 
 
-def embedded(element: Element, part: Part) -> str:
+def embedded(element: Element, part: PackagePart) -> list[Block]:
     name = part.target(element.get(f"{R}id"))
-    return name and part.package.draft.embedded(part.package.read(name), posixpath.basename(name))
+    return part.package.opened.embedded(part.package.read(name), posixpath.basename(name)) if name else []
 
 
-def text_body(body: Element, part: Part) -> str:
+def text_body(body: Element, part: PackagePart) -> list[Block]:
     blocks = []
     counts: Counter[int] = Counter()
     for paragraph in body.iterchildren(f"{A}p"):
@@ -73,7 +72,7 @@ def text_body(body: Element, part: Part) -> str:
         blocks.append(
             notation.paragraph("".join(map(_run, paragraph)), marker=marker, depth=depth, links=links)
         )
-    return join_blocks(blocks)
+    return joined(blocks)
 
 
 def _run(run: Element) -> str:
@@ -89,17 +88,17 @@ def _run(run: Element) -> str:
     return text if style.get("strike", "noStrike") == "noStrike" else notation.struck(text)
 
 
-def _table(table: Element, part: Part) -> str:
-    grid = Grid(part.package.draft)
+def _table(table: Element, part: PackagePart) -> list[Block]:
+    grid = CellGrid(part.package.opened)
     for number, row in enumerate(table.iterchildren(f"{A}tr")):
         for column, cell in enumerate(row.iterchildren(f"{A}tc")):
             if cell.get("hMerge") not in _TRUE and cell.get("vMerge") not in _TRUE:
                 spans = whole_number(cell.get("rowSpan"), 1), whole_number(cell.get("gridSpan"), 1)
-                grid.put(number, column, shapes(cell, part), *spans)
+                grid.put_blocks(number, column, shapes(cell, part), *spans)
     return grid.as_table()
 
 
-def _chart(chart: Element, part: Part) -> str:
+def _chart(chart: Element, part: PackagePart) -> list[Block]:
     """The chart's titles, and a table of the values that it last showed."""
     titles = [
         " ".join(text.text or "" for text in title.iter(f"{A}t", f"{_C}v"))
@@ -108,15 +107,15 @@ def _chart(chart: Element, part: Part) -> str:
     names: list[str] = []
     values: dict[tuple[int, str], dict[int, str]] = {}
     for column, series in enumerate(chart.iter(f"{_C}ser")):
-        names.append(series.findtext(f"{_C}tx//{_C}v") or "")
+        names.append(series.findtext(f"{_C}tx//{_C}v", "").strip())
         categories = _points(series, "cat") or _points(series, "xVal")
         for index, value in (_points(series, "val") or _points(series, "yVal")).items():
             values.setdefault((index, categories.get(index, "")), {})[column] = value
-    part.package.draft.expect_text(len(values) * len(names))
+    part.package.opened.expect_text(len(values) * len(names))
     rows = [
         [key[1], *(values[key].get(column, "") for column in range(len(names)))] for key in sorted(values)
     ]
-    return join_blocks([*titles, pipe_table([["", *names], *rows]) if rows else ""])
+    return joined(map(paragraphs, titles)) + (building.table(["", *names], rows) if rows else [])
 
 
 def _points(series: Element, role: str) -> dict[int, str]:

@@ -22,12 +22,12 @@ _BITMAP_HEADER_BYTES = 40
 _Label = tuple[int, int, str]
 
 
-class Drawing(Struct, frozen=True, kw_only=True):
+class Metafile(Struct, frozen=True, kw_only=True):
     text: str
     bitmaps: tuple[bytes, ...]
 
 
-def contents(data: bytes) -> Drawing | None:
+def contents(data: bytes) -> Metafile | None:
     """None if `data` is no metafile."""
     if data.startswith(b"\x01\0\0\0") and data[40:44] == b" EMF":
         parts = _emf_parts(data)
@@ -42,7 +42,7 @@ def contents(data: bytes) -> Drawing | None:
     lines = [
         " ".join(label[2].strip() for label in line) for _, line in groupby(labels, lambda label: label[0])
     ]
-    return Drawing(text="\n".join(lines), bitmaps=tuple(part for part in found if isinstance(part, bytes)))
+    return Metafile(text="\n".join(lines), bitmaps=tuple(part for part in found if isinstance(part, bytes)))
 
 
 def bitmap_file(bitmap: bytes) -> bytes:

@@ -5,6 +5,8 @@ import zlib
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from chunkchef.service.documents import Block
+from chunkchef.service.reading.building import paragraphs
 from chunkchef.service.reading.office.metafile import bitmap_file
 from chunkchef.service.reading.open_file import OpenFile
 
@@ -20,16 +22,16 @@ _ID_BYTES = 16
 _METAFILE_HEADER_BYTES = 34
 
 
-class Record(NamedTuple):
+class BinaryRecord(NamedTuple):
     kind: int
     instance: int
     is_container: bool
     body: memoryview
 
-    def children(self, *kinds: int) -> "Iterator[Record]":
+    def children(self, *kinds: int) -> "Iterator[BinaryRecord]":
         return (child for child in records(self.body) if not kinds or child.kind in kinds)
 
-    def descendants(self, *kinds: int) -> "Iterator[Record]":
+    def descendants(self, *kinds: int) -> "Iterator[BinaryRecord]":
         for child in self.children():
             if child.kind in kinds:
                 yield child
@@ -48,15 +50,15 @@ class Record(NamedTuple):
         }
 
 
-def records(data: memoryview) -> Iterator[Record]:
+def records(data: memoryview) -> Iterator[BinaryRecord]:
     position = 0
     while position + _HEADER.size <= len(data):
         flags, kind, size = _HEADER.unpack_from(data, position)
         position += _HEADER.size + size
-        yield Record(kind, flags >> 4, flags & 0xF == _CONTAINER, data[position - size : position])
+        yield BinaryRecord(kind, flags >> 4, flags & 0xF == _CONTAINER, data[position - size : position])
 
 
-def word_art(shape: Record) -> str:
+def word_art(shape: BinaryRecord) -> str:
     for table in shape.children(*_OPTION_TABLES):
         # The options' data follow them, in their order.
         position = 6 * table.instance
@@ -68,7 +70,7 @@ def word_art(shape: Record) -> str:
     return ""
 
 
-def picture_entry(shape: Record, store: Sequence[Record]) -> Record | None:
+def picture_entry(shape: BinaryRecord, store: Sequence[BinaryRecord]) -> BinaryRecord | None:
     number = shape.options().get(_PICTURE_OPTION, 0)
     return store[number - 1] if 0 < number <= len(store) else None
 
@@ -82,19 +84,24 @@ def unpacked(data: memoryview, size: int, opened: OpenFile) -> bytes:
         return b""
 
 
-def picture(entry: Record, opened: OpenFile, stream: bytes = b"") -> str:
+def picture(entry: BinaryRecord, opened: OpenFile, stream: bytes = b"") -> list[Block]:
     """What stands for the picture of a store's entry, which holds it or points into `stream`."""
+    data = _picture_file(entry, opened, stream)
+    return paragraphs(opened.picture(data)) if data else []
+
+
+def _picture_file(entry: BinaryRecord, opened: OpenFile, stream: bytes) -> bytes:
     inside = (
         entry.body[_ENTRY_BYTES + entry.body[33] :] if len(entry.body) >= _ENTRY_BYTES else entry.body[:0]
     )
     blip = next(records(inside or memoryview(stream)[entry.number(28) :]), None)
     if blip is None:
-        return ""
+        return b""
     data = blip.body[_ID_BYTES * (1 + blip.instance % 2) :]
     if blip.kind in _METAFILES:
         size = int.from_bytes(data[:4], "little")
         is_packed, data = data[_METAFILE_HEADER_BYTES - 2] == 0, data[_METAFILE_HEADER_BYTES:]
-        return opened.picture(unpacked(data, size, opened) if is_packed else bytes(data))
+        return unpacked(data, size, opened) if is_packed else bytes(data)
     if blip.kind == _BITMAP:
-        return opened.picture(bitmap_file(bytes(data[1:])))
-    return opened.picture(bytes(data[1:])) if blip.kind in _PICTURE_FILES else ""
+        return bitmap_file(bytes(data[1:]))
+    return bytes(data[1:]) if blip.kind in _PICTURE_FILES else b""

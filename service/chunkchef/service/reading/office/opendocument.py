@@ -3,11 +3,11 @@
 import base64
 from collections.abc import Iterable, Iterator
 
-from chunkchef.service.reading.markdown import join_blocks
-
+from chunkchef.service.documents import Block
 from chunkchef.service.errors import UnreadableError
 from chunkchef.service.reading import notation
-from chunkchef.service.reading.cells.grid import Grid
+from chunkchef.service.reading.building import joined, paragraphs, plain_text
+from chunkchef.service.reading.cells.grid import CellGrid
 from chunkchef.service.reading.office.package import Element, Package, local_name, whole_number
 from chunkchef.service.reading.types import PASSWORD_PROTECTED
 
@@ -33,21 +33,21 @@ _ID = "{http://www.w3.org/XML/1998/namespace}id"
 _MANIFEST = "META-INF/manifest.xml"
 
 
-class Content:
+class OpenDocumentReader:
     def __init__(self, package: Package, *, in_sheet: bool = False) -> None:
         if _MANIFEST in package and b"encryption-data" in package.read(_MANIFEST):
             raise UnreadableError(PASSWORD_PROTECTED)
         self._package = package
         self._in_sheet = in_sheet
         # Pictures, charts and text boxes that lie over a sheet's cells.
-        self.floating: list[str] = []
-        self.notes: list[str] = []
-        self.comments: list[str] = []
+        self.floating: list[Block] = []
+        self.notes: list[Block] = []
+        self.comments: list[list[Block]] = []
         self._struck: set[str | None] = set()
         self._raised: set[str | None] = set()
         self._list_styles: dict[str | None, list[Element]] = {}
         self._counts: dict[str | None, list[int]] = {}
-        self._anchored: list[str] = []
+        self._anchored: list[Block] = []
         self._links: list[str] = []
         self._controls: dict[str | None, str] = {}
         self._masters: list[Element] = []
@@ -72,28 +72,28 @@ class Content:
         for outline in root.iter(f"{TEXT}outline-style"):
             self._list_styles[_H] = list(outline)
 
-    def margins(self, kind: str, master: str | None = None) -> list[str]:
-        """The text of each "header" or "footer", of one master page or of all."""
+    def margins(self, kind: str, master: str | None = None) -> list[list[Block]]:
+        """The blocks of each "header" or "footer", of one master page or of all."""
         return [
-            self.text(margin)
+            self.blocks(margin)
             for page in self._masters
             if master in (None, page.get(f"{STYLE}name"))
             for margin in page
             if local_name(margin).startswith(kind) and margin.get(f"{STYLE}display") != "false"
         ]
 
-    def remarks(self) -> list[str]:
+    def remarks(self) -> list[Block]:
         """The notes and comments that were met since the last call."""
-        remarks = [*self.notes, *map(notation.comment, self.comments)]
+        remarks = self.notes + joined(map(notation.comment, self.comments))
         self.notes, self.comments = [], []
         return remarks
 
-    def text(self, elements: Iterable[Element]) -> str:
-        return join_blocks(map(self._block, elements))
+    def blocks(self, elements: Iterable[Element]) -> list[Block]:
+        return joined(map(self._block, elements))
 
-    def add_row(self, grid: Grid, row: Element, number: int) -> int:
+    def add_row(self, grid: CellGrid, row: Element, number: int) -> int:
         """Puts a row in the grid from `number` on, and returns how often it is repeated."""
-        column = 0
+        column = 1
         for cell in row:
             repeats, rows, columns, is_empty = 1, 1, 1, not len(cell)
             for key, value in cell.items():
@@ -105,26 +105,28 @@ class Content:
                     columns = whole_number(value)
                 elif key in _VALUES:
                     is_empty = False
-            if not is_empty and (text := self._cell(cell).strip()):
-                if repeats == 1:
-                    grid.put(number, column, text, rows, columns)
-                else:
+            if is_empty:
+                pass
+            elif repeats > 1:
+                if text := plain_text(self._cell(cell)).strip():
                     grid.repeat_across(number, range(column, column + repeats), text)
+            elif len(cell) == 1 and (only := cell[0]).tag == _P and not len(only):
+                grid.put(number, column, only.text or "", rows, columns)
+            else:
+                grid.put_blocks(number, column, self._cell(cell), rows, columns)
             column += repeats
         repeats = max(whole_number(row.get(f"{TABLE}number-rows-repeated")), 1)
         if repeats > 1:
             grid.repeat_down(number, repeats)
         return repeats
 
-    def _cell(self, cell: Element) -> str:
-        if len(cell) == 1 and (only := cell[0]).tag == _P and not len(only):
-            return only.text or ""
+    def _cell(self, cell: Element) -> list[Block]:
         floating = [child for child in cell if self._in_sheet and str(child.tag).startswith(DRAW)]
-        self.floating += map(self._block, floating)
-        text = self.text(child for child in cell if child not in floating)
-        return text or next(filter(None, map(cell.get, _VALUES)), "")
+        self.floating += self.blocks(floating)
+        blocks = self.blocks(child for child in cell if child not in floating)
+        return blocks or paragraphs(next(filter(None, map(cell.get, _VALUES)), ""))
 
-    def _block(self, element: Element) -> str:
+    def _block(self, element: Element) -> list[Block]:
         tag = element.tag
         if tag in (_P, _H):
             return self._paragraph(element)
@@ -133,9 +135,9 @@ class Content:
                 control.get(f"{_FORM}id") or control.get(_ID): _control(control)
                 for control in element.iter(f"{_FORM}*")
             }
-            return ""
+            return []
         if tag in _NOT_SHOWN:
-            return ""
+            return []
         match local_name(element):
             case "list":
                 style = element.get(f"{TEXT}style-name")
@@ -143,34 +145,32 @@ class Content:
                     f"{TEXT}continue-list"
                 ):
                     self._counts.pop(style, None)
-                return join_blocks(self._items(element, style, 0))
+                return joined(self._items(element, style, 0))
             case "table":
                 return self._table(element)
             case "annotation":
-                self.comments.append(self.text(element))
-                return ""
+                self.comments.append(self.blocks(element))
+                return []
             case "control":
-                return self._controls.get(element.get(f"{DRAW}control"), "")
+                return paragraphs(self._controls.get(element.get(f"{DRAW}control"), ""))
             case "frame":
                 # A frame's children are the same thing in several forms, the best first.
-                return next(filter(None, map(self._block, element)), "")
+                return next(filter(None, map(self._block, element)), [])
             case "image":
-                return join_blocks([self._picture(element), self.text(element)])
+                return paragraphs(self._picture(element)) + self.blocks(element)
             case "object" | "object-ole":
                 return self._object(self._package.resolve("", element.get(_LINK, "")))
-        return self.text(element)
+        return self.blocks(element)
 
-    def _paragraph(self, paragraph: Element, marker: str = "", depth: int = 0) -> str:
+    def _paragraph(self, paragraph: Element, marker: str = "", depth: int = 0) -> list[Block]:
         outer = self._links, self._anchored
-        links, anchored = self._links, self._anchored = list[str](), list[str]()
+        links, anchored = self._links, self._anchored = list[str](), list[Block]()
         text = self._inline(paragraph)
         self._links, self._anchored = outer
         level = max(whole_number(paragraph.get(f"{TEXT}outline-level")), 1) if paragraph.tag == _H else 0
         if level and not marker and paragraph.get(f"{TEXT}is-list-header") != "true":
             marker = self._next_marker(_H, level - 1)
-        return join_blocks(
-            [notation.paragraph(text, level=level, marker=marker, depth=depth, links=links), *anchored]
-        )
+        return notation.paragraph(text, level=level, marker=marker, depth=depth, links=links) + anchored
 
     def _inline(self, element: Element) -> str:
         pieces = [_collapsed(element.text)]
@@ -180,14 +180,14 @@ class Content:
                 pieces.append(_CHARACTERS[tag])
             elif tag == f"{TEXT}note":
                 label = child.findtext(f"{TEXT}note-citation") or "*"
-                self.notes.append(notation.note(label, self.text(child)))
+                self.notes += notation.note(label, self.blocks(child))
                 pieces.append(notation.note_mark(label))
             elif tag.endswith("}fieldmark"):
                 pieces.append(_word_form_field(child))
             elif tag == f"{DRAW}control":
-                pieces.append(self._block(child))
+                pieces.append(plain_text(self._block(child)))
             elif tag.startswith((DRAW, OFFICE)):
-                self._anchored.append(self._block(child))
+                self._anchored += self._block(child)
             elif tag not in _NOT_SHOWN:
                 if tag == f"{TEXT}a":
                     self._links.append(child.get(_LINK, ""))
@@ -197,7 +197,7 @@ class Content:
         text = notation.raised(text) if style in self._raised else text
         return notation.struck(text) if style in self._struck else text
 
-    def _items(self, items: Element, style: str | None, depth: int) -> Iterator[str]:
+    def _items(self, items: Element, style: str | None, depth: int) -> Iterator[list[Block]]:
         for item in items:
             is_marked = item.tag == f"{TEXT}list-item"
             for child in item:
@@ -227,22 +227,22 @@ class Content:
         )
         return f"{level.get(f'{STYLE}num-prefix', '')}{number}{level.get(f'{STYLE}num-suffix', '')}".strip()
 
-    def _table(self, table: Element) -> str:
-        grid, number = Grid(self._package.draft), 0
+    def _table(self, table: Element) -> list[Block]:
+        grid, number = CellGrid(self._package.opened), 0
         for row in _rows(table):
             number += self.add_row(grid, row, number)
         return grid.as_table()
 
     def _picture(self, image: Element) -> str:
         if encoded := image.findtext(f"{OFFICE}binary-data"):
-            return self._package.draft.picture(base64.b64decode(encoded))
+            return self._package.opened.picture(base64.b64decode(encoded))
         return self._package.picture(self._package.resolve("", image.get(_LINK, "")))
 
-    def _object(self, name: str) -> str:
+    def _object(self, name: str) -> list[Block]:
         """A chart or a sheet inside the document, or a file of another program."""
         if name and f"{name}/{CONTENT}" in self._package:
-            return self.text(self._package.xml(f"{name}/{CONTENT}").iterchildren(f"{OFFICE}body"))
-        return self._package.draft.embedded(self._package.read(name), name) if name in self._package else ""
+            return self.blocks(self._package.xml(f"{name}/{CONTENT}").iterchildren(f"{OFFICE}body"))
+        return self._package.opened.embedded(self._package.read(name), name) if name in self._package else []
 
 
 def _rows(parent: Element) -> Iterator[Element]:

@@ -103,11 +103,11 @@ class Package:
             )
         return relations
 
-    def main_part(self) -> "Part":
-        names = Part(self, "").targets("officeDocument")
+    def main_part(self) -> "PackagePart":
+        names = PackagePart(self, "").targets("officeDocument")
         if not names:
             raise ValueError("it names no main part")
-        return Part(self, names[0])
+        return PackagePart(self, names[0])
 
     def resolve(self, part: str, reference: str) -> str:
         path = posixpath.join("/", posixpath.dirname(part), reference.replace("\\", "/"))
@@ -120,7 +120,7 @@ class Package:
         return self._members[name.lower()]
 
 
-class Part:
+class PackagePart:
     """A part of an Office package with what it refers to."""
 
     def __init__(self, package: Package, name: str) -> None:
@@ -139,8 +139,8 @@ class Part:
             if relation.kind in kinds and relation.target in self.package
         ]
 
-    def parts(self, *kinds: str) -> "list[Part]":
-        return [Part(self.package, name) for name in self.targets(*kinds)]
+    def parts(self, *kinds: str) -> "list[PackagePart]":
+        return [PackagePart(self.package, name) for name in self.targets(*kinds)]
 
     def target(self, relation_id: str | None) -> str:
         """The name of the part with this id, or "" if the package does not hold it."""

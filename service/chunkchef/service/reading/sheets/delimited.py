@@ -1,18 +1,20 @@
-"""CSV and its kin: tells them from prose, finds the separator and writes their tables."""
+"""CSV and its kin: tells them from running text, and finds the separator and their tables."""
 
 import csv
 import re
 from collections import Counter
 from itertools import dropwhile
 
+from chunkchef.service.documents import Block
 from chunkchef.service.reading.cells.tables import (
     MAX_PREAMBLE_ROWS,
-    Kind,
-    Row,
+    CellKind,
+    Cells,
+    SheetPlaces,
     filled,
+    find_tables,
     has_figure,
     kind_of,
-    write_tables,
 )
 from chunkchef.service.reading.open_file import OpenFile
 
@@ -34,8 +36,8 @@ _TEXT_FORMULA = re.compile(r'="([^"]*)"')
 csv.field_size_limit(2**31 - 1)
 
 
-def as_tables(text: str, opened: OpenFile, *, named: bool) -> str:
-    """Markdown, or "" if `text` is no table. If its name says that it is one, less proof is needed."""
+def as_tables(text: str, opened: OpenFile, *, named: bool) -> list[Block]:
+    """No blocks if `text` is no table. If its name says that it is one, less proof is needed."""
     if declaration := _DECLARATION.match(text):
         separator, text = declaration[1], text[declaration.end() :]
     else:
@@ -43,23 +45,24 @@ def as_tables(text: str, opened: OpenFile, *, named: bool) -> str:
         samples = {mark: list(filter(any, _rows(lines, mark))) for mark in SEPARATORS}
         separator = max(samples, key=lambda mark: _fit(samples[mark]))
         if not _is_table(samples[separator], lines, separator, named):
-            return ""
+            return []
     rows = _rows(_lines(text), separator)
     if '="' in text:
         rows = [
             [match[1] if (match := _TEXT_FORMULA.fullmatch(cell)) else cell for cell in row] for row in rows
         ]
-    opened.expect_text(len(rows) * max(map(len, rows), default=0))
-    return write_tables(rows)
+    width = max(map(len, rows), default=0)
+    opened.expect_text(len(rows) * width)
+    return find_tables(rows, places=SheetPlaces(range(1, len(rows) + 1), range(1, width + 1)))
 
 
 def _lines(text: str) -> list[str]:
     return [f"{line}\n" for line in text.split("\n")]
 
 
-def _rows(lines: list[str], separator: str) -> list[Row]:
+def _rows(lines: list[str], separator: str) -> list[Cells]:
     """A stray quote spoils no line but its own: those that it swallowed are read again."""
-    rows: list[Row] = []
+    rows: list[Cells] = []
     done, spare_lines = 0, MAX_READINGS * len(lines)
     while (start := done) < len(lines):
         rest = map(lines.__getitem__, range(start, len(lines)))
@@ -77,20 +80,20 @@ def _rows(lines: list[str], separator: str) -> list[Row]:
     return rows
 
 
-def _lone_row(line: str, separator: str) -> Row:
+def _lone_row(line: str, separator: str) -> Cells:
     """Quotes count only around a whole cell, with or without spaces outside them."""
     mark = re.escape(separator)
     cells = re.findall(f' *"((?:[^"]|"")*)" *{mark}|([^{mark}]*){mark}', line.rstrip("\n") + separator)
     return [(quoted.replace('""', '"') or bare).strip() for quoted, bare in cells]
 
 
-def _usual_width(rows: list[Row]) -> tuple[int, int]:
+def _usual_width(rows: list[Cells]) -> tuple[int, int]:
     """The most common number of cells, and how many rows have it."""
     widths = Counter(len(row) for row in rows if filled(row) > 1)
     return max(widths.items(), key=lambda entry: entry[::-1], default=(0, 0))
 
 
-def _fit(rows: list[Row]) -> float:
+def _fit(rows: list[Cells]) -> float:
     split = sum(len(row) > 1 and filled(row) > 1 for row in rows)
     # Splitting at the wrong mark leaves the right one, and its quotes, inside the cells.
     torn = sum(
@@ -99,7 +102,7 @@ def _fit(rows: list[Row]) -> float:
     return split and (split + _usual_width(rows)[1] - torn / 2) / len(rows)
 
 
-def _is_table(rows: list[Row], lines: list[str], separator: str, named: bool) -> bool:
+def _is_table(rows: list[Cells], lines: list[str], separator: str, named: bool) -> bool:
     width, regular = _usual_width(rows)
     if not width or (separator == "," and _is_column_of_decimals(lines)):
         return False
@@ -131,6 +134,6 @@ def _is_column_of_decimals(lines: list[str]) -> bool:
     return "," not in lines[0] and all(map(_DECIMAL.fullmatch, values))
 
 
-def _is_column_of_figures(rows: list[Row], column: int) -> bool:
+def _is_column_of_figures(rows: list[Cells], column: int) -> bool:
     kinds = [kind_of(row[column]) for row in rows if column < len(row) and row[column]]
-    return 2 * len(kinds) > len(rows) and kinds.count(Kind.WORDS) <= (1 - MIN_REGULAR_SHARE) * len(kinds)
+    return 2 * len(kinds) > len(rows) and kinds.count(CellKind.WORDS) <= (1 - MIN_REGULAR_SHARE) * len(kinds)

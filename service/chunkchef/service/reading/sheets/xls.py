@@ -7,15 +7,16 @@ from typing import Any
 
 import olefile
 import xlrd
-from chunkchef.service.reading.markdown import join_blocks
 from xlrd import biffh
 
+from chunkchef.service.documents import Block
 from chunkchef.service.errors import UnreadableError
-from chunkchef.service.reading.cells.grid import Grid, Merge
+from chunkchef.service.reading.building import joined, paragraphs
+from chunkchef.service.reading.cells.grid import CellGrid, MergedCells
 from chunkchef.service.reading.office import compound_file, officeart
 from chunkchef.service.reading.office.number_formats import BUILT_IN_CODES, Formatter, formatter, general
 from chunkchef.service.reading.open_file import OpenFile
-from chunkchef.service.reading.sheets.sheet_page import cell_comment, printed_margin, sheet_text
+from chunkchef.service.reading.sheets.sheet_page import cell_comment, printed_margin, sheet_blocks
 from chunkchef.service.reading.types import PASSWORD_PROTECTED
 
 _STARTS = (0x009, 0x209, 0x409, 0x809)
@@ -61,17 +62,17 @@ def read(opened: OpenFile) -> None:
             name, grid = sheet.name, _grid(sheet, formatters, opened)
             book.unload_sheet(index)
         else:
-            name, grid = _string(entries[place][7:], book), Grid(opened)
+            name, grid = _string(entries[place][7:], book), CellGrid(opened)
         own = parts[place] if parts else shared
         shapes = (shape for root in _joined(own, _DRAWING) for shape in root.descendants(officeart.SHAPE))
         shown = filter(None, (officeart.picture_entry(shape, pictures) for shape in shapes))
-        extras = [*_remarks(own, grid, book), *(officeart.picture(entry, opened) for entry in shown)]
+        extras = _remarks(own, grid, book) + joined(officeart.picture(entry, opened) for entry in shown)
         skipped = 2 if book.biff_version >= _EXCEL_97 else 1
         headers, footers = (
             [printed_margin(_string(body[skipped:], book)) for body in _bodies(own, margin)]
             for margin in (_HEADER, _FOOTER)
         )
-        opened.add_page(sheet_text(name, grid, extras, headers, footers))
+        opened.add_page(sheet_blocks(name, grid, extras, headers, footers))
 
 
 def _workbook_stream(opened: OpenFile) -> bytearray:
@@ -93,14 +94,15 @@ def _formatters(book: Any, shared: _Records) -> list[Formatter]:
     return [formatter(codes.get(style.format_key, ""), bool(book.datemode)) for style in book.xf_list]
 
 
-def _grid(sheet: Any, formatters: Sequence[Formatter], opened: OpenFile) -> Grid:
-    grid = Grid(opened)
-    for row in range(sheet.nrows):
-        for column, (kind, value) in enumerate(zip(sheet.row_types(row), sheet.row_values(row), strict=True)):
+def _grid(sheet: Any, formatters: Sequence[Formatter], opened: OpenFile) -> CellGrid:
+    grid = CellGrid(opened)
+    for row in range(1, sheet.nrows + 1):
+        cells = zip(sheet.row_types(row - 1), sheet.row_values(row - 1), strict=True)
+        for column, (kind, value) in enumerate(cells, 1):
             if kind == biffh.XL_CELL_TEXT:
                 grid.put(row, column, value)
             elif kind in (biffh.XL_CELL_NUMBER, biffh.XL_CELL_DATE):
-                style = sheet.cell_xf_index(row, column)
+                style = sheet.cell_xf_index(row - 1, column - 1)
                 grid.put(
                     row, column, (formatters[style] if style < len(formatters) else general)(float(value))
                 )
@@ -109,7 +111,8 @@ def _grid(sheet: Any, formatters: Sequence[Formatter], opened: OpenFile) -> Grid
             elif kind == biffh.XL_CELL_ERROR:
                 grid.put(row, column, biffh.error_text_from_code.get(value, "#N/A"))
     grid.merges += [
-        Merge(top, left, below - top, beyond - left) for top, below, left, beyond in sheet.merged_cells
+        MergedCells(top + 1, left + 1, below - top, beyond - left)
+        for top, below, left, beyond in sheet.merged_cells
     ]
     return grid
 
@@ -142,30 +145,30 @@ def _bodies(records: _Records, wanted: int) -> list[bytes]:
     return [pieces[0] for kind, pieces in records if kind == wanted]
 
 
-def _joined(records: _Records, wanted: int) -> Iterator[officeart.Record]:
+def _joined(records: _Records, wanted: int) -> Iterator[officeart.BinaryRecord]:
     data = b"".join(piece for kind, pieces in records if kind == wanted for piece in pieces)
     return officeart.records(memoryview(data))
 
 
-def _remarks(records: _Records, grid: Grid, book: Any) -> list[str]:
+def _remarks(records: _Records, grid: CellGrid, book: Any) -> list[Block]:
     """Charts' titles, text boxes and comments. A comment's text is the box of the object that it names."""
     titles = [_string(body[3:], book) for body in _bodies(records, _CHART_TEXT)]
     boxes: list[str] = []
     places: dict[bytes, int] = {}
-    comments: list[str] = []
+    comments: list[Block] = []
     for kind, (body, *continuations) in records:
         if kind == _OBJECT:
             places[body[6:8]] = len(boxes)
             boxes.append("")
         elif kind == _TEXT_BOX and boxes:
-            boxes[-1] = join_blocks([boxes[-1], "".join(_box_text(body, continuations, book))])
+            boxes[-1] = f"{boxes[-1]}\n\n{''.join(_box_text(body, continuations, book))}".strip()
         elif kind == _NOTE:
             row, column = struct.unpack_from("<HH", body)
             text = _string(body[6:], book) if book.biff_version < _EXCEL_97 else ""
             if not text and (place := places.get(body[6:8])) is not None:
                 text, boxes[place] = boxes[place], ""
-            comments.append(cell_comment(grid, row, column, text))
-    return [*dict.fromkeys([*titles, *boxes]), *comments]
+            comments += cell_comment(grid, row + 1, column + 1, text)
+    return joined(map(paragraphs, dict.fromkeys([*titles, *boxes]))) + comments
 
 
 def _string(data: bytes, book: Any) -> str:

@@ -6,16 +6,24 @@ from collections.abc import Iterator
 
 from lxml import etree
 
+from chunkchef.service.documents import Block
 from chunkchef.service.errors import UnreadableError
 from chunkchef.service.reading import notation
-from chunkchef.service.reading.cells.grid import Grid, Merge
+from chunkchef.service.reading.building import joined
+from chunkchef.service.reading.cells.grid import CellGrid, MergedCells
 from chunkchef.service.reading.office import drawingml
 from chunkchef.service.reading.office.drawingml import R
 from chunkchef.service.reading.office.number_formats import BUILT_IN_CODES, Formatter, formatter
-from chunkchef.service.reading.office.package import Package, Part, parse_xml, refuse_entities, whole_number
+from chunkchef.service.reading.office.package import (
+    Package,
+    PackagePart,
+    parse_xml,
+    refuse_entities,
+    whole_number,
+)
 from chunkchef.service.reading.open_file import OpenFile
-from chunkchef.service.reading.sheets.sheet_page import cell_comment, printed_margin, sheet_text
-from chunkchef.service.reading.sheets.xlsx_cells import SheetData, place_of, text_of, unescaped
+from chunkchef.service.reading.sheets.sheet_page import cell_comment, printed_margin, sheet_blocks
+from chunkchef.service.reading.sheets.xlsx_cells import XlsxCells, place_of, text_of, unescaped
 from chunkchef.service.reading.text.decoding import decode
 
 _SHARED_STRING = re.compile(
@@ -37,14 +45,14 @@ def read(opened: OpenFile) -> None:
         from_1904 = any(
             entry.get("date1904") in ("1", "true") for entry in root.iterchildren("{*}workbookPr")
         )
-        data = SheetData(list(_shared_strings(workbook)), list(_formatters(workbook, from_1904)))
+        data = XlsxCells(list(_shared_strings(workbook)), list(_formatters(workbook, from_1904)))
         for sheet in sheets:
             name = sheet.get("name", "")
             if target := workbook.target(sheet.get(f"{R}id")):
-                opened.add_page(_sheet(name, Part(package, target), data))
+                opened.add_page(_sheet(name, PackagePart(package, target), data))
             else:
                 opened.add_page(
-                    "", f"the sheet {name} is missing from the file" if sheet.get(f"{R}id") else ""
+                    [], f"the sheet {name} is missing from the file" if sheet.get(f"{R}id") else ""
                 )
         if data.has_uncalculated:
             opened.warnings.append(
@@ -53,7 +61,7 @@ def read(opened: OpenFile) -> None:
             )
 
 
-def _shared_strings(workbook: Part) -> Iterator[str]:
+def _shared_strings(workbook: PackagePart) -> Iterator[str]:
     for name in workbook.targets("sharedStrings"):
         data = workbook.package.read(name)
         markup = decode(data) if b"\0" in data[:4] else data.decode(errors="replace")
@@ -62,7 +70,7 @@ def _shared_strings(workbook: Part) -> Iterator[str]:
             yield text_of(rich) if rich else unescaped(plain)
 
 
-def _formatters(workbook: Part, from_1904: bool) -> Iterator[Formatter]:
+def _formatters(workbook: PackagePart, from_1904: bool) -> Iterator[Formatter]:
     for part in workbook.parts("styles"):
         styles = part.xml()
         codes = BUILT_IN_CODES | {
@@ -73,8 +81,8 @@ def _formatters(workbook: Part, from_1904: bool) -> Iterator[Formatter]:
             yield formatter(codes.get(whole_number(style.get("numFmtId")), ""), from_1904)
 
 
-def _sheet(name: str, part: Part, data: SheetData) -> str:
-    grid = Grid(part.package.opened)
+def _sheet(name: str, part: PackagePart, data: XlsxCells) -> list[Block]:
+    grid = CellGrid(part.package.opened)
     with part.package.open(part.name) as stream:
         root = parse_xml(data.read(stream, grid))
     if root.find("{*}sheetData/{*}row") is not None:
@@ -83,11 +91,11 @@ def _sheet(name: str, part: Part, data: SheetData) -> str:
     for merge in root.iterfind("{*}mergeCells/{*}mergeCell"):
         first, _, last = merge.get("ref", "").partition(":")
         (top, left), (bottom, right) = place_of(first), place_of(last or first)
-        grid.merges.append(Merge(top, left, bottom - top + 1, right - left + 1))
+        grid.merges.append(MergedCells(top, left, bottom - top + 1, right - left + 1))
     for link in root.iterfind("{*}hyperlinks/{*}hyperlink"):
         row, column = place_of(link.get("ref", ""))
         if column in (cells := grid.rows.get(row, {})):
-            cells[column] = notation.paragraph(cells[column], links=[part.address(link.get(f"{R}id"))])
+            cells[column] = notation.with_links(cells[column], [part.address(link.get(f"{R}id"))])
     headers, footers = (
         [
             printed_margin(root.findtext(f"{{*}}headerFooter/{{*}}{kind}{margin}") or "")
@@ -101,10 +109,10 @@ def _sheet(name: str, part: Part, data: SheetData) -> str:
         *(drawingml.embedded(entry, part) for entry in objects.values()),
         *_comments(part, grid),
     ]
-    return sheet_text(name, grid, extras, headers, footers)
+    return sheet_blocks(name, grid, joined(extras), headers, footers)
 
 
-def _comments(sheet: Part, grid: Grid) -> Iterator[str]:
+def _comments(sheet: PackagePart, grid: CellGrid) -> Iterator[list[Block]]:
     threads = [
         entry for part in sheet.parts("threadedComment") for entry in part.xml().iter("{*}threadedComment")
     ]

@@ -10,7 +10,7 @@ from functools import cache, lru_cache
 from typing import IO
 
 from chunkchef.service.limits import MIB
-from chunkchef.service.reading.cells.grid import Grid
+from chunkchef.service.reading.cells.grid import CellGrid
 from chunkchef.service.reading.office.number_formats import Formatter, general
 
 BLOCK_BYTES = MIB
@@ -57,7 +57,7 @@ def _unescaped(escape: re.Match[str]) -> str:
     return html.unescape(escape[0]) if escape[1] is None else escape[1]
 
 
-class SheetData:
+class XlsxCells:
     def __init__(self, strings: Sequence[str], formatters: Sequence[Formatter]) -> None:
         self.has_uncalculated = False
         self._strings = strings
@@ -65,7 +65,7 @@ class SheetData:
         # By a cell's attributes: what turns its value into text.
         self._converters: dict[str, Callable[[str], str]] = {}
 
-    def read(self, stream: IO[bytes], grid: Grid) -> bytes:
+    def read(self, stream: IO[bytes], grid: CellGrid) -> bytes:
         """Puts the cells in `grid`, and returns the sheet's XML without them."""
         head = stream.read(BLOCK_BYTES)
         while not (start := _DATA_START.search(head)):
@@ -76,7 +76,7 @@ class SheetData:
         self._fill(_whole_rows(stream, rest, start[1]), start[1].decode(), grid)
         return head[: start.end()] + rest + stream.read(MAX_ROW_BYTES)
 
-    def _fill(self, blocks: Iterator[str], prefix: str, grid: Grid) -> None:
+    def _fill(self, blocks: Iterator[str], prefix: str, grid: CellGrid) -> None:
         tokens = re.compile(
             r"""<c(?:\ r="([A-Z]{1,3})\d+"|(?=[\s/>]))([^<>]*+)>
                     (?:(?<=/>)|(?:<v>|<is><t>)([^<]*+)(?:</v>|</t></is>)</c>|((?:[^<]++|<(?!/?c[\s/>]))*+)</c>)

@@ -1,9 +1,8 @@
 """OpenDocument presentations and drawings: a page for each slide, with its notes."""
 
-from chunkchef.service.reading.markdown import heading, join_blocks
-
 from chunkchef.service.reading import notation
-from chunkchef.service.reading.office.opendocument import CONTENT, DRAW, PRESENTATION, Content
+from chunkchef.service.reading.building import heading, joined, paragraphs, plain_text
+from chunkchef.service.reading.office.opendocument import CONTENT, DRAW, PRESENTATION, OpenDocumentReader
 from chunkchef.service.reading.office.package import Package
 from chunkchef.service.reading.open_file import OpenFile
 
@@ -12,7 +11,7 @@ _MARGINS = ("header", "footer")
 
 def read(opened: OpenFile) -> None:
     with Package(opened) as package:
-        content = Content(package)
+        content = OpenDocumentReader(package)
         root = package.xml(CONTENT)
         content.learn_styles(root)
         slides = list(root.iter(f"{DRAW}page"))
@@ -24,9 +23,12 @@ def read(opened: OpenFile) -> None:
         for slide in slides:
             titles = [shape for shape in slide if shape.get(f"{PRESENTATION}class") == "title"]
             blocks = [
-                heading(1, content.text(titles)),
-                content.text(shape for shape in slide if shape not in titles),
-                *(margins.get(slide.get(f"{PRESENTATION}use-{margin}-name", ""), "") for margin in _MARGINS),
-                notation.speaker_notes(content.text(slide.iterfind(f"{PRESENTATION}notes/*"))),
+                heading(1, plain_text(content.blocks(titles))),
+                content.blocks(shape for shape in slide if shape not in titles),
+                *(
+                    paragraphs(margins.get(slide.get(f"{PRESENTATION}use-{margin}-name", ""), ""))
+                    for margin in _MARGINS
+                ),
+                notation.speaker_notes(content.blocks(slide.iterfind(f"{PRESENTATION}notes/*"))),
             ]
-            opened.add_page(join_blocks([*blocks, *content.remarks()]))
+            opened.add_page(joined(blocks) + content.remarks())

@@ -5,13 +5,13 @@ from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from chunkchef.service.reading.markdown import heading, join_blocks
-
+from chunkchef.service.documents import Block
 from chunkchef.service.errors import UnreadableError
 from chunkchef.service.reading import notation
-from chunkchef.service.reading.cells.grid import Grid
+from chunkchef.service.reading.building import heading, joined, paragraphs, plain_text
+from chunkchef.service.reading.cells.grid import CellGrid
 from chunkchef.service.reading.office import compound_file, officeart
-from chunkchef.service.reading.office.officeart import SHAPE, Record, records
+from chunkchef.service.reading.office.officeart import SHAPE, BinaryRecord, records
 from chunkchef.service.reading.open_file import OpenFile
 from chunkchef.service.reading.types import PASSWORD_PROTECTED
 
@@ -32,16 +32,22 @@ _TABLE_OPTION = 0x39F
 _TITLES = (0, 6)
 # Stands for the slide's number or the date.
 _FIELD = "*"
-# Holds the place of a title until its text comes, and is no text itself.
-_TITLE = " "
 
 
-class _Entry(NamedTuple):
+class _ShapeText(NamedTuple):
+    text: str
+    is_title: bool = False
+
+    def blocks(self) -> list[Block]:
+        return heading(1, self.text) if self.is_title else paragraphs(self.text)
+
+
+class _SlideEntry(NamedTuple):
     """A slide or notes page, with the texts of its placeholders."""
 
     slide_id: int
     location: int
-    texts: list[str]
+    texts: list[_ShapeText]
 
 
 def read(opened: OpenFile) -> None:
@@ -79,23 +85,24 @@ class _Presentation:
         for entry in slides:
             slide = self._stored(entry.location)
             settings = next(slide.children(_SLIDE_ATOM))
-            blocks = self._drawing(slide, entry.texts)
+            parts = self._drawing(slide, entry.texts)
             if master := masters.pop(settings.number(12), None):
                 shared += _master_texts(self._stored(master.location))
-            blocks += [text for text in dict.fromkeys([*shared, *_margins(slide)]) if text not in blocks]
+            shown = set(map(plain_text, parts))
+            parts += [
+                paragraphs(text) for text in dict.fromkeys([*shared, *_margins(slide)]) if text not in shown
+            ]
             if page := notes.get(settings.number(16)):
-                blocks.append(
-                    notation.speaker_notes(
-                        join_blocks(self._drawing(self._stored(page.location), page.texts))
-                    )
+                parts.append(
+                    notation.speaker_notes(joined(self._drawing(self._stored(page.location), page.texts)))
                 )
-            self._opened.add_page(join_blocks([*blocks, *_comments(slide)]))
+            self._opened.add_page(joined([*parts, *_comments(slide)]))
             shared = []
 
-    def _at(self, offset: int) -> Record:
+    def _at(self, offset: int) -> BinaryRecord:
         return next(records(memoryview(self._stream)[offset:]))
 
-    def _stored(self, location: int) -> Record:
+    def _stored(self, location: int) -> BinaryRecord:
         return self._at(self._offsets[location])
 
     def _directory(self, save_offset: int) -> dict[int, int]:
@@ -115,22 +122,23 @@ class _Presentation:
             )
         return offsets
 
-    def _entries(self, instance: int) -> list[_Entry]:
-        entries: list[_Entry] = []
+    def _entries(self, instance: int) -> list[_SlideEntry]:
+        entries: list[_SlideEntry] = []
         for listing in self._document.children(_SLIDE_LIST):
             for record in listing.children() if listing.instance == instance else ():
                 if record.kind == _SLIDE_ENTRY:
-                    entries.append(_Entry(record.number(12), record.number(), []))
+                    entries.append(_SlideEntry(record.number(12), record.number(), []))
                 elif entries:
                     _add_text(entries[-1].texts, record)
         return entries
 
-    def _drawing(self, page: Record, texts: Sequence[str]) -> list[str]:
-        blocks = [block for group in page.descendants(_GROUP) for block in self._group(group, texts)]
+    def _drawing(self, page: BinaryRecord, texts: Sequence[_ShapeText]) -> list[list[Block]]:
+        """The blocks of each shape."""
+        shapes = [blocks for group in page.descendants(_GROUP) for blocks in self._group(group, texts)]
         # A placeholder's text need not be referred to by a shape.
-        return [*(text for text in texts if text not in blocks), *blocks]
+        return [*(blocks for blocks in map(_ShapeText.blocks, texts) if blocks not in shapes), *shapes]
 
-    def _group(self, group: Record, texts: Sequence[str]) -> Iterator[str]:
+    def _group(self, group: BinaryRecord, texts: Sequence[_ShapeText]) -> Iterator[list[Block]]:
         members = list(group.children(_GROUP, SHAPE))
         if members and members[0].options().get(_TABLE_OPTION, 0) & 1:
             yield self._table(list(group.descendants(SHAPE))[1:], texts)
@@ -139,37 +147,37 @@ class _Presentation:
             if member.kind == _GROUP:
                 yield from self._group(member, texts)
                 continue
-            yield _shape_text(member, texts)
-            if text := self._object(member):
-                yield text
+            yield _shape_blocks(member, texts)
+            if blocks := self._object(member):
+                yield blocks
             elif entry := officeart.picture_entry(member, self._pictures):
                 yield officeart.picture(entry, self._opened, self._picture_stream)
 
-    def _object(self, shape: Record) -> str:
+    def _object(self, shape: BinaryRecord) -> list[Block]:
         reference = next(shape.descendants(_OBJECT_REFERENCE), None)
         location = self._objects.pop(reference.number(), 0) if reference else 0
         if location not in self._offsets:
-            return ""
+            return []
         stored = self._stored(location)
         is_packed, body = stored.instance, stored.body
         data = officeart.unpacked(body[4:], stored.number(), self._opened) if is_packed else bytes(body)
-        return self._opened.embedded(data, f"number {location}") if data else ""
+        return self._opened.embedded(data, f"number {location}") if data else []
 
-    def _table(self, shapes: Sequence[Record], texts: Sequence[str]) -> str:
+    def _table(self, shapes: Sequence[BinaryRecord], texts: Sequence[_ShapeText]) -> list[Block]:
         # The table's lines are shapes too, with no area.
         cells = [(box, shape) for shape in shapes if (box := _box(shape))[2] > box[0] and box[3] > box[1]]
         tops, lefts = (sorted({box[side] for box, _ in cells}) for side in (0, 1))
-        grid = Grid(self._opened)
+        grid = CellGrid(self._opened)
         for (top, left, bottom, right), shape in cells:
             row, column = bisect_left(tops, top), bisect_left(lefts, left)
             # Edges are rounded, so a cell may seem to reach a little into the next.
             rows = bisect_left(tops, bottom - (bottom - top) // 50 - 1) - row
             columns = bisect_left(lefts, right - (right - left) // 50 - 1) - column
-            grid.put(row, column, _shape_text(shape, texts), rows, columns)
+            grid.put_blocks(row, column, _shape_blocks(shape, texts), rows, columns)
         return grid.as_table()
 
 
-def _box(shape: Record) -> tuple[int, int, int, int]:
+def _box(shape: BinaryRecord) -> tuple[int, int, int, int]:
     """Top, left, bottom and right. A group's are those of its first shape."""
     anchor = next(shape.descendants(_CHILD_ANCHOR, _ANCHOR), None)
     if anchor is None:
@@ -181,43 +189,47 @@ def _box(shape: Record) -> tuple[int, int, int, int]:
     return top, left, bottom, right
 
 
-def _shape_text(shape: Record, placeholders: Sequence[str]) -> str:
-    texts: list[str] = []
+def _shape_blocks(shape: BinaryRecord, placeholders: Sequence[_ShapeText]) -> list[Block]:
+    texts: list[_ShapeText] = []
     for box in shape.children(_TEXT_BOX):
         for record in box.children():
             if record.kind == _TEXT_REFERENCE:
                 texts += placeholders[record.number() : record.number() + 1]
             _add_text(texts, record)
-    return join_blocks([*texts, officeart.word_art(shape)])
+    return joined(map(_ShapeText.blocks, texts)) + paragraphs(officeart.word_art(shape))
 
 
-def _add_text(texts: list[str], record: Record) -> None:
+def _add_text(texts: list[_ShapeText], record: BinaryRecord) -> None:
     """A header opens a text, and says whether it is a title; the text itself may follow."""
     if record.kind == _TEXT_HEADER:
-        texts.append(_TITLE if record.number() in _TITLES else "")
+        texts.append(_ShapeText("", is_title=record.number() in _TITLES))
     elif record.kind in (_WIDE_TEXT, _NARROW_TEXT) and texts:
         text = "" if (text := _text(record)) == _FIELD else text
-        texts[-1] = heading(1, text) if texts[-1] == _TITLE else text
+        texts[-1] = texts[-1]._replace(text=text)
 
 
-def _text(record: Record) -> str:
+def _text(record: BinaryRecord) -> str:
     text = str(record.body, "latin-1" if record.kind == _NARROW_TEXT else "utf-16-le", "replace")
-    return join_blocks(text.replace("\v", "\n").split("\r")).strip()
+    return text.replace("\v", "\n").replace("\r", "\n\n").strip()
 
 
-def _margins(page: Record) -> list[str]:
+def _margins(page: BinaryRecord) -> list[str]:
     return [_text(string) for margins in page.children(_MARGINS) for string in margins.children(_STRING)]
 
 
-def _master_texts(master: Record) -> Iterator[str]:
+def _master_texts(master: BinaryRecord) -> Iterator[str]:
     """What a master prints on its slides. Its other placeholders only prompt the author."""
     for shape in master.descendants(SHAPE):
         if all(placeholder.body[4] == _MASTER_FOOTER for placeholder in shape.descendants(_PLACEHOLDER)):
-            yield _shape_text(shape, ())
+            yield "\n\n".join(plain_text([block]) for block in _shape_blocks(shape, ()))
 
 
-def _comments(slide: Record) -> Iterator[str]:
+def _comments(slide: BinaryRecord) -> Iterator[list[Block]]:
     for data in slide.descendants(_TAG_DATA):
         for comment in data.children(_COMMENT):
             strings = comment.children(_STRING)
-            yield from (notation.comment(_text(text)) for text in strings if text.instance == _COMMENT_TEXT)
+            yield from (
+                notation.comment(paragraphs(_text(text)))
+                for text in strings
+                if text.instance == _COMMENT_TEXT
+            )

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
-from chunkchef.service.reading.markdown import heading, join_blocks
-
+from chunkchef.service.documents import Block
 from chunkchef.service.reading import notation
+from chunkchef.service.reading.building import heading, joined, paragraphs, plain_text
 from chunkchef.service.reading.office import drawingml
 from chunkchef.service.reading.office.drawingml import A, R
-from chunkchef.service.reading.office.package import Element, Package, Part, whole_number
+from chunkchef.service.reading.office.package import Element, Package, PackagePart, whole_number
 from chunkchef.service.reading.open_file import OpenFile
 
 _P = "{http://schemas.openxmlformats.org/presentationml/2006/main}"
@@ -23,41 +23,41 @@ def read(opened: OpenFile) -> None:
         seen_templates: set[str] = set()
         for number, slide in enumerate(slides, 1):
             if name := presentation.target(slide.get(f"{R}id")):
-                part = Part(package, name)
+                part = PackagePart(package, name)
                 opened.add_page(
-                    join_blocks([*_slide(part), *_template_text(part, seen_templates), *_remarks(part)])
+                    joined([*_slide(part), *_template_text(part, seen_templates), *_remarks(part)])
                 )
             else:
-                opened.add_page("", f"slide {number} is missing from the file")
+                opened.add_page([], f"slide {number} is missing from the file")
 
 
-def _slide(part: Part) -> Iterator[str]:
+def _slide(part: PackagePart) -> Iterator[list[Block]]:
     root = part.xml()
     for shape in sorted(root.iterfind(f"{_P}cSld/{_P}spTree/*"), key=_reading_order):
-        text = drawingml.shape(shape, part)
-        yield heading(1, text) if _placeholder(shape) in _TITLES else text
+        blocks = drawingml.shape(shape, part)
+        yield heading(1, plain_text(blocks)) if _placeholder(shape) in _TITLES else blocks
     yield drawingml.shapes(root.iterfind(f"{_P}cSld/{_P}bg"), part)
 
 
-def _template_text(part: Part, seen: set[str]) -> Iterator[str]:
+def _template_text(part: PackagePart, seen: set[str]) -> Iterator[list[Block]]:
     """What a layout or master prints on its slides, given with the first of them."""
     for name in part.targets("slideLayout", "slideMaster"):
         if name not in seen:
             seen.add(name)
-            template = Part(part.package, name)
+            template = PackagePart(part.package, name)
             for shape in template.xml().iter(f"{_P}sp"):
                 if not _placeholder(shape):
                     yield drawingml.shapes(shape.iterchildren(f"{_P}txBody"), template)
             yield from _template_text(template, seen)
 
 
-def _remarks(slide: Part) -> Iterator[str]:
+def _remarks(slide: PackagePart) -> Iterator[list[Block]]:
     for notes in slide.parts("notesSlide"):
         shapes = (shape for shape in notes.xml().iter(f"{_P}sp") if _placeholder(shape) not in _FOOTERS)
         yield notation.speaker_notes(drawingml.shapes(shapes, notes))
     for comments in slide.parts("comments"):
         for body in comments.xml().iter(f"{_P}text", "{*}txBody"):
-            yield notation.comment(drawingml.text_body(body, comments) or body.text or "")
+            yield notation.comment(drawingml.text_body(body, comments) or paragraphs(body.text or ""))
 
 
 def _placeholder(shape: Element) -> str:

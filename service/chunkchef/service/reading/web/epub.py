@@ -3,6 +3,7 @@
 from functools import partial
 
 from chunkchef.service.errors import UnreadableError
+from chunkchef.service.reading.building import paragraphs
 from chunkchef.service.reading.office.package import Package
 from chunkchef.service.reading.open_file import OpenFile
 from chunkchef.service.reading.text.decoding import decode
@@ -30,10 +31,12 @@ def read(opened: OpenFile) -> None:
         credits = ", ".join(entry.text or "" for entry in book.iter("{*}title", "{*}creator"))
         for chapter in chapters:
             if chapter not in package:
-                opened.add_page("", f"the chapter {chapter} is missing from the book")
+                opened.add_page([], f"the chapter {chapter} is missing from the book")
                 continue
-            text = html.markdown(decode(package.read(chapter)), opened, partial(_picture, package, chapter))
-            opened.add_page(f"{credits}\n\n{text}".strip())
+            blocks = html.blocks_of(
+                decode(package.read(chapter)), opened, partial(_picture, package, chapter)
+            )
+            opened.add_page(paragraphs(credits.strip()) + blocks)
             credits = ""
 
 

@@ -1,16 +1,20 @@
-"""HTML to Markdown. It follows the parser's events, as a tree would lose what is nested too deeply."""
+"""HTML. The reader follows the parser's events, as a tree would lose what is nested too deeply."""
 
 import binascii
 import re
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 
-from chunkchef.service.reading.markdown import join_blocks
 from lxml import etree
 
+from chunkchef.service.documents import Block
+from chunkchef.service.filetypes import FileType
+from chunkchef.service.limits import Limits
 from chunkchef.service.reading import notation
-from chunkchef.service.reading.cells.grid import Grid
+from chunkchef.service.reading.building import paragraphs
+from chunkchef.service.reading.cells.grid import CellGrid
 from chunkchef.service.reading.office.package import whole_number
 from chunkchef.service.reading.open_file import OpenFile
 from chunkchef.service.reading.text.decoding import decode
@@ -38,22 +42,43 @@ Ending = Callable[[], object]
 
 
 def read(opened: OpenFile) -> None:
-    opened.add_page(markdown(decode(opened.path.read_bytes(), opened.warnings), opened))
+    opened.add_page(blocks_of(decode(opened.path.read_bytes(), opened.warnings), opened))
 
 
-def markdown(text: str, opened: OpenFile, picture_at: Callable[[str], str] = lambda _: "") -> str:
-    """`picture_at` gives what stands for a picture that is kept beside the page, as in a book."""
-    parser = etree.HTMLParser(target=_Writer(opened, picture_at), encoding="utf-8", huge_tree=True)  # type: ignore[call-overload]
+def blocks_of(
+    html: str, opened: OpenFile, picture_beside: Callable[[str], str] = lambda _: ""
+) -> list[Block]:
+    """`picture_beside` gives what stands for a picture that is kept beside the page, as in a book."""
+
+    def picture_at(source: str) -> str:
+        if not (inline := _DATA_PICTURE.match(source)):
+            return picture_beside(source)
+        with suppress(ValueError):
+            return opened.picture(binascii.a2b_base64(source[inline.end() :] + "=="))
+        return ""
+
+    return _parsed(html, _HtmlReader(opened, picture_at))
+
+
+def html_blocks(html: str) -> list[Block]:
+    """HTML within other text, such as a table in an OCR provider's Markdown. Pictures are left out."""
+    return _parsed(html, _HtmlReader(OpenFile(Path(), "", FileType.HTML, Limits()), lambda _: ""))
+
+
+def _parsed(html: str, reader: "_HtmlReader") -> list[Block]:
+    parser = etree.HTMLParser(target=reader, encoding="utf-8", huge_tree=True)  # type: ignore[call-overload]
     # Browsers show what follows the end of the page too.
-    text = _END_OF_PAGE.sub("", text)
-    return str(etree.fromstring(text.encode(errors="replace"), parser)) if text.strip() else ""
+    html = _END_OF_PAGE.sub("", html)
+    if html.strip():
+        etree.fromstring(html.encode(errors="replace"), parser)
+    return reader.blocks
 
 
 @dataclass
-class _Table:
-    grid: Grid
+class _HtmlTable:
+    grid: CellGrid
     # The blocks around the table.
-    outside: list[str]
+    outside: list[Block]
     # The rows and columns that the open cell spans.
     cell: tuple[int, int] | None = None
     row: int | None = None
@@ -63,22 +88,22 @@ class _Table:
 
 
 @dataclass
-class _List:
+class _HtmlList:
     # "" for bullets.
     style: str = ""
     number: int = 1
 
 
-class _Writer:
+class _HtmlReader:
     def __init__(self, opened: OpenFile, picture_at: Callable[[str], str]) -> None:
         self._opened = opened
         self._picture_at = picture_at
-        self._blocks: list[str] = []
+        self.blocks: list[Block] = []
         self._words: list[str] = []
         self._links: list[str] = []
         self._endings: list[Ending | None] = []
-        self._tables: list[_Table] = []
-        self._lists: list[_List] = []
+        self._tables: list[_HtmlTable] = []
+        self._lists: list[_HtmlList] = []
         self._level = 0
         self._marker = ""
         self._unseen = 0
@@ -123,11 +148,10 @@ class _Writer:
         if ending := self._endings.pop():
             ending()
 
-    def close(self) -> str:
+    def close(self) -> None:
         while self._endings:
             self.end("")
         self._flush()
-        return join_blocks(self._blocks)
 
     def _flush(self) -> None:
         """Ends the paragraph."""
@@ -144,12 +168,13 @@ class _Writer:
             return
         if self._level or self._marker or self._links or "~" in text or text[0] == "\n" or text[-1] == "\n":
             depth = len(self._lists) - 1
-            text = notation.paragraph(
+            self.blocks += notation.paragraph(
                 text, level=self._level, marker=self._marker, depth=depth, links=self._links
             )
             self._marker = ""
             self._links.clear()
-        self._blocks.append(text)
+        else:
+            self.blocks += paragraphs(text)
 
     def _taken(self, start: int) -> str:
         """Removes and returns the paragraph's text from its piece number `start` on."""
@@ -206,13 +231,7 @@ class _Writer:
 
     def _picture(self, _: str, attributes: Attributes) -> None:
         source = attributes.get("src") or attributes.get("xlink:href") or attributes.get("href", "")
-        mark = ""
-        if inline := _DATA_PICTURE.match(source):
-            with suppress(ValueError):
-                mark = self._opened.picture(binascii.a2b_base64(source[inline.end() :] + "=="))
-        else:
-            mark = self._picture_at(source)
-        if text := f"{attributes.get('alt', '')} {mark}".strip():
+        if text := f"{attributes.get('alt', '')} {self._picture_at(source)}".strip():
             self.data(f" {text} ")
 
     def _input(self, _: str, attributes: Attributes) -> None:
@@ -239,7 +258,7 @@ class _Writer:
     def _list(self, tag: str, attributes: Attributes) -> Ending:
         self._flush()
         style = attributes.get("type", "1") if tag == "ol" else ""
-        self._lists.append(_List(style, whole_number(attributes.get("start"), 1)))
+        self._lists.append(_HtmlList(style, whole_number(attributes.get("start"), 1)))
 
         def end() -> None:
             self._flush()
@@ -249,7 +268,7 @@ class _Writer:
 
     def _item(self, _: str, attributes: Attributes) -> Ending:
         self._flush()
-        items = self._lists[-1] if self._lists else _List()
+        items = self._lists[-1] if self._lists else _HtmlList()
         number = whole_number(attributes.get("value"), items.number)
         items.number = number + 1
         self._marker = f"{notation.ordinal(number, items.style)}." if items.style else notation.BULLET
@@ -263,12 +282,12 @@ class _Writer:
     def _table(self, *_: object) -> Ending:
         self._flush()
         self._marker = ""
-        self._tables.append(_Table(Grid(self._opened), self._blocks))
+        self._tables.append(_HtmlTable(CellGrid(self._opened), self.blocks))
         return self._end_table
 
     def _end_table(self) -> None:
         self._end_row()
-        self._blocks.append(self._tables.pop().grid.as_table())
+        self.blocks += self._tables.pop().grid.as_table()
 
     def _row_group(self, tag: str, _: Attributes) -> Ending | None:
         if not self._tables:
@@ -315,13 +334,12 @@ class _Writer:
                 whole_number(attributes.get("colspan"), 1),
             )
             table.cell = (min(rows or MAX_ROWSPAN, MAX_ROWSPAN), min(max(columns, 1), MAX_COLSPAN))
-        self._blocks = []
+        self.blocks = []
         return self._end_cell
 
     def _end_cell(self) -> None:
         self._flush()
         table = self._tables[-1]
         if table.cell:
-            blocks = self._blocks
-            table.grid.append(blocks[0] if len(blocks) == 1 else join_blocks(blocks), *table.cell)
-            table.cell, self._blocks = None, table.outside
+            table.grid.append(self.blocks, *table.cell)
+            table.cell, self.blocks = None, table.outside

@@ -4,25 +4,25 @@ import re
 import struct
 from collections.abc import Iterator
 
-from chunkchef.service.reading.markdown import join_blocks
-
+from chunkchef.service.documents import Block
 from chunkchef.service.errors import UnreadableError
 from chunkchef.service.reading import notation
+from chunkchef.service.reading.building import joined, paragraphs
 from chunkchef.service.reading.office import compound_file, officeart
-from chunkchef.service.reading.office.officeart import Record
+from chunkchef.service.reading.office.officeart import BinaryRecord
 from chunkchef.service.reading.open_file import OpenFile
 from chunkchef.service.reading.types import PASSWORD_PROTECTED
 from chunkchef.service.reading.word import word95
 from chunkchef.service.reading.word.doc_structures import (
     OUTLINE_LEVEL,
     TABLE_DEFINITION,
-    Block,
+    DocStructure,
     Properties,
     WordFile,
     number,
 )
-from chunkchef.service.reading.word.list_numbers import BODY_OUTLINE_LEVEL, Role, heading_of
-from chunkchef.service.reading.word.marked_tables import Flow
+from chunkchef.service.reading.word.list_numbers import BODY_OUTLINE_LEVEL, ParagraphStyle, heading_of
+from chunkchef.service.reading.word.marked_tables import BlockCollector
 
 _ENCRYPTED, _WORD_97 = 0x0100, 0xC0
 _DELETED, _STRUCK, _DOUBLY_STRUCK, _RAISED = 0x0800, 0x0837, 0x2A53, 0x2A48
@@ -53,13 +53,13 @@ def read(opened: OpenFile) -> None:
         if number(main, 10) & _ENCRYPTED:
             raise UnreadableError(PASSWORD_PROTECTED)
         if number(main, 2) < _WORD_97:
-            opened.add_page(word95.text(main, opened))
+            opened.add_page(word95.blocks(main, opened))
         else:
-            opened.add_page(_Reader(WordFile(main, container), container, opened).text())
+            opened.add_page(_DocReader(WordFile(main, container), container, opened).blocks())
 
 
-class _Reader:
-    def __init__(self, file: WordFile, container: compound_file.Compound, opened: OpenFile) -> None:
+class _DocReader:
+    def __init__(self, file: WordFile, container: compound_file.CompoundFile, opened: OpenFile) -> None:
         self._container = container
         self._file = file
         self._opened = opened
@@ -71,12 +71,12 @@ class _Reader:
         # The folders of embedded objects, by the position of their previews.
         self._objects: dict[int, str] = {}
         self._anchors = {
-            at.start: entry[:4] for at, entry in file.listing(Block.SHAPE_ANCHORS, _ANCHOR_BYTES)
+            at.start: entry[:4] for at, entry in file.listing(DocStructure.SHAPE_ANCHORS, _ANCHOR_BYTES)
         }
         # By shape, until it is written. Each listing ends with a spare box.
         self._boxes = {
             entry[14:18]: stretch
-            for block in (Block.TEXT_BOXES, Block.MARGIN_TEXT_BOXES)
+            for block in (DocStructure.TEXT_BOXES, DocStructure.MARGIN_TEXT_BOXES)
             for stretch, entry in file.listing(block, _TEXT_BOX_BYTES)[:-1]
             if not number(entry, 8)
         }
@@ -85,22 +85,22 @@ class _Reader:
         for stretch, look in file.character_runs():
             self._apply(stretch, look)
 
-    def text(self) -> str:
+    def blocks(self) -> list[Block]:
         file = self._file
         notes = [
             (mark.start, stretch)
             for marks, texts in (
-                (Block.FOOTNOTE_MARKS, Block.FOOTNOTES),
-                (Block.ENDNOTE_MARKS, Block.ENDNOTES),
+                (DocStructure.FOOTNOTE_MARKS, DocStructure.FOOTNOTES),
+                (DocStructure.ENDNOTE_MARKS, DocStructure.ENDNOTES),
             )
             for (mark, _), (stretch, _) in zip(file.listing(marks, 2), file.listing(texts, 0), strict=False)
             if self._shown[mark.start]
         ]
         for label, (mark, _) in enumerate(notes, 1):
             self._shown[mark] = notation.note_mark(label)
-        headers: list[str] = []
-        footers: list[str] = []
-        for place, (stretch, _) in enumerate(file.listing(Block.MARGINS, 0)[_MARGINS_A_SECTION:-1]):
+        headers: list[list[Block]] = []
+        footers: list[list[Block]] = []
+        for place, (stretch, _) in enumerate(file.listing(DocStructure.MARGINS, 0)[_MARGINS_A_SECTION:-1]):
             (headers if place % _MARGINS_A_SECTION in _HEADER_PLACES else footers).append(
                 self._story(stretch)
             )
@@ -109,9 +109,10 @@ class _Reader:
         body += map(self._shape, [*self._boxes, *self._floating])
         body += [notation.note(label, self._story(stretch)) for label, (_, stretch) in enumerate(notes, 1)]
         body += [
-            notation.comment(self._story(stretch)) for stretch, _ in file.listing(Block.COMMENTS, 0)[:-1]
+            notation.comment(self._story(stretch))
+            for stretch, _ in file.listing(DocStructure.COMMENTS, 0)[:-1]
         ]
-        return notation.framed(headers, body, footers)
+        return notation.between_margins(headers, joined(body), footers)
 
     def _hide_field_instructions(self) -> None:
         # For each open field: where it starts, or None once its result has begun.
@@ -155,8 +156,8 @@ class _Reader:
         elif look.get(_RAISED) == b"\x01":
             shown[first : stretch.stop] = map(notation.raised, shown[first : stretch.stop])
 
-    def _story(self, stretch: range) -> str:
-        flow, start = Flow(self._opened), stretch.start
+    def _story(self, stretch: range) -> list[Block]:
+        collector, start = BlockCollector(self._opened), stretch.start
         for mark in _PARAGRAPH_END.finditer(self._file.text, stretch.start, stretch.stop):
             end = mark.start()
             if not self._shown[end] and mark[0] != _CELL_END:
@@ -165,49 +166,49 @@ class _Reader:
             depth = number(settings.get(_TABLE_DEPTH, b"")) or int(settings.get(_IN_TABLE) in _ON)
             is_inner = depth > 1
             if settings.get(_ENDS_INNER_ROW if is_inner else _ENDS_ROW) in _ON:
-                flow.end_row(depth or 1, *_row_shape(settings.get(TABLE_DEFINITION, b"\0")))
+                collector.end_row(depth or 1, *_row_shape(settings.get(TABLE_DEFINITION, b"\0")))
             else:
-                flow.add(depth, self._paragraph(start, end, settings, in_cell=depth > 0))
+                collector.add(depth, self._paragraph(start, end, settings, in_cell=depth > 0))
                 if depth and (settings.get(_ENDS_INNER_CELL) in _ON if is_inner else mark[0] == _CELL_END):
-                    flow.end_cell(depth)
+                    collector.end_cell(depth)
             start = end + 1
-        flow.add(0, self._paragraph(start, stretch.stop, {}, in_cell=False))
-        return flow.text()
+        collector.add(0, self._paragraph(start, stretch.stop, {}, in_cell=False))
+        return collector.blocks()
 
-    def _paragraph(self, start: int, end: int, settings: Properties, *, in_cell: bool) -> list[str]:
+    def _paragraph(self, start: int, end: int, settings: Properties, *, in_cell: bool) -> list[Block]:
         text = "".join(self._shown[start:end])
         if not text.isprintable():
             text = text.translate(_CONTROLS)
             if _SURROGATE.search(text):
                 text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
         links: list[str] = []
-        anchored: list[str] = []
+        anchored: list[Block] = []
         for anchor in _ANCHOR.finditer(self._file.text, start, end):
             if self._shown[at := anchor.start()]:
                 links += self._links.get(at, ())
                 if anchor[0] == _SHAPE:
-                    anchored.append(self._shape(self._anchors.get(at, b"")))
+                    anchored += self._shape(self._anchors.get(at, b""))
                 elif at in self._picture_offsets:
-                    anchored.append(self._object(at) or self._inline_picture(self._picture_offsets[at]))
-        role = Role(
+                    anchored += self._object(at) or self._inline_picture(self._picture_offsets[at])
+        style = ParagraphStyle(
             heading=heading_of(number(settings.get(OUTLINE_LEVEL, bytes([BODY_OUTLINE_LEVEL])))),
             list_id=str(number(settings[_LIST])) if _LIST in settings else "",
             depth=number(settings.get(_LIST_DEPTH, b"")),
         )
-        return [self._lists.paragraph(text, role, links, in_cell=in_cell), *anchored]
+        return self._lists.paragraph(text, style, links, in_cell=in_cell) + anchored
 
-    def _object(self, preview: int) -> str:
+    def _object(self, preview: int) -> list[Block]:
         folder = self._objects.get(preview)
-        return self._container.document_in(folder, self._opened) if folder else ""
+        return self._container.document_in(folder, self._opened) if folder else []
 
-    def _shape(self, shape_id: bytes) -> str:
+    def _shape(self, shape_id: bytes) -> list[Block]:
         box, (words, entry) = self._boxes.pop(shape_id, range(0)), self._floating.pop(shape_id, ("", None))
-        picture = officeart.picture(entry, self._opened, self._file.main) if entry else ""
-        return join_blocks([self._story(box), words, picture])
+        picture = officeart.picture(entry, self._opened, self._file.main) if entry else []
+        return self._story(box) + paragraphs(words) + picture
 
-    def _floating_shapes(self) -> Iterator[tuple[bytes, tuple[str, Record | None]]]:
+    def _floating_shapes(self) -> Iterator[tuple[bytes, tuple[str, BinaryRecord | None]]]:
         """By id, those that show WordArt or a picture."""
-        data, entries = memoryview(self._file.block(Block.DRAWINGS)), list[Record]()
+        data, entries = memoryview(self._file.block(DocStructure.DRAWINGS)), list[BinaryRecord]()
         # The picture store, then each drawing after a byte that says where it is.
         while drawing := next(officeart.records(data), None):
             entries += drawing.descendants(officeart.PICTURE_ENTRY)
@@ -216,13 +217,13 @@ class _Reader:
                     yield bytes(next(shape.children(_SHAPE_ID)).body[:4]), shown
             data = data[8 + len(drawing.body) + 1 :]
 
-    def _inline_picture(self, offset: int) -> str:
+    def _inline_picture(self, offset: int) -> list[Block]:
         data = self._file.data
         start, end = offset + number(data, offset + 4), offset + number(data, offset, 4)
         if number(data, offset + 6) == _NAMED_PICTURE:
             start += 1 + number(data, start, 1)
-        entries = Record(0, 0, True, memoryview(data)[start:end]).children(officeart.PICTURE_ENTRY)
-        return join_blocks(officeart.picture(entry, self._opened) for entry in entries)
+        entries = BinaryRecord(0, 0, True, memoryview(data)[start:end]).children(officeart.PICTURE_ENTRY)
+        return joined(officeart.picture(entry, self._opened) for entry in entries)
 
 
 def _row_shape(definition: bytes) -> tuple[tuple[int, ...], list[int]]:

@@ -8,8 +8,8 @@ from enum import IntEnum
 from itertools import accumulate
 from typing import NamedTuple
 
-from chunkchef.service.reading.office.compound_file import Compound
-from chunkchef.service.reading.word.list_numbers import Level, WordLists
+from chunkchef.service.reading.office.compound_file import CompoundFile
+from chunkchef.service.reading.word.list_numbers import ListLevel, WordLists
 
 Properties = dict[int, bytes]
 
@@ -30,7 +30,7 @@ _HEADING_STYLES = {**{style: style - 1 for style in range(1, 10)}, 62: 0}
 OUTLINE_LEVEL = 0x2640
 
 
-class Block(IntEnum):
+class DocStructure(IntEnum):
     """The structures that the file's header points to, by their place in it."""
 
     STYLES = 1
@@ -54,12 +54,12 @@ class Block(IntEnum):
 
 # After the body, the text holds these one after another. The third is never used.
 _STORIES = (
-    Block.FOOTNOTES, Block.MARGINS, None, Block.COMMENTS, Block.ENDNOTES, Block.TEXT_BOXES,
-    Block.MARGIN_TEXT_BOXES,
+    DocStructure.FOOTNOTES, DocStructure.MARGINS, None, DocStructure.COMMENTS,
+    DocStructure.ENDNOTES, DocStructure.TEXT_BOXES, DocStructure.MARGIN_TEXT_BOXES,
 )  # fmt: skip
 
 
-class _Piece(NamedTuple):
+class _TextPiece(NamedTuple):
     start: int
     end: int
     offset: int
@@ -73,7 +73,7 @@ def number(data: bytes, offset: int = 0, size: int = 2) -> int:
 
 
 class WordFile:
-    def __init__(self, main: bytes, container: Compound) -> None:
+    def __init__(self, main: bytes, container: CompoundFile) -> None:
         self.main = main
         self.data = container.stream("Data")
         self._table = container.stream("1Table" if number(self.main, 10) & _SECOND_TABLE else "0Table")
@@ -86,17 +86,17 @@ class WordFile:
         self._piece_starts = [piece.start for piece in self._pieces]
         # One character for each of Word's positions, so a surrogate pair stands as two.
         self.text = "".join(map(self._piece_text, self._pieces))
-        self._paragraphs = list(self._runs(Block.PARAGRAPH_PAGES))
+        self._paragraphs = list(self._runs(DocStructure.PARAGRAPH_PAGES))
         self._paragraph_starts = [start for start, _, _ in self._paragraphs]
         self._styles = self._read_styles()
         self._fonts = list(self._read_fonts())
         self._known: dict[bytes, Properties] = {}
 
-    def block(self, block: Block) -> bytes:
+    def block(self, block: DocStructure) -> bytes:
         offset, size = self._place(block)
         return self._table[offset : offset + size]
 
-    def listing(self, block: Block, entry_bytes: int) -> list[tuple[range, bytes]]:
+    def listing(self, block: DocStructure, entry_bytes: int) -> list[tuple[range, bytes]]:
         """A table of stretches of the text, each with an entry."""
         start = self._story_starts.get(block, 0)
         return [
@@ -117,7 +117,7 @@ class WordFile:
         return self._known[key]
 
     def character_runs(self) -> Iterator[tuple[range, Properties]]:
-        runs = list(self._runs(Block.CHARACTER_PAGES))
+        runs = list(self._runs(DocStructure.CHARACTER_PAGES))
         ends = [end for _, end, _ in runs]
         for piece in self._pieces:
             limit = piece.offset + (piece.end - piece.start) * piece.width
@@ -136,14 +136,14 @@ class WordFile:
         return "".join(self._fonts[number(setting) : number(setting) + 1])
 
     def word_lists(self) -> WordLists:
-        offset, size = self._place(Block.LISTS)
+        offset, size = self._place(DocStructure.LISTS)
         count = number(self._table, offset) if size else 0
         position = offset + 2 + 28 * count
-        definitions: dict[bytes, dict[int, Level]] = {}
+        definitions: dict[bytes, dict[int, ListLevel]] = {}
         for key, flags in struct.iter_unpack("<4s22xBx", self._table[offset + 2 : position]):
             for depth in range(1 if flags & 1 else 9):
                 definitions.setdefault(key, {})[depth], position = _level(self._table, position)
-        lists, uses = WordLists(), self.block(Block.LIST_USES)
+        lists, uses = WordLists(), self.block(DocStructure.LIST_USES)
         position = 4 + 16 * number(uses, 0, 4)
         for list_id, (key, overrides) in enumerate(struct.iter_unpack("<4s8xB3x", uses[4:position]), 1):
             levels = dict(definitions.get(key, {}))
@@ -159,11 +159,11 @@ class WordFile:
             lists.lists[str(list_id)] = (key.hex(), levels)
         return lists
 
-    def _place(self, block: Block) -> tuple[int, int]:
+    def _place(self, block: DocStructure) -> tuple[int, int]:
         return struct.unpack_from("<II", self.main, _BLOCKS_OFFSET + 8 * block)
 
-    def _read_pieces(self) -> Iterator[_Piece]:
-        data, position, changes = self.block(Block.PIECES), 0, []
+    def _read_pieces(self) -> Iterator[_TextPiece]:
+        data, position, changes = self.block(DocStructure.PIECES), 0, []
         while data[position] == 1:
             size = number(data, position + 1)
             changes.append(data[position + 3 : position + 3 + size])
@@ -173,18 +173,18 @@ class WordFile:
             place = ((offset - _ONE_BYTE_TEXT) // 2, 1) if offset & _ONE_BYTE_TEXT else (offset, 2)
             if end < start:
                 raise ValueError("its text is out of order")
-            yield _Piece(start, end, *place, changes[change >> 1] if change & 1 else b"")
+            yield _TextPiece(start, end, *place, changes[change >> 1] if change & 1 else b"")
 
-    def _piece_text(self, piece: _Piece) -> str:
+    def _piece_text(self, piece: _TextPiece) -> str:
         length = piece.end - piece.start
         data = self.main[piece.offset : piece.offset + length * piece.width]
         if len(data) < length * piece.width:
             raise ValueError("a part of its text is missing")
         return data.decode("cp1252", "replace") if piece.width == 1 else "".join(map(chr, array("H", data)))
 
-    def _runs(self, block: Block) -> Iterator[tuple[int, int, bytes]]:
+    def _runs(self, block: DocStructure) -> Iterator[tuple[int, int, bytes]]:
         """Stretches of the main stream with their stored properties."""
-        is_paragraph = block is Block.PARAGRAPH_PAGES
+        is_paragraph = block is DocStructure.PARAGRAPH_PAGES
         for page_number in dict.fromkeys(number(entry, 0, 3) for _, entry in self.listing(block, 4)):
             page = self.main[page_number * _PAGE_BYTES : (page_number + 1) * _PAGE_BYTES]
             entry_bytes = 13 if is_paragraph else 1
@@ -196,14 +196,14 @@ class WordFile:
                 yield start, end, page[at + 1 : at + 1 + size]
 
     def _read_fonts(self) -> Iterator[str]:
-        data, position = self.block(Block.FONTS), 4
+        data, position = self.block(DocStructure.FONTS), 4
         while position < len(data):
             name = data[position + _FONT_NAME_OFFSET : position + 1 + data[position]]
             yield name.decode("utf-16-le", "replace").partition("\0")[0]
             position += 1 + data[position]
 
     def _read_styles(self) -> dict[int, Properties]:
-        data = self.block(Block.STYLES)
+        data = self.block(DocStructure.STYLES)
         position, fixed_bytes = 2 + number(data), number(data, 4)
         own: dict[int, tuple[int, Properties]] = {}
         for index in range(number(data, 2)):
@@ -249,9 +249,9 @@ def stretches(data: bytes, entry_bytes: int) -> Iterator[tuple[int, int, bytes]]
         yield bounds[index], bounds[index + 1], data[start : start + entry_bytes]
 
 
-def _level(data: bytes, position: int) -> tuple[Level, int]:
+def _level(data: bytes, position: int) -> tuple[ListLevel, int]:
     start, style, first_bytes, second_bytes = struct.unpack_from("<iB19xBB", data, position)
     position += 28 + first_bytes + second_bytes
     end = position + 2 + 2 * number(data, position)
     pattern = data[position + 2 : end].decode("utf-16-le", "replace").translate(_PLACEHOLDERS)
-    return Level(start, _LIST_STYLES.get(style, "decimal"), pattern), end
+    return ListLevel(start, _LIST_STYLES.get(style, "decimal"), pattern), end

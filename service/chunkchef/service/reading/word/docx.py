@@ -2,15 +2,15 @@
 
 from collections.abc import Iterable, Iterator
 
-from chunkchef.service.reading.markdown import join_blocks
-
+from chunkchef.service.documents import Block
 from chunkchef.service.reading import notation
-from chunkchef.service.reading.cells.grid import Grid
+from chunkchef.service.reading.building import joined, paragraphs
+from chunkchef.service.reading.cells.grid import CellGrid
 from chunkchef.service.reading.office import drawingml
 from chunkchef.service.reading.office.drawingml import R
-from chunkchef.service.reading.office.package import Element, Package, Part, local_name, whole_number
+from chunkchef.service.reading.office.package import Element, Package, PackagePart, local_name, whole_number
 from chunkchef.service.reading.open_file import OpenFile
-from chunkchef.service.reading.word.docx_styles import NO_ROLE, VALUE, Styles, W, setting
+from chunkchef.service.reading.word.docx_styles import PLAIN_STYLE, VALUE, DocxStyles, W, setting
 
 _P, _R, _T, _TABLE, _ROW, _CELL = (W + name for name in ("p", "r", "t", "tbl", "tr", "tc"))
 _PARAGRAPH_SETTINGS, _RUN_SETTINGS, _CELL_SETTINGS = W + "pPr", W + "rPr", W + "tcPr"
@@ -24,101 +24,102 @@ _NOTE_REFERENCES = {W + "footnoteReference": "footnote", W + "endnoteReference":
 _OFF = ("0", "false", "off", "baseline", "subscript")
 _BODY, _ROW_SETTINGS, _SPAN, _MERGE_DOWN = (W + name for name in ("body", "trPr", "gridSpan", "vMerge"))
 
-# Its column, how many it spans, whether it belongs to the cell above, and its text.
-_Cell = tuple[int, int, bool, str]
+# Its column, how many it spans, whether it belongs to the cell above, and its blocks.
+_Cell = tuple[int, int, bool, list[Block]]
 
 
 def read(opened: OpenFile) -> None:
     with Package(opened) as package:
         document = package.main_part()
-        styles = Styles(document)
+        styles = DocxStyles(document)
         labels: dict[tuple[str, str], int] = {}
 
-        def stories(*kinds: str) -> Iterator[tuple[_Story, Element]]:
-            return ((_Story(part, styles, labels), part.xml()) for part in document.parts(*kinds))
+        def stories(*kinds: str) -> Iterator[tuple[_PartReader, Element]]:
+            return ((_PartReader(part, styles, labels), part.xml()) for part in document.parts(*kinds))
 
-        headers = [story.text(root) for story, root in stories("header")]
-        body = [_Story(document, styles, labels).body()]
+        headers = [story.blocks(root) for story, root in stories("header")]
+        body = [_PartReader(document, styles, labels).body()]
         for story, root in stories("footnotes", "endnotes"):
             for note in root:
                 # Notes that nothing refers to are separators, or belong to deleted text.
                 if label := labels.get((local_name(note), note.get(f"{W}id", ""))):
-                    body.append(notation.note(label, story.text(note)))
+                    body.append(notation.note(label, story.blocks(note)))
         body += [
-            notation.comment(story.text(comment)) for story, root in stories("comments") for comment in root
+            notation.comment(story.blocks(comment)) for story, root in stories("comments") for comment in root
         ]
         opened.add_page(
-            notation.framed(headers, body, [story.text(root) for story, root in stories("footer")])
+            notation.between_margins(
+                headers, joined(body), [story.blocks(root) for story, root in stories("footer")]
+            )
         )
 
 
-class _Story:
+class _PartReader:
     """The text of one part: the body, a header, the footnotes."""
 
-    def __init__(self, part: Part, styles: Styles, labels: dict[tuple[str, str], int]) -> None:
+    def __init__(self, part: PackagePart, styles: DocxStyles, labels: dict[tuple[str, str], int]) -> None:
         self._part = part
         self._styles = styles
         self._labels = labels
         self._open_rows = 0
         self._links: list[str] = []
         # What is anchored in the paragraph being read: text boxes, pictures, charts.
-        self._anchored: list[str] = []
+        self._anchored: list[Block] = []
 
-    def body(self) -> str:
+    def body(self) -> list[Block]:
         """The main part, streamed: as a tree, a long table would take fifteen times its size in memory."""
-        blocks: list[str] = []
+        blocks: list[Block] = []
         rows: list[list[_Cell]] = []
         for element in self._part.package.elements(self._part.name, _ROW, _TABLE, _BODY):
             table = element.getparent() if element.tag == _ROW else element
             if element.tag == _BODY:
-                blocks.append(self.text(element))
+                blocks += self.blocks(element)
             elif table is not None and (body := table.getparent()) is not None and body.tag == _BODY:
                 while body[0] is not table:
-                    blocks.append(self.text(body[:1]))
+                    blocks += self.blocks(body[:1])
                     del body[0]
                 # The parser may be ahead of its events, so only what has ended is taken.
                 ended = table[: table.index(element) + 1] if element is not table else list(table)
                 rows += map(self._cells, _members(ended, _ROW))
                 del table[: len(ended)]
                 if element is table:
-                    blocks.append(self._table(rows))
+                    blocks += self._table(rows)
                     rows = []
-        return join_blocks(blocks)
+        return blocks
 
-    def text(self, container: Iterable[Element]) -> str:
-        blocks: list[str] = []
+    def blocks(self, container: Iterable[Element]) -> list[Block]:
+        blocks: list[Block] = []
         for child in container:
             tag = child.tag
             if tag == _P:
-                blocks.append(self._paragraph(child))
+                blocks += self._paragraph(child)
             elif tag == _CELL_SETTINGS or tag in _NOT_SHOWN:
                 continue
             elif tag == _TABLE:
-                blocks.append(self._table(map(self._cells, _members(child, _ROW))))
+                blocks += self._table(map(self._cells, _members(child, _ROW)))
             elif tag == f"{W}altChunk":
-                blocks.append(drawingml.embedded(child, self._part))
+                blocks += drawingml.embedded(child, self._part)
             else:
-                blocks.append(self.text(child[0] if tag == _ALTERNATIVES else child))
-        return blocks[0] if len(blocks) == 1 else join_blocks(blocks)
+                blocks += self.blocks(child[0] if tag == _ALTERNATIVES else child)
+        return blocks
 
-    def _paragraph(self, paragraph: Element) -> str:
+    def _paragraph(self, paragraph: Element) -> list[Block]:
         outer = self._links, self._anchored
-        links, anchored = self._links, self._anchored = list[str](), list[str]()
-        role, pieces = NO_ROLE, []
+        links, anchored = self._links, self._anchored = list[str](), list[Block]()
+        style, pieces = PLAIN_STYLE, []
         for child in paragraph:
             tag = child.tag
             if tag == _R:
                 pieces.append(self._run(child))
             elif tag == _PARAGRAPH_SETTINGS:
-                role = self._styles.role(child)
+                style = self._styles.paragraph_style(child)
             else:
                 pieces.append(self._inline(child))
         self._links, self._anchored = outer
         text = "".join(pieces)
-        if not text and role.list_id and paragraph.find(f"{W}pPr/{W}rPr/{W}del") is not None:
-            role = NO_ROLE
-        text = self._styles.lists.paragraph(text, role, links, in_cell=self._open_rows > 0)
-        return join_blocks([text, *anchored]) if anchored else text
+        if not text and style.list_id and paragraph.find(f"{W}pPr/{W}rPr/{W}del") is not None:
+            style = PLAIN_STYLE
+        return self._styles.lists.paragraph(text, style, links, in_cell=self._open_rows > 0) + anchored
 
     def _inline(self, element: Element) -> str:
         tag = str(element.tag)
@@ -172,23 +173,23 @@ class _Story:
             case "ruby":
                 return self._inline(element)
             case "drawing" | "pict" | "object" | "AlternateContent":
-                self._anchored.append(self._drawing(element))
+                self._anchored += self._drawing(element)
         return ""
 
-    def _drawing(self, element: Element) -> str:
+    def _drawing(self, element: Element) -> list[Block]:
         match local_name(element):
             case "txbxContent":
-                return self.text(element)
+                return self.blocks(element)
             case "textpath":
-                return element.get("string", "")
+                return paragraphs(element.get("string", ""))
             case "blip" | "imagedata" | "chart" | "relIds" | "txBody" | "docPr":
                 return drawingml.shape(element, self._part)
             case "AlternateContent":
-                return next(filter(None, map(self._drawing, element)), "")
+                return next(filter(None, map(self._drawing, element)), [])
             case "object" if (inner := element.find("{*}OLEObject")) is not None:
-                if text := drawingml.embedded(inner, self._part):
-                    return text
-        return join_blocks(map(self._drawing, element))
+                if blocks := drawingml.embedded(inner, self._part):
+                    return blocks
+        return joined(map(self._drawing, element))
 
     def _cells(self, row: Element) -> list[_Cell]:
         column, cells = 0, []
@@ -204,16 +205,16 @@ class _Story:
                     columns = max(whole_number(merge.get(VALUE)), 1)
                 elif merge.tag == _MERGE_DOWN:
                     is_covered = merge.get(VALUE) != "restart"
-            cells.append((column, columns, is_covered, self.text(cell)))
+            cells.append((column, columns, is_covered, self.blocks(cell)))
             column += columns
         self._open_rows -= 1
         return cells
 
-    def _table(self, rows: Iterable[list[_Cell]]) -> str:
-        grid, covered = Grid(self._part.package.opened), []
+    def _table(self, rows: Iterable[list[_Cell]]) -> list[Block]:
+        grid, covered = CellGrid(self._part.package.opened), []
         for number, cells in enumerate(filter(None, rows)):
-            for column, columns, is_covered, text in cells:
-                grid.put(number, column, text, 1, columns)
+            for column, columns, is_covered, blocks in cells:
+                grid.put_blocks(number, column, blocks, 1, columns)
                 if is_covered:
                     covered.append((number, column))
         grid.continue_down(covered)

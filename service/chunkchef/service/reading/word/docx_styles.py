@@ -2,12 +2,12 @@
 
 import re
 
-from chunkchef.service.reading.office.package import Element, Part, whole_number
-from chunkchef.service.reading.word.list_numbers import Level, Role, WordLists, heading_of
+from chunkchef.service.reading.office.package import Element, PackagePart, whole_number
+from chunkchef.service.reading.word.list_numbers import ListLevel, ParagraphStyle, WordLists, heading_of
 
 W = "{http://schemas.openxmlformats.org/wordprocessingml/2006/main}"
 VALUE = f"{W}val"
-NO_ROLE = Role()
+PLAIN_STYLE = ParagraphStyle()
 _HEADING_NAME = re.compile(r"heading (\d)|title", re.IGNORECASE)
 
 
@@ -16,41 +16,42 @@ def setting(element: Element, name: str) -> str | None:
     return None if child is None else child.get(VALUE, "")
 
 
-class Styles:
-    def __init__(self, document: Part) -> None:
+class DocxStyles:
+    def __init__(self, document: PackagePart) -> None:
         self._styles = {
-            style.get(f"{W}styleId", ""): style
+            element.get(f"{W}styleId", ""): element
             for part in document.parts("styles")
-            for style in part.xml().iterchildren(f"{W}style")
+            for element in part.xml().iterchildren(f"{W}style")
         }
-        self._roles: dict[str, Role] = {}
+        self._known: dict[str, ParagraphStyle] = {}
         self.lists = WordLists()
         for part in document.parts("numbering"):
             self._load(part.xml())
 
-    def role(self, settings: Element, role: Role = NO_ROLE) -> Role:
+    def paragraph_style(self, settings: Element, style: ParagraphStyle = PLAIN_STYLE) -> ParagraphStyle:
         """What a paragraph with these settings (w:pPr) is."""
         for child in settings.iterchildren(f"{W}pStyle", f"{W}numPr", f"{W}outlineLvl"):
             if child.tag == f"{W}pStyle":
-                role = self._style_role(child.get(VALUE, ""))
+                style = self._named_style(child.get(VALUE, ""))
             elif child.tag == f"{W}numPr":
-                depth = whole_number(setting(child, "ilvl"), role.depth)
-                role = role._replace(list_id=setting(child, "numId") or role.list_id, depth=depth)
+                depth = whole_number(setting(child, "ilvl"), style.depth)
+                style = style._replace(list_id=setting(child, "numId") or style.list_id, depth=depth)
             else:
-                role = role._replace(heading=heading_of(whole_number(child.get(VALUE), -1)))
-        return role
+                style = style._replace(heading=heading_of(whole_number(child.get(VALUE), -1)))
+        return style
 
-    def _style_role(self, style_id: str) -> Role:
-        if style_id not in self._roles:
-            role = self._roles[style_id] = Role()  # Ends a circle of styles that are based on each other.
-            if (style := self._styles.get(style_id)) is not None:
-                role = self._style_role(setting(style, "basedOn") or "")
-                if (settings := style.find(f"{W}pPr")) is not None:
-                    role = self.role(settings, role)
-                if named := _HEADING_NAME.fullmatch(setting(style, "name") or ""):
-                    role = role._replace(heading=int(named[1] or 1))
-            self._roles[style_id] = role
-        return self._roles[style_id]
+    def _named_style(self, style_id: str) -> ParagraphStyle:
+        if style_id not in self._known:
+            # Ends a circle of styles that are based on each other.
+            style = self._known[style_id] = PLAIN_STYLE
+            if (element := self._styles.get(style_id)) is not None:
+                style = self._named_style(setting(element, "basedOn") or "")
+                if (settings := element.find(f"{W}pPr")) is not None:
+                    style = self.paragraph_style(settings, style)
+                if named := _HEADING_NAME.fullmatch(setting(element, "name") or ""):
+                    style = style._replace(heading=int(named[1] or 1))
+            self._known[style_id] = style
+        return self._known[style_id]
 
     def _load(self, numbering: Element) -> None:
         definitions = {
@@ -61,17 +62,17 @@ class Styles:
             list_id, key = entry.get(f"{W}numId", ""), setting(entry, "abstractNumId")
             if key is None or key not in definitions:
                 continue
-            if style := setting(definitions[key], "numStyleLink"):
-                key = by_style.get(style) or key
+            if link := setting(definitions[key], "numStyleLink"):
+                key = by_style.get(link) or key
             self.lists.lists[list_id] = (key, _levels(definitions[key]) | _levels(entry))
             for override in entry.iterchildren(f"{W}lvlOverride"):
                 if start := setting(override, "startOverride"):
                     self.lists.restarts[list_id, whole_number(override.get(f"{W}ilvl"))] = whole_number(start)
 
 
-def _levels(definition: Element) -> dict[int, Level]:
+def _levels(definition: Element) -> dict[int, ListLevel]:
     return {
-        whole_number(level.get(f"{W}ilvl")): Level(
+        whole_number(level.get(f"{W}ilvl")): ListLevel(
             whole_number(setting(level, "start")),
             setting(level, "numFmt") or "",
             setting(level, "lvlText") or "",

@@ -3,6 +3,7 @@
 import re
 from typing import NamedTuple
 
+from chunkchef.service.documents import Block
 from chunkchef.service.reading import notation
 
 BODY_OUTLINE_LEVEL = 9
@@ -10,13 +11,13 @@ _LETTERINGS = {"lowerLetter": "a", "upperLetter": "A", "lowerRoman": "i", "upper
 _PLACEHOLDER = re.compile(r"%([1-9])")
 
 
-class Role(NamedTuple):
+class ParagraphStyle(NamedTuple):
     heading: int = 0
     list_id: str = ""
     depth: int = 0
 
 
-class Level(NamedTuple):
+class ListLevel(NamedTuple):
     start: int
     # As docx names it, such as "lowerRoman".
     style: str
@@ -31,26 +32,26 @@ def heading_of(outline_level: int) -> int:
 class WordLists:
     def __init__(self) -> None:
         # By list: its definition's id, whose count it shares with other lists, and its levels.
-        self.lists: dict[str, tuple[str, dict[int, Level]]] = {}
+        self.lists: dict[str, tuple[str, dict[int, ListLevel]]] = {}
         # By list and depth: the number at which it starts again.
         self.restarts: dict[tuple[str, int], int] = {}
         self._counts: dict[str, dict[int, int]] = {}
 
-    def paragraph(self, text: str, role: Role, links: list[str], *, in_cell: bool) -> str:
-        marker = role.list_id and self._next_marker(role)
+    def paragraph(self, text: str, style: ParagraphStyle, links: list[str], *, in_cell: bool) -> list[Block]:
+        marker = style.list_id and self._next_marker(style)
         # A table's rows are often numbered by a list of empty paragraphs.
         if in_cell and marker and marker != notation.BULLET and not text.strip():
-            return marker
-        return notation.paragraph(text, level=role.heading, marker=marker, depth=role.depth, links=links)
+            return notation.paragraph(marker)
+        return notation.paragraph(text, level=style.heading, marker=marker, depth=style.depth, links=links)
 
-    def _next_marker(self, role: Role) -> str:
-        definition, levels = self.lists.get(role.list_id, ("", {}))
-        if role.depth not in levels:
+    def _next_marker(self, style: ParagraphStyle) -> str:
+        definition, levels = self.lists.get(style.list_id, ("", {}))
+        if style.depth not in levels:
             return ""
-        level = levels[role.depth]
-        counts = {at: count for at, count in self._counts.get(definition, {}).items() if at <= role.depth}
-        following = counts[role.depth] + 1 if role.depth in counts else level.start
-        counts[role.depth] = self.restarts.pop((role.list_id, role.depth), following)
+        level = levels[style.depth]
+        counts = {at: count for at, count in self._counts.get(definition, {}).items() if at <= style.depth}
+        following = counts[style.depth] + 1 if style.depth in counts else level.start
+        counts[style.depth] = self.restarts.pop((style.list_id, style.depth), following)
         self._counts[definition] = counts
         if level.style == "bullet":
             return notation.BULLET

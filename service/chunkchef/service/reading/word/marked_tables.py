@@ -5,9 +5,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from chunkchef.service.reading.markdown import join_blocks
-
-from chunkchef.service.reading.cells.grid import Grid
+from chunkchef.service.documents import Block
+from chunkchef.service.reading.building import joined
+from chunkchef.service.reading.cells.grid import CellGrid
 from chunkchef.service.reading.open_file import OpenFile
 
 # Edges that are this close, in twentieths of a point, are one column's.
@@ -15,8 +15,8 @@ EDGE_TOLERANCE_TWIPS = 60
 MAX_TABLE_DEPTH = 32
 
 
-class _Row(NamedTuple):
-    texts: list[str]
+class _MarkedRow(NamedTuple):
+    cells: list[list[Block]]
     # The left edge of each cell, and the right edge of the last.
     edges: list[int]
     # The places of the cells that belong to the cell above.
@@ -24,26 +24,26 @@ class _Row(NamedTuple):
 
 
 @dataclass
-class _Table:
-    rows: list[_Row] = field(default_factory=list)
-    cells: list[str] = field(default_factory=list)
-    blocks: list[str] = field(default_factory=list)
+class _OpenTable:
+    rows: list[_MarkedRow] = field(default_factory=list)
+    cells: list[list[Block]] = field(default_factory=list)
+    blocks: list[Block] = field(default_factory=list)
 
 
-class Flow:
+class BlockCollector:
     """`depth` is the number of tables that something stands in."""
 
     def __init__(self, opened: OpenFile) -> None:
         self._opened = opened
         # The text outside all tables, then each open table.
-        self._open = [_Table()]
+        self._open = [_OpenTable()]
 
-    def add(self, depth: int, blocks: Iterable[str]) -> None:
+    def add(self, depth: int, blocks: Iterable[Block]) -> None:
         self._at(depth).blocks.extend(blocks)
 
     def end_cell(self, depth: int) -> None:
         table = self._at(depth)
-        table.cells.append(join_blocks(table.blocks))
+        table.cells.append(table.blocks)
         table.blocks = []
 
     def end_row(self, depth: int, edges: Sequence[int], covered: Sequence[int]) -> None:
@@ -53,35 +53,35 @@ class Flow:
             rising.append(rising[-1])
         for place in range(1, len(rising)):
             rising[place] = max(rising[place], rising[place - 1] + 2 * EDGE_TOLERANCE_TWIPS + 1)
-        table.rows.append(_Row(table.cells, rising, covered))
+        table.rows.append(_MarkedRow(table.cells, rising, covered))
         table.cells = []
 
-    def text(self) -> str:
-        return join_blocks(self._at(0).blocks)
+    def blocks(self) -> list[Block]:
+        return self._at(0).blocks
 
-    def _at(self, depth: int) -> _Table:
+    def _at(self, depth: int) -> _OpenTable:
         if depth + 1 != len(self._open):
             depth = min(max(depth, 0), MAX_TABLE_DEPTH)
-            self._open += [_Table() for _ in range(depth + 1 - len(self._open))]
+            self._open += [_OpenTable() for _ in range(depth + 1 - len(self._open))]
             while len(self._open) > depth + 1:
                 table = self._open.pop()
-                self._open[-1].blocks += [self._written(table.rows), *table.cells, *table.blocks]
+                self._open[-1].blocks += joined([self._table(table.rows), *table.cells, table.blocks])
         return self._open[-1]
 
-    def _written(self, rows: Sequence[_Row]) -> str:
+    def _table(self, rows: Sequence[_MarkedRow]) -> list[Block]:
         lefts: list[int] = []
         for left in sorted({edge for row in rows for edge in row.edges[:-1]}):
             if not lefts or left - lefts[-1] > EDGE_TOLERANCE_TWIPS:
                 lefts.append(left)
-        is_regular = len({len(row.texts) for row in rows}) == 1
-        grid = Grid(self._opened)
+        is_regular = len({len(row.cells) for row in rows}) == 1
+        grid = CellGrid(self._opened)
         covered: list[tuple[int, int]] = []
         for number, row in enumerate(rows):
             columns: Sequence[int] = range(len(row.edges))
             if not is_regular:
                 columns = [bisect_left(lefts, edge - EDGE_TOLERANCE_TWIPS) for edge in row.edges]
-            for text, column, end in zip(row.texts, columns, columns[1:], strict=False):
-                grid.put(number, column, text, 1, end - column)
-            covered += [(number, columns[place]) for place in row.covered if place < len(row.texts)]
+            for blocks, column, end in zip(row.cells, columns, columns[1:], strict=False):
+                grid.put_blocks(number, column, blocks, 1, end - column)
+            covered += [(number, columns[place]) for place in row.covered if place < len(row.cells)]
         grid.continue_down(covered)
         return grid.as_table()

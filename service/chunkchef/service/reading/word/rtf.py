@@ -5,12 +5,14 @@ from collections.abc import Callable
 from copy import copy
 from dataclasses import dataclass, field
 
+from chunkchef.service.documents import Block
 from chunkchef.service.reading import notation
+from chunkchef.service.reading.building import joined, paragraphs, plain_text
 from chunkchef.service.reading.office.metafile import bitmap_file
 from chunkchef.service.reading.open_file import OpenFile
 from chunkchef.service.reading.web import html
 from chunkchef.service.reading.word.list_numbers import heading_of
-from chunkchef.service.reading.word.marked_tables import Flow
+from chunkchef.service.reading.word.marked_tables import BlockCollector
 from chunkchef.service.reading.word.rtf_tokens import CLOSE, OPEN, TEXT, WORD, tokens
 
 _HEAD_BYTES = 1024
@@ -32,14 +34,14 @@ _HEADING_STYLE = re.compile(r"heading (\d)", re.IGNORECASE)
 
 
 @dataclass
-class _Story:
+class _RtfStory:
     """A flow of text: the body, a header, a note."""
 
     kind: str
-    flow: Flow
+    collector: BlockCollector
     words: list[str] = field(default_factory=list)
     links: list[str] = field(default_factory=list)
-    anchored: list[str] = field(default_factory=list)
+    anchored: list[Block] = field(default_factory=list)
     marker: str = ""
     # The row's definition, which may come before its cells, after them, or not again.
     edges: list[int] = field(default_factory=lambda: [0])
@@ -47,8 +49,8 @@ class _Story:
 
 
 @dataclass
-class _State:
-    story: _Story
+class _RtfState:
+    story: _RtfStory
     deleted: bool = False
     struck: bool = False
     raised: bool = False
@@ -59,13 +61,13 @@ class _State:
 
 
 def read(opened: OpenFile) -> None:
-    opened.add_page(markdown(opened.path.read_bytes(), opened))
+    opened.add_page(blocks_of(opened.path.read_bytes(), opened))
 
 
-def markdown(data: bytes, opened: OpenFile) -> str:
+def blocks_of(data: bytes, opened: OpenFile) -> list[Block]:
     if b"\\fromhtml" in data[:_HEAD_BYTES]:
-        return html.markdown(_wrapped_html(data), opened)
-    return _Reader(opened).text(data)
+        return html.blocks_of(_wrapped_html(data), opened)
+    return _RtfReader(opened).blocks(data)
 
 
 def _wrapped_html(data: bytes) -> str:
@@ -86,15 +88,15 @@ def _wrapped_html(data: bytes) -> str:
     return "".join(pieces)
 
 
-class _Reader:
+class _RtfReader:
     def __init__(self, opened: OpenFile) -> None:
         self._opened = opened
-        self._state = _State(_Story("", Flow(opened)))
-        self._stack: list[_State] = []
-        self._headers: list[str] = []
-        self._footers: list[str] = []
-        self._notes: list[str] = []
-        self._comments: list[str] = []
+        self._state = _RtfState(_RtfStory("", BlockCollector(opened)))
+        self._stack: list[_RtfState] = []
+        self._headers: list[list[Block]] = []
+        self._footers: list[list[Block]] = []
+        self._notes: list[list[Block]] = []
+        self._comments: list[list[Block]] = []
         # The settings and the choices of the form field being read.
         self._form: dict[str, int] = {}
         self._choices: list[str] = []
@@ -113,7 +115,7 @@ class _Reader:
             "dibitmap": lambda word, _: setattr(self._state.story, "marker", word),
         }
 
-    def text(self, data: bytes) -> str:
+    def blocks(self, data: bytes) -> list[Block]:
         body = self._state.story
         skipped_depth, is_optional = 0, False
         for token, word, number in tokens(data):
@@ -133,8 +135,8 @@ class _Reader:
             else:
                 self._close_group()
             is_optional = word == "*" and token == WORD
-        return notation.framed(
-            self._headers, [body.flow.text(), *self._notes, *self._comments], self._footers
+        return notation.between_margins(
+            self._headers, joined([body.collector.blocks(), *self._notes, *self._comments]), self._footers
         )
 
     def _write(self, text: str) -> None:
@@ -191,7 +193,7 @@ class _Reader:
         self._form, self._choices = {}, []
 
     def _start_story(self, word: str, _: int | None) -> None:
-        self._state = _State(_Story(word, Flow(self._opened)), deleted=self._state.deleted)
+        self._state = _RtfState(_RtfStory(word, BlockCollector(self._opened)), deleted=self._state.deleted)
 
     def _close_group(self) -> None:
         story, outer = self._state.story, self._stack.pop()
@@ -201,26 +203,27 @@ class _Reader:
         self._state.table_depth = 0
         self._end_paragraph()
         self._state = outer
-        text, around = story.flow.text(), outer.story
+        blocks, around = story.collector.blocks(), outer.story
         if story.kind in _HEADERS:
-            self._headers.append(text)
+            self._headers.append(blocks)
         elif story.kind in _FOOTERS:
-            self._footers.append(text)
-        elif story.kind == "footnote" and text:
-            self._notes.append(notation.note(len(self._notes) + 1, text))
+            self._footers.append(blocks)
+        elif story.kind == "footnote" and blocks:
+            self._notes.append(notation.note(len(self._notes) + 1, blocks))
             around.words.append(notation.note_mark(len(self._notes)))
         elif story.kind == "annotation":
-            self._comments.append(notation.comment(text))
+            self._comments.append(notation.comment(blocks))
         elif story.kind == "ffl":
-            self._choices.append(text)
+            self._choices.append(plain_text(blocks))
         elif story.kind == "formfield":
             self._end_form_field()
         elif story.kind == "fldinst":
-            around.links += notation.field_links(text)
+            around.links += notation.field_links(plain_text(blocks))
         elif story.kind in ("listtext", "pntext"):
+            text = plain_text(blocks)
             around.marker = text if any(map(str.isalnum, text)) and text != "o" else text and notation.BULLET
         elif story.kind in ("shptxt", "dptxbxtext", "sv", "pict"):
-            around.anchored.append(text)
+            around.anchored += blocks
 
     def _end_paragraph(self, table_depth: int | None = None) -> None:
         state, story = self._state, self._state.story
@@ -228,16 +231,20 @@ class _Reader:
         if story.kind == "pict":
             digits = "".join(text.split())
             data = bytes.fromhex(digits[: len(digits) // 2 * 2])
-            story.flow.add(0, [self._opened.picture(bitmap_file(data) if story.marker else data)])
+            story.collector.add(
+                0, paragraphs(self._opened.picture(bitmap_file(data) if story.marker else data))
+            )
             return
         if story.kind == "sv":
             # A shape's setting, which is no text but may be a picture.
             text = ""
         level = state.level or self._style_levels.get(state.style, 0)
-        text = notation.paragraph(
+        blocks = notation.paragraph(
             text, level=level, marker=story.marker, depth=state.list_depth, links=story.links
         )
-        story.flow.add(state.table_depth if table_depth is None else table_depth, [text, *story.anchored])
+        story.collector.add(
+            state.table_depth if table_depth is None else table_depth, blocks + story.anchored
+        )
         story.words, story.links, story.anchored, story.marker = [], [], [], ""
 
     def _table_of(self, word: str) -> int:
@@ -245,7 +252,7 @@ class _Reader:
 
     def _end_cell(self, word: str, _: int | None) -> None:
         self._end_paragraph(self._table_of(word))
-        self._state.story.flow.end_cell(self._table_of(word))
+        self._state.story.collector.end_cell(self._table_of(word))
 
     def _define_row(self, word: str, number: int | None) -> None:
         story = self._state.story
@@ -260,4 +267,4 @@ class _Reader:
 
     def _end_row(self, word: str, _: int | None) -> None:
         story = self._state.story
-        story.flow.end_row(self._table_of(word), story.edges, story.covered)
+        story.collector.end_row(self._table_of(word), story.edges, story.covered)

@@ -5,10 +5,12 @@ import struct
 from bisect import bisect_right
 from collections.abc import Iterator
 
+from chunkchef.service.documents import Block
+from chunkchef.service.reading.building import paragraphs
 from chunkchef.service.reading.open_file import OpenFile
 from chunkchef.service.reading.text.decoding import encoding_of_text
 from chunkchef.service.reading.word.doc_structures import number, stretches
-from chunkchef.service.reading.word.marked_tables import Flow
+from chunkchef.service.reading.word.marked_tables import BlockCollector
 
 _QUICK_SAVED, _WIDE_TEXT = 0x0004, 0x1000
 _TEXT_BOUNDS, _PIECES = 0x18, 0x160
@@ -22,31 +24,31 @@ _FIELD_INSTRUCTION = re.compile("\x13[^\x13-\x15]*")
 _CONTROLS = {**dict.fromkeys(range(32)), 9: "\t", 11: "\n", 30: "-"}
 
 
-def text(main: bytes, opened: OpenFile) -> str:
+def blocks(main: bytes, opened: OpenFile) -> list[Block]:
     is_wide = bool(number(main, 10) & _WIDE_TEXT)
     pieces = list(_undeleted(main, _pieces(main, 1 + is_wide)))
     opened.expect_text(sum(map(len, pieces)))
     letters = b"".join(main[piece.start : piece.stop] for piece in pieces).translate(None, bytes(range(32)))
     encoding = "utf-16-le" if is_wide else encoding_of_text(letters, opened.warnings)
-    paragraphs = list(_runs(main, *_PARAGRAPH_PAGES))
-    starts = [stretch.start for stretch, _ in paragraphs]
-    flow, words = Flow(opened), ""
+    runs = list(_runs(main, *_PARAGRAPH_PAGES))
+    starts = [stretch.start for stretch, _ in runs]
+    collector, words = BlockCollector(opened), ""
     for piece in pieces:
         for match in (_WIDE_PARAGRAPH if is_wide else _PARAGRAPH).finditer(main, piece.start, piece.stop):
             words += match[0].decode(encoding, "replace")
             if not words.endswith(("\r", "\x07", "\x0c")):
                 continue
-            settings = paragraphs[bisect_right(starts, match.end() - 1) - 1][1] if paragraphs else b""
+            settings = runs[bisect_right(starts, match.end() - 1) - 1][1] if runs else b""
             ends_cell = words.endswith("\x07")
             if ends_cell and _ENDS_ROW in settings:
-                flow.end_row(1, (), ())
+                collector.end_row(1, (), ())
             else:
-                flow.add(int(ends_cell or _IN_TABLE in settings), [_shown(words)])
+                collector.add(int(ends_cell or _IN_TABLE in settings), paragraphs(_shown(words)))
                 if ends_cell:
-                    flow.end_cell(1)
+                    collector.end_cell(1)
             words = ""
-    flow.add(0, [_shown(words)])
-    return flow.text()
+    collector.add(0, paragraphs(_shown(words)))
+    return collector.blocks()
 
 
 def _shown(words: str) -> str:
