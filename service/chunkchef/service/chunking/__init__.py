@@ -1,5 +1,5 @@
-"""Cuts a document into chunks that fit a model's budget, along its structure. Pure functions."""
+"""Cuts a document into excerpts that fit a model's budget and share no row. Pure functions."""
 
-from chunkchef.service.chunking.cutting import cut, halve
+from chunkchef.service.chunking.packer import Budget, Chunk, cut, halve
 
-__all__ = ["cut", "halve"]
+__all__ = ["Budget", "Chunk", "cut", "halve"]

@@ -1,150 +1,153 @@
-"""Fills chunks with units, whatever format they came from."""
+"""Fills chunks with rows, whatever format they came from."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from bisect import bisect_right
+from collections.abc import Iterator
+from itertools import accumulate, pairwise
 
 from msgspec import Struct
-from msgspec.structs import replace
 
-from chunkchef.service.chunking.tokens import Scale, estimate_tokens
-from chunkchef.service.chunking.units import Context, Kind, Unit, render
-from chunkchef.service.documents import Chunk
+from chunkchef.service.chunking.bonds import Bond, bond_between
+from chunkchef.service.chunking.tokens import estimate_tokens, tokens_of_each
+from chunkchef.service.documents import Document, Excerpt, Role, RowIndex, Table
+from chunkchef.service.documents.serializer import lines_of
 
+# No token is shorter than a byte, and no character longer than this.
+MAX_CHAR_BYTES = 4
 # Headings are repeated whole while they leave this share of a chunk free; else shortened step by step.
 MIN_FREE_SHARE = 0.25
-SHORTENINGS_CHARS = (None, 400, 200, 100, 50)
-# No more leads than this are kept with what follows them.
-MAX_LEADS = 32
-SHORT_BLOCK_TOKENS = 60
-MAX_SHARED_SHARE = 0.25
+REPEAT_CHARS = (None, 400, 200, 100, 50)
 # A header of this many budgets would make one huge chunk of each row; it gets its own size in rows.
 HOPELESS_HEADER_BUDGETS = 4
-# Text costs a little more at the edge of a chunk than where it stood.
-SEAM_TOKENS = 3
-LEADS = (Kind.LEAD, Kind.HEADER)
+# A cut that does less harm is worth halves as uneven as this.
+MAX_HALF_SHARE = 0.75
 
 
-class Run(Struct, frozen=True, kw_only=True):
-    """A unit with the leads before it: what moves to the next chunk as one."""
-
-    first: Unit
-    last: Unit
-
-
-def chunk_of(text: str, first: Unit, last: Unit, prefix: str, shared: int = 0) -> Chunk:
-    suffix = f"\n{last.closing.lstrip()}" if last.closing else ""
-    return Chunk(
-        text=prefix + text[first.start : last.end] + suffix, start=first.start, end=last.end, shared=shared
-    )
+class Budget(Struct, frozen=True):
+    tokens: int
+    # How many of them may be records, which is what makes an answer long.
+    record_tokens: int
 
 
-class Packer:
-    def __init__(self, text: str, scale: Scale, budget_tokens: int) -> None:
-        self._text = text
-        self._scale = scale
-        self._budget = budget_tokens - SEAM_TOKENS
-        self._closings: dict[str, float] = {"": 0}
-        self._context: Context = ()
-        self._prefixes: dict[int | None, tuple[str, float]] = {}
+class Chunk(Struct, frozen=True):
+    """What a model is shown. It is stored as it is, so that an upgrade does not recut a running job."""
 
-    def pack(self, units: Iterable[Unit]) -> Iterator[Chunk]:
-        first = last = None
-        prefix, room, shared, runs = "", 0.0, 0, 0
-        for run in self._runs(units):
-            if first and last:
-                added = self._scale.tokens(last.end, run.last.end)
-                if added + self._closing_tokens(run.last) <= room or self._is_small_tail(run, added):
-                    last, room, runs = run.last, room - added, runs + 1
-                    continue
-                yield chunk_of(self._text, first, last, prefix, shared)
-            first, shared = run.first, 0
-            if last and runs > 1 and self._can_share(last, run):
-                first, shared = last, last.end - last.start
-            last, runs = run.last, 1
-            prefix, room = self._open(first, last)
-            room += self._closing_tokens(last)
-        if first and last:
-            yield chunk_of(self._text, first, last, prefix, shared)
+    text: str
+    # From `Excerpt.pack`. Only workers unpack it, so a long table costs the event loop nothing.
+    excerpt: bytes
 
-    def _runs(self, units: Iterable[Unit]) -> Iterator[Run]:
-        """Splits units, and lets go of leads, until each run fits a chunk or is a lone row."""
-        sources = [iter(units)]
-        leads: list[Unit] = []
-        while sources or leads:
-            unit = next(sources[-1], None) if sources else replace(leads.pop(), kind=Kind.BLOCK)
-            if unit is None:
-                sources.pop()
-            elif unit.kind is Kind.ROW and not leads:
-                yield Run(first=unit, last=unit)
-            elif unit.kind in LEADS and len(leads) < MAX_LEADS:
-                leads.append(unit)
-            elif unit.kind in LEADS:
-                sources.append(
-                    iter([*map(_released, leads[: MAX_LEADS // 2]), *leads[MAX_LEADS // 2 :], unit])
-                )
-                leads = []
-            elif self._open(first := leads[0] if leads else unit, unit)[1] >= 0:
-                yield Run(first=first, last=unit)
-                leads = []
-            elif unit.split and unit.kind is not Kind.ROW and self._is_to_blame(leads, unit):
-                sources.append(iter(unit.split(self._text, unit)))
-            elif self._can_release(leads, unit):
-                sources.append(iter([_released(leads[0]), *leads[1:], unit]))
-                leads = []
-            else:
-                yield Run(first=first, last=unit)
-                leads = []
 
-    def _is_to_blame(self, leads: Sequence[Unit], unit: Unit) -> bool:
-        return not leads or self._tokens(unit) > self._budget * MIN_FREE_SHARE
+def cut(document: Document, budget: Budget) -> tuple[Chunk, ...]:
+    text, whole = document.text, Excerpt(document.blocks)
+    if not text.strip():
+        return ()
+    least = min(budget.tokens, budget.record_tokens)
+    if len(text) * (1 if text.isascii() else MAX_CHAR_BYTES) > least and estimate_tokens(text) > least:
+        chunks = tuple(_Packer(whole).chunks(budget))
+        if len(chunks) > 1:
+            return chunks
+    return (Chunk(text, whole.pack()),)
 
-    def _can_release(self, leads: Sequence[Unit], unit: Unit) -> bool:
-        """Whether the first lead had better end the chunk before. A huge row keeps its leads, if small."""
-        if not leads or leads[0].kind is Kind.HEADER:
-            return False
-        is_large = self._scale.tokens(leads[0].start, leads[-1].start) > self._budget / 2
-        return is_large or unit.kind is not Kind.ROW or self._open(unit, unit)[1] >= 0
 
-    def _can_share(self, last: Unit, run: Run) -> bool:
-        """Only within one list or text: where a heading or header follows, nothing runs over the cut."""
-        if run.first is not run.last or run.first.kind is Kind.TAIL:
-            return False
-        most = self._budget * MAX_SHARED_SHARE if last.kind is Kind.ROW else SHORT_BLOCK_TOKENS
+def halve(chunk: Chunk) -> tuple[Chunk, Chunk] | None:
+    """None for a single row, with or without the headings that lead to it."""
+    halves = _Packer(Excerpt.unpack(chunk.excerpt)).halves()
+    # What the second half repeats must not outweigh what it is rid of.
+    for max_repeat_chars in REPEAT_CHARS if halves else ():
+        first, second = (Chunk(half.text(max_repeat_chars), half.pack()) for half in halves)
+        if max(len(first.text), len(second.text)) < len(chunk.text):
+            return first, second
+    return None
+
+
+class _Packer:
+    """An excerpt's own rows in a line. A place `at` is the cut before row number `at` of these."""
+
+    def __init__(self, excerpt: Excerpt) -> None:
+        self._index = RowIndex(excerpt.blocks)
+        own = list(excerpt.own_rows())
+        self._ids = [row.id for _, row in own]
+        tokens = tokens_of_each(
+            [
+                ("\n\n" if row is block.rows[0] else "\n") + line if row.gap is None else row.gap + line
+                for block in excerpt.blocks
+                for row, line in zip(block.rows, lines_of(block), strict=True)
+                if row.id not in excerpt.repeated
+            ]
+        )
+        of_records = (
+            weight * (row.role is Role.RECORD or isinstance(block, Table))
+            for (block, row), weight in zip(own, tokens, strict=True)
+        )
+        self._tokens_before = [0.0, *accumulate(tokens)]
+        self._record_tokens_before = [0.0, *accumulate(of_records)]
+        bonds = [bond_between(before, row, block) for (_, before), (block, row) in pairwise(own)]
+        places = bytes([Bond.NONE, *bonds, Bond.NONE])
+        # For each bond, a 1 at each place whose own is no stronger.
+        self._cuts = {bond: places.translate(bytes(other <= bond for other in range(256))) for bond in Bond}
+
+    def chunks(self, budget: Budget) -> Iterator[Chunk]:
+        start = 0
+        while start < len(self._ids):
+            max_repeat_chars, repeats = self._repeats_at(start, budget.tokens)
+            is_hopeless = repeats > budget.tokens * HOPELESS_HEADER_BUDGETS
+            room = repeats if is_hopeless else budget.tokens - repeats
+            end = len(self._ids) + 1
+            # Closing tags and seams are known only once the end is, so the chunk is weighed as a whole.
+            while (fitting := self._end(start, room, budget.record_tokens)) < end:
+                end = fitting
+                excerpt = self._index.excerpt(self._ids[start:end])
+                text = excerpt.text(max_repeat_chars)
+                excess = estimate_tokens(text) - budget.tokens
+                if excess <= 0 or is_hopeless:
+                    break
+                room = min(room, self._tokens(start, end)) - excess
+            yield Chunk(text, excerpt.pack())
+            start = end
+
+    def halves(self) -> list[Excerpt]:
+        count = len(self._ids)
+        total = self._tokens(0, count)
+        middle = None
+        for bond in (Bond.NONE, Bond.WEAK, Bond.FIRM):
+            places = (at for at in range(1, count) if self._cuts[bond][at])
+            middle = min(places, key=lambda at: abs(2 * self._tokens(0, at) - total), default=None)
+            if middle and max(self._tokens(0, middle), self._tokens(middle, count)) <= total * MAX_HALF_SHARE:
+                break
         return (
-            last.kind in (Kind.ROW, Kind.BLOCK)
-            and last.context == run.first.context
-            and self._tokens(last) <= most
-            and (opened := self._open(last, run.last))[1] >= 0
-            and opened[0] == self._open(run.last, run.last)[0]
+            [self._index.excerpt(ids) for ids in (self._ids[:middle], self._ids[middle:])] if middle else []
         )
 
-    def _is_small_tail(self, run: Run, added: float) -> bool:
-        """A closing tag was paid for as the closing of the unit before it."""
-        return run.first.kind is Kind.TAIL and added <= self._tokens(run.last) + 1 <= SHORT_BLOCK_TOKENS
+    def _tokens(self, start: int, end: int) -> float:
+        return self._tokens_before[end] - self._tokens_before[start]
 
-    def _open(self, first: Unit, last: Unit) -> tuple[str, float]:
-        """The prefix of a chunk that starts with these units, and the tokens that are then left."""
-        room = self._budget - self._scale.tokens(first.start, last.end) - self._closing_tokens(last)
-        if first.context is not self._context:
-            self._context, self._prefixes = first.context, {}
-        for max_chars in SHORTENINGS_CHARS:
-            if max_chars not in self._prefixes:
-                prefix = render(first.context, max_chars)
-                self._prefixes[max_chars] = prefix, estimate_tokens(prefix) if prefix else 0
-            prefix, tokens = self._prefixes[max_chars]
-            if tokens <= min(room, self._budget * (1 - MIN_FREE_SHARE)):
+    def _repeats_at(self, start: int, budget_tokens: int) -> tuple[int | None, float]:
+        """How far a chunk that starts here shortens what it repeats, and the tokens that this then takes."""
+        first_row = self._tokens(start, start + 1)
+        most = min(budget_tokens - first_row, budget_tokens * (1 - MIN_FREE_SHARE))
+        excerpt = self._index.excerpt(self._ids[start : start + 1])
+        for max_repeat_chars in REPEAT_CHARS:
+            repeats = estimate_tokens(excerpt.text(max_repeat_chars)) - first_row
+            if repeats <= most:
                 break
-        is_hopeless = tokens > self._budget * HOPELESS_HEADER_BUDGETS
-        return prefix, room + tokens if is_hopeless else room - tokens
+        return max_repeat_chars, repeats
 
-    def _tokens(self, unit: Unit) -> float:
-        return self._scale.tokens(unit.start, unit.end)
+    def _end(self, start: int, room: float, record_room: float) -> int:
+        """The cut that does the least harm: what belongs together stays so, if any chunk can hold it."""
+        full = self._reach(start, room, record_room)
+        end = -1
+        for bond in (Bond.NONE, Bond.WEAK, Bond.FIRM):
+            end = self._cuts[bond].rfind(1, start + 1, full + 1)
+            if end == full or (
+                end > 0 and self._cuts[bond].find(1, full) <= self._reach(end, room, record_room)
+            ):
+                return end
+        if end < 0 and self._tokens(start, full) > room / 2:
+            # Only headings so far, and so many that they had better not wait for their row.
+            end = self._cuts[Bond.LEAD].rfind(1, start + 1, full + 1)
+        # A row over the budget goes whole, with the headings that lead to it.
+        return end if end > 0 else self._cuts[Bond.LEAD].find(1, full + 1)
 
-    def _closing_tokens(self, unit: Unit) -> float:
-        if unit.closing not in self._closings:
-            # Each closing tag may yet come on a line of its own, indented.
-            self._closings[unit.closing] = estimate_tokens(unit.closing.replace("<", "\n  <")) + 2
-        return self._closings[unit.closing]
-
-
-def _released(lead: Unit) -> Unit:
-    return lead if lead.kind is Kind.HEADER else replace(lead, kind=Kind.BLOCK)
+    def _reach(self, start: int, room: float, record_room: float) -> int:
+        """The last place up to which the rows from `start` fit."""
+        limits = (self._tokens_before, room), (self._record_tokens_before, record_room)
+        return min(bisect_right(before, before[start] + max(most, 0)) - 1 for before, most in limits)

@@ -5,6 +5,7 @@ done by `translate` and big integers, so no Python code runs per character.
 """
 
 from functools import cache
+from itertools import accumulate, pairwise
 
 WEIGHT_PER_TOKEN = 20
 BLOCK_CHARS = 1 << 18
@@ -57,20 +58,19 @@ _WEIGHTS = (
 )
 
 
-class Scale:
-    """Weighs any stretch of one text."""
-
-    def __init__(self, text: str) -> None:
-        self._weights = b"".join(
-            [_weigh(text[at : at + BLOCK_CHARS]) for at in range(0, len(text), BLOCK_CHARS)]
-        )
-
-    def tokens(self, start: int, end: int) -> float:
-        return sum(self._weights[start:end]) / WEIGHT_PER_TOKEN
-
-
 def estimate_tokens(text: str) -> float:
-    return Scale(text).tokens(0, len(text))
+    return sum(_weights(text)) / WEIGHT_PER_TOKEN
+
+
+def tokens_of_each(pieces: list[str]) -> list[float]:
+    """The tokens that each piece of one text takes, where it stands."""
+    weights = _weights("".join(pieces))
+    offsets = accumulate(map(len, pieces), initial=0)
+    return [sum(weights[start:end]) / WEIGHT_PER_TOKEN for start, end in pairwise(offsets)]
+
+
+def _weights(text: str) -> bytes:
+    return b"".join([_weigh(text[at : at + BLOCK_CHARS]) for at in range(0, len(text), BLOCK_CHARS)])
 
 
 def _weigh(text: str) -> bytes:

@@ -3,6 +3,9 @@
 from collections.abc import Sequence
 
 from chunkchef.service.documents import Document, Page, TextFormat, write
+from chunkchef.service.reading.outline.furniture import mark_furniture
+from chunkchef.service.reading.outline.line_roles import mark_lines
+from chunkchef.service.reading.outline.nesting import nest
 
 
 def document_of(
@@ -13,8 +16,16 @@ def document_of(
     is_printed: bool = False,
 ) -> Document:
     """Completes the pages' rows in place. `is_printed`: a page ends where the paper does, as in a PDF."""
-    rows = [(page, row) for page in pages for block in page.blocks for row in block.rows]
-    for number, (page, row) in enumerate(rows):
-        row.id, row.page = number, page.number
-    text = write((block for page in pages for block in page.blocks), record_starts=True)
+    blocks = [block for page in pages for block in page.blocks]
+    count = 0
+    for page in pages:
+        for block in page.blocks:
+            for row in block.rows:
+                row.id, row.page = count, page.number
+                count += 1
+    if is_printed:
+        mark_furniture(pages)
+    mark_lines(blocks)
+    nest(pages, is_printed=is_printed)
+    text = write(blocks, record_starts=True)
     return Document(format=text_format, pages=tuple(pages), text=text, warnings=warnings)

@@ -1,0 +1,58 @@
+"""Running headers, footers and page numbers: what printed pages repeat at their top and foot."""
+
+import re
+from collections.abc import Iterable, Sequence
+from itertools import chain, islice, takewhile
+
+from chunkchef.service.documents import Block, Page, Role, Row, Table
+
+MAX_MARGIN_ROWS = 12
+# A header or footer that is set in columns comes out as a table of at most this many rows, with its head.
+MAX_RUNNING_TABLE_ROWS = 4
+
+_PAGE_MARK = re.compile(
+    r"\b(?:page|seite|página|pagina|стр\w*\.?|blatt)\s*\d|^\W*\d{1,3}\s*(?:(?:of|von|de|sur|из|/)\s*\d+)?\W*$"
+    r"|^\W*(?:continu\w+|fortsetzung|suite|продолжение)\W*$|\d\s*[页頁]",
+    re.IGNORECASE,
+)
+
+
+def mark_furniture(pages: Sequence[Page]) -> None:
+    """A running header is furniture from its second page on: on its first, it may head what follows."""
+    tops = [_margin(page, from_foot=False) for page in pages]
+    feet = [_margin(page, from_foot=True) for page in pages]
+    for at, (top, foot) in enumerate(zip(tops, feet, strict=True)):
+        before = slice(max(at - 1, 0), at)
+        _mark(top, _texts(tops[before]))
+        _mark(foot, _texts([*feet[before], *feet[at + 1 : at + 2]]), spare_headings=True)
+
+
+def is_furniture(block: Block) -> bool:
+    return all(row.role is Role.FURNITURE for row in block.rows)
+
+
+def _margin(page: Page, *, from_foot: bool) -> list[Row]:
+    """The rows between the page's edge and its first real table."""
+    has_large_table = any(map(is_large_table, page.blocks))
+    step = -1 if from_foot else 1
+    blocks = takewhile(
+        lambda block: not (is_large_table(block) if has_large_table else isinstance(block, Table)),
+        page.blocks[::step],
+    )
+    return list(islice(chain.from_iterable(block.rows[::step] for block in blocks), MAX_MARGIN_ROWS))
+
+
+def is_large_table(block: Block) -> bool:
+    return isinstance(block, Table) and len(block.rows) > MAX_RUNNING_TABLE_ROWS
+
+
+def _texts(margins: Iterable[list[Row]]) -> set[str]:
+    return {" ".join(row.cells) for margin in margins for row in margin}
+
+
+def _mark(margin: list[Row], running: set[str], *, spare_headings: bool = False) -> None:
+    for row in margin:
+        text = " ".join(row.cells)
+        is_running = text in running and not (spare_headings and row.role is Role.HEADING)
+        if is_running or _PAGE_MARK.search(text):
+            row.role = Role.FURNITURE

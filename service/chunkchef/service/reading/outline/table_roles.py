@@ -1,0 +1,122 @@
+"""Tells a table's records from its group labels, its sums and the fragments of wrapped rows."""
+
+import re
+from collections.abc import Sequence
+from itertools import pairwise
+
+from chunkchef.service.documents import Role, Row, Table
+from chunkchef.service.reading.outline.phrases import (
+    is_numbered,
+    may_be_label,
+    mentions_sum,
+    names_sum,
+    shape_of,
+)
+
+MAX_SAMPLED_ROWS = 200
+# A group, its subgroup and one more. A longer run of rows with one cell is a list or a wrapped text.
+MAX_LABELS = 3
+# A date is printed once a day if this share of the records lack it, and at most this share repeat it.
+MIN_UNDATED_SHARE = 0.1
+MAX_REPEATED_DATES_SHARE = 0.2
+
+_FIGURE_CELL = re.compile(r"\W{0,3}(?:[A-Z]{3} )?\d")
+_DATE_CELL = re.compile(
+    r"\d{1,4}[./年-]\d\d?(?:[./月-]\d{0,4}日?)?"
+    r"|(?:[^\W\d]+,? )?(?:\d\d?\w{0,2}[. -]*[^\W\d]{3,9}|[^\W\d]{3,9}\.? \d\d?)\.?(?:,?[ -]?\d{2,4})?"
+)
+
+
+def mark_table(parts: Sequence[Table]) -> None:
+    """`parts` are one table's, page by page, and are judged together."""
+    rows = [row for part in parts for row in part.rows[1:] if row.role is Role.RECORD]
+    if not rows:
+        return
+    usual = _UsualRecord(rows[:: len(rows) // MAX_SAMPLED_ROWS + 1])
+    header = parts[0].header.cells
+    for row in rows:
+        cells = row.cells
+        if cells == header:
+            row.role = Role.HEADER
+        elif "" in cells or not cells[0][0].isdigit():
+            row.role = usual.role_of(cells)
+    _mark_labels(rows, usual)
+    if _has_day_groups([row for row in rows if row.role in (Role.RECORD, Role.FRAGMENT)]):
+        for part in parts:
+            part.has_day_groups = True
+
+
+class _UsualRecord:
+    def __init__(self, sample: Sequence[Row]) -> None:
+        counts = sorted(_filled(row.cells) for row in sample)
+        # The upper quartile, since wrapped lines may well be most of the rows.
+        self.filled = counts[3 * len(counts) // 4]
+        full = [row.cells for row in sample if _filled(row.cells) >= self.filled]
+        self.first_cell_shapes = {shape_of(cells[0]) for cells in full if cells[0]}
+        self._figure_columns = [
+            column
+            for column, cells in enumerate(zip(*(row.cells for row in sample), strict=False))
+            if column and 2 * sum(map(bool, map(_FIGURE_CELL.match, cells))) > _filled(cells)
+        ]
+        self._always_filled = [
+            column for column, cells in enumerate(zip(*full, strict=False)) if "" not in cells
+        ]
+
+    def role_of(self, cells: list[str]) -> Role:
+        name = next((cell for cell in cells if cell and not cell[0].isdigit()), "")
+        filled = _filled(cells)
+        if filled == len(cells):
+            return Role.SUM if names_sum(name) else Role.RECORD
+        has_figure = any(cells[column] for column in self._figure_columns)
+        is_lacking = filled < self.filled and not all(cells[column] for column in self._always_filled)
+        if filled > 1 and (names_sum(name) or (is_lacking and has_figure and mentions_sum(name))):
+            return Role.SUM
+        lacks_figures = self._figure_columns and not has_figure
+        is_fragment = filled < self.filled and (filled == 1 or 2 * filled < self.filled or lacks_figures)
+        return Role.FRAGMENT if is_fragment else Role.RECORD
+
+
+def _mark_labels(rows: Sequence[Row], usual: _UsualRecord) -> None:
+    """A row with only its first cell filled is a label, unless it looks like the records around it."""
+    label_shapes: set[str] = set()
+    for first, run in _lone_first_cells(rows):
+        # "North" among names of firms can be told only by its place.
+        opens_group = first == 0 or rows[first - 1].role is Role.SUM
+        for row in run if len(run) <= MAX_LABELS else ():
+            text = row.cells[0]
+            shape = shape_of(text)
+            is_unlike_records = shape in label_shapes or shape not in usual.first_cell_shapes
+            opens_group = (
+                may_be_label(text)
+                and not text[0].islower()
+                and (is_unlike_records or (opens_group and not is_numbered(shape)))
+            )
+            if opens_group:
+                row.role = Role.LABEL
+                label_shapes.add(shape)
+
+
+def _lone_first_cells(rows: Sequence[Row]) -> list[tuple[int, list[Row]]]:
+    """Each run of fragments that have only a first cell, with the index of its first."""
+    runs: list[tuple[int, list[Row]]] = []
+    for at, row in enumerate(rows):
+        if row.role is Role.FRAGMENT and row.cells[0] and not any(row.cells[1:]):
+            if not runs or runs[-1][0] + len(runs[-1][1]) < at:
+                runs.append((at, []))
+            runs[-1][1].append(row)
+    return runs
+
+
+def _has_day_groups(rows: Sequence[Row]) -> bool:
+    dates = [row.cells[0] for row in rows if row.cells[0]]
+    records = [row for row in rows if row.role is Role.RECORD]
+    return (
+        bool(dates)
+        and sum(not row.cells[0] for row in records) >= max(len(records) * MIN_UNDATED_SHARE, 1)
+        and sum(one == other for one, other in pairwise(dates)) <= len(dates) * MAX_REPEATED_DATES_SHARE
+        and all(map(_DATE_CELL.fullmatch, dates))
+    )
+
+
+def _filled(cells: Sequence[str]) -> int:
+    return len(cells) - cells.count("")
