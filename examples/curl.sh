@@ -1,11 +1,11 @@
 #!/bin/sh
 # Upload, create, wait and result over HTTP, with curl and jq.
-#   CHUNKCHEF_API_KEY=... OPENAI_API_KEY=... sh examples/curl.sh examples/invoice.pdf
+#   CHUNKCHEF_API_KEY=... OPENAI_API_KEY=... OPENAI_MODEL=... sh examples/curl.sh examples/invoice.pdf
 set -eu
 
 file=${1:?Give a file.}
 base=${CHUNKCHEF_URL:-http://127.0.0.1:8080}
-: "${CHUNKCHEF_API_KEY:?}" "${OPENAI_API_KEY:?}"
+: "${CHUNKCHEF_API_KEY:?}" "${OPENAI_API_KEY:?}" "${OPENAI_MODEL:?}"
 
 api() {
     path=$1
@@ -25,7 +25,7 @@ job=$(printf '%s' "$upload" | jq '{
     prompts: ["Give the number, date and total of this invoice as JSON."],
     neural: {
         type: "NEURAL_CLIENT_TYPE_OPENAI",
-        model: "gpt-5-mini",
+        model: env.OPENAI_MODEL,
         apiKey: env.OPENAI_API_KEY,
         baseUrl: (env.OPENAI_BASE_URL // "")
     },

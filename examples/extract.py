@@ -1,8 +1,9 @@
 """Reads invoices into Pydantic models.
 
-CHUNKCHEF_API_KEY=... OPENAI_API_KEY=... python examples/extract.py examples/invoice.pdf
+CHUNKCHEF_API_KEY=... OPENAI_API_KEY=... OPENAI_MODEL=... python examples/extract.py examples/invoice.pdf
 """
 
+import os
 import sys
 from decimal import Decimal
 
@@ -22,9 +23,10 @@ class Invoice(BaseModel):
     total: Decimal = Field(description="The final total with tax, never a subtotal")
 
 
+model = f"openai/{os.environ['OPENAI_MODEL']}"
 try:
     with Client() as client:
-        extraction = client.extract(sys.argv[1:], schema=Invoice, model="openai/gpt-5-mini", evidence=True)
+        extraction = client.extract(sys.argv[1:], schema=Invoice, model=model, evidence=True)
 except ChunkChefError as error:
     sys.exit(str(error))
 

@@ -1,11 +1,11 @@
 #!/bin/sh
 # Upload, create, wait and result over gRPC, with grpcurl (or buf curl) and jq. Reflection supplies the protos.
-#   CHUNKCHEF_API_KEY=... OPENAI_API_KEY=... sh examples/grpcurl.sh examples/invoice.pdf
+#   CHUNKCHEF_API_KEY=... OPENAI_API_KEY=... OPENAI_MODEL=... sh examples/grpcurl.sh examples/invoice.pdf
 set -eu
 
 file=${1:?Give a file.}
 server=${CHUNKCHEF_SERVER:-127.0.0.1:50051}
-: "${CHUNKCHEF_API_KEY:?}" "${OPENAI_API_KEY:?}"
+: "${CHUNKCHEF_API_KEY:?}" "${OPENAI_API_KEY:?}" "${OPENAI_MODEL:?}"
 [ -r "$file" ] || { echo "Cannot read $file." >&2; exit 1; }
 
 # Calls a method of JobService with the JSON messages on stdin.
@@ -30,7 +30,7 @@ job=$(printf '%s' "$upload" | jq '{
     prompts: ["Give the number, date and total of this invoice as JSON."],
     neural: {
         type: "NEURAL_CLIENT_TYPE_OPENAI",
-        model: "gpt-5-mini",
+        model: env.OPENAI_MODEL,
         apiKey: env.OPENAI_API_KEY,
         baseUrl: (env.OPENAI_BASE_URL // "")
     },

@@ -1,5 +1,5 @@
 // Upload, create, wait and result over gRPC.
-//   npm ci && CHUNKCHEF_API_KEY=... OPENAI_API_KEY=... node extract.mjs ../invoice.pdf
+//   npm ci && CHUNKCHEF_API_KEY=... OPENAI_API_KEY=... OPENAI_MODEL=... node extract.mjs ../invoice.pdf
 import { randomUUID } from "node:crypto";
 import { createReadStream } from "node:fs";
 import { basename } from "node:path";
@@ -50,7 +50,7 @@ try {
     prompts: ["Give the number, date and total of this invoice as JSON."],
     neural: {
       type: "NEURAL_CLIENT_TYPE_OPENAI",
-      model: "gpt-5-mini",
+      model: process.env.OPENAI_MODEL,
       apiKey: process.env.OPENAI_API_KEY,
       baseUrl: process.env.OPENAI_BASE_URL,
     },

@@ -91,3 +91,22 @@ def test_links_between_the_docs_lead_somewhere():
     links = [(page, link) for page in pages for link in re.findall(r"\]\(([^)#:]+)[)#]", page.read_text())]
     assert len(links) > 20
     assert [f"{page.name}: {link}" for page, link in links if not (page.parent / link).exists()] == []
+
+
+def test_one_hosted_model_is_named_and_only_in_the_readmes():
+    """Providers retire models, and each place that names one then has a command that cannot work."""
+    patterns = [
+        "*.md",
+        "docs/*.md",
+        "examples/*.*",
+        "examples/node/*.mjs",
+        "client/**/*.py",
+        "gateway/**/*.js",
+    ]
+    named = {
+        (path.name, model)
+        for pattern in patterns
+        for path in ROOT.glob(pattern)
+        for model in re.findall(rb"gpt-[\d.]+-[a-z]+", path.read_bytes())
+    }
+    assert [name for name, _ in named] == ["README.md"]

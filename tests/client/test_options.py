@@ -45,7 +45,7 @@ def test_a_key_stays_with_its_own_provider(monkeypatch, sim):
     ("options", "message"),
     [
         ({}, "needs a model"),
-        ({"model": "gpt-5-mini"}, "PROVIDER/NAME"),
+        ({"model": "a-model"}, "PROVIDER/NAME"),
         ({"model": "openai"}, "names no model"),
         ({"model": "anthropic/m"}, "Set ANTHROPIC_API_KEY"),
         ({"model": "openai-compatible/m"}, "needs a base URL"),

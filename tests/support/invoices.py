@@ -55,6 +55,7 @@ def aim_at(monkeypatch, simulator):
         for name in provider.key_variables:
             monkeypatch.delenv(name, raising=False)
     monkeypatch.setenv("OPENAI_API_KEY", f"key-{simulator.port}")
+    monkeypatch.setenv("OPENAI_MODEL", "simulated")
     monkeypatch.setenv("OPENAI_BASE_URL", simulator.base_url)
 
 

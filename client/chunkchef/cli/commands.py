@@ -21,7 +21,7 @@ def chunkchef() -> None:
 
     \b
     chunkchef extract report.pdf
-    chunkchef extract invoices/ --recipe invoice --model openai/gpt-5-mini -o invoices.xlsx
+    chunkchef extract invoices/ --recipe invoice --model openai/MODEL -o invoices.xlsx
     """
 
 

@@ -73,7 +73,7 @@ def prompt(
 
     \b
     chunkchef prompt "Bank statements: the IBAN, and each transaction's date and amount" \\
-        --model openai/gpt-5-mini -o statement
+        --model openai/MODEL -o statement
     """
     from chunkchef.cli.report import failures
     from chunkchef.cli.runs import Task, running

@@ -1,6 +1,6 @@
 """The Python SDK.
 
-invoice = Client().extract("invoice.pdf", recipe="invoice", model="openai/gpt-5-mini").data
+invoice = Client().extract("invoice.pdf", recipe="invoice", model="openai/MODEL").data
 """
 
 from importlib import import_module

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal, TypedDict, TypeVar
 
 from chunkchef.client.errors import InputError
-from chunkchef.client.providers import endpoint_of, provider_of
+from chunkchef.client.providers import PROVIDERS, endpoint_of, provider_of
 from chunkchef.client.recipes import Recipe, load_recipe
 from chunkchef.client.schemas import JsonSchema, schema_text
 from chunkchef.models.chunkchef import v1
@@ -140,7 +140,9 @@ def _tokens(count: int) -> int:
 def _neural(options: JobOptions) -> v1.NeuralConfig:
     model = options.get("model") or ""
     if not model:
-        raise InputError("A prompt needs a model. Name one as PROVIDER/NAME, such as openai/gpt-5-mini.")
+        raise InputError(
+            f"A prompt needs a model. Name one as PROVIDER/NAME, with one of {', '.join(PROVIDERS)}."
+        )
     endpoint = endpoint_of(model, options.get("provider_key", ""), options.get("base_url", ""))
     if not endpoint.model:
         raise InputError(f"'{model}' names no model. Write {model.rstrip('/')}/NAME.")
