@@ -129,6 +129,10 @@ async def test_any_providers_vision_model_reads_a_picture(sim, read_picture, led
         ("", ""),
         (f"```markdown\n{TABLE}\n```", TABLE),
         ("<think>A receipt.</think>\nTotal 5", "Total 5"),
+        ("<thinking>A receipt.</thinking>Total 5", "Total 5"),
+        ("[THINK]A receipt.[/THINK]```\nTotal 5\n```", "Total 5"),
+        ("A receipt.\n</think>\nTotal 5", "Total 5"),
+        ("Models write <think>this</think>\nfirst.", "Models write <think>this</think>\nfirst."),
         ("```\na\n```\nand\n```\nb\n```", "```\na\n```\nand\n```\nb\n```"),
         ("No text may be copied.", "No text may be copied."),
     ],
@@ -136,6 +140,13 @@ async def test_any_providers_vision_model_reads_a_picture(sim, read_picture, led
 async def test_a_transcription_comes_without_the_models_wrapping(sim, read_picture, reply, text):
     sim.ocr = lambda call: [reply]
     assert await read_picture() == text
+
+
+@pytest.mark.parametrize("reply", ["<think>A receipt.</think>", "<thinking>A receipt, whose"])
+async def test_thinking_alone_does_not_make_a_page_blank(sim, read_picture, reply):
+    sim.ocr = lambda call: [reply]
+    with pytest.raises(ProviderError, match="empty"):
+        await read_picture()
 
 
 async def test_one_empty_reply_does_not_make_a_page_blank(sim, read_picture):

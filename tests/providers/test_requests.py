@@ -28,7 +28,7 @@ async def test_the_message_is_the_prompt_a_rule_and_the_chunk(sim, ask, provider
     assert (call.message, call.system) == (f"{prompt}\n---\n{TABLE}", "")
     assert (call.key, call.model) == (KEY, "test-model")
     assert "temperature" not in json.dumps(call.body)
-    assert (answer.content, answer.model, answer.emulated) == (TABLE_ANSWER, "test-model", False)
+    assert (answer.content, answer.model, answer.repairable) == (TABLE_ANSWER, "test-model", False)
 
 
 async def test_a_compatible_server_without_a_key_gets_no_authorization(sim, providers, ledger):

@@ -25,7 +25,7 @@ async def test_openai_and_grok_get_any_schema_in_strict_mode(sim, ask, provider,
         "type": "json_schema",
         "json_schema": {"name": "answer", "strict": True, "schema": schema},
     }
-    assert (sim.calls[0].system, answer.emulated) == ("", False)
+    assert (sim.calls[0].system, answer.repairable) == ("", False)
 
 
 @pytest.mark.parametrize("provider", ["OPENAI", "GROK"])
@@ -43,7 +43,7 @@ async def test_deepseek_and_xiaomi_get_json_mode_and_words(sim, ask, provider):
     assert call.body["response_format"] == {"type": "json_object"}
     assert compact(STRICT) in call.system
     assert call.message == f"{PROMPT}\n---\n{TABLE}"
-    assert answer.emulated
+    assert answer.repairable
 
 
 @pytest.mark.parametrize(
@@ -68,7 +68,8 @@ async def test_the_others_get_it_natively_where_they_can_take_it(sim, ask, provi
     answer = await ask(provider, schema=json.dumps(schema))
     (call,) = sim.calls
     assert call.schema == (schema if native else None)
-    assert (compact(schema) in call.system) == answer.emulated == (not native)
+    assert (compact(schema) in call.system) == (not native)
+    assert answer.repairable
 
 
 @pytest.mark.parametrize(("schema", "strict"), [(STRICT, True), (LOOSE, False)])
@@ -78,7 +79,7 @@ async def test_a_compatible_server_gets_it_both_ways(sim, ask, schema, strict):
     assert call.schema == schema
     assert call.body["response_format"]["json_schema"]["strict"] is strict
     assert compact(schema) in call.system
-    assert answer.emulated
+    assert answer.repairable
 
 
 @pytest.mark.parametrize("provider", ["OPENROUTER", "MISTRAL", "ANTHROPIC", "GEMINI", "OPENAI_COMPATIBLE"])
@@ -86,7 +87,7 @@ async def test_a_refused_native_schema_goes_in_words_from_then_on(sim, ask, prov
     sim.fault = lambda call: SCHEMA_REFUSED if call.schema else None
     for _ in range(2):
         answer = await ask(provider, schema=json.dumps(STRICT))
-        assert (answer.content, answer.emulated) == (TABLE_ANSWER, True)
+        assert (answer.content, answer.repairable) == (TABLE_ANSWER, True)
         assert compact(STRICT) in sim.calls[-1].system
     assert [bool(call.schema) for call in sim.calls] == [True, False, False]
 

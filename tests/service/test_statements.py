@@ -146,12 +146,14 @@ def test_a_draft_in_a_thinking_block_gives_way_to_the_fenced_answer(server, mode
 
 
 @pytest.mark.parametrize("provider", REMOTE)
-def test_only_a_schema_that_went_in_words_earns_a_repair_call(server, model, provider):
+def test_a_broken_answer_earns_a_repair_call_except_in_strict_mode(server, model, provider):
     model.answer = lambda call: read(call.chunk) if call.is_repair else {"accounts": "none"}
     [row] = run(server, model, statement(sizes=[3]), provider, budget=8000).llm
     is_in_words = provider in ("DEEPSEEK", "XIAOMI", "OPENAI_COMPATIBLE")
-    assert ("closing" in model.calls[0].system) == row.schema_valid == is_in_words
-    assert row.usage.model_calls == model.count == 1 + is_in_words
+    assert ("closing" in model.calls[0].system) == is_in_words
+    is_repaired = provider not in ("OPENAI", "GROK")
+    assert row.schema_valid == is_repaired
+    assert row.usage.model_calls == model.count == 1 + is_repaired
 
 
 def test_a_small_job_does_not_wait_for_a_large_one_on_its_key(server, model):

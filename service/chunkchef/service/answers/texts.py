@@ -10,8 +10,9 @@ from itertools import islice, pairwise, takewhile
 from chunkchef.service.answers.matching import Printed
 from chunkchef.service.answers.overlap import Seam
 from chunkchef.service.answers.parts import Part
-from chunkchef.service.answers.unwrapping import fenced_blocks, without_thinking
+from chunkchef.service.answers.unwrapping import fenced_blocks
 from chunkchef.service.answers.values import dump
+from chunkchef.service.thinking import without_thinking
 from chunkchef.v1 import result_pb2
 
 # So many of a chunk's first rows are searched for what looks like the answer's header.

@@ -6,13 +6,10 @@ from msgspec import Struct
 
 from chunkchef.service.answers.values import NotJsonError, Value, load, load_at, same
 from chunkchef.service.limits import MIB
+from chunkchef.service.thinking import without_thinking
 
 MAX_ANSWER_CHARACTERS = 16 * MIB
 
-_THINKING_TAGS = "think|thinking|thought|reasoning"
-_THINKING_START = re.compile(rf"\s*(?:<({_THINKING_TAGS})>|\[(think)\])", re.IGNORECASE)
-# Some servers put the opening tag in the prompt. No JSON string holds a line's end or an unescaped key.
-_BARE_THINKING_END = re.compile(r'</think(?:ing)?>[ \t\r]*(?:\n|(?=```|\[?\{ ?"\w))', re.IGNORECASE)
 _FENCE_LINE = re.compile(r"^[ \t]*+(`{3,}+|~{3,}+)([^`\n]*+)$", re.MULTILINE)
 # An array of plain numbers counts only on a line of its own, since "[1]" in a sentence is a footnote.
 _JSON_START = re.compile(
@@ -50,21 +47,6 @@ def parse(content: str) -> Parsed:
         if parsed is None:
             raise error from None
         return parsed
-
-
-def without_thinking(content: str) -> str:
-    """What follows the thinking blocks, stripped. Nothing follows one that never ends."""
-    content = content.removeprefix("\ufeff")
-    position = 0
-    while opening := _THINKING_START.match(content, position):
-        tag = f"</{opening[1]}>" if opening[1] else r"\[/think\]"
-        closing = re.compile(tag, re.IGNORECASE).search(content, opening.end())
-        if closing is None:
-            return ""
-        position = closing.end()
-    if not position and (closing := _BARE_THINKING_END.search(content)):
-        position = closing.end()
-    return content[position:].strip()
 
 
 def fenced_blocks(text: str) -> list[Fenced]:

@@ -9,7 +9,7 @@ from chunkchef.service import answers, chunking
 from chunkchef.service.answers import Verdict
 from chunkchef.service.documents import Chunk
 from chunkchef.service.errors import LimitError
-from chunkchef.service.jobs.calls import Call, Line
+from chunkchef.service.jobs.calls import Call, ProviderAccess
 from chunkchef.service.jobs.conclusion import Asked
 from chunkchef.service.jobs.counts import add_to, total_of
 from chunkchef.service.jobs.faults import cause_of
@@ -48,7 +48,7 @@ class _Judged:
 
 
 class Asking:
-    def __init__(self, file_pieces: FilePieces, plan: Plan, line: Line) -> None:
+    def __init__(self, file_pieces: FilePieces, plan: Plan, line: ProviderAccess) -> None:
         self.calls = 0
         self._file_pieces = file_pieces
         self._running = file_pieces.running
@@ -193,7 +193,7 @@ class Asking:
         return Reply(
             content=answer.content,
             model=answer.model,
-            emulated=answer.emulated,
+            emulated=answer.repairable,
             warnings=answer.warnings,
             usage=call.usage.SerializeToString(),
         )

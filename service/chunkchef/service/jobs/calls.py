@@ -38,7 +38,7 @@ def count_usage(running: RunningJob, usage: Usage) -> None:
     metrics.TOKENS.labels("output").inc(usage.output_tokens)
 
 
-class Line:
+class ProviderAccess:
     """A job's way to one provider. Once that refuses the key, the job's remaining calls fail unsent."""
 
     def __init__(self, running: RunningJob, endpoint: Endpoint) -> None:
@@ -48,11 +48,11 @@ class Line:
 
 
 class Call:
-    def __init__(self, line: Line) -> None:
-        self.job_id = line.running.job.id
+    def __init__(self, access: ProviderAccess) -> None:
+        self.job_id = access.running.job.id
         self.usage = Usage()
-        self._line = line
-        self._running = line.running
+        self._access = access
+        self._running = access.running
 
     async def make(self, send: Callable[[Endpoint, "Call"], Awaitable[T]]) -> T:
         """The caller must save the outcome before it next waits, or a graceful stop could lose it."""
@@ -62,11 +62,11 @@ class Call:
                     await asyncio.sleep(PAUSE_POLL_SECONDS)
                 self._check_key()
                 try:
-                    return await send(self._line.endpoint, self)
+                    return await send(self._access.endpoint, self)
                 except _PausedError:
                     continue
                 except KeyRefusedError as error:
-                    self._line.refusal = str(error)
+                    self._access.refusal = str(error)
                     raise
                 finally:
                     self._running.resources.calls_in_flight.discard(self)
@@ -78,8 +78,8 @@ class Call:
         )
 
     def _check_key(self) -> None:
-        if self._line.refusal:
-            raise KeyRefusedError(self._line.refusal)
+        if self._access.refusal:
+            raise KeyRefusedError(self._access.refusal)
 
     def before_attempt(self) -> None:
         self._check_key()

@@ -9,7 +9,7 @@ from msgspec import structs
 from chunkchef.service import answers
 from chunkchef.service.jobs import conclusion, pieces
 from chunkchef.service.jobs.asking import Asking
-from chunkchef.service.jobs.calls import Line, model_endpoint, ocr_endpoint
+from chunkchef.service.jobs.calls import ProviderAccess, model_endpoint, ocr_endpoint
 from chunkchef.service.jobs.conclusion import Asked, Conclusion, StoredFile, Wishes
 from chunkchef.service.jobs.counts import add_to
 from chunkchef.service.jobs.faults import cause_of
@@ -50,8 +50,8 @@ class Pipeline:
         self._wishes = Wishes(
             schema=request.response_schema, merge=request.merge, evidence=request.evidence.enabled
         )
-        self._model = Line(running, model_endpoint(request))
-        self._ocr = Line(running, ocr_endpoint(request))
+        self._model = ProviderAccess(running, model_endpoint(request))
+        self._ocr = ProviderAccess(running, ocr_endpoint(request))
         self._unread = 0
         self._has_chunks = False
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from chunkchef.service import reading
 from chunkchef.service.filetypes import detect
 from chunkchef.service.jobs import steps
-from chunkchef.service.jobs.calls import Line
+from chunkchef.service.jobs.calls import ProviderAccess
 from chunkchef.service.jobs.parallel import for_each
 from chunkchef.service.jobs.pieces import PLAN, File, Plan
 from chunkchef.service.jobs.recognition import Recognition
@@ -18,7 +18,7 @@ DEFAULT_BUDGET_TOKENS = 8_000
 MIN_BUDGET_TOKENS = 256
 
 
-async def plan_file(file_pieces: FilePieces, file: File, ocr: Line) -> Plan:
+async def plan_file(file_pieces: FilePieces, file: File, ocr: ProviderAccess) -> Plan:
     if stored := file_pieces.take(PLAN, Plan):
         return stored
     running = file_pieces.running
@@ -34,7 +34,7 @@ def _budget(request: CreateJobRequest) -> int | None:
     return max(wanted, MIN_BUDGET_TOKENS) if request.prompts else None
 
 
-async def _plan(file_pieces: FilePieces, file: File, path: Path, ocr: Line) -> Plan:
+async def _plan(file_pieces: FilePieces, file: File, path: Path, ocr: ProviderAccess) -> Plan:
     running = file_pieces.running
     readers, budget = running.resources.readers, _budget(running.request)
     options = ReadOptions(

@@ -9,7 +9,7 @@ from pathlib import Path
 from chunkchef.service import reading
 from chunkchef.service.documents import Document, Page, TextFormat
 from chunkchef.service.filetypes import FileType
-from chunkchef.service.jobs.calls import Call, Line, count_usage
+from chunkchef.service.jobs.calls import Call, ProviderAccess, count_usage
 from chunkchef.service.jobs.faults import cause_of
 from chunkchef.service.jobs.parallel import for_each
 from chunkchef.service.jobs.pieces import fingerprint
@@ -35,7 +35,7 @@ _MISSING = "the OCR provider's reply left this page out"
 
 
 class Recognition:
-    def __init__(self, file_pieces: FilePieces, path: Path, line: Line) -> None:
+    def __init__(self, file_pieces: FilePieces, path: Path, line: ProviderAccess) -> None:
         self._file_pieces = file_pieces
         self._running = file_pieces.running
         self._resources = file_pieces.running.resources

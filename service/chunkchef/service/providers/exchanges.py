@@ -4,7 +4,7 @@ import re
 from collections.abc import Hashable
 
 from chunkchef.service.documents import Picture
-from chunkchef.service.providers import schemas, wording
+from chunkchef.service.providers import instructions, schemas
 from chunkchef.service.providers.faults import NAMES_EFFORT, NAMES_FORMAT, Fault, Kind
 from chunkchef.service.providers.memory import Memory
 from chunkchef.service.providers.profiles import PROFILES, Native, Wire
@@ -13,6 +13,7 @@ from chunkchef.service.providers.transport import key_digest
 from chunkchef.service.providers.types import Answer, Endpoint, Question
 from chunkchef.service.providers.wire import anthropic, gemini, openai
 from chunkchef.service.providers.wire.messages import Chat, Request
+from chunkchef.service.thinking import without_thinking
 from chunkchef.v1.job_pb2 import Usage
 
 SEPARATOR = "\n---\n"
@@ -54,8 +55,8 @@ class QuestionExchange:
         chat = Chat(
             lead=question.prompt + SEPARATOR,
             text=question.chunk,
-            system=wording.schema_in_words(question.schema, question.whole) if self._is_in_words else "",
-            later_turns=(repair.answer, wording.complaint(repair)) if repair else (),
+            system=instructions.schema_in_words(question.schema, question.whole) if self._is_in_words else "",
+            later_turns=(repair.answer, instructions.complaint(repair)) if repair else (),
             native_schema=question.schema if is_native else "",
             is_strict=is_native and (profile.native is Native.ALWAYS or schemas.is_strict(question.schema)),
             json_mode=form is Form.JSON_MODE,
@@ -71,7 +72,7 @@ class QuestionExchange:
         if reply.may_cut_input and self._was_cut_to(usage.input_tokens):
             cause = f"cut the input to its context length of about {usage.input_tokens:,} tokens"
             raise Fault(Kind.TOO_LONG, cause)
-        if not wording.after_thinking(reply.text):
+        if not without_thinking(reply.text):
             raise Fault(Kind.EMPTY, _EMPTY)
         # Only an answer proves that the dropped options were what the provider objected to.
         for fact in self._rejected:
@@ -83,7 +84,8 @@ class QuestionExchange:
             effort = self._question.reasoning_effort
             warnings = (f"{self._model} refused reasoningEffort {effort!r}, so it was asked without it",)
         model = reply.model or self._model
-        return Answer(content=reply.text, model=model, emulated=self._is_in_words, warnings=warnings)
+        repairable = bool(self._forms) and self._profile.native is not Native.ALWAYS
+        return Answer(content=reply.text, model=model, repairable=repairable, warnings=warnings)
 
     def adapt(self, fault: Fault) -> bool:
         # A model's own name may hold a word such as "thinking".
@@ -146,18 +148,21 @@ class PictureExchange:
 
     def request(self, endpoint: Endpoint) -> Request:
         chat = Chat(
-            lead=wording.TRANSCRIPTION, picture=self._picture, cap_tokens=self._profile.default_cap_tokens
+            lead=instructions.TRANSCRIPTION,
+            picture=self._picture,
+            cap_tokens=self._profile.default_cap_tokens,
         )
         return _REQUESTS[self._profile.wire](endpoint, self._profile, chat)
 
     def result(self, body: bytes, usage: Usage) -> str:
         reply = _REPLIES[self._profile.wire](body, self._profile, usage)
-        if not reply.text.strip() and not self._was_empty:
-            # Silence may be a provider's slip or a blank page. It is believed the second time.
+        text = without_thinking(reply.text)
+        # Silence twice over is taken for a blank page. Thinking with no answer after it never is.
+        if not text and (reply.text.strip() or not self._was_empty):
             self._was_empty = True
             raise Fault(Kind.EMPTY, _EMPTY)
         usage.ocr_pages = 1
-        return wording.transcribed(reply.text)
+        return instructions.transcribed(text)
 
     def adapt(self, fault: Fault) -> bool:
         return False

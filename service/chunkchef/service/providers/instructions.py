@@ -27,7 +27,6 @@ _PART_OF_A_DOCUMENT = (
     "You are shown only one part of a longer document, so fields may be absent from it. For those give null "
     "where the schema allows it, and otherwise leave them out, even if they are required. Never guess."
 )
-_THINKING = re.compile(r"\A<think>.*?</think>\s*", re.DOTALL)
 _FENCED = re.compile(r"```(?:markdown|md|text)?[ \t]*\n(.*)```", re.DOTALL)
 
 
@@ -46,13 +45,8 @@ def complaint(repair: Repair) -> str:
     )
 
 
-def after_thinking(content: str) -> str:
-    return _THINKING.sub("", content.strip())
-
-
-def transcribed(content: str) -> str:
-    """A vision model's reply without the wrapping that models add although told not to."""
-    text = after_thinking(content)
+def transcribed(text: str) -> str:
+    """A vision model's reply without the code fence that models add although told not to."""
     if (fenced := _FENCED.fullmatch(text)) and "```" not in fenced[1]:
         text = fenced[1].strip()
     return "" if text.strip("[]*`. ").upper() == NO_TEXT.strip("[]") else text

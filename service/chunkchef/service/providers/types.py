@@ -44,8 +44,8 @@ class Question(Struct, frozen=True, kw_only=True):
 class Answer(Struct, frozen=True, kw_only=True):
     content: str
     model: str
-    # The schema went in words, so a repair call is due if the answer breaks it.
-    emulated: bool = False
+    # A repair call is due if the answer breaks the schema. Not so in OpenAI's and Grok's strict mode.
+    repairable: bool = False
     warnings: tuple[str, ...] = ()
 
 
