@@ -107,7 +107,7 @@ def test_a_bad_schema_is_refused_with_its_cause(schema, cause):
 @pytest.mark.parametrize(
     ("at_limit", "past_limit", "setting"),
     [
-        ({"title": "x" * (128 * 1024 - 13)}, {"title": "x" * (128 * 1024 - 12)}, "BYTES"),
+        ({"const": "x" * (128 * 1024 - 13)}, {"const": "x" * (128 * 1024 - 12)}, "BYTES"),
         (nested(lambda inner: {"not": inner}, 63), nested(lambda inner: {"not": inner}, 64), "DEPTH"),
         ({}, '{"not":' * 9000 + "{}" + "}" * 9000, "DEPTH"),
         ({"enum": list(range(9998))}, {"enum": list(range(9999))}, "NODES"),
@@ -118,6 +118,83 @@ def test_limits_are_exact_and_name_their_setting(at_limit, past_limit, setting):
     check(at_limit)
     with pytest.raises(LimitError, match=f"responseSchema.*CHUNKCHEF_MAX_SCHEMA_{setting}"):
         check(past_limit)
+
+
+@pytest.mark.parametrize(
+    "sample",
+    [
+        {"supplier": "string"},
+        {"supplier": "Acme", "total": 12.5, "lines": [{"name": "flour"}]},
+        {"title": "string", "description": "string"},
+        {"supplier": "Acme", "format": "A4", "items": {"name": "flour"}},
+        {"supplier": {"type": "string"}},
+        {"name": "invoice", "strict": True, "schema": {"type": "object"}},
+        {"$schema": "http://json-schema.org/draft-07/schema#", "definitions": {"a": {"type": "object"}}},
+    ],
+)
+def test_a_sample_answer_is_no_schema(sample):
+    with pytest.raises(InvalidInputError, match="any answer would pass"):
+        check(sample)
+
+
+@pytest.mark.parametrize(
+    ("schema", "cause"),
+    [
+        ({"type": "object", "propertys": {"a": {"type": "string"}}}, 'propertys .* "properties"'),
+        ({"Type": "object"}, 'Type .* "type"'),
+        ({"type": "object", "requried": ["a"]}, '"required"'),
+        ({"type": "object", "additional_properties": False}, '"additionalProperties"'),
+        ({"type": "array", "item": {"type": "string"}}, '"items"'),
+        ({"properties": {"a": {"tpye": ["string", "null"]}}}, r'properties\.a\.tpye .* "type"'),
+        ({"items": {"type": "string", "enums": ["a"]}}, '"enum"'),
+        ({"items": {"type": "number", "maximun": 1.5}}, '"maximum"'),
+        ({"items": {"ref": "#/$defs/a"}, "$defs": {"a": {}}}, r'"\$ref"'),
+        ({"$ref": "#/$defs/a", "$defs": {"a": {"maxlength": 3}}}, '"maxLength"'),
+        ({"type": "object", "supplier": "string"}, "supplier .* list fields"),
+        ({"type": "string", "total": "number"}, "total .* list fields"),
+        ({"type": "object", "fields": {"total": {"type": "number"}}}, "fields .* list fields"),
+        ({"properties": {"address": {"street": "string"}}}, r"address\.street .* list fields"),
+    ],
+)
+def test_a_key_that_was_meant_to_demand_something_is_refused(schema, cause):
+    with pytest.raises(InvalidInputError, match=f"responseSchema: .*{cause}"):
+        check(schema)
+
+
+OWN_KEYS = {
+    "unit": "kg",
+    "note": {"by": "finance"},
+    "cost": 3,
+    "when": {"paid": True},
+    "hint": "string",
+    "nullable": True,
+    "propertyOrdering": ["a"],
+    "enumNames": ["A"],
+    "item": "flour",
+    "ref": "PO-1",
+    "x-propertys": {},
+    "x-derived": True,
+    "formats": "any",
+    "maxLines": 3,
+    "num": 1,
+    "comment": "none",
+}
+
+
+@pytest.mark.parametrize(
+    "schema",
+    [
+        {},
+        {"type": "object"},
+        {"type": "object", "owner": "finance", "version": 2, "x-kind": "string"},
+        {"type": "object", "properties": {"a": {"type": "string"} | OWN_KEYS}} | OWN_KEYS,
+        {"properties": {"propertys": {"description": "anything", "unit": "kg"}, "tpye": {}}},
+        {"type": "object", "default": {"propertys": {}}, "example": {"supplier": "string"}},
+        {"$ref": "#/components/a", "components": {"a": {"type": "object"}}},
+    ],
+)
+def test_an_open_schema_and_a_users_own_keys_are_taken(schema):
+    assert not judge('{"a": "text"}', check(schema), True).errors
 
 
 def test_a_conforming_answer_is_unwrapped_and_another_is_left_as_it_came():

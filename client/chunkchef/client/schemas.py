@@ -19,11 +19,6 @@ Node = dict[str, Any]
 REFUSED_KEYWORDS = {"default", "title", "discriminator", "uniqueItems", "examples", "deprecated", "readOnly"}
 STRICT_FORMATS = {"date", "date-time", "time", "duration", "email", "hostname", "ipv4", "ipv6", "uuid"}
 NULL = {"type": "null"}
-# An object with none of these says nothing of the answer's shape, though it is a valid schema.
-SHAPING_KEYWORDS = {
-    *("type", "enum", "const", "$ref", "$dynamicRef", "allOf", "anyOf", "oneOf", "not", "if"),
-    *("properties", "patternProperties", "additionalProperties", "required", "items", "prefixItems"),
-}
 
 
 def schema_text(schema: "JsonSchema | type[BaseModel]") -> str:
@@ -37,14 +32,9 @@ def schema_text(schema: "JsonSchema | type[BaseModel]") -> str:
     text = str(schema) if is_text else read_text(Path(schema))
     name = "The schema" if is_text else schema
     try:
-        parsed = json.loads(text)
+        json.loads(text)
     except (ValueError, RecursionError) as error:
         raise InputError(f"{name} is not JSON. Mend this: {error}.") from None
-    if isinstance(parsed, dict) and parsed and SHAPING_KEYWORDS.isdisjoint(parsed):
-        raise InputError(
-            f'{name} has no "type" or "properties", so any answer would pass. Write a JSON Schema, such as '
-            '{"type": "object", "properties": {"total": {"type": "number"}}}.'
-        )
     return text
 
 

@@ -83,11 +83,11 @@ class SchemaGraph:
         self._places[id(node)] = place
         edges = self._edges[id(node)] = []
         if "$schema" in node and not _STANDARD_DRAFT.fullmatch(str(node["$schema"])):
-            raise self._refusal(node, "$schema", "must be the URI of draft 4, 6, 7, 2019-09 or 2020-12")
+            raise self.refusal(node, "$schema", "must be the URI of draft 4, 6, 7, 2019-09 or 2020-12")
         id_keyword = "id" if self.draft == "draft-04" else "$id"
         if isinstance(name := node.get(id_keyword), str):
             if _REMOTE_ID.match(name):
-                raise self._refusal(node, id_keyword, "is a remote address; a schema must be self-contained")
+                raise self.refusal(node, id_keyword, "is a remote address; a schema must be self-contained")
             if name.startswith("#"):
                 self._anchors[id(resource), name[1:]] = node
             elif name:
@@ -105,7 +105,7 @@ class SchemaGraph:
     def _resolve(self, node: Node, keyword: str, resource: Node) -> None:
         reference = node[keyword]
         if not isinstance(reference, str) or not reference.startswith("#"):
-            raise self._refusal(node, keyword, 'must point inside the schema, as "#/$defs/name" does')
+            raise self.refusal(node, keyword, 'must point inside the schema, as "#/$defs/name" does')
         first, *steps = unquote(reference[1:]).split("/")
         target: Value = self._anchors.get((id(resource), first)) if first else resource
         for step in steps:
@@ -119,7 +119,7 @@ class SchemaGraph:
             self._edges[id(node)].append(Edge(keyword, target))
             self._add(target, tuple(steps), resource)
         elif not isinstance(target, bool):
-            raise self._refusal(node, keyword, f"points to {reference[:200]}, where there is no schema")
+            raise self.refusal(node, keyword, f"points to {reference[:200]}, where there is no schema")
 
     def _in_place(self, node: Node) -> list[Edge]:
         return [edge for edge in self._edges[id(node)] if _is_in_place(edge.keyword)]
@@ -130,7 +130,7 @@ class SchemaGraph:
         self._extend(trail, node)
         for keyword, child in self._in_place(node):
             if id(child) in trail:
-                raise self._refusal(node, keyword, "leads back to itself, so checking would never end")
+                raise self.refusal(node, keyword, "leads back to itself, so checking would never end")
             self._refuse_loops(child, trail, settled)
         settled.add(trail.pop())
 
@@ -160,7 +160,7 @@ class SchemaGraph:
             raise InvalidInputError(f"responseSchema: references lead more than {MAX_REFERENCE_DEPTH} deep")
         trail.append(id(node))
 
-    def _refusal(self, node: Node, keyword: str, cause: str) -> InvalidInputError:
+    def refusal(self, node: Node, keyword: str, cause: str) -> InvalidInputError:
         return InvalidInputError(f"responseSchema: {field_path((*self._places[id(node)], keyword))} {cause}")
 
 

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from msgspec import Struct
 
 from chunkchef.service.answers.schema_graph import CACHED_SCHEMAS, graph_of
+from chunkchef.service.answers.schema_mistakes import refuse_mistakes
 from chunkchef.service.answers.unwrapping import parse
 from chunkchef.service.answers.values import (
     NotJsonError,
@@ -61,7 +62,7 @@ class Verdict(Struct, frozen=True, kw_only=True):
 
 @lru_cache(maxsize=CACHED_SCHEMAS)
 def check_schema(schema: str, limits: Limits) -> None:
-    """Raises `InvalidInputError` or `LimitError` unless it is valid, self-contained and affordable."""
+    """Raises `InvalidInputError` or `LimitError` unless it is valid, self-contained, affordable and meant."""
     import jsonschema
 
     _check_size(schema, limits)
@@ -80,6 +81,7 @@ def check_schema(schema: str, limits: Limits) -> None:
     except ValueError as error:
         cause = getattr(error, "message", str(error))
         raise _invalid(_located(getattr(error, "instance_path", []), cause)) from None
+    refuse_mistakes(graph)
 
 
 def judge(content: str, schema: str, whole: bool) -> Verdict:
