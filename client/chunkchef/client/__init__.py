@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING
 from chunkchef.client.errors import (
     AuthenticationError,
     ChunkChefError,
-    IncompleteError,
     InputError,
     LimitError,
     NotFoundError,
@@ -21,7 +20,7 @@ from chunkchef.client.errors import (
 
 if TYPE_CHECKING:
     from chunkchef.client.async_client import AsyncClient
-    from chunkchef.client.extraction import Answer, Extraction
+    from chunkchef.client.extraction import Answer, Extraction, IncompleteError
     from chunkchef.client.files import File
     from chunkchef.client.options import JobOptions
     from chunkchef.client.recipes import Recipe
@@ -56,6 +55,7 @@ _MODULE_OF_NAME = {
     "AsyncClient": "async_client",
     "Client": "sync_client",
     "Extraction": "extraction",
+    "IncompleteError": "extraction",
     "File": "files",
     "JobOptions": "options",
     "Recipe": "recipes",

@@ -1,9 +1,4 @@
-"""Everything that the SDK raises."""
-
-from typing import TYPE_CHECKING, Any
-
-if TYPE_CHECKING:
-    from chunkchef.client.extraction import Extraction
+"""What the SDK raises. `IncompleteError` stands beside the `Extraction` that it holds."""
 
 
 class ChunkChefError(Exception):
@@ -40,14 +35,3 @@ class WaitTimeoutError(ChunkChefError, TimeoutError):
 
 class WebhookError(ChunkChefError):
     """A webhook request is not to be trusted."""
-
-
-class IncompleteError(ChunkChefError):
-    """The job ended without a whole answer. `extraction` holds what did succeed."""
-
-    def __init__(self, message: str, extraction: "Extraction[Any]") -> None:
-        super().__init__(message, extraction)
-        self.extraction = extraction
-
-    def __str__(self) -> str:
-        return str(self.args[0])

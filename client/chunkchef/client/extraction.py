@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 from urllib.parse import unquote
 
-from chunkchef.client.errors import IncompleteError, InputError
+from chunkchef.client.errors import ChunkChefError, InputError
 from chunkchef.client.schemas import parse_as
 from chunkchef.models.chunkchef import v1
 from chunkchef.v1 import job_pb2
@@ -87,6 +87,17 @@ class Extraction(Generic[T]):
             more = len(problems) - PROBLEMS_IN_A_MESSAGE
             told = "; ".join(problems[:PROBLEMS_IN_A_MESSAGE]) + (f"; and {more} more" if more > 0 else "")
             raise IncompleteError(f"Job {self.job.id} gave no whole answer: {told}", self)
+
+
+class IncompleteError(ChunkChefError):
+    """The job ended without a whole answer. `extraction` holds what did succeed."""
+
+    def __init__(self, message: str, extraction: Extraction[Any]) -> None:
+        super().__init__(message, extraction)
+        self.extraction = extraction
+
+    def __str__(self) -> str:
+        return str(self.args[0])
 
 
 def read_result(

@@ -9,7 +9,7 @@ from contextlib import AbstractAsyncContextManager, asynccontextmanager, context
 from pathlib import Path
 from typing import Protocol
 
-from chunkchef.service.errors import ChunkChefError, UnavailableError, UnreadableError
+from chunkchef.service.errors import UnavailableError, UnreadableError
 
 MISSING = "the stored file is gone; with several nodes, all need the same CHUNKCHEF_STORAGE_URL"
 
@@ -86,14 +86,3 @@ class FolderBlobs:
                 await asyncio.to_thread(path.unlink, missing_ok=True)
             elif path.exists():
                 await asyncio.to_thread(shutil.rmtree, path)
-
-
-def open_blobs(url: str, data_dir: Path, scratch: Path) -> Blobs:
-    if url.startswith("s3://"):
-        from chunkchef.service.storage.bucket import BucketBlobs
-
-        return BucketBlobs(url, scratch)
-    folder = url.removeprefix("file://")
-    if "://" in folder:
-        raise ChunkChefError("CHUNKCHEF_STORAGE_URL must be a folder or start with s3://")
-    return FolderBlobs(Path(folder or data_dir / "files").absolute())

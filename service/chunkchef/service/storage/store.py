@@ -5,10 +5,11 @@ from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 from pathlib import Path
 
+from chunkchef.service.errors import ChunkChefError
 from chunkchef.service.settings import Settings
 from chunkchef.service.storage.accounts import Accounts
 from chunkchef.service.storage.admission import Admission
-from chunkchef.service.storage.blobs import open_blobs
+from chunkchef.service.storage.blobs import Blobs, FolderBlobs
 from chunkchef.service.storage.claims import JobClaims, refill
 from chunkchef.service.storage.database import Database, connect_postgres, open_postgres, open_sqlite
 from chunkchef.service.storage.erasure import Eraser
@@ -23,6 +24,17 @@ from chunkchef.service.storage.uploads import Uploads
 from chunkchef.service.storage.webhook_outbox import WebhookOutbox
 
 
+def _open_blobs(url: str, data_dir: Path, scratch: Path) -> Blobs:
+    if url.startswith("s3://"):
+        from chunkchef.service.storage.bucket import BucketBlobs
+
+        return BucketBlobs(url, scratch)
+    folder = url.removeprefix("file://")
+    if "://" in folder:
+        raise ChunkChefError("CHUNKCHEF_STORAGE_URL must be a folder or start with s3://")
+    return FolderBlobs(Path(folder or data_dir / "files").absolute())
+
+
 class Store:
     def __init__(
         self, settings: Settings, database: Database, events: Events, queue: Queue, scratch: Path
@@ -33,7 +45,7 @@ class Store:
         self.queue = queue
         self.scratch = scratch
         self.sealer = Sealer(key.get_secret_value() if key else folder_secret_key(settings.data_dir))
-        self.blobs = open_blobs(settings.storage_url, settings.data_dir, scratch)
+        self.blobs = _open_blobs(settings.storage_url, settings.data_dir, scratch)
         self.accounts = Accounts(database, events)
         self.uploads = Uploads(database, self.blobs)
         self.admission = Admission(database, queue, self.sealer, settings.limits)
