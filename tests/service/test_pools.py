@@ -77,10 +77,10 @@ def test_a_reader_that_hangs_fails_its_file_alone(tmp_path):
 
 
 async def test_accounts_and_then_their_jobs_take_turns():
-    turns, order = FairSemaphore(1), []
+    semaphore, order = FairSemaphore(1), []
 
     async def use(account, job):
-        async with turns.hold(Owner(account, job)):
+        async with semaphore.hold(Owner(account, job)):
             order.append(job)
             await asyncio.sleep(0)
 
@@ -88,23 +88,74 @@ async def test_accounts_and_then_their_jobs_take_turns():
     assert order == ["big", "big", "other", "small", "big", "big", "big"]
 
 
-async def test_one_account_never_holds_all_and_a_cancelled_waiter_holds_nothing():
-    turns, inside = FairSemaphore(4, account_share=0.75), []
+class Holders:
+    """Tasks that take an amount and keep it until they are cancelled."""
 
-    async def use(account, amount):
-        async with turns.hold(Owner(account), amount):
-            inside.append(account)
+    def __init__(self, semaphore):
+        self._semaphore, self.inside, self.tasks = semaphore, [], []
+
+    async def _hold(self, account, amount):
+        async with self._semaphore.hold(Owner(account), amount) as self.shrink:
+            self.inside.append(account)
             await asyncio.Event().wait()
 
-    tasks = [
-        asyncio.create_task(use(*each))
-        for each in [("a", 100), ("a", 1), ("a", 1), ("a", 1), ("b", 9), ("c", 1), ("d", 1)]
-    ]
-    await asyncio.sleep(0.01)
-    assert inside == ["a", "a", "a", "b"]
-    for task in (tasks[3], tasks[5], tasks[0]):
+    async def come(self, account, amount=1, count=1):
+        """How many holdings the account was given so far."""
+        self.tasks += [asyncio.create_task(self._hold(account, amount)) for _ in range(count)]
+        return await self.count(account)
+
+    async def count(self, account):
+        for _ in range(3):
+            await asyncio.sleep(0)
+        return self.inside.count(account)
+
+
+async def test_accounts_that_keep_what_they_get_leave_room_for_the_next():
+    holders = Holders(FairSemaphore(240))
+    assert [await holders.come(account, count=240) for account in "abcde"] == [120, 60, 20, 10, 6]
+
+
+async def test_no_number_of_large_holders_passes_the_capacity_or_shuts_out_a_small_one():
+    holders = Holders(FairSemaphore(1024))
+    held = sum([16 * await holders.come(str(account), 16, count=80) for account in range(50)])
+    assert 1024 - 2 * 16 <= held < 1024
+    assert await holders.come("invoice") == 1
+
+
+async def test_the_largest_amount_fits_beside_an_account_that_holds_all_it_may():
+    holders = Holders(FairSemaphore(100))
+    assert (await holders.come("a", 1000, count=3), await holders.come("b", 1000, count=3)) == (2, 1)
+
+
+async def test_a_large_waiter_is_passed_by_first_holdings_only_and_then_gets_its_turn():
+    holders = Holders(FairSemaphore(100))
+    assert (await holders.come("a", 25, count=2), await holders.come("b", 10)) == (2, 1)
+    assert (await holders.come("large", 25), await holders.come("small", count=2)) == (0, 1)
+    holders.tasks[0].cancel()
+    assert (await holders.count("large"), await holders.count("small")) == (1, 2)
+
+
+async def test_a_cancelled_waiter_holds_nothing_and_a_shrunk_holding_makes_room():
+    holders = Holders(FairSemaphore(100))
+    assert await holders.come("a", 25, count=4) == 2
+    holders.tasks[2].cancel()
+    holders.shrink(99)
+    assert await holders.count("a") == 2
+    holders.shrink(0)
+    assert await holders.count("a") == 3
+    for task in holders.tasks:
         task.cancel()
-    await asyncio.sleep(0.01)
-    assert inside[4:] == ["d"]
-    for task in tasks:
+    await holders.count("a")
+    assert await holders.come("b", count=100) == 50
+
+
+async def test_an_account_that_keeps_its_workers_busy_does_not_hold_up_another():
+    pool = WorkerPool(name="check", workers=2, timeout_seconds=300, memory_bytes=1 << 30, has_spares=True)
+    long_tasks = [asyncio.create_task(pool.run(Owner(account), time.sleep, 300)) for account in "aaaaabbbbb"]
+    await asyncio.sleep(0)
+    assert await pool.run(Owner("another"), abs, -1) == 1
+    assert not any(task.done() for task in long_tasks)
+    for task in long_tasks:
         task.cancel()
+    await asyncio.wait(long_tasks)
+    pool.close()

@@ -69,12 +69,15 @@ class _Worker:
 
 
 class WorkerPool:
-    def __init__(self, *, name: str, workers: int, timeout_seconds: float, memory_bytes: int) -> None:
+    def __init__(
+        self, *, name: str, workers: int, timeout_seconds: float, memory_bytes: int, has_spares: bool = False
+    ) -> None:
+        """With `has_spares`, up to `workers` more start for other accounts while one keeps all busy."""
         self.workers = workers
         self._name = name
         self._timeout_seconds = timeout_seconds
         self._memory_bytes = memory_bytes
-        self._places = FairSemaphore(workers)
+        self._places = FairSemaphore(2 * workers if has_spares else workers, keeps_room=has_spares)
         # The last one used is the next, so a light load stays on one warm worker.
         self._idle: list[_Worker] = []
 

@@ -4,12 +4,12 @@ import asyncio
 import contextvars
 import math
 import time
-from collections import Counter
 from contextlib import suppress
 
 import structlog
 
 from chunkchef.service import metrics
+from chunkchef.service.account_shares import AccountShares
 from chunkchef.service.errors import UnavailableError
 from chunkchef.service.jobs.lifecycle import run_to_end
 from chunkchef.service.jobs.resources import NodeResources
@@ -17,13 +17,11 @@ from chunkchef.service.jobs.running_job import CANCELLED, PAUSE_POLL_SECONDS, Le
 from chunkchef.service.jobs.webhooks import deliver
 from chunkchef.service.storage.claims import JobClaim
 from chunkchef.service.storage.database import RETRY_SECONDS
-from chunkchef.service.storage.queue import WEBHOOKS, Ticket
+from chunkchef.service.storage.queue import WEBHOOK_LANES, Ticket
 
-# Small helpings, so that nodes share a burst of jobs.
+# Few at a time, so that nodes share a burst of jobs.
 _TAKEN_AT_ONCE = 32
 _MAX_DELIVERIES = 1_024
-# An account may hold three times the places that are free: three quarters of a node alone, less in company.
-_HELD_PER_FREE_PLACE = 3
 # The share of the memory budget for running jobs' requests. A large request takes several places.
 _REQUEST_MEMORY_SHARE = 0.25
 # On PostgreSQL, nothing announces that a ticket fell due or that its node fell silent.
@@ -36,6 +34,11 @@ _LAST_WRITES_SECONDS = 5
 log = structlog.get_logger()
 
 
+def _count_to_take(places: AccountShares) -> int:
+    """All may come from one lane, so the fewer the fuller the node, or an account would pass its share."""
+    return max(1, min(_TAKEN_AT_ONCE, places.free // (4 * (places.holders + 1))))
+
+
 class Dispatcher:
     def __init__(self, resources: NodeResources) -> None:
         self.running_jobs: dict[str, RunningJob] = {}
@@ -43,9 +46,10 @@ class Dispatcher:
         self._store = resources.store
         self._node_timeout = resources.settings.node_timeout_seconds
         self._deliveries: dict[str, tuple[Ticket, asyncio.Task[None]]] = {}
-        self._free_places = resources.settings.max_running_jobs
-        self._places_held: Counter[str] = Counter()
-        self._probation = asyncio.Lock()
+        # Both are held by lane.
+        self._job_places = AccountShares(resources.settings.max_running_jobs)
+        self._delivery_places = AccountShares(_MAX_DELIVERIES)
+        self._suspects_turn = asyncio.Lock()
         self._beat_now = asyncio.Event()
         self._database_failed_at = float("-inf")
         self._loops: list[asyncio.Task[None]] = []
@@ -100,12 +104,16 @@ class Dispatcher:
         place_bytes = settings.memory_budget_bytes * _REQUEST_MEMORY_SHARE / settings.max_running_jobs
         return math.ceil(len(running.claim.sealed_request) / place_bytes)
 
-    def _count_places(self, running: RunningJob, places: int) -> None:
-        self._free_places -= places
-        self._places_held[running.job.account_id] += places
+    def _has_room_for_job(self, lane: str) -> bool:
+        return not lane.startswith(WEBHOOK_LANES) and self._job_places.allows(lane)
 
-    def _has_room_for(self, lane: str) -> bool:
-        return lane != WEBHOOKS and self._places_held[lane] < _HELD_PER_FREE_PLACE * self._free_places
+    def _has_room_for_webhook(self, lane: str) -> bool:
+        return lane.startswith(WEBHOOK_LANES) and self._delivery_places.allows(lane)
+
+    def _give_back(self, places: AccountShares, lane: str, count: int) -> None:
+        if places.is_crowded:
+            self._store.events.work.set()
+        places.give_back(lane, count)
 
     async def _take_forever(self) -> None:
         work = self._store.events.work
@@ -124,19 +132,18 @@ class Dispatcher:
 
     @property
     def _may_take_over(self) -> bool:
-        # While the database was away no node could be heard, so all get time to speak up first.
+        # No node could renew its jobs while the database was away, so each gets a node timeout to do that.
         return time.monotonic() > self._database_failed_at + self._node_timeout
 
     async def _take_jobs(self) -> None:
         store = self._store
-        if not store.queue.may_have(self._has_room_for):
+        if not store.queue.may_have(self._has_room_for_job):
             return
-        # Smaller helpings as the node fills, so that no account gets much past its share.
-        count = max(1, min(_TAKEN_AT_ONCE, self._free_places // (2 * _HELD_PER_FREE_PLACE)))
+        count = _count_to_take(self._job_places)
         lease = self._new_lease()
         async with store.database.transaction() as transaction:
             tickets = await store.queue.take(
-                transaction, self._has_room_for, count, stale=self._may_take_over
+                transaction, self._has_room_for_job, count, stale=self._may_take_over
             )
             claims = await store.claims.claim(
                 transaction, [each for each in tickets if not self._holds(each)]
@@ -147,11 +154,13 @@ class Dispatcher:
             store.events.work.set()
 
     async def _take_webhooks(self) -> None:
-        store, count = self._store, min(_TAKEN_AT_ONCE, _MAX_DELIVERIES - len(self._deliveries))
-        if not count or not store.queue.may_have(WEBHOOKS.__eq__):
+        store, count = self._store, _count_to_take(self._delivery_places)
+        if not store.queue.may_have(self._has_room_for_webhook):
             return
         async with store.database.transaction() as transaction:
-            tickets = await store.queue.take(transaction, WEBHOOKS.__eq__, count, stale=self._may_take_over)
+            tickets = await store.queue.take(
+                transaction, self._has_room_for_webhook, count, stale=self._may_take_over
+            )
         for ticket in tickets:
             self._deliver(ticket)
         if len(tickets) == count:
@@ -168,18 +177,16 @@ class Dispatcher:
                 return
             held.abandon()
         running = self.running_jobs[claim.job_id] = RunningJob(self._resources, claim, lease)
-        self._count_places(running, self._places_for(running))
+        self._job_places.take(running.job.account_id, self._places_for(running))
         running.task = asyncio.create_task(
-            run_to_end(running, self._probation), context=contextvars.Context()
+            run_to_end(running, self._suspects_turn), context=contextvars.Context()
         )
         running.task.add_done_callback(lambda task: self._forget(running, task))
 
     def _forget(self, running: RunningJob, task: asyncio.Task[None]) -> None:
-        if self._free_places < self._resources.settings.max_running_jobs / 2:
-            self._store.events.work.set()
         if self.running_jobs.get(running.job.id) is running:
             del self.running_jobs[running.job.id]
-        self._count_places(running, -self._places_for(running))
+        self._give_back(self._job_places, running.job.account_id, self._places_for(running))
         # Breaks the cycle through the task, so the request and its keys are freed now.
         running.task = None
         if not task.cancelled() and (error := task.exception()):
@@ -195,9 +202,9 @@ class Dispatcher:
         def forget(done: asyncio.Task[None]) -> None:
             if self._deliveries.get(ticket.job_id) == (ticket, done):
                 del self._deliveries[ticket.job_id]
-            if len(self._deliveries) == _MAX_DELIVERIES - 1:
-                self._store.events.work.set()
+            self._give_back(self._delivery_places, ticket.lane, 1)
 
+        self._delivery_places.take(ticket.lane)
         task = asyncio.create_task(deliver(self._resources, ticket))
         self._deliveries[ticket.job_id] = (ticket, task)
         task.add_done_callback(forget)

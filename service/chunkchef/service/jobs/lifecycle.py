@@ -1,4 +1,4 @@
-"""Sees a job that this node has taken through to its end, whatever goes wrong on the way."""
+"""Runs a job that this node has taken to its end, whatever goes wrong on the way."""
 
 import asyncio
 from collections.abc import Collection
@@ -18,7 +18,7 @@ from chunkchef.service.storage.tables import SECOND, now, results
 from chunkchef.v1.job_pb2 import JOB_STATUS_COMPLETE, JOB_STATUS_FAILED, JOB_STATUS_PARTIAL, JobStatus
 
 _MAX_STALLS = SUSPECT_STALLS + 5
-_PROBATION_SECONDS = 0.1
+_SUSPECT_ALONE_SECONDS = 0.1
 
 log = structlog.get_logger()
 
@@ -31,7 +31,7 @@ def outcome(tallies: Collection[Tally], *, has_prompts: bool, error: str) -> tup
     return JOB_STATUS_PARTIAL if fault else JOB_STATUS_COMPLETE, error
 
 
-async def run_to_end(running: RunningJob, probation: asyncio.Lock) -> None:
+async def run_to_end(running: RunningJob, suspects_turn: asyncio.Lock) -> None:
     structlog.contextvars.bind_contextvars(job_id=running.job.id)
     log.debug("job taken", epoch=running.claim.epoch)
     tallies: dict[int, Tally] = {}
@@ -47,7 +47,7 @@ async def run_to_end(running: RunningJob, probation: asyncio.Lock) -> None:
         if running.claim.stalls >= _MAX_STALLS:
             running.halt(GIVEN_UP)
         elif running.claim.stalls >= SUSPECT_STALLS and not running.halted:
-            await _start_alone(running, probation)
+            await _start_alone(running, suspects_turn)
         await Pipeline(running, tallies).work()
         await _end(running, tallies, running.halted)
     except Exception as error:
@@ -55,13 +55,13 @@ async def run_to_end(running: RunningJob, probation: asyncio.Lock) -> None:
         await _end(running, tallies, cause_of(error))
 
 
-async def _start_alone(running: RunningJob, probation: asyncio.Lock) -> None:
-    """Suspects start one at a time, so a crash counts against one job, not against all that were waiting."""
-    await probation.acquire()
+async def _start_alone(running: RunningJob, suspects_turn: asyncio.Lock) -> None:
+    """Jobs that may be crashing their nodes start one at a time, so a crash counts against one, not all."""
+    await suspects_turn.acquire()
     try:
         await retry_outages(running.resources.store.claims.count_stall, running.claim)
     finally:
-        asyncio.get_running_loop().call_later(_PROBATION_SECONDS, probation.release)
+        asyncio.get_running_loop().call_later(_SUSPECT_ALONE_SECONDS, suspects_turn.release)
 
 
 async def _end(running: RunningJob, tallies: dict[int, Tally], error: str) -> None:

@@ -7,6 +7,7 @@ from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from msgspec import structs
 
 from chunkchef.service import answers
+from chunkchef.service.fair_semaphore import Shrink
 from chunkchef.service.jobs import conclusion, pieces
 from chunkchef.service.jobs.asking import Asking
 from chunkchef.service.jobs.calls import ProviderAccess, model_endpoint, ocr_endpoint
@@ -38,6 +39,14 @@ _FILES_PER_CALL_SLOT = 2
 # Concluding less than this takes less time than sending it to a worker.
 _INLINE_TEXT_CHARS = 32 * KIB
 _INLINE_ANSWER_CHARS = 4 * KIB
+
+
+def _memory_for(size: int) -> int:
+    return _MEMORY_PER_FILE + _MEMORY_PER_BYTE * size
+
+
+def _hold_nothing(_amount: int) -> None:
+    """The `Shrink` of a halted job, which got no room."""
 
 
 class Pipeline:
@@ -87,32 +96,37 @@ class Pipeline:
             self._count_read()
             concluded = conclusion.conclude_unread(file, file.error)
         else:
-            async with self._room_for(file.size):
+            async with self._room_for(file.size) as shrink:
                 try:
-                    concluded = await self._process(await FilePieces.open(self._running, position), file)
+                    file_pieces = await FilePieces.open(self._running, position)
+                    concluded = await self._process(file_pieces, file, shrink)
                 except Exception as error:
                     concluded = conclusion.conclude_unread(file, cause_of(error))
         self._running.job.progress.files_done += 1
         self._store(position, file.file, concluded)
 
     @asynccontextmanager
-    async def _room_for(self, size: int) -> AsyncIterator[None]:
-        memory = self._resources.memory.hold(self._running.owner, _MEMORY_PER_FILE + _MEMORY_PER_BYTE * size)
+    async def _room_for(self, size: int) -> AsyncIterator[Shrink]:
+        memory = self._resources.memory.hold(self._running.owner, _memory_for(size))
+        shrink: Shrink = _hold_nothing
         async with AsyncExitStack() as held:
             # A halted job only has to end, and must not wait for room to do so.
             with suppress(HaltedError):
                 async with self._running.unless_halted():
-                    await held.enter_async_context(memory)
+                    shrink = await held.enter_async_context(memory)
                     while not self._resources.store.journal.has_room:  # noqa: ASYNC110 - rare, and has no event
                         await asyncio.sleep(PAUSE_POLL_SECONDS)
-            yield
+            yield shrink
 
-    async def _process(self, file_pieces: FilePieces, file: File) -> Conclusion:
+    async def _process(self, file_pieces: FilePieces, file: File, shrink: Shrink) -> Conclusion:
         try:
             plan = await plan_file(file_pieces, file, self._ocr)
             self._has_chunks |= bool(plan.chunks)
         finally:
             self._count_read()
+        if plan.chunks:
+            # A scan of 4 MB waits for its model as a few KB of text.
+            shrink(_memory_for(file_pieces.size))
         asking = Asking(file_pieces, plan, self._model)
         asked = await asking.ask_all()
         concluded = await self._conclude(file, plan, asked)

@@ -14,11 +14,10 @@ from chunkchef.service.providers import Providers
 from chunkchef.service.settings import Settings
 from chunkchef.service.storage.store import Store
 
-# One account may wait on a silent provider or source for long, so it never gets all of anything.
-_ACCOUNT_SHARE = 0.75
-# Each has its own deadline, which more of them at once would only make all miss.
-_DOWNLOADS_AT_ONCE = 32
-_PICTURES_PER_CALL_SLOT = 4
+# Of both, one account alone gets half.
+# Each download has its own deadline, which more of them at once would only make all miss.
+_DOWNLOADS_AT_ONCE = 48
+_PICTURES_PER_CALL_SLOT = 6
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,12 +43,13 @@ class NodeResources:
 async def opened_resources(settings: Settings, store: Store) -> AsyncIterator[NodeResources]:
     async with AsyncExitStack() as stack:
 
-        def pool(name: str, workers: int) -> WorkerPool:
+        def pool(name: str, workers: int, *, has_spares: bool) -> WorkerPool:
             made = WorkerPool(
                 name=name,
                 workers=workers,
                 timeout_seconds=settings.worker_timeout_seconds,
                 memory_bytes=settings.worker_memory_bytes,
+                has_spares=has_spares,
             )
             stack.callback(made.close)
             return made
@@ -69,14 +69,13 @@ async def opened_resources(settings: Settings, store: Store) -> AsyncIterator[No
             store=store,
             session=session,
             providers=providers,
-            readers=pool("reader", settings.reader_workers),
-            recognizers=pool("OCR engine", settings.ocr_workers),
-            checkers=pool("answer check", settings.reader_workers),
-            memory=FairSemaphore(settings.memory_budget_bytes, account_share=_ACCOUNT_SHARE),
-            downloads=FairSemaphore(_DOWNLOADS_AT_ONCE, account_share=_ACCOUNT_SHARE),
-            pictures=FairSemaphore(
-                _PICTURES_PER_CALL_SLOT * settings.provider_concurrency, account_share=_ACCOUNT_SHARE
-            ),
+            readers=pool("reader", settings.reader_workers, has_spares=True),
+            # An OCR worker is large, and its task is one page, so the next turn comes soon.
+            recognizers=pool("OCR engine", settings.ocr_workers, has_spares=False),
+            checkers=pool("answer check", settings.reader_workers, has_spares=True),
+            memory=FairSemaphore(settings.memory_budget_bytes),
+            downloads=FairSemaphore(_DOWNLOADS_AT_ONCE),
+            pictures=FairSemaphore(_PICTURES_PER_CALL_SLOT * settings.provider_concurrency),
         )
         await asyncio.gather(resources.readers.start(), resources.checkers.start())
         yield resources

@@ -116,8 +116,7 @@ class RunningJob:
         self._unsettled.add(entry)
         return entry
 
-    def save(self, position: int, key: str, piece: object, fingerprint: bytes | None = None) -> None:
-        data = pieces.encode(piece)
+    def save_piece(self, position: int, key: str, data: bytes, fingerprint: bytes | None) -> None:
         row = {
             "job_id": self.job.id,
             "position": position,
@@ -161,6 +160,8 @@ class FilePieces:
         self.running = running
         self.position = position
         self._stored = stored
+        # The bytes of all pieces so far.
+        self.size = sum(map(len, stored.values()))
 
     @classmethod
     async def open(cls, running: RunningJob, position: int) -> "FilePieces":
@@ -185,4 +186,6 @@ class FilePieces:
         return None if data is None else pieces.decode(data, kind)
 
     def put(self, key: str, piece: object, fingerprint: bytes | None = None) -> None:
-        self.running.save(self.position, key, piece, fingerprint)
+        data = pieces.encode(piece)
+        self.size += len(data)
+        self.running.save_piece(self.position, key, data, fingerprint)

@@ -1,5 +1,6 @@
-"""Which node runs which job. Taking a job raises its epoch, which fences off the node that had it."""
+"""Which node runs which job. Taking a job raises its epoch, and a write under an older one is refused."""
 
+import json
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,11 +10,11 @@ from sqlalchemy import bindparam, case, select, update
 
 from chunkchef.service.storage.database import Database, Transaction
 from chunkchef.service.storage.events import Events, Topic
-from chunkchef.service.storage.queue import WEBHOOKS, MemoryQueue, Queue, Ticket
+from chunkchef.service.storage.queue import MemoryQueue, Queue, Ticket, webhook_lane
 from chunkchef.service.storage.tables import SECOND, jobs, now, requests, webhooks
 from chunkchef.service.storage.uploads import Upload, uploads_of
 
-# A job taken this often without storing anything may be what kills its nodes.
+# A stall is a start of the job that stored nothing. After this many, the job may be what crashes its nodes.
 SUSPECT_STALLS = 3
 
 _IDS: Any = bindparam("ids", expanding=True)
@@ -125,6 +126,8 @@ async def refill(queue: MemoryQueue, database: Database) -> None:
     for job_id, account_id in await database.read(unfinished):
         queue.push([Ticket(lane=account_id, job_id=job_id, behind=ahead[account_id])])
         ahead[account_id] += 1
-    due = select(webhooks.c.job_id, webhooks.c.due_at).where(webhooks.c.due_at.is_not(None))
-    for job_id, due_at in await database.read(due):
-        queue.push([Ticket(lane=WEBHOOKS, job_id=job_id)], (due_at - now()) / SECOND)
+    due = select(webhooks.c.job_id, webhooks.c.body, webhooks.c.due_at).where(webhooks.c.due_at.is_not(None))
+    for job_id, body, due_at in await database.read(due):
+        # The job may be deleted by now, so only the event itself knows the account.
+        lane = webhook_lane(json.loads(body)["account_id"])
+        queue.push([Ticket(lane=lane, job_id=job_id)], (due_at - now()) / SECOND)

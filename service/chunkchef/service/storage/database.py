@@ -36,11 +36,13 @@ class Transaction:
         self.connection = connection
         self.after_commit: list[Callable[[], None]] = []
         self.after_failure: list[Callable[[], None]] = []
+        self.has_deleted = False
 
     async def execute(self, statement: Executable, parameters: Parameters = None) -> Rows:
         """Runs nothing for an empty list of parameters."""
         if parameters == []:
             return []
+        self.has_deleted |= statement.is_delete
         result = await self.connection.execute(statement, parameters)
         return result.all() if result.returns_rows else []
 
@@ -82,6 +84,7 @@ class Database:
                     callbacks = transaction.after_failure
                     yield transaction
             callbacks = transaction.after_commit
+            self.has_erased |= transaction.has_deleted
         finally:
             for callback in callbacks:
                 callback()

@@ -17,11 +17,12 @@ from chunkchef.service.limits import MIB
 from chunkchef.service.storage.claims import JobClaim, still_held
 from chunkchef.service.storage.database import RETRY_SECONDS, Database, Transaction
 from chunkchef.service.storage.events import Events, Topic
-from chunkchef.service.storage.queue import WEBHOOKS, Queue, Ticket
-from chunkchef.service.storage.tables import jobs, now, pieces, requests, results, webhooks
+from chunkchef.service.storage.queue import Queue
+from chunkchef.service.storage.tables import jobs, pieces, requests, results
+from chunkchef.service.storage.webhook_outbox import queue_events
 from chunkchef.v1.job_pb2 import Job
 
-# A commit costs as much CPU as a third of an invoice, so the next one waits this long for company.
+# A commit costs a third of the CPU of a whole one-invoice job, so the next waits this long for more to store.
 _COMMIT_GAP_SECONDS = 0.025
 _MAX_WAITING_BYTES = 64 * MIB
 
@@ -33,7 +34,6 @@ _UPDATE_JOB = (
 )
 _ERASE_REQUESTS = delete(requests).where(requests.c.job_id.in_(_IDS))
 _DROP_WORKING_PIECES = delete(pieces).where(pieces.c.job_id.in_(_IDS), pieces.c.fingerprint.is_(None))
-_ARM_WEBHOOK = update(webhooks).where(webhooks.c.job_id == bindparam("ended"))
 
 Settled = Callable[["JournalEntry", bytes | Exception], None]
 
@@ -84,7 +84,7 @@ class Journal:
         return self._waiting[claim]
 
     def hurry(self) -> None:
-        """Someone waits for what is written so far."""
+        """Skips the gap before the next commit, as a job is waiting for it."""
         self._awaited.set()
 
     async def flush(self) -> None:
@@ -109,24 +109,23 @@ class Journal:
 
     async def _write(self, rows: dict[JournalEntry, dict[str, Any]]) -> None:
         try:
-            stored = await self._commit_patiently(rows)
+            stored = await self._commit_when_possible(rows)
         except Exception as error:
             # One job's bad row must not cost the others theirs.
             for entry, row in rows.items():
                 if len(rows) > 1:
                     await self._write({entry: row})
                 else:
-                    # What follows would be stored with a hole before it.
+                    # The job's later writes are dropped too, or it could end COMPLETE with a file missing.
                     self._waiting.pop(entry.claim, None)
                     entry.settled(entry, error)
             return
         for entry, row in rows.items():
             entry.settled(entry, row["summary"] if entry in stored else LostJobError())
             ended = row["finished_at"] is not None
-            self._database.has_erased |= ended
             self._events.wake(entry.claim.job_id, ended=ended, summary=stored.get(entry, {}).get("summary"))
 
-    async def _commit_patiently(
+    async def _commit_when_possible(
         self, rows: dict[JournalEntry, dict[str, Any]]
     ) -> dict[JournalEntry, dict[str, Any]]:
         try:
@@ -161,12 +160,10 @@ class Journal:
 
     async def _end(self, transaction: Transaction, entries: list[JournalEntry]) -> None:
         ids = [entry.claim.job_id for entry in entries]
-        hooked = {entry.claim.job_id: entry.webhook_body for entry in entries if entry.webhook_body}
         await transaction.execute(_ERASE_REQUESTS, {"ids": ids})
         await transaction.execute(_DROP_WORKING_PIECES, {"ids": ids})
-        armed = [{"ended": job_id, "body": body, "due_at": now()} for job_id, body in hooked.items()]
-        await transaction.execute(_ARM_WEBHOOK, armed)
-        await self._queue.put(transaction, [Ticket(lane=WEBHOOKS, job_id=job_id) for job_id in hooked])
+        events = [(entry.job, entry.webhook_body) for entry in entries if entry.webhook_body]
+        await queue_events(transaction, self._queue, events)
         await self._queue.drop(transaction, [entry.claim.ticket for entry in entries if entry.claim.ticket])
         await self._events.announce(transaction, Topic.ENDED, ids)
 

@@ -11,20 +11,28 @@ from datetime import timedelta
 from pgqueuer.domain.types import QueueEntrypoint, QueueManagerId
 from pgqueuer.ports.repository import EntrypointExecutionParameter
 from pgqueuer.queries import Queries
-from sqlalchemy import exists, select, text
+from sqlalchemy import text
 
 from chunkchef.service.storage.database import Transaction
 from chunkchef.service.storage.events import Events, Topic
-from chunkchef.service.storage.queue import WEBHOOKS, Ticket, Wanted
-from chunkchef.service.storage.tables import accounts, jobs
+from chunkchef.service.storage.queue import WEBHOOK_LANES, Ticket, Wanted
 
 _NEVER = timedelta(days=365)
-_BUSY_ACCOUNTS = select(accounts.c.id).where(
-    exists().where(jobs.c.account_id == accounts.c.id, jobs.c.finished_at.is_(None))
-)
+# Steps through the index from lane to lane. DISTINCT would read every waiting ticket.
+_LANES = text("""
+    WITH RECURSIVE waiting (lane) AS (
+        SELECT min(entrypoint) FROM pgqueuer WHERE status = 'queued'
+        UNION ALL
+        SELECT (SELECT min(entrypoint) FROM pgqueuer WHERE status = 'queued' AND entrypoint > lane)
+        FROM waiting WHERE lane IS NOT NULL
+    )
+    SELECT lane FROM waiting WHERE lane IS NOT NULL
+    UNION SELECT entrypoint FROM pgqueuer
+    WHERE status = 'picked' AND heartbeat < now() - CAST(:silence AS interval)
+""")
 _DROP_DEAD_TICKETS = """
     DELETE FROM pgqueuer WHERE id IN (
-        SELECT id FROM pgqueuer WHERE entrypoint <> :webhooks
+        SELECT id FROM pgqueuer WHERE NOT starts_with(entrypoint, :webhooks)
         AND NOT EXISTS (SELECT FROM requests WHERE job_id = convert_from(payload, 'UTF8'))
         FOR UPDATE SKIP LOCKED
     )
@@ -49,7 +57,7 @@ async def install_queue(transaction: Transaction) -> None:
 async def tidy_queue(transaction: Transaction) -> None:
     """Clears the log, and the tickets of jobs that were cancelled while they waited."""
     await transaction.execute(text("DELETE FROM pgqueuer_log"))
-    await transaction.execute(text(_DROP_DEAD_TICKETS), {"webhooks": WEBHOOKS})
+    await transaction.execute(text(_DROP_DEAD_TICKETS), {"webhooks": WEBHOOK_LANES})
 
 
 class PostgresQueue:
@@ -73,9 +81,8 @@ class PostgresQueue:
     async def take(
         self, transaction: Transaction, wanted: Wanted, count: int, *, stale: bool
     ) -> list[Ticket]:
-        lanes = list(
-            filter(wanted, [WEBHOOKS, *(row.id for row in await transaction.execute(_BUSY_ACCOUNTS))])
-        )
+        silence = self._node_timeout if stale else _NEVER
+        lanes = [lane for (lane,) in await transaction.execute(_LANES, {"silence": silence}) if wanted(lane)]
         if not lanes:
             return []
         entries = await (await _queries(transaction)).dequeue(
@@ -85,7 +92,7 @@ class PostgresQueue:
             },
             queue_manager_id=self._node,
             global_concurrency_limit=None,
-            heartbeat_timeout=self._node_timeout if stale else _NEVER,
+            heartbeat_timeout=silence,
         )
         return [
             Ticket(lane=entry.entrypoint, job_id=(entry.payload or b"").decode(), entry=entry)

@@ -12,10 +12,15 @@ from chunkchef.service.storage.database import Transaction
 from chunkchef.service.storage.events import Events
 
 _PRIORITY_EPOCH_SECONDS = 1_767_225_600
-# Each account's jobs wait in a lane named by its id, so a node can pass over one that has its share.
-WEBHOOKS = "webhooks"
+# Each account's jobs wait in a lane named by its id, and its webhooks in another. So a node can pass over an
+# account that has its share.
+WEBHOOK_LANES = "webhooks"
 
 Wanted = Callable[[str], bool]
+
+
+def webhook_lane(account_id: str) -> str:
+    return f"{WEBHOOK_LANES}/{account_id}"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -24,7 +29,7 @@ class Ticket:
     job_id: str
     # How many of the account's jobs are ahead of this one.
     behind: int = 0
-    # The queue's own record of a ticket that was taken.
+    # PGQueuer's row, once the ticket is taken.
     entry: Any = None
 
     def priority(self) -> int:
