@@ -21,7 +21,14 @@ from babel import Locale
 from PIL import Image, ImageDraw, ImageFilter, ImageFont, ImageOps
 
 from chunkchef.service.reading.ocr.models import LINE_HEIGHT_PX, RECOGNIZER, alphabet, run
-from chunkchef.service.reading.ocr.scripts import WEIGHTS, Scores, Script, features_of, softmax, with_context
+from chunkchef.service.reading.ocr.script_check import (
+    WEIGHTS,
+    Scores,
+    Script,
+    features_of,
+    softmax,
+    with_context,
+)
 
 # Each script's share of the lines, and its languages.
 LANGUAGES = {

@@ -12,6 +12,12 @@ from tests.support.simulator_callers import ONE_PER_PROTOCOL, REMOTE, TABLE, end
 
 PICTURE = Picture(data=random.Random(0).randbytes(900), media_type="image/png")
 PDF = "application/pdf"
+LINK = "![img-0.jpeg](img-0.jpeg)"
+
+
+def picture_of_size(width, height):
+    corners = {"top_left_x": 0, "top_left_y": 0, "bottom_right_x": width, "bottom_right_y": height}
+    return {"id": "img-0.jpeg", **corners}
 
 
 @pytest.fixture
@@ -68,8 +74,9 @@ async def test_a_large_document_arrives_whole(sim, read_pages):
         ),
         ({"markdown": "Text", "tables": [{"id": "tbl-0.md", "content": TABLE}]}, f"Text\n\n{TABLE}"),
         ({"markdown": "Body", "header": "Top", "footer": "IBAN"}, "Top\n\nBody\n\nIBAN"),
-        ({"markdown": "A\n\n![img-0.jpeg](img-0.jpeg)\n\nB", "images": [{"id": "img-0.jpeg"}]}, "A\n\nB"),
-        ({"markdown": "![img-0.jpeg](img-0.jpeg)"}, ""),
+        ({"markdown": f"A\n\n{LINK}\n\nB", "images": [picture_of_size(400, 150)]}, "A\n\nB"),
+        ({"markdown": f"# A\n\n{LINK}", "images": [picture_of_size(400, 250)]}, f"# A\n\n{LINK}"),
+        ({"markdown": LINK}, LINK),
         ({"markdown": "See [shop.example](shop.example)"}, "See [shop.example](shop.example)"),
     ],
 )

@@ -11,12 +11,12 @@ from reportlab.graphics.barcode import code128
 from reportlab.lib.utils import ImageReader
 from reportlab.pdfgen.canvas import Canvas
 
-from chunkchef.service.documents import unpack_boxes
+from chunkchef.service.documents import unpack_boxes, write
 from chunkchef.service.limits import Limits
 from chunkchef.service.reading import OcrNeed, ReadOptions, read, recognize, render_page
-from chunkchef.service.reading.ocr.detection import Region, rejoined
+from chunkchef.service.reading.ocr.line_finding import Region, rejoined
+from chunkchef.service.reading.ocr.line_reading import line_reader
 from chunkchef.service.reading.ocr.orientation import read_upright
-from chunkchef.service.reading.ocr.recognition import line_reader
 from tests.support.programs import need_program, skip_or_fail
 from tests.support.scans import INVOICE, drawn, opened, saved
 
@@ -52,16 +52,16 @@ def need_language(language):
 
 
 def rows_of(result):
-    return [line for line in result.text.splitlines() if line in ROWS]
+    return [line for line in write(result.blocks).splitlines() if line in ROWS]
 
 
 def ink_outside_boxes(path, result):
     page = opened(render_page(path, 1, result.turn, Limits())).convert("L")
     ink = (np.asarray(page) < 100).sum()
-    for _, _, x, y, width, height in unpack_boxes(result.boxes):
-        assert width < 0.25
-        assert height < 0.12
-        corners = np.array([x, y, x + width, y + height]) * (page.size * 2)
+    for box in [box for block in result.blocks for row in block.rows for box in unpack_boxes(row.boxes)]:
+        assert box.right - box.left < 0.25
+        assert box.bottom - box.top < 0.12
+        corners = np.array([box.left, box.top, box.right, box.bottom]) * (page.size * 2)
         ImageDraw.Draw(page).rectangle(corners.tolist(), "white")
     return (np.asarray(page) < 100).sum() / ink
 
@@ -71,7 +71,7 @@ def test_a_page_is_read_upright_and_its_boxes_fit_the_rendered_page(ocr, tmp_pat
     scan = drawn(INVOICE).rotate(skew, Image.Resampling.BICUBIC, fillcolor="white")
     result = ocr(scan.rotate(lying, expand=True))
     assert (result.error, result.turn, rows_of(result)) == ("", lying, ROWS)
-    assert "Invoice number 20417" in result.text
+    assert "Invoice number 20417" in write(result.blocks)
     assert ink_outside_boxes(tmp_path / "file", result) < 0.03
 
 
@@ -80,7 +80,7 @@ def test_a_note_that_runs_up_the_margin_is_read(ocr):
     page.paste(drawn([(5, 4, "Registered in Leith")], (260, 40)).rotate(90, expand=True), (670, 20))
     result = ocr(page)
     assert result.turn == 0
-    assert "Registered in Leith" in result.text
+    assert "Registered in Leith" in write(result.blocks)
 
 
 def test_single_digits_in_close_rows_stay_in_their_rows(ocr):
@@ -90,7 +90,7 @@ def test_single_digits_in_close_rows_stay_in_their_rows(ocr):
         for index, row in enumerate(rows)
         for x, cell in zip((30, 400), row, strict=True)
     ]
-    text = ocr(drawn(cells, (540, 200), type_px=22)).text
+    text = write(ocr(drawn(cells, (540, 200), type_px=22)).blocks)
     assert all(f"| {item} | {quantity} |" in text for item, quantity in rows)
 
 
@@ -104,26 +104,26 @@ def test_drawn_lines_part_cells_that_stand_close(ocr):
     page = drawn(cells, (420, 180))
     for x in (20, 150, 268, 400):
         ImageDraw.Draw(page).line((x, 20, x, 152), "black", 2)
-    text = ocr(page.rotate(1.5, Image.Resampling.BICUBIC, fillcolor="white")).text
+    text = write(ocr(page.rotate(1.5, Image.Resampling.BICUBIC, fillcolor="white")).blocks)
     assert all(f"| {' | '.join(row)} |" in text for row in rows)
 
 
 def test_a_long_receipt_keeps_every_line(ocr):
     lines = [(20, 30 + 233 * index, f"Article {1000 + index}") for index in range(20)]
-    text = ocr(drawn(lines, (380, 4700), type_px=18)).text
+    text = write(ocr(drawn(lines, (380, 4700), type_px=18)).blocks)
     assert [word for word in text.split() if word.isdigit()] == [str(1000 + index) for index in range(20)]
 
 
 def test_small_print_on_a_large_sheet_is_read(ocr):
     lines = [(900, 900 + 17 * index, f"Clause {410 + index} applies to goods") for index in range(8)]
-    text = ocr(drawn(lines, (2000, 2000), type_px=14)).text
+    text = write(ocr(drawn(lines, (2000, 2000), type_px=14)).blocks)
     assert all(line in text for _, _, line in lines)
 
 
 def test_faint_small_print_on_a_large_sheet_is_read(ocr):
     lines = [(900, 300 + 19 * index, f"Article {4170 + index} costs {index}8.35") for index in range(8)]
     page = drawn(lines, (2480, 3508), type_px=17, ink="grey").filter(ImageFilter.GaussianBlur(1.1))
-    assert ocr(page).text.split() == " ".join(line for _, _, line in lines).split()
+    assert write(ocr(page).blocks).split() == " ".join(line for _, _, line in lines).split()
 
 
 def test_rows_stay_whole_in_a_photo_taken_from_the_side(ocr, tmp_path):
@@ -148,7 +148,7 @@ def test_rows_stay_whole_in_a_photo_taken_from_the_side(ocr, tmp_path):
         borderValue=(255, 255, 255),
     )
     result = ocr(Image.fromarray(photo))
-    assert [row for row in rows if f"| {' | '.join(row)} |" not in result.text] == []
+    assert [row for row in rows if f"| {' | '.join(row)} |" not in write(result.blocks)] == []
     assert ink_outside_boxes(tmp_path / "file", result) < 0.03
 
 
@@ -159,9 +159,11 @@ def test_rows_of_short_cells_stay_whole_on_a_wide_page_that_is_slightly_skewed(o
         for at, row in enumerate(rows)
         for column, cell in enumerate(row)
     ]
-    text = ocr(
-        drawn(cells, (2060, 210), type_px=20).rotate(0.6, Image.Resampling.BICUBIC, fillcolor="white")
-    ).text
+    text = write(
+        ocr(
+            drawn(cells, (2060, 210), type_px=20).rotate(0.6, Image.Resampling.BICUBIC, fillcolor="white")
+        ).blocks
+    )
     assert [row for row in rows if f"| {' | '.join(row)} |" not in text] == []
 
 
@@ -193,17 +195,20 @@ def test_print_that_shows_through_from_the_back_is_left_out(ocr, without_tessera
     page = drawn(INVOICE, (720, 600))
     page.paste(ImageOps.mirror(back).filter(ImageFilter.GaussianBlur(0.8)), (60, 370))
     result = ocr(page)
-    assert (result.error, result.text.splitlines()[-4:]) == ("", ["|---|---|---|", *ROWS[1:]])
+    assert (result.error, write(result.blocks).splitlines()[-4:]) == ("", ["|---|---|---|", *ROWS[1:]])
 
 
 def test_blurred_amounts_keep_their_signs_and_spaces(ocr):
     amounts = ["5,80", "64,46", "$250", "12,25", "$ 42.00", "$300", "1.00 L", "5,49", "15.00 g", "$ 0.90"]
     page = drawn([(20, 14 + 30 * at, amount) for at, amount in enumerate(amounts)], (520, 330), type_px=15)
-    assert ocr(page.filter(ImageFilter.GaussianBlur(0.9))).text.split() == " ".join(amounts).split()
+    assert write(ocr(page.filter(ImageFilter.GaussianBlur(0.9))).blocks).split() == " ".join(amounts).split()
 
 
 def test_light_text_on_a_dark_ground_is_read(ocr):
-    assert ocr(drawn([(8, 4, "Total 96.00")], (160, 40), paper="navy", ink="white")).text == "Total 96.00"
+    assert (
+        write(ocr(drawn([(8, 4, "Total 96.00")], (160, 40), paper="navy", ink="white")).blocks)
+        == "Total 96.00"
+    )
 
 
 def photo():
@@ -214,19 +219,19 @@ def photo():
 @pytest.mark.parametrize("image", [Image.new("RGB", (800, 600), "white"), Image.new("L", (1, 1)), photo()])
 def test_a_picture_without_text_is_empty_and_no_error(ocr, image):
     result = ocr(image)
-    assert (result.text, result.error, result.turn) == ("", "", 0)
+    assert (write(result.blocks), result.error, result.turn) == ("", "", 0)
 
 
 def test_chinese_is_read(ocr, without_tesseract):
     result = ocr((FILES / "chinese.png").read_bytes())
     assert not result.error
-    assert "北京星光贸易有限公司" in result.text
+    assert "北京星光贸易有限公司" in write(result.blocks)
 
 
 def test_latin_words_that_could_be_greek_or_cyrillic_are_read(ocr, without_tesseract):
     words = ["TAX TOKEN", "KATHMANDU", "COMPOTE", "AMAZON OPEX"]
     result = ocr(drawn([(20, 20 + 40 * index, word) for index, word in enumerate(words)], (260, 190)))
-    assert (result.error, result.text.split()) == ("", " ".join(words).split())
+    assert (result.error, write(result.blocks).split()) == ("", " ".join(words).split())
 
 
 def test_logos_barcodes_and_stamps_are_not_taken_for_a_foreign_script(ocr, without_tesseract):
@@ -266,7 +271,7 @@ def test_a_script_that_the_engine_lacks_is_an_error_that_says_what_to_use(
 ):
     result = ocr((FILES / f"{script}.png").read_bytes())
     assert advice in result.error.partition("set `ocr` to a provider")[2]
-    assert result.text == "Invoice INV-2024-0117"
+    assert write(result.blocks) == "Invoice INV-2024-0117"
 
 
 @pytest.mark.parametrize(
@@ -282,7 +287,7 @@ def test_tesseract_reads_the_scripts_that_it_has(ocr, script, language, lying, p
     need_language(language)
     result = ocr(Image.open(FILES / f"{script}.png").rotate(lying, expand=True))
     assert (result.error, result.turn) == ("", lying)
-    assert [phrase for phrase in [*phrases, "INV-2024-0117"] if phrase not in result.text] == []
+    assert [phrase for phrase in [*phrases, "INV-2024-0117"] if phrase not in write(result.blocks)] == []
 
 
 @pytest.mark.parametrize("lying", [0, 90])
@@ -297,7 +302,12 @@ def test_a_text_layer_is_kept_and_only_the_picture_is_recognized(tmp_path, lying
     (path := tmp_path / "file").write_bytes(buffer.getvalue())
     (need,) = read(path, "", ReadOptions()).needs
     result = recognize(path, need, Limits())
-    assert (result.error, rows_of(result), result.text.count(own), result.text.count("typed")) == (
+    assert (
+        result.error,
+        rows_of(result),
+        write(result.blocks).count(own),
+        write(result.blocks).count("typed"),
+    ) == (
         "",
         ROWS,
         1,

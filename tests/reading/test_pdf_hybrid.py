@@ -5,6 +5,7 @@ import pytest
 from PIL import Image, ImageFilter
 from reportlab.lib.utils import ImageReader
 
+from chunkchef.service.documents import write
 from chunkchef.service.reading.pdf import own_words
 from tests.support.pdfs import (
     SENTENCES,
@@ -39,7 +40,7 @@ def clipping():
 def test_of_a_text_page_and_two_scans_only_the_scans_go_to_ocr(tmp_path):
     reading = read(tmp_path, drawn(sentences, scan, scan))
 
-    assert [page.text for page in reading.pages] == [TEXT, "", ""]
+    assert [write(page.blocks) for page in reading.pages] == [TEXT, "", ""]
     assert pages_for_ocr(reading) == [2, 3]
     assert len({need.key for need in reading.needs}) == 2
     assert own_words(tmp_path / "file", reading.needs[0]) is None
@@ -48,7 +49,7 @@ def test_of_a_text_page_and_two_scans_only_the_scans_go_to_ocr(tmp_path):
 def test_a_blank_page_is_neither_ocr_nor_an_error(tmp_path):
     reading = read(tmp_path, drawn(lambda canvas: canvas.rect(20, 20, 560, 760)))
 
-    assert (reading.pages[0].text, reading.pages[0].error, reading.needs) == ("", "", ())
+    assert (write(reading.pages[0].blocks), reading.pages[0].error, reading.needs) == ("", "", ())
 
 
 def test_a_scan_with_only_a_stamp_of_text_goes_to_ocr(tmp_path):
@@ -71,7 +72,7 @@ def test_a_scan_with_a_good_hidden_text_layer_needs_no_ocr(tmp_path, hidden_by):
 
     reading = read(tmp_path, drawn(draw))
 
-    assert (reading.pages[0].text, reading.needs) == (TEXT, ())
+    assert (write(reading.pages[0].blocks), reading.needs) == (TEXT, ())
 
 
 def test_a_logo_costs_no_ocr(tmp_path):
@@ -92,7 +93,7 @@ def test_a_picture_of_text_goes_to_ocr_and_the_text_layer_is_offered_beside_it(t
     reading = read(tmp_path, with_picture(picture, 50, 150, picture.width / 2, picture.height / 2))
 
     (need,) = reading.needs
-    assert reading.pages[0].text == TEXT
+    assert write(reading.pages[0].blocks) == TEXT
     assert [word.text for word in own_words(tmp_path / "file", need).words] == TEXT.split()
 
 
@@ -138,7 +139,7 @@ def test_a_broken_character_map_goes_to_ocr_and_its_nonsense_is_dropped(tmp_path
     reading = read(tmp_path, with_character_map(TEXT, {code: meaning(code) for code in PRINTABLE}))
 
     assert pages_for_ocr(reading) == [1]
-    assert reading.pages[0].text == ""
+    assert write(reading.pages[0].blocks) == ""
 
 
 def test_when_only_the_digits_are_unmapped_the_words_are_kept_and_ocr_reads_the_rest(tmp_path):

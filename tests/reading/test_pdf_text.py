@@ -7,7 +7,7 @@ from reportlab.lib.pdfencrypt import StandardEncryption
 from reportlab.pdfbase.cidfonts import UnicodeCIDFont
 from reportlab.pdfbase.pdfmetrics import registerFont
 
-from chunkchef.service.documents import unpack_boxes
+from chunkchef.service.documents import unpack_boxes, write
 from chunkchef.service.errors import LimitError, UnreadableError
 from chunkchef.service.limits import Limits
 from chunkchef.service.reading import ReadOptions, Split, assemble
@@ -23,6 +23,7 @@ from tests.support.pdfs import (
     sentences,
     shown,
     stream,
+    text_of,
     with_character_map,
     written,
 )
@@ -45,10 +46,6 @@ def numbered(count):
     return drawn(*[lambda canvas: canvas.drawString(50, 700, f"Sheet {canvas.getPageNumber()}")] * count)
 
 
-def text_of(folder, data):
-    return assemble([read(folder, data)], {}).text
-
-
 @pytest.mark.parametrize("rotate", [0, 90, 180, 270])
 @pytest.mark.parametrize("drawn_at", [0, 90, 180, 270])
 def test_a_turned_page_is_read_upright_and_its_boxes_cover_the_ink(tmp_path, rotate, drawn_at):
@@ -65,12 +62,12 @@ def test_a_turned_page_is_read_upright_and_its_boxes_cover_the_ink(tmp_path, rot
 
     (page,) = read(tmp_path, data.getvalue()).pages
 
-    assert page.text == TABLE
+    assert write(page.blocks) == TABLE
     assert page.turn == (drawn_at - rotate) % 360
     ink = ImageOps.invert(render(tmp_path / "file", 1, 800).rotate(-page.turn, expand=True).convert("L"))
-    for box in unpack_boxes(page.boxes):
-        left, right = (round(x * ink.width) for x in (box.x, box.x + box.width))
-        top, bottom = (round(y * ink.height) for y in (box.y, box.y + box.height))
+    for box in [box for block in page.blocks for row in block.rows for box in unpack_boxes(row.boxes)]:
+        left, right = (round(x * ink.width) for x in (box.left, box.right))
+        top, bottom = (round(y * ink.height) for y in (box.top, box.bottom))
         assert ink.crop((left, top, right, bottom)).getbbox()
         ink.paste(0, (left - 2, top - 2, right + 2, bottom + 2))
     assert ink.getbbox() is None
@@ -226,7 +223,7 @@ def test_a_long_file_is_split_into_ranges_that_give_all_1005_pages(tmp_path):
 
     assert isinstance(split, Split)
     document = assemble([read_pdf(path, options, pages) for pages in split.ranges], {})
-    assert [(page.number, page.text) for page in document.pages] == [
+    assert [(page.number, write(page.blocks)) for page in document.pages] == [
         (n, f"Sheet {n}") for n in range(1, 1006)
     ]
 
@@ -269,7 +266,7 @@ def test_padding_after_the_end_does_no_harm(tmp_path, padding):
 def test_a_damaged_page_is_named_and_the_others_are_read(tmp_path):
     data = numbered(2).replace(b"/Count 2", b"/Count 3")
 
-    assert [(page.text, page.error) for page in read(tmp_path, data).pages] == [
+    assert [(write(page.blocks), page.error) for page in read(tmp_path, data).pages] == [
         ("Sheet 1", ""),
         ("Sheet 2", ""),
         ("", "page 3 is damaged"),
@@ -302,7 +299,7 @@ def test_text_printed_in_several_passes_keeps_its_digits_in_order(tmp_path):
     # The name is printed twice, and the point of 1.9 after its digits.
     line = "[(Northwind ) 4779 (Northwind) -5000 (1) -278 (9) 834 (.)] TJ T*"
 
-    text = read(tmp_path, written(f"BT /F1 10 Tf 20 TL 50 700 Td {line} {line} {line} ET")).pages[0].text
+    text = text_of(tmp_path, written(f"BT /F1 10 Tf 20 TL 50 700 Td {line} {line} {line} ET"))
 
     assert text.count("Northwind") == text.count("1.9") == 3
 
@@ -312,4 +309,4 @@ def test_an_accent_printed_over_a_letter_joins_it_but_an_apostrophe_does_not(tmp
 
     reading = read(tmp_path, written(content, font="/Encoding /WinAnsiEncoding"))
 
-    assert reading.pages[0].text == "Gebühr d´achat"
+    assert write(reading.pages[0].blocks) == "Gebühr d´achat"

@@ -6,7 +6,7 @@ import pypdfium2
 from reportlab.lib.utils import ImageReader
 from reportlab.pdfgen.canvas import Canvas
 
-from chunkchef.service.reading import ReadOptions
+from chunkchef.service.reading import ReadOptions, assemble
 from chunkchef.service.reading.pdf import read_pdf
 
 WIDTH, HEIGHT = 600, 800
@@ -45,12 +45,13 @@ def scan(canvas):
     canvas.drawImage(ImageReader(picture_of_sentences()), 0, 0, WIDTH, HEIGHT)
 
 
-def written(content, *, page="", catalog="", font="", objects=()):
+def written(content, *, page="", catalog="", font="", resources="", objects=()):
     """A one-page PDF with more entries in its dictionaries. `objects` start at number 6."""
+    page += f" /Resources << /Font << /F1 5 0 R >> {resources} >>"
     numbered = [
         f"<< /Type /Catalog /Pages 2 0 R {catalog} >>",
         "<< /Type /Pages /Kids [3 0 R] /Count 1 >>",
-        f"<< /Type /Page /Parent 2 0 R /MediaBox [0 0 600 800] /Contents 4 0 R {RESOURCES} {page} >>",
+        f"<< /Type /Page /Parent 2 0 R /MediaBox [0 0 600 800] /Contents 4 0 R {page} >>",
         stream(content),
         f"<< /Type /Font /Subtype /Type1 /BaseFont /Helvetica {font} >>",
         *objects,
@@ -86,3 +87,7 @@ def saved(folder, data):
 
 def read(folder, data, **options):
     return read_pdf(saved(folder, data), ReadOptions(**options))
+
+
+def text_of(folder, data):
+    return assemble([read(folder, data)], {}).text

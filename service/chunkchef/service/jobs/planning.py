@@ -45,8 +45,9 @@ async def _plan(file_pieces: FilePieces, file: File, path: Path, ocr: ProviderAc
     recognition = Recognition(file_pieces, path, ocr)
     if options.ocr_always and recognition.takes_files:
         file_type = await readers.run(running.owner, detect, path, file.name)
-        if document := await recognition.read_whole(file_type):
-            return await readers.run(running.owner, steps.plan_document, document, budget)
+        if whole := await recognition.read_whole(file_type):
+            read, recognized = whole
+            return await readers.run(running.owner, steps.plan_readings, [read], recognized, budget)
 
     async def read_range(pages: range) -> Reading:
         read = await readers.run(running.owner, reading.read, path, file.name, options, pages)

@@ -6,8 +6,10 @@ import math
 from collections.abc import Sequence
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from chunkchef.service import reading
-from chunkchef.service.documents import Document, Page, TextFormat
+from chunkchef.service.documents import Page
 from chunkchef.service.filetypes import FileType
 from chunkchef.service.jobs.calls import Call, ProviderAccess, count_usage
 from chunkchef.service.jobs.faults import cause_of
@@ -16,7 +18,7 @@ from chunkchef.service.jobs.pieces import fingerprint
 from chunkchef.service.jobs.running_job import FilePieces
 from chunkchef.service.limits import MIB
 from chunkchef.service.providers import has_ocr_endpoint
-from chunkchef.service.reading import OcrNeed, Recognized
+from chunkchef.service.reading import OcrNeed, Reading, Recognized
 from chunkchef.v1.job_pb2 import Usage
 
 _OFFICE = "application/vnd.openxmlformats-officedocument"
@@ -31,6 +33,7 @@ _REQUESTS_AT_ONCE = 4
 _PAGES_PER_PICTURE = 4
 # Mistral takes 50 MB, and base64 adds a third.
 _MAX_REQUEST_BYTES = 32 * MIB
+_ONLY_LINKED = "the OCR provider gave a picture link in place of its text"
 _MISSING = "the OCR provider's reply left this page out"
 
 
@@ -44,6 +47,8 @@ class Recognition:
         self._line = line
         self._content = b""
         self._done: dict[str, Recognized] = {}
+        # Pages that go to Mistral as pictures, though it takes PDFs.
+        self._uncopyable: set[int] = set()
         self.takes_files = has_ocr_endpoint(line.endpoint)
 
     async def recognize(self, needs: Sequence[OcrNeed], file_type: FileType) -> dict[str, Recognized]:
@@ -51,17 +56,24 @@ class Recognition:
         if not needs:
             return {}
         self._content = await asyncio.to_thread(_digest, self._path)
+        sends_pdf = self.takes_files and file_type is FileType.PDF
+        if sends_pdf:
+            self._uncopyable = await self._resources.readers.run(
+                self._running.owner, reading.uncopyable_pages, self._path, [need.page for need in needs]
+            )
         await for_each(needs, self._recall)
         left = [need for need in needs if need.key not in self._done]
-        if self.takes_files and file_type is FileType.PDF:
-            pages = [need for need in left if need.picture is None]
+        if sends_pdf:
+            pages = [need for need in left if need.page not in self._uncopyable]
             groups = [pages[at : at + _PAGES_PER_REQUEST] for at in range(0, len(pages), _PAGES_PER_REQUEST)]
             await for_each(groups, self._send_pages, at_once=_REQUESTS_AT_ONCE)
             left = [need for need in left if need.key not in self._done]
         await for_each(left, self._recognize_one, at_once=self._resources.settings.provider_concurrency)
+        linked = [need for need in needs if self._done[need.key].has_picture_link]
+        await for_each(linked, self._read_linked, at_once=self._resources.settings.provider_concurrency)
         return self._done
 
-    async def read_whole(self, file_type: FileType) -> Document | None:
+    async def read_whole(self, file_type: FileType) -> tuple[Reading, dict[str, Recognized]] | None:
         """The provider's reading of a file whose pages we cannot draw; None if it does not take the file."""
         media_type = _FILES_THAT_MISTRAL_TAKES.get(file_type)
         if media_type is None or self._path.stat().st_size > _MAX_REQUEST_BYTES:
@@ -76,11 +88,18 @@ class Recognition:
             self._file_pieces.put(key, texts, mark)
         count = max(texts, default=0) + 1
         self._limits.check("max_pages", count, "the file has too many pages")
-        pages = [
-            Page(number=at + 1, text=texts.get(at, ""), by_ocr=True, error="" if at in texts else _MISSING)
-            for at in range(count)
-        ]
-        return Document(format=TextFormat.MARKDOWN, pages=tuple(pages))
+        needs = tuple(OcrNeed(key=f"page-{at + 1}", page=at + 1) for at in range(count))
+        recognized = {
+            need.key: Recognized(text=texts[at]) if at in texts else Recognized(error=_MISSING)
+            for at, need in enumerate(needs)
+        }
+        warnings = tuple(
+            f"page {need.page} has a picture that the OCR provider did not read; hybrid mode reads it"
+            for need in needs
+            if recognized[need.key].has_picture_link
+        )
+        pages = tuple(Page(number=need.page) for need in needs)
+        return Reading(file_type=file_type, pages=pages, needs=needs, warnings=warnings), recognized
 
     def _fingerprint(self, key: str) -> bytes:
         endpoint = self._line.endpoint
@@ -92,17 +111,34 @@ class Recognition:
         )
         return fingerprint("ocr", self._content, key, engine)
 
+    def _name_of(self, need: OcrNeed) -> str:
+        """Says what is sent, so that an answer is reused only for the same."""
+        return f"{need.key}-drawn" if need.page in self._uncopyable else need.key
+
     async def _recall(self, need: OcrNeed) -> None:
-        if stored := self._file_pieces.take(f"ocr/{need.key}", Recognized):
+        name = self._name_of(need)
+        if stored := self._file_pieces.take(f"ocr/{name}", Recognized):
             self._done[need.key] = stored
-        elif borrowed := await self._file_pieces.borrow(self._fingerprint(need.key), Recognized):
+        elif borrowed := await self._file_pieces.borrow(self._fingerprint(name), Recognized):
             self._keep(need, borrowed)
 
     def _keep(self, need: OcrNeed, recognized: Recognized) -> None:
         self._done[need.key] = recognized
+        name = self._name_of(need)
         self._file_pieces.put(
-            f"ocr/{need.key}", recognized, None if recognized.error else self._fingerprint(need.key)
+            f"ocr/{name}", recognized, None if recognized.error else self._fingerprint(name)
         )
+
+    async def _read_linked(self, need: OcrNeed) -> None:
+        """The built-in engine reads what a provider gave only a picture link for. That is not stored."""
+        try:
+            own = await self._resources.recognizers.run(
+                self._running.owner, reading.recognize, self._path, need, self._limits
+            )
+        except Exception as error:
+            own = Recognized(error=cause_of(error))
+        fault = own.error and f"{_ONLY_LINKED}, and the built-in OCR failed on it: {own.error}"
+        self._done[need.key] = replace(own, text=self._done[need.key].text, error=fault)
 
     async def _recognize_one(self, need: OcrNeed) -> None:
         resources, owner = self._resources, self._running.owner

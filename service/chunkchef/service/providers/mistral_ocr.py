@@ -13,31 +13,43 @@ from chunkchef.v1.job_pb2 import Usage
 from chunkchef.v1.options_pb2 import NEURAL_CLIENT_TYPE_MISTRAL
 
 DEFAULT_MODEL = "mistral-ocr-latest"
+# The link to a larger picture stays in the text, so that the picture is read in another way.
+MAX_LOGO_SHARE = 0.02
 _PLACEHOLDER = re.compile(r"!?\[([^\[\]\n]+)\]\(\1\)")
 _TABLE_ID = re.compile(r"tbl-\d+\.\w+")
-_PICTURE_ID = re.compile(r"img-\d+\.\w+")
 _BLANK_LINES = re.compile(r"\n{3,}")
 
 
 class _Item(Struct):
     id: str
     content: str = ""
+    # Of a picture, in the pixels of the page's dimensions.
+    top_left_x: float | None = None
+    top_left_y: float | None = None
+    bottom_right_x: float | None = None
+    bottom_right_y: float | None = None
 
 
-class _Page(Struct):
+class _Dimensions(Struct):
+    width: float = 0
+    height: float = 0
+
+
+class _OcrPage(Struct):
     index: int
     markdown: str
     images: list[_Item] | None = None
     tables: list[_Item] | None = None
     header: str | None = None
     footer: str | None = None
+    dimensions: _Dimensions | None = None
 
 
-class _Response(Struct):
-    pages: list[_Page] | None = None
+class _OcrResponse(Struct):
+    pages: list[_OcrPage] | None = None
 
 
-_DECODER = msgspec.json.Decoder(_Response)
+_DECODER = msgspec.json.Decoder(_OcrResponse)
 
 
 class OcrExchange:
@@ -67,10 +79,16 @@ class OcrExchange:
         return False
 
 
-def _text(page: _Page) -> str | None:
+def _is_logo(picture: _Item, page: _Dimensions | None) -> bool:
+    width = (picture.bottom_right_x or 0) - (picture.top_left_x or 0)
+    height = (picture.bottom_right_y or 0) - (picture.top_left_y or 0)
+    return page is not None and 0 < width * height < MAX_LOGO_SHARE * page.width * page.height
+
+
+def _text(page: _OcrPage) -> str | None:
     """The whole page, or None if the reply lacks a table that the page refers to."""
     tables = {table.id: table.content for table in page.tables or ()}
-    pictures = {picture.id for picture in page.images or ()}
+    logos = {picture.id for picture in page.images or () if _is_logo(picture, page.dimensions)}
     named = set(_PLACEHOLDER.findall(page.markdown))
     if any(_TABLE_ID.fullmatch(name) for name in named - tables.keys()):
         return None
@@ -79,7 +97,7 @@ def _text(page: _Page) -> str | None:
         name = placeholder[1]
         if name in tables:
             return f"\n\n{tables[name]}\n\n"
-        return "" if name in pictures or _PICTURE_ID.fullmatch(name) else placeholder[0]
+        return "" if name in logos else placeholder[0]
 
     unplaced = [content for name, content in tables.items() if name not in named]
     parts = [page.header, _PLACEHOLDER.sub(filled, page.markdown), *unplaced, page.footer]

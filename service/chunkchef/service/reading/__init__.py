@@ -1,7 +1,14 @@
 """Turns a file into a `Document`: `read` it, have its needs recognized, then `assemble`."""
 
 from chunkchef.service.reading.assembly import assemble
-from chunkchef.service.reading.dispatch import pdf_of_pages, picture_of, read, recognize, render_page
+from chunkchef.service.reading.dispatch import (
+    pdf_of_pages,
+    picture_of,
+    read,
+    recognize,
+    render_page,
+    uncopyable_pages,
+)
 from chunkchef.service.reading.types import OcrNeed, Reading, ReadOptions, Recognized, Split
 
 __all__ = [
@@ -16,4 +23,5 @@ __all__ = [
     "read",
     "recognize",
     "render_page",
+    "uncopyable_pages",
 ]

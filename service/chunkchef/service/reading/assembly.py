@@ -8,11 +8,13 @@ from msgspec.structs import replace
 
 from chunkchef.service.documents import Block, Document, Page
 from chunkchef.service.filetypes import FileType
-from chunkchef.service.reading.building import paragraph
 from chunkchef.service.reading.outline import document_of
 from chunkchef.service.reading.picture_text import with_picture_text
-from chunkchef.service.reading.types import OcrNeed, Reading, Recognized
+from chunkchef.service.reading.text.markdown import markdown_blocks
+from chunkchef.service.reading.types import PICTURE_LINK, OcrNeed, Reading, Recognized
 
+# The built-in engine misreads more than a provider, so a line of its with fewer new words is no new line.
+MIN_NEW_SHARE = 0.5
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -52,25 +54,44 @@ def _completed(page: Page, needs: Sequence[OcrNeed], recognized: Mapping[str, Re
     pictures: dict[str, list[Block]] = {}
     for need in needs:
         result = recognized[need.key]
-        blocks = _blocks_of(result)
         if need.picture:
-            pictures[need.key] = blocks
+            pictures[need.key] = _blocks_of(result)
+        else:
+            page = _with_page_text(page, need, result)
         if result.error:
             what = f"picture {len(pictures)} on page" if need.picture else "page"
             errors.append(f"{what} {page.number} could not be read: {result.error}")
-        if need.picture or (result.error and page.blocks):
-            continue
-        if blocks:
-            page = replace(page, blocks=blocks, turn=result.turn, by_ocr=True)
-        elif not result.error:
-            page = replace(page, by_ocr=not page.blocks)
     return replace(
         page,
-        blocks=with_picture_text(page.blocks, pictures, lambda key: _blocks_of(recognized[key])),
+        blocks=with_picture_text(
+            page.blocks, pictures, lambda key: pictures.get(key) or _blocks_of(recognized[key])
+        ),
         by_ocr=page.by_ocr or any(pictures.values()),
         error="; ".join(errors),
     )
 
 
-def _blocks_of(result: Recognized) -> list[Block]:
-    return result.blocks or paragraph(result.text.strip())
+def _with_page_text(page: Page, need: OcrNeed, result: Recognized) -> Page:
+    if result.error and page.blocks and not result.text:
+        return page
+    # The built-in engine has put the text layer among its own words already.
+    adds_to_layer = need.keeps_text and bool(result.text)
+    if blocks := _blocks_of(result, page.blocks if adds_to_layer else ()):
+        return replace(page, blocks=blocks, turn=page.turn if adds_to_layer else result.turn, by_ocr=True)
+    return page if result.error else replace(page, by_ocr=not page.blocks)
+
+
+def _blocks_of(result: Recognized, layer: Sequence[Block] = ()) -> list[Block]:
+    if not result.text:
+        return result.blocks
+    # A link's description, as in "![Acme Ltd](logo.png)", may be what the picture says.
+    blocks = markdown_blocks(
+        PICTURE_LINK.sub(lambda link: "" if link[1] == link[2] else link[1], result.text)
+    )
+    if layer or result.blocks:
+        from chunkchef.service.reading.additions import with_additions
+
+        blocks = with_additions(layer, blocks) if layer else blocks
+        if result.blocks:
+            blocks = with_additions(blocks, result.blocks, MIN_NEW_SHARE)
+    return blocks

@@ -66,3 +66,9 @@ def pdf_of_pages(path: Path, pages: Sequence[int]) -> bytes:
     from chunkchef.service.reading import pdf
 
     return pdf.pdf_of_pages(path, pages)
+
+
+def uncopyable_pages(path: Path, pages: Sequence[int]) -> set[int]:
+    from chunkchef.service.reading import pdf
+
+    return pdf.uncopyable_pages(path, pages)

@@ -1,5 +1,7 @@
 """What readers take and give."""
 
+import re
+
 from msgspec import Struct
 
 from chunkchef.service.documents import Block, Page, Picture, TextFormat
@@ -7,6 +9,8 @@ from chunkchef.service.filetypes import FileType
 from chunkchef.service.limits import Limits
 
 PASSWORD_PROTECTED = "the file is password-protected; save a copy without the password"
+# What a provider writes for a part of the page that it did not read: "![img-0.jpeg](img-0.jpeg)".
+PICTURE_LINK = re.compile(r"!\[([^\[\]\n]*)\]\(([^()\n]*)\)")
 
 
 class ReadOptions(Struct, frozen=True, kw_only=True):
@@ -22,8 +26,10 @@ class OcrNeed(Struct, frozen=True, kw_only=True):
     # Unique in the file and the same on every reading; results are stored under it.
     key: str
     page: int
-    # A picture in the page, whose text is added to the page's. None: the whole page, whose text is replaced.
+    # A picture in the page, whose text is added to the page's. None: the whole page.
     picture: Picture | None = None
+    # The page has a good text layer, which OCR adds to. Otherwise OCR's text replaces the page's.
+    keeps_text: bool = False
 
 
 class Recognized(Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -31,10 +37,14 @@ class Recognized(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
     # A provider's Markdown or HTML.
     text: str = ""
-    # What the built-in engine read.
+    # What the built-in engine read: by itself, or because `text` has a picture link.
     blocks: list[Block] = []
     error: str = ""
     turn: int = 0
+
+    @property
+    def has_picture_link(self) -> bool:
+        return PICTURE_LINK.search(self.text) is not None
 
 
 class Reading(Struct, frozen=True, kw_only=True):

@@ -15,13 +15,13 @@ from chunkchef.service.errors import LimitError, UnreadableError
 from chunkchef.service.filetypes import FileType, detect
 from chunkchef.service.limits import Limits
 from chunkchef.service.reading.layout import Word, lay_out
-from chunkchef.service.reading.ocr.detection import find_regions, skew_of
-from chunkchef.service.reading.ocr.foreign import with_foreign_lines_read
+from chunkchef.service.reading.ocr.foreign_scripts import with_foreign_lines_read
+from chunkchef.service.reading.ocr.line_finding import find_regions, skew_of
+from chunkchef.service.reading.ocr.line_reading import OcrLine, line_reader
 from chunkchef.service.reading.ocr.models import Pixels
 from chunkchef.service.reading.ocr.orientation import read_upright, turn_of, turned
 from chunkchef.service.reading.ocr.perspective import fan_of
-from chunkchef.service.reading.ocr.recognition import Line, line_reader
-from chunkchef.service.reading.ocr.ruling import find_rules
+from chunkchef.service.reading.ocr.table_borders import find_rules
 from chunkchef.service.reading.pdf import OwnWords, own_words
 from chunkchef.service.reading.pictures import image_of
 from chunkchef.service.reading.types import OcrNeed, Recognized
@@ -38,10 +38,10 @@ _USUAL_REGION_POINTS = 12
 _LEVEL_SLOPE = 0.005
 
 
-class _Sight(Struct, frozen=True, kw_only=True):
+class _UprightLines(Struct, frozen=True, kw_only=True):
     """A picture's lines, once it is turned upright."""
 
-    lines: list[Line]
+    lines: list[OcrLine]
     pixels: Pixels
     turn: int
     slope: float
@@ -59,20 +59,20 @@ def recognize(path: Path, need: OcrNeed, limits: Limits) -> Recognized:
     except (UnreadableError, LimitError) as error:
         return Recognized(error=str(error))
     pixels = cv2.cvtColor(np.asarray(image), cv2.COLOR_RGB2BGR)
-    return _beside_own_words(pixels, own) if own else _laid_out(_look_at(pixels))
+    return _beside_own_words(pixels, own) if own else _laid_out(_read_lines(pixels))
 
 
-def _laid_out(sight: _Sight) -> Recognized:
-    if not sight.lines:
-        return Recognized(error=sight.error)
+def _laid_out(upright: _UprightLines) -> Recognized:
+    if not upright.lines:
+        return Recognized(error=upright.error)
     # A picture's true size is unknown, so its usual type is taken to be of ordinary size.
-    scale = min(1.0, _USUAL_REGION_POINTS / _usual_height(sight.lines))
-    height, width = (side * scale for side in sight.pixels.shape[:2])
-    fan = fan_of([line.region for line in sight.lines], scale)
-    rules = [] if fan.spread else find_rules(sight.pixels, scale, fan.slope)
-    words = [fan.closed(word) for word in _words(sight.lines, scale)]
+    scale = min(1.0, _USUAL_REGION_POINTS / _usual_height(upright.lines))
+    height, width = (side * scale for side in upright.pixels.shape[:2])
+    fan = fan_of([line.region for line in upright.lines], scale)
+    rules = [] if fan.spread else find_rules(upright.pixels, scale, fan.slope)
+    words = [fan.closed(word) for word in _words(upright.lines, scale)]
     blocks = lay_out(words, width, height, rules, fan.slope)
-    recognized = Recognized(blocks=blocks, turn=sight.turn, error=sight.error)
+    recognized = Recognized(blocks=blocks, turn=upright.turn, error=upright.error)
     for row in _rows(recognized):
         row.boxes = fan.opened(row.boxes, width, height)
     return recognized
@@ -84,14 +84,14 @@ def _beside_own_words(pixels: Pixels, own: OwnWords) -> Recognized:
     scale = pixels.shape[1] / own.width
     for word in own.words:
         _erase(pixels, *(round(side * scale) for side in (word.left, word.top, word.right, word.bottom)))
-    sight = _look_at(pixels)
-    found = list(_words(sight.lines, 1 / scale))
-    is_in_line = not found or (not sight.turn and abs(sight.slope) < _LEVEL_SLOPE)
+    upright = _read_lines(pixels)
+    found = list(_words(upright.lines, 1 / scale))
+    is_in_line = not found or (not upright.turn and abs(upright.slope) < _LEVEL_SLOPE)
     blocks = lay_out([*own.words, *(found if is_in_line else ())], own.width, own.height, own.rules)
-    page = Recognized(blocks=blocks, turn=own.turn, error=sight.error)
+    page = Recognized(blocks=blocks, turn=own.turn, error=upright.error)
     if is_in_line:
         return page
-    picture = replace(_laid_out(sight), turn=(own.turn + sight.turn) % 360)
+    picture = replace(_laid_out(upright), turn=(own.turn + upright.turn) % 360)
     return _joined(page, picture) if _length(page) >= _length(picture) else _joined(picture, page)
 
 
@@ -117,7 +117,7 @@ def _erase(pixels: Pixels, left: int, top: int, right: int, bottom: int) -> None
         patch[:] = np.median(patch[[0, -1]], axis=(0, 1))
 
 
-def _look_at(pixels: Pixels) -> _Sight:
+def _read_lines(pixels: Pixels) -> _UprightLines:
     regions = find_regions(pixels)
     read = line_reader(pixels)
     if turn := turn_of(read, regions):
@@ -128,7 +128,7 @@ def _look_at(pixels: Pixels) -> _Sight:
     illegible = sum(line.confidence < _LEAST_CONFIDENCE for line in long)
     if not error and illegible >= max(_LEAST_ILLEGIBLE_LINES, len(long) / 2):
         error = _ILLEGIBLE
-    return _Sight(
+    return _UprightLines(
         lines=[line for line in lines if line.confidence >= _LEAST_CONFIDENCE],
         pixels=pixels,
         turn=turn,
@@ -137,11 +137,11 @@ def _look_at(pixels: Pixels) -> _Sight:
     )
 
 
-def _usual_height(lines: Sequence[Line]) -> float:
+def _usual_height(lines: Sequence[OcrLine]) -> float:
     return median([line.region.height for line in lines for _ in line.spans] or [0])
 
 
-def _words(lines: Sequence[Line], scale: float) -> Iterator[Word]:
+def _words(lines: Sequence[OcrLine], scale: float) -> Iterator[Word]:
     usual = _usual_height(lines)
     for line in lines:
         region = line.region

@@ -7,10 +7,10 @@ from statistics import median
 import numpy as np
 from msgspec.structs import replace
 
-from chunkchef.service.reading.ocr.detection import Region, skew_of
+from chunkchef.service.reading.ocr.line_finding import Region, skew_of
+from chunkchef.service.reading.ocr.line_reading import LineReader, OcrLine, inked_columns, runs_of, strip_of
 from chunkchef.service.reading.ocr.models import Pixels
-from chunkchef.service.reading.ocr.recognition import Line, LineReader, inked_columns, runs_of, strip_of
-from chunkchef.service.reading.ocr.scripts import Script
+from chunkchef.service.reading.ocr.script_check import Script
 
 _SAMPLED_LINES = 6
 _SAMPLE_ASPECT = 10
@@ -27,7 +27,7 @@ def turn_of(read: LineReader, regions: Sequence[Region]) -> int:
     vertical = [replace(r, angle=r.angle % math.pi) for r in words if r.is_vertical]
     level = [region for region in words if not region.is_vertical]
     is_sideways = sum(r.length for r in vertical) > sum(r.length for r in level)
-    # Whole lines, as on an upright page they need not be read again.
+    # The samples are whole lines, so that an upright page can reuse their readings.
     samples = sorted(
         vertical if is_sideways else level, key=lambda r: abs(math.log(r.length / r.height / _SAMPLE_ASPECT))
     )[:_SAMPLED_LINES]
@@ -42,7 +42,7 @@ def turned(pixels: Pixels, turn: int) -> Pixels:
     return np.ascontiguousarray(np.rot90(pixels, -turn // 90))
 
 
-def read_upright(read: LineReader, pixels: Pixels, regions: Sequence[Region]) -> Iterator[Line]:
+def read_upright(read: LineReader, pixels: Pixels, regions: Sequence[Region]) -> Iterator[OcrLine]:
     """Reads an upright page's regions, each in its own direction: a margin's note may run up the page."""
     skew = skew_of(regions)
     usual = median([region.height for region in regions if region.is_word] or [0])
@@ -65,7 +65,7 @@ def read_upright(read: LineReader, pixels: Pixels, regions: Sequence[Region]) ->
         yield line
 
 
-def _lone_digit(read: LineReader, mark: Region, line_px: float, taken: list[Region]) -> list[Line]:
+def _lone_digit(read: LineReader, mark: Region, line_px: float, taken: list[Region]) -> list[OcrLine]:
     """Of a digit on its own, such as a quantity, the detector often marks just a part. Or it is a speck."""
     others = (region for region in taken if (region.x, region.y) != (mark.x, mark.y))
     if not line_px or any(other.distance_to(mark.x, mark.y) < _DIGIT_CLEARANCE * line_px for other in others):
@@ -77,11 +77,11 @@ def _lone_digit(read: LineReader, mark: Region, line_px: float, taken: list[Regi
     return [line]
 
 
-def _is_digit(line: Line) -> bool:
+def _is_digit(line: OcrLine) -> bool:
     return line.text.isdecimal() and line.confidence >= _SURE_DIGIT
 
 
-def _column_of_digits(read: LineReader, pixels: Pixels, region: Region, skew: float) -> list[Line]:
+def _column_of_digits(read: LineReader, pixels: Pixels, region: Region, skew: float) -> list[OcrLine]:
     """Single digits in close rows, such as quantities, look like one vertical line to the detector."""
     ink = inked_columns(strip_of(pixels, region))
     stretch = region.length / len(ink)
@@ -100,10 +100,10 @@ def _flipped(region: Region) -> Region:
     return replace(region, angle=region.angle + math.pi)
 
 
-def _upside_down(line: Line) -> float:
+def _upside_down(line: OcrLine) -> float:
     return float(line.scripts[:, Script.UPSIDE_DOWN].mean())
 
 
-def _wrongness(lines: Sequence[Line]) -> float:
+def _wrongness(lines: Sequence[OcrLine]) -> float:
     """Confidence counts for little, as it is high in scripts that the recognizer cannot read at all."""
     return sum(_upside_down(line) + (1 - line.confidence) / 4 for line in lines) / (len(lines) or 1)

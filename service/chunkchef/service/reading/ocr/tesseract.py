@@ -13,7 +13,7 @@ import cv2
 from PIL import Image, ImageOps
 
 from chunkchef.service.reading.ocr.models import Pixels
-from chunkchef.service.reading.ocr.scripts import Script
+from chunkchef.service.reading.ocr.script_check import Script
 
 # The most used language of each script comes first.
 LANGUAGES = {
@@ -39,7 +39,7 @@ _SPACING_SWITCH = {"kor": ("preserve_interword_spaces",), "tha": ("preserve_inte
 _WITHOUT_LITTER = str.maketrans("", "", "\u200e\u200f|")
 
 
-class Phrase(NamedTuple):
+class TesseractPhrase(NamedTuple):
     text: str
     confidence: float
 
@@ -53,7 +53,7 @@ def languages_for(script: Script) -> list[str]:
     return [language for language in LANGUAGES[script].split() if language in installed]
 
 
-def read_strips(strips: Sequence[Pixels], languages: Sequence[str]) -> list[Phrase]:
+def read_strips(strips: Sequence[Pixels], languages: Sequence[str]) -> list[TesseractPhrase]:
     """One phrase for each strip. All are empty if Tesseract fails."""
     try:
         phrases = _read(strips, languages, _ONE_LINE)
@@ -61,13 +61,13 @@ def read_strips(strips: Sequence[Pixels], languages: Sequence[str]) -> list[Phra
         doubted = [index for index, phrase in enumerate(phrases) if phrase.confidence < _GOOD_CONFIDENCE]
         retried = _read([strips[index] for index in doubted], languages, _RAW_LINE)
     except (OSError, subprocess.SubprocessError):
-        return [Phrase("", 0.0)] * len(strips)
+        return [TesseractPhrase("", 0.0)] * len(strips)
     for index, phrase in zip(doubted, retried, strict=True):
         phrases[index] = max(phrases[index], phrase, key=lambda one: (bool(one.text), one.confidence))
     return phrases
 
 
-def _read(strips: Sequence[Pixels], languages: Sequence[str], mode: str) -> list[Phrase]:
+def _read(strips: Sequence[Pixels], languages: Sequence[str], mode: str) -> list[TesseractPhrase]:
     if not strips:
         return []
     with TemporaryDirectory() as folder:
@@ -85,7 +85,9 @@ def _read(strips: Sequence[Pixels], languages: Sequence[str], mode: str) -> list
             confidences[int(page) - 1] += [float(confidence) / 100] * len(word.strip())
     # The table splits Korean and Thai into syllables, so the words are taken from the plain text.
     texts = chain(text.translate(_WITHOUT_LITTER).split("\f"), repeat(""))
-    return [Phrase(" ".join(next(texts).split()), fmean(of_letters or [0])) for of_letters in confidences]
+    return [
+        TesseractPhrase(" ".join(next(texts).split()), fmean(of_letters or [0])) for of_letters in confidences
+    ]
 
 
 def _framed(strip: Pixels) -> Image.Image:

@@ -20,7 +20,7 @@ _BOXES = (pdfium.FPDF_FORMFIELD_CHECKBOX, pdfium.FPDF_FORMFIELD_RADIOBUTTON)
 _CHOICES = (pdfium.FPDF_FORMFIELD_COMBOBOX, pdfium.FPDF_FORMFIELD_LISTBOX)
 
 
-class Entry(Struct, frozen=True, kw_only=True):
+class AnnotationText(Struct, frozen=True, kw_only=True):
     text: str
     # In PDF coordinates.
     bounds: Box
@@ -44,8 +44,8 @@ class Entry(Struct, frozen=True, kw_only=True):
 class Annotations:
     def __init__(self, document: pypdfium2.PdfDocument, page: pypdfium2.PdfPage) -> None:
         # What stands at a place on the page, and what is only attached to one.
-        self.entries: list[Entry] = []
-        self.comments: list[Entry] = []
+        self.entries: list[AnnotationText] = []
+        self.comments: list[AnnotationText] = []
         self._document, self._page = document, page
         self._stamps: set[int] = set()
         for index, annotation in self._each():
@@ -81,7 +81,7 @@ class Annotations:
         pdfium.FPDFAnnot_GetRect(annotation, rect)
         pdfium.FPDFAnnot_GetNumberValue(annotation, b"Q", alignment)
         (x0, x1), (y0, y1) = sorted((rect.left, rect.right)), sorted((rect.bottom, rect.top))
-        entry = Entry(text=text, bounds=(x0, y0, x1, y1), alignment=int(alignment.value) % 3)
+        entry = AnnotationText(text=text, bounds=(x0, y0, x1, y1), alignment=int(alignment.value) % 3)
         (self.entries if is_field or kind == pdfium.FPDF_ANNOT_FREETEXT else self.comments).append(entry)
 
     def _value(self, index: int, widget: Any) -> str:

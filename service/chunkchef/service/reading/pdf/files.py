@@ -1,6 +1,7 @@
 """Opens a PDF, draws its pages and cuts pages out of it."""
 
 import io
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -15,6 +16,8 @@ if TYPE_CHECKING:
     from PIL.Image import Image
 
 TAIL_BYTES = 2048
+# PDFium has no call that lists layers, but it saves dictionaries uncompressed and always spelt like this.
+_has_field_or_layer = re.compile(rb"/(?:Subtype/Widget|Type/OCG)").search
 _TRUNCATED = "the PDF is truncated: its end is missing, as after a broken download"
 
 
@@ -70,7 +73,28 @@ def render(path: Path, page: int, longest_side_px: int) -> "Image":
 
 def pdf_of_pages(path: Path, pages: Sequence[int]) -> bytes:
     """A PDF of just these pages, numbered from 1."""
-    with opened(path) as document, pypdfium2.PdfDocument.new() as part:
+    with opened(path) as document:
+        return _copy(document, pages)
+
+
+def uncopyable_pages(path: Path, pages: Sequence[int]) -> set[int]:
+    """Those that would look different in `pdf_of_pages`.
+
+    A form's values, and which layers are hidden, are kept in the document, and a page's copy has neither.
+    """
+    found = set()
+    with opened(path) as document:
+        for number in pages:
+            try:
+                if _has_field_or_layer(_copy(document, [number])):
+                    found.add(number)
+            except UnreadableError:
+                found.add(number)
+    return found
+
+
+def _copy(document: pypdfium2.PdfDocument, pages: Sequence[int]) -> bytes:
+    with pypdfium2.PdfDocument.new() as part:
         try:
             part.import_pages(document, [number - 1 for number in pages])
         except pypdfium2.PdfiumError:

@@ -42,7 +42,7 @@ _ACCENTS = dict(zip("`´ˆ˜¨ˇ¸", "\u0300\u0301\u0302\u0303\u0308\u030c\u0327
 _LAM = "\u0644"
 
 
-class Writing(IntEnum):
+class WritingMode(IntEnum):
     LEVEL = 0
     # Upright letters, one below the other.
     VERTICAL = 1
@@ -53,16 +53,16 @@ class Writing(IntEnum):
 class Direction(Struct, frozen=True, order=True):
     """Words of one direction are laid out together."""
 
-    writing: Writing
+    writing: WritingMode
     quarters: int
 
 
-UPRIGHT = Direction(Writing.LEVEL, 0)
+UPRIGHT = Direction(WritingMode.LEVEL, 0)
 # Laid out like text that runs down the page, its lines go from right to left as they should.
-DOWNWARDS = Direction(Writing.VERTICAL, 3)
+DOWNWARDS = Direction(WritingMode.VERTICAL, 3)
 
 
-class Style(Struct, frozen=True, gc=False):
+class LetterStyle(Struct, frozen=True, gc=False):
     direction: Direction
     frame: Frame
     top: float
@@ -73,7 +73,7 @@ class Style(Struct, frozen=True, gc=False):
 class Letter(Struct, frozen=True, gc=False):
     text: str
     box: Box
-    style: Style
+    style: LetterStyle
 
 
 def split_words(letters: list[Letter]) -> list[tuple[Direction, Word]]:
@@ -156,7 +156,7 @@ def _pieces_by_place(line: list[Letter]) -> list[list[Letter]]:
 
 
 def _changes_script(piece: list[Letter], letter: Letter) -> bool:
-    """Word processors put the space beside a word in Latin letters on its far side."""
+    """In "שלום INV", word processors store the space after INV, so only the script parts the two."""
     before = piece[-1].text
     return (
         before.isalpha()
@@ -208,7 +208,7 @@ def _follows(before: Letter, letter: Letter) -> bool:
     style = letter.style
     if before.style.direction != style.direction:
         return False
-    if style.direction.writing is Writing.SLANTED:
+    if style.direction.writing is WritingMode.SLANTED:
         return True
     em = max(style.bottom - style.top, before.style.bottom - before.style.top)
     # A footnote mark after a number must not become its last digit.

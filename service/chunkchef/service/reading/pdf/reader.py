@@ -12,9 +12,9 @@ from chunkchef.service.documents import Page
 from chunkchef.service.errors import UnreadableError
 from chunkchef.service.filetypes import FileType
 from chunkchef.service.reading.layout import Box, Word
-from chunkchef.service.reading.pdf.content import read_content
 from chunkchef.service.reading.pdf.files import opened
-from chunkchef.service.reading.pdf.hybrid import needs_ocr
+from chunkchef.service.reading.pdf.ocr_decision import needs_ocr
+from chunkchef.service.reading.pdf.page_content import read_content
 from chunkchef.service.reading.types import OcrNeed, Reading, ReadOptions, Split
 
 # Fewer pages are read sooner than they are handed to another process.
@@ -55,7 +55,7 @@ def read_pdf(path: Path, options: ReadOptions, pages: range | None = None) -> Re
 
 def own_words(path: Path, need: OcrNeed) -> OwnWords | None:
     """The words that OCR should leave as they are; None if it is to read the whole page."""
-    if need.key != _key(need.page, keeps_text=True):
+    if not need.keeps_text:
         return None
     with _opened_with_form(path) as document:
         content = read_content(document, need.page)
@@ -83,10 +83,6 @@ def _ranges(count: int, workers: int) -> tuple[range, ...]:
     return tuple(range(1 + count * part // parts, 1 + count * (part + 1) // parts) for part in range(parts))
 
 
-def _key(number: int, *, keeps_text: bool) -> str:
-    return f"page-{number}-rest" if keeps_text else f"page-{number}"
-
-
 def _read_page(document: pypdfium2.PdfDocument, number: int, ocr_always: bool) -> tuple[Page, OcrNeed | None]:
     try:
         content = read_content(document, number)
@@ -96,7 +92,8 @@ def _read_page(document: pypdfium2.PdfDocument, number: int, ocr_always: bool) -
     need = None
     if ocr_always or needs_ocr(content):
         keeps_text = bool(blocks) and not ocr_always and not content.is_invisible
-        need = OcrNeed(key=_key(number, keeps_text=keeps_text), page=number)
+        key = f"page-{number}-rest" if keeps_text else f"page-{number}"
+        need = OcrNeed(key=key, page=number, keeps_text=keeps_text)
     page = Page(number=number, blocks=blocks, turn=content.turn)
     content.page.close()
     return page, need

@@ -11,9 +11,9 @@ import numpy as np
 from msgspec import Struct
 from numpy.typing import NDArray
 
-from chunkchef.service.reading.ocr.detection import Region
+from chunkchef.service.reading.ocr.line_finding import Region
 from chunkchef.service.reading.ocr.models import LINE_HEIGHT_PX, RECOGNIZER, Pixels, alphabet, run
-from chunkchef.service.reading.ocr.scripts import Scores, script_probabilities
+from chunkchef.service.reading.ocr.script_check import Scores, script_probabilities
 
 STEP_PX = 8
 _NARROWEST_STRIP_PX = 32
@@ -36,7 +36,7 @@ _LIKELY_SPACE = 0.12
 _IN_NUMBERS = frozenset("0123456789.,:/-")
 
 
-class Span(Struct, frozen=True, kw_only=True):
+class OcrWord(Struct, frozen=True, kw_only=True):
     """A word, from `start` to `end` in the pixels of its line's strip."""
 
     text: str
@@ -45,11 +45,11 @@ class Span(Struct, frozen=True, kw_only=True):
     confidence: float
 
 
-class Line(Struct, frozen=True, kw_only=True):
+class OcrLine(Struct, frozen=True, kw_only=True):
     region: Region
     # The region, cut out and laid level.
     strip: Pixels
-    spans: tuple[Span, ...]
+    spans: tuple[OcrWord, ...]
     # For each step along the strip, the probability of each `Script`.
     scripts: Scores
 
@@ -63,7 +63,7 @@ class Line(Struct, frozen=True, kw_only=True):
         return sum(span.confidence * len(span.text) for span in self.spans) / (characters or 1)
 
 
-LineReader = Callable[[Region], Line]
+LineReader = Callable[[Region], OcrLine]
 
 
 def line_reader(pixels: Pixels) -> LineReader:
@@ -71,13 +71,13 @@ def line_reader(pixels: Pixels) -> LineReader:
     return cache(lambda region: read_strip(_without_borders(strip_of(pixels, region)), region))
 
 
-def read_strip(strip: Pixels, region: Region) -> Line:
+def read_strip(strip: Pixels, region: Region) -> OcrLine:
     width = strip.shape[1]
     filling = max(0, _SHORTEST_INPUT_PX - width)
     probabilities = run(RECOGNIZER, np.pad(strip, ((0, 0), (0, filling), (0, 0)), constant_values=_NO_INPUT))
     scripts = script_probabilities(probabilities[: math.ceil(width / STEP_PX)])
     spans = tuple(_spans(probabilities, inked_columns(strip)))
-    return Line(region=region, strip=strip, spans=spans, scripts=scripts)
+    return OcrLine(region=region, strip=strip, spans=spans, scripts=scripts)
 
 
 def strip_of(pixels: Pixels, region: Region) -> Pixels:
@@ -122,7 +122,7 @@ def inked_columns(strip: Pixels) -> NDArray[np.bool_]:
     return np.asarray(ink_of(strip)[_MIDDLE_ROWS].any(axis=0))
 
 
-def _spans(probabilities: Scores, ink: NDArray[np.bool_]) -> list[Span]:
+def _spans(probabilities: Scores, ink: NDArray[np.bool_]) -> list[OcrWord]:
     best = probabilities.argmax(axis=1)
     steps = np.flatnonzero((best != 0) & (np.diff(best, prepend=0) != 0))
     letters = alphabet()
@@ -142,7 +142,7 @@ def _spans(probabilities: Scores, ink: NDArray[np.bool_]) -> list[Span]:
                 words.append([])
             words[-1].append(step)
     return [
-        Span(
+        OcrWord(
             text="".join([letters[letter] for letter in best[word]]),
             start=start,
             end=end,

@@ -12,7 +12,7 @@ import pypdfium2_raw as pdfium
 from msgspec import Struct
 
 from chunkchef.service.reading.layout import Box, Word, has_right_to_left
-from chunkchef.service.reading.pdf import calls
+from chunkchef.service.reading.pdf import fast_calls
 from chunkchef.service.reading.pdf.frames import Frame
 from chunkchef.service.reading.pdf.letters import (
     DOWNWARDS,
@@ -20,8 +20,8 @@ from chunkchef.service.reading.pdf.letters import (
     UPRIGHT,
     Direction,
     Letter,
-    Style,
-    Writing,
+    LetterStyle,
+    WritingMode,
     needs_cleaning,
     overprinted_words,
     right_to_left_words,
@@ -55,14 +55,14 @@ class TextLayer(Struct, frozen=True, kw_only=True):
 def read_text(page: pypdfium2.PdfPage, bounds: Box) -> TextLayer:
     text_page = pdfium.FPDFText_LoadPage(page.raw)
     try:
-        return _Reader(text_page, bounds).read()
+        return _TextLayerReader(text_page, bounds).read()
     finally:
         pdfium.FPDFText_ClosePage(text_page)
 
 
-class _Reader:
+class _TextLayerReader:
     def __init__(self, text_page: Any, bounds: Box) -> None:
-        self._page = calls.handle_of(text_page)
+        self._page = fast_calls.handle_of(text_page)
         self._text = _characters(text_page)
         self._frames = [Frame(bounds=bounds, quarters=quarters) for quarters in range(4)]
         self._words: defaultdict[Direction, list[Word]] = defaultdict(list)
@@ -107,7 +107,7 @@ class _Reader:
         }
 
     def _read_words(self, first: int, last: int) -> None:
-        page, floats, loose_box = self._page, self._floats, calls.loose_box
+        page, floats, loose_box = self._page, self._floats, fast_calls.loose_box
         is_clean = not needs_cleaning(self._text, first, last)
         box_of, words = self._frames[0].box, self._words[UPRIGHT]
         line_low = line_high = reach = math.nan
@@ -126,7 +126,7 @@ class _Reader:
                 box_of = style.frame.box
                 left, line_high, right, low = box_of(x0, y0, x1, y1)
                 line_low = low
-                is_level, words = style.direction.writing is Writing.LEVEL, self._words[style.direction]
+                is_level, words = style.direction.writing is WritingMode.LEVEL, self._words[style.direction]
             is_whole = is_level and (is_clean or not needs_cleaning(word))
             if steps and is_whole:
                 loose_box(page, end - 1, floats)
@@ -147,7 +147,7 @@ class _Reader:
 
     def _join(self, words: list[Word], start: int) -> None:
         """Joins the last two words if the space is a guess, and they touch or are spaced-out capitals."""
-        if len(words) < 2 or calls.is_generated(self._page, start - 1) != 1:
+        if len(words) < 2 or fast_calls.is_generated(self._page, start - 1) != 1:
             return
         before, word = words[-2:]
         em = word.bottom - word.top
@@ -164,40 +164,46 @@ class _Reader:
                 Word(before.text + word.text, before.left, word.top, word.right, word.bottom, word.bold)
             ]
 
-    def _style(self, index: int, box: Box) -> Style:
+    def _style(self, index: int, box: Box) -> LetterStyle:
         page = self._page
-        calls.text_matrix(page, index, self._floats)
+        fast_calls.text_matrix(page, index, self._floats)
         a, b, c, d, _, _ = _SIX_FLOATS(self._floats)
-        size = calls.font_size(page, index)
+        size = fast_calls.font_size(page, index)
         if size < 0:
             a, b, size = -a, -b, -size
         direction = UPRIGHT
         if b or a < 0:
             degrees = math.degrees(math.atan2(b, a))
             quarters = round(degrees / 90)
-            writing = Writing.SLANTED if abs(degrees - 90 * quarters) > MAX_SKEW_DEGREES else Writing.LEVEL
-            if writing is Writing.SLANTED or quarters % 4:
+            writing = (
+                WritingMode.SLANTED if abs(degrees - 90 * quarters) > MAX_SKEW_DEGREES else WritingMode.LEVEL
+            )
+            if writing is WritingMode.SLANTED or quarters % 4:
                 direction = Direction(writing, quarters % 4)
         frame = self._frames[direction.quarters]
         left, top, right, bottom = frame.box(*box)
         em = size * abs(a * d - b * c) / (math.hypot(a, b) or 1) if b else size * abs(d)
         # Fonts that are drawn by procedures have sizes of their own, so there the box must do.
-        if direction.writing is Writing.LEVEL and not 0 < bottom - top < 0.05 * em and right - left < 3 * em:
-            calls.origin(page, index, *self._origin)
+        if (
+            direction.writing is WritingMode.LEVEL
+            and not 0 < bottom - top < 0.05 * em
+            and right - left < 3 * em
+        ):
+            fast_calls.origin(page, index, *self._origin)
             x, y = self._x.value, self._y.value
             top = frame.box(x, y, x, y)[1] - ASCENT_EMS * em
             bottom = top + em
-        shown = calls.text_object(page, index)
-        mode = calls.render_mode(shown)
+        shown = fast_calls.text_object(page, index)
+        mode = fast_calls.render_mode(shown)
         self._styles += 1
         self._invisible_styles += mode == pdfium.FPDF_TEXTRENDERMODE_INVISIBLE
-        bold = mode == pdfium.FPDF_TEXTRENDERMODE_FILL_STROKE or self._is_bold(calls.font_of(shown))
-        return Style(direction, frame, top, max(bottom, top + 0.1), bold)
+        bold = mode == pdfium.FPDF_TEXTRENDERMODE_FILL_STROKE or self._is_bold(fast_calls.font_of(shown))
+        return LetterStyle(direction, frame, top, max(bottom, top + 0.1), bold)
 
-    def _is_bold(self, font: calls.Handle) -> bool:
+    def _is_bold(self, font: fast_calls.Handle) -> bool:
         if (bold := self._bold_fonts.get(font.value)) is None:
             name = ctypes.create_string_buffer(256)
-            calls.font_name(font, name, ctypes.c_size_t(len(name)))
+            fast_calls.font_name(font, name, ctypes.c_size_t(len(name)))
             bold = self._bold_fonts[font.value] = _is_bold_name(name.value) is not None
         return bold
 
@@ -206,7 +212,7 @@ class _Reader:
         letters: list[Letter] = []
         style, level = None, (0.0, 0.0)
         for index in range(start, end):
-            calls.loose_box(self._page, index, self._floats)
+            fast_calls.loose_box(self._page, index, self._floats)
             x0, y1, x1, y0 = _FOUR_FLOATS(self._floats)
             if x0 == x1 and self._text[index] in " \r\n":
                 # A space that PDFium guessed has no place of its own.
@@ -229,8 +235,8 @@ def _characters(text_page: Any) -> str:
     text = units[: 2 * max(written - 1, 0)].decode("utf-16-le", "surrogatepass")
     if len(text) == count:
         return text
-    page = calls.handle_of(text_page)
-    return "".join([chr(min(calls.code_point(page, index), 0x10FFFF)) for index in range(count)])
+    page = fast_calls.handle_of(text_page)
+    return "".join([chr(min(fast_calls.code_point(page, index), 0x10FFFF)) for index in range(count)])
 
 
 def _on_page(words: list[Word], frame: Frame) -> list[Word]:

@@ -9,11 +9,11 @@ import numpy as np
 from msgspec.structs import replace
 
 from chunkchef.service.reading.ocr import tesseract
+from chunkchef.service.reading.ocr.line_reading import STEP_PX, OcrLine
 from chunkchef.service.reading.ocr.mixed_lines import cut_out, knownness, taken_apart, without_rules
-from chunkchef.service.reading.ocr.recognition import STEP_PX, Line
-from chunkchef.service.reading.ocr.scripts import Scores, Script
+from chunkchef.service.reading.ocr.script_check import Scores, Script
 
-# A letter takes about 2.5 steps.
+# The recognizer scores a line in steps, about 2.5 to a letter; this is two letters.
 _WINDOW_STEPS = 5
 _SURE, _LIKELY, _POSSIBLE = 0.9, 0.5, 0.2
 _READ_WELL = 0.8
@@ -22,7 +22,7 @@ _MOST_DOUBTS_WHEN_CLEAN = 0.05
 _LEAST_SURE_STEPS_WHEN_WORN = 20
 _LEAST_SURE_STEPS = 10
 _LEAST_SURE_STEPS_OF_A_WORD = 3
-# Less than this beside another script is taken for a mix-up between the two.
+# A little Greek on a Cyrillic page, say, is taken for Cyrillic that was misjudged.
 _LEAST_SHARE_OF_SECOND_SCRIPT = 0.15
 # Read with a neighbour's language, as Ukrainian with Russian, a page stays below this.
 _LEAST_TESSERACT_CONFIDENCE = 0.75
@@ -31,14 +31,14 @@ _SHOW_THROUGH_CONTRAST = 0.3
 _FIRST_FOREIGN = Script.CYRILLIC
 
 
-def with_foreign_lines_read(lines: Sequence[Line]) -> tuple[list[Line], str]:
+def with_foreign_lines_read(lines: Sequence[OcrLine]) -> tuple[list[OcrLine], str]:
     """The lines that can be trusted, and an error if those are not all."""
     front = _without_show_through(lines)
     scripts = _scripts_in(front)
     if not scripts:
         return front, ""
-    kept: list[Line] = []
-    doubted: defaultdict[Script, list[Line]] = defaultdict(list)
+    kept: list[OcrLine] = []
+    doubted: defaultdict[Script, list[OcrLine]] = defaultdict(list)
     for line in lines:
         if _foreignness(line).max() < _POSSIBLE and line.confidence > _SURE:
             kept.append(line)
@@ -55,7 +55,7 @@ def with_foreign_lines_read(lines: Sequence[Line]) -> tuple[list[Line], str]:
     return kept, "; ".join(errors)
 
 
-def _without_show_through(lines: Sequence[Line]) -> list[Line]:
+def _without_show_through(lines: Sequence[OcrLine]) -> list[OcrLine]:
     """Print on the back of thin paper is faint and mirrored, and looks like an unknown script."""
     usual = median([_contrast(line) for line in lines if line.confidence > _SURE] or [0])
     return [
@@ -67,16 +67,16 @@ def _without_show_through(lines: Sequence[Line]) -> list[Line]:
     ]
 
 
-def _contrast(line: Line) -> int:
+def _contrast(line: OcrLine) -> int:
     return int(np.ptp(cv2.cvtColor(line.strip, cv2.COLOR_BGR2GRAY)))
 
 
-def _foreignness(line: Line) -> Scores:
+def _foreignness(line: OcrLine) -> Scores:
     foreign = line.scripts[:, _FIRST_FOREIGN:].sum(axis=1, keepdims=True)
     return np.asarray(cv2.blur(foreign, (1, _WINDOW_STEPS)), np.float32).ravel()
 
 
-def _evidence(line: Line) -> Scores:
+def _evidence(line: OcrLine) -> Scores:
     """For each script, the number of steps that are surely foreign and seem to be in it."""
     is_sure = _foreignness(line) > _SURE
     for span in line.spans:
@@ -87,7 +87,7 @@ def _evidence(line: Line) -> Scores:
     return np.asarray(line.scripts[is_sure].sum(axis=0))
 
 
-def _scripts_in(lines: Sequence[Line]) -> list[Script]:
+def _scripts_in(lines: Sequence[OcrLine]) -> list[Script]:
     steps, suspects, others = np.zeros(len(Script)), [], []
     for line in lines:
         evidence = _evidence(line)
@@ -111,7 +111,7 @@ def _scripts_in(lines: Sequence[Line]) -> list[Script]:
     return [script for script in Script if steps[script] >= _LEAST_SHARE_OF_SECOND_SCRIPT * steps.max()]
 
 
-def _reread(lines: Sequence[Line], languages: Sequence[str]) -> list[Line]:
+def _reread(lines: Sequence[OcrLine], languages: Sequence[str]) -> list[OcrLine]:
     """No lines, unless Tesseract finds the foreign words and is fairly sure of them."""
     parts = [(line, taken_apart(line)) for line in map(without_rules, lines)]
     strips = [cut_out(line, span.start, span.end) for line, spans in parts for span in spans if not span.text]

@@ -29,7 +29,7 @@ _CORE_PROBABILITY = 0.25
 _LEAST_MEAN_PROBABILITY = 0.45
 _GROWTH = 1.6
 _WORD_ASPECT, _LONG_LINE_ASPECT = 1.6, 3.0
-# Lines that the model sees lower than the first run together or are overlooked.
+# Lines under 15 pixels high run together or are overlooked, so the picture is scaled to make them 24.
 _LOWEST_LINE_PX, _GOOD_LINE_PX = 15, 24
 _LINES_AROUND = 8
 # In line heights.
@@ -62,7 +62,7 @@ class Region(Struct, frozen=True, kw_only=True):
         return abs(math.sin(self.angle)) > abs(math.cos(self.angle))
 
     def distance_to(self, x: float, y: float) -> float:
-        """Zero for a point inside."""
+        """The distance to the region, which is zero for a point inside."""
         cos, sin, dx, dy = math.cos(self.angle), math.sin(self.angle), x - self.x, y - self.y
         return max(0, abs(dx * cos + dy * sin) - self.length / 2, abs(dy * cos - dx * sin) - self.height / 2)
 
@@ -86,7 +86,7 @@ def find_regions(pixels: Pixels) -> list[Region]:
 
 
 def _at_a_closer_look(pixels: Pixels, regions: list[Region], scale: float) -> list[Region]:
-    """Faint or blurred print is not known to be small until the model has found some of it."""
+    """Looks again at a larger scale if the lines that were found are low, as blurred small print is."""
     line_px = median([region.height for region in regions if region.is_long] or [math.inf])
     if line_px * scale >= _LOWEST_LINE_PX:
         return regions
@@ -156,7 +156,7 @@ def _small_print_height(grey: Pixels, edges: Pixels) -> float:
 
 
 def _has_letters(row: Pixels) -> bool:
-    """A dash or a single stroke is of one shade along its middle."""
+    """Tells a word from a dash or a single stroke, which is of one shade along its middle."""
     return bool(np.count_nonzero(np.diff(row > row.mean())) >= 2 * _LEAST_WORD_STROKES)
 
 

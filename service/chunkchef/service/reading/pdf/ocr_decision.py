@@ -1,7 +1,7 @@
 """Decides whether a page shows text that its text layer does not hold."""
 
 from chunkchef.service.reading.layout import Box
-from chunkchef.service.reading.pdf.content import Content
+from chunkchef.service.reading.pdf.page_content import PageContent
 
 # Shares of the page's area.
 MIN_PICTURE_SHARE = 0.004
@@ -16,7 +16,7 @@ MIN_LAYER_WORDS = 12
 MIN_OUTLINE_SEGMENTS = 400
 
 
-def needs_ocr(content: Content) -> bool:
+def needs_ocr(content: PageContent) -> bool:
     if content.is_garbled:
         return True
     drawings, frame = content.drawings, content.frame
@@ -40,7 +40,7 @@ def needs_ocr(content: Content) -> bool:
         suspects += shapes
     if not suspects:
         return False
-    from chunkchef.service.reading.pdf.ink import shows_unread_text
+    from chunkchef.service.reading.pdf.text_in_pictures import shows_unread_text
 
     return shows_unread_text(content, _around(suspects), suspects)
 

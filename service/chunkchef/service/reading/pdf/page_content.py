@@ -8,32 +8,32 @@ from msgspec import Struct
 
 from chunkchef.service.documents import Block, Paragraph, Row, pack_boxes
 from chunkchef.service.reading.layout import Box, Rules, Word, arrange
-from chunkchef.service.reading.pdf.annotations import Annotations, Entry
+from chunkchef.service.reading.pdf.annotations import Annotations, AnnotationText
 from chunkchef.service.reading.pdf.drawings import Drawings
 from chunkchef.service.reading.pdf.files import page_of
 from chunkchef.service.reading.pdf.frames import Frame
-from chunkchef.service.reading.pdf.garbling import count_unmapped, is_garbled, is_unmapped
-from chunkchef.service.reading.pdf.letters import Direction, Writing
+from chunkchef.service.reading.pdf.garbled_text import count_unmapped, is_garbled, is_unmapped
+from chunkchef.service.reading.pdf.letters import Direction, WritingMode
 from chunkchef.service.reading.pdf.shading import shaded_edges
-from chunkchef.service.reading.pdf.sideways import lines_of, stand_ins
-from chunkchef.service.reading.pdf.text import read_text
+from chunkchef.service.reading.pdf.sideways_heads import lines_of, stand_ins
+from chunkchef.service.reading.pdf.text_layer import read_text
 
 COMMENT_LABEL = "Comment: "
 
 
-class Aside(Struct, frozen=True, kw_only=True):
+class TurnedText(Struct, frozen=True, kw_only=True):
     """Words that run in another direction than the page's, in a frame of their own."""
 
-    writing: Writing
+    writing: WritingMode
     frame: Frame
     words: list[Word]
 
 
-class Content(Struct, frozen=True, kw_only=True):
+class PageContent(Struct, frozen=True, kw_only=True):
     page: pypdfium2.PdfPage
     frame: Frame
     words: list[Word]
-    asides: list[Aside]
+    asides: list[TurnedText]
     comments: list[Word]
     drawings: Drawings
     is_invisible: bool
@@ -61,7 +61,7 @@ class Content(Struct, frozen=True, kw_only=True):
         for aside in self.asides:
             if found_heads := self._column_heads(aside):
                 heads |= found_heads
-            elif aside.writing is Writing.SLANTED:
+            elif aside.writing is WritingMode.SLANTED:
                 extras.append(self._line("", [self._upright(word, aside) for word in aside.words]))
             else:
                 extras += arrange(aside.words, (), partial(self._place_aside, aside))
@@ -78,7 +78,7 @@ class Content(Struct, frozen=True, kw_only=True):
         width, height = self.frame.size
         return word.left / width, word.top / height, word.right / width, word.bottom / height
 
-    def _place_aside(self, aside: Aside, word: Word) -> Box:
+    def _place_aside(self, aside: TurnedText, word: Word) -> Box:
         return self._place(self._upright(word, aside))
 
     def _line(self, label: str, words: list[Word]) -> Paragraph:
@@ -90,19 +90,19 @@ class Content(Struct, frozen=True, kw_only=True):
         ]
         return Paragraph([Row([label + " ".join([word.text for word in words])], boxes=pack_boxes(boxes))])
 
-    def _column_heads(self, aside: Aside) -> dict[Word, Word]:
-        if aside.writing is not Writing.LEVEL or (aside.frame.quarters - self.frame.quarters) % 2 == 0:
+    def _column_heads(self, aside: TurnedText) -> dict[Word, Word]:
+        if aside.writing is not WritingMode.LEVEL or (aside.frame.quarters - self.frame.quarters) % 2 == 0:
             return {}
         lines = [self._upright(line, aside) for line in lines_of(aside.words)]
         return stand_ins(lines, self.words, Rules(self.rules()))
 
-    def _upright(self, word: Word, aside: Aside) -> Word:
+    def _upright(self, word: Word, aside: TurnedText) -> Word:
         return Word(
             word.text, *self.frame.box_from(aside.frame, (word.left, word.top, word.right, word.bottom))
         )
 
 
-def read_content(document: pypdfium2.PdfDocument, number: int) -> Content:
+def read_content(document: pypdfium2.PdfDocument, number: int) -> PageContent:
     """The caller closes the content's page."""
     page = page_of(document, number)
     annotations = Annotations(document, page)
@@ -112,19 +112,19 @@ def read_content(document: pypdfium2.PdfDocument, number: int) -> Content:
     bounds = page.get_bbox()
     layer = read_text(page, bounds)
     groups, garbled = _legible(layer.words)
-    shown = Direction(Writing.LEVEL, page.get_rotation() // 90)
+    shown = Direction(WritingMode.LEVEL, page.get_rotation() // 90)
     main = max(
-        [shown, *[direction for direction in groups if direction.writing is Writing.LEVEL]],
+        [shown, *[direction for direction in groups if direction.writing is WritingMode.LEVEL]],
         key=lambda direction: len(groups.get(direction, ())),
     )
     frame = Frame(bounds=bounds, quarters=main.quarters)
     words = groups.pop(main, [])
-    return Content(
+    return PageContent(
         page=page,
         frame=frame,
         words=_filled_in(words, annotations.entries, frame) if annotations.entries else words,
         asides=[
-            Aside(
+            TurnedText(
                 writing=direction.writing,
                 frame=Frame(bounds=bounds, quarters=direction.quarters),
                 words=groups[direction],
@@ -152,7 +152,7 @@ def _legible(groups: dict[Direction, list[Word]]) -> tuple[dict[Direction, list[
     return {key: words for key, words in kept.items() if words}, True
 
 
-def _filled_in(words: list[Word], entries: list[Entry], frame: Frame) -> list[Word]:
+def _filled_in(words: list[Word], entries: list[AnnotationText], frame: Frame) -> list[Word]:
     """Adds the values of a form, unless the page has them printed in the same place already."""
     printed: dict[str, list[Word]] = {}
     for word in words:

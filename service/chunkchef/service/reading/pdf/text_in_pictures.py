@@ -5,7 +5,7 @@ import pypdfium2_raw as pdfium
 from numpy.typing import NDArray
 
 from chunkchef.service.reading.layout import Box
-from chunkchef.service.reading.pdf.content import Content
+from chunkchef.service.reading.pdf.page_content import PageContent
 
 PIXELS_PER_POINT = 1.5
 MAX_SIDE_PIXELS = 1600
@@ -19,7 +19,7 @@ LINE_PIXELS = range(4, 32)
 MIN_TEXT_WINDOWS = 4
 
 
-def shows_unread_text(content: Content, area: Box, suspects: list[Box]) -> bool:
+def shows_unread_text(content: PageContent, area: Box, suspects: list[Box]) -> bool:
     """Whether any of `suspects`, which lie within `area`, shows text where the text layer has none."""
     width, height = content.frame.size
     left, top, right, bottom = area
