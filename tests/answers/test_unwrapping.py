@@ -3,7 +3,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from chunkchef.service.answers.unwrapping import MAX_ANSWER_CHARACTERS, parse
-from chunkchef.service.answers.values import NotJsonError, dump, field_path, field_steps, load, same
+from chunkchef.service.answers.values import NotJsonError, dump, load, same
+from chunkchef.service.grounding.paths import field_path, field_steps
 
 FINAL = '{"total": 2}'
 

@@ -8,7 +8,8 @@ from msgspec import Struct
 from chunkchef.service.answers.lineup import line_up
 from chunkchef.service.answers.schema_graph import Shape, shape_of
 from chunkchef.service.answers.unwrapping import parse
-from chunkchef.service.answers.values import CONTAINERS, NotJsonError, Path, Value, dump, field_path, identity
+from chunkchef.service.answers.values import NotJsonError, dump, identity
+from chunkchef.service.grounding.paths import CONTAINERS, Path, Value, field_path
 from chunkchef.v1 import result_pb2
 
 MIN_VOTES = 2

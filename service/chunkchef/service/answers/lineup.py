@@ -7,7 +7,8 @@ from itertools import combinations, pairwise
 from operator import getitem
 from typing import NamedTuple
 
-from chunkchef.service.answers.values import Value, identity, leaves, own_cells
+from chunkchef.service.answers.values import identity, own_cells
+from chunkchef.service.grounding.paths import Value, leaves
 
 # Of the rows that share a cell with a row, this many on each side of its place are compared with it.
 NEIGHBOURS = 2

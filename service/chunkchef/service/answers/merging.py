@@ -7,7 +7,8 @@ from chunkchef.service.answers.schemas import schema_errors
 from chunkchef.service.answers.texts import join_texts
 from chunkchef.service.answers.uniting import Union, misfits
 from chunkchef.service.answers.unwrapping import Parsed, parse
-from chunkchef.service.answers.values import CONTAINERS, NotJsonError, dump, storable
+from chunkchef.service.answers.values import NotJsonError, dump, storable
+from chunkchef.service.grounding.paths import CONTAINERS
 from chunkchef.v1 import options_pb2, result_pb2
 
 # Where no schema asks for JSON, an answer that says more than this, and more than its JSON, is a text.

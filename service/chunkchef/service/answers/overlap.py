@@ -13,9 +13,10 @@ from operator import not_
 
 from msgspec import Struct
 
-from chunkchef.service.answers.matching import Printed, want
 from chunkchef.service.answers.parts import Part
-from chunkchef.service.answers.values import Value, identity, leaves, same
+from chunkchef.service.answers.values import identity, same
+from chunkchef.service.grounding.paths import Value, leaves
+from chunkchef.service.grounding.printed import Printed, want
 
 # How many rows on from a row are asked whether they fit a record better.
 NEARBY_ROWS = 4

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from chunkchef.service.answers.values import Value
+from chunkchef.service.grounding.paths import Value
 from chunkchef.v1 import result_pb2
 
 

@@ -6,8 +6,9 @@ from functools import lru_cache
 from typing import Any, NamedTuple, TypeAlias
 from urllib.parse import unquote
 
-from chunkchef.service.answers.values import Path, Value, field_path, load
+from chunkchef.service.answers.values import load
 from chunkchef.service.errors import InvalidInputError
+from chunkchef.service.grounding.paths import Path, Value, field_path
 
 Node: TypeAlias = dict[str, Any]
 

@@ -7,8 +7,8 @@ from collections.abc import Callable
 from rapidfuzz.distance import OSA
 
 from chunkchef.service.answers.schema_graph import Node, SchemaGraph
-from chunkchef.service.answers.values import Value
 from chunkchef.service.errors import InvalidInputError
+from chunkchef.service.grounding.paths import Value
 
 _TYPE_NAMES = ("string", "number", "integer", "boolean", "object", "array", "null")
 # One slip is looked for in a keyword, and two in one of this length: "propertys".

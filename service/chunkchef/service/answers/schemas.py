@@ -11,16 +11,9 @@ from msgspec import Struct
 from chunkchef.service.answers.schema_graph import CACHED_SCHEMAS, graph_of
 from chunkchef.service.answers.schema_mistakes import refuse_mistakes
 from chunkchef.service.answers.unwrapping import parse
-from chunkchef.service.answers.values import (
-    NotJsonError,
-    TooDeepError,
-    Value,
-    extent,
-    field_path,
-    load,
-    storable,
-)
+from chunkchef.service.answers.values import NotJsonError, TooDeepError, extent, load, storable
 from chunkchef.service.errors import InvalidInputError
+from chunkchef.service.grounding.paths import Value, field_path
 from chunkchef.service.limits import KIB, Limits
 
 if TYPE_CHECKING:

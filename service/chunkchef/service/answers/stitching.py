@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from chunkchef.service.answers.overlap import Seam
 from chunkchef.service.answers.parts import Part, Version
-from chunkchef.service.answers.values import CONTAINERS, Path, Value, identity, members, own_cells, same
+from chunkchef.service.answers.values import identity, members, own_cells, same
+from chunkchef.service.grounding.paths import CONTAINERS, Path, Value
 
 
 class _Element(NamedTuple):

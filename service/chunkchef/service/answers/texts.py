@@ -7,11 +7,11 @@ from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice, pairwise, takewhile
 
-from chunkchef.service.answers.matching import Printed
 from chunkchef.service.answers.overlap import Seam
 from chunkchef.service.answers.parts import Part
 from chunkchef.service.answers.unwrapping import fenced_blocks
 from chunkchef.service.answers.values import dump
+from chunkchef.service.grounding.printed import Printed
 from chunkchef.service.thinking import without_thinking
 from chunkchef.v1 import result_pb2
 

@@ -5,7 +5,8 @@ from collections.abc import Hashable, Sequence
 
 from chunkchef.service.answers.parts import Part, Version
 from chunkchef.service.answers.stitching import Stitching
-from chunkchef.service.answers.values import CONTAINERS, Path, Value, dump, field_path, field_steps, identity
+from chunkchef.service.answers.values import dump, identity
+from chunkchef.service.grounding.paths import CONTAINERS, Path, Value, field_path, field_steps
 from chunkchef.v1 import options_pb2, result_pb2
 
 # An element of an answer: the `id` of its array, and its index.

@@ -4,7 +4,8 @@ import re
 
 from msgspec import Struct
 
-from chunkchef.service.answers.values import NotJsonError, Value, load, load_at, same
+from chunkchef.service.answers.values import NotJsonError, load, load_at, same
+from chunkchef.service.grounding.paths import Value
 from chunkchef.service.limits import MIB
 from chunkchef.service.thinking import without_thinking
 

@@ -2,24 +2,19 @@
 
 import json
 import re
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Hashable, Iterator
 from decimal import Decimal, InvalidOperation
-from typing import Any, NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import msgspec
 
 from chunkchef.service.errors import ChunkChefError
-
-Value: TypeAlias = Any
-Path: TypeAlias = tuple[str | int, ...]
+from chunkchef.service.grounding.paths import CONTAINERS, Path, Value
 
 MAX_DEPTH = 100
 MAX_NUMBER_DIGITS = 400
-CONTAINERS = (dict, list)
 
 _SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F]")
-_PLAIN_KEY = re.compile(r'[^.\[\]"]+')
-_STEP = re.compile(rf'\[([0-9]+)\]|\[("(?:[^"\\]|\\.)*")\]|({_PLAIN_KEY.pattern})')
 _encode = msgspec.json.Encoder(decimal_format="number").encode
 
 
@@ -106,15 +101,6 @@ def extent(value: Value) -> Extent:
     return Extent(depth, nodes)
 
 
-def leaves(value: Value, path: Path = ()) -> Iterator[tuple[Path, Value]]:
-    """Every string, number and boolean inside the value, with its path."""
-    if type(value) in CONTAINERS:
-        for step, item in value.items() if type(value) is dict else enumerate(value):
-            yield from leaves(item, (*path, step))
-    elif value is not None:
-        yield path, value
-
-
 def members(record: Value, path: Path = ()) -> Iterator[tuple[Path, Value]]:
     """The scalars, nulls and arrays of an object and of the objects in it. Arrays are not entered."""
     if type(record) is dict:
@@ -129,30 +115,6 @@ def own_cells(record: Value) -> dict[Path, Hashable]:
     return {
         path: identity(item) for path, item in members(record) if item is not None and type(item) is not list
     }
-
-
-def field_path(path: Iterable[str | int]) -> str:
-    """Such as `items[3].qty`, or `rates["1.5"]` for a key that would be misread. The root is empty."""
-    field = ""
-    for step in path:
-        field = child_field(field, step)
-    return field
-
-
-def child_field(field: str, step: str | int) -> str:
-    if isinstance(step, int):
-        return f"{field}[{step}]"
-    if not _PLAIN_KEY.fullmatch(step):
-        return f"{field}[{dump(step)}]"
-    return f"{field}.{step}" if field else step
-
-
-def field_steps(field: str) -> Path:
-    """Undoes `field_path`."""
-    return tuple(
-        int(index) if index else load(quoted) if quoted else key
-        for index, quoted, key in _STEP.findall(field)
-    )
 
 
 def storable(text: str) -> str:

@@ -10,7 +10,7 @@ from chunkchef.service.answers.evidence.labels import FULL_LIKENESS, fit, likene
 from chunkchef.service.answers.evidence.records import Claim, Record
 from chunkchef.service.answers.evidence.rows import Hit, Role, Row, Table
 from chunkchef.service.answers.evidence.sides import Side, Sides, side_named
-from chunkchef.service.answers.matching import Span, opposite
+from chunkchef.service.grounding.printed import Span, opposite
 
 # A column is a field's own if the records whose row has a number there take it: all but this share,
 # or all but one, and at least this many. One fewer will do if the column's name says so too.

@@ -9,7 +9,7 @@ from chunkchef.service.answers.evidence.rows import Hit, Row, rows_of
 from chunkchef.service.answers.evidence.sheets import Sheet
 from chunkchef.service.answers.evidence.sides import Sides
 from chunkchef.service.answers.evidence.wrapping import find_wrapped
-from chunkchef.service.answers.matching import Wanted
+from chunkchef.service.grounding.printed import Wanted
 
 # How many rows are read on either side of a place, for a value that very many hold.
 MAX_ROWS_READ = 100

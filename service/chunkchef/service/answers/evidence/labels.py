@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 
 from chunkchef.service.answers.evidence.rows import Hit, Role, Row
-from chunkchef.service.answers.matching.words import words_of
+from chunkchef.service.grounding.printed.words import words_of
 
 LABEL_REACH_CHARS = 60
 CACHED_NAMES = 1024

@@ -6,8 +6,8 @@ from decimal import Decimal
 from msgspec import Struct
 
 from chunkchef.service.answers.evidence.rows import Hit, Row
-from chunkchef.service.answers.matching import Wanted, want
-from chunkchef.service.answers.values import Value, child_field
+from chunkchef.service.grounding.paths import Value, child_field
+from chunkchef.service.grounding.printed import Wanted, want
 
 # An object with this many members, all objects of the same keys, is a list of records by name.
 MIN_KEYED_RECORDS = 4

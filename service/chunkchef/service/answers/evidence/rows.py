@@ -7,7 +7,7 @@ from enum import Enum, auto
 from msgspec import Struct
 
 from chunkchef.service.answers.evidence.sheets import Sheet
-from chunkchef.service.answers.matching import Printed
+from chunkchef.service.grounding.printed import Printed
 
 MAX_LINE_CHARS = 600
 

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from msgspec import Struct
 
 from chunkchef.service.answers.evidence.markup import view_of
-from chunkchef.service.answers.matching import Printed, conventions_of
 from chunkchef.service.documents import PAGE_SEPARATOR, Chunk, Document, Page, WordBox
+from chunkchef.service.grounding.printed import Printed, conventions_of
 
 # A chunk is read by the habits of its own text and of this much of the document's beginning.
 OPENING_CHARS = 2_000

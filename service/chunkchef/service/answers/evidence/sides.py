@@ -8,7 +8,7 @@ from functools import cached_property, lru_cache
 
 from chunkchef.service.answers.evidence.labels import CACHED_NAMES, label_beside
 from chunkchef.service.answers.evidence.rows import Hit, Role, Row
-from chunkchef.service.answers.matching.words import squeeze
+from chunkchef.service.grounding.printed.words import squeeze
 
 _DEBIT = re.compile(
     r"debit|withdraw|(?:paid|money)out|outflow|^payments$|^charges|^soll|soll$|belastung|ausgang|ausgabe|"

@@ -7,8 +7,8 @@ from collections.abc import Iterator, Sequence
 from chunkchef.service.answers.evidence.index import Index, hits_in
 from chunkchef.service.answers.evidence.records import Claim, Record
 from chunkchef.service.answers.evidence.rows import Hit, Role, Row, Table
-from chunkchef.service.answers.matching import Wanted
-from chunkchef.service.answers.matching.words import squeeze, words_of
+from chunkchef.service.grounding.printed import Wanted
+from chunkchef.service.grounding.printed.words import squeeze, words_of
 
 # A column is usual if this share of the cited rows fill it.
 USUAL_SHARE = 0.9

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator, Sequence
 
 from chunkchef.service.answers.evidence.rows import Hit, Row
-from chunkchef.service.answers.matching import Printed, Wanted
-from chunkchef.service.answers.matching.words import origins, squeeze
+from chunkchef.service.grounding.printed import Printed, Wanted
+from chunkchef.service.grounding.printed.words import origins, squeeze
 
 # A line of another column may stand between two lines of a value.
 MAX_ROWS_APART = 2

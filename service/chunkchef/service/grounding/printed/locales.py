@@ -2,7 +2,7 @@
 
 from functools import cache, lru_cache
 
-from chunkchef.service.answers.matching.words import squeeze
+from chunkchef.service.grounding.printed.words import squeeze
 
 LANGUAGES = (
     *("en", "de", "es", "pt", "fr", "ru", "it", "nl", "pl", "uk", "cs", "tr"),

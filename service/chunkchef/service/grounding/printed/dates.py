@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterator
 
-from chunkchef.service.answers.matching.conventions import MONTHS_A_YEAR, Conventions
-from chunkchef.service.answers.matching.locales import month_of
-from chunkchef.service.answers.matching.words import Span
+from chunkchef.service.grounding.printed.conventions import MONTHS_A_YEAR, Conventions
+from chunkchef.service.grounding.printed.locales import month_of
+from chunkchef.service.grounding.printed.words import Span
 
 MAX_DAY = 31
 DATE_REACH_CHARS = 26

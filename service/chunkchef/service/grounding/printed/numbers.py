@@ -4,8 +4,8 @@ import re
 from decimal import Decimal
 from functools import lru_cache
 
-from chunkchef.service.answers.matching.dates import is_in_worded_date
-from chunkchef.service.answers.matching.words import UNSPACED, Span
+from chunkchef.service.grounding.printed.dates import is_in_worded_date
+from chunkchef.service.grounding.printed.words import UNSPACED, Span
 
 MAX_DIGITS = 60
 CACHED_SPELLINGS = 8192

@@ -5,7 +5,7 @@ import pytest
 from babel.dates import format_date
 from babel.numbers import format_currency, format_decimal
 
-from chunkchef.service.answers.matching import Printed, conventions_of, want
+from chunkchef.service.grounding.printed import Printed, conventions_of, want
 
 LOCALES = [
     "en_US",

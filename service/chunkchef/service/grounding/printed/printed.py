@@ -3,12 +3,12 @@
 import re
 from collections.abc import Iterator
 
-from chunkchef.service.answers.matching.conventions import Conventions
-from chunkchef.service.answers.matching.dates import dates_in
-from chunkchef.service.answers.matching.locales import are_different_currencies
-from chunkchef.service.answers.matching.numbers import numbers_in
-from chunkchef.service.answers.matching.wanted import Scalar, Wanted, want
-from chunkchef.service.answers.matching.words import (
+from chunkchef.service.grounding.printed.conventions import Conventions
+from chunkchef.service.grounding.printed.dates import dates_in
+from chunkchef.service.grounding.printed.locales import are_different_currencies
+from chunkchef.service.grounding.printed.numbers import numbers_in
+from chunkchef.service.grounding.printed.wanted import Scalar, Wanted, want
+from chunkchef.service.grounding.printed.words import (
     Span,
     origins,
     same_figures,

@@ -6,11 +6,11 @@ from decimal import Decimal
 
 from msgspec import Struct
 
-from chunkchef.service.answers.matching.conventions import Conventions
-from chunkchef.service.answers.matching.dates import dates_in
-from chunkchef.service.answers.matching.locales import codes_of, signs_of
-from chunkchef.service.answers.matching.numbers import key_of, numbers_in
-from chunkchef.service.answers.matching.words import squeeze, words_of
+from chunkchef.service.grounding.printed.conventions import Conventions
+from chunkchef.service.grounding.printed.dates import dates_in
+from chunkchef.service.grounding.printed.locales import codes_of, signs_of
+from chunkchef.service.grounding.printed.numbers import key_of, numbers_in
+from chunkchef.service.grounding.printed.words import squeeze, words_of
 
 Scalar = str | int | float | Decimal
 

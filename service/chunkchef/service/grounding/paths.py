@@ -1,0 +1,48 @@
+"""The places of values in an answer: as steps, and as field names such as `items[3].qty`."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator
+from typing import Any, TypeAlias
+
+# JSON as answers hold it: a number is an `int` or a `Decimal`.
+Value: TypeAlias = Any
+Path: TypeAlias = tuple[str | int, ...]
+
+CONTAINERS = (dict, list)
+
+_PLAIN_KEY = re.compile(r'[^.\[\]"]+')
+_STEP = re.compile(rf'\[([0-9]+)\]|\[("(?:[^"\\]|\\.)*")\]|({_PLAIN_KEY.pattern})')
+
+
+def leaves(value: Value, path: Path = ()) -> Iterator[tuple[Path, Value]]:
+    """Every string, number and boolean inside the value, with its path."""
+    if type(value) in CONTAINERS:
+        for step, item in value.items() if type(value) is dict else enumerate(value):
+            yield from leaves(item, (*path, step))
+    elif value is not None:
+        yield path, value
+
+
+def field_path(path: Iterable[str | int]) -> str:
+    """Such as `items[3].qty`, or `rates["1.5"]` for a key that would be misread. The root is empty."""
+    field = ""
+    for step in path:
+        field = child_field(field, step)
+    return field
+
+
+def child_field(field: str, step: str | int) -> str:
+    if isinstance(step, int):
+        return f"{field}[{step}]"
+    if not _PLAIN_KEY.fullmatch(step):
+        return f"{field}[{json.dumps(step, ensure_ascii=False)}]"
+    return f"{field}.{step}" if field else step
+
+
+def field_steps(field: str) -> Path:
+    """Undoes `field_path`."""
+    return tuple(
+        int(index) if index else json.loads(quoted) if quoted else key
+        for index, quoted, key in _STEP.findall(field)
+    )

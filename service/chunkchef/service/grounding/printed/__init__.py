@@ -1,0 +1,8 @@
+"""The one matcher of an answer's values to the text that they were read from."""
+
+from chunkchef.service.grounding.printed.conventions import Conventions, conventions_of
+from chunkchef.service.grounding.printed.printed import Printed
+from chunkchef.service.grounding.printed.wanted import Scalar, Wanted, opposite, want
+from chunkchef.service.grounding.printed.words import Span
+
+__all__ = ["Conventions", "Printed", "Scalar", "Span", "Wanted", "conventions_of", "opposite", "want"]
