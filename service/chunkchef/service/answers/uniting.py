@@ -2,15 +2,13 @@
 
 from collections import Counter
 from collections.abc import Hashable, Sequence
+from itertools import groupby
 
-from chunkchef.service.answers.parts import Part, Version
-from chunkchef.service.answers.stitching import Stitching
+from chunkchef.service.answers.chunk_answers import ChunkAnswer, Version
+from chunkchef.service.answers.reuniting import Reunion, Versions
 from chunkchef.service.answers.values import dump, identity
 from chunkchef.service.grounding.paths import CONTAINERS, Path, Value, field_path, field_steps
 from chunkchef.v1 import options_pb2, result_pb2
-
-# An element of an answer: the `id` of its array, and its index.
-_Place = tuple[int, int]
 
 
 class Union:
@@ -21,82 +19,87 @@ class Union:
     ) -> None:
         self._result = result
         self._dedupe_by = tuple(options.dedupe_by)
-        self._by_majority = options.conflict_policy == options_pb2.MERGE_CONFLICT_POLICY_MAJORITY
-        self._tracks_moves = any(part.disagreements for _, part in answers)
-        self._moves: dict[_Place, Path] = {}
-        stitching = Stitching(answers)
-        self._stitched = stitching.records
+        self._policy = options.conflict_policy
+        # Each path of the union whose value was taken whole from one answer, in order.
+        self.origins: list[tuple[Path, Version]] = []
+        # Where the array elements went, of the answers whose runs disagreed.
+        self._moves: dict[tuple[ChunkAnswer, Path], Path] = {}
         self.value = self._unite(answers, (), None)
-        result.dedupe_removed_technical = stitching.removed
-        moved = [self._moved(found, answer) for answer, part in answers for found in part.disagreements]
+        moved = [self._moved(found, it.answer) for it in answers for found in it.answer.disagreements]
         result.disagreements.extend(sorted(moved, key=lambda found: found.agreement))
 
     def _unite(self, versions: Sequence[Version], path: Path, outer_key: Hashable) -> Value:
         """`outer_key` is the `dedupeBy` key of the record that this value lies in."""
         given = [version for version in versions if version.value is not None]
-        if len(given) == 1 and type(given[0].value) not in CONTAINERS:
-            return given[0].value
         if not given:
             return None
+        if len(given) == 1 and (not self._dedupe_by or _is_flat(given[0].value)):
+            return self._take(given[0], path)
         kind = type(given[0].value)
-        if kind not in CONTAINERS or any(type(value) is not kind for value, _ in given):
+        if kind not in CONTAINERS or any(type(version.value) is not kind for version in given):
             filled = [version for version in given if version.value not in ([], {})]
             if filled and len(filled) < len(given) and type(filled[0].value) in CONTAINERS:
                 return self._unite(filled, path, outer_key)
-            return self._settle(given, path)
+            return self._take(self._settle(given, path), path)
         if kind is list:
             return self._join(given, path, outer_key)
         return {key: self._unite(items, (*path, key), outer_key) for key, items in _by_key(given).items()}
 
-    def _settle(self, given: list[Version], path: Path) -> Value:
-        identities = [identity(value) for value, _ in given]
+    def _take(self, version: Version, path: Path) -> Value:
+        self.origins.append((path, version))
+        return version.value
+
+    def _settle(self, given: list[Version], path: Path) -> Version:
+        identities = [identity(version.value) for version in given]
         commonest, count = Counter(identities).most_common(1)[0]
         if count == len(given):
-            return given[0].value
+            return given[0]
+        self._add_conflict(path, given)
+        # Of a record in an array the first reading is kept under any policy.
+        policy = None if int in map(type, path) else self._policy
+        if policy == options_pb2.MERGE_CONFLICT_POLICY_MAJORITY and 2 * count > len(given):
+            return given[identities.index(commonest)]
+        return given[-1] if policy == options_pb2.MERGE_CONFLICT_POLICY_LAST_NON_NULL else given[0]
+
+    def _add_conflict(self, path: Path, versions: Sequence[Version]) -> None:
         conflict = self._result.conflicts.add(field=field_path(path))
-        for value, part in given:
-            conflict.values.add(value=dump(value), file=part.file, chunk_index=part.chunk_index)
-        # Of a record in an array the first reading is kept under either policy.
-        has_majority = self._by_majority and 2 * count > len(given) and int not in map(type, path)
-        return given[identities.index(commonest) if has_majority else 0].value
+        for value, answer, *_ in versions:
+            conflict.values.add(value=dump(value), file=answer.file, chunk_index=answer.chunk_index)
 
     def _join(self, arrays: list[Version], path: Path, outer_key: Hashable) -> list[Value]:
-        joined: list[Value] = []
-        # The elements that cannot be taken as they are, by their index in `joined`.
-        pending: dict[int, tuple[list[Version], Hashable]] = {}
-        firsts: dict[Hashable, int] = {}
-        for array, part in arrays:
-            stitched = self._stitched.get(id(array), {})
-            for index, element in enumerate(array):
-                record = stitched.get(index)
-                if not (record or self._dedupe_by or self._tracks_moves):
-                    joined.append(element)
-                    continue
-                places = record.places if record else [(id(array), index)]
-                if places[0] != (id(array), index):
-                    continue
-                versions = record.versions if record else [Version(element, part)]
-                key = self._key(versions)
-                # Children that only repeat their parent's key, as an account's rows may, are not duplicates.
-                position = len(joined) if key in (None, outer_key) else firsts.setdefault(key, len(joined))
-                if position == len(joined):
-                    joined.append(element)
-                    pending[position] = (list(versions), outer_key if key is None else key)
-                else:
-                    pending[position][0].extend(versions)
-                    self._result.dedupe_removed_content += 1
-                if self._tracks_moves:
-                    self._moves.update(dict.fromkeys(places, (*path, position)))
-        for position, (versions, key) in pending.items():
-            if len(versions) > 1 or not _is_flat(versions[0].value):
-                joined[position] = self._unite(versions, (*path, position), key)
-        return joined
+        reunions = [Reunion(list(group)) for _, group in groupby(arrays, lambda array: array.duplicate)]
+        records = self._collapsed(_without_copies([reunion.records for reunion in reunions]), outer_key)
+        self._result.dedupe_removed_technical += sum(reunion.repeats for reunion in reunions)
+        if unclear := [pair for reunion in reunions for pair in reunion.unclear]:
+            positions = {id(versions): position for position, (versions, _) in enumerate(records)}
+            for first, second in unclear:
+                if id(second) in positions:
+                    self._add_conflict((*path, positions[id(second)]), [*first, *second])
+        if any(array.answer.disagreements for array in arrays):
+            for position, (versions, _) in enumerate(records):
+                self._moves.update({(it.answer, it.path): (*path, position) for it in versions})
+        return [self._unite(versions, (*path, at), key) for at, (versions, key) in enumerate(records)]
 
-    def _key(self, versions: list[Version]) -> Hashable:
+    def _collapsed(self, records: list[Versions], outer_key: Hashable) -> list[tuple[Versions, Hashable]]:
+        """The records that `dedupeBy` leaves, each with its key."""
+        kept: list[tuple[Versions, Hashable]] = []
+        firsts: dict[Hashable, Versions] = {}
+        for versions in records:
+            key = self._key(versions) if self._dedupe_by else None
+            # Children that only repeat their parent's key, as an account's rows may, are not duplicates.
+            first = versions if key in (None, outer_key) else firsts.setdefault(key, versions)
+            if first is versions:
+                kept.append((versions, outer_key if key is None else key))
+            else:
+                first += _as_next_duplicate(versions, first)
+                self._result.dedupe_removed_content += 1
+        return kept
+
+    def _key(self, versions: Versions) -> Hashable:
         """What `dedupeBy` knows the record by; None if it is to be kept in any case."""
         key = []
         for name in self._dedupe_by:
-            for record, _ in versions:
+            for record, *_ in versions:
                 if type(record) is dict and (value := record.get(name)) is not None:
                     break
             else:
@@ -104,47 +107,72 @@ class Union:
             if not value.strip() if type(value) is str else type(value) in CONTAINERS and not value:
                 return None
             key.append(identity(value))
-        return tuple(key) or None
+        return tuple(key)
 
-    def _moved(self, disagreement: result_pb2.Disagreement, answer: Value) -> result_pb2.Disagreement:
-        path: Path = ()
-        for step in field_steps(disagreement.field):
-            if isinstance(step, int):
-                path = self._moves.get((id(answer), step), (*path, step))
-                answer = answer[step] if type(answer) is list and step < len(answer) else None
-            else:
-                path = (*path, step)
-                answer = answer.get(step) if type(answer) is dict else None
+    def _moved(self, disagreement: result_pb2.Disagreement, answer: ChunkAnswer) -> result_pb2.Disagreement:
+        steps = field_steps(disagreement.field)
+        size = next((size for size in range(len(steps), 0, -1) if (answer, steps[:size]) in self._moves), 0)
         return result_pb2.Disagreement(
-            field=field_path(path), agreement=disagreement.agreement, variants=disagreement.variants
+            field=field_path((*self._moves.get((answer, steps[:size]), ()), *steps[size:])),
+            agreement=disagreement.agreement,
+            variants=disagreement.variants,
         )
 
 
-def misfits(versions: Sequence[Version]) -> list[Part]:
-    """The parts that have an object, an array or a scalar where most others have another of the three."""
+def _without_copies(lists: list[list[Versions]]) -> list[Versions]:
+    """Joins the child lists of collapsed records. One that is a copy of an earlier one adds no child."""
+    kept: list[list[Versions]] = []
+    for records in lists:
+        # A copy has as many children, and no more than a few of them were read differently.
+        for earlier in (earlier for earlier in kept if len(earlier) == len(records)):
+            if pairs := _copied_pairs(earlier, records):
+                for first, again in pairs:
+                    first += _as_next_duplicate(again, first)
+                break
+        else:
+            kept.append(records)
+    return [versions for records in kept for versions in records]
+
+
+def _copied_pairs(earlier: list[Versions], later: list[Versions]) -> list[tuple[Versions, Versions]]:
+    first, second = ([identity(versions[0].value) for versions in side] for side in (earlier, later))
+    if Counter(first) == Counter(second):
+        by_identity = dict(zip(first, earlier, strict=True))
+        return [(by_identity[mark], versions) for mark, versions in zip(second, later, strict=True)]
+    is_copy = 2 * sum(one == other for one, other in zip(first, second, strict=True)) > len(first)
+    return list(zip(earlier, later, strict=True)) if is_copy else []
+
+
+def _as_next_duplicate(versions: Versions, first: Versions) -> Versions:
+    return [version._replace(duplicate=first[-1].duplicate + 1) for version in versions]
+
+
+def misfits(versions: Sequence[Version]) -> list[ChunkAnswer]:
+    """The answers that have an object, an array or a scalar where most others have another of the three."""
     given = [version for version in versions if version.value is not None]
-    if any(type(value) in CONTAINERS and value for value, _ in given):
+    if any(type(it.value) in CONTAINERS and it.value for it in given):
         # An empty object or array only says that nothing was found.
         given = [version for version in given if version.value not in ([], {})]
-    if len(given) <= 1 or all(type(value) not in CONTAINERS or not value for value, _ in given):
+    if len(given) <= 1 or all(type(it.value) not in CONTAINERS or not it.value for it in given):
         return []
-    kinds = [type(value) if type(value) in CONTAINERS else None for value, _ in given]
+    kinds = [type(it.value) if type(it.value) in CONTAINERS else None for it in given]
     counts = Counter(kinds)
     usual = max(counts, key=lambda kind: (counts[kind], kind is not None))
-    found = [part for (_, part), kind in zip(given, kinds, strict=True) if kind is not usual]
+    found = [version.answer for version, kind in zip(given, kinds, strict=True) if kind is not usual]
     objects = [version for version in given if type(version.value) is usual is dict]
-    return found + [part for items in _by_key(objects).values() for part in misfits(items)]
+    return found + [answer for items in _by_key(objects).values() for answer in misfits(items)]
 
 
 def _by_key(objects: list[Version]) -> dict[str, list[Version]]:
     by_key: dict[str, list[Version]] = {}
-    for value, part in objects:
-        for key, item in value.items():
-            by_key.setdefault(key, []).append(Version(item, part))
+    for version in objects:
+        for key in version.value:
+            by_key.setdefault(key, []).append(version.child(key))
     return by_key
 
 
-def _is_flat(element: Value) -> bool:
-    if type(element) is dict:
-        return {dict, list}.isdisjoint(map(type, element.values()))
-    return type(element) is not list
+def _is_flat(value: Value) -> bool:
+    """Whether it holds no array that `dedupeBy` could shorten."""
+    if type(value) is dict:
+        return {dict, list}.isdisjoint(map(type, value.values()))
+    return type(value) is not list

@@ -123,6 +123,8 @@ class _Showing:
                 if notes:
                     self.blocks += notes
                     rows = None
+            if rows is None and row.role is Role.HEADER:
+                continue
             if rows is None:
                 rows = [header]
                 self.blocks.append(Table(rows))
@@ -132,13 +134,16 @@ class _Showing:
         """Names the labels and values that the row stands under. A day's date goes into its own cell."""
         blank = len(list(takewhile(not_, row.cells)))
         notes: list[Block] = []
-        for above in self._carried:
+        # "Balance carried forward" may come first, and stands under the labels but under no day.
+        is_held = row.under == self._carried[-1].id
+        due = [above for above in self._carried if is_held or above.role is Role.LABEL]
+        self._carried = [] if is_held else [above for above in self._carried if above.role is not Role.LABEL]
+        for above in due:
             cells = above.cells if above.role is Role.LABEL else above.cells[:blank]
             if table.has_day_groups and above.role is not Role.LABEL and cells and cells[0]:
                 row, cells = replace(row, cells=[cells[0], *row.cells[1:]]), cells[1:]
             if words := ", ".join(filter(None, cells)):
                 notes.append(Paragraph([Row([LABEL_NOTE + self._short(" ".join(words.split()))])]))
-        self._carried = []
         return notes, row
 
     def _closed(self, rows: list[Row]) -> Iterator[Row]:

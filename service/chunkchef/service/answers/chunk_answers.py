@@ -1,0 +1,59 @@
+"""What merge is given: each chunk's answer, with the excerpt that it was read from."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+from chunkchef.service.answers.unwrapping import Parsed, parse
+from chunkchef.service.answers.values import NotJsonError
+from chunkchef.service.documents import Excerpt
+from chunkchef.service.grounding import Grounding, ground
+from chunkchef.service.grounding.paths import Path, Value
+from chunkchef.v1 import result_pb2
+
+
+@dataclass(kw_only=True, eq=False)
+class ChunkAnswer:
+    """It is parsed and grounded when that is first needed, and only once."""
+
+    file: str
+    chunk_index: int
+    # None for a chunk that failed.
+    content: str | None
+    packed_excerpt: bytes
+    # The document's beginning, which shows how it writes numbers and dates.
+    opening: str = ""
+    disagreements: Sequence[result_pb2.Disagreement] = ()
+
+    @cached_property
+    def parsed(self) -> Parsed | None:
+        """None if the chunk failed or its answer is not JSON."""
+        try:
+            return None if self.content is None else parse(self.content)
+        except NotJsonError:
+            return None
+
+    @cached_property
+    def excerpt(self) -> Excerpt:
+        return Excerpt.unpack(self.packed_excerpt)
+
+    @cached_property
+    def grounding(self) -> Grounding:
+        return ground(self.parsed.value if self.parsed else None, self.excerpt, self.opening)
+
+    def follows(self, other: "ChunkAnswer") -> bool:
+        return self.file == other.file and self.chunk_index == other.chunk_index + 1
+
+
+class Version(NamedTuple):
+    """What one chunk's answer says at one path of it."""
+
+    value: Value
+    answer: ChunkAnswer
+    path: Path = ()
+    # Where `dedupeBy` collapsed several records into one: which of them this is, or lies in.
+    duplicate: int = 0
+
+    def child(self, step: str | int) -> "Version":
+        return Version(self.value[step], self.answer, (*self.path, step), self.duplicate)
