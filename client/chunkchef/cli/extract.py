@@ -32,12 +32,12 @@ URL_PATH = re.compile(r"\w+://[^/?]*([^?]*)")
     "--merge", type=click.Choice(["file", "job", "off"]), help="One answer per file (default), job or chunk."
 )
 @click.option(
-    "--conflict-policy", type=click.Choice(["first-non-null", "majority"]), help="Where chunks differ."
+    "--conflict-policy", type=click.Choice(["first-non-null", "last-non-null", "majority"]), help="Where chunks differ."
 )
 @click.option(
     "--dedupe-by", multiple=True, metavar="KEY", help="Collapse records equal in these keys. Repeatable."
 )
-@click.option("--chunk-budget-tokens", type=int, metavar="N", help="Document tokens in one call (8,000).")
+@click.option("--chunk-budget-tokens", type=int, metavar="N", help="The most document tokens in one call.")
 @click.option("--include", multiple=True, metavar="PATTERN", help="Read only names like '*.pdf'. Repeatable.")
 @click.option("--extraction-mode", type=click.Choice(["hybrid", "ocr-always"]), help="When pages go to OCR.")
 @click.option("--ocr-model", metavar="PROVIDER/NAME", help="Replaces the built-in OCR.")

@@ -30,6 +30,7 @@ EXTRACTION_MODES = {
 MERGE_SCOPES = {"file": v1.MergeScope.FILE, "job": v1.MergeScope.JOB, "off": None}
 CONFLICT_POLICIES = {
     "first-non-null": v1.MergeConflictPolicy.FIRST_NON_NULL,
+    "last-non-null": v1.MergeConflictPolicy.LAST_NON_NULL,
     "majority": v1.MergeConflictPolicy.MAJORITY,
 }
 CONSENSUS_MODES = {
@@ -56,7 +57,7 @@ class JobOptions(TypedDict, total=False):
     extraction_mode: Literal["hybrid", "ocr-always"]
     include: Sequence[str]
     merge: Literal["file", "job", "off"]
-    conflict_policy: Literal["first-non-null", "majority"]
+    conflict_policy: Literal["first-non-null", "last-non-null", "majority"]
     dedupe_by: Sequence[str]
     consensus: Literal[1, 2, 3, 5]
     evidence: bool

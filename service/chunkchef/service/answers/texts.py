@@ -1,4 +1,4 @@
-"""Joins answers that are not JSON. A table that runs through them gets its header, and a shared row, once."""
+"""Joins answers that are not JSON. A table that runs through them gets its header once."""
 
 import csv
 import re
@@ -7,8 +7,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice, pairwise, takewhile
 
-from chunkchef.service.answers.overlap import Seam
-from chunkchef.service.answers.parts import Part
+from chunkchef.service.answers.chunk_answers import ChunkAnswer
+from chunkchef.service.documents import Role
 from chunkchef.service.answers.unwrapping import fenced_blocks
 from chunkchef.service.answers.values import dump
 from chunkchef.service.grounding.printed import Printed
@@ -29,10 +29,9 @@ _TEXT_LANGUAGES = ("", "markdown", "md", "text", "txt", "plaintext")
 
 
 @dataclass(kw_only=True)
-class _Row:
+class _AnsweredRow:
     text: str
     cells: list[str]
-    part: Part
 
     @property
     def names(self) -> list[str]:
@@ -40,12 +39,12 @@ class _Row:
 
 
 @dataclass(kw_only=True)
-class _Table:
+class _AnsweredTable:
     # The text between it and the table before.
     lead: str
     # None for CSV that begins with data. A Markdown header's text includes the rule under it.
-    header: _Row | None
-    rows: list[_Row]
+    header: _AnsweredRow | None
+    rows: list[_AnsweredRow]
     # Empty for Markdown.
     delimiter: str
 
@@ -53,7 +52,7 @@ class _Table:
     def text(self) -> str:
         return "\n".join(row.text for row in ([self.header] if self.header else []) + self.rows)
 
-    def runs_on_in(self, other: "_Table") -> bool:
+    def runs_on_in(self, other: "_AnsweredTable") -> bool:
         if self.delimiter != other.delimiter:
             return False
         first = self.header or self.rows[0]
@@ -63,29 +62,24 @@ class _Table:
         return first.names == other.header.names and bool(self.rows or other.rows or not self.delimiter)
 
 
-def join_texts(parts: Sequence[Part], result: result_pb2.MergedResult) -> str:
-    """What is to be said about the joined text is written into `result`."""
-    texts = [_unwrapped(part.content or "") for part in parts]
+def join_texts(answers: Sequence[ChunkAnswer]) -> str:
+    texts = [_unwrapped(answer.content or "") for answer in answers]
     if len(texts) == 1:
         return texts[0]
-    blocks: list[str | _Table] = []
-    running: _Table | None = None
-    earlier: list[_Row] = []
-    skipped = has_run_on = False
-    for part, text in zip(parts, texts, strict=True):
-        tables, rest = _tables(text, part)
+    blocks: list[str | _AnsweredTable] = []
+    running: _AnsweredTable | None = None
+    has_run_on = False
+    for answer, text in zip(answers, texts, strict=True):
+        tables, rest = _tables(text, answer)
         for table in tables:
-            later = list(table.rows)
             if table is tables[0] and running and running.runs_on_in(table):
                 has_run_on = True
-                table.rows, skipped = _without_shared(earlier, later, skipped, result)
-                if table.lead == running.lead or not _is_title(table.lead, part):
+                if table.lead == running.lead or not _is_title(table.lead, answer):
                     running.rows += table.rows
                     blocks.append("" if table.lead == running.lead else table.lead)
-                    earlier = later
                     continue
             blocks += [table.lead, table]
-            running, earlier = (table if table.header or table.rows else None), later
+            running = table if table.header or table.rows else None
         blocks.append(rest)
     if has_run_on:
         texts = [block if isinstance(block, str) else block.text for block in blocks]
@@ -107,40 +101,19 @@ def _unwrapped(content: str) -> str:
     return text
 
 
-def _is_title(lead: str, part: Part) -> bool:
+def _is_title(lead: str, answer: ChunkAnswer) -> bool:
     """Whether the text above a table makes it another table, rather than being the model's small talk."""
     title = lead.rpartition("\n")[2]
-    return title.startswith(("#", "**")) or (bool(title) and Printed(part.chunk_text).holds(title))
+    return title.startswith(("#", "**")) or (bool(title) and Printed(answer.excerpt.text()).holds(title))
 
 
-def _without_shared(
-    earlier: list[_Row], later: list[_Row], skipped: bool, result: result_pb2.MergedResult
-) -> tuple[list[_Row], bool]:
-    """The later rows that the earlier do not have already, and `Overlap.later_skipped`."""
-    if not (earlier and later and later[0].part.follows(earlier[0].part)):
-        return later, False
-    overlap = Seam(earlier[0].part, later[0].part).overlap(
-        [row.cells for row in earlier], [row.cells for row in later], skipped
-    )
-    for first, second in overlap.pairs:
-        if earlier[first].cells != later[second].cells:
-            conflict = result.conflicts.add()
-            for row in (earlier[first], later[second]):
-                conflict.values.add(
-                    value=dump(row.text), file=row.part.file, chunk_index=row.part.chunk_index
-                )
-    result.dedupe_removed_technical += len(overlap.pairs)
-    again = {second for _, second in overlap.pairs}
-    return [row for index, row in enumerate(later) if index not in again], overlap.later_skipped
-
-
-def _tables(text: str, part: Part) -> tuple[list[_Table], str]:
+def _tables(text: str, answer: ChunkAnswer) -> tuple[list[_AnsweredTable], str]:
     """An answer's tables, and the text after the last."""
     lines = text.replace("\r\n", "\n").split("\n")
     tables = []
     lead_start = position = 0
     while position < len(lines):
-        found = _markdown_table(lines, position, part) or _csv_table(lines, position, part)
+        found = _markdown_table(lines, position) or _csv_table(lines, position, answer)
         if found is None:
             position += 1
             continue
@@ -151,22 +124,22 @@ def _tables(text: str, part: Part) -> tuple[list[_Table], str]:
     return tables, "\n".join(lines[lead_start:]).strip("\n")
 
 
-def _markdown_table(lines: list[str], start: int, part: Part) -> tuple[_Table, int] | None:
+def _markdown_table(lines: list[str], start: int) -> tuple[_AnsweredTable, int] | None:
     if start + 1 == len(lines) or "|" not in lines[start] or not _RULE.fullmatch(lines[start + 1]):
         return None
     end = start + 2
     while end < len(lines) and "|" in lines[end]:
         end += 1
-    header, _, *rows = [_Row(text=line, cells=_markdown_cells(line), part=part) for line in lines[start:end]]
+    header, _, *rows = [_AnsweredRow(text=line, cells=_markdown_cells(line)) for line in lines[start:end]]
     header.text += f"\n{lines[start + 1]}"
-    return _Table(lead="", header=header, rows=rows, delimiter=""), end
+    return _AnsweredTable(lead="", header=header, rows=rows, delimiter=""), end
 
 
 def _markdown_cells(line: str) -> list[str]:
     return [cell.strip() for cell in _CELL_BORDER.split(line.strip().removeprefix("|").removesuffix("|"))]
 
 
-def _csv_table(lines: list[str], start: int, part: Part) -> tuple[_Table, int] | None:
+def _csv_table(lines: list[str], start: int, answer: ChunkAnswer) -> tuple[_AnsweredTable, int] | None:
     """CSV runs from the start of the answer, or from after a blank line or a colon, to a blank line."""
     line = lines[start].strip()
     before = lines[start - 1].strip() if start else ""
@@ -183,24 +156,24 @@ def _csv_table(lines: list[str], start: int, part: Part) -> tuple[_Table, int] |
     reader = csv.reader(
         (lines[at] + "\n" for at in range(start, len(lines))), delimiter=delimiter, strict=True
     )
-    rows: list[_Row] = []
+    rows: list[_AnsweredRow] = []
     end = start
     # What cannot be read as CSV stays as text.
     with suppress(csv.Error):
         for cells in takewhile(bool, reader):
             text = "\n".join(lines[end : start + reader.line_num])
-            rows.append(_Row(text=text, cells=[cell.strip() for cell in cells], part=part))
+            rows.append(_AnsweredRow(text=text, cells=[cell.strip() for cell in cells]))
             end = start + reader.line_num
     if not rows or (delimiter not in line and len(rows) == 1):
         return None
-    header = None if _is_data(rows[0]) else rows.pop(0)
-    return _Table(lead="", header=header, rows=rows, delimiter=delimiter), end
+    header = None if _is_data(rows[0], answer) else rows.pop(0)
+    return _AnsweredTable(lead="", header=header, rows=rows, delimiter=delimiter), end
 
 
-def _is_data(row: _Row) -> bool:
-    """Whether one of the chunk's first table rows, its header aside, prints most of the cells."""
-    lines = [line for line in row.part.chunk_text.split("\n") if line.startswith("|")]
-    body = (line for line, after in pairwise([*lines, ""]) if not _RULE.fullmatch(after))
+def _is_data(row: _AnsweredRow, answer: ChunkAnswer) -> bool:
+    """Whether one of the chunk's first records prints most of the cells."""
+    records = (it for _, it in answer.excerpt.own_rows() if it.role is Role.RECORD)
     return any(
-        2 * sum(map(Printed(line).holds, row.cells)) > len(row.cells) for line in islice(body, ROWS_SEARCHED)
+        2 * sum(map(Printed("  ".join(record.cells)).holds, row.cells)) > len(row.cells)
+        for record in islice(records, ROWS_SEARCHED)
     )

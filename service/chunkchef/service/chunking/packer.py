@@ -38,7 +38,7 @@ class Chunk(Struct, frozen=True):
 
 def cut(document: Document, budget: Budget) -> tuple[Chunk, ...]:
     text, whole = document.text, Excerpt(document.blocks)
-    if not text.strip():
+    if not document.has_text:
         return ()
     least = min(budget.tokens, budget.record_tokens)
     if len(text) * (1 if text.isascii() else MAX_CHAR_BYTES) > least and estimate_tokens(text) > least:

@@ -142,6 +142,10 @@ class Document(Struct, frozen=True, kw_only=True):
     warnings: tuple[str, ...] = ()
 
     @property
+    def has_text(self) -> bool:
+        return bool(self.text) and not self.text.isspace()
+
+    @property
     def blocks(self) -> list[Block]:
         return [block for page in self.pages for block in page.blocks]
 

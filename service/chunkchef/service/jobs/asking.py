@@ -7,7 +7,7 @@ from msgspec import structs
 
 from chunkchef.service import answers, chunking
 from chunkchef.service.answers import Verdict
-from chunkchef.service.documents import Chunk
+from chunkchef.service.chunking import Chunk
 from chunkchef.service.errors import LimitError
 from chunkchef.service.jobs.calls import Call, ProviderAccess
 from chunkchef.service.jobs.conclusion import Asked
@@ -23,6 +23,7 @@ from chunkchef.v1.job_pb2 import Usage
 from chunkchef.v1.result_pb2 import JOB_LLM_STATUS_COMPLETE, JOB_LLM_STATUS_FAILED, Consensus, LlmResult
 
 MAX_HALVINGS = 6
+KEY_MARK_BYTES = 8
 _RUNS = {
     options_pb2.CONSENSUS_MODE_TWO_RUNS: 2,
     options_pb2.CONSENSUS_MODE_THREE_RUNS: 3,
@@ -110,21 +111,16 @@ class Asking:
     async def _halves(self, task: _Task) -> tuple[Chunk, Chunk] | None:
         if task.path.count(".") >= MAX_HALVINGS:
             return None
-        # A worker gets only the chunk's part of the document, or a long file would cost its square.
-        offset, excerpt = self._plan.document.excerpt(task.chunk.start, task.chunk.end)
         async with self._running.unless_halted():
-            halves = await self._running.resources.checkers.run(
-                self._running.owner, chunking.halve, excerpt, task.chunk.moved(-offset)
-            )
-        return halves and (halves[0].moved(offset), halves[1].moved(offset))
+            return await self._running.resources.checkers.run(self._running.owner, chunking.halve, task.chunk)
 
     def _fingerprint(self, task: _Task, *what: object) -> bytes:
         model, prompt = self._request.neural, self._request.prompts[task.prompt_index]
         return fingerprint(model.type, model.model, prompt, self._schema, task.chunk.text, *what)
 
     def _halving_fingerprint(self, task: _Task) -> bytes:
-        # Halves hold offsets, so they fit only the same text at the same place.
-        return self._fingerprint(task, "halves", task.chunk.start, task.chunk.end, task.chunk.shared)
+        # Halves hold row ids and places, so they fit only the same text at the same place.
+        return self._fingerprint(task, "halves", task.chunk.excerpt)
 
     async def _borrowed_halving(self, task: _Task, key: str) -> Halving | None:
         if not self._request.reuse_job_id:
@@ -157,12 +153,14 @@ class Asking:
 
     async def _reply(self, task: _Task, run: int, repair: Repair | None) -> Reply:
         kind = "repair" if repair else "first"
-        key = f"call/{task.prompt_index}/{task.path}/{run}/{kind}"
+        mark = self._fingerprint(task, run, kind)
+        # With the mark in its key, a reply is never taken for a chunk that an upgrade has cut otherwise.
+        key = f"call/{task.prompt_index}/{task.path}/{run}/{kind}/{mark[:KEY_MARK_BYTES].hex()}"
         if stored := self._file_pieces.take(key, Reply):
             return stored
         reply = None if repair else await self._borrowed_reply(task, run)
         reply = reply or await self._call(task, repair)
-        self._file_pieces.put(key, reply, None if reply.error else self._fingerprint(task, run, kind))
+        self._file_pieces.put(key, reply, None if reply.error else mark)
         return reply
 
     async def _borrowed_reply(self, task: _Task, run: int) -> Reply | None:

@@ -6,16 +6,20 @@ from itertools import groupby
 from msgspec import Struct, structs
 
 from chunkchef.service import answers
-from chunkchef.service.documents import Chunk, Document
+from chunkchef.service.answers import ChunkAnswer
+from chunkchef.service.chunking import Chunk
+from chunkchef.service.documents import Document
+from chunkchef.service.grounding import evidence_of
 from chunkchef.service.jobs import pieces
 from chunkchef.service.jobs.pieces import File, Plan, Tally
-from chunkchef.service.jobs.steps import has_text
 from chunkchef.v1 import result_pb2
 from chunkchef.v1.job_pb2 import Review
 from chunkchef.v1.options_pb2 import MERGE_SCOPE_JOB, MergeOptions
 from chunkchef.v1.result_pb2 import Evidence, JobResult, LlmResult, MergedResult, OcrResult, PageResult
 
 _MAX_PAGE_ERRORS = 5
+# A chunk's numbers and dates are read by its own habits and those of this much of the document's beginning.
+OPENING_CHARS = 2_000
 
 
 class Asked(Struct, frozen=True, kw_only=True):
@@ -24,7 +28,7 @@ class Asked(Struct, frozen=True, kw_only=True):
     fault: str = ""
 
 
-class Wishes(Struct, frozen=True, kw_only=True):
+class ResultOptions(Struct, frozen=True, kw_only=True):
     """The part of a request that the conclusion needs; workers never see a key."""
 
     schema: str
@@ -57,12 +61,6 @@ class StoredFile(Struct, frozen=True, kw_only=True):
     llm: bytes
 
 
-class _Answered(Struct, frozen=True, kw_only=True):
-    file: str
-    document: Document
-    asked: Sequence[Asked]
-
-
 def conclude_unread(file: File, error: str) -> Conclusion:
     """A file that was skipped, if there is no error."""
     status = result_pb2.JOB_OCR_STATUS_FAILED if error else result_pb2.JOB_OCR_STATUS_SKIPPED
@@ -71,27 +69,25 @@ def conclude_unread(file: File, error: str) -> Conclusion:
     return Conclusion(tally=tally, ocr=row.SerializeToString())
 
 
-def conclude_file(file: File, plan: Plan, asked: Sequence[Asked], wishes: Wishes) -> Conclusion:
+def conclude_file(file: File, plan: Plan, asked: Sequence[Asked], options: ResultOptions) -> Conclusion:
     document = plan.document
     reading = _reading_row(file, plan)
     rows = _numbered_rows(file, asked)
-    if wishes.evidence:
-        for each in asked:
-            if each.row.status == result_pb2.JOB_LLM_STATUS_COMPLETE:
-                source = answers.Source(file=file.file, document=document, chunk=each.chunk)
-                each.row.evidence.CopyFrom(answers.cite(each.row.content, [source]))
+    chunk_answers = [_chunk_answer(each.row, each.chunk, document) for each in asked]
+    for row, answer in zip(rows, chunk_answers, strict=True):
+        if options.evidence and row.status == result_pb2.JOB_LLM_STATUS_COMPLETE:
+            row.evidence.CopyFrom(evidence_of(answer.grounding, file.file) if answer.parsed else Evidence())
     merged = []
-    if wishes.merge.enabled and not wishes.merges_job:
-        answered = _Answered(file=file.file, document=document, asked=asked)
-        merged = _merged([answered], wishes, file=file.file, is_whole=not reading.error)
+    if options.merge.enabled and not options.merges_job:
+        merged = _merged(rows, chunk_answers, options, file=file.file, is_whole=not reading.error)
     faults = [reading.error, *(each.fault for each in asked), *map(_merge_fault, merged)]
     fault = next(filter(None, faults), "")
     tally = Tally(
-        has_text=has_text(document),
+        has_text=document.has_text,
         is_whole=not reading.error,
         answers=sum(row.status == result_pb2.JOB_LLM_STATUS_COMPLETE for row in rows),
         fault=fault and file.about(fault),
-        review=_review(rows, merged, [row.evidence for row in (merged if wishes.merge.enabled else rows)]),
+        review=_review(rows, merged, [row.evidence for row in (merged if options.merge.enabled else rows)]),
         blob=file.blob,
         page_turns=tuple(page.turn for page in document.pages),
     )
@@ -104,15 +100,15 @@ def conclude_file(file: File, plan: Plan, asked: Sequence[Asked], wishes: Wishes
     )
 
 
-def conclude_job(files: Sequence[StoredFile], wishes: Wishes, *, is_whole: bool) -> Conclusion:
-    answered = []
+def conclude_job(files: Sequence[StoredFile], options: ResultOptions, *, is_whole: bool) -> Conclusion:
+    rows: list[LlmResult] = []
+    chunk_answers = []
     for file in files:
-        chunks, rows = pieces.decode(file.chunks, list[Chunk]), JobResult.FromString(file.llm).llm
-        asked = [Asked(chunk=chunk, row=row) for chunk, row in zip(chunks, rows, strict=True)]
-        answered.append(
-            _Answered(file=file.file, document=pieces.decode(file.plan, Plan).document, asked=asked)
-        )
-    merged = _merged(answered, wishes, file="", is_whole=is_whole)
+        document, chunks = pieces.decode(file.plan, Plan).document, pieces.decode(file.chunks, list[Chunk])
+        for row, chunk in zip(JobResult.FromString(file.llm).llm, chunks, strict=True):
+            rows.append(row)
+            chunk_answers.append(_chunk_answer(row, chunk, document))
+    merged = _merged(rows, chunk_answers, options, file="", is_whole=is_whole)
     tally = Tally(
         fault=next(filter(None, map(_merge_fault, merged)), ""),
         review=_review([], merged, [each.evidence for each in merged]),
@@ -120,13 +116,8 @@ def conclude_job(files: Sequence[StoredFile], wishes: Wishes, *, is_whole: bool)
     return Conclusion(tally=tally, merged=JobResult(merged=merged).SerializeToString())
 
 
-def conclude_without_extras(file: File, plan: Plan, asked: Sequence[Asked], cause: str) -> Conclusion:
-    """Keeps the paid answers when their merge or evidence could not be made."""
-    fault = f"merge and evidence are missing: {cause}"
-    for each in asked:
-        each.row.warnings.append(fault)
-    plain = conclude_file(file, plan, asked, Wishes(schema="", merge=MergeOptions(), evidence=False))
-    return structs.replace(plain, tally=structs.replace(plain.tally, fault=file.about(fault)))
+def with_fault(concluded: Conclusion, fault: str) -> Conclusion:
+    return structs.replace(concluded, tally=structs.replace(concluded.tally, fault=fault))
 
 
 def _reading_row(file: File, plan: Plan) -> OcrResult:
@@ -134,7 +125,7 @@ def _reading_row(file: File, plan: Plan) -> OcrResult:
     errors = [_page_error(page.number, page.error) for page in document.pages if page.error]
     if len(errors) > _MAX_PAGE_ERRORS:
         errors[_MAX_PAGE_ERRORS:] = [f"and {len(errors) - _MAX_PAGE_ERRORS} more pages"]
-    if has_text(document):
+    if document.has_text:
         status = result_pb2.JOB_OCR_STATUS_PARTIAL if errors else result_pb2.JOB_OCR_STATUS_COMPLETE
     elif plan.is_picture and file.is_member and not errors:
         status = result_pb2.JOB_OCR_STATUS_SKIPPED
@@ -171,44 +162,30 @@ def _numbered_rows(file: File, asked: Sequence[Asked]) -> list[LlmResult]:
     return rows
 
 
-def _merged(files: Sequence[_Answered], wishes: Wishes, *, file: str, is_whole: bool) -> list[MergedResult]:
-    parts: dict[int, list[answers.Part]] = {}
-    for answered in files:
-        text = answered.document.text
-        for each in answered.asked:
-            parts.setdefault(each.row.prompt_index, []).append(_part(answered.file, text, each))
-    results = []
-    for prompt_index, of_prompt in parts.items():
-        merged = answers.merge(of_prompt, wishes.merge, wishes.schema)
-        merged.file, merged.prompt_index = file, prompt_index
-        merged.merge_incomplete |= not is_whole
-        if wishes.evidence:
-            merged.evidence.CopyFrom(_merged_evidence(merged, files, wishes, len(of_prompt)))
-        results.append(merged)
-    return results
-
-
-def _part(file: str, text: str, asked: Asked) -> answers.Part:
-    row, chunk = asked.row, asked.chunk
-    return answers.Part(
-        file=file,
+def _chunk_answer(row: LlmResult, chunk: Chunk, document: Document) -> ChunkAnswer:
+    return ChunkAnswer(
+        file=row.file,
         chunk_index=row.chunk_index,
         content=row.content if row.status == result_pb2.JOB_LLM_STATUS_COMPLETE else None,
-        shared_text=text[chunk.start : chunk.start + chunk.shared],
+        packed_excerpt=chunk.excerpt,
+        opening=document.text[:OPENING_CHARS],
         disagreements=row.consensus.disagreements,
-        chunk_text=chunk.text,
     )
 
 
-def _merged_evidence(
-    merged: MergedResult, files: Sequence[_Answered], wishes: Wishes, part_count: int
-) -> Evidence:
-    if part_count == 1:
-        for each in files[0].asked:
-            if each.row.content == merged.merged_json:
-                return each.row.evidence
-    sources = [answers.Source(file=answered.file, document=answered.document) for answered in files]
-    return answers.cite(merged.merged_json, sources, tuple(wishes.merge.dedupe_by))
+def _merged(
+    rows: Sequence[LlmResult], chunk_answers: Sequence[ChunkAnswer], options: ResultOptions, *, file: str, is_whole: bool
+) -> list[MergedResult]:
+    by_prompt: dict[int, list[ChunkAnswer]] = {}
+    for row, answer in zip(rows, chunk_answers, strict=True):
+        by_prompt.setdefault(row.prompt_index, []).append(answer)
+    results = []
+    for prompt_index, of_prompt in by_prompt.items():
+        merged = answers.merge(of_prompt, options.merge, options.schema, evidence=options.evidence)
+        merged.file, merged.prompt_index = file, prompt_index
+        merged.merge_incomplete |= not is_whole
+        results.append(merged)
+    return results
 
 
 def _merge_fault(merged: MergedResult) -> str:

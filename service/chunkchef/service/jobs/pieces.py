@@ -5,7 +5,8 @@ from typing import TypeVar
 
 from msgspec import Struct, msgpack
 
-from chunkchef.service.documents import Chunk, Document
+from chunkchef.service.chunking import Chunk
+from chunkchef.service.documents import Document
 
 T = TypeVar("T")
 
@@ -43,6 +44,7 @@ class File(Struct, frozen=True, kw_only=True, omit_defaults=True):
 class Plan(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """Stored before any call, so that neither a crash nor an upgrade recuts a running job."""
 
+    # Its pages are without their blocks, which the chunks hold.
     document: Document
     chunks: tuple[Chunk, ...] = ()
     is_picture: bool = False

@@ -11,7 +11,7 @@ from chunkchef.service.fair_semaphore import Shrink
 from chunkchef.service.jobs import conclusion, pieces
 from chunkchef.service.jobs.asking import Asking
 from chunkchef.service.jobs.calls import ProviderAccess, model_endpoint, ocr_endpoint
-from chunkchef.service.jobs.conclusion import Asked, Conclusion, StoredFile, Wishes
+from chunkchef.service.jobs.conclusion import Asked, Conclusion, StoredFile, ResultOptions
 from chunkchef.service.jobs.counts import add_to
 from chunkchef.service.jobs.faults import cause_of
 from chunkchef.service.jobs.intake import collect_files
@@ -56,7 +56,7 @@ class Pipeline:
         self._resources = running.resources
         self._tallies = tallies
         request = running.request
-        self._wishes = Wishes(
+        self._options = ResultOptions(
             schema=request.response_schema, merge=request.merge, evidence=request.evidence.enabled
         )
         self._model = ProviderAccess(running, model_endpoint(request))
@@ -77,7 +77,7 @@ class Pipeline:
         at_once = _FILES_PER_CALL_SLOT * settings.provider_concurrency + settings.reader_workers
         await for_each(left, lambda each: self._finish_file(*each), at_once=at_once)
         # The merge of a job that was given up may be the very thing that kills nodes.
-        if self._wishes.merges_job and WHOLE_JOB not in self._tallies and running.halted != GIVEN_UP:
+        if self._options.merges_job and WHOLE_JOB not in self._tallies and running.halted != GIVEN_UP:
             async with self._room_for(sum(file.size for file in files)):
                 self._store(WHOLE_JOB, "", await self._merge_job())
 
@@ -130,7 +130,7 @@ class Pipeline:
         asking = Asking(file_pieces, plan, self._model)
         asked = await asking.ask_all()
         concluded = await self._conclude(file, plan, asked)
-        if self._wishes.merges_job and asked:
+        if self._options.merges_job and asked:
             file_pieces.put(pieces.ASKED_CHUNKS, [each.chunk for each in asked])
         return structs.replace(concluded, tally=structs.replace(concluded.tally, calls=asking.calls))
 
@@ -141,18 +141,18 @@ class Pipeline:
 
     async def _conclude(self, file: File, plan: Plan, asked: list[Asked]) -> Conclusion:
         answer_chars = sum(len(each.row.content) for each in asked)
-        wishes = self._wishes
+        options = self._options
         is_small = (
-            not wishes.evidence
-            and sum(len(page.text) for page in plan.document.pages) < _INLINE_TEXT_CHARS
+            not options.evidence
+            and len(plan.document.text) < _INLINE_TEXT_CHARS
             and answer_chars < _INLINE_ANSWER_CHARS
-            and (not wishes.schema or answers.is_quick(wishes.schema, answer_chars))
+            and (not options.schema or answers.is_quick(options.schema, answer_chars))
         )
         try:
             if is_small:
-                return conclusion.conclude_file(file, plan, asked, wishes)
+                return conclusion.conclude_file(file, plan, asked, options)
             return await self._resources.checkers.run(
-                self._running.owner, conclusion.conclude_file, file, plan, asked, wishes
+                self._running.owner, conclusion.conclude_file, file, plan, asked, options
             )
         except Exception as error:
             return conclusion.conclude_without_extras(file, plan, asked, cause_of(error))
@@ -171,7 +171,7 @@ class Pipeline:
         ]
         is_whole = all(tally.is_whole for tally in self._tallies.values())
         return await self._resources.checkers.run(
-            running.owner, conclusion.conclude_job, files, self._wishes, is_whole=is_whole
+            running.owner, conclusion.conclude_job, files, self._options, is_whole=is_whole
         )
 
     def _store(self, position: int, file: str, concluded: Conclusion) -> None:

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from chunkchef.service import reading
+from chunkchef.service.chunking import Budget
 from chunkchef.service.filetypes import detect
 from chunkchef.service.jobs import steps
 from chunkchef.service.jobs.calls import ProviderAccess
@@ -12,9 +13,12 @@ from chunkchef.service.jobs.recognition import Recognition
 from chunkchef.service.jobs.running_job import FilePieces
 from chunkchef.service.reading import Reading, ReadOptions, Split
 from chunkchef.v1.job_service_pb2 import CreateJobRequest
-from chunkchef.v1.options_pb2 import EXTRACTION_MODE_OCR_ALWAYS
+from chunkchef.v1.options_pb2 import EXTRACTION_MODE_OCR_ALWAYS, NEURAL_CLIENT_TYPE_LOCAL, NEURAL_CLIENT_TYPE_OPENAI_COMPATIBLE
 
-DEFAULT_BUDGET_TOKENS = 8_000
+# Long answers go wrong, not long questions. But a model on one's own server may have a small window.
+HOSTED_BUDGET = Budget(tokens=48_000, record_tokens=8_000)
+OWN_SERVER_BUDGET = Budget(tokens=8_000, record_tokens=8_000)
+_OWN_SERVERS = (NEURAL_CLIENT_TYPE_OPENAI_COMPATIBLE, NEURAL_CLIENT_TYPE_LOCAL)
 MIN_BUDGET_TOKENS = 256
 
 
@@ -29,14 +33,18 @@ async def plan_file(file_pieces: FilePieces, file: File, ocr: ProviderAccess) ->
     return plan
 
 
-def _budget(request: CreateJobRequest) -> int | None:
-    wanted = request.neural.chunk_budget_tokens or DEFAULT_BUDGET_TOKENS
-    return max(wanted, MIN_BUDGET_TOKENS) if request.prompts else None
+def budget_of(request: CreateJobRequest) -> Budget | None:
+    """None if nothing will be asked."""
+    if not request.prompts:
+        return None
+    if wanted := request.neural.chunk_budget_tokens:
+        return Budget(tokens=max(wanted, MIN_BUDGET_TOKENS), record_tokens=max(wanted, MIN_BUDGET_TOKENS))
+    return OWN_SERVER_BUDGET if request.neural.type in _OWN_SERVERS else HOSTED_BUDGET
 
 
 async def _plan(file_pieces: FilePieces, file: File, path: Path, ocr: ProviderAccess) -> Plan:
     running = file_pieces.running
-    readers, budget = running.resources.readers, _budget(running.request)
+    readers, budget = running.resources.readers, budget_of(running.request)
     options = ReadOptions(
         ocr_always=running.request.extraction_mode == EXTRACTION_MODE_OCR_ALWAYS,
         limits=running.resources.settings.limits,
