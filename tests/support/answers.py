@@ -1,20 +1,13 @@
-"""Parts for merge, made by the real chunker and by models that read only the chunk they are sent."""
+"""Answers for merge, from the real chunker and from models that read only the chunk they are sent."""
 
 import json
 from itertools import pairwise
 
-from chunkchef.service.answers import Part, merge
-from chunkchef.service.chunking import cut
-from chunkchef.service.documents import Document, Page, TextFormat
+from chunkchef.service.answers import ChunkAnswer, merge
+from chunkchef.service.chunking import Budget, Chunk, cut
+from chunkchef.service.documents import Excerpt, RowIndex
 from chunkchef.v1 import options_pb2
-
-
-def line(cells):
-    return "| " + " | ".join(map(str, cells)) + " |"
-
-
-def table(header, rows):
-    return "\n".join([line(header), "|" + "---|" * len(header), *map(line, rows)])
+from tests.support.texts import document_of, pipe_table
 
 
 def rows_in(text):
@@ -26,46 +19,51 @@ def rows_in(text):
     ]
 
 
-def chunked(text, budget, model, text_format=TextFormat.MARKDOWN):
-    """`model` is given each chunk and returns its answer."""
-    document = Document(format=text_format, pages=(Page(number=1, text=text),))
+def answers_of(chunks, model):
+    """`model` is given each chunk's text and returns its answer."""
     return [
-        Part(
-            file="a",
-            chunk_index=index,
-            content=as_content(model(chunk)),
-            shared_text=text[chunk.start : chunk.start + chunk.shared],
-            chunk_text=chunk.text,
-        )
-        for index, chunk in enumerate(cut(document, budget))
+        ChunkAnswer(file="a", chunk_index=at, content=as_content(model(chunk.text)), packed_excerpt=chunk.excerpt)
+        for at, chunk in enumerate(chunks)
     ]
 
 
-def cut_at(header, rows, cuts, answers):
-    """Each of `cuts` is the index of a row that ends one chunk and begins the next."""
-    spans = zip([0, *cuts], [*cuts, len(rows) - 1], answers, strict=True)
-    return [
-        Part(
-            file="a",
-            chunk_index=index,
-            content=as_content(answer),
-            shared_text=line(rows[first]) if index else "",
-            chunk_text=table(header, rows[first : last + 1]),
-        )
-        for index, (first, last, answer) in enumerate(spans)
-    ]
+def chunked(text, budget, model):
+    return answers_of(cut(document_of(text), Budget(budget, budget)), model)
 
 
-def parts_of(*answers):
-    return [Part(file="a", chunk_index=at, content=as_content(answer)) for at, answer in enumerate(answers)]
+def cut_before(text, starts, answers):
+    """Each of `starts` is the text of a cell or line with which a chunk begins."""
+    index = RowIndex(document_of(text).blocks)
+    cuts = [0]
+    for start in starts:
+        cuts.append(next(row.id for row in index.rows.values() if row.id > cuts[-1] and start in row.cells))
+    excerpts = [index.excerpt(range(*span)) for span in pairwise([*cuts, len(index.rows)])]
+    given = iter(answers)
+    return answers_of([Chunk(it.text(), it.pack()) for it in excerpts], lambda _: next(given))
+
+
+def cut_table(header, chunks_rows, answers):
+    """One table, of which each chunk has the given rows."""
+    index = RowIndex(document_of(pipe_table(header, [row for rows in chunks_rows for row in rows])).blocks)
+    cuts = [1]
+    for rows in chunks_rows:
+        cuts.append(cuts[-1] + len(rows))
+    excerpts = [index.excerpt(range(*span)) for span in pairwise(cuts)]
+    given = iter(answers)
+    return answers_of([Chunk(it.text(), it.pack()) for it in excerpts], lambda _: next(given))
+
+
+def without_text(*answers):
+    given = iter(answers)
+    return answers_of([Chunk("", Excerpt([]).pack())] * len(answers), lambda _: next(given))
 
 
 def as_content(answer):
     return answer if answer is None or isinstance(answer, str) else json.dumps(answer)
 
 
-def merged(parts, schema="", **options):
-    return merge(parts, options_pb2.MergeOptions(enabled=True, **options), as_content(schema))
+def merged(answers, schema="", evidence=False, **options):
+    return merge(answers, options_pb2.MergeOptions(enabled=True, **options), as_content(schema), evidence=evidence)
 
 
 def value_of(result):

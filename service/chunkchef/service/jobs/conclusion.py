@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from itertools import groupby
 
-from msgspec import Struct, structs
+from msgspec import Struct, field
 
 from chunkchef.service import answers
 from chunkchef.service.answers import ChunkAnswer
@@ -31,9 +31,9 @@ class Asked(Struct, frozen=True, kw_only=True):
 class ResultOptions(Struct, frozen=True, kw_only=True):
     """The part of a request that the conclusion needs; workers never see a key."""
 
-    schema: str
-    merge: MergeOptions
-    evidence: bool
+    schema: str = ""
+    merge: MergeOptions = field(default_factory=MergeOptions)
+    evidence: bool = False
 
     @property
     def merges_job(self) -> bool:
@@ -69,18 +69,21 @@ def conclude_unread(file: File, error: str) -> Conclusion:
     return Conclusion(tally=tally, ocr=row.SerializeToString())
 
 
-def conclude_file(file: File, plan: Plan, asked: Sequence[Asked], options: ResultOptions) -> Conclusion:
+def conclude_file(file: File, plan: Plan, asked: Sequence[Asked], options: ResultOptions, *, missing: str = "") -> Conclusion:
+    """`missing` says what the request asked for and `options` had to leave out."""
     document = plan.document
     reading = _reading_row(file, plan)
     rows = _numbered_rows(file, asked)
     chunk_answers = [_chunk_answer(each.row, each.chunk, document) for each in asked]
     for row, answer in zip(rows, chunk_answers, strict=True):
+        if missing:
+            row.warnings.append(missing)
         if options.evidence and row.status == result_pb2.JOB_LLM_STATUS_COMPLETE:
             row.evidence.CopyFrom(evidence_of(answer.grounding, file.file) if answer.parsed else Evidence())
     merged = []
     if options.merge.enabled and not options.merges_job:
         merged = _merged(rows, chunk_answers, options, file=file.file, is_whole=not reading.error)
-    faults = [reading.error, *(each.fault for each in asked), *map(_merge_fault, merged)]
+    faults = [missing, reading.error, *(each.fault for each in asked), *map(_merge_fault, merged)]
     fault = next(filter(None, faults), "")
     tally = Tally(
         has_text=document.has_text,
@@ -100,7 +103,7 @@ def conclude_file(file: File, plan: Plan, asked: Sequence[Asked], options: Resul
     )
 
 
-def conclude_job(files: Sequence[StoredFile], options: ResultOptions, *, is_whole: bool) -> Conclusion:
+def conclude_job(files: Sequence[StoredFile], options: ResultOptions, *, is_whole: bool, missing: str = "") -> Conclusion:
     rows: list[LlmResult] = []
     chunk_answers = []
     for file in files:
@@ -110,14 +113,10 @@ def conclude_job(files: Sequence[StoredFile], options: ResultOptions, *, is_whol
             chunk_answers.append(_chunk_answer(row, chunk, document))
     merged = _merged(rows, chunk_answers, options, file="", is_whole=is_whole)
     tally = Tally(
-        fault=next(filter(None, map(_merge_fault, merged)), ""),
+        fault=next(filter(None, [missing, *map(_merge_fault, merged)]), ""),
         review=_review([], merged, [each.evidence for each in merged]),
     )
     return Conclusion(tally=tally, merged=JobResult(merged=merged).SerializeToString())
-
-
-def with_fault(concluded: Conclusion, fault: str) -> Conclusion:
-    return structs.replace(concluded, tally=structs.replace(concluded.tally, fault=fault))
 
 
 def _reading_row(file: File, plan: Plan) -> OcrResult:

@@ -1,8 +1,9 @@
 """A job from its sources to its last file. Each step skips what is already stored."""
 
 import asyncio
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from functools import partial
 
 from msgspec import structs
 
@@ -148,14 +149,23 @@ class Pipeline:
             and answer_chars < _INLINE_ANSWER_CHARS
             and (not options.schema or answers.is_quick(options.schema, answer_chars))
         )
+        conclude = partial(conclusion.conclude_file, file, plan, asked)
         try:
-            if is_small:
-                return conclusion.conclude_file(file, plan, asked, options)
-            return await self._resources.checkers.run(
-                self._running.owner, conclusion.conclude_file, file, plan, asked, options
-            )
+            return conclude(options) if is_small else await self._in_worker(conclude)
         except Exception as error:
-            return conclusion.conclude_without_extras(file, plan, asked, cause_of(error))
+            # The paid answers are kept in any case.
+            return conclude(ResultOptions(), missing=f"the merge and evidence are missing: {cause_of(error)}")
+
+    async def _in_worker(self, conclude: Callable[..., Conclusion]) -> Conclusion:
+        """Evidence takes longest. If it passes the worker's caps, the merge is made without it."""
+        run = partial(self._resources.checkers.run, self._running.owner, conclude)
+        try:
+            return await run(self._options)
+        except Exception as error:
+            if not (self._options.evidence and self._options.merge.enabled):
+                raise
+            without_evidence = structs.replace(self._options, evidence=False)
+            return await run(without_evidence, missing=f"the evidence is missing: {cause_of(error)}")
 
     async def _merge_job(self) -> Conclusion:
         running, job_reader = self._running, self._resources.store.job_reader
@@ -170,9 +180,7 @@ class Pipeline:
             if row.position in chunks
         ]
         is_whole = all(tally.is_whole for tally in self._tallies.values())
-        return await self._resources.checkers.run(
-            running.owner, conclusion.conclude_job, files, self._options, is_whole=is_whole
-        )
+        return await self._in_worker(partial(conclusion.conclude_job, files, is_whole=is_whole))
 
     def _store(self, position: int, file: str, concluded: Conclusion) -> None:
         self._tallies[position] = concluded.tally
