@@ -2,7 +2,8 @@ import random
 
 import pytest
 
-from tests.support.answers import chunked, conflicts_of, cut_at, merged, parts_of, rows_in, table
+from tests.support.answers import chunked, cut_table, merged, rows_in, without_text
+from tests.support.texts import pipe_table
 
 HEADER = ["Item", "2025", "2026"]
 FORMATS = {
@@ -11,23 +12,21 @@ FORMATS = {
     "semicolons": lambda rows: "\n".join(";".join(f'"{cell}"' for cell in row) for row in [HEADER, *rows]),
     "tabs": lambda rows: "\n".join("\t".join(row) for row in [HEADER, *rows]),
     "one column": lambda rows: "\n".join(row[0] for row in [HEADER, *rows]),
-    "markdown": lambda rows: table(HEADER, rows),
+    "markdown": lambda rows: pipe_table(HEADER, rows),
 }
 
 
 @pytest.mark.parametrize("wrapping", ["{}", "```\n{}\n```", "<think>a,b</think>\n```csv\n{}\n```\n"])
 @pytest.mark.parametrize("form", FORMATS)
-def test_a_table_gets_its_header_and_each_shared_row_once(form, wrapping):
+def test_a_table_gets_its_header_once(form, wrapping):
     rng = random.Random(1)
     rows = []
     for number in range(60):
         rows += [[f"Part {number}", str(rng.randint(100, 900)), "4.50"]] * rng.choice([1, 1, 1, 1, 30])
-    parts = chunked(
-        table(HEADER, rows), 256, lambda chunk: wrapping.format(FORMATS[form](rows_in(chunk.text)))
-    )
+    parts = chunked(pipe_table(HEADER, rows), 256, lambda text: wrapping.format(FORMATS[form](rows_in(text))))
     result = merged(parts)
     assert result.content == FORMATS[form](rows)
-    assert result.dedupe_removed_technical == len(parts) - 1 > 5
+    assert len(parts) > 5
     assert (result.merged_json, result.merge_incomplete) == ("", False)
 
 
@@ -46,29 +45,22 @@ def test_a_table_gets_its_header_and_each_shared_row_once(form, wrapping):
     ],
 )
 def test_other_texts_are_joined_as_they_are(answers):
-    result = merged(parts_of(*answers))
+    result = merged(without_text(*answers))
     assert (result.content, result.merge_incomplete) == ("\n\n".join(answers), False)
 
 
 def test_remarks_do_not_break_the_table_and_are_not_lost():
     answers = ["Here it is:\n```csv\na,b\n1,2\n```\nOne was faint.", "a,b", None, "Sure:\n\nA, B\r\n3,4"]
-    result = merged(parts_of(*answers))
+    result = merged(without_text(*answers))
     assert result.content == "Here it is:\n\na,b\n1,2\n3,4\n\nOne was faint.\n\nSure:"
     assert [chunk.chunk_index for chunk in result.incomplete_chunks] == [2]
 
 
 def test_a_quoted_cell_may_hold_lines_and_the_header():
-    assert merged(parts_of("a,b\n1,2", 'a,b\n3,"x\n\na,b"')).content == 'a,b\n1,2\n3,"x\n\na,b"'
-
-
-def test_a_shared_line_read_differently_is_kept_once_and_reported():
-    rows = [["Bolt", 3], ["Nut", 12], ["Pin", 7]]
-    result = merged(cut_at(["Name", "Qty"], rows, [1], ["n,q\nBolt,3\nNut,12", "n,q\nNut,72\nPin,7"]))
-    assert result.content == "n,q\nBolt,3\nNut,12\nPin,7"
-    assert conflicts_of(result) == {"": [('"Nut,12"', 0), ('"Nut,72"', 1)]}
+    assert merged(without_text("a,b\n1,2", 'a,b\n3,"x\n\na,b"')).content == 'a,b\n1,2\n3,"x\n\na,b"'
 
 
 def test_a_header_that_the_document_prints_as_a_row_comes_once():
     rows = [["Name", "Qty"], ["Bolt", 3], ["Nut", 12]]
-    parts = cut_at(["", ""], rows, [1], ["Name,Qty\nBolt,3", "Name,Qty\nBolt,3\nNut,12"])
+    parts = cut_table(["", ""], [rows[:2], rows[2:]], ["Name,Qty\nBolt,3", "Name,Qty\nNut,12"])
     assert merged(parts).content == "Name,Qty\nBolt,3\nNut,12"

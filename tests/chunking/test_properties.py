@@ -5,15 +5,14 @@ import random
 import re
 import sys
 from dataclasses import dataclass, field
-from itertools import pairwise
 from xml.etree import ElementTree
 
 import pytest
 
-from chunkchef.service.chunking import cut, halve
+from chunkchef.service.chunking import halve
 from chunkchef.service.chunking.tokens import estimate_tokens
-from chunkchef.service.documents import TextFormat
-from tests.support.texts import document_of, pipe_header, pipe_row
+from chunkchef.service.documents import Excerpt, TextFormat
+from tests.support.texts import chunks_of, pipe_header, pipe_row, read_text
 
 WORDS = ["freight", "invoice", "Lieferung", "счёт", "請求書", "due", "1,204.50", "net", "of", "the"]
 
@@ -50,29 +49,23 @@ class Sample:
         self.pieces.append(text)
 
 
-def outlined(sample, sections, html):
+def markdown(sample, sections):
     chance, headings = sample.chance, {}
-    as_row = (
-        (lambda *cells: "<tr>" + "".join(f"<td>{cell}</td>" for cell in cells) + "</tr>")
-        if html
-        else pipe_row
-    )
     for _ in range(sections):
         level, title = chance.randint(1, 3), sample.name("Title")
         headings = {depth: text for depth, text in headings.items() if depth < level}
-        headings[level] = sample.lead(f"<h{level}>{title}</h{level}>" if html else f"{'#' * level} {title}")
+        headings[level] = sample.lead(f"{'#' * level} {title}")
         prose = ". ".join(sample.words(20) for _ in range(chance.randint(8, 30))) + "."
-        sample.pieces += ["", f"<p>{prose}</p>" if html else prose, ""]
+        sample.pieces += ["", prose, ""]
         names = [sample.name("Col") for _ in range(chance.randint(2, 6))]
-        tagged = "<table><tr>" + "".join(f"<th>{name}</th>" for name in names) + "</tr>"
-        above = [*headings.values(), sample.lead(tagged if html else pipe_header(*names))]
+        above = [*headings.values(), sample.lead(pipe_header(*names))]
         label = []
         for _ in range(chance.randint(1, 60)):
             if chance.random() < 0.06:
                 label = [sample.name("Unit ")]
-                sample.lead(as_row(*label, *[""] * (len(names) - 1)))
-            sample.row(as_row(*sample.cells(len(names))), above + label)
-        sample.pieces.append("</table>" if html else "")
+                sample.lead(pipe_row(*label, *[""] * (len(names) - 1)))
+            sample.row(pipe_row(*sample.cells(len(names))), above + label)
+        sample.pieces.append("")
     return "\n".join(sample.pieces)
 
 
@@ -98,7 +91,7 @@ def json_text(sample, sections):
             unit["trips"].append(trip := dict(zip("abc", sample.cells(3), strict=True)))
             sample.rows[json.dumps(trip, ensure_ascii=False)] = (unit["unit"], '"trips": [')
         units.append(unit)
-    return json.dumps({"units": units}, ensure_ascii=False)
+    return json.dumps({"units": units}, ensure_ascii=False).replace("}, {", "},\n{")
 
 
 def plain(sample, sections):
@@ -110,19 +103,17 @@ def plain(sample, sections):
 
 
 FORMATS = {
-    "markdown": (TextFormat.MARKDOWN, lambda sample, size: outlined(sample, size, html=False)),
-    "html": (TextFormat.HTML, lambda sample, size: outlined(sample, size, html=True)),
-    "xml": (TextFormat.XML, lambda sample, size: xml(sample, size, "\n  ")),
-    "minified xml": (TextFormat.XML, lambda sample, size: xml(sample, size, "")),
-    "json": (TextFormat.TEXT, json_text),
-    "text": (TextFormat.TEXT, plain),
+    "a.md": markdown,
+    "a.xml": lambda sample, size: xml(sample, size, "\n  "),
+    "minified.xml": lambda sample, size: xml(sample, size, ""),
+    "a.json": json_text,
+    "a.txt": plain,
 }
 
 
 def build(kind, seed, sections=5):
-    text_format, write = FORMATS[kind]
     sample = Sample(random.Random(seed))
-    return sample, document_of(write(sample, sections), text_format=text_format)
+    return sample, read_text(kind, FORMATS[kind](sample, sections))
 
 
 def rows_in(sample, text):
@@ -130,24 +121,24 @@ def rows_in(sample, text):
 
 
 def check_nothing_is_lost(document, chunks):
-    text = document.text
-    own = "".join(text[chunk.start + chunk.shared : chunk.end] for chunk in chunks)
-    assert "".join(own.split()) == "".join(text.split())
-    assert all(text[chunk.start : chunk.end] in chunk.text for chunk in chunks)
-    for before, after in pairwise(chunks):
-        assert after.shared == max(before.end - after.start, 0)
+    """Each row is one chunk's own, and that chunk shows it."""
+    own = [(row, chunk) for chunk in chunks for _, row in Excerpt.unpack(chunk.excerpt).own_rows()]
+    assert [row for row, _ in own] == [row for block in document.blocks for row in block.rows]
+    for row, chunk in own:
+        cells = [row.verbatim.text] if row.verbatim else row.cells
+        assert all(cell in chunk.text or cell.replace("|", "\\|") in chunk.text for cell in cells)
 
 
 def check_structure(sample, document, chunks):
-    text = document.text
-    assert {row for chunk in chunks for row in rows_in(sample, chunk.text)} == set(sample.rows)
+    assert [row for chunk in chunks for row in rows_in(sample, chunk.text)] == list(sample.rows)
     for chunk in chunks:
         for row in rows_in(sample, chunk.text):
             assert all(above in chunk.text[: chunk.text.index(row)] for above in sample.rows[row]), chunk.text
-        assert len(rows_in(sample, text[chunk.start : chunk.start + chunk.shared])) <= 1
-        assert not text[chunk.start : chunk.end].rstrip().endswith(tuple(sample.leads)), chunk.text
+        assert not chunk.text.endswith(tuple(sample.leads)), chunk.text
         if document.format is TextFormat.XML:
             ElementTree.fromstring(chunk.text)
+        elif document.text.startswith("{"):
+            json.loads(chunk.text)
 
 
 @pytest.mark.parametrize("seed", range(8))
@@ -155,7 +146,7 @@ def check_structure(sample, document, chunks):
 def test_chunks_fit_and_keep_every_row_under_its_headings(kind, seed):
     sample, document = build(kind, seed)
     budget = sample.chance.choice([256, 300, 512, 1000, 2500])
-    chunks = cut(document, budget)
+    chunks = chunks_of(document, budget)
     check_nothing_is_lost(document, chunks)
     check_structure(sample, document, chunks)
     for chunk in chunks:
@@ -166,17 +157,17 @@ def test_chunks_fit_and_keep_every_row_under_its_headings(kind, seed):
 @pytest.mark.parametrize("kind", FORMATS)
 def test_halving_again_and_again_keeps_the_same_promises(kind, seed):
     sample, document = build(kind, seed, sections=3)
-    chunks, before = list(cut(document, 1500)), 0
+    chunks, before = list(chunks_of(document, 1500)), 0
     while len(chunks) > before:
         before, halved = len(chunks), []
         for chunk in chunks:
-            halves = halve(document, chunk)
+            halves = halve(chunk)
             assert not halves or all(len(half.text) < len(chunk.text) for half in halves)
             halved += halves or [chunk]
         chunks = halved
         check_nothing_is_lost(document, chunks)
     check_structure(sample, document, chunks)
-    if kind != "text":
+    if kind != "a.txt":
         assert max(len(rows_in(sample, chunk.text)) for chunk in chunks) == 1
 
 
@@ -196,14 +187,12 @@ def test_broken_markup_loses_nothing(seed):
         "</a>",
     ]
     scraps += ["\n|---|---|\n", "\n```\n", "<!--", "-->", "\n# ", "\r\n", "<b/>", '{"a":', *WORDS]
-    text = "[{" + "".join(chance.choices(scraps, k=1500))
-    for text_format in TextFormat:
-        document = document_of(text, text_format=text_format)
-        chunks = cut(document, 256)
+    text = "".join(chance.choices(scraps, k=1500))
+    for name, start in [("a.md", "# a\n\n"), ("a.json", '[{"a":'), ("a.xml", "<a>&"), ("a.txt", "a ")]:
+        document = read_text(name, start + text)
+        chunks = chunks_of(document, 256)
         check_nothing_is_lost(document, chunks)
-        check_nothing_is_lost(
-            document, [half for chunk in chunks for half in halve(document, chunk) or [chunk]]
-        )
+        check_nothing_is_lost(document, [half for chunk in chunks for half in halve(chunk) or [chunk]])
 
 
 @pytest.mark.parametrize("kind", FORMATS)
@@ -218,8 +207,8 @@ def test_work_grows_in_step_with_the_text(kind):
 
         sys.setprofile(count)
         try:
-            for chunk in cut(document, 1000):
-                halve(document, chunk)
+            for chunk in chunks_of(document, 1000):
+                halve(chunk)
         finally:
             sys.setprofile(None)
         return calls / len(document.text)
@@ -230,6 +219,15 @@ def test_work_grows_in_step_with_the_text(kind):
 def test_words_are_not_cut():
     sample = Sample(random.Random(3))
     text = re.sub("[.,]", "", sample.words(5000) + " " + sample.words(5000))
-    chunks = cut(document_of(text, text_format=TextFormat.TEXT), 256)
+    chunks = chunks_of(read_text("a.txt", text), 256)
     assert len(chunks) > 1
     assert {word for chunk in chunks for word in chunk.text.split()} == set(text.split())
+
+
+@pytest.mark.parametrize("name", ["a.md", "a.txt"])
+@pytest.mark.parametrize("piece", ["x", "𠮷", "x<a>", "[[", "# a\n", "|", "e\u0301"])
+def test_one_thing_repeated_without_end_still_fits(piece, name):
+    document = read_text(name, piece * 2000)
+    chunks = chunks_of(document, 512)
+    check_nothing_is_lost(document, chunks)
+    assert all(estimate_tokens(chunk.text) <= 512 for chunk in chunks)

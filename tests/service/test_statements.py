@@ -11,8 +11,8 @@ from chunkchef.v1 import options_pb2
 from chunkchef.v1.job_service_pb2 import CancelJobRequest
 from tests.support import jobs
 from tests.support import simulator_faults as faults
-from tests.support.answers import table
 from tests.support.simulator_callers import REMOTE, strict_object
+from tests.support.texts import pipe_table
 
 HEADER = ["Date", "Details", "Ref", "Amount"]
 FEE = ["31/03/2026", "Monthly fee", "", "-5.00"]
@@ -42,9 +42,9 @@ def statement(layout="headings", sizes=(1, 60, 2, 25, 90, 7)):
     accounts = {f"GB{number + 70}": random_rows(rng, size) for number, size in enumerate(sizes)}
     if layout == "labels":
         labelled = ([[f"Account {name}", "", "", ""], *rows] for name, rows in accounts.items())
-        return table(HEADER, [row for rows in labelled for row in rows])
+        return pipe_table(HEADER, [row for rows in labelled for row in rows])
     return "\n\n".join(
-        f"## Account {name}\n\n{table(HEADER, rows)}\n\nClosing balance: {len(rows)}.25"
+        f"## Account {name}\n\n{pipe_table(HEADER, rows)}\n\nClosing balance: {len(rows)}.25"
         for name, rows in accounts.items()
     )
 
@@ -93,7 +93,7 @@ def test_a_statement_merges_to_one_record_per_account_with_every_entry(
     text = statement(layout)
     result = run(server, model, text, budget=budget, dedupe_by=dedupe_by)
     assert merged_value(result) == read(text)
-    assert result.merged[0].dedupe_removed_technical > 0
+    assert len(result.llm) > 1
     assert (result.merged[0].conflicts, result.merged[0].dedupe_removed_content) == ([], 0)
 
 

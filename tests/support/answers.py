@@ -4,10 +4,10 @@ import json
 from itertools import pairwise
 
 from chunkchef.service.answers import ChunkAnswer, merge
-from chunkchef.service.chunking import Budget, Chunk, cut
+from chunkchef.service.chunking import Chunk
 from chunkchef.service.documents import Excerpt, RowIndex
 from chunkchef.v1 import options_pb2
-from tests.support.texts import document_of, pipe_table
+from tests.support.texts import chunks_of, document_of, pipe_table
 
 
 def rows_in(text):
@@ -22,13 +22,15 @@ def rows_in(text):
 def answers_of(chunks, model):
     """`model` is given each chunk's text and returns its answer."""
     return [
-        ChunkAnswer(file="a", chunk_index=at, content=as_content(model(chunk.text)), packed_excerpt=chunk.excerpt)
+        ChunkAnswer(
+            file="a", chunk_index=at, content=as_content(model(chunk.text)), packed_excerpt=chunk.excerpt
+        )
         for at, chunk in enumerate(chunks)
     ]
 
 
 def chunked(text, budget, model):
-    return answers_of(cut(document_of(text), Budget(budget, budget)), model)
+    return answers_of(chunks_of(document_of(text), budget), model)
 
 
 def cut_before(text, starts, answers):
@@ -63,7 +65,9 @@ def as_content(answer):
 
 
 def merged(answers, schema="", evidence=False, **options):
-    return merge(answers, options_pb2.MergeOptions(enabled=True, **options), as_content(schema), evidence=evidence)
+    return merge(
+        answers, options_pb2.MergeOptions(enabled=True, **options), as_content(schema), evidence=evidence
+    )
 
 
 def value_of(result):

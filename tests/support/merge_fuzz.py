@@ -8,9 +8,9 @@ import random
 import re
 from collections import Counter
 
-from chunkchef.service.chunking import Budget, cut, halve
+from chunkchef.service.chunking import halve
 from tests.support.answers import answers_of, merged, value_of
-from tests.support.texts import read_text
+from tests.support.texts import chunks_of, read_text
 
 PEOPLE = ["Ann", "Bob", "Cyd", "Dee"]
 ITEMS = ["Taxi", "Lunch", "Hotel", "Stamps"]
@@ -73,7 +73,9 @@ FORMATS = {
     "list.html": _html,
     "indented.xml": _xml("\n  "),
     "one-line.xml": _xml(""),
-    "list.json": lambda depots: json.dumps([{"depot": name, "lines": _objects(rows)} for name, rows in depots]),
+    "list.json": lambda depots: json.dumps(
+        [{"depot": name, "lines": _objects(rows)} for name, rows in depots]
+    ),
     "list.jsonl": lambda depots: "\n".join(map(json.dumps, _objects(_flat(depots)))),
     "lines.txt": lambda depots: "\n".join(" ".join(row) for row in _flat(depots)),
     "paragraphs.txt": lambda depots: "\n\n".join("{} took {} at {}".format(*row) for row in _flat(depots)),
@@ -114,7 +116,9 @@ MODELS = {
     "groups by person": lambda rows, rng: {"people": _grouped(rows, "person", 1)},
     "sorts its groups": lambda rows, rng: _grouped(sorted(rows, key=lambda row: row[1]), "person", 1),
     "nests under labels": lambda rows, rng: {"depots": _grouped(rows, "depot", 0)},
-    "sorts its labels": lambda rows, rng: _grouped(sorted(rows, key=lambda row: row[0] or "")[::-1], "depot", 0),
+    "sorts its labels": lambda rows, rng: _grouped(
+        sorted(rows, key=lambda row: row[0] or "")[::-1], "depot", 0
+    ),
 }
 
 
@@ -150,7 +154,7 @@ def fault_of(seed):
             rows += [row] * rng.choice([1, 1, 1, 1, 1, 1, 2, 3, 25])
         depots.append((f"D{number + 10}", rows))
     budget = rng.choice([256, 400, 1000])
-    chunks = cut(read_text(name, FORMATS[name](depots)), Budget(budget, budget))
+    chunks = chunks_of(read_text(name, FORMATS[name](depots)), budget)
     chunks = [half for chunk in chunks for half in (rng.random() < 0.2 and halve(chunk)) or [chunk]]
     model = MODELS[habit]
     result = merged(answers_of(chunks, lambda text: model(rows_in(text), rng)))

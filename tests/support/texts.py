@@ -1,13 +1,47 @@
 """Documents made of given page texts, for the stages that come after reading."""
 
-from chunkchef.service.documents import Document, Page, TextFormat
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from chunkchef.service import reading
+from chunkchef.service.chunking import Budget, cut
+from chunkchef.service.documents import Page, TextFormat
+from chunkchef.service.reading import outline
+from chunkchef.service.reading.text.markdown import markdown_blocks
 
 
-def document_of(*pages, text_format=TextFormat.MARKDOWN):
-    return Document(
-        format=text_format,
-        pages=tuple(Page(number=number, text=text) for number, text in enumerate(pages, 1)),
-    )
+def document_of(*pages):
+    """Each page is Markdown, as an OCR provider gives it."""
+    read = [Page(number=number, blocks=markdown_blocks(text)) for number, text in enumerate(pages, 1)]
+    return outline.document_of(read, TextFormat.MARKDOWN, is_printed=len(pages) > 1)
+
+
+def read_text(name, text):
+    """The document of a file with this name and text."""
+    with TemporaryDirectory() as folder:
+        path = Path(folder, name)
+        path.write_text(text, encoding="utf-8")
+        return read_file(path)
+
+
+def read_file(path):
+    """For a file that needs no OCR and no second worker."""
+    return reading.assemble([reading.read(path, path.name, reading.ReadOptions())], {})
+
+
+def chunks_of(document, budget):
+    return cut(document, budget if isinstance(budget, Budget) else Budget(budget, budget))
+
+
+def holding(chunks, text):
+    """The texts of the chunks that hold it. There must be one."""
+    found = [chunk.text for chunk in chunks if text in chunk.text]
+    assert found
+    return found
+
+
+def trips(first, count):
+    return [(f"Route {number}", f"{number}.5", number * 3) for number in range(first, first + count)]
 
 
 def pipe_row(*cells):

@@ -32,7 +32,9 @@ URL_PATH = re.compile(r"\w+://[^/?]*([^?]*)")
     "--merge", type=click.Choice(["file", "job", "off"]), help="One answer per file (default), job or chunk."
 )
 @click.option(
-    "--conflict-policy", type=click.Choice(["first-non-null", "last-non-null", "majority"]), help="Where chunks differ."
+    "--conflict-policy",
+    type=click.Choice(["first-non-null", "last-non-null", "majority"]),
+    help="Where chunks differ.",
 )
 @click.option(
     "--dedupe-by", multiple=True, metavar="KEY", help="Collapse records equal in these keys. Repeatable."

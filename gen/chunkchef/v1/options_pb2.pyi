@@ -135,6 +135,8 @@ class _MergeConflictPolicyEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_M
     """The first value that is not null."""
     MERGE_CONFLICT_POLICY_MAJORITY: _MergeConflictPolicy.ValueType  # 2
     """The strict majority; the first non-null with fewer than 3 chunks or no such majority."""
+    MERGE_CONFLICT_POLICY_LAST_NON_NULL: _MergeConflictPolicy.ValueType  # 3
+    """The last value that is not null, as where an amendment follows a contract."""
 
 class MergeConflictPolicy(_MergeConflictPolicy, metaclass=_MergeConflictPolicyEnumTypeWrapper):
     """Which value wins where chunks differ."""
@@ -145,6 +147,8 @@ MERGE_CONFLICT_POLICY_FIRST_NON_NULL: MergeConflictPolicy.ValueType  # 1
 """The first value that is not null."""
 MERGE_CONFLICT_POLICY_MAJORITY: MergeConflictPolicy.ValueType  # 2
 """The strict majority; the first non-null with fewer than 3 chunks or no such majority."""
+MERGE_CONFLICT_POLICY_LAST_NON_NULL: MergeConflictPolicy.ValueType  # 3
+"""The last value that is not null, as where an amendment follows a contract."""
 Global___MergeConflictPolicy: _TypeAlias = MergeConflictPolicy  # noqa: Y015
 
 class _ConsensusMode:
@@ -231,7 +235,9 @@ class NeuralConfig(_message.Message):
     reasoning_effort: _builtins.str
     """How hard the model thinks, such as `none`, `low`, `medium` or `high`. Unset: the model's default."""
     chunk_budget_tokens: _builtins.int
-    """The most tokens of document text in one call. 0 means 8,000; under 256 counts as 256."""
+    """The most tokens of document text in one call; under 256 counts as 256. 0 means 8,000 of table rows
+    and 48,000 in all, or 8,000 in all with a compatible or local server.
+    """
     base_url: _builtins.str
     """Replaces the provider's base address, such as `https://api.openai.com/v1`."""
     max_output_tokens: _builtins.int

@@ -483,7 +483,7 @@ class MergedResult(_message.Message):
     schema_valid: _builtins.bool
     """Whether the merged JSON conforms to the schema; unset without a schema."""
     dedupe_removed_technical: _builtins.int
-    """Records removed because two chunks shared their row."""
+    """Records removed because they were made again from a heading or label that a later chunk repeats."""
     dedupe_removed_content: _builtins.int
     """Records collapsed by `dedupe_by`."""
     merge_incomplete: _builtins.bool

@@ -79,14 +79,18 @@ class Reunion:
         """Whether the record that begins a chunk's answer goes on from the one that ends the chunk before."""
         if not (self._are_groups and _agree(last, first)):
             return False
-        if not first.answer.follows(last[-1].answer) and _cells(last).keys().isdisjoint(own_cells(first.value)):
+        if not first.answer.follows(last[-1].answer) and _cells(last).keys().isdisjoint(
+            own_cells(first.value)
+        ):
             return False
         # The same children again under a heading of its own: a second copy of the document.
         return not (_begins_alike(last[0].value, first.value) and _has_own_heading(first))
 
     def _find_among(self, earlier: list[Versions], version: Version) -> Versions | None:
         agreeing = [record for record in earlier if record[-1].answer is not version.answer]
-        agreeing = [record for record in agreeing if same(record[0].value, version.value) or _agree(record, version)]
+        agreeing = [
+            record for record in agreeing if same(record[0].value, version.value) or _agree(record, version)
+        ]
         if not agreeing:
             return None
         latest = max(agreeing, key=lambda record: record[-1].answer.chunk_index)
@@ -170,7 +174,11 @@ def _are_groups(arrays: Sequence[_Elements]) -> bool:
     """Whether the elements gather rows, as accounts do, and are not each a row with a list of tags or taxes."""
     parents = [version for array in arrays for version in array.versions if _has_lists(version.value)]
     # A bare list of cells under a key is a row.
-    parents = [it for it in parents if any(type(item) is not list for _, item in members(it.value)) or any(_children(it))]
+    parents = [
+        it
+        for it in parents
+        if any(type(item) is not list for _, item in members(it.value)) or any(_children(it))
+    ]
     return any(not _is_one_row(parent) for parent in parents)
 
 
@@ -225,7 +233,10 @@ def _has_lists(value: Value) -> bool:
 def _begins_alike(first: Value, second: Value) -> bool:
     lists = dict(members(first))
     return any(
-        type(item) is list and item and type(other := lists.get(path)) is list and other
+        type(item) is list
+        and item
+        and type(other := lists.get(path)) is list
+        and other
         and all(identity(one) == identity(two) for one, two in zip(item, other, strict=False))
         for path, item in members(second)
     )

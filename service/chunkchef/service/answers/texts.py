@@ -5,15 +5,13 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import islice, pairwise, takewhile
+from itertools import islice, takewhile
 
 from chunkchef.service.answers.chunk_answers import ChunkAnswer
-from chunkchef.service.documents import Role
 from chunkchef.service.answers.unwrapping import fenced_blocks
-from chunkchef.service.answers.values import dump
+from chunkchef.service.documents import Role
 from chunkchef.service.grounding.printed import Printed
 from chunkchef.service.thinking import without_thinking
-from chunkchef.v1 import result_pb2
 
 # So many of a chunk's first rows are searched for what looks like the answer's header.
 ROWS_SEARCHED = 3

@@ -69,7 +69,9 @@ def conclude_unread(file: File, error: str) -> Conclusion:
     return Conclusion(tally=tally, ocr=row.SerializeToString())
 
 
-def conclude_file(file: File, plan: Plan, asked: Sequence[Asked], options: ResultOptions, *, missing: str = "") -> Conclusion:
+def conclude_file(
+    file: File, plan: Plan, asked: Sequence[Asked], options: ResultOptions, *, missing: str = ""
+) -> Conclusion:
     """`missing` says what the request asked for and `options` had to leave out."""
     document = plan.document
     reading = _reading_row(file, plan)
@@ -103,7 +105,9 @@ def conclude_file(file: File, plan: Plan, asked: Sequence[Asked], options: Resul
     )
 
 
-def conclude_job(files: Sequence[StoredFile], options: ResultOptions, *, is_whole: bool, missing: str = "") -> Conclusion:
+def conclude_job(
+    files: Sequence[StoredFile], options: ResultOptions, *, is_whole: bool, missing: str = ""
+) -> Conclusion:
     rows: list[LlmResult] = []
     chunk_answers = []
     for file in files:
@@ -173,7 +177,12 @@ def _chunk_answer(row: LlmResult, chunk: Chunk, document: Document) -> ChunkAnsw
 
 
 def _merged(
-    rows: Sequence[LlmResult], chunk_answers: Sequence[ChunkAnswer], options: ResultOptions, *, file: str, is_whole: bool
+    rows: Sequence[LlmResult],
+    chunk_answers: Sequence[ChunkAnswer],
+    options: ResultOptions,
+    *,
+    file: str,
+    is_whole: bool,
 ) -> list[MergedResult]:
     by_prompt: dict[int, list[ChunkAnswer]] = {}
     for row, answer in zip(rows, chunk_answers, strict=True):

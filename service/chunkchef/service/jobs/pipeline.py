@@ -8,11 +8,11 @@ from functools import partial
 from msgspec import structs
 
 from chunkchef.service import answers
-from chunkchef.service.fair_semaphore import Shrink
+from chunkchef.service.fair_semaphore import Owner, Shrink
 from chunkchef.service.jobs import conclusion, pieces
 from chunkchef.service.jobs.asking import Asking
 from chunkchef.service.jobs.calls import ProviderAccess, model_endpoint, ocr_endpoint
-from chunkchef.service.jobs.conclusion import Asked, Conclusion, StoredFile, ResultOptions
+from chunkchef.service.jobs.conclusion import Asked, Conclusion, ResultOptions, StoredFile
 from chunkchef.service.jobs.counts import add_to
 from chunkchef.service.jobs.faults import cause_of
 from chunkchef.service.jobs.intake import collect_files
@@ -27,6 +27,7 @@ from chunkchef.service.jobs.running_job import (
     RunningJob,
 )
 from chunkchef.service.limits import KIB
+from chunkchef.service.pools import Pool
 from chunkchef.service.storage.database import retry_outages
 from chunkchef.service.storage.job_reader import WHOLE_JOB
 from chunkchef.service.storage.tables import results
@@ -157,15 +158,9 @@ class Pipeline:
             return conclude(ResultOptions(), missing=f"the merge and evidence are missing: {cause_of(error)}")
 
     async def _in_worker(self, conclude: Callable[..., Conclusion]) -> Conclusion:
-        """Evidence takes longest. If it passes the worker's caps, the merge is made without it."""
-        run = partial(self._resources.checkers.run, self._running.owner, conclude)
-        try:
-            return await run(self._options)
-        except Exception as error:
-            if not (self._options.evidence and self._options.merge.enabled):
-                raise
-            without_evidence = structs.replace(self._options, evidence=False)
-            return await run(without_evidence, missing=f"the evidence is missing: {cause_of(error)}")
+        return await conclude_in_worker(
+            self._resources.checkers, self._running.owner, conclude, self._options
+        )
 
     async def _merge_job(self) -> Conclusion:
         running, job_reader = self._running, self._resources.store.job_reader
@@ -194,3 +189,16 @@ class Pipeline:
             llm=concluded.llm,
             merged=concluded.merged,
         )
+
+
+async def conclude_in_worker(
+    pool: Pool, owner: Owner, conclude: Callable[..., Conclusion], options: ResultOptions
+) -> Conclusion:
+    """Evidence takes longest. If it passes the worker's caps, the merge is made without it."""
+    try:
+        return await pool.run(owner, conclude, options)
+    except Exception as error:
+        if not (options.evidence and options.merge.enabled):
+            raise
+        missing = f"the evidence is missing: {cause_of(error)}"
+        return await pool.run(owner, conclude, structs.replace(options, evidence=False), missing=missing)

@@ -13,7 +13,11 @@ from chunkchef.service.jobs.recognition import Recognition
 from chunkchef.service.jobs.running_job import FilePieces
 from chunkchef.service.reading import Reading, ReadOptions, Split
 from chunkchef.v1.job_service_pb2 import CreateJobRequest
-from chunkchef.v1.options_pb2 import EXTRACTION_MODE_OCR_ALWAYS, NEURAL_CLIENT_TYPE_LOCAL, NEURAL_CLIENT_TYPE_OPENAI_COMPATIBLE
+from chunkchef.v1.options_pb2 import (
+    EXTRACTION_MODE_OCR_ALWAYS,
+    NEURAL_CLIENT_TYPE_LOCAL,
+    NEURAL_CLIENT_TYPE_OPENAI_COMPATIBLE,
+)
 
 # Long answers go wrong, not long questions. But a model on one's own server may have a small window.
 HOSTED_BUDGET = Budget(tokens=48_000, record_tokens=8_000)

@@ -13,7 +13,9 @@ from chunkchef.service.jobs.pieces import Plan
 from chunkchef.service.reading import Reading, ReadOptions, Recognized, Split
 
 
-def read_and_plan(path: Path, name: str, options: ReadOptions, budget: Budget | None) -> Plan | Reading | Split:
+def read_and_plan(
+    path: Path, name: str, options: ReadOptions, budget: Budget | None
+) -> Plan | Reading | Split:
     """A plan, if the file needs neither OCR nor several workers."""
     read = reading.read(path, name, options)
     return read if isinstance(read, Split) or read.needs else plan_readings([read], {}, budget)

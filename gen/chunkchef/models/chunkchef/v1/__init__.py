@@ -378,12 +378,18 @@ class MergeConflictPolicy(betterproto2.Enum):
     The strict majority; the first non-null with fewer than 3 chunks or no such majority.
     """
 
+    LAST_NON_NULL = 3
+    """
+    The last value that is not null, as where an amendment follows a contract.
+    """
+
     @classmethod
     def betterproto_value_to_renamed_proto_names(cls) -> dict[int, str]:
         return {
             0: "MERGE_CONFLICT_POLICY_UNSPECIFIED",
             1: "MERGE_CONFLICT_POLICY_FIRST_NON_NULL",
             2: "MERGE_CONFLICT_POLICY_MAJORITY",
+            3: "MERGE_CONFLICT_POLICY_LAST_NON_NULL",
         }
 
     @classmethod
@@ -392,6 +398,7 @@ class MergeConflictPolicy(betterproto2.Enum):
             "MERGE_CONFLICT_POLICY_UNSPECIFIED": 0,
             "MERGE_CONFLICT_POLICY_FIRST_NON_NULL": 1,
             "MERGE_CONFLICT_POLICY_MAJORITY": 2,
+            "MERGE_CONFLICT_POLICY_LAST_NON_NULL": 3,
         }
 
 
@@ -1470,7 +1477,7 @@ class MergedResult(betterproto2.Message):
 
     dedupe_removed_technical: "int" = betterproto2.field(7, betterproto2.TYPE_INT32)
     """
-    Records removed because two chunks shared their row.
+    Records removed because they were made again from a heading or label that a later chunk repeats.
     """
 
     dedupe_removed_content: "int" = betterproto2.field(8, betterproto2.TYPE_INT32)
@@ -1569,7 +1576,8 @@ class NeuralConfig(betterproto2.Message):
 
     chunk_budget_tokens: "int" = betterproto2.field(5, betterproto2.TYPE_INT32)
     """
-    The most tokens of document text in one call. 0 means 8,000; under 256 counts as 256.
+    The most tokens of document text in one call; under 256 counts as 256. 0 means 8,000 of table rows
+    and 48,000 in all, or 8,000 in all with a compatible or local server.
     """
 
     base_url: "str" = betterproto2.field(6, betterproto2.TYPE_STRING)

@@ -34,7 +34,9 @@ def upgrade() -> None:
         _restart_asking(connection, job_id, Job.FromString(summary))
         _mark_replies(connection, job_id)
     _drop_own_ocr(connection)
-    connection.execute(pieces.delete().where(pieces.c.key.in_(["plan", "chunks"]) | pieces.c.key.like("halves/%")))
+    connection.execute(
+        pieces.delete().where(pieces.c.key.in_(["plan", "chunks"]) | pieces.c.key.like("halves/%"))
+    )
 
 
 def _restart_asking(connection: sa.Connection, job_id: str, job: Job) -> None:
@@ -42,7 +44,9 @@ def _restart_asking(connection: sa.Connection, job_id: str, job: Job) -> None:
     of_job = results.c.job_id == job_id
     if not connection.execute(sa.select(results).where(of_job, results.c.position == _WHOLE_JOB)).first():
         waiting = sa.select(pieces.c.position).where(pieces.c.job_id == job_id, pieces.c.key == "chunks")
-        if count := connection.execute(results.delete().where(of_job, results.c.position.in_(waiting))).rowcount:
+        if count := connection.execute(
+            results.delete().where(of_job, results.c.position.in_(waiting))
+        ).rowcount:
             job.progress.files_done -= count
             job.review.Clear()
     job.progress.calls_total = job.progress.calls_done = 0
@@ -53,7 +57,9 @@ def _mark_replies(connection: sa.Connection, job_id: str) -> None:
     """A reply's key now ends in its fingerprint. A failed one has none, and is asked again."""
     replies = (pieces.c.job_id == job_id) & pieces.c.key.like("call/%")
     connection.execute(pieces.delete().where(replies, pieces.c.fingerprint.is_(None)))
-    found = connection.execute(sa.select(pieces.c.position, pieces.c.key, pieces.c.fingerprint).where(replies))
+    found = connection.execute(
+        sa.select(pieces.c.position, pieces.c.key, pieces.c.fingerprint).where(replies)
+    )
     for position, key, mark in found.all():
         marked = f"{key}/{mark[:_KEY_MARK_BYTES].hex()}"
         connection.execute(pieces.update().where(_piece(job_id, position, key)).values(key=marked))

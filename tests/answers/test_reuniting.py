@@ -1,0 +1,82 @@
+"""Which records of different chunks are one, and that no others are."""
+
+import pytest
+
+from tests.support.answers import chunked, conflicts_of, cut_before, cut_table, merged, rows_in, value_of
+from tests.support.merge_fuzz import fault_of
+from tests.support.texts import pipe_table
+
+SEEDS_A_TEST = 55
+
+
+@pytest.mark.parametrize("first", range(0, 8 * SEEDS_A_TEST, SEEDS_A_TEST))
+def test_random_lists_in_every_format_merge_exactly_whatever_the_models_habit(first):
+    assert list(filter(None, map(fault_of, range(first, first + SEEDS_A_TEST)))) == []
+
+
+def test_a_table_with_a_spaced_rule_comes_back_row_for_row():
+    rows = [[f"Part {number // 3}", "4.50"] for number in range(150)]
+    text = pipe_table(["Item", "Price"], rows).replace("|---|---|", "| --- | --- |")
+    answers = chunked(text, 256, rows_in)
+    assert (value_of(merged(answers)), len(answers) > 3) == (rows, True)
+
+
+SITES = "\n\n".join(
+    [
+        "# Sites",
+        pipe_table(["Site", "Address"], [["S1", "Mill Lane"], ["S2", "Dock Road"]]),
+        "# Fees",
+        pipe_table(["Site", "Fee"], [["S2", 280], ["S1", 480]]),
+    ]
+)
+ADDRESSES = [{"site": "S1", "address": "Mill Lane", "fee": None}, {"site": "S2", "address": "Dock Road"}]
+FEES = [{"site": "S2", "address": None, "fee": 280}, {"site": "S1", "fee": 480}]
+
+
+def test_halves_that_share_an_identifier_and_fill_different_fields_are_united():
+    result = merged(cut_before(SITES, ["Fees"], [ADDRESSES, FEES]))
+    assert value_of(result) == [ADDRESSES[0] | {"fee": 480}, ADDRESSES[1] | {"fee": 280}]
+    assert (result.conflicts, result.dedupe_removed_technical) == ([], 0)
+
+
+def test_halves_that_contradict_each_other_stay_apart_and_are_reported():
+    first, second = [it | {"size": 1} for it in ADDRESSES], [FEES[0] | {"size": 1}, FEES[1] | {"size": 9}]
+    result = merged(cut_before(SITES, ["Fees"], [first, second]))
+    assert value_of(result) == [first[0], first[1] | {"fee": 280}, second[1]]
+    assert [chunk for _, chunk in conflicts_of(result)["[2]"]] == [0, 1]
+
+
+def test_halves_are_not_united_across_files():
+    answers = cut_before(SITES, ["Fees"], [ADDRESSES, FEES])
+    answers[1].file = "b"
+    assert value_of(merged(answers)) == ADDRESSES + FEES
+
+
+def test_a_payment_and_its_refund_are_two_rows_and_not_halves():
+    answers = [[{"ref": "R7", "debit": 50, "credit": None}], [{"ref": "R7", "debit": None, "credit": 50}]]
+    result = merged(cut_table(["Ref", "Debit", "Credit"], [[["R7", 50, ""]], [["R7", "", 50]]], answers))
+    assert (value_of(result), result.conflicts) == (answers[0] + answers[1], [])
+
+
+CHAPTER = (
+    "# Payment terms\n\nInvoices are due in a month.\n\nInterest is charged.\n\n# Law\n\nEnglish law applies."
+)
+
+
+@pytest.mark.parametrize("again", [{"title": "Payment terms", "due": "a month"}, {"title": "Payment terms"}])
+def test_a_record_made_again_from_a_repeated_heading_is_removed_and_counted(again):
+    first, last = {"title": "Payment terms", "due": "a month"}, {"title": "Law"}
+    result = merged(cut_before(CHAPTER, ["Interest is charged."], [[first], [again, last]]))
+    assert (value_of(result), result.dedupe_removed_technical) == ([first, last], 1)
+
+
+def test_a_heading_that_really_stands_twice_gives_two_records():
+    text = CHAPTER.replace("# Law", "## Payment terms").replace("Interest is charged.\n\n", "Late.\n\n")
+    answers = cut_before(text, ["Late."], [["Payment terms"], ["Payment terms", "Payment terms"]])
+    assert value_of(merged(answers)) == ["Payment terms"] * 2
+
+
+def test_equal_rows_that_print_their_headings_words_all_stay():
+    text = f"# Taxi\n\n{pipe_table(['Kind', 'Fare'], [['Taxi', 9], ['Taxi', '9.0']])}"
+    answers = cut_before(text, ["9.0"], [[{"kind": "Taxi"}]] * 2)
+    assert value_of(merged(answers)) == [{"kind": "Taxi"}] * 2
