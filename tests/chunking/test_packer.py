@@ -125,7 +125,7 @@ def test_no_cut_falls_between_the_lines_of_one_record(budget, amount_comes_last)
 
     rows = [row for number in range(60) for row in lines(number)]
     chunks = chunks_of(document_of(pipe_table(["Ref", "Text", "Amount"], rows)), budget)
-    for chunk in (*chunks, *(half for chunk in chunks for half in halve(chunk) or ())):
+    for chunk in (*chunks, *(half for whole in chunks for half in halve(whole) or ())):
         assert chunk.text.count("Payee") == chunk.text.count("Detail")
         assert chunk.text.splitlines()[2].startswith("| T")
 

@@ -139,7 +139,7 @@ def test_a_chunk_that_starts_in_mid_day_has_the_date_in_its_first_row(day):
 def test_a_name_that_is_printed_once_is_named_above_the_table_since_a_blank_may_mean_none():
     rows = [("Ann" * (at == 0), "Leeds" * (at == 0) or "York" * (at == 3), at, "2.80") for at in range(60)]
     last = chunks_of(document_of(pipe_table(["Person", "Town", "Trip", "Fare"], rows)), 256)[-1]
-    assert last.text.startswith("Continued after: Ann, Leeds\n\nContinued after: York\n\n| Person")
+    assert last.text.startswith("Continued after: Ann\n\nContinued after: York\n\n| Person")
     assert rows_in(last.text)[0][:2] == ["", ""]
 
 

@@ -171,7 +171,7 @@ def _identifiers(arrays: Sequence[_Elements]) -> list[str]:
 
 
 def _are_groups(arrays: Sequence[_Elements]) -> bool:
-    """Whether the elements gather rows, as accounts do, and are not each a row with a list of tags or taxes."""
+    """Whether the elements gather rows, as accounts do, and are not each a row with its tags or taxes."""
     parents = [version for array in arrays for version in array.versions if _has_lists(version.value)]
     # A bare list of cells under a key is a row.
     parents = [

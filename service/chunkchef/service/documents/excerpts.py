@@ -1,7 +1,7 @@
 """Any set of a document's rows, under the headings, labels and header that they stand under."""
 
 from collections.abc import Iterable, Iterator
-from itertools import takewhile
+from itertools import pairwise, takewhile
 from operator import not_
 
 from msgspec import Struct, msgpack
@@ -37,12 +37,7 @@ class Excerpt(Struct, frozen=True, array_like=True):
 
     def text(self, max_repeat_chars: int | None = None) -> str:
         """What a model is shown. Repeated headings and labels end in "…" after `max_repeat_chars`."""
-        return write(
-            _Showing(self, max_repeat_chars).blocks if self.repeated or self._is_open() else self.blocks
-        )
-
-    def _is_open(self) -> bool:
-        return any(isinstance(block, Markup) for block in self.blocks)
+        return write(_Showing(self, max_repeat_chars).blocks)
 
     def pack(self) -> bytes:
         return msgpack.encode(self)
@@ -132,13 +127,13 @@ class _Showing:
 
     def _notes_for(self, row: Row, table: Table) -> tuple[list[Block], Row]:
         """Names the labels and values that the row stands under. A day's date goes into its own cell."""
-        blank = len(list(takewhile(not_, row.cells)))
         notes: list[Block] = []
         # "Balance carried forward" may come first, and stands under the labels but under no day.
         is_held = row.under == self._carried[-1].id
         due = [above for above in self._carried if is_held or above.role is Role.LABEL]
         self._carried = [] if is_held else [above for above in self._carried if above.role is not Role.LABEL]
-        for above in due:
+        for above, below in pairwise([*due, row]):
+            blank = len(list(takewhile(not_, below.cells)))
             cells = above.cells if above.role is Role.LABEL else above.cells[:blank]
             if table.has_day_groups and above.role is not Role.LABEL and cells and cells[0]:
                 row, cells = replace(row, cells=[cells[0], *row.cells[1:]]), cells[1:]

@@ -66,7 +66,7 @@ def _mark_replies(connection: sa.Connection, job_id: str) -> None:
 
 
 def _drop_own_ocr(connection: sa.Connection) -> None:
-    """The built-in engine's pages have boxes that point into flattened text. They cost nothing to make again."""
+    """The built-in engine's pages have boxes in flattened text. They cost nothing to make again."""
     pages = sa.select(pieces.c.job_id, pieces.c.position, pieces.c.key).where(pieces.c.key.like("ocr/%"))
     for place in connection.execute(pages).all():
         data = connection.execute(sa.select(pieces.c.data).where(_piece(*place))).scalar_one()
