@@ -2,9 +2,9 @@
 
 import pytest
 
-from tests.support.answers import chunked, conflicts_of, cut_before, cut_table, merged, rows_in, value_of
+from tests.support.answers import chunked, conflicts_of, cut_before, cut_table, merged, value_of
 from tests.support.merge_fuzz import fault_of
-from tests.support.texts import pipe_table
+from tests.support.texts import pipe_table, rows_in
 
 SEEDS_A_TEST = 55
 

@@ -2,8 +2,8 @@ import random
 
 import pytest
 
-from tests.support.answers import chunked, cut_table, merged, rows_in, without_text
-from tests.support.texts import pipe_table
+from tests.support.answers import chunked, cut_table, merged, without_text
+from tests.support.texts import pipe_table, rows_in
 
 HEADER = ["Item", "2025", "2026"]
 FORMATS = {

@@ -80,7 +80,7 @@ def test_a_table_of_60_columns_keeps_header_and_rows_whole_at_512_tokens(name):
 
 
 def test_a_header_of_many_budgets_is_not_repeated_for_every_row():
-    document = document_of(pipe_table([PROSE * 2, "Miles", "Fuel"], trips(0, 2000)))
+    document = document_of(pipe_table([PROSE * 5, "Miles", "Fuel"], trips(0, 2000)))
     assert sum(len(chunk.text) for chunk in chunks_of(document, 256)) < 10 * len(document.text)
 
 

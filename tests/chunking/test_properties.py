@@ -12,6 +12,7 @@ import pytest
 from chunkchef.service.chunking import halve
 from chunkchef.service.chunking.tokens import estimate_tokens
 from chunkchef.service.documents import Excerpt, TextFormat
+from chunkchef.service.documents.serializer import lines_of
 from tests.support.texts import chunks_of, pipe_header, pipe_row, read_text
 
 WORDS = ["freight", "invoice", "Lieferung", "счёт", "請求書", "due", "1,204.50", "net", "of", "the"]
@@ -122,11 +123,10 @@ def rows_in(sample, text):
 
 def check_nothing_is_lost(document, chunks):
     """Each row is one chunk's own, and that chunk shows it."""
-    own = [(row, chunk) for chunk in chunks for _, row in Excerpt.unpack(chunk.excerpt).own_rows()]
-    assert [row for row, _ in own] == [row for block in document.blocks for row in block.rows]
-    for row, chunk in own:
-        cells = [row.verbatim.text] if row.verbatim else row.cells
-        assert all(cell in chunk.text or cell.replace("|", "\\|") in chunk.text for cell in cells)
+    lines = [line for block in document.blocks for line in lines_of(block)]
+    own = [(row.id, chunk) for chunk in chunks for _, row in Excerpt.unpack(chunk.excerpt).own_rows()]
+    assert [row_id for row_id, _ in own] == list(range(len(lines)))
+    assert all(lines[row_id] in chunk.text for row_id, chunk in own)
 
 
 def check_structure(sample, document, chunks):
@@ -225,7 +225,7 @@ def test_words_are_not_cut():
 
 
 @pytest.mark.parametrize("name", ["a.md", "a.txt"])
-@pytest.mark.parametrize("piece", ["x", "𠮷", "x<a>", "[[", "# a\n", "|", "e\u0301"])
+@pytest.mark.parametrize("piece", ["x", "𠮷", "x<a>", "x[[", "# a\n", "|", "e\u0301"])
 def test_one_thing_repeated_without_end_still_fits(piece, name):
     document = read_text(name, piece * 2000)
     chunks = chunks_of(document, 512)

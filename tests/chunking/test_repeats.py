@@ -7,8 +7,16 @@ import pytest
 
 from chunkchef.service.chunking import halve
 from chunkchef.service.jobs.planning import HOSTED_BUDGET
-from tests.support.answers import rows_in
-from tests.support.texts import chunks_of, document_of, holding, pipe_header, pipe_table, read_file, trips
+from tests.support.texts import (
+    chunks_of,
+    document_of,
+    holding,
+    pipe_header,
+    pipe_table,
+    read_file,
+    rows_in,
+    trips,
+)
 
 CASES = Path(__file__).parents[1] / "reading" / "cases"
 NAMES = ["State", "Miles", "Fuel"]

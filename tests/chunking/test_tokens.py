@@ -8,7 +8,7 @@ import bpe_openai
 import pytest
 from babel import Locale
 
-from chunkchef.service.chunking.tokens import Scale, estimate_tokens
+from chunkchef.service.chunking.tokens import estimate_tokens, tokens_of_each
 from tests.support.texts import pipe_table
 
 pytestmark = pytest.mark.filterwarnings("ignore:open_binary is deprecated")
@@ -95,5 +95,4 @@ def test_the_estimate_wastes_little(kind, most):
 
 def test_stretches_add_up_to_the_whole():
     text = SAMPLES["table"] + SAMPLES["chinese"]
-    scale = Scale(text)
-    assert scale.tokens(0, 999) + scale.tokens(999, len(text)) == pytest.approx(estimate_tokens(text))
+    assert sum(tokens_of_each([text[:999], text[999:]])) == pytest.approx(estimate_tokens(text))

@@ -70,7 +70,14 @@ def test_a_kept_data_folder_opens_whole_and_its_job_resumes(tmp_path, archive):
         resumed = server.result(server.wait(facts["unfinished"]).id)
         assert jobs.status_of(resumed.job) == "COMPLETE"
         assert jobs.merged_rows(resumed) == facts["rows"]
-        assert [call.chunk for call in simulator.calls] == [facts["unanswered"]]
+        progress = resumed.job.progress
+        assert (progress.files_done, progress.calls_done) == (progress.files_total, progress.calls_total)
+        asked = [call.chunk for call in simulator.calls]
+        if archive is KEPT[-1]:
+            assert asked == [facts["unanswered"]]
+        else:
+            # The half-answered table is cut anew. The scan's OCR and its one answer are not paid for again.
+            assert all("row-" in chunk for chunk in asked)
         eventually(lambda: server.get(resumed.job.id).webhook.state == job_pb2.WEBHOOK_STATE_DELIVERED)
         assert "X-Chunkchef-Signature" in web.visits[0].headers
 

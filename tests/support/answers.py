@@ -10,15 +10,6 @@ from chunkchef.v1 import options_pb2
 from tests.support.texts import chunks_of, document_of, pipe_table
 
 
-def rows_in(text):
-    lines = [*text.split("\n"), ""]
-    return [
-        row[2:-2].split(" | ")
-        for row, after in pairwise(lines)
-        if row.startswith("| ") and not after.startswith("|---")
-    ]
-
-
 def answers_of(chunks, model):
     """`model` is given each chunk's text and returns its answer."""
     return [

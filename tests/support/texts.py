@@ -1,5 +1,6 @@
 """Documents made of given page texts, for the stages that come after reading."""
 
+from itertools import pairwise
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -54,3 +55,12 @@ def pipe_header(*names):
 
 def pipe_table(names, rows):
     return "\n".join([pipe_header(*names), *(pipe_row(*row) for row in rows)])
+
+
+def rows_in(text):
+    lines = [*text.split("\n"), ""]
+    return [
+        row[2:-2].split(" | ")
+        for row, after in pairwise(lines)
+        if row.startswith("| ") and not after.startswith("|---")
+    ]

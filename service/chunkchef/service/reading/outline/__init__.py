@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 
-from chunkchef.service.documents import Document, Page, TextFormat, write
+from chunkchef.service.documents import Document, Page, Paragraph, TextFormat, write
 from chunkchef.service.reading.outline.furniture import mark_furniture
 from chunkchef.service.reading.outline.line_roles import mark_lines
 from chunkchef.service.reading.outline.nesting import nest
+from chunkchef.service.reading.text.lines import split_long_lines
 
 
 def document_of(
@@ -20,6 +21,8 @@ def document_of(
     count = 0
     for page in pages:
         for block in page.blocks:
+            if isinstance(block, Paragraph):
+                split_long_lines(block)
             for row in block.rows:
                 row.id, row.page = count, page.number
                 count += 1

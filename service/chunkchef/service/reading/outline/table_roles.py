@@ -16,6 +16,8 @@ from chunkchef.service.reading.outline.phrases import (
 MAX_SAMPLED_ROWS = 200
 # A group, its subgroup and one more. A longer run of rows with one cell is a list or a wrapped text.
 MAX_LABELS = 3
+# Where this share of the rows has an amount, one without is the rest of a record, which may take three lines.
+MIN_SHARE_WITH_FIGURES = 0.3
 # A date is printed once a day if this share of the records lack it, and at most this share repeat it.
 MIN_UNDATED_SHARE = 0.1
 MAX_REPEATED_DATES_SHARE = 0.2
@@ -58,6 +60,8 @@ class _UsualRecord:
             for column, cells in enumerate(zip(*(row.cells for row in sample), strict=False))
             if column and 2 * sum(map(bool, map(_FIGURE_CELL.match, cells))) > _filled(cells)
         ]
+        with_figures = sum(any(row.cells[column] for column in self._figure_columns) for row in sample)
+        self._has_figures = with_figures >= len(sample) * MIN_SHARE_WITH_FIGURES
         self._always_filled = [
             column for column, cells in enumerate(zip(*full, strict=False)) if "" not in cells
         ]
@@ -71,8 +75,8 @@ class _UsualRecord:
         is_lacking = filled < self.filled and not all(cells[column] for column in self._always_filled)
         if filled > 1 and (names_sum(name) or (is_lacking and has_figure and mentions_sum(name))):
             return Role.SUM
-        lacks_figures = self._figure_columns and not has_figure
-        is_fragment = filled < self.filled and (filled == 1 or 2 * filled < self.filled or lacks_figures)
+        is_sparse = filled < self.filled and (filled == 1 or 2 * filled < self.filled)
+        is_fragment = is_sparse or (self._has_figures and not has_figure and filled <= self.filled)
         return Role.FRAGMENT if is_fragment else Role.RECORD
 
 
