@@ -71,7 +71,8 @@ def test_distant_records_of_xml_are_each_written_inside_their_own_parents():
     index = RowIndex(read_text("a.xml", f"<fleet>{units}</fleet>").blocks)
     trips = [row.id for row in index.rows.values() if row.role is Role.RECORD]
     assert index.excerpt([trips[1], trips[4]]).text().replace("\n", "") == (
-        '<fleet><unit no="1"><trip><to>T1</to></trip></unit><unit no="2"><trip><to>T2</to></trip></unit></fleet>'
+        '<fleet><unit no="1"><trip><to>T1</to></trip></unit>'
+        '<unit no="2"><trip><to>T2</to></trip></unit></fleet>'
     )
 
 

@@ -4,13 +4,24 @@ import asyncio
 import os
 import signal
 import time
+from contextlib import closing
+from functools import partial
 
 import pytest
 
+from chunkchef.service.chunking import Budget
 from chunkchef.service.fair_semaphore import FairSemaphore, Owner
+from chunkchef.service.jobs.conclusion import Asked, ResultOptions
+from chunkchef.service.jobs.pieces import File
+from chunkchef.service.jobs.pipeline import conclude_in_worker
+from chunkchef.service.jobs.steps import plan_document
 from chunkchef.service.pools import WorkerError, WorkerPool
+from chunkchef.v1.options_pb2 import MergeOptions
+from chunkchef.v1.result_pb2 import JOB_LLM_STATUS_COMPLETE, JobResult, LlmResult
 from tests.support import jobs
 from tests.support.server import Server
+from tests.support.slow_evidence import conclude_with_endless_evidence
+from tests.support.texts import document_of
 
 OWNER = Owner("account")
 
@@ -74,6 +85,17 @@ def test_a_reader_that_hangs_fails_its_file_alone(tmp_path):
         result = server.run(source_urls=sources)
     assert (jobs.status_of(result.job), result.ocr[1].content) == ("PARTIAL", "two")
     assert "the reader took over 3 s" in result.ocr[0].error
+
+
+async def test_evidence_that_passes_the_workers_cap_does_not_take_the_merge_with_it():
+    plan = plan_document(document_of("Total 12.50"), Budget(256, 256))
+    asked = [Asked(chunk=plan.chunks[0], row=LlmResult(status=JOB_LLM_STATUS_COMPLETE, content='{"a": 1}'))]
+    conclude = partial(conclude_with_endless_evidence, File(file="a", name="a"), plan, asked)
+    options = ResultOptions(merge=MergeOptions(enabled=True), evidence=True)
+    with closing(Pool(name="answer check", workers=1, timeout_seconds=3, memory_bytes=2**31)) as pool:
+        concluded = await conclude_in_worker(pool, Owner("a"), conclude, options)
+    assert JobResult.FromString(concluded.merged).merged[0].content == '{"a": 1}'
+    assert "the evidence is missing: the answer check took over 3 s" in concluded.tally.fault
 
 
 async def test_accounts_and_then_their_jobs_take_turns():
