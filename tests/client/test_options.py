@@ -161,3 +161,32 @@ def test_a_folder_named_like_a_built_in_recipe_is_never_passed_over():
     assert load_recipe("./invoice").prompt == "Mine."
     with pytest.raises(InputError, match=r"\./invoice"):
         load_recipe("invoice")
+
+
+@pytest.mark.parametrize(
+    ("provider", "variable", "value", "base_url"),
+    [
+        ("openai", "OPENAI_BASE_URL", "https://gateway.test/openai", "https://gateway.test/openai"),
+        ("anthropic", "ANTHROPIC_BASE_URL", "https://gateway.test", "https://gateway.test/v1"),
+        ("anthropic", "ANTHROPIC_BASE_URL", "https://gateway.test/v1/a/", "https://gateway.test/v1/a/v1"),
+        ("anthropic", "ANTHROPIC_BASE_URL", "https://gateway.test/v1/", "https://gateway.test/v1"),
+        ("anthropic", "ANTHROPIC_BASE_URL", " ", ""),
+        ("gemini", "GOOGLE_GEMINI_BASE_URL", "https://gateway.test/?a=b", "https://gateway.test/v1beta?a=b"),
+        ("gemini", "GOOGLE_GEMINI_BASE_URL", "https://gateway.test/v1beta", "https://gateway.test/v1beta"),
+    ],
+)
+@pytest.mark.parametrize("key", ["", "gateway-key"])
+def test_a_vendors_base_url_variable_is_read_as_its_sdk_does(
+    monkeypatch, provider, variable, value, base_url, key
+):
+    monkeypatch.setenv(variable, value)
+    monkeypatch.setenv(f"{provider.upper()}_API_KEY", "gateway-key")
+    job = request(model=f"{provider}/m", provider_key=key, ocr_model=f"{provider}/v")
+    assert job.neural.base_url == job.ocr.base_url == base_url
+    assert request(model=f"{provider}/m", base_url="https://own.test").neural.base_url == "https://own.test"
+
+
+def test_a_variable_does_not_lead_a_given_key_to_another_provider(monkeypatch):
+    monkeypatch.setenv("OPENAI_BASE_URL", "https://openrouter.ai/api/v1")
+    with pytest.raises(InputError, match="openrouter/NAME"):
+        request(model="openai/m", provider_key="own")

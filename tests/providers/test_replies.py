@@ -1,6 +1,8 @@
+import json
+
 import pytest
 
-from chunkchef.service.providers import ProviderError, TooLongError, transport
+from chunkchef.service.providers import ProviderError, TooLongError, reply_body
 from chunkchef.v1.job_pb2 import Usage
 from tests.support import simulator_faults as faults
 from tests.support.simulator_callers import ONE_PER_PROTOCOL, TABLE_ANSWER, completion
@@ -116,18 +118,6 @@ async def test_the_answer_is_found_in_each_providers_shape(sim, ask, provider, b
     assert (answer.content, answer.model) == ("answer", "test-model")
 
 
-async def test_only_a_prompt_that_cannot_have_fitted_ollamas_window_counts_as_cut(sim, ask):
-    def ask_ollama(rows, counted):
-        sim.fault = replying(completion(system_fingerprint="fp_ollama", usage={"prompt_tokens": counted}))
-        return ask("OPENAI_COMPATIBLE", chunk="| bolt | 12.50 |\n" * rows)
-
-    with pytest.raises(TooLongError, match="cut the input"):
-        await ask_ollama(rows=700, counted=4096)
-    assert (await ask_ollama(rows=500, counted=4096)).content == "answer"
-    # A cached prefix may be left out of the count.
-    assert (await ask_ollama(rows=700, counted=3000)).content == "answer"
-
-
 DETAILS = {
     "prompt_tokens_details": {"cached_tokens": 60},
     "completion_tokens_details": {"reasoning_tokens": 20},
@@ -182,6 +172,77 @@ async def test_absurd_token_counts_do_not_cost_the_answer(sim, ask, ledger):
     assert ledger.usages == [Usage(output_tokens=2**31, model_calls=1)]
 
 
+@pytest.mark.parametrize(
+    "figure", ['"NaN"', "NaN", "-Infinity", "1e999", "9" * 400, '"many"', "null", "[1]", "{}"]
+)
+@pytest.mark.parametrize(
+    ("provider", "body"),
+    [
+        (
+            "OPENAI",
+            completion(usage={"prompt_tokens": "?", "completion_tokens": "7", "prompt_tokens_details": "?"}),
+        ),
+        (
+            "ANTHROPIC",
+            {
+                "content": [{"type": "text", "text": "answer"}],
+                "stop_reason": "end_turn",
+                "usage": {"input_tokens": "?", "output_tokens": 7},
+            },
+        ),
+        (
+            "GEMINI",
+            candidate("STOP", {"text": "answer"})
+            | {"usageMetadata": {"promptTokenCount": "?", "candidatesTokenCount": 7.0}},
+        ),
+    ],
+)
+async def test_an_unusable_figure_costs_neither_the_answer_nor_the_other_figures(
+    sim, ask, ledger, provider, body, figure
+):
+    sim.fault = replying(json.dumps(body).replace('"?"', figure).encode())
+    assert (await ask(provider)).content == "answer"
+    assert ledger.usages == [Usage(output_tokens=7, model_calls=1)]
+
+
+@pytest.mark.parametrize("usage", ["unknown", [], 5])
+async def test_usage_of_another_shape_does_not_cost_the_answer(sim, ask, usage):
+    sim.fault = replying(completion(usage=usage))
+    assert (await ask()).content == "answer"
+
+
+async def test_geminis_recitation_filter_gets_another_chance(sim, ask):
+    sim.fault = faults.first(2, faults.raw(200, candidate("RECITATION")))
+    assert (await ask("GEMINI")).content == TABLE_ANSWER
+
+
+@pytest.mark.parametrize(
+    "message",
+    [
+        "Trying to keep the first 9000 tokens when context the overflows. However, the model is loaded with "
+        "context length of only 4096 tokens, which is not enough.",
+        "The number of tokens to keep from the initial prompt is greater than the context length",
+        "Cannot truncate prompt with n_keep (15028) >= n_ctx (7424)",
+        "Reached context length of 4096 tokens with model (arch: qwen3vlmoe)",
+        "Context size has been exceeded.",
+        "the input length exceeds the context length",
+    ],
+)
+@pytest.mark.parametrize(
+    "wrap",
+    [
+        lambda message: faults.raw(400, {"error": message}),
+        lambda message: faults.raw(200, {"error": message}),
+        lambda message: faults.events(b"event: error\n", {"error": {"message": message}}),
+    ],
+)
+async def test_a_local_servers_overflow_asks_for_a_shorter_chunk(sim, ask, message, wrap):
+    sim.fault = faults.always(wrap(message))
+    with pytest.raises(TooLongError):
+        await ask("OPENAI_COMPATIBLE")
+    assert sim.count == 1
+
+
 async def test_a_cut_off_answer_is_counted_as_spent(sim, ask, ledger):
     sim.fault = faults.always(faults.cut_off())
     with pytest.raises(TooLongError):
@@ -189,9 +250,11 @@ async def test_a_cut_off_answer_is_counted_as_spent(sim, ask, ledger):
     assert ledger.usages[0].output_tokens > 0
 
 
-async def test_an_endless_reply_is_abandoned(sim, ask, monkeypatch):
-    monkeypatch.setattr(transport, "MAX_REPLY_BYTES", 2**20)
-    sim.answer = lambda call: "x" * 2**21
-    with pytest.raises(ProviderError, match="more than 1 MiB"):
+@pytest.mark.parametrize(("fault", "words"), [(None, "4 MiB"), (faults.raw(200, b" " * 2**21), "1 MiB")])
+async def test_an_endless_reply_is_abandoned(sim, ask, monkeypatch, fault, words):
+    monkeypatch.setattr(reply_body, "MAX_REPLY_BYTES", 2**20)
+    sim.answer = lambda call: "x" * 2**22
+    sim.fault = faults.always(fault)
+    with pytest.raises(ProviderError, match=f"more than {words}"):
         await ask()
     assert sim.count == 1

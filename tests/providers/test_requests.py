@@ -7,7 +7,6 @@ from chunkchef.service.providers import ProviderError
 from tests.support import simulator_faults as faults
 from tests.support.simulator_callers import (
     KEY,
-    PROMPT,
     REMOTE,
     STRICT,
     TABLE,
@@ -54,7 +53,7 @@ async def test_a_base_url_works_as_people_paste_it(sim, providers, ledger, suffi
 )
 async def test_a_model_name_cannot_change_the_path(sim, ask, model, quoted):
     await ask("GEMINI", model)
-    assert sim.calls[0].path == f"/v1/models/{quoted}:generateContent"
+    assert sim.calls[0].path == f"/v1/models/{quoted}:streamGenerateContent?alt=sse"
 
 
 @pytest.mark.parametrize(
@@ -64,6 +63,7 @@ async def test_a_model_name_cannot_change_the_path(sim, ask, model, quoted):
         ("OPENAI", "brand-new", {"reasoning_effort": "brand-new"}),
         ("GROK", "minimal", {"reasoning_effort": "low"}),
         ("DEEPSEEK", "medium", {"reasoning_effort": "high", **THINKING}),
+        ("DEEPSEEK", "xhigh", {"reasoning_effort": "high", **THINKING}),
         ("DEEPSEEK", "none", {"thinking": {"type": "disabled"}}),
         ("XIAOMI", "high", THINKING),
         ("XIAOMI", "none", {"thinking": {"type": "disabled"}}),
@@ -80,6 +80,12 @@ async def test_effort_is_put_in_each_providers_terms(sim, ask, provider, effort,
     await ask(provider)
     await ask(provider, reasoning_effort=effort)
     assert sim.calls[1].body == sim.calls[0].body | fields
+
+
+async def test_geminis_whole_address_works_as_a_base_url_too(sim, providers, ledger):
+    pasted = f"{sim.base_url}/models/test-model:generateContent?a=b"
+    await providers.ask(replace(endpoint_at(sim, "GEMINI"), base_url=pasted), question(), ledger)
+    assert sim.calls[0].path == "/v1/models/test-model:streamGenerateContent?a=b&alt=sse"
 
 
 async def test_an_older_gemini_gets_a_thinking_budget(sim, ask):
@@ -101,6 +107,19 @@ async def test_a_refused_effort_is_dropped_with_a_warning_and_remembered(sim, as
     assert all("reasoning_effort" in call.body for call in sim.calls[3:])
 
 
+@pytest.mark.parametrize(
+    ("effort", "refused", "taken"), [("none", "MINIMAL", "low"), ("max", "XHIGH", "high")]
+)
+async def test_an_effort_that_the_model_lacks_gives_way_to_the_nearest(sim, ask, effort, refused, taken):
+    error = faults.http_error(400, f"Thinking level {refused} is not supported for this model.")
+    sim.fault = lambda call: error if refused in json.dumps(call.body) else None
+    for _ in range(2):
+        (warning,) = (await ask("GEMINI", "gemini-4-neon", reasoning_effort=effort)).warnings
+        assert warning.endswith(f"asked with '{taken}'")
+    levels = [call.body["generationConfig"]["thinkingConfig"]["thinkingLevel"] for call in sim.calls]
+    assert levels == [refused, taken.upper(), taken.upper()]
+
+
 async def test_effort_is_not_blamed_if_dropping_it_does_not_help(sim, ask):
     sim.fault = faults.first(2, EFFORT_REFUSED)
     with pytest.raises(ProviderError, match="Unrecognized"):
@@ -118,10 +137,10 @@ async def test_a_models_name_is_not_taken_for_a_refused_effort(sim, ask):
 @pytest.mark.parametrize(
     ("provider", "asked", "fields"),
     [
-        *[(name, 900, {"max_completion_tokens": 900}) for name in ("OPENAI", "GROK", "OPENROUTER")],
+        *[(name, 900, {"max_completion_tokens": 900}) for name in ("OPENAI", "GROK")],
         *[
             (name, 900, {"max_tokens": 900})
-            for name in ("DEEPSEEK", "MISTRAL", "OPENAI_COMPATIBLE", "ANTHROPIC")
+            for name in ("DEEPSEEK", "OPENROUTER", "MISTRAL", "OPENAI_COMPATIBLE", "ANTHROPIC")
         ],
         ("XIAOMI", 500_000, {"max_completion_tokens": 131_072}),
         ("ANTHROPIC", 0, {"max_tokens": 32_000}),
@@ -138,22 +157,6 @@ async def test_openrouter_may_neither_shorten_the_prompt_nor_ignore_the_schema(s
     await ask("OPENROUTER", schema=json.dumps(STRICT))
     assert sim.calls[0].body["plugins"] == [{"id": "context-compression", "enabled": False}]
     assert sim.calls[0].body["provider"] == {"require_parameters": True}
-
-
-@pytest.mark.parametrize(
-    ("provider", "model", "repeats", "marked"),
-    [
-        ("ANTHROPIC", "claude", 400, True),
-        ("OPENROUTER", "anthropic/claude", 400, True),
-        ("OPENROUTER", "other/model", 400, False),
-        ("ANTHROPIC", "claude", 1, False),
-    ],
-)
-async def test_a_long_prompt_is_marked_for_caching_once_it_recurs(sim, ask, provider, model, repeats, marked):
-    for chunk in ("one", "two"):
-        await ask(provider, model, prompt=PROMPT * repeats, chunk=chunk)
-    assert ["cache_control" in json.dumps(call.body) for call in sim.calls] == [False, marked]
-    assert sim.calls[1].message == f"{PROMPT * repeats}\n---\ntwo"
 
 
 async def test_mistrals_cache_key_follows_the_prompt_and_not_the_chunk(sim, ask):

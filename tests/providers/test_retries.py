@@ -7,7 +7,7 @@ from email.utils import formatdate
 import pytest
 from msgspec.structs import replace
 
-from chunkchef.service.providers import KeyRefusedError, ProviderError, TooLongError
+from chunkchef.service.providers import ProviderError, TooLongError, UnusableEndpointError
 from chunkchef.service.providers.faults import http_fault
 from chunkchef.service.providers.profiles import PROFILES
 from tests.support import simulator_faults as faults
@@ -97,7 +97,7 @@ def test_the_wait_is_read_in_every_spelling(headers, body, seconds, monkeypatch)
 @pytest.mark.parametrize("fault", [faults.out_of_credit(), faults.bad_key(KEY)])
 async def test_a_bad_key_or_empty_credit_is_not_retried(sim, ask, provider, fault):
     sim.fault = faults.always(fault)
-    with pytest.raises(KeyRefusedError) as raised:
+    with pytest.raises(UnusableEndpointError) as raised:
         await ask(provider)
     assert sim.count == 1
     assert KEY not in str(raised.value)
@@ -113,25 +113,29 @@ UNUSED_MINUTE = {"x-ratelimit-limit-tokens-minute": "500", "x-ratelimit-remainin
 @pytest.mark.parametrize(
     ("provider", "reply", "expected"),
     [
-        ("OPENAI", (429, error(code="project_spend_limit_exceeded")), KeyRefusedError),
+        ("OPENAI", (429, error(code="project_spend_limit_exceeded")), UnusableEndpointError),
         ("OPENAI", (429, error("Request too large for the model on tokens per min")), TooLongError),
-        ("OPENAI", (404, error("The model does not exist")), ProviderError),
+        ("OPENAI", (404, error("The model does not exist")), UnusableEndpointError),
         ("OPENAI", (500, error(), {"x-should-retry": "false"}), ProviderError),
         ("OPENAI", (429, error(), {"Retry-After": "86400"}), ProviderError),
-        ("GROK", (400, {"code": "Invalid argument", "error": "Incorrect API key provided"}), KeyRefusedError),
-        ("GROK", (429, {"error": "Your team has used all available credits"}), KeyRefusedError),
+        (
+            "GROK",
+            (400, {"code": "Invalid argument", "error": "Incorrect API key provided"}),
+            UnusableEndpointError,
+        ),
+        ("GROK", (429, {"error": "Your team has used all available credits"}), UnusableEndpointError),
         ("GROK", (400, {"error": "This model's maximum prompt length is 131072"}), TooLongError),
-        ("DEEPSEEK", (402, error()), KeyRefusedError),
+        ("DEEPSEEK", (402, error()), UnusableEndpointError),
         ("DEEPSEEK", (400, error("Content Exists Risk")), ProviderError),
-        ("XIAOMI", (403, error()), KeyRefusedError),
+        ("XIAOMI", (403, error()), UnusableEndpointError),
         ("XIAOMI", (421, error()), ProviderError),
         ("OPENROUTER", (403, error("Input was flagged")), ProviderError),
-        ("OPENROUTER", (403, error("Key limit exceeded")), KeyRefusedError),
+        ("OPENROUTER", (403, error("Key limit exceeded")), UnusableEndpointError),
         ("MISTRAL", (400, {"message": "No.", "type": "invalid_request_prompt_too_long"}), TooLongError),
         ("MISTRAL", (429, {"message": "Rate limit exceeded", "code": "1300"}, UNUSED_MINUTE), TooLongError),
-        ("ANTHROPIC", (400, error("Your credit balance is too low")), KeyRefusedError),
+        ("ANTHROPIC", (400, error("Your credit balance is too low")), UnusableEndpointError),
         ("ANTHROPIC", (413, b"too large"), TooLongError),
-        ("GEMINI", (400, error(details=[{"reason": "API_KEY_INVALID"}])), KeyRefusedError),
+        ("GEMINI", (400, error(details=[{"reason": "API_KEY_INVALID"}])), UnusableEndpointError),
         ("OPENAI_COMPATIBLE", (403, error("longer than the model's context length")), TooLongError),
         ("OPENAI_COMPATIBLE", (400, error(type="exceed_context_size_error", code=400)), TooLongError),
         ("OPENAI_COMPATIBLE", (400, b"\xff\x00" + b"[" * 100_000), ProviderError),
@@ -144,6 +148,35 @@ async def test_a_lasting_fault_is_told_apart_and_sent_once(sim, ask, provider, r
     assert (raised.type, sim.count) == (expected, 1)
     assert str(raised.value).isprintable()
     assert len(str(raised.value)) < 700
+
+
+@pytest.mark.parametrize(
+    ("provider", "status", "body"),
+    [
+        (
+            "OPENAI",
+            404,
+            error("This model is only supported in v1/responses and not in v1/chat/completions."),
+        ),
+        ("OPENAI", 400, error("The requested model 'x' does not exist.", code="model_not_found")),
+        ("OPENAI", 404, b"404 page not found"),
+        ("ANTHROPIC", 404, error("model: claude-x", type="not_found_error")),
+        ("GEMINI", 404, error("models/x is not found for API version v1beta")),
+        ("DEEPSEEK", 400, error("Model Not Exist")),
+        ("XIAOMI", 400, error("Param Incorrect", param="Unsupported model x")),
+        ("MISTRAL", 400, {"message": "Invalid model: x", "type": "invalid_model"}),
+        ("OPENROUTER", 400, error("x is not a valid model ID")),
+        ("GROK", 400, {"error": "Model not found: x"}),
+        ("OPENAI_COMPATIBLE", 404, error("model 'x' not found")),
+    ],
+)
+async def test_an_unknown_model_or_path_is_of_no_use_to_the_jobs_other_calls(
+    sim, ask, provider, status, body
+):
+    sim.fault = faults.always(faults.raw(status, body))
+    with pytest.raises(UnusableEndpointError):
+        await ask(provider, reasoning_effort="low")
+    assert sim.count == 1
 
 
 async def test_geminis_quota_of_a_minute_is_not_taken_for_empty_credit(sim, ask):
@@ -166,14 +199,6 @@ async def test_an_echoed_key_reaches_no_error(sim, ask, status, padding):
         await ask()
     assert KEY[:8] not in str(raised.value)
     assert raised.value.__context__ is raised.value.__cause__ is None
-
-
-async def test_a_call_that_times_out_is_sent_only_twice_more(sim, ledger):
-    sim.fault = faults.always(faults.never_answer())
-    async with running_providers(timeout_seconds=0.05) as providers:
-        with pytest.raises(ProviderError, match="timed out"):
-            await providers.ask(endpoint_at(sim), question(), ledger)
-    assert len(ledger.usages) == 3
 
 
 async def test_keep_alive_padding_does_not_extend_the_deadline(sim, ledger):

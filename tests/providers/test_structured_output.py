@@ -1,6 +1,8 @@
 import json
+from pathlib import Path
 
 import pytest
+from jsonschema import Draft202012Validator
 
 from chunkchef.service.providers import ProviderError, Repair
 from tests.support import simulator_faults as faults
@@ -88,6 +90,7 @@ async def test_a_refused_native_schema_goes_in_words_from_then_on(sim, ask, prov
     for _ in range(2):
         answer = await ask(provider, schema=json.dumps(STRICT))
         assert (answer.content, answer.repairable) == (TABLE_ANSWER, True)
+        assert answer.warnings == ("test-model refused the schema as structured output, so it went in words",)
         assert compact(STRICT) in sim.calls[-1].system
     assert [bool(call.schema) for call in sim.calls] == [True, False, False]
 
@@ -122,3 +125,52 @@ async def test_a_repair_shows_the_model_its_answer_and_the_errors(sim, ask, prov
     assert all(error in complaint for error in repair.errors)
     roles = [turn["role"] for turn in call.body.get("messages") or call.body["contents"]]
     assert roles[-3:] == ["user", "model" if provider == "GEMINI" else "assistant", "user"]
+
+
+@pytest.mark.parametrize("provider", ["ANTHROPIC", "GEMINI", "OPENROUTER"])
+@pytest.mark.parametrize(
+    "field",
+    [
+        {"type": ["string", "null"], "enum": ["a", "b", None], "description": "Kind"},
+        {"type": ["string", "null"], "enum": ["a"]},
+        {"type": ["number", "boolean"], "enum": [1, 2.5, True, "a"]},
+        {"enum": ["a", 1, None]},
+    ],
+)
+async def test_an_enum_of_several_types_is_split_and_allows_the_same_values(sim, ask, provider, field):
+    await ask(provider, schema=json.dumps(strict_object(kind=field)))
+    sent = sim.calls[0].schema["properties"]["kind"]
+    assert sent.get("description") == field.get("description")
+    assert all(
+        isinstance(each["type"], str) and None not in each.get("enum", ())
+        for each in sent.get("anyOf", [sent])
+    )
+    for value in ("a", "b", "c", None, 1, 2.5, 3, True, False):
+        assert Draft202012Validator(sent).is_valid(value) == Draft202012Validator(field).is_valid(value)
+
+
+@pytest.mark.parametrize("recipe", ["invoice", "contract"])
+async def test_our_recipes_go_to_anthropic_natively(sim, ask, recipe):
+    [path] = Path(__file__).parents[2].glob(f"[cs]*/chunkchef/*/recipes/{recipe}/schema.json")
+    answer = await ask("ANTHROPIC", schema=path.read_text())
+    assert (bool(sim.calls[0].schema), answer.warnings) == (True, ())
+
+
+@pytest.mark.parametrize(
+    ("field", "extra", "most"),
+    [({"type": ["string", "null"]}, {}, 16), ({"type": "string"}, {"required": []}, 24)],
+)
+async def test_a_schema_past_anthropics_limits_goes_in_words_and_says_so(sim, ask, field, extra, most):
+    def schema(count):
+        return json.dumps(strict_object(**{f"field_{number}": field for number in range(count)}) | extra)
+
+    assert not (await ask("ANTHROPIC", schema=schema(most))).warnings
+    (warning,) = (await ask("ANTHROPIC", schema=schema(most + 1))).warnings
+    assert f"over the limit of {most}" in warning
+    assert [bool(call.schema) for call in sim.calls] == [True, False]
+
+
+async def test_string_lengths_reach_openais_strict_mode_which_takes_them(sim, ask):
+    schema = strict_object(code={"type": "string", "minLength": 3, "maxLength": 3})
+    await ask(schema=json.dumps(schema))
+    assert sim.calls[0].schema == schema

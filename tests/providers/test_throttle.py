@@ -5,8 +5,9 @@ import tracemalloc
 
 import pytest
 
+from chunkchef.service.fair_semaphore import Owner
 from chunkchef.service.providers import ProviderError
-from chunkchef.service.providers.throttle import Lane, Throttle
+from chunkchef.service.providers.throttle import KeySlots, Throttle
 from tests.support import simulator_faults as faults
 from tests.support.simulator_callers import TABLE_ANSWER, Ledger, endpoint_at, question, running_providers
 
@@ -22,13 +23,13 @@ async def cancel(tasks):
     await asyncio.gather(*tasks, return_exceptions=True)
 
 
-async def free_slots(lane):
-    tasks = [asyncio.create_task(lane.acquire("probe")) for _ in range(40)]
+async def free_slots(key):
+    tasks = [asyncio.create_task(key.acquire(Owner("probe"))) for _ in range(40)]
     await asyncio.sleep(0)
     count = sum(task.done() for task in tasks)
     await cancel(tasks)
     for _ in range(count):
-        lane.release()
+        key.release()
     return count
 
 
@@ -56,6 +57,16 @@ async def test_a_small_job_takes_turns_with_a_large_one(sim):
             *(providers.ask(endpoint_at(sim), question(chunk=job), Ledger(job)) for job in jobs)
         )
     assert [call.number for call in sim.calls if call.chunk == "small"] == [2, 4, 6]
+
+
+async def test_an_account_with_one_job_takes_turns_with_one_that_has_many(sim):
+    callers = [*(Ledger(f"job {number}", "busy") for number in range(60)), *[Ledger("job", "other")] * 2]
+    async with running_providers(concurrency=1) as providers:
+        keyless = endpoint_at(sim, "OPENAI_COMPATIBLE", key="")
+        await asyncio.gather(
+            *(providers.ask(keyless, question(chunk=each.owner.account_id), each) for each in callers)
+        )
+    assert [call.number for call in sim.calls if call.chunk == "other"] == [2, 4]
 
 
 async def test_it_settles_at_the_providers_limit(sim):
@@ -99,24 +110,24 @@ async def test_waiting_calls_hold_no_request_bodies(sim):
 
 
 async def test_slots_go_under_429s_and_come_back_with_answers():
-    lane = Lane(8)
+    key = KeySlots(8)
     for notes, note, slots in [
-        (3, lane.note_rate_limit, 5),
-        (50, lane.note_rate_limit, 1),
-        (8, lane.note_answer, 3),
-        (500, lane.note_answer, 8),
+        (3, key.note_rate_limit, 5),
+        (50, key.note_rate_limit, 1),
+        (8, key.note_answer, 3),
+        (500, key.note_answer, 8),
     ]:
         for _ in range(notes):
             note()
-        assert await free_slots(lane) == slots
+        assert await free_slots(key) == slots
 
 
 @pytest.mark.parametrize("seed", range(10))
 async def test_cancelling_at_any_moment_neither_leaks_nor_invents_a_slot(seed):
-    dice, lane, holders = random.Random(seed), Lane(3), []
+    dice, key, holders = random.Random(seed), KeySlots(3), []
 
     async def call(job):
-        await lane.acquire(job, first=dice.random() < 0.2)
+        await key.acquire(Owner(dice.choice("xy"), job), first=dice.random() < 0.2)
         holders.append(job)
         try:
             assert len(holders) <= 3
@@ -124,7 +135,7 @@ async def test_cancelling_at_any_moment_neither_leaks_nor_invents_a_slot(seed):
                 await asyncio.sleep(0)
         finally:
             holders.pop()
-            lane.release(soon=dice.random() < 0.2)
+            key.release(soon=dice.random() < 0.2)
 
     tasks = [asyncio.create_task(call(dice.choice("abc"))) for _ in range(100)]
     while running := [task for task in tasks if not task.done()]:
@@ -132,17 +143,17 @@ async def test_cancelling_at_any_moment_neither_leaks_nor_invents_a_slot(seed):
         await asyncio.sleep(0)
     assert not any(task.exception() for task in tasks if not task.cancelled())
     await asyncio.sleep(0)
-    assert await free_slots(lane) == 3
+    assert await free_slots(key) == 3
 
 
 async def test_twenty_thousand_waiters_are_served_in_order():
-    lane, served = Lane(1), []
+    key, served = KeySlots(1), []
 
     async def call(number):
-        await lane.acquire(f"job {number % 100}")
+        await key.acquire(Owner("account", f"job {number % 100}"))
         served.append(number)
         await asyncio.sleep(0)
-        lane.release()
+        key.release()
 
     await asyncio.gather(*map(call, range(20_000)))
     assert served == list(range(20_000))
@@ -150,12 +161,12 @@ async def test_twenty_thousand_waiters_are_served_in_order():
 
 async def test_idle_keys_are_forgotten_and_busy_ones_kept():
     throttle = Throttle(idle_seconds=0)
-    busy = throttle.lane(b"busy", 4)
-    await busy.acquire("job")
-    idle = throttle.lane(b"idle", 4)
-    throttle.lane(b"other", 4)
-    assert throttle.lane(b"busy", 4) is busy
-    assert throttle.lane(b"idle", 4) is not idle
+    busy = throttle.slots(b"busy", 4)
+    await busy.acquire(Owner("account"))
+    idle = throttle.slots(b"idle", 4)
+    throttle.slots(b"other", 4)
+    assert throttle.slots(b"busy", 4) is busy
+    assert throttle.slots(b"idle", 4) is not idle
 
 
 async def test_nothing_keeps_a_key_after_its_call(sim, providers):

@@ -13,6 +13,7 @@ from chunkchef.service.documents import Picture
 from chunkchef.service.providers import Repair
 from tests.support import simulator_faults as faults
 from tests.support.simulator_callers import STRICT, endpoint_at
+from tests.support.simulator_wire import OpenAI
 
 pytestmark = pytest.mark.shared_data
 
@@ -61,7 +62,9 @@ def validator(path, root):
 async def reply_to(sim, call):
     async with (
         aiohttp.ClientSession() as session,
-        session.post(sim.base_url + call.path.removeprefix("/v1"), json=call.body) as response,
+        session.post(
+            sim.base_url + call.path.removeprefix("/v1"), json=call.body | {"stream": False}
+        ) as response,
     ):
         return await response.json()
 
@@ -88,6 +91,18 @@ async def test_chat_requests_and_replies_conform(shared, sim, ask, providers, le
     sim.fault = faults.always(faults.cut_off())
     responses.validate(await reply_to(sim, sim.calls[0]))
     assert not requests.is_valid(sim.calls[0].body | {"thinking": {"type": "enabled"}})
+
+
+async def test_cache_breakpoints_and_streamed_replies_conform(shared, sim, ask):
+    path = shared / "provider-specs" / "openai.yaml"
+    for _ in range(2):
+        await ask(model="gpt-6-luna", prompt="List the rows. " * 200, follow_up="And the last?")
+    call = sim.calls[-1]
+    assert "prompt_cache_breakpoint" in call.body["messages"][0]["content"][0]
+    validator(path, "CreateChatCompletionRequest").validate(call.body)
+    *events, _ = OpenAI.events(call, OpenAI.reply(call, "answer", "done"))
+    for event in events[-2:]:
+        validator(path, "CreateChatCompletionStreamResponse").validate(event)
 
 
 async def test_simulated_errors_conform(shared, sim, ask):

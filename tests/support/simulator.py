@@ -11,6 +11,7 @@ import re
 import signal
 import threading
 import time
+from contextlib import nullcontext
 
 import msgspec
 import uvloop
@@ -67,6 +68,21 @@ def _json(body, status=200, headers=None):
     return web.Response(body=data, status=status, headers=headers, content_type="application/json")
 
 
+async def _stream(request, events, fault=None):
+    lines = [
+        each if isinstance(each, bytes) else b"data: %b\n\n" % msgspec.json.encode(each) for each in events
+    ]
+    kind = fault.kind if fault else ""
+    if kind not in ("broken_stream", "stalled_stream"):
+        return web.Response(body=b"".join(lines), content_type="text/event-stream")
+    response = web.StreamResponse(headers={"Content-Type": "text/event-stream"})
+    await response.prepare(request)
+    await response.write(b"".join(lines[: 2 if kind == "stalled_stream" else len(lines) - fault.rows]))
+    await asyncio.sleep(3600 if kind == "stalled_stream" else 0.05)
+    request.transport.close()
+    return response
+
+
 class Simulator:
     """Each script is a function of the `Call`, and may be replaced at any time.
 
@@ -74,12 +90,14 @@ class Simulator:
     ocr: a list with the text of each page, for Mistral OCR and for vision requests.
     fault: one of `simulator_faults`, or None.
     latency: seconds, or a function. HTTP errors come at once.
+    one_at_a_time: calls queue for the model, as in Ollama by default.
     """
 
     def __init__(self, *, answer=rows_answer, ocr=pages_read, fault=None, latency=0.0, port=0, record=True):
         self.answer, self.ocr, self.fault, self.latency = answer, ocr, fault, latency
         self.port, self._record = port, record
         self.calls = []
+        self.one_at_a_time, self._model = False, asyncio.Lock()
         self.count = self.active = self.peak = 0
 
     @property
@@ -109,7 +127,8 @@ class Simulator:
         app = web.Application(client_max_size=MAX_REQUEST_BYTES)
         app.router.add_post("/v1/chat/completions", self._handler("openai"))
         app.router.add_post("/v1/messages", self._handler("anthropic"))
-        app.router.add_post("/v1/models/{model}:generateContent", self._handler("gemini"))
+        for method in ("generateContent", "streamGenerateContent"):
+            app.router.add_post(f"/{{version:v1|v1beta}}/models/{{model}}:{method}", self._handler("gemini"))
         app.router.add_post("/v1/ocr", self._handler("ocr"))
         app.router.add_route("*", "/stats", self._stats)
         self._runner = web.AppRunner(app, access_log=None, handler_cancellation=True, shutdown_timeout=0.01)
@@ -143,7 +162,8 @@ class Simulator:
             self.active += 1
             self.peak = max(self.peak, self.active)
             try:
-                return await self._respond(request, call)
+                async with self._model if self.one_at_a_time else nullcontext():
+                    return await self._respond(request, call)
             finally:
                 self.active -= 1
 
@@ -159,6 +179,8 @@ class Simulator:
             await asyncio.sleep(seconds)
         if kind == "raw":
             return _json(fault.body, fault.status, fault.headers)
+        if kind == "events":
+            return await _stream(request, fault.body)
         if kind == "never_answer":
             await asyncio.Event().wait()
         if kind == "dropped":
@@ -167,11 +189,12 @@ class Simulator:
         if wire is Ocr:
             return _json(Ocr.error(fault) if fault else Ocr.reply(call, self.ocr(call)))
         text = "" if kind in ("empty", "refusal") else self._text(call)
-        if kind == "empty" or (
+        if kind in ("empty", "broken_stream", "stalled_stream") or (
             kind == "cut_off" and fault.rows and len(table_rows(call.chunk)) <= fault.rows
         ):
             kind = "done"
-        return _json(wire.reply(call, text if kind == "done" else text[: len(text) // 2], kind))
+        reply = wire.reply(call, text if kind == "done" else text[: len(text) // 2], kind)
+        return await _stream(request, wire.events(call, reply), fault) if call.streams else _json(reply)
 
     def _text(self, call):
         answer = self.ocr(call)[0] if call.data else self.answer(call)

@@ -4,6 +4,7 @@ from contextlib import asynccontextmanager
 from ipaddress import ip_network
 from pathlib import Path
 
+from chunkchef.service.fair_semaphore import Owner
 from chunkchef.service.outbound import guarded_session
 from chunkchef.service.providers import Endpoint, Providers, Question
 from chunkchef.v1.options_pb2 import NeuralClientType
@@ -33,8 +34,8 @@ def provider_type(name):
 class Ledger:
     """A caller that writes down what it is told."""
 
-    def __init__(self, job_id="job"):
-        self.job_id, self.attempts, self.usages = job_id, 0, []
+    def __init__(self, job_id="job", account_id="account"):
+        self.owner, self.attempts, self.usages = Owner(account_id, job_id), 0, []
 
     def before_attempt(self):
         self.attempts += 1

@@ -67,6 +67,24 @@ def dropped_connection():
     return Fault("dropped")
 
 
+def broken_stream(events_left_out):
+    """The connection breaks this many events before the end of the stream."""
+    return Fault("broken_stream", rows=events_left_out)
+
+
+def stalled_stream():
+    return Fault("stalled_stream")
+
+
+def events(*bodies):
+    """Exactly this stream. A body that is not bytes is sent as the data of an event."""
+    return Fault("events", body=bodies)
+
+
+def unknown_model():
+    return http_error(404, "The model `retired` does not exist.", code="model_not_found")
+
+
 def raw(status, body, headers=None):
     """Exactly this reply. A body that is not bytes is sent as JSON."""
     return Fault("raw", status, headers=headers or {}, body=body)

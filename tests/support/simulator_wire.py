@@ -38,6 +38,12 @@ class Call:
         return bool(self.later_turns)
 
     @property
+    def streams(self):
+        return self.body.get("stream", False) or (
+            "streamGenerateContent" in self.path and "alt=sse" in self.path
+        )
+
+    @property
     def input_tokens(self):
         return tokens(self.system) + tokens(self.message)
 
@@ -54,6 +60,12 @@ class Call:
 
 def tokens(text):
     return -(-len(text) // CHARS_PER_TOKEN)
+
+
+def _pieces(text):
+    """A streamed answer comes in three pieces, cut anywhere."""
+    third = len(text) // 3
+    return [text[:third], text[third : 2 * third], text[2 * third :]]
 
 
 def _text(content):
@@ -106,6 +118,24 @@ class OpenAI:
         }
 
     @staticmethod
+    def events(call, reply):
+        [choice] = reply["choices"]
+        head = {name: reply[name] for name in ("id", "created", "model")} | {
+            "object": "chat.completion.chunk"
+        }
+        deltas = [({"content": piece}, None) for piece in _pieces(choice["message"]["content"])]
+        events = [
+            head | {"choices": [{"index": 0, "delta": delta, "finish_reason": finish}]}
+            for delta, finish in [({"role": "assistant"}, None), *deltas, ({}, choice["finish_reason"])]
+        ]
+        if call.body.get("stream_options", {}).get("include_usage"):
+            events.append(head | {"choices": [], "usage": reply["usage"]})
+        elif "prompt_cache_key" in call.body:
+            # Mistral counts unasked.
+            events[-1]["usage"] = reply["usage"]
+        return [*events, b"data: [DONE]\n\n"]
+
+    @staticmethod
     def error(fault):
         kind = fault.code or "api_error"
         return {"error": {"message": fault.message, "type": kind, "param": None, "code": fault.code or None}}
@@ -136,6 +166,29 @@ class Anthropic:
             "stop_reason": {"done": "end_turn", "cut_off": "max_tokens", "refusal": "refusal"}[ending],
             "usage": {"input_tokens": call.input_tokens, "output_tokens": tokens(text)},
         }
+
+    @staticmethod
+    def events(call, reply):
+        if "error" in reply:
+            return [reply]
+        usage = reply["usage"]
+        start = reply | {"content": [], "stop_reason": None, "usage": usage | {"output_tokens": 1}}
+        return [
+            {"type": "message_start", "message": start},
+            {"type": "content_block_start", "index": 0, "content_block": {"type": "text", "text": ""}},
+            b'event: ping\ndata: {"type": "ping"}\n\n',
+            *(
+                {"type": "content_block_delta", "index": 0, "delta": {"type": "text_delta", "text": piece}}
+                for piece in _pieces(reply["content"][0]["text"])
+            ),
+            {"type": "content_block_stop", "index": 0},
+            {
+                "type": "message_delta",
+                "delta": {"stop_reason": reply["stop_reason"]},
+                "usage": {"output_tokens": usage["output_tokens"]},
+            },
+            {"type": "message_stop"},
+        ]
 
     @staticmethod
     def error(fault):
@@ -170,6 +223,20 @@ class Gemini:
             "usageMetadata": {"promptTokenCount": call.input_tokens, "candidatesTokenCount": tokens(text)},
             "modelVersion": call.model,
         }
+
+    @staticmethod
+    def events(call, reply):
+        if "error" in reply:
+            return [reply]
+        [candidate] = reply["candidates"]
+        *early, last = [
+            {"parts": [{"text": piece}]} for piece in _pieces(_text(candidate["content"]["parts"]))
+        ]
+        so_far = {"promptTokenCount": call.input_tokens}
+        return [
+            *({"candidates": [{"content": content}], "usageMetadata": so_far} for content in early),
+            reply | {"candidates": [candidate | {"content": last}]},
+        ]
 
     @staticmethod
     def error(fault):

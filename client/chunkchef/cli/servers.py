@@ -144,7 +144,8 @@ def embedded_server(*, trusted_urls: Sequence[str], local_model: str | None) -> 
             )
             # The user is the operator here, so what they typed may be on their own network.
             allowed = (*settings.allowed_networks, *_addresses_of(trusted_urls))
-            settings = settings.model_copy(update={"allowed_networks": allowed})
+            hosts = (*settings.proxy_trusted_hosts, *_hosts_of(trusted_urls))
+            settings = settings.model_copy(update={"allowed_networks": allowed, "proxy_trusted_hosts": hosts})
         configure_logs("error")
         thread = threading.Thread(target=lambda: uvloop.run(_embed(settings, started, stop)), daemon=True)
         thread.start()
@@ -171,9 +172,16 @@ async def _embed(settings: "Settings", started: Future[tuple[str, str]], stop: F
         started.set_exception(error)
 
 
-def _addresses_of(urls: Sequence[str]) -> Iterator[IPv4Network | IPv6Network]:
+def _hosts_of(urls: Sequence[str]) -> Iterator[str]:
     for url in urls:
-        # A host that does not resolve fails later, with its cause.
+        # A URL that is malformed, like a host that does not resolve, fails later with its cause.
+        with suppress(ValueError):
+            if host := urlsplit(url).hostname:
+                yield host
+
+
+def _addresses_of(urls: Sequence[str]) -> Iterator[IPv4Network | IPv6Network]:
+    for host in _hosts_of(urls):
         with suppress(OSError, ValueError):
-            for *_, address in socket.getaddrinfo(urlsplit(url).hostname, None, type=socket.SOCK_STREAM):
+            for *_, address in socket.getaddrinfo(host, None, type=socket.SOCK_STREAM):
                 yield ip_network(address[0])

@@ -1,14 +1,19 @@
 """The one guard on outbound requests: sources, webhooks and providers all use its session."""
 
+import asyncio
 import errno
 import socket
 from collections.abc import Sequence
+from contextvars import ContextVar
+from http import HTTPStatus
 from ipaddress import IPv4Address, IPv4Network, IPv6Address, IPv6Network, ip_address
 from string import punctuation
 from urllib.parse import quote
 
 import aiohttp
 from yarl import URL
+
+from chunkchef.service.proxies import Proxies, is_listed, is_loopback
 
 Address = IPv4Address | IPv6Address
 Network = IPv4Network | IPv6Network
@@ -19,6 +24,12 @@ _GLOBAL_UNICAST = IPv6Network("2000::/3")
 # Older Python releases count most of this protocol block as global.
 _PROTOCOL_ASSIGNMENTS = IPv4Network("192.0.0.0/24")
 _DNS_CACHE_SECONDS = 30
+# Routers and load balancers drop a connection that is quiet for a minute or more, as while a model thinks.
+KEEP_ALIVE_SECONDS = 30
+# macOS has another name for it.
+_TCP_KEEPIDLE = getattr(socket, "TCP_KEEPIDLE", None) or getattr(socket, "TCP_KEEPALIVE")  # noqa: B009
+# Set while a request's connection is made to the operator's proxy, which may have any address.
+_is_proxied = ContextVar("is_proxied", default=False)
 
 
 class BlockedAddressError(OSError):
@@ -47,8 +58,11 @@ def is_allowed(address: Address, allowed: Sequence[Network]) -> bool:
     return _is_public(address) or any(address in network for network in allowed)
 
 
-def guarded_session(allowed: Sequence[Network]) -> aiohttp.ClientSession:
-    """A session that checks each address as its socket is made, so literals, DNS and redirects are alike."""
+def guarded_session(allowed: Sequence[Network], trusted_hosts: Sequence[str] = ()) -> aiohttp.ClientSession:
+    """A session that checks each address as its socket is made, so literals, DNS and redirects are alike.
+
+    `trusted_hosts` are names that are left to a proxy to look up, unchecked.
+    """
 
     def checked_socket(info: aiohttp.AddrInfoType) -> socket.socket:
         family, kind, protocol, _, target = info
@@ -56,15 +70,84 @@ def guarded_session(allowed: Sequence[Network]) -> aiohttp.ClientSession:
             address = ip_address(target[0])
         except ValueError:
             raise OSError(errno.EINVAL, f"{target[0]} is not a valid address") from None
-        if not is_allowed(address, allowed):
+        if not (_is_proxied.get() or is_allowed(address, allowed)):
             raise BlockedAddressError(address)
-        return socket.socket(family, kind, protocol)
+        made = socket.socket(family, kind, protocol)
+        made.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
+        made.setsockopt(socket.IPPROTO_TCP, _TCP_KEEPIDLE, KEEP_ALIVE_SECONDS)
+        made.setsockopt(socket.IPPROTO_TCP, socket.TCP_KEEPINTVL, KEEP_ALIVE_SECONDS)
+        return made
 
+    proxies = Proxies()
     connector = aiohttp.TCPConnector(limit=0, socket_factory=checked_socket, ttl_dns_cache=_DNS_CACHE_SECONDS)
-    # Accounts share the session, so it must keep no cookies.
     return aiohttp.ClientSession(
-        connector=connector, cookie_jar=aiohttp.DummyCookieJar(), headers={"User-Agent": "ChunkChef"}
+        connector=connector,
+        # Accounts share the session, so it must keep no cookies.
+        cookie_jar=aiohttp.DummyCookieJar(),
+        headers={"User-Agent": "ChunkChef"},
+        middlewares=[_ProxyGuard(proxies, allowed, trusted_hosts)] if proxies else [],
     )
+
+
+class _ProxyGuard:
+    """Sends a request through its proxy. The proxy makes the socket then, so the target is checked first."""
+
+    def __init__(self, proxies: Proxies, allowed: Sequence[Network], trusted_hosts: Sequence[str]) -> None:
+        self._proxies = proxies
+        self._allowed = allowed
+        self._trusted_hosts = trusted_hosts
+
+    async def __call__(
+        self, request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType
+    ) -> aiohttp.ClientResponse:
+        proxy = self._proxies.for_url(request.url)
+        if proxy is None:
+            return await send(request)
+        try:
+            addresses = await self._addresses(request.url)
+            # This machine's loopback, where Ollama may be, is not that of a proxy on another one.
+            is_direct = any(each.is_loopback for each in addresses) and not is_loopback(proxy.host or "")
+            if not is_direct:
+                request.url = self._checked(request.url, addresses)
+                request.update_proxy(proxy, None, None)
+        except OSError as error:
+            raise aiohttp.ClientConnectorError(request.connection_key, error) from None
+        token = _is_proxied.set(not is_direct)
+        try:
+            return await send(request)
+        finally:
+            _is_proxied.reset(token)
+
+    async def _addresses(self, url: URL) -> list[Address]:
+        """Empty for a trusted name. An address is always checked, however it is spelt, as is localhost."""
+        host = url.raw_host or ""
+        is_trusted = is_listed(url, self._trusted_hosts) and not is_loopback(host.rstrip("."))
+        flags = socket.AI_NUMERICHOST if is_trusted else 0
+        try:
+            found = await asyncio.get_running_loop().getaddrinfo(
+                host, None, type=socket.SOCK_STREAM, flags=flags
+            )
+        except (socket.gaierror, UnicodeError):
+            if is_trusted:
+                return []
+            raise OSError(
+                errno.EHOSTUNREACH,
+                "its name is not found here, so its address cannot be checked; "
+                "the operator can leave that to the proxy with CHUNKCHEF_PROXY_TRUSTED_HOSTS",
+            ) from None
+        return [ip_address(target[0]) for *_, target in found]
+
+    def _checked(self, url: URL, addresses: Sequence[Address]) -> URL:
+        """The URL to give to the proxy, which may find another address for a name than we did."""
+        blocked = [each for each in addresses if not is_allowed(each, self._allowed)]
+        passed = [each for each in addresses if each not in blocked]
+        if url.scheme == "http" and passed:
+            # So it gets the address. The name stays in the Host header.
+            return url.with_host(str(passed[0]))
+        if blocked:
+            raise BlockedAddressError(blocked[0])
+        # With https it gets the name, as a server at another address would fail the certificate check.
+        return url
 
 
 def exact_url(url: str) -> URL:
@@ -75,7 +158,9 @@ def exact_url(url: str) -> URL:
 
 
 def is_blocked(error: BaseException) -> bool:
-    """Whether the guard refused the connection, which no retry will change."""
+    """Whether the guard or the proxy refused the connection, which no retry will change."""
+    if isinstance(error, aiohttp.ClientHttpProxyError):
+        return error.status in (HTTPStatus.FORBIDDEN, HTTPStatus.PROXY_AUTHENTICATION_REQUIRED)
     return isinstance(error, aiohttp.ClientConnectorError) and error.errno == errno.EACCES
 
 
@@ -89,7 +174,10 @@ def describe(error: BaseException) -> str:
         cause = (
             "connection refused" if error.errno == errno.ECONNREFUSED else error.strerror or error.os_error
         )
-        return f"cannot connect to {error.host}: {cause}"
+        target = "the proxy" if isinstance(error, aiohttp.ClientProxyConnectionError) else error.host
+        return f"cannot connect to {target}: {cause}"
+    if isinstance(error, aiohttp.ClientHttpProxyError):
+        return f"the proxy answered HTTP {error.status}"
     if isinstance(error, ValueError | aiohttp.NonHttpUrlClientError):
         return "not a usable http(s) URL"
     if isinstance(error, aiohttp.ClientResponseError):

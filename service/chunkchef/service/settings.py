@@ -67,6 +67,7 @@ class Settings(_Environment):
     tls_key: FilePath | None = None
     max_recv_msg_bytes: PositiveInt = 20 * MIB
     allowed_networks: Annotated[tuple[Network, ...], NoDecode, BeforeValidator(_networks)] = ()
+    proxy_trusted_hosts: Annotated[tuple[str, ...], NoDecode, BeforeValidator(_split)] = ()
 
     local_models: Annotated[tuple[str, ...], NoDecode, BeforeValidator(_split)] = ()
     models_dir: Path = Field(default_factory=lambda: platformdirs.user_cache_path("chunkchef") / "models")

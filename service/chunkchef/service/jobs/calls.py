@@ -7,7 +7,7 @@ from typing import TypeVar
 from chunkchef.service import metrics
 from chunkchef.service.jobs.counts import add_to
 from chunkchef.service.jobs.running_job import PAUSE_POLL_SECONDS, RunningJob
-from chunkchef.service.providers import Endpoint, KeyRefusedError
+from chunkchef.service.providers import Endpoint, UnusableEndpointError
 from chunkchef.v1.job_pb2 import Usage
 from chunkchef.v1.job_service_pb2 import CreateJobRequest
 
@@ -39,7 +39,7 @@ def count_usage(running: RunningJob, usage: Usage) -> None:
 
 
 class ProviderAccess:
-    """A job's way to one provider. Once that refuses the key, the job's remaining calls fail unsent."""
+    """A job's use of one provider. Once it refuses the key or the model, the remaining calls fail unsent."""
 
     def __init__(self, running: RunningJob, endpoint: Endpoint) -> None:
         self.running = running
@@ -49,7 +49,7 @@ class ProviderAccess:
 
 class Call:
     def __init__(self, access: ProviderAccess) -> None:
-        self.job_id = access.running.job.id
+        self.owner = access.running.owner
         self.usage = Usage()
         self._access = access
         self._running = access.running
@@ -60,12 +60,12 @@ class Call:
             while True:
                 while self._is_paused():  # noqa: ASYNC110 - rare, and a lease has no event
                     await asyncio.sleep(PAUSE_POLL_SECONDS)
-                self._check_key()
+                self._check_not_refused()
                 try:
                     return await send(self._access.endpoint, self)
                 except _PausedError:
                     continue
-                except KeyRefusedError as error:
+                except UnusableEndpointError as error:
                     self._access.refusal = str(error)
                     raise
                 finally:
@@ -77,12 +77,12 @@ class Call:
             resources.stopping.is_set() or resources.store.journal.is_failing or not self._running.lease.holds
         )
 
-    def _check_key(self) -> None:
+    def _check_not_refused(self) -> None:
         if self._access.refusal:
-            raise KeyRefusedError(self._access.refusal)
+            raise UnusableEndpointError(self._access.refusal)
 
     def before_attempt(self) -> None:
-        self._check_key()
+        self._check_not_refused()
         if self._is_paused():
             raise _PausedError
         self._running.resources.calls_in_flight.add(self)

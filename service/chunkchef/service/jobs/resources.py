@@ -10,7 +10,7 @@ import aiohttp
 from chunkchef.service.fair_semaphore import FairSemaphore
 from chunkchef.service.outbound import guarded_session
 from chunkchef.service.pools import WorkerPool
-from chunkchef.service.providers import Providers
+from chunkchef.service.providers import PROVIDER_HOSTS, Providers
 from chunkchef.service.settings import Settings
 from chunkchef.service.storage.store import Store
 
@@ -54,7 +54,8 @@ async def opened_resources(settings: Settings, store: Store) -> AsyncIterator[No
             stack.callback(made.close)
             return made
 
-        session = await stack.enter_async_context(guarded_session(settings.allowed_networks))
+        trusted_hosts = (*PROVIDER_HOSTS, *settings.proxy_trusted_hosts)
+        session = await stack.enter_async_context(guarded_session(settings.allowed_networks, trusted_hosts))
         providers = Providers(
             session,
             concurrency=settings.provider_concurrency,

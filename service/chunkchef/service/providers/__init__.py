@@ -2,19 +2,21 @@
 
 from chunkchef.service.providers.client import Providers
 from chunkchef.service.providers.endpoints import check_endpoint, has_ocr_endpoint
-from chunkchef.service.providers.errors import KeyRefusedError, ProviderError, TooLongError
+from chunkchef.service.providers.errors import ProviderError, TooLongError, UnusableEndpointError
+from chunkchef.service.providers.profiles import PROVIDER_HOSTS
 from chunkchef.service.providers.types import Answer, Caller, Endpoint, Question, Repair
 
 __all__ = [
+    "PROVIDER_HOSTS",
     "Answer",
     "Caller",
     "Endpoint",
-    "KeyRefusedError",
     "ProviderError",
     "Providers",
     "Question",
     "Repair",
     "TooLongError",
+    "UnusableEndpointError",
     "check_endpoint",
     "has_ocr_endpoint",
 ]

@@ -7,18 +7,20 @@ import aiohttp
 from msgspec.structs import replace
 
 from chunkchef.service.documents import Picture
+from chunkchef.service.providers import instructions, ollama
+from chunkchef.service.providers.chat import ChatCall, QuestionCall, TranscriptionCall
 from chunkchef.service.providers.endpoints import has_ocr_endpoint
 from chunkchef.service.providers.errors import ProviderError
-from chunkchef.service.providers.exchanges import PictureExchange, QuestionExchange
 from chunkchef.service.providers.local.runtime import LocalModels
-from chunkchef.service.providers.memory import Memory
-from chunkchef.service.providers.mistral_ocr import OcrExchange
+from chunkchef.service.providers.mistral_ocr import MistralOcrCall
+from chunkchef.service.providers.prompt_cache import PromptCache
+from chunkchef.service.providers.recent_counts import RecentCounts
 from chunkchef.service.providers.transport import Transport
 from chunkchef.service.providers.types import Answer, Caller, Endpoint, Question
+from chunkchef.service.providers.wire.common import ChatReply
 from chunkchef.v1.options_pb2 import NEURAL_CLIENT_TYPE_LOCAL
 
 _REFUSAL_LIFETIME_SECONDS = 3600
-_PROMPT_CACHE_SECONDS = 300
 
 
 class Providers:
@@ -36,8 +38,8 @@ class Providers:
     ) -> None:
         self._session = session
         self._local = LocalModels(local_models, models_dir)
-        self._refusals = Memory(_REFUSAL_LIFETIME_SECONDS)
-        self._prompts = Memory(_PROMPT_CACHE_SECONDS)
+        self._refusals = RecentCounts(_REFUSAL_LIFETIME_SECONDS)
+        self._cache = PromptCache()
         self._transport = Transport(
             self._route,
             concurrency=concurrency,
@@ -47,15 +49,16 @@ class Providers:
 
     async def ask(self, endpoint: Endpoint, question: Question, caller: Caller) -> Answer:
         if endpoint.provider == NEURAL_CLIENT_TYPE_LOCAL:
-            # Whatever key users give, they share the one machine and so the one lane.
+            # Whatever key users give, they share the one machine and so its one slot.
             endpoint = replace(endpoint, api_key="")
-        exchange = QuestionExchange(endpoint, question, self._refusals, self._prompts)
-        return await self._transport.call(endpoint, exchange, caller)
+        call = QuestionCall(endpoint, question, self._refusals, self._cache)
+        return call.answer(await self._chat(call, caller))
 
     async def read_picture(self, endpoint: Endpoint, picture: Picture, caller: Caller) -> str:
         """The picture's text by Mistral's OCR endpoint or a vision model. Empty if it has none."""
         if not has_ocr_endpoint(endpoint):
-            return await self._transport.call(endpoint, PictureExchange(endpoint, picture), caller)
+            reply = await self._chat(TranscriptionCall(endpoint, picture, self._refusals), caller)
+            return instructions.transcribed(reply.text)
         pages = await self.read_pages(endpoint, picture.data, picture.media_type, caller)
         if 0 not in pages:
             raise ProviderError("Mistral's reply lacks the page or a table on it")
@@ -65,11 +68,17 @@ class Providers:
         self, endpoint: Endpoint, data: bytes, media_type: str, caller: Caller
     ) -> dict[int, str]:
         """Mistral OCR of a document, by page index from 0. A page that did not come whole is left out."""
-        return await self._transport.call(endpoint, OcrExchange(data, media_type), caller)
+        return await self._transport.call(endpoint, MistralOcrCall(data, media_type), caller)
 
     async def close(self) -> None:
         """Stops the local models. The session stays open: it is the caller's."""
         await self._local.close()
+
+    async def _chat(self, call: ChatCall, caller: Caller) -> ChatReply:
+        reply = await self._transport.call(call.endpoint, call, caller)
+        if reply.is_from_ollama:
+            await ollama.check_nothing_was_cut(call, self._transport, caller)
+        return reply
 
     async def _route(self, endpoint: Endpoint) -> tuple[aiohttp.ClientSession, Endpoint]:
         if endpoint.provider == NEURAL_CLIENT_TYPE_LOCAL:

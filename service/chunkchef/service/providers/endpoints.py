@@ -100,6 +100,6 @@ def request_url(endpoint: Endpoint, path: str) -> URL:
 @lru_cache(maxsize=256)
 def _joined(base_url: str, path: str) -> URL:
     base = URL(base_url)
-    # People paste the whole address from a provider's examples.
-    prefix = base.raw_path.rstrip("/").removesuffix(path)
+    # People paste the whole address from a provider's examples. Gemini's show the path that does not stream.
+    prefix = base.raw_path.rstrip("/").removesuffix(path).removesuffix(path.replace(":streamG", ":g"))
     return base.with_path(prefix + path, encoded=True, keep_query=True)

@@ -8,8 +8,8 @@ class ProviderError(ChunkChefError):
 
 
 class TooLongError(ProviderError):
-    """The answer was cut off or the chunk does not fit the model. Half the chunk may work."""
+    """The answer was cut off or timed out, or the chunk does not fit the model. Half of it may work."""
 
 
-class KeyRefusedError(ProviderError):
-    """The key is wrong or out of credit, so the job's other calls would fail too."""
+class UnusableEndpointError(ProviderError):
+    """A wrong key, model or address, or empty credit. The job's other calls would fail too."""

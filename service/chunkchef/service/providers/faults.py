@@ -19,16 +19,20 @@ _MAX_ERROR_DEPTH = 8
 _SHORTEST_REAL_KEY_CHARS = 8
 
 
-class Kind(Enum):
+class FaultKind(Enum):
     RATE_LIMITED = auto()
     PASSING = auto()
-    # Passing too, but the provider may have charged for the attempt.
+    # A passing fault, but the provider may have charged for the attempt.
     COSTLY = auto()
+    TIMED_OUT = auto()
     # A finished answer with nothing in it. It was charged for, and may well come again.
     EMPTY = auto()
     UNREACHABLE = auto()
     TOO_LONG = auto()
     KEY_REFUSED = auto()
+    UNKNOWN_MODEL = auto()
+    # A 404 that does not say what is missing: the model, the path, or a host with the options asked for.
+    NOT_FOUND = auto()
     # The request is wrong; without some option it may work.
     REJECTED = auto()
     FINAL = auto()
@@ -37,13 +41,18 @@ class Kind(Enum):
 class Fault(Exception):
     """One failed attempt. `cause` follows the provider's name in a sentence and is not yet redacted."""
 
-    def __init__(self, kind: Kind, cause: str, *, clues: str = "", wait_seconds: float = 0.0) -> None:
+    def __init__(self, kind: FaultKind, cause: str, *, clues: str = "", wait_seconds: float = 0.0) -> None:
         super().__init__(kind)
         self.kind = kind
         self.cause = cause
         # All that the provider said: its message, codes and details.
         self.clues = clues
         self.wait_seconds = wait_seconds
+
+
+class CutOff(Fault):
+    def __init__(self) -> None:
+        super().__init__(FaultKind.TOO_LONG, "cut off its answer at the output limit")
 
 
 def _any_of(*phrases: str) -> re.Pattern[str]:
@@ -71,8 +80,24 @@ _OVERFLOW = _any_of(
     "maximum (?:context|prompt) length",
     "prompt.(?:is.)?too.long",
     "input token count",
-    "longer than the (?:model's )?context length",
-    "exceeds? (?:the )?(?:available )?context (?:size|window|limit)",
+    "(?:longer|greater) than the (?:model's )?context length",
+    "exceeds? (?:the )?(?:available )?context (?:size|window|limit|length)",
+    # LM Studio's engines each have their own words.
+    "context length of only",
+    "reached context length",
+    "context size has been exceeded",
+    "cannot truncate prompt",
+)
+_UNKNOWN_MODEL = _any_of(
+    "model_not_found",
+    r"\bmodel:? (?:\S+ )?(?:does not exist|not exist|not found)",
+    "(?:unknown|invalid|unsupported).model",
+    "not a valid model",
+    "supported api model names",
+    "is not found for api version",
+    # Models that OpenAI serves only through its Responses API.
+    "only supported in v1/responses",
+    "not a chat model",
 )
 # OpenAI's 429 for one request above the whole allowance of a minute.
 _OVER_ALLOWANCE = _any_of("request too large")
@@ -80,6 +105,8 @@ _FILTERED = _any_of("content_policy_violation", "content exists risk", "content_
 # Ollama and llama.cpp report a schema that they cannot compile as their own failure.
 _UNUSABLE_SCHEMA = _any_of("json schema", "grammar")
 NAMES_EFFORT = _any_of("effort", "thinking", "reasoning (?:is|mode|param)", "support reasoning")
+NAMES_CACHE = _any_of("prompt_cache", "cache_control")
+NAMES_STREAM = _any_of(r"\bstream", "include_usage")
 NAMES_FORMAT = _any_of(
     "schema",
     "response.?(?:format|mime)",
@@ -93,7 +120,16 @@ NAMES_FORMAT = _any_of(
     # Gemini, for a schema that is too complex.
     "contains an invalid argument",
 )
-_REJECTIONS = (HTTPStatus.BAD_REQUEST, HTTPStatus.NOT_FOUND, HTTPStatus.UNPROCESSABLE_ENTITY)
+_REJECTIONS: Mapping[int, FaultKind] = {
+    HTTPStatus.BAD_REQUEST: FaultKind.REJECTED,
+    HTTPStatus.UNPROCESSABLE_ENTITY: FaultKind.REJECTED,
+    HTTPStatus.NOT_FOUND: FaultKind.NOT_FOUND,
+}
+_CAUSES = {
+    FaultKind.TOO_LONG: "found the input too long",
+    FaultKind.KEY_REFUSED: "refused the key or its credit",
+    FaultKind.UNKNOWN_MODEL: "does not serve this model",
+}
 _RETRY_DELAY = re.compile(rb'"retryDelay"\s*:\s*"([\d.]+)s"')
 _ENCODED_DATA = re.compile(r"data:[\w/.+-]+;base64,\S*|[A-Za-z0-9+/]{80,}=*")
 
@@ -106,10 +142,9 @@ def http_fault(status: int, headers: Mapping[str, str], body: bytes, profile: Pr
     clues = " ".join(_texts(error))[:_MAX_ERROR_BYTES]
     wait_seconds = _wait_seconds(headers, body)
     kind = _kind(status, clues, headers, profile)
-    if kind in (Kind.RATE_LIMITED, Kind.PASSING) and headers.get("x-should-retry") == "false":
-        kind = Kind.FINAL
-    lead = {Kind.TOO_LONG: "found the input too long", Kind.KEY_REFUSED: "refused the key or its credit"}
-    cause = f"{lead[kind]} (HTTP {status})" if kind in lead else f"answered HTTP {status}"
+    if kind in (FaultKind.RATE_LIMITED, FaultKind.PASSING) and headers.get("x-should-retry") == "false":
+        kind = FaultKind.FINAL
+    cause = f"{_CAUSES[kind]} (HTTP {status})" if kind in _CAUSES else f"answered HTTP {status}"
     is_redirect = HTTPStatus.MULTIPLE_CHOICES <= status < HTTPStatus.BAD_REQUEST
     said = "redirects are not followed; check baseUrl" if is_redirect else _message(error) or clues
     return Fault(kind, f"{cause}: {said}" if said else cause, clues=clues, wait_seconds=wait_seconds)
@@ -124,29 +159,31 @@ def inner_fault(error: object, profile: Profile) -> Fault:
     return Fault(kind, f"gave no answer: {_message(error) or 'it did not say why'}", clues=clues)
 
 
-def _kind(status: int, clues: str, headers: Mapping[str, str], profile: Profile) -> Kind:
+def _kind(status: int, clues: str, headers: Mapping[str, str], profile: Profile) -> FaultKind:
     if status == HTTPStatus.PAYMENT_REQUIRED:
-        # With a wait, it is OpenRouter holding credit for the calls in flight.
-        return Kind.RATE_LIMITED if "retry-after" in headers else Kind.KEY_REFUSED
+        # OpenRouter adds a wait if the credit is only reserved for calls in flight, and so will come back.
+        return FaultKind.RATE_LIMITED if "retry-after" in headers else FaultKind.KEY_REFUSED
     if status == HTTPStatus.UNAUTHORIZED or _NO_CREDIT.search(clues):
-        return Kind.KEY_REFUSED
+        return FaultKind.KEY_REFUSED
     if status == HTTPStatus.TOO_MANY_REQUESTS:
-        return Kind.TOO_LONG if _is_over_whole_allowance(clues, headers) else Kind.RATE_LIMITED
+        return FaultKind.TOO_LONG if _is_over_whole_allowance(clues, headers) else FaultKind.RATE_LIMITED
     if status == HTTPStatus.REQUEST_ENTITY_TOO_LARGE or _OVERFLOW.search(clues):
-        return Kind.TOO_LONG
+        return FaultKind.TOO_LONG
     if _FILTERED.search(clues) or status == HTTPStatus.NOT_IMPLEMENTED:
-        return Kind.FINAL
+        return FaultKind.FINAL
     if status == HTTPStatus.INTERNAL_SERVER_ERROR and _UNUSABLE_SCHEMA.search(clues):
-        return Kind.REJECTED
+        return FaultKind.REJECTED
     if status == HTTPStatus.REQUEST_TIMEOUT or status >= HTTPStatus.INTERNAL_SERVER_ERROR:
-        return Kind.PASSING
+        return FaultKind.PASSING
+    if _UNKNOWN_MODEL.search(clues):
+        return FaultKind.UNKNOWN_MODEL
     if _BAD_KEY.search(clues) or (status == HTTPStatus.FORBIDDEN and not profile.is_router):
-        return Kind.KEY_REFUSED
-    return Kind.REJECTED if status in _REJECTIONS else Kind.FINAL
+        return FaultKind.KEY_REFUSED
+    return _REJECTIONS.get(status, FaultKind.FINAL)
 
 
 def _is_over_whole_allowance(clues: str, headers: Mapping[str, str]) -> bool:
-    """Whether the prompt is too large for any minute. Mistral's sign is a refusal with nothing used."""
+    """Whether the prompt is too large for any minute. Mistral then refuses with the minute unused."""
     limit = headers.get("x-ratelimit-limit-tokens-minute")
     return bool(_OVER_ALLOWANCE.search(clues)) or (
         "1300" in clues and limit is not None and limit == headers.get("x-ratelimit-remaining-tokens-minute")

@@ -6,6 +6,7 @@ from functools import lru_cache
 import msgspec
 
 from chunkchef.service.providers.types import Repair
+from chunkchef.service.thinking import without_thinking
 
 NO_TEXT = "[NO TEXT]"
 
@@ -37,7 +38,7 @@ def schema_in_words(schema: str, whole: bool) -> str:
     return words if whole else f"{words}\n{_PART_OF_A_DOCUMENT}"
 
 
-def complaint(repair: Repair) -> str:
+def repair_request(repair: Repair) -> str:
     errors = "".join(f"- {error}\n" for error in repair.errors)
     return (
         f"That answer does not conform to the JSON Schema:\n{errors}"
@@ -45,8 +46,9 @@ def complaint(repair: Repair) -> str:
     )
 
 
-def transcribed(text: str) -> str:
-    """A vision model's reply without the code fence that models add although told not to."""
+def transcribed(content: str) -> str:
+    """A vision model's reply without the thinking and the code fence that models add although told not to."""
+    text = without_thinking(content)
     if (fenced := _FENCED.fullmatch(text)) and "```" not in fenced[1]:
         text = fenced[1].strip()
     return "" if text.strip("[]*`. ").upper() == NO_TEXT.strip("[]") else text

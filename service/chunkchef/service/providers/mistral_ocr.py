@@ -8,7 +8,15 @@ from msgspec import Struct
 from chunkchef.service.providers.faults import Fault, inner_fault
 from chunkchef.service.providers.profiles import PROFILES
 from chunkchef.service.providers.types import Endpoint
-from chunkchef.service.providers.wire.messages import Json, Request, bearer, data_url
+from chunkchef.service.providers.wire.common import (
+    ANY_JSON,
+    Events,
+    HttpRequest,
+    Json,
+    bearer,
+    data_url,
+    decode,
+)
 from chunkchef.v1.job_pb2 import Usage
 from chunkchef.v1.options_pb2 import NEURAL_CLIENT_TYPE_MISTRAL
 
@@ -19,55 +27,56 @@ _PICTURE_ID = re.compile(r"img-\d+\.\w+")
 _BLANK_LINES = re.compile(r"\n{3,}")
 
 
-class _Item(Struct):
+class _OcrItem(Struct):
     id: str
     content: str = ""
 
 
-class _Page(Struct):
+class _OcrPage(Struct):
     index: int
     markdown: str
-    images: list[_Item] | None = None
-    tables: list[_Item] | None = None
+    images: list[_OcrItem] | None = None
+    tables: list[_OcrItem] | None = None
     header: str | None = None
     footer: str | None = None
 
 
-class _Response(Struct):
-    pages: list[_Page] | None = None
+class _OcrResponse(Struct):
+    pages: list[_OcrPage] | None = None
 
 
-_DECODER = msgspec.json.Decoder(_Response)
+_DECODER = msgspec.json.Decoder(_OcrResponse)
 
 
-class OcrExchange:
+class MistralOcrCall:
     model_calls = 0
 
     def __init__(self, data: bytes, media_type: str) -> None:
         self._data = data
         self._media_type = media_type
 
-    def request(self, endpoint: Endpoint) -> Request:
+    def request(self, endpoint: Endpoint) -> HttpRequest:
         kind = "image_url" if self._media_type.startswith("image/") else "document_url"
         document = {"type": kind, kind: data_url(self._data, self._media_type)}
         body: Json = {"model": endpoint.model or DEFAULT_MODEL, "document": document}
         if kind == "document_url" and self._media_type != "application/pdf":
             # An office file is refused unless its pictures are either returned whole or not at all.
             body["image_limit"] = 0
-        return Request(path="/ocr", headers=bearer(endpoint.api_key), body=body)
+        return HttpRequest(path="/ocr", headers=bearer(endpoint.api_key), body=body)
 
-    def result(self, body: bytes, usage: Usage) -> dict[int, str]:
-        pages = _DECODER.decode(body).pages
+    async def result(self, events: Events, usage: Usage) -> dict[int, str]:
+        body = b"".join([event async for event in events])
+        pages = decode(body, _DECODER).pages
         if pages is None:
-            raise inner_fault(msgspec.json.decode(body), PROFILES[NEURAL_CLIENT_TYPE_MISTRAL])
+            raise inner_fault(decode(body, ANY_JSON), PROFILES[NEURAL_CLIENT_TYPE_MISTRAL])
         usage.ocr_pages = len(pages)
         return {page.index: text for page in pages if (text := _text(page)) is not None}
 
-    def adapt(self, fault: Fault) -> bool:
+    def fall_back(self, fault: Fault) -> bool:
         return False
 
 
-def _text(page: _Page) -> str | None:
+def _text(page: _OcrPage) -> str | None:
     """The whole page, or None if the reply lacks a table that the page refers to."""
     tables = {table.id: table.content for table in page.tables or ()}
     pictures = {picture.id for picture in page.images or ()}

@@ -6,12 +6,12 @@ from enum import Enum, auto
 from functools import lru_cache
 from typing import Any
 
-from chunkchef.service.providers.profiles import Native
+from chunkchef.service.providers.profiles import SchemaSupport
 
 Schema = dict[str, Any]
 
 
-class Form(Enum):
+class SchemaForm(Enum):
     NATIVE = auto()
     # The schema in words, and the provider is asked for a JSON object.
     JSON_MODE = auto()
@@ -28,59 +28,112 @@ _EVERYWHERE = frozenset(
 _BOUNDS = frozenset({"minimum", "maximum", "minItems", "maxItems"})
 # A schema with any other keyword goes in words, since the provider would refuse or overlook that rule.
 _KEYWORDS = {
-    Native.STRICT_SUBSET: _EVERYWHERE
+    SchemaSupport.STRICT_SUBSET: _EVERYWHERE
     | _BOUNDS
     | {"const", "pattern", "exclusiveMinimum", "exclusiveMaximum", "multipleOf"},
-    Native.ANTHROPIC_SUBSET: _EVERYWHERE | {"const", "pattern", "minItems"},
-    Native.GEMINI_SUBSET: _EVERYWHERE | _BOUNDS | {"prefixItems", "oneOf"},
+    SchemaSupport.ANTHROPIC_SUBSET: _EVERYWHERE | {"const", "pattern", "minItems"},
+    SchemaSupport.GEMINI_SUBSET: _EVERYWHERE | _BOUNDS | {"prefixItems", "oneOf"},
 }
+# In one request. A union is an `anyOf` or a list of types, so every nullable field is one.
+ANTHROPIC_MOST_UNIONS = 16
+ANTHROPIC_MOST_OPTIONAL = 24
+_TYPE_NAMES = {str: "string", bool: "boolean", int: "integer", float: "number", type(None): "null"}
 
 
 @lru_cache(maxsize=128)
-def forms(schema: str, native: Native) -> tuple[Form, ...]:
+def forms(schema: str, support: SchemaSupport) -> tuple[SchemaForm, ...]:
     """The ways to send the schema, best first. Each is tried if the provider refuses the one before."""
-    if native is Native.ALWAYS:
-        return (Form.NATIVE,)
+    if support is SchemaSupport.ALWAYS:
+        return (SchemaForm.NATIVE,)
     root = json.loads(schema)
     if not isinstance(root, dict):
-        return (Form.WORDS,)
+        return (SchemaForm.WORDS,)
     # JSON mode can give nothing but an object.
-    in_words = (Form.JSON_MODE, Form.WORDS) if "object" in _types(root, "object") else (Form.WORDS,)
-    if native is Native.ANTHROPIC_SUBSET:
-        in_words = (Form.WORDS,)
-    return (Form.NATIVE, *in_words) if _is_taken(root, native) else in_words
+    in_words = (
+        (SchemaForm.JSON_MODE, SchemaForm.WORDS)
+        if "object" in _types(root, "object")
+        else (SchemaForm.WORDS,)
+    )
+    if support is SchemaSupport.ANTHROPIC_SUBSET:
+        in_words = (SchemaForm.WORDS,)
+    is_native = _is_taken(root, support) and not passed_limit(schema, support)
+    return (SchemaForm.NATIVE, *in_words) if is_native else in_words
+
+
+@lru_cache(maxsize=128)
+def passed_limit(schema: str, support: SchemaSupport) -> str:
+    """What the schema has too many of, in words. Empty if nothing."""
+    nodes = list(_nodes(json.loads(schema))) if support is SchemaSupport.ANTHROPIC_SUBSET else []
+    unions = sum("anyOf" in node or len(_types(node)) > 1 for node in nodes)
+    if unions > ANTHROPIC_MOST_UNIONS:
+        return f"{unions} nullable or union fields, over the limit of {ANTHROPIC_MOST_UNIONS}"
+    optional = sum(_count_optional(node) for node in nodes)
+    if optional > ANTHROPIC_MOST_OPTIONAL:
+        return f"{optional} optional fields, over the limit of {ANTHROPIC_MOST_OPTIONAL}"
+    return ""
+
+
+@lru_cache(maxsize=128)
+def with_enums_split(schema: str) -> str:
+    """The same rules, with each enum of several types as an `anyOf` of one branch for each type.
+
+    `{"type": ["string", "null"], "enum": ["a", null]}` becomes
+    `{"anyOf": [{"type": "string", "enum": ["a"]}, {"type": "null"}]}`.
+    """
+    root = json.loads(schema)
+    for node in list(_nodes(root)):
+        if "anyOf" not in node and (branches := _enum_branches(node)):
+            del node["enum"]
+            node.pop("type", None)
+            node.update(branches[0] if len(branches) == 1 else {"anyOf": branches})
+    return json.dumps(root, separators=(",", ":"))
+
+
+def _enum_branches(node: Schema) -> list[Schema]:
+    values = node.get("enum")
+    if not isinstance(values, list) or isinstance(node.get("type"), str):
+        return []
+    if any(type(value) not in _TYPE_NAMES for value in values):
+        return []
+    allowed = _types(node) if "type" in node else list(_TYPE_NAMES.values())
+    by_type: dict[str, list[object]] = {}
+    for value in values:
+        name = _TYPE_NAMES[type(value)]
+        name = "number" if name == "integer" and "number" in allowed else name
+        if name in allowed:
+            by_type.setdefault(name, []).append(value)
+    return [{"type": name} | ({} if name == "null" else {"enum": group}) for name, group in by_type.items()]
 
 
 @lru_cache(maxsize=128)
 def is_strict(schema: str) -> bool:
     root = json.loads(schema)
-    return isinstance(root, dict) and _is_taken(root, Native.STRICT_SUBSET)
+    return isinstance(root, dict) and _is_taken(root, SchemaSupport.STRICT_SUBSET)
 
 
-def _is_taken(root: Schema, native: Native) -> bool:
-    if native in (Native.NEVER, Native.WITH_WORDS):
-        return native is Native.WITH_WORDS
+def _is_taken(root: Schema, support: SchemaSupport) -> bool:
+    if support in (SchemaSupport.NEVER, SchemaSupport.WITH_WORDS):
+        return support is SchemaSupport.WITH_WORDS
     nodes = list(_nodes(root))
-    if not all(node.keys() <= _KEYWORDS[native] for node in nodes):
+    if not all(node.keys() <= _KEYWORDS[support] for node in nodes):
         return False
-    if native is Native.GEMINI_SUBSET:
+    if support is SchemaSupport.GEMINI_SUBSET:
         return all(_suits_gemini(node) for node in nodes)
     objects = [node for node in nodes if "object" in _types(node) or "properties" in node]
     if root.get("type") != "object" or any(node.get("additionalProperties") is not False for node in objects):
         return False
-    if native is Native.ANTHROPIC_SUBSET:
+    if support is SchemaSupport.ANTHROPIC_SUBSET:
         return all(_suits_anthropic(node) for node in nodes)
-    return all(_requires_all(node) for node in objects)
+    return not any(_count_optional(node) for node in objects)
 
 
-def _requires_all(node: Schema) -> bool:
+def _count_optional(node: Schema) -> int:
     # Nothing has checked the shape of a part that the schema's own draft does not know, such as `$defs`.
+    # A malformed object counts as one optional field, which keeps it out of strict mode.
     properties, required = node.get("properties", {}), node.get("required", [])
-    return (
-        isinstance(properties, dict)
-        and isinstance(required, list)
-        and properties.keys() <= set(map(str, required))
-    )
+    if not (isinstance(properties, dict) and isinstance(required, list)):
+        return 1
+    return len(properties.keys() - set(map(str, required)))
 
 
 def _suits_anthropic(node: Schema) -> bool:

@@ -4,6 +4,7 @@ from typing import Protocol
 
 from msgspec import Struct
 
+from chunkchef.service.fair_semaphore import Owner
 from chunkchef.v1.job_pb2 import Usage
 from chunkchef.v1.options_pb2 import NeuralClientType
 
@@ -33,6 +34,8 @@ class Repair(Struct, frozen=True, kw_only=True):
 class Question(Struct, frozen=True, kw_only=True):
     prompt: str
     chunk: str
+    # A further question about the same chunk. It hits the provider's cache if all else is unchanged.
+    follow_up: str = ""
     schema: str = ""
     # False for a chunk of a split file, which need not hold every field.
     whole: bool = True
@@ -51,8 +54,8 @@ class Answer(Struct, frozen=True, kw_only=True):
 
 class Caller(Protocol):
     @property
-    def job_id(self) -> str:
-        """The throttle takes turns between jobs."""
+    def owner(self) -> Owner:
+        """The throttle takes turns between accounts, and between an account's jobs."""
 
     def before_attempt(self) -> None:
         """Called right before every request. Whatever it raises passes through untouched."""

@@ -34,7 +34,7 @@ def _bucket_faults() -> Iterator[None]:
 
 class BucketBlobs:
     def __init__(self, url: str, scratch: Path) -> None:
-        endpoint = os.environ.get("AWS_ENDPOINT_URL", "")
+        endpoint = os.environ.get("AWS_ENDPOINT_URL_S3") or os.environ.get("AWS_ENDPOINT_URL", "")
         self._store = S3Store.from_url(
             url,
             client_options={"allow_http": endpoint.startswith("http://"), "timeout": _REQUEST_TIMEOUT},

@@ -10,7 +10,7 @@ from typing import Any
 import msgspec
 
 from chunkchef.service.providers.errors import ProviderError
-from chunkchef.service.providers.local.runtime import Order, Report
+from chunkchef.service.providers.local.runtime import ModelToServe, StartOutcome
 
 # Holds a chunk of the default budget with its prompt and answer. A model with a smaller window keeps its own.
 MOST_CONTEXT_TOKENS = 32_768
@@ -24,7 +24,7 @@ def _exit_with_parent() -> None:
     os._exit(0)
 
 
-def _serve(order: Order) -> Any:
+def _serve(order: ModelToServe) -> Any:
     # OpenMP's threads spin while they wait for each other, which on a busy machine starves the one awaited.
     os.environ.setdefault("GOMP_SPINCOUNT", "1000")
     # Imported here so that a missing library is reported, and before any download.
@@ -68,15 +68,15 @@ def main() -> None:
     # The libraries print as they please, so the report goes out by a descriptor of its own.
     reports = os.dup(sys.stdout.fileno())
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
-    order = msgspec.json.decode(sys.stdin.buffer.readline(), type=Order)
+    order = msgspec.json.decode(sys.stdin.buffer.readline(), type=ModelToServe)
     watcher = threading.Thread(target=_exit_with_parent)
     watcher.start()
     try:
         server = _serve(order)
     except Exception as error:
-        os.write(reports, msgspec.json.encode(Report(error=_explained(error))) + b"\n")
+        os.write(reports, msgspec.json.encode(StartOutcome(error=_explained(error))) + b"\n")
         os._exit(1)
-    os.write(reports, msgspec.json.encode(Report(address=server.listening_address)) + b"\n")
+    os.write(reports, msgspec.json.encode(StartOutcome(address=server.listening_address)) + b"\n")
     watcher.join()
 
 

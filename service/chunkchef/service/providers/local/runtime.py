@@ -21,7 +21,7 @@ _HOST_PROGRAM = "chunkchef.service.providers.local.host"
 _FAILURE_LIFETIME_SECONDS = 30
 
 
-class Order(Struct, frozen=True, kw_only=True):
+class ModelToServe(Struct, frozen=True, kw_only=True):
     """The line that the model's process reads. It goes by pipe, as any user can see a command line."""
 
     model: str
@@ -29,18 +29,18 @@ class Order(Struct, frozen=True, kw_only=True):
     key: str
 
 
-class Report(Struct, frozen=True, kw_only=True):
+class StartOutcome(Struct, frozen=True, kw_only=True):
     """The line that the model's process writes once it serves, or cannot."""
 
     address: str = ""
     error: str = ""
 
 
-class _Host:
+class _ModelProcess:
     """One model's process. It ends when its input closes, so it cannot outlive the service."""
 
     def __init__(self, model: str, models_dir: Path) -> None:
-        self.order = Order(model=model, models_dir=str(models_dir), key=secrets.token_urlsafe())
+        self.order = ModelToServe(model=model, models_dir=str(models_dir), key=secrets.token_urlsafe())
         self._process: asyncio.subprocess.Process | None = None
         self._failed_at = 0.0
         self.report = asyncio.create_task(self._start())
@@ -51,16 +51,16 @@ class _Host:
             return time.monotonic() - self._failed_at > _FAILURE_LIFETIME_SECONDS
         return self.report.done() and self._process is not None and self._process.returncode is not None
 
-    async def _start(self) -> Report:
+    async def _start(self) -> StartOutcome:
         try:
             report = await self._spawn()
         except OSError as error:
-            report = Report(error=f"its process did not start: {error.strerror}")
+            report = StartOutcome(error=f"its process did not start: {error.strerror}")
         if report.error:
             self._failed_at = time.monotonic()
         return report
 
-    async def _spawn(self) -> Report:
+    async def _spawn(self) -> StartOutcome:
         # -P keeps the working folder, which may hold anybody's files, off the import path.
         self._process = process = await asyncio.create_subprocess_exec(
             *(sys.executable, "-P", "-m", _HOST_PROGRAM),
@@ -73,8 +73,10 @@ class _Host:
         assert process.stdout
         process.stdin.write(msgspec.json.encode(self.order) + b"\n")
         if line := await process.stdout.readline():
-            return msgspec.json.decode(line, type=Report)
-        return Report(error=f"its process ended with status {await process.wait()}; is there enough memory?")
+            return msgspec.json.decode(line, type=StartOutcome)
+        return StartOutcome(
+            error=f"its process ended with status {await process.wait()}; is there enough memory?"
+        )
 
     async def stop(self) -> None:
         self.report.cancel()
@@ -89,7 +91,7 @@ class LocalModels:
     def __init__(self, listed: Sequence[str], models_dir: Path) -> None:
         self._listed = listed
         self._models_dir = models_dir
-        self._hosts: dict[str, _Host] = {}
+        self._hosts: dict[str, _ModelProcess] = {}
         # Not the guarded session: this one reaches loopback, and only ever at our own processes' ports.
         self._session: aiohttp.ClientSession | None = None
 
@@ -99,7 +101,7 @@ class LocalModels:
             raise ProviderError(f"The local model {model} is not in this node's CHUNKCHEF_LOCAL_MODELS")
         host = self._hosts.get(model)
         if host is None or host.is_spent:
-            host = self._hosts[model] = _Host(model, self._models_dir)
+            host = self._hosts[model] = _ModelProcess(model, self._models_dir)
         # Cancelling one job must not abort a download that the next one needs.
         report = await asyncio.shield(host.report)
         if report.error:

@@ -5,24 +5,34 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from chunkchef.service.providers.faults import Fault, Kind, inner_fault
+from chunkchef.service.providers.faults import CutOff, Fault, FaultKind
 from chunkchef.service.providers.profiles import Profile
 from chunkchef.service.providers.types import Endpoint
-from chunkchef.service.providers.wire import messages
-from chunkchef.service.providers.wire.messages import NO_EFFORT, Chat, Json, Reply, Request
+from chunkchef.service.providers.wire import common
+from chunkchef.service.providers.wire.common import (
+    NO_EFFORT,
+    ChatReply,
+    ChatRequest,
+    Events,
+    HttpRequest,
+    Json,
+    tokens,
+)
 from chunkchef.v1.job_pb2 import Usage
 
 API_VERSION = "2026-10-21"
 
 
-def request(endpoint: Endpoint, profile: Profile, chat: Chat) -> Request:
+def request(endpoint: Endpoint, profile: Profile, chat: ChatRequest) -> HttpRequest:
     content = chat.text_content()
     if chat.picture:
         source = {"type": "base64", "media_type": chat.picture.media_type, "data": chat.picture.data}
-        content = [{"type": "image", "source": source}, {"type": "text", "text": chat.lead}]
+        content = [{"type": "image", "source": source}, {"type": "text", "text": chat.message}]
     turns: list[Json] = [{"role": "user", "content": content}]
     turns += [{"role": role, "content": text} for role, text in chat.later_roles("assistant")]
     body: Json = {"model": endpoint.model, "max_tokens": chat.cap_tokens, "messages": turns}
+    if chat.streams:
+        body["stream"] = True
     if chat.system:
         body["system"] = chat.system
     output: Json = {}
@@ -37,47 +47,59 @@ def request(endpoint: Endpoint, profile: Profile, chat: Chat) -> Request:
     if output:
         body["output_config"] = output
     headers = {"x-api-key": endpoint.api_key, "anthropic-version": API_VERSION}
-    return Request(path="/messages", headers=headers, body=body)
+    return HttpRequest(path="/messages", headers=headers, body=body)
 
 
-class _Block(Struct):
+class _AnthropicBlock(Struct):
+    """A block of the answer, or in a stream the next piece of one, or of the message."""
+
     type: str = ""
     text: str = ""
+    stop_reason: str | None = None
 
 
-class _Usage(Struct):
-    input_tokens: float | None = None
-    output_tokens: float | None = None
-    cache_read_input_tokens: float | None = None
-    cache_creation_input_tokens: float | None = None
+class _AnthropicEvent(Struct):
+    """A whole message, or an event of a streamed one."""
 
-
-class _Message(Struct):
-    content: list[_Block] | None = None
+    message: "_AnthropicEvent | None" = None
+    content: list[_AnthropicBlock] | None = None
+    content_block: _AnthropicBlock | None = None
+    delta: _AnthropicBlock | None = None
     stop_reason: str | None = None
     model: str | None = None
-    usage: _Usage | None = None
+    usage: Any = None
     error: Any = None
 
 
-_DECODER = msgspec.json.Decoder(_Message, strict=False)
+_DECODER = msgspec.json.Decoder(_AnthropicEvent, strict=False)
 
 
-def reply(body: bytes, profile: Profile, usage: Usage) -> Reply:
-    message = _DECODER.decode(body)
-    counts = message.usage or _Usage()
-    cached = counts.cache_read_input_tokens or 0
-    sent = (counts.input_tokens or 0) + cached + (counts.cache_creation_input_tokens or 0)
-    messages.count_tokens(usage, sent, counts.output_tokens or 0, cached)
-    if message.error:
-        raise inner_fault(message.error, profile)
-    if message.stop_reason in ("max_tokens", "model_context_window_exceeded"):
-        raise messages.cut_off()
-    if message.stop_reason == "refusal":
-        raise messages.refused("content filter")
-    if message.stop_reason == "schema_enforcement_failed":
-        raise Fault(Kind.COSTLY, "could not keep its answer to the schema")
-    if message.stop_reason not in ("end_turn", "stop_sequence"):
-        raise messages.unfinished(message.stop_reason)
-    text = "".join(block.text for block in message.content or () if block.type == "text")
-    return Reply(text=text, model=message.model or "")
+async def reply(events: Events, profile: Profile, usage: Usage) -> ChatReply:
+    texts: list[str] = []
+    model, stop_reason = "", None
+    async for data in events:
+        event = common.decode(data, _DECODER)
+        event = event.message or event
+        model = event.model or model
+        if event.usage:
+            _record_tokens(event.usage, usage)
+        if event.error:
+            raise common.error_in_reply(event.error, profile, had_output=any(texts))
+        blocks = [*(event.content or ()), event.content_block, event.delta]
+        texts += [block.text for block in blocks if block and block.type in ("text", "text_delta")]
+        stop_reason = (event.delta or event).stop_reason or stop_reason
+    if stop_reason in ("max_tokens", "model_context_window_exceeded"):
+        raise CutOff
+    if stop_reason == "refusal":
+        raise common.refused("content filter")
+    if stop_reason == "schema_enforcement_failed":
+        raise Fault(FaultKind.COSTLY, "could not keep its answer to the schema")
+    if stop_reason not in ("end_turn", "stop_sequence"):
+        raise common.unfinished(stop_reason)
+    return ChatReply(text="".join(texts), model=model)
+
+
+def _record_tokens(counts: Any, usage: Usage) -> None:
+    cached = tokens(counts, "cache_read_input_tokens")
+    sent = tokens(counts, "input_tokens") + cached + tokens(counts, "cache_creation_input_tokens")
+    common.record_tokens(usage, sent=sent, returned=tokens(counts, "output_tokens"), cached=cached)

@@ -6,21 +6,29 @@ from urllib.parse import quote
 import msgspec
 from msgspec import Struct
 
-from chunkchef.service.providers.faults import inner_fault
+from chunkchef.service.providers.faults import CutOff, Fault, FaultKind
 from chunkchef.service.providers.profiles import Profile
 from chunkchef.service.providers.types import Endpoint
-from chunkchef.service.providers.wire import messages
-from chunkchef.service.providers.wire.messages import NO_EFFORT, Chat, Json, Reply, Request
+from chunkchef.service.providers.wire import common
+from chunkchef.service.providers.wire.common import (
+    NO_EFFORT,
+    ChatReply,
+    ChatRequest,
+    Events,
+    HttpRequest,
+    Json,
+    tokens,
+)
 from chunkchef.v1.job_pb2 import Usage
 
-_BLOCKED = ("SAFETY", "RECITATION", "BLOCKLIST", "PROHIBITED_CONTENT", "SPII", "IMAGE_SAFETY", "LANGUAGE")
+_BLOCKED = ("SAFETY", "BLOCKLIST", "PROHIBITED_CONTENT", "SPII", "IMAGE_SAFETY", "LANGUAGE")
 # Models before Gemini 3 have a budget in place of levels.
 _BUDGET_TOKENS = {NO_EFFORT: 0, "minimal": 512, "low": 1024, "medium": 8192, "high": 24576, "xhigh": 24576}
 
 
-def request(endpoint: Endpoint, profile: Profile, chat: Chat) -> Request:
+def request(endpoint: Endpoint, profile: Profile, chat: ChatRequest) -> HttpRequest:
     model = endpoint.model.removeprefix("models/")
-    parts: list[Json] = [{"text": chat.lead + chat.text}]
+    parts: list[Json] = [{"text": chat.message}]
     if chat.picture:
         parts.insert(0, {"inlineData": {"mimeType": chat.picture.media_type, "data": chat.picture.data}})
     turns: list[Json] = [{"role": "user", "parts": parts}]
@@ -39,8 +47,9 @@ def request(endpoint: Endpoint, profile: Profile, chat: Chat) -> Request:
         config["responseJsonSchema"] = msgspec.Raw(chat.native_schema)
     if config:
         body["generationConfig"] = config
-    path = f"/models/{quote(model, safe='')}:generateContent"
-    return Request(path=path, headers={"x-goog-api-key": endpoint.api_key}, body=body)
+    method, query = ("streamGenerateContent", {"alt": "sse"}) if chat.streams else ("generateContent", {})
+    path = f"/models/{quote(model, safe='')}:{method}"
+    return HttpRequest(path=path, query=query, headers={"x-goog-api-key": endpoint.api_key}, body=body)
 
 
 def _thinking(model: str, effort: str) -> Json:
@@ -49,57 +58,64 @@ def _thinking(model: str, effort: str) -> Json:
     return {"thinkingLevel": "MINIMAL" if effort == NO_EFFORT else effort.upper()}
 
 
-class _Part(Struct):
+class _GeminiPart(Struct):
     text: str = ""
     thought: bool = False
 
 
-class _Content(Struct):
-    parts: list[_Part] = []
+class _GeminiContent(Struct):
+    parts: list[_GeminiPart] = []
 
 
-class _Candidate(Struct, rename="camel"):
-    content: _Content | None = None
+class _GeminiCandidate(Struct, rename="camel"):
+    content: _GeminiContent | None = None
     finish_reason: str | None = None
 
 
-class _Feedback(Struct, rename="camel"):
+class _GeminiFeedback(Struct, rename="camel"):
     block_reason: str = ""
 
 
-class _Usage(Struct, rename="camel"):
-    prompt_token_count: float = 0
-    cached_content_token_count: float = 0
-    candidates_token_count: float = 0
-    thoughts_token_count: float = 0
+class _GeminiEvent(Struct, rename="camel"):
+    """A whole response, or a piece of a streamed one."""
 
-
-class _Response(Struct, rename="camel"):
-    candidates: list[_Candidate] | None = None
-    prompt_feedback: _Feedback | None = None
-    usage_metadata: _Usage | None = None
+    candidates: list[_GeminiCandidate] | None = None
+    prompt_feedback: _GeminiFeedback | None = None
+    usage_metadata: Any = None
     model_version: str | None = None
     error: Any = None
 
 
-_DECODER = msgspec.json.Decoder(_Response, strict=False)
+_DECODER = msgspec.json.Decoder(_GeminiEvent, strict=False)
 
 
-def reply(body: bytes, profile: Profile, usage: Usage) -> Reply:
-    response = _DECODER.decode(body)
-    counts = response.usage_metadata or _Usage()
-    returned = counts.candidates_token_count + counts.thoughts_token_count
-    messages.count_tokens(usage, counts.prompt_token_count, returned, counts.cached_content_token_count)
-    if response.error:
-        raise inner_fault(response.error, profile)
-    if response.prompt_feedback and response.prompt_feedback.block_reason:
-        raise messages.refused(response.prompt_feedback.block_reason)
-    candidate = response.candidates[0] if response.candidates else _Candidate()
-    if candidate.finish_reason in ("MAX_TOKENS", "CONTINUATION"):
-        raise messages.cut_off()
-    if candidate.finish_reason in _BLOCKED:
-        raise messages.refused(candidate.finish_reason)
-    if candidate.finish_reason != "STOP":
-        raise messages.unfinished(candidate.finish_reason)
-    text = "".join(part.text for part in (candidate.content or _Content()).parts if not part.thought)
-    return Reply(text=text, model=response.model_version or "")
+async def reply(events: Events, profile: Profile, usage: Usage) -> ChatReply:
+    texts: list[str] = []
+    model, finish_reason = "", None
+    async for data in events:
+        event = common.decode(data, _DECODER)
+        model = event.model_version or model
+        _record_tokens(event.usage_metadata, usage)
+        if event.error:
+            raise common.error_in_reply(event.error, profile, had_output=any(texts))
+        if event.prompt_feedback and event.prompt_feedback.block_reason:
+            raise common.refused(event.prompt_feedback.block_reason)
+        candidate = event.candidates[0] if event.candidates else _GeminiCandidate()
+        texts += [part.text for part in (candidate.content or _GeminiContent()).parts if not part.thought]
+        finish_reason = candidate.finish_reason or finish_reason
+    if finish_reason in ("MAX_TOKENS", "CONTINUATION"):
+        raise CutOff
+    if finish_reason == "RECITATION":
+        # The filter against quoting published text strikes by chance: the same page often passes next time.
+        raise Fault(FaultKind.COSTLY, "refused to answer: RECITATION")
+    if finish_reason in _BLOCKED:
+        raise common.refused(finish_reason)
+    if finish_reason != "STOP":
+        raise common.unfinished(finish_reason)
+    return ChatReply(text="".join(texts), model=model)
+
+
+def _record_tokens(counts: Any, usage: Usage) -> None:
+    returned = tokens(counts, "candidatesTokenCount") + tokens(counts, "thoughtsTokenCount")
+    cached = tokens(counts, "cachedContentTokenCount")
+    common.record_tokens(usage, sent=tokens(counts, "promptTokenCount"), returned=returned, cached=cached)

@@ -6,11 +6,19 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from chunkchef.service.providers.faults import Fault, Kind, inner_fault
-from chunkchef.service.providers.profiles import Profile
+from chunkchef.service.providers.faults import CutOff, Fault, FaultKind
+from chunkchef.service.providers.profiles import CacheStyle, Profile
 from chunkchef.service.providers.types import Endpoint
-from chunkchef.service.providers.wire import messages
-from chunkchef.service.providers.wire.messages import NO_EFFORT, Chat, Json, Reply, Request
+from chunkchef.service.providers.wire import common
+from chunkchef.service.providers.wire.common import (
+    NO_EFFORT,
+    ChatReply,
+    ChatRequest,
+    Events,
+    HttpRequest,
+    Json,
+    tokens,
+)
 from chunkchef.v1.job_pb2 import Usage
 
 _DONE = ("stop", "eos", "eos_token", "end_turn", "stop_sequence")
@@ -18,11 +26,11 @@ _CUT_OFF = ("length", "model_length", "max_tokens", "repetition_truncation")
 _BROKEN_OFF = ("error", "insufficient_system_resource", "aborted")
 
 
-def request(endpoint: Endpoint, profile: Profile, chat: Chat) -> Request:
+def request(endpoint: Endpoint, profile: Profile, chat: ChatRequest) -> HttpRequest:
     content = chat.text_content()
     if chat.picture:
-        url = messages.data_url(chat.picture.data, chat.picture.media_type)
-        content = [{"type": "text", "text": chat.lead}, {"type": "image_url", "image_url": {"url": url}}]
+        url = common.data_url(chat.picture.data, chat.picture.media_type)
+        content = [{"type": "text", "text": chat.message}, {"type": "image_url", "image_url": {"url": url}}]
     turns: list[Json] = [{"role": "system", "content": chat.system}] if chat.system else []
     turns.append({"role": "user", "content": content})
     turns += [{"role": role, "content": text} for role, text in chat.later_roles("assistant")]
@@ -36,15 +44,22 @@ def request(endpoint: Endpoint, profile: Profile, chat: Chat) -> Request:
         body["response_format"] = {"type": "json_schema", "json_schema": schema}
     elif chat.json_mode:
         body["response_format"] = {"type": "json_object"}
-    if profile.takes_cache_key:
+    if chat.streams:
+        body["stream"] = True
+        if profile.takes_stream_options:
+            body["stream_options"] = {"include_usage": True}
+    if chat.cache_style is CacheStyle.OPENAI:
+        # Otherwise OpenAI writes each whole message to its cache, at a surcharge, and none is read again.
+        body["prompt_cache_options"] = {"mode": "explicit"}
+    if profile.takes_cache_key or (chat.cache_style is CacheStyle.OPENAI and chat.has_breakpoints):
         body["prompt_cache_key"] = hashlib.blake2b(
-            (chat.system + chat.lead).encode(), digest_size=16
+            (chat.system + chat.prompt).encode(), digest_size=16
         ).hexdigest()
     if profile.is_router:
         body["plugins"] = [{"id": "context-compression", "enabled": False}]
         if chat.native_schema:
             body["provider"] = {"require_parameters": True}
-    return Request(path="/chat/completions", headers=messages.bearer(endpoint.api_key), body=body)
+    return HttpRequest(path="/chat/completions", headers=common.bearer(endpoint.api_key), body=body)
 
 
 def _effort_fields(effort: str, profile: Profile) -> Json:
@@ -58,76 +73,87 @@ def _effort_fields(effort: str, profile: Profile) -> Json:
     )
 
 
-class _Part(Struct):
+class _OpenAiPart(Struct):
     type: str = "text"
     text: str = ""
 
 
-class _Message(Struct):
+class _OpenAiMessage(Struct):
     # Mistral's reasoning models give a list of thinking and text parts.
-    content: str | list[_Part] | None = None
+    content: str | list[_OpenAiPart] | None = None
     refusal: str | None = None
 
+    @property
+    def text(self) -> str:
+        if isinstance(self.content, list):
+            return "".join(part.text for part in self.content if part.type == "text")
+        return self.content or ""
 
-class _Choice(Struct):
-    message: _Message | None = None
+
+class _OpenAiChoice(Struct):
+    message: _OpenAiMessage | None = None
+    delta: _OpenAiMessage | None = None
     finish_reason: str | None = None
     error: Any = None
 
 
-class _Details(Struct):
-    cached_tokens: float | None = None
-    reasoning_tokens: float | None = None
+class _OpenAiEvent(Struct):
+    """A whole completion, or a piece of a streamed one."""
 
-
-class _Usage(Struct):
-    prompt_tokens: float | None = None
-    completion_tokens: float | None = None
-    prompt_cache_hit_tokens: float | None = None
-    prompt_tokens_details: _Details | None = None
-    completion_tokens_details: _Details | None = None
-
-
-class _Completion(Struct):
-    choices: list[_Choice] | None = None
+    choices: list[_OpenAiChoice] | None = None
     model: str | None = None
-    usage: _Usage | None = None
+    usage: Any = None
     system_fingerprint: str | None = None
     error: Any = None
 
 
-_DECODER = msgspec.json.Decoder(_Completion, strict=False)
+_DECODER = msgspec.json.Decoder(_OpenAiEvent, strict=False)
 
 
-def reply(body: bytes, profile: Profile, usage: Usage) -> Reply:
-    completion = _DECODER.decode(body)
-    _count(completion.usage or _Usage(), profile, usage)
-    if completion.error or not completion.choices:
-        raise inner_fault(completion.error or msgspec.json.decode(body), profile)
-    choice = completion.choices[0]
-    if choice.error:
-        raise inner_fault(choice.error, profile)
-    message = choice.message or _Message()
-    text = message.content or ""
-    if not isinstance(text, str):
-        text = "".join(part.text for part in text if part.type == "text")
-    if message.refusal or choice.finish_reason == "content_filter":
-        raise messages.refused(message.refusal or "content filter")
+async def reply(events: Events, profile: Profile, usage: Usage) -> ChatReply:
+    texts: list[str] = []
+    refusal = model = ""
+    finish_reason = None
+    is_from_ollama = has_choice = False
+    data = b"null"
+    async for data in events:
+        event = common.decode(data, _DECODER)
+        model = event.model or model
+        is_from_ollama |= event.system_fingerprint == "fp_ollama"
+        if event.usage:
+            _record_tokens(event.usage, profile, usage)
+        choice = event.choices[0] if event.choices else None
+        if error := event.error or (choice and choice.error):
+            raise common.error_in_reply(error, profile, had_output=any(texts))
+        if choice:
+            has_choice = True
+            message = choice.delta or choice.message or _OpenAiMessage()
+            texts.append(message.text)
+            refusal += message.refusal or ""
+            finish_reason = choice.finish_reason or finish_reason
+    if not has_choice:
+        # Mistral and LM Studio do not put their errors under "error".
+        raise common.error_in_reply(common.decode(data, common.ANY_JSON), profile, had_output=False)
+    text = "".join(texts)
+    if refusal or finish_reason == "content_filter":
+        raise common.refused(refusal or "content filter")
     if profile.refusal_as_content and text.startswith(profile.refusal_as_content):
-        raise messages.refused(profile.refusal_as_content)
-    if choice.finish_reason in _CUT_OFF:
-        raise messages.cut_off()
-    if choice.finish_reason in _BROKEN_OFF:
-        raise Fault(Kind.PASSING, f"broke off its answer (finish reason: {choice.finish_reason})")
-    if choice.finish_reason not in _DONE:
-        raise messages.unfinished(choice.finish_reason)
-    is_ollama = completion.system_fingerprint == "fp_ollama"
-    return Reply(text=text, model=completion.model or "", may_cut_input=is_ollama)
+        raise common.refused(profile.refusal_as_content)
+    if finish_reason in _CUT_OFF:
+        raise CutOff
+    if finish_reason in _BROKEN_OFF:
+        kind = FaultKind.COSTLY if text else FaultKind.PASSING
+        raise Fault(kind, f"broke off its answer (finish reason: {finish_reason})")
+    if finish_reason not in _DONE:
+        raise common.unfinished(finish_reason)
+    return ChatReply(text=text, model=model, is_from_ollama=is_from_ollama)
 
 
-def _count(counts: _Usage, profile: Profile, usage: Usage) -> None:
-    returned = counts.completion_tokens or 0
+def _record_tokens(counts: Any, profile: Profile, usage: Usage) -> None:
+    returned = tokens(counts, "completion_tokens")
     if profile.counts_reasoning_apart:
-        returned += (counts.completion_tokens_details or _Details()).reasoning_tokens or 0
-    cached = (counts.prompt_tokens_details or _Details()).cached_tokens or counts.prompt_cache_hit_tokens
-    messages.count_tokens(usage, counts.prompt_tokens or 0, returned, cached or 0)
+        returned += tokens(counts, "completion_tokens_details", "reasoning_tokens")
+    cached = tokens(counts, "prompt_tokens_details", "cached_tokens") or tokens(
+        counts, "prompt_cache_hit_tokens"
+    )
+    common.record_tokens(usage, sent=tokens(counts, "prompt_tokens"), returned=returned, cached=cached)
