@@ -53,3 +53,16 @@ async def test_without_counts_an_answer_is_not_trusted_unless_the_model_is_hoste
     assert ((await ask("OPENAI_COMPATIBLE", "large:cloud")).content, sim.count) == ("answer", 1)
     with pytest.raises(ProviderError, match="no token counts"):
         await ask("OPENAI_COMPATIBLE")
+
+
+@pytest.mark.parametrize(("tokens", "error"), [(2000, TooLongError), (100, ProviderError)])
+async def test_an_empty_answer_asks_for_a_shorter_chunk_if_the_prompt_was_cut(sim, ask, tokens, error):
+    def silent(call):
+        fault = ollama(1000, answer=short)(call)
+        fault.body["choices"][0]["message"]["content"] = ""
+        return fault
+
+    sim.fault = silent
+    with pytest.raises(ProviderError) as raised:
+        await ask("OPENAI_COMPATIBLE", chunk="票" * tokens)
+    assert raised.type is error

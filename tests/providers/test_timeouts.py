@@ -8,12 +8,14 @@ from tests.support.simulator_callers import TABLE_ANSWER, Ledger, endpoint_at, q
 
 
 async def ask_together(providers, sim, count):
-    asked = (providers.ask(endpoint_at(sim), question(chunk=str(at)), Ledger()) for at in range(count))
+    asked = (
+        providers.ask(endpoint_at(sim), question(chunk=str(at).ljust(500)), Ledger()) for at in range(count)
+    )
     return await asyncio.gather(*asked, return_exceptions=True)
 
 
 async def test_waiting_in_a_server_that_takes_one_call_at_a_time_is_no_timeout(sim):
-    sim.one_at_a_time, sim.latency, sim.answer = True, 0.06, lambda call: call.chunk
+    sim.one_at_a_time, sim.latency, sim.answer = True, 0.06, lambda call: call.chunk.strip()
     in_server = []
     sim.fault = lambda call: in_server.append(sim.active)
     async with running_providers(concurrency=32, timeout_seconds=1) as providers:
@@ -47,16 +49,20 @@ async def test_a_call_that_hangs_times_out_however_many_others_are_answered(sim)
 
 
 @pytest.mark.parametrize("fault", [faults.never_answer(), faults.stalled_stream()])
-async def test_a_call_that_times_out_twice_asks_for_a_shorter_chunk(sim, ledger, fault):
+@pytest.mark.parametrize("chars", [499, 500])
+async def test_a_chunk_that_times_out_twice_is_to_be_halved_unless_it_is_short(sim, ledger, fault, chars):
     sim.fault = faults.always(fault)
     async with running_providers(timeout_seconds=0.05) as providers:
-        with pytest.raises(TooLongError, match="timed out"):
-            await providers.ask(endpoint_at(sim), question(), ledger)
-    assert len(ledger.usages) == 2
+        with pytest.raises(ProviderError, match="timed out") as raised:
+            await providers.ask(endpoint_at(sim), question(chunk="x" * chars), ledger)
+    assert (issubclass(raised.type, TooLongError), len(ledger.usages)) == (chars == 500, 2)
 
 
 async def test_a_provider_that_says_nothing_at_all_gets_a_chunk_halved_only_twice(sim):
     sim.fault = faults.always(faults.never_answer())
     async with running_providers(timeout_seconds=0.3, retry_base_seconds=0.05) as providers:
-        outcomes = [{type(each) for each in await ask_together(providers, sim, count)} for count in (1, 2, 4)]
-    assert outcomes == [{TooLongError}, {TooLongError}, {ProviderError}]
+        outcomes = [
+            {isinstance(each, TooLongError) for each in await ask_together(providers, sim, count)}
+            for count in (1, 2, 4)
+        ]
+    assert outcomes == [{True}, {True}, {False}]

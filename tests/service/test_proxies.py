@@ -4,7 +4,8 @@ import asyncio
 import base64
 import os
 import socket
-from contextlib import closing
+import ssl
+from contextlib import closing, suppress
 from ipaddress import ip_network
 from types import SimpleNamespace
 
@@ -16,6 +17,7 @@ from chunkchef.service import outbound
 from chunkchef.service.errors import InvalidInputError
 from chunkchef.service.proxies import Proxies, is_listed
 from tests.support import jobs
+from tests.support.certificates import SITE, Certificate
 from tests.support.server import Server
 from tests.support.web import Web
 
@@ -156,6 +158,30 @@ def test_a_jobs_source_and_its_hosted_provider_are_reached_through_the_proxy(tmp
     assert "row-1" in result.ocr[0].content
     # This web server has no CONNECT method.
     assert "OpenAI was not reached: the proxy answered HTTP 501" in result.llm[0].error
+
+
+async def test_a_tunnel_carries_a_download_only_from_the_host_that_was_named(tmp_path):
+    certificate, tls = Certificate(tmp_path, "site"), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain(certificate.path, certificate.key_path)
+
+    async def tunnel_to_the_site(reader, writer):
+        with closing(writer), suppress(OSError, EOFError):
+            await reader.readuntil(b"\r\n\r\n")
+            writer.write(b"HTTP/1.1 200 OK\r\n\r\n")
+            await writer.start_tls(tls)
+            await reader.readuntil(b"\r\n\r\n")
+            writer.write(b"HTTP/1.1 200 OK\r\nConnection: close\r\nContent-Length: 9\r\n\r\ntunnelled")
+
+    async with await asyncio.start_server(tunnel_to_the_site, "127.0.0.1") as proxy:
+        environment = {
+            "HTTPS_PROXY": f"127.0.0.1:{proxy.sockets[0].getsockname()[1]}",
+            "SSL_CERT_FILE": str(certificate.path),
+        }
+        with Server(tmp_path, "service", environment, proxy_trusted_hosts="test") as server:
+            urls = [f"https://{SITE}/a.txt", "https://other.test/b.txt"]
+            named, other = (await asyncio.to_thread(server.run, source_urls=urls)).ocr
+    assert named.content == "tunnelled"
+    assert "certificate of other.test is not trusted" in other.error
 
 
 def test_the_s3_endpoint_may_have_a_variable_of_its_own(s3, web, tmp_path):

@@ -32,6 +32,7 @@ class ChatCall:
         self.endpoint = endpoint
         self.chat = ChatRequest(prompt="")
         self.usage = Usage()
+        self.is_ollama = False
         self._profile = PROFILES[endpoint.provider]
         self._options = options
 
@@ -44,6 +45,7 @@ class ChatCall:
     async def result(self, events: Events, usage: Usage) -> ChatReply:
         self.usage = usage
         reply = await _REPLIES[self._profile.wire](events, self._profile, usage)
+        self.is_ollama = reply.is_from_ollama
         self._accept(reply)
         self._options.remember_refusals()
         return reply

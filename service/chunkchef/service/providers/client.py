@@ -10,7 +10,7 @@ from chunkchef.service.documents import Picture
 from chunkchef.service.providers import instructions, ollama
 from chunkchef.service.providers.chat import ChatCall, QuestionCall, TranscriptionCall
 from chunkchef.service.providers.endpoints import has_ocr_endpoint
-from chunkchef.service.providers.errors import ProviderError
+from chunkchef.service.providers.errors import ProviderError, TimedOutError
 from chunkchef.service.providers.local.runtime import LocalModels
 from chunkchef.service.providers.mistral_ocr import MistralOcrCall
 from chunkchef.service.providers.prompt_cache import PromptCache
@@ -21,6 +21,8 @@ from chunkchef.service.providers.wire.common import ChatReply
 from chunkchef.v1.options_pb2 import NEURAL_CLIENT_TYPE_LOCAL
 
 _REFUSAL_LIFETIME_SECONDS = 3600
+# A shorter chunk did not time out for its length, so halving it would only multiply the calls.
+_SHORTEST_SLOW_CHUNK_CHARS = 500
 
 
 class Providers:
@@ -52,7 +54,12 @@ class Providers:
             # Whatever key users give, they share the one machine and so its one slot.
             endpoint = replace(endpoint, api_key="")
         call = QuestionCall(endpoint, question, self._refusals, self._cache)
-        return call.answer(await self._chat(call, caller))
+        try:
+            return call.answer(await self._chat(call, caller))
+        except TimedOutError as error:
+            if len(question.chunk) < _SHORTEST_SLOW_CHUNK_CHARS:
+                raise ProviderError(str(error)) from None
+            raise
 
     async def read_picture(self, endpoint: Endpoint, picture: Picture, caller: Caller) -> str:
         """The picture's text by Mistral's OCR endpoint or a vision model. Empty if it has none."""
@@ -75,9 +82,13 @@ class Providers:
         await self._local.close()
 
     async def _chat(self, call: ChatCall, caller: Caller) -> ChatReply:
-        reply = await self._transport.call(call.endpoint, call, caller)
-        if reply.is_from_ollama:
+        try:
+            reply = await self._transport.call(call.endpoint, call, caller)
+        except ProviderError:
+            # A model that has lost its instructions often gives an empty answer. Halving mends that.
             await ollama.check_nothing_was_cut(call, self._transport, caller)
+            raise
+        await ollama.check_nothing_was_cut(call, self._transport, caller)
         return reply
 
     async def _route(self, endpoint: Endpoint) -> tuple[aiohttp.ClientSession, Endpoint]:

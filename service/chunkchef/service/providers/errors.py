@@ -8,7 +8,11 @@ class ProviderError(ChunkChefError):
 
 
 class TooLongError(ProviderError):
-    """The answer was cut off or timed out, or the chunk does not fit the model. Half of it may work."""
+    """The answer was cut off or the chunk does not fit the model. Half the chunk may work."""
+
+
+class TimedOutError(TooLongError):
+    """The answer took too long, perhaps because the chunk is long."""
 
 
 class UnusableEndpointError(ProviderError):

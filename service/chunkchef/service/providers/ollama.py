@@ -51,7 +51,7 @@ class _TokenCountCall:
 
 async def check_nothing_was_cut(call: ChatCall, transport: Transport, caller: Caller) -> None:
     """Raises `TooLongError` if the answer that the call just got was made from a part of its prompt."""
-    if _is_cloud(call.endpoint):
+    if not call.is_ollama or _is_cloud(call.endpoint):
         return
 
     async def count(filler_tokens: int) -> int:

@@ -14,7 +14,12 @@ import msgspec
 from chunkchef.service import outbound
 from chunkchef.service.limits import MIB
 from chunkchef.service.providers.endpoints import request_url
-from chunkchef.service.providers.errors import ProviderError, TooLongError, UnusableEndpointError
+from chunkchef.service.providers.errors import (
+    ProviderError,
+    TimedOutError,
+    TooLongError,
+    UnusableEndpointError,
+)
 from chunkchef.service.providers.faults import Fault, FaultKind, redacted
 from chunkchef.service.providers.profiles import PROFILES
 from chunkchef.service.providers.reply_body import ReplyBody
@@ -47,7 +52,7 @@ _NOT_CONNECTED = (
 _MAY_BLAME_AN_OPTION = (FaultKind.REJECTED, FaultKind.NOT_FOUND, FaultKind.UNKNOWN_MODEL)
 _ERRORS = {
     FaultKind.TOO_LONG: TooLongError,
-    FaultKind.TIMED_OUT: TooLongError,
+    FaultKind.TIMED_OUT: TimedOutError,
     FaultKind.KEY_REFUSED: UnusableEndpointError,
     FaultKind.UNKNOWN_MODEL: UnusableEndpointError,
     FaultKind.NOT_FOUND: UnusableEndpointError,
