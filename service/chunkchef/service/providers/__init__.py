@@ -4,13 +4,13 @@ from chunkchef.service.providers.client import Providers
 from chunkchef.service.providers.endpoints import check_endpoint, has_ocr_endpoint
 from chunkchef.service.providers.errors import ProviderError, TooLongError, UnusableEndpointError
 from chunkchef.service.providers.profiles import PROVIDER_HOSTS
-from chunkchef.service.providers.types import Answer, Caller, Endpoint, Question, Repair
+from chunkchef.service.providers.types import Caller, Endpoint, ModelAnswer, Question, Repair
 
 __all__ = [
     "PROVIDER_HOSTS",
-    "Answer",
     "Caller",
     "Endpoint",
+    "ModelAnswer",
     "ProviderError",
     "Providers",
     "Question",

@@ -10,7 +10,7 @@ from chunkchef.service.providers.profiles import PROFILES, SchemaSupport, Wire
 from chunkchef.service.providers.prompt_cache import PromptCache
 from chunkchef.service.providers.recent_counts import RecentCounts
 from chunkchef.service.providers.schemas import SchemaForm
-from chunkchef.service.providers.types import Answer, Endpoint, Question
+from chunkchef.service.providers.types import Endpoint, ModelAnswer, Question
 from chunkchef.service.providers.wire import anthropic, gemini, openai
 from chunkchef.service.providers.wire.common import Breakpoints, ChatReply, ChatRequest, Events, HttpRequest
 from chunkchef.service.thinking import without_thinking
@@ -72,8 +72,8 @@ class QuestionCall(ChatCall):
         self._cache = cache
         self._breakpoints: Breakpoints | None = None
 
-    def answer(self, reply: ChatReply) -> Answer:
-        return Answer(
+    def answer(self, reply: ChatReply) -> ModelAnswer:
+        return ModelAnswer(
             content=reply.text,
             model=reply.model or self.endpoint.model,
             repairable=bool(self._question.schema) and self._profile.schemas is not SchemaSupport.ALWAYS,

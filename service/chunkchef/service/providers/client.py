@@ -16,7 +16,7 @@ from chunkchef.service.providers.mistral_ocr import MistralOcrCall
 from chunkchef.service.providers.prompt_cache import PromptCache
 from chunkchef.service.providers.recent_counts import RecentCounts
 from chunkchef.service.providers.transport import Transport
-from chunkchef.service.providers.types import Answer, Caller, Endpoint, Question
+from chunkchef.service.providers.types import Caller, Endpoint, ModelAnswer, Question
 from chunkchef.service.providers.wire.common import ChatReply
 from chunkchef.v1.options_pb2 import NEURAL_CLIENT_TYPE_LOCAL
 
@@ -49,7 +49,7 @@ class Providers:
             retry_base_seconds=retry_base_seconds,
         )
 
-    async def ask(self, endpoint: Endpoint, question: Question, caller: Caller) -> Answer:
+    async def ask(self, endpoint: Endpoint, question: Question, caller: Caller) -> ModelAnswer:
         if endpoint.provider == NEURAL_CLIENT_TYPE_LOCAL:
             # Whatever key users give, they share the one machine and so its one slot.
             endpoint = replace(endpoint, api_key="")

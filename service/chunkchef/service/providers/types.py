@@ -44,7 +44,7 @@ class Question(Struct, frozen=True, kw_only=True):
     repair: Repair | None = None
 
 
-class Answer(Struct, frozen=True, kw_only=True):
+class ModelAnswer(Struct, frozen=True, kw_only=True):
     content: str
     model: str
     # A repair call is due if the answer breaks the schema. Not so in OpenAI's and Grok's strict mode.
