@@ -11,5 +11,9 @@ class TooLongError(ProviderError):
     """The answer was cut off or the chunk does not fit the model. Half the chunk may work."""
 
 
-class KeyRefusedError(ProviderError):
-    """The key is wrong or out of credit, so the job's other calls would fail too."""
+class TimedOutError(TooLongError):
+    """The answer took too long, perhaps because the chunk is long."""
+
+
+class UnusableEndpointError(ProviderError):
+    """A wrong key, model or address, or empty credit. The job's other calls would fail too."""
