@@ -98,7 +98,7 @@ def test_a_running_header_is_furniture_from_its_second_page_and_a_page_number_al
     assert roles == [Role.HEADING, Role.FURNITURE, Role.FURNITURE, Role.FURNITURE]
 
 
-@pytest.mark.parametrize(("lines", "role"), [(11, Role.FURNITURE), (12, Role.TEXT)])
+@pytest.mark.parametrize(("lines", "role"), [(11, Role.FURNITURE), (12, Role.LABEL)])
 def test_only_the_first_twelve_lines_of_a_page_may_be_its_header(lines, role):
     pages = [f"{name}{SENTENCE}\n" * lines + f"Copy\n\n{pipe_table(NAMES, trips(0, 9))}" for name in "AB"]
     assert row_with(document_of(*pages), "Copy").role is role

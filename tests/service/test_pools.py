@@ -15,7 +15,7 @@ from chunkchef.service.jobs.conclusion import Asked, ResultOptions
 from chunkchef.service.jobs.pieces import File
 from chunkchef.service.jobs.pipeline import conclude_in_worker
 from chunkchef.service.jobs.steps import plan_document
-from chunkchef.service.pools import WorkerError, WorkerPool
+from chunkchef.service.pools import Pool, WorkerError, WorkerPool
 from chunkchef.v1.options_pb2 import MergeOptions
 from chunkchef.v1.result_pb2 import JOB_LLM_STATUS_COMPLETE, JobResult, LlmResult
 from tests.support import jobs

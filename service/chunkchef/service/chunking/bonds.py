@@ -30,6 +30,8 @@ def bond_between(before: Row, row: Row, block: Block) -> Bond:
         return Bond.NONE
     if isinstance(block, Paragraph):
         return Bond.WEAK if row.gap is None or "\n" in row.gap else Bond.FIRM
-    if row.role is Role.FRAGMENT or (before.role is Role.FRAGMENT and not row.cells[0]):
-        return Bond.FIRM
-    return Bond.WEAK if before.role is Role.FRAGMENT or row.role is Role.SUM else Bond.NONE
+    if Role.FRAGMENT in (before.role, row.role):
+        # A record begins with its first cell, unless that is wrapped from the row before.
+        begins_record = row.cells[0] and not (row.role is Role.FRAGMENT and before.cells[0])
+        return Bond.WEAK if begins_record else Bond.FIRM
+    return Bond.WEAK if row.role is Role.SUM else Bond.NONE

@@ -90,10 +90,12 @@ class _Packer:
         while start < len(self._ids):
             max_repeat_chars, repeats = self._repeats_at(start, budget.tokens)
             is_hopeless = repeats > budget.tokens * HOPELESS_HEADER_BUDGETS
-            room = repeats if is_hopeless else budget.tokens - repeats
+            room, record_room = (
+                (repeats, repeats) if is_hopeless else (budget.tokens - repeats, budget.record_tokens)
+            )
             end = len(self._ids) + 1
             # Closing tags and seams are known only once the end is, so the chunk is weighed as a whole.
-            while (fitting := self._end(start, room, budget.record_tokens)) < end:
+            while (fitting := self._end(start, room, record_room)) < end:
                 end = fitting
                 excerpt = self._index.excerpt(self._ids[start:end])
                 text = excerpt.text(max_repeat_chars)
