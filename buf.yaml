@@ -15,3 +15,5 @@ lint:
     - RPC_REQUEST_RESPONSE_UNIQUE
     - RPC_REQUEST_STANDARD_NAME
     - RPC_RESPONSE_STANDARD_NAME
+    # So that a language with a module for each file finds CreateJobRequest beside its call.
+    - IMPORT_NO_PUBLIC

@@ -6,7 +6,7 @@ from pathlib import Path
 from google.protobuf.descriptor import Descriptor, EnumDescriptor, FieldDescriptor, MethodDescriptor
 
 from chunkchef.gateway.api_types import PACKAGE, all_types, comment_on
-from chunkchef.gateway.routes import SERVICES, UPLOAD_PATH, is_optional, route_of
+from chunkchef.gateway.routes import SERVICES, UPLOAD_PATH, is_optional, routes_of
 
 REFERENCE = Path(__file__).resolve().parents[1] / "docs" / "reference.md"
 INTRODUCTION = f"""# API reference
@@ -43,10 +43,9 @@ def _sections() -> Iterator[str]:
 
 
 def _call_row(method: MethodDescriptor) -> list[str]:
-    route = route_of(method)
     return [
         f"`{method.name}`",
-        f"`{route.verb} {route.path}`" if route else f"`POST {UPLOAD_PATH}`",
+        ", ".join(f"`{route.verb} {route.path}`" for route in routes_of(method)) or f"`POST {UPLOAD_PATH}`",
         "stream of " * method.client_streaming + _link(method.input_type),
         "stream of " * method.server_streaming + _link(method.output_type),
         comment_on(method),

@@ -17,6 +17,7 @@ from chunkchef.gateway.routes import (
     Route,
     all_routes,
     is_optional,
+    routes_of,
 )
 
 Schema = dict[str, Any]
@@ -51,7 +52,9 @@ def build_document() -> Schema:
     bodies = types_used_by(*(route.method.input_type for route in routes if route.has_body))
     parameter_enums = [field.enum_type for route in routes for field in route.query_fields if field.enum_type]
     schemas = {
-        used.name: _message(used, is_reply=used in replies) if isinstance(used, Descriptor) else _enum(used)
+        used.name: _message(used, is_reply=used in replies, is_body=used in bodies)
+        if isinstance(used, Descriptor)
+        else _enum(used)
         for used in (*bodies, *replies, *parameter_enums)
     }
     schemas["Error"] = _object(_ERROR_FIELDS | {"details": {"type": "array", "items": {"type": "object"}}})
@@ -75,8 +78,9 @@ def build_document() -> Schema:
 
 def _operation(route: Route) -> Schema:
     method = route.method
+    binding = routes_of(method).index(route)
     operation = {
-        "operationId": f"{method.containing_service.name}_{method.name}",
+        "operationId": f"{method.containing_service.name}_{method.name}{binding + 1 if binding else ''}",
         "tags": [method.containing_service.name],
         "summary": comment_on(method),
         "parameters": [_parameter(field, "path") for field in route.path_fields]
@@ -90,6 +94,8 @@ def _operation(route: Route) -> Schema:
 
 def _success(route: Route) -> Schema:
     reply = route.method.output_type
+    if reply.full_name == HTTP_BODY and route.method.server_streaming:
+        return {"description": "The file.", "content": {"*/*": {}}}
     if reply.full_name == HTTP_BODY:
         return {"description": "The picture.", "content": {"image/png": {}, "image/jpeg": {}}}
     if reply.file.package != PACKAGE:
@@ -133,7 +139,7 @@ def _parameter(field: FieldDescriptor, place: str) -> Schema:
     }
 
 
-def _message(message: Descriptor, *, is_reply: bool) -> Schema:
+def _message(message: Descriptor, *, is_reply: bool, is_body: bool) -> Schema:
     properties = {}
     for field in message.fields:
         schema = {"type": "array", "items": _value(field)} if field.is_repeated else _value(field)
@@ -141,8 +147,8 @@ def _message(message: Descriptor, *, is_reply: bool) -> Schema:
             schema = {"anyOf": [schema, {"type": "null"}]}
         properties[field.json_name] = schema | {"description": comment_on(field)}
     # A reply writes out every field that is not `optional`, and may gain fields; a request takes no others.
-    required = [field.json_name for field in message.fields if is_reply and not is_optional(field)]
-    closed = {} if is_reply else {"additionalProperties": False}
+    required = [field.json_name for field in message.fields if not (is_body or is_optional(field))]
+    closed = {"additionalProperties": False} if is_body else {}
     return {"description": comment_on(message)} | _object(properties, required) | closed
 
 

@@ -22,10 +22,12 @@ _runtime_version.ValidateProtobufRuntimeVersion(
 _sym_db = _symbol_database.Default()
 
 
+from chunkchef.v1 import options_pb2 as chunkchef_dot_v1_dot_options__pb2
+from chunkchef.v1 import recipe_pb2 as chunkchef_dot_v1_dot_recipe__pb2
 from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x16\x63hunkchef/v1/job.proto\x12\x0c\x63hunkchef.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\xf1\x02\n\x03Job\x12\n\n\x02id\x18\x01 \x01(\t\x12\x12\n\naccount_id\x18\x02 \x01(\t\x12\r\n\x05title\x18\x03 \x01(\t\x12\'\n\x06status\x18\x04 \x01(\x0e\x32\x17.chunkchef.v1.JobStatus\x12\r\n\x05\x65rror\x18\x05 \x01(\t\x12.\n\ncreated_at\x18\x06 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12/\n\x0b\x66inished_at\x18\x07 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12(\n\x08progress\x18\x08 \x01(\x0b\x32\x16.chunkchef.v1.Progress\x12\"\n\x05usage\x18\t \x01(\x0b\x32\x13.chunkchef.v1.Usage\x12.\n\x07webhook\x18\n \x01(\x0b\x32\x1d.chunkchef.v1.WebhookDelivery\x12$\n\x06review\x18\x0b \x01(\x0b\x32\x14.chunkchef.v1.Review\"\\\n\x08Progress\x12\x12\n\nfiles_done\x18\x01 \x01(\x05\x12\x13\n\x0b\x66iles_total\x18\x02 \x01(\x05\x12\x12\n\ncalls_done\x18\x03 \x01(\x05\x12\x13\n\x0b\x63\x61lls_total\x18\x04 \x01(\x05\"s\n\x05Usage\x12\x14\n\x0cinput_tokens\x18\x01 \x01(\x03\x12\x15\n\routput_tokens\x18\x02 \x01(\x03\x12\x15\n\rcached_tokens\x18\x03 \x01(\x03\x12\x13\n\x0bmodel_calls\x18\x04 \x01(\x05\x12\x11\n\tocr_pages\x18\x05 \x01(\x05\"b\n\x0fWebhookDelivery\x12)\n\x05state\x18\x01 \x01(\x0e\x32\x1a.chunkchef.v1.WebhookState\x12\x10\n\x08\x61ttempts\x18\x02 \x01(\x05\x12\x12\n\nlast_error\x18\x03 \x01(\t\"b\n\x06Review\x12\x11\n\tconflicts\x18\x01 \x01(\x05\x12\x15\n\rdisagreements\x18\x02 \x01(\x05\x12\x18\n\x10values_not_found\x18\x03 \x01(\x05\x12\x14\n\x0cuncited_rows\x18\x04 \x01(\x05*\xcb\x01\n\tJobStatus\x12\x1a\n\x16JOB_STATUS_UNSPECIFIED\x10\x00\x12\x12\n\x0eJOB_STATUS_NEW\x10\x01\x12\x1e\n\x1aJOB_STATUS_FILE_PROCESSING\x10\x02\x12\x12\n\x0eJOB_STATUS_OCR\x10\x03\x12\x12\n\x0eJOB_STATUS_LLM\x10\x04\x12\x17\n\x13JOB_STATUS_COMPLETE\x10\x05\x12\x16\n\x12JOB_STATUS_PARTIAL\x10\x06\x12\x15\n\x11JOB_STATUS_FAILED\x10\x07*\x7f\n\x0cWebhookState\x12\x1d\n\x19WEBHOOK_STATE_UNSPECIFIED\x10\x00\x12\x19\n\x15WEBHOOK_STATE_PENDING\x10\x01\x12\x1b\n\x17WEBHOOK_STATE_DELIVERED\x10\x02\x12\x18\n\x14WEBHOOK_STATE_FAILED\x10\x03\x42z\n\x10\x63om.chunkchef.v1B\x08JobProtoP\x01Z&chunkchef/gen/chunkchef/v1;chunkchefv1\xa2\x02\x03\x43\x43\x46\xaa\x02\x0c\x43hunkChef.V1\xca\x02\x0c\x43hunkChef\\V1\xea\x02\rChunkChef::V1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x16\x63hunkchef/v1/job.proto\x12\x0c\x63hunkchef.v1\x1a\x1a\x63hunkchef/v1/options.proto\x1a\x19\x63hunkchef/v1/recipe.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xda\x03\n\x03Job\x12\n\n\x02id\x18\x01 \x01(\t\x12\x12\n\naccount_id\x18\x02 \x01(\t\x12\r\n\x05title\x18\x03 \x01(\t\x12\'\n\x06status\x18\x04 \x01(\x0e\x32\x17.chunkchef.v1.JobStatus\x12\r\n\x05\x65rror\x18\x05 \x01(\t\x12.\n\ncreated_at\x18\x06 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12/\n\x0b\x66inished_at\x18\x07 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12(\n\x08progress\x18\x08 \x01(\x0b\x32\x16.chunkchef.v1.Progress\x12\"\n\x05usage\x18\t \x01(\x0b\x32\x13.chunkchef.v1.Usage\x12.\n\x07webhook\x18\n \x01(\x0b\x32\x1d.chunkchef.v1.WebhookDelivery\x12$\n\x06review\x18\x0b \x01(\x0b\x32\x14.chunkchef.v1.Review\x12\x34\n\x07request\x18\x0c \x01(\x0b\x32\x1e.chunkchef.v1.CreateJobRequestH\x00\x88\x01\x01\x12%\n\x07recipes\x18\r \x03(\x0b\x32\x14.chunkchef.v1.RecipeB\n\n\x08_request\"\x8e\x04\n\x10\x43reateJobRequest\x12\x13\n\x0bsource_urls\x18\x01 \x03(\t\x12\r\n\x05title\x18\x02 \x01(\t\x12\x0f\n\x07include\x18\x03 \x03(\t\x12\x0f\n\x07prompts\x18\x04 \x03(\t\x12$\n\x03ocr\x18\x05 \x01(\x0b\x32\x17.chunkchef.v1.OcrConfig\x12*\n\x06neural\x18\x06 \x01(\x0b\x32\x1a.chunkchef.v1.NeuralConfig\x12\x35\n\x0f\x65xtraction_mode\x18\x07 \x01(\x0e\x32\x1c.chunkchef.v1.ExtractionMode\x12\x17\n\x0fresponse_schema\x18\x08 \x01(\t\x12)\n\x05merge\x18\t \x01(\x0b\x32\x1a.chunkchef.v1.MergeOptions\x12\x31\n\tconsensus\x18\n \x01(\x0b\x32\x1e.chunkchef.v1.ConsensusOptions\x12\x17\n\x0fidempotency_key\x18\x0b \x01(\t\x12\x13\n\x0bwebhook_url\x18\x0c \x01(\t\x12\x16\n\x0ewebhook_secret\x18\r \x01(\t\x12/\n\x08\x65vidence\x18\x0e \x01(\x0b\x32\x1d.chunkchef.v1.EvidenceOptions\x12\x14\n\x0creuse_job_id\x18\x0f \x01(\t\x12\x0f\n\x07recipes\x18\x10 \x03(\t\x12\x16\n\x0e\x63ombine_prompt\x18\x11 \x01(\t\"\\\n\x08Progress\x12\x12\n\nfiles_done\x18\x01 \x01(\x05\x12\x13\n\x0b\x66iles_total\x18\x02 \x01(\x05\x12\x12\n\ncalls_done\x18\x03 \x01(\x05\x12\x13\n\x0b\x63\x61lls_total\x18\x04 \x01(\x05\"s\n\x05Usage\x12\x14\n\x0cinput_tokens\x18\x01 \x01(\x03\x12\x15\n\routput_tokens\x18\x02 \x01(\x03\x12\x15\n\rcached_tokens\x18\x03 \x01(\x03\x12\x13\n\x0bmodel_calls\x18\x04 \x01(\x05\x12\x11\n\tocr_pages\x18\x05 \x01(\x05\"b\n\x0fWebhookDelivery\x12)\n\x05state\x18\x01 \x01(\x0e\x32\x1a.chunkchef.v1.WebhookState\x12\x10\n\x08\x61ttempts\x18\x02 \x01(\x05\x12\x12\n\nlast_error\x18\x03 \x01(\t\"}\n\x06Review\x12\x11\n\tconflicts\x18\x01 \x01(\x05\x12\x15\n\rdisagreements\x18\x02 \x01(\x05\x12\x18\n\x10values_not_found\x18\x03 \x01(\x05\x12\x14\n\x0cuncited_rows\x18\x04 \x01(\x05\x12\x19\n\x11\x61nswers_to_review\x18\x05 \x01(\x05*\xcb\x01\n\tJobStatus\x12\x1a\n\x16JOB_STATUS_UNSPECIFIED\x10\x00\x12\x12\n\x0eJOB_STATUS_NEW\x10\x01\x12\x1e\n\x1aJOB_STATUS_FILE_PROCESSING\x10\x02\x12\x12\n\x0eJOB_STATUS_OCR\x10\x03\x12\x12\n\x0eJOB_STATUS_LLM\x10\x04\x12\x17\n\x13JOB_STATUS_COMPLETE\x10\x05\x12\x16\n\x12JOB_STATUS_PARTIAL\x10\x06\x12\x15\n\x11JOB_STATUS_FAILED\x10\x07*\x7f\n\x0cWebhookState\x12\x1d\n\x19WEBHOOK_STATE_UNSPECIFIED\x10\x00\x12\x19\n\x15WEBHOOK_STATE_PENDING\x10\x01\x12\x1b\n\x17WEBHOOK_STATE_DELIVERED\x10\x02\x12\x18\n\x14WEBHOOK_STATE_FAILED\x10\x03\x42z\n\x10\x63om.chunkchef.v1B\x08JobProtoP\x01Z&chunkchef/gen/chunkchef/v1;chunkchefv1\xa2\x02\x03\x43\x43\x46\xaa\x02\x0c\x43hunkChef.V1\xca\x02\x0c\x43hunkChef\\V1\xea\x02\rChunkChef::V1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -33,18 +35,20 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'chunkchef.v1.job_pb2', _glo
 if not _descriptor._USE_C_DESCRIPTORS:
   _globals['DESCRIPTOR']._loaded_options = None
   _globals['DESCRIPTOR']._serialized_options = b'\n\020com.chunkchef.v1B\010JobProtoP\001Z&chunkchef/gen/chunkchef/v1;chunkchefv1\242\002\003CCF\252\002\014ChunkChef.V1\312\002\014ChunkChef\\V1\352\002\rChunkChef::V1'
-  _globals['_JOBSTATUS']._serialized_start=857
-  _globals['_JOBSTATUS']._serialized_end=1060
-  _globals['_WEBHOOKSTATE']._serialized_start=1062
-  _globals['_WEBHOOKSTATE']._serialized_end=1189
-  _globals['_JOB']._serialized_start=74
-  _globals['_JOB']._serialized_end=443
-  _globals['_PROGRESS']._serialized_start=445
-  _globals['_PROGRESS']._serialized_end=537
-  _globals['_USAGE']._serialized_start=539
-  _globals['_USAGE']._serialized_end=654
-  _globals['_WEBHOOKDELIVERY']._serialized_start=656
-  _globals['_WEBHOOKDELIVERY']._serialized_end=754
-  _globals['_REVIEW']._serialized_start=756
-  _globals['_REVIEW']._serialized_end=854
+  _globals['_JOBSTATUS']._serialized_start=1573
+  _globals['_JOBSTATUS']._serialized_end=1776
+  _globals['_WEBHOOKSTATE']._serialized_start=1778
+  _globals['_WEBHOOKSTATE']._serialized_end=1905
+  _globals['_JOB']._serialized_start=129
+  _globals['_JOB']._serialized_end=603
+  _globals['_CREATEJOBREQUEST']._serialized_start=606
+  _globals['_CREATEJOBREQUEST']._serialized_end=1132
+  _globals['_PROGRESS']._serialized_start=1134
+  _globals['_PROGRESS']._serialized_end=1226
+  _globals['_USAGE']._serialized_start=1228
+  _globals['_USAGE']._serialized_end=1343
+  _globals['_WEBHOOKDELIVERY']._serialized_start=1345
+  _globals['_WEBHOOKDELIVERY']._serialized_end=1443
+  _globals['_REVIEW']._serialized_start=1445
+  _globals['_REVIEW']._serialized_end=1570
 # @@protoc_insertion_point(module_scope)

@@ -3,9 +3,13 @@
 isort:skip_file
 """
 
+from chunkchef.v1 import options_pb2 as _options_pb2
+from chunkchef.v1 import recipe_pb2 as _recipe_pb2
+from collections import abc as _abc
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
 from google.protobuf import timestamp_pb2 as _timestamp_pb2
+from google.protobuf.internal import containers as _containers
 from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
 import builtins as _builtins
 import sys
@@ -107,6 +111,8 @@ class Job(_message.Message):
     USAGE_FIELD_NUMBER: _builtins.int
     WEBHOOK_FIELD_NUMBER: _builtins.int
     REVIEW_FIELD_NUMBER: _builtins.int
+    REQUEST_FIELD_NUMBER: _builtins.int
+    RECIPES_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """A UUID."""
     account_id: _builtins.str
@@ -141,6 +147,14 @@ class Job(_message.Message):
     def review(self) -> Global___Review:
         """Whether a person should look at the answers."""
 
+    @_builtins.property
+    def request(self) -> Global___CreateJobRequest:
+        """The Create request without its keys and webhook secret, and with `***` for the user, password and query of each URL. `List`, `Watch` and `Result` leave it out."""
+
+    @_builtins.property
+    def recipes(self) -> _containers.RepeatedCompositeFieldContainer[_recipe_pb2.Recipe]:
+        """The recipes of `request`, as they were when the job was accepted. Left out where `request` is."""
+
     def __init__(
         self,
         *,
@@ -155,14 +169,122 @@ class Job(_message.Message):
         usage: Global___Usage | None = ...,
         webhook: Global___WebhookDelivery | None = ...,
         review: Global___Review | None = ...,
+        request: Global___CreateJobRequest | None = ...,
+        recipes: _abc.Iterable[_recipe_pb2.Recipe] | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["created_at", b"created_at", "finished_at", b"finished_at", "progress", b"progress", "review", b"review", "usage", b"usage", "webhook", b"webhook"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_request", b"_request", "created_at", b"created_at", "finished_at", b"finished_at", "progress", b"progress", "request", b"request", "review", b"review", "usage", b"usage", "webhook", b"webhook"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["account_id", b"account_id", "created_at", b"created_at", "error", b"error", "finished_at", b"finished_at", "id", b"id", "progress", b"progress", "review", b"review", "status", b"status", "title", b"title", "usage", b"usage", "webhook", b"webhook"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_request", b"_request", "account_id", b"account_id", "created_at", b"created_at", "error", b"error", "finished_at", b"finished_at", "id", b"id", "progress", b"progress", "recipes", b"recipes", "request", b"request", "review", b"review", "status", b"status", "title", b"title", "usage", b"usage", "webhook", b"webhook"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__request: _TypeAlias = _typing.Literal["request"]  # noqa: Y015
+    _WhichOneofArgType__request: _TypeAlias = _typing.Literal["_request", b"_request"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__request) -> _WhichOneofReturnType__request | None: ...
+
+Global___Job: _TypeAlias = Job  # noqa: Y015
+
+@_typing.final
+class CreateJobRequest(_message.Message):
+    """What to read and what to ask about it."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SOURCE_URLS_FIELD_NUMBER: _builtins.int
+    TITLE_FIELD_NUMBER: _builtins.int
+    INCLUDE_FIELD_NUMBER: _builtins.int
+    PROMPTS_FIELD_NUMBER: _builtins.int
+    OCR_FIELD_NUMBER: _builtins.int
+    NEURAL_FIELD_NUMBER: _builtins.int
+    EXTRACTION_MODE_FIELD_NUMBER: _builtins.int
+    RESPONSE_SCHEMA_FIELD_NUMBER: _builtins.int
+    MERGE_FIELD_NUMBER: _builtins.int
+    CONSENSUS_FIELD_NUMBER: _builtins.int
+    IDEMPOTENCY_KEY_FIELD_NUMBER: _builtins.int
+    WEBHOOK_URL_FIELD_NUMBER: _builtins.int
+    WEBHOOK_SECRET_FIELD_NUMBER: _builtins.int
+    EVIDENCE_FIELD_NUMBER: _builtins.int
+    REUSE_JOB_ID_FIELD_NUMBER: _builtins.int
+    RECIPES_FIELD_NUMBER: _builtins.int
+    COMBINE_PROMPT_FIELD_NUMBER: _builtins.int
+    title: _builtins.str
+    """Free text."""
+    extraction_mode: _options_pb2.ExtractionMode.ValueType
+    """When pages go to OCR. Unset: the account's mode, else hybrid."""
+    response_schema: _builtins.str
+    """A self-contained JSON Schema, as text, that answers must follow."""
+    idempotency_key: _builtins.str
+    """The same key and parameters return the first job again; the same key with other parameters is refused."""
+    webhook_url: _builtins.str
+    """Gets one POST when the job ends."""
+    webhook_secret: _builtins.str
+    """Signs the webhook with HMAC-SHA256. Sealed at rest and erased once delivery ends."""
+    reuse_job_id: _builtins.str
+    """Copies that job's OCR pages and conforming answers wherever content, model, prompt and schema are the same."""
+    combine_prompt: _builtins.str
+    """Makes one answer of the differing text answers to a document's chunks. Not with a schema, whose answers are merged."""
+    @_builtins.property
+    def source_urls(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """http(s) or upload URLs; at least one. A repeated one is read once."""
+
+    @_builtins.property
+    def include(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Name patterns such as `*.pdf`; other files are skipped. Archives and mail are opened regardless."""
+
+    @_builtins.property
+    def prompts(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Each is asked of every chunk, word for word. None: a general prompt if there is a `response_schema`; else the job only reads the text."""
+
+    @_builtins.property
+    def ocr(self) -> _options_pb2.OcrConfig:
+        """The OCR provider. Unset: the built-in engine."""
+
+    @_builtins.property
+    def neural(self) -> _options_pb2.NeuralConfig:
+        """The model. Ignored if the job only reads the text."""
+
+    @_builtins.property
+    def merge(self) -> _options_pb2.MergeOptions:
+        """How the chunks' answers become one."""
+
+    @_builtins.property
+    def consensus(self) -> _options_pb2.ConsensusOptions:
+        """Asks each chunk several times and votes."""
+
+    @_builtins.property
+    def evidence(self) -> _options_pb2.EvidenceOptions:
+        """Traces values to the page."""
+
+    @_builtins.property
+    def recipes(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The name of one recipe, in place of `prompts` and `response_schema`. `combine_prompt` and `merge.dedupe_by` win over the recipe's where they are set."""
+
+    def __init__(
+        self,
+        *,
+        source_urls: _abc.Iterable[_builtins.str] | None = ...,
+        title: _builtins.str = ...,
+        include: _abc.Iterable[_builtins.str] | None = ...,
+        prompts: _abc.Iterable[_builtins.str] | None = ...,
+        ocr: _options_pb2.OcrConfig | None = ...,
+        neural: _options_pb2.NeuralConfig | None = ...,
+        extraction_mode: _options_pb2.ExtractionMode.ValueType = ...,
+        response_schema: _builtins.str = ...,
+        merge: _options_pb2.MergeOptions | None = ...,
+        consensus: _options_pb2.ConsensusOptions | None = ...,
+        idempotency_key: _builtins.str = ...,
+        webhook_url: _builtins.str = ...,
+        webhook_secret: _builtins.str = ...,
+        evidence: _options_pb2.EvidenceOptions | None = ...,
+        reuse_job_id: _builtins.str = ...,
+        recipes: _abc.Iterable[_builtins.str] | None = ...,
+        combine_prompt: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["consensus", b"consensus", "evidence", b"evidence", "merge", b"merge", "neural", b"neural", "ocr", b"ocr"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["combine_prompt", b"combine_prompt", "consensus", b"consensus", "evidence", b"evidence", "extraction_mode", b"extraction_mode", "idempotency_key", b"idempotency_key", "include", b"include", "merge", b"merge", "neural", b"neural", "ocr", b"ocr", "prompts", b"prompts", "recipes", b"recipes", "response_schema", b"response_schema", "reuse_job_id", b"reuse_job_id", "source_urls", b"source_urls", "title", b"title", "webhook_secret", b"webhook_secret", "webhook_url", b"webhook_url"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-Global___Job: _TypeAlias = Job  # noqa: Y015
+Global___CreateJobRequest: _TypeAlias = CreateJobRequest  # noqa: Y015
 
 @_typing.final
 class Progress(_message.Message):
@@ -179,7 +301,7 @@ class Progress(_message.Message):
     files_total: _builtins.int
     """Files after unpacking."""
     calls_done: _builtins.int
-    """Questions settled: one per prompt, chunk and consensus run, and one per repair."""
+    """Questions settled: one per prompt, chunk and consensus run, and one per repair and combining step."""
     calls_total: _builtins.int
     """Questions planned."""
     def __init__(
@@ -276,6 +398,7 @@ class Review(_message.Message):
     DISAGREEMENTS_FIELD_NUMBER: _builtins.int
     VALUES_NOT_FOUND_FIELD_NUMBER: _builtins.int
     UNCITED_ROWS_FIELD_NUMBER: _builtins.int
+    ANSWERS_TO_REVIEW_FIELD_NUMBER: _builtins.int
     conflicts: _builtins.int
     """Fields on which chunks differed."""
     disagreements: _builtins.int
@@ -284,6 +407,8 @@ class Review(_message.Message):
     """Values that evidence could not find in the document."""
     uncited_rows: _builtins.int
     """Table rows that no record cites."""
+    answers_to_review: _builtins.int
+    """Answers that are not ready."""
     def __init__(
         self,
         *,
@@ -291,10 +416,11 @@ class Review(_message.Message):
         disagreements: _builtins.int = ...,
         values_not_found: _builtins.int = ...,
         uncited_rows: _builtins.int = ...,
+        answers_to_review: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["conflicts", b"conflicts", "disagreements", b"disagreements", "uncited_rows", b"uncited_rows", "values_not_found", b"values_not_found"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["answers_to_review", b"answers_to_review", "conflicts", b"conflicts", "disagreements", b"disagreements", "uncited_rows", b"uncited_rows", "values_not_found", b"values_not_found"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -4,7 +4,26 @@ isort:skip_file
 """
 
 from chunkchef.v1 import job_pb2 as _job_pb2
-from chunkchef.v1 import options_pb2 as _options_pb2
+from chunkchef.v1.job_pb2 import CreateJobRequest as CreateJobRequest
+from chunkchef.v1.job_pb2 import JOB_STATUS_COMPLETE as JOB_STATUS_COMPLETE
+from chunkchef.v1.job_pb2 import JOB_STATUS_FAILED as JOB_STATUS_FAILED
+from chunkchef.v1.job_pb2 import JOB_STATUS_FILE_PROCESSING as JOB_STATUS_FILE_PROCESSING
+from chunkchef.v1.job_pb2 import JOB_STATUS_LLM as JOB_STATUS_LLM
+from chunkchef.v1.job_pb2 import JOB_STATUS_NEW as JOB_STATUS_NEW
+from chunkchef.v1.job_pb2 import JOB_STATUS_OCR as JOB_STATUS_OCR
+from chunkchef.v1.job_pb2 import JOB_STATUS_PARTIAL as JOB_STATUS_PARTIAL
+from chunkchef.v1.job_pb2 import JOB_STATUS_UNSPECIFIED as JOB_STATUS_UNSPECIFIED
+from chunkchef.v1.job_pb2 import Job as Job
+from chunkchef.v1.job_pb2 import JobStatus as JobStatus
+from chunkchef.v1.job_pb2 import Progress as Progress
+from chunkchef.v1.job_pb2 import Review as Review
+from chunkchef.v1.job_pb2 import Usage as Usage
+from chunkchef.v1.job_pb2 import WEBHOOK_STATE_DELIVERED as WEBHOOK_STATE_DELIVERED
+from chunkchef.v1.job_pb2 import WEBHOOK_STATE_FAILED as WEBHOOK_STATE_FAILED
+from chunkchef.v1.job_pb2 import WEBHOOK_STATE_PENDING as WEBHOOK_STATE_PENDING
+from chunkchef.v1.job_pb2 import WEBHOOK_STATE_UNSPECIFIED as WEBHOOK_STATE_UNSPECIFIED
+from chunkchef.v1.job_pb2 import WebhookDelivery as WebhookDelivery
+from chunkchef.v1.job_pb2 import WebhookState as WebhookState
 from collections import abc as _abc
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
@@ -49,100 +68,6 @@ RESULT_VIEW_ANSWERS: ResultView.ValueType  # 2
 RESULT_VIEW_MERGED: ResultView.ValueType  # 3
 """Only `job` and `merged`."""
 Global___ResultView: _TypeAlias = ResultView  # noqa: Y015
-
-@_typing.final
-class CreateJobRequest(_message.Message):
-    """What to read and what to ask about it."""
-
-    DESCRIPTOR: _descriptor.Descriptor
-
-    SOURCE_URLS_FIELD_NUMBER: _builtins.int
-    TITLE_FIELD_NUMBER: _builtins.int
-    INCLUDE_FIELD_NUMBER: _builtins.int
-    PROMPTS_FIELD_NUMBER: _builtins.int
-    OCR_FIELD_NUMBER: _builtins.int
-    NEURAL_FIELD_NUMBER: _builtins.int
-    EXTRACTION_MODE_FIELD_NUMBER: _builtins.int
-    RESPONSE_SCHEMA_FIELD_NUMBER: _builtins.int
-    MERGE_FIELD_NUMBER: _builtins.int
-    CONSENSUS_FIELD_NUMBER: _builtins.int
-    IDEMPOTENCY_KEY_FIELD_NUMBER: _builtins.int
-    WEBHOOK_URL_FIELD_NUMBER: _builtins.int
-    WEBHOOK_SECRET_FIELD_NUMBER: _builtins.int
-    EVIDENCE_FIELD_NUMBER: _builtins.int
-    REUSE_JOB_ID_FIELD_NUMBER: _builtins.int
-    title: _builtins.str
-    """Free text."""
-    extraction_mode: _options_pb2.ExtractionMode.ValueType
-    """When pages go to OCR. Unset: the account's mode, else hybrid."""
-    response_schema: _builtins.str
-    """A self-contained JSON Schema, as text, that answers must follow."""
-    idempotency_key: _builtins.str
-    """The same key and parameters return the first job again; the same key with other parameters is refused."""
-    webhook_url: _builtins.str
-    """Gets one POST when the job ends."""
-    webhook_secret: _builtins.str
-    """Signs the webhook with HMAC-SHA256. Sealed at rest and erased once delivery ends."""
-    reuse_job_id: _builtins.str
-    """Copies that job's OCR pages and conforming answers wherever content, model, prompt and schema are the same."""
-    @_builtins.property
-    def source_urls(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
-        """http(s) or upload URLs; at least one. A repeated one is read once."""
-
-    @_builtins.property
-    def include(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
-        """Name patterns such as `*.pdf`; other files are skipped. Archives and mail are opened regardless."""
-
-    @_builtins.property
-    def prompts(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
-        """Each is asked of every chunk, word for word. None: the job only reads the text."""
-
-    @_builtins.property
-    def ocr(self) -> _options_pb2.OcrConfig:
-        """The OCR provider. Unset: the built-in engine."""
-
-    @_builtins.property
-    def neural(self) -> _options_pb2.NeuralConfig:
-        """The model. Ignored without prompts."""
-
-    @_builtins.property
-    def merge(self) -> _options_pb2.MergeOptions:
-        """How the chunks' answers become one."""
-
-    @_builtins.property
-    def consensus(self) -> _options_pb2.ConsensusOptions:
-        """Asks each chunk several times and votes."""
-
-    @_builtins.property
-    def evidence(self) -> _options_pb2.EvidenceOptions:
-        """Traces values to the page."""
-
-    def __init__(
-        self,
-        *,
-        source_urls: _abc.Iterable[_builtins.str] | None = ...,
-        title: _builtins.str = ...,
-        include: _abc.Iterable[_builtins.str] | None = ...,
-        prompts: _abc.Iterable[_builtins.str] | None = ...,
-        ocr: _options_pb2.OcrConfig | None = ...,
-        neural: _options_pb2.NeuralConfig | None = ...,
-        extraction_mode: _options_pb2.ExtractionMode.ValueType = ...,
-        response_schema: _builtins.str = ...,
-        merge: _options_pb2.MergeOptions | None = ...,
-        consensus: _options_pb2.ConsensusOptions | None = ...,
-        idempotency_key: _builtins.str = ...,
-        webhook_url: _builtins.str = ...,
-        webhook_secret: _builtins.str = ...,
-        evidence: _options_pb2.EvidenceOptions | None = ...,
-        reuse_job_id: _builtins.str = ...,
-    ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["consensus", b"consensus", "evidence", b"evidence", "merge", b"merge", "neural", b"neural", "ocr", b"ocr"]  # noqa: Y015
-    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["consensus", b"consensus", "evidence", b"evidence", "extraction_mode", b"extraction_mode", "idempotency_key", b"idempotency_key", "include", b"include", "merge", b"merge", "neural", b"neural", "ocr", b"ocr", "prompts", b"prompts", "response_schema", b"response_schema", "reuse_job_id", b"reuse_job_id", "source_urls", b"source_urls", "title", b"title", "webhook_secret", b"webhook_secret", "webhook_url", b"webhook_url"]  # noqa: Y015
-    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
-
-Global___CreateJobRequest: _TypeAlias = CreateJobRequest  # noqa: Y015
 
 @_typing.final
 class GetJobRequest(_message.Message):
@@ -296,12 +221,15 @@ class ListJobsRequest(_message.Message):
     FINISHED_AFTER_FIELD_NUMBER: _builtins.int
     PAGE_SIZE_FIELD_NUMBER: _builtins.int
     PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    QUERY_FIELD_NUMBER: _builtins.int
     status: _job_pb2.JobStatus.ValueType
     """Only jobs with this status."""
     page_size: _builtins.int
     """How many jobs to return: 50 if unset, at most 1,000."""
     page_token: _builtins.str
     """The `next_page_token` of the page before."""
+    query: _builtins.str
+    """Only jobs whose title or files' names hold each of these words, in any letter case."""
     @_builtins.property
     def finished_after(self) -> _timestamp_pb2.Timestamp:
         """Only jobs that ended after this time."""
@@ -313,10 +241,11 @@ class ListJobsRequest(_message.Message):
         finished_after: _timestamp_pb2.Timestamp | None = ...,
         page_size: _builtins.int = ...,
         page_token: _builtins.str = ...,
+        query: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["finished_after", b"finished_after"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["finished_after", b"finished_after", "page_size", b"page_size", "page_token", b"page_token", "status", b"status"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["finished_after", b"finished_after", "page_size", b"page_size", "page_token", b"page_token", "query", b"query", "status", b"status"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -371,6 +300,50 @@ class CancelJobRequest(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___CancelJobRequest: _TypeAlias = CancelJobRequest  # noqa: Y015
+
+@_typing.final
+class RetryJobRequest(_message.Message):
+    """Names a job to run again, and gives the secrets that were erased with its end."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ID_FIELD_NUMBER: _builtins.int
+    API_KEY_FIELD_NUMBER: _builtins.int
+    OCR_PROVIDER_KEY_FIELD_NUMBER: _builtins.int
+    WEBHOOK_SECRET_FIELD_NUMBER: _builtins.int
+    SOURCE_URLS_FIELD_NUMBER: _builtins.int
+    IDEMPOTENCY_KEY_FIELD_NUMBER: _builtins.int
+    id: _builtins.str
+    """The job's id."""
+    api_key: _builtins.str
+    """As `neural.api_key`."""
+    ocr_provider_key: _builtins.str
+    """As `ocr.provider_key`."""
+    webhook_secret: _builtins.str
+    """As `webhook_secret`. Required if the job had one."""
+    idempotency_key: _builtins.str
+    """As in Create. The first job's key is not used again."""
+    @_builtins.property
+    def source_urls(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Replaces the job's sources, as when their signatures have expired. Unset: the same URLs, whole."""
+
+    def __init__(
+        self,
+        *,
+        id: _builtins.str = ...,
+        api_key: _builtins.str = ...,
+        ocr_provider_key: _builtins.str = ...,
+        webhook_secret: _builtins.str = ...,
+        source_urls: _abc.Iterable[_builtins.str] | None = ...,
+        idempotency_key: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["api_key", b"api_key", "id", b"id", "idempotency_key", b"idempotency_key", "ocr_provider_key", b"ocr_provider_key", "source_urls", b"source_urls", "webhook_secret", b"webhook_secret"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___RetryJobRequest: _TypeAlias = RetryJobRequest  # noqa: Y015
 
 @_typing.final
 class DeleteJobRequest(_message.Message):

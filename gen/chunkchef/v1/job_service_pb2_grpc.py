@@ -41,7 +41,7 @@ class JobServiceStub:
         """
         self.Create = channel.unary_unary(
                 '/chunkchef.v1.JobService/Create',
-                request_serializer=chunkchef_dot_v1_dot_job__service__pb2.CreateJobRequest.SerializeToString,
+                request_serializer=chunkchef_dot_v1_dot_job__pb2.CreateJobRequest.SerializeToString,
                 response_deserializer=chunkchef_dot_v1_dot_job__pb2.Job.FromString,
                 _registered_method=True)
         self.Get = channel.unary_unary(
@@ -72,6 +72,11 @@ class JobServiceStub:
         self.Cancel = channel.unary_unary(
                 '/chunkchef.v1.JobService/Cancel',
                 request_serializer=chunkchef_dot_v1_dot_job__service__pb2.CancelJobRequest.SerializeToString,
+                response_deserializer=chunkchef_dot_v1_dot_job__pb2.Job.FromString,
+                _registered_method=True)
+        self.Retry = channel.unary_unary(
+                '/chunkchef.v1.JobService/Retry',
+                request_serializer=chunkchef_dot_v1_dot_job__service__pb2.RetryJobRequest.SerializeToString,
                 response_deserializer=chunkchef_dot_v1_dot_job__pb2.Job.FromString,
                 _registered_method=True)
         self.Delete = channel.unary_unary(
@@ -112,7 +117,7 @@ class JobServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def Upload(self, request_iterator, context):
-        """Stores a file for use in `source_urls`. Over HTTP this is the multipart `POST /v1/jobs/upload`.
+        """Stores a file for use in `source_urls`; the same bytes and name give the same URL. Over HTTP this is the multipart `POST /v1/jobs/upload`.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -139,8 +144,15 @@ class JobServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def Retry(self, request, context):
+        """Makes a new job from an ended job's request and recipes, which pays only for what that one lacks.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def Delete(self, request, context):
-        """Cancels a job, then erases its text, answers and files.
+        """Cancels a job, then erases its request, text, answers and files.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -158,7 +170,7 @@ def add_JobServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
             'Create': grpc.unary_unary_rpc_method_handler(
                     servicer.Create,
-                    request_deserializer=chunkchef_dot_v1_dot_job__service__pb2.CreateJobRequest.FromString,
+                    request_deserializer=chunkchef_dot_v1_dot_job__pb2.CreateJobRequest.FromString,
                     response_serializer=chunkchef_dot_v1_dot_job__pb2.Job.SerializeToString,
             ),
             'Get': grpc.unary_unary_rpc_method_handler(
@@ -189,6 +201,11 @@ def add_JobServiceServicer_to_server(servicer, server):
             'Cancel': grpc.unary_unary_rpc_method_handler(
                     servicer.Cancel,
                     request_deserializer=chunkchef_dot_v1_dot_job__service__pb2.CancelJobRequest.FromString,
+                    response_serializer=chunkchef_dot_v1_dot_job__pb2.Job.SerializeToString,
+            ),
+            'Retry': grpc.unary_unary_rpc_method_handler(
+                    servicer.Retry,
+                    request_deserializer=chunkchef_dot_v1_dot_job__service__pb2.RetryJobRequest.FromString,
                     response_serializer=chunkchef_dot_v1_dot_job__pb2.Job.SerializeToString,
             ),
             'Delete': grpc.unary_unary_rpc_method_handler(
@@ -228,7 +245,7 @@ class JobService:
             request,
             target,
             '/chunkchef.v1.JobService/Create',
-            chunkchef_dot_v1_dot_job__service__pb2.CreateJobRequest.SerializeToString,
+            chunkchef_dot_v1_dot_job__pb2.CreateJobRequest.SerializeToString,
             chunkchef_dot_v1_dot_job__pb2.Job.FromString,
             options,
             channel_credentials,
@@ -391,6 +408,33 @@ class JobService:
             target,
             '/chunkchef.v1.JobService/Cancel',
             chunkchef_dot_v1_dot_job__service__pb2.CancelJobRequest.SerializeToString,
+            chunkchef_dot_v1_dot_job__pb2.Job.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Retry(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/chunkchef.v1.JobService/Retry',
+            chunkchef_dot_v1_dot_job__service__pb2.RetryJobRequest.SerializeToString,
             chunkchef_dot_v1_dot_job__pb2.Job.FromString,
             options,
             channel_credentials,

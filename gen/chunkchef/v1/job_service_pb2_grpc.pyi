@@ -6,6 +6,26 @@ isort:skip_file
 from chunkchef.v1 import job_pb2 as _job_pb2
 from chunkchef.v1 import job_service_pb2 as _job_service_pb2
 from chunkchef.v1 import result_pb2 as _result_pb2
+from chunkchef.v1.job_pb2 import CreateJobRequest as CreateJobRequest
+from chunkchef.v1.job_pb2 import JOB_STATUS_COMPLETE as JOB_STATUS_COMPLETE
+from chunkchef.v1.job_pb2 import JOB_STATUS_FAILED as JOB_STATUS_FAILED
+from chunkchef.v1.job_pb2 import JOB_STATUS_FILE_PROCESSING as JOB_STATUS_FILE_PROCESSING
+from chunkchef.v1.job_pb2 import JOB_STATUS_LLM as JOB_STATUS_LLM
+from chunkchef.v1.job_pb2 import JOB_STATUS_NEW as JOB_STATUS_NEW
+from chunkchef.v1.job_pb2 import JOB_STATUS_OCR as JOB_STATUS_OCR
+from chunkchef.v1.job_pb2 import JOB_STATUS_PARTIAL as JOB_STATUS_PARTIAL
+from chunkchef.v1.job_pb2 import JOB_STATUS_UNSPECIFIED as JOB_STATUS_UNSPECIFIED
+from chunkchef.v1.job_pb2 import Job as Job
+from chunkchef.v1.job_pb2 import JobStatus as JobStatus
+from chunkchef.v1.job_pb2 import Progress as Progress
+from chunkchef.v1.job_pb2 import Review as Review
+from chunkchef.v1.job_pb2 import Usage as Usage
+from chunkchef.v1.job_pb2 import WEBHOOK_STATE_DELIVERED as WEBHOOK_STATE_DELIVERED
+from chunkchef.v1.job_pb2 import WEBHOOK_STATE_FAILED as WEBHOOK_STATE_FAILED
+from chunkchef.v1.job_pb2 import WEBHOOK_STATE_PENDING as WEBHOOK_STATE_PENDING
+from chunkchef.v1.job_pb2 import WEBHOOK_STATE_UNSPECIFIED as WEBHOOK_STATE_UNSPECIFIED
+from chunkchef.v1.job_pb2 import WebhookDelivery as WebhookDelivery
+from chunkchef.v1.job_pb2 import WebhookState as WebhookState
 from collections import abc as _abc
 from google.api import httpbody_pb2 as _httpbody_pb2
 from google.protobuf import empty_pb2 as _empty_pb2
@@ -37,22 +57,24 @@ class JobServiceStub:
     def __new__(cls, channel: _grpc.Channel) -> _Self: ...
     @_typing.overload
     def __new__(cls, channel: _aio.Channel) -> JobServiceAsyncStub: ...
-    Create: _grpc.UnaryUnaryMultiCallable[_job_service_pb2.CreateJobRequest, _job_pb2.Job]
+    Create: _grpc.UnaryUnaryMultiCallable[_job_pb2.CreateJobRequest, _job_pb2.Job]
     """Accepts a job. What can be known to be wrong is refused here, naming the field."""
     Get: _grpc.UnaryUnaryMultiCallable[_job_service_pb2.GetJobRequest, _job_pb2.Job]
     """Returns a job, at once or as soon as it ends."""
     Result: _grpc.UnaryUnaryMultiCallable[_job_service_pb2.GetResultRequest, _result_pb2.JobResult]
     """Returns a job's text and answers; while it runs, those of the files finished so far."""
     Upload: _grpc.StreamUnaryMultiCallable[_job_service_pb2.UploadRequest, _job_service_pb2.UploadResponse]
-    """Stores a file for use in `source_urls`. Over HTTP this is the multipart `POST /v1/jobs/upload`."""
+    """Stores a file for use in `source_urls`; the same bytes and name give the same URL. Over HTTP this is the multipart `POST /v1/jobs/upload`."""
     Watch: _grpc.UnaryStreamMultiCallable[_job_service_pb2.WatchJobRequest, _job_pb2.Job]
     """Sends the job now and on each change, until it ends."""
     List: _grpc.UnaryUnaryMultiCallable[_job_service_pb2.ListJobsRequest, _job_service_pb2.ListJobsResponse]
     """Lists the account's jobs, newest first."""
     Cancel: _grpc.UnaryUnaryMultiCallable[_job_service_pb2.CancelJobRequest, _job_pb2.Job]
     """Stops a job's calls and ends it, keeping what is finished. A job that has ended stays as it is."""
+    Retry: _grpc.UnaryUnaryMultiCallable[_job_service_pb2.RetryJobRequest, _job_pb2.Job]
+    """Makes a new job from an ended job's request and recipes, which pays only for what that one lacks."""
     Delete: _grpc.UnaryUnaryMultiCallable[_job_service_pb2.DeleteJobRequest, _empty_pb2.Empty]
-    """Cancels a job, then erases its text, answers and files."""
+    """Cancels a job, then erases its request, text, answers and files."""
     RenderPage: _grpc.UnaryUnaryMultiCallable[_job_service_pb2.RenderPageRequest, _httpbody_pb2.HttpBody]
     """Returns the upright picture of a page of a PDF or picture file, to which evidence boxes refer."""
 
@@ -61,22 +83,24 @@ class JobServiceAsyncStub(JobServiceStub):
     """Runs extraction jobs. Every call needs the metadata `authorization: Bearer KEY`."""
 
     def __init__(self, channel: _aio.Channel) -> None: ...
-    Create: _aio.UnaryUnaryMultiCallable[_job_service_pb2.CreateJobRequest, _job_pb2.Job]  # type: ignore[assignment]
+    Create: _aio.UnaryUnaryMultiCallable[_job_pb2.CreateJobRequest, _job_pb2.Job]  # type: ignore[assignment]
     """Accepts a job. What can be known to be wrong is refused here, naming the field."""
     Get: _aio.UnaryUnaryMultiCallable[_job_service_pb2.GetJobRequest, _job_pb2.Job]  # type: ignore[assignment]
     """Returns a job, at once or as soon as it ends."""
     Result: _aio.UnaryUnaryMultiCallable[_job_service_pb2.GetResultRequest, _result_pb2.JobResult]  # type: ignore[assignment]
     """Returns a job's text and answers; while it runs, those of the files finished so far."""
     Upload: _aio.StreamUnaryMultiCallable[_job_service_pb2.UploadRequest, _job_service_pb2.UploadResponse]  # type: ignore[assignment]
-    """Stores a file for use in `source_urls`. Over HTTP this is the multipart `POST /v1/jobs/upload`."""
+    """Stores a file for use in `source_urls`; the same bytes and name give the same URL. Over HTTP this is the multipart `POST /v1/jobs/upload`."""
     Watch: _aio.UnaryStreamMultiCallable[_job_service_pb2.WatchJobRequest, _job_pb2.Job]  # type: ignore[assignment]
     """Sends the job now and on each change, until it ends."""
     List: _aio.UnaryUnaryMultiCallable[_job_service_pb2.ListJobsRequest, _job_service_pb2.ListJobsResponse]  # type: ignore[assignment]
     """Lists the account's jobs, newest first."""
     Cancel: _aio.UnaryUnaryMultiCallable[_job_service_pb2.CancelJobRequest, _job_pb2.Job]  # type: ignore[assignment]
     """Stops a job's calls and ends it, keeping what is finished. A job that has ended stays as it is."""
+    Retry: _aio.UnaryUnaryMultiCallable[_job_service_pb2.RetryJobRequest, _job_pb2.Job]  # type: ignore[assignment]
+    """Makes a new job from an ended job's request and recipes, which pays only for what that one lacks."""
     Delete: _aio.UnaryUnaryMultiCallable[_job_service_pb2.DeleteJobRequest, _empty_pb2.Empty]  # type: ignore[assignment]
-    """Cancels a job, then erases its text, answers and files."""
+    """Cancels a job, then erases its request, text, answers and files."""
     RenderPage: _aio.UnaryUnaryMultiCallable[_job_service_pb2.RenderPageRequest, _httpbody_pb2.HttpBody]  # type: ignore[assignment]
     """Returns the upright picture of a page of a PDF or picture file, to which evidence boxes refer."""
 
@@ -86,7 +110,7 @@ class JobServiceServicer(metaclass=_abc_1.ABCMeta):
     @_abc_1.abstractmethod
     def Create(
         self,
-        request: _job_service_pb2.CreateJobRequest,
+        request: _job_pb2.CreateJobRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_job_pb2.Job, _abc.Awaitable[_job_pb2.Job]]:
         """Accepts a job. What can be known to be wrong is refused here, naming the field."""
@@ -113,7 +137,7 @@ class JobServiceServicer(metaclass=_abc_1.ABCMeta):
         request_iterator: _MaybeAsyncIterator[_job_service_pb2.UploadRequest],
         context: _ServicerContext,
     ) -> _typing.Union[_job_service_pb2.UploadResponse, _abc.Awaitable[_job_service_pb2.UploadResponse]]:
-        """Stores a file for use in `source_urls`. Over HTTP this is the multipart `POST /v1/jobs/upload`."""
+        """Stores a file for use in `source_urls`; the same bytes and name give the same URL. Over HTTP this is the multipart `POST /v1/jobs/upload`."""
 
     @_abc_1.abstractmethod
     def Watch(
@@ -140,12 +164,20 @@ class JobServiceServicer(metaclass=_abc_1.ABCMeta):
         """Stops a job's calls and ends it, keeping what is finished. A job that has ended stays as it is."""
 
     @_abc_1.abstractmethod
+    def Retry(
+        self,
+        request: _job_service_pb2.RetryJobRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_job_pb2.Job, _abc.Awaitable[_job_pb2.Job]]:
+        """Makes a new job from an ended job's request and recipes, which pays only for what that one lacks."""
+
+    @_abc_1.abstractmethod
     def Delete(
         self,
         request: _job_service_pb2.DeleteJobRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_empty_pb2.Empty, _abc.Awaitable[_empty_pb2.Empty]]:
-        """Cancels a job, then erases its text, answers and files."""
+        """Cancels a job, then erases its request, text, answers and files."""
 
     @_abc_1.abstractmethod
     def RenderPage(
