@@ -668,6 +668,8 @@ class Citation(_message.Message):
     PAGE_FIELD_NUMBER: _builtins.int
     QUOTE_FIELD_NUMBER: _builtins.int
     BOX_FIELD_NUMBER: _builtins.int
+    CELL_FIELD_NUMBER: _builtins.int
+    SPAN_FIELD_NUMBER: _builtins.int
     field: _builtins.str
     """A path such as `items[3].qty`."""
     match: Global___EvidenceMatch.ValueType
@@ -678,9 +680,15 @@ class Citation(_message.Message):
     """The page, from 1; 0 if the value was not found."""
     quote: _builtins.str
     """The value as the document prints it."""
+    cell: _builtins.str
+    """In a spreadsheet, its cell, such as `B7`; `page` is the sheet."""
     @_builtins.property
     def box(self) -> Global___Box:
         """Where on the page; unset if the reader knows no positions."""
+
+    @_builtins.property
+    def span(self) -> Global___TextSpan:
+        """Where in `ocr[].content`; unset if the value was not found."""
 
     def __init__(
         self,
@@ -691,16 +699,49 @@ class Citation(_message.Message):
         page: _builtins.int = ...,
         quote: _builtins.str = ...,
         box: Global___Box | None = ...,
+        cell: _builtins.str = ...,
+        span: Global___TextSpan | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_box", b"_box", "box", b"box"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_box", b"_box", "_span", b"_span", "box", b"box", "span", b"span"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_box", b"_box", "box", b"box", "field", b"field", "file", b"file", "match", b"match", "page", b"page", "quote", b"quote"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_box", b"_box", "_span", b"_span", "box", b"box", "cell", b"cell", "field", b"field", "file", b"file", "match", b"match", "page", b"page", "quote", b"quote", "span", b"span"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__box: _TypeAlias = _typing.Literal["box"]  # noqa: Y015
     _WhichOneofArgType__box: _TypeAlias = _typing.Literal["_box", b"_box"]  # noqa: Y015
+    _WhichOneofReturnType__span: _TypeAlias = _typing.Literal["span"]  # noqa: Y015
+    _WhichOneofArgType__span: _TypeAlias = _typing.Literal["_span", b"_span"]  # noqa: Y015
+    @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__box) -> _WhichOneofReturnType__box | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__span) -> _WhichOneofReturnType__span | None: ...
 
 Global___Citation: _TypeAlias = Citation  # noqa: Y015
+
+@_typing.final
+class TextSpan(_message.Message):
+    """A stretch of a file's `ocr[].content`, counted in Unicode code points from 0."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    START_FIELD_NUMBER: _builtins.int
+    END_FIELD_NUMBER: _builtins.int
+    start: _builtins.int
+    """Its first character."""
+    end: _builtins.int
+    """The character after its last."""
+    def __init__(
+        self,
+        *,
+        start: _builtins.int = ...,
+        end: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["end", b"end", "start", b"start"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___TextSpan: _TypeAlias = TextSpan  # noqa: Y015
 
 @_typing.final
 class Box(_message.Message):
@@ -746,15 +787,23 @@ class UncitedRow(_message.Message):
     PAGE_FIELD_NUMBER: _builtins.int
     TEXT_FIELD_NUMBER: _builtins.int
     BOX_FIELD_NUMBER: _builtins.int
+    CELL_FIELD_NUMBER: _builtins.int
+    SPAN_FIELD_NUMBER: _builtins.int
     file: _builtins.str
     """The file, as in `ocr[].file`."""
     page: _builtins.int
     """The page, from 1."""
     text: _builtins.str
     """The row's text."""
+    cell: _builtins.str
+    """In a spreadsheet, its first filled cell, such as `A7`; `page` is the sheet."""
     @_builtins.property
     def box(self) -> Global___Box:
         """Where on the page; unset if the reader knows no positions."""
+
+    @_builtins.property
+    def span(self) -> Global___TextSpan:
+        """Where in `ocr[].content`."""
 
     def __init__(
         self,
@@ -763,10 +812,12 @@ class UncitedRow(_message.Message):
         page: _builtins.int = ...,
         text: _builtins.str = ...,
         box: Global___Box | None = ...,
+        cell: _builtins.str = ...,
+        span: Global___TextSpan | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_box", b"_box", "box", b"box"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_box", b"_box", "box", b"box", "span", b"span"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_box", b"_box", "box", b"box", "file", b"file", "page", b"page", "text", b"text"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_box", b"_box", "box", b"box", "cell", b"cell", "file", b"file", "page", b"page", "span", b"span", "text", b"text"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__box: _TypeAlias = _typing.Literal["box"]  # noqa: Y015
     _WhichOneofArgType__box: _TypeAlias = _typing.Literal["_box", b"_box"]  # noqa: Y015

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from typing import Any, TypeAlias
 
 # JSON as answers hold it: a number is an `int` or a `Decimal`.
@@ -10,6 +11,7 @@ Value: TypeAlias = Any
 Path: TypeAlias = tuple[str | int, ...]
 
 CONTAINERS = (dict, list)
+CACHED_KEYS = 1024
 
 _PLAIN_KEY = re.compile(r'[^.\[\]"]+')
 _STEP = re.compile(rf'\[([0-9]+)\]|\[("(?:[^"\\]|\\.)*")\]|({_PLAIN_KEY.pattern})')
@@ -26,18 +28,17 @@ def leaves(value: Value, path: Path = ()) -> Iterator[tuple[Path, Value]]:
 
 def field_path(path: Iterable[str | int]) -> str:
     """Such as `items[3].qty`, or `rates["1.5"]` for a key that would be misread. The root is empty."""
-    field = ""
-    for step in path:
-        field = child_field(field, step)
-    return field
+    return dotted_path(path).removeprefix(".")
 
 
-def child_field(field: str, step: str | int) -> str:
-    if isinstance(step, int):
-        return f"{field}[{step}]"
-    if not _PLAIN_KEY.fullmatch(step):
-        return f"{field}[{json.dumps(step, ensure_ascii=False)}]"
-    return f"{field}.{step}" if field else step
+def dotted_path(path: Iterable[str | int]) -> str:
+    """Such as `.items[3].qty`. With the first dot kept, two paths can be joined as they are."""
+    return "".join([f"[{step}]" if isinstance(step, int) else dotted_key(step) for step in path])
+
+
+@lru_cache(maxsize=CACHED_KEYS)
+def dotted_key(key: str) -> str:
+    return f".{key}" if _PLAIN_KEY.fullmatch(key) else f"[{json.dumps(key, ensure_ascii=False)}]"
 
 
 def field_steps(field: str) -> Path:

@@ -66,6 +66,7 @@ __all__ = (
     "RetryJobRequest",
     "Review",
     "RevokeKeyRequest",
+    "TextSpan",
     "UncitedRow",
     "UnsentFile",
     "UpdateAccountRequest",
@@ -1119,6 +1120,16 @@ class Citation(betterproto2.Message):
     box: "Box | None" = betterproto2.field(6, betterproto2.TYPE_MESSAGE, optional=True)
     """
     Where on the page; unset if the reader knows no positions.
+    """
+
+    cell: "str" = betterproto2.field(7, betterproto2.TYPE_STRING)
+    """
+    In a spreadsheet, its cell, such as `B7`; `page` is the sheet.
+    """
+
+    span: "TextSpan | None" = betterproto2.field(8, betterproto2.TYPE_MESSAGE, optional=True)
+    """
+    Where in `ocr[].content`; unset if the value was not found.
     """
 
 
@@ -2449,6 +2460,26 @@ default_message_pool.register_message("chunkchef.v1", "RevokeKeyRequest", Revoke
 
 
 @dataclass(eq=False, repr=False)
+class TextSpan(betterproto2.Message):
+    """
+    A stretch of a file's `ocr[].content`, counted in Unicode code points from 0.
+    """
+
+    start: "int" = betterproto2.field(1, betterproto2.TYPE_INT32)
+    """
+    Its first character.
+    """
+
+    end: "int" = betterproto2.field(2, betterproto2.TYPE_INT32)
+    """
+    The character after its last.
+    """
+
+
+default_message_pool.register_message("chunkchef.v1", "TextSpan", TextSpan)
+
+
+@dataclass(eq=False, repr=False)
 class UncitedRow(betterproto2.Message):
     """
     A table row that the model skipped.
@@ -2472,6 +2503,16 @@ class UncitedRow(betterproto2.Message):
     box: "Box | None" = betterproto2.field(4, betterproto2.TYPE_MESSAGE, optional=True)
     """
     Where on the page; unset if the reader knows no positions.
+    """
+
+    cell: "str" = betterproto2.field(5, betterproto2.TYPE_STRING)
+    """
+    In a spreadsheet, its first filled cell, such as `A7`; `page` is the sheet.
+    """
+
+    span: "TextSpan | None" = betterproto2.field(6, betterproto2.TYPE_MESSAGE, optional=True)
+    """
+    Where in `ocr[].content`.
     """
 
 

@@ -2,7 +2,17 @@
 
 from chunkchef.service.grounding.printed.conventions import Conventions, conventions_of
 from chunkchef.service.grounding.printed.printed import Printed
-from chunkchef.service.grounding.printed.wanted import Scalar, Wanted, opposite, want
+from chunkchef.service.grounding.printed.wanted import Scalar, Wanted, opposite, want, whole_key
 from chunkchef.service.grounding.printed.words import Span
 
-__all__ = ["Conventions", "Printed", "Scalar", "Span", "Wanted", "conventions_of", "opposite", "want"]
+__all__ = [
+    "Conventions",
+    "Printed",
+    "Scalar",
+    "Span",
+    "Wanted",
+    "conventions_of",
+    "opposite",
+    "want",
+    "whole_key",
+]

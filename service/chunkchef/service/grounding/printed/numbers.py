@@ -14,6 +14,9 @@ _GAPS = " \u00a0\u202f\u2009"
 _MINUS = r"\-−–‐‑－▲△"
 _CURRENCY = r"(?:[A-Z]{0,2}[$€£¥₽₹₩₺₪₫₴￥]|[A-Z]{3}|RM|kr\.?|zł|руб\.?)"
 _FIGURES = re.compile(r"\d+(?:[.,'’٫٬．，]\d+)*")
+_PLAIN = re.compile(
+    r"-?(?:(?:0|[1-9]\d{0,29})(?:\.\d\d?|\.\d{4,30})?|[1-9]\d{0,2}(?:,\d{3}){1,9}\.\d\d?)", re.ASCII
+)
 _SPACED = re.compile(rf"(?<![\d.,/:])\d{{1,3}}(?:[{_GAPS}]\d{{3}})+(?:[.,]\d+)?(?!\d)")
 _SPACED_HINT = re.compile(rf"\d[{_GAPS}]\d\d\d")
 _NEXT_NUMBER = re.compile(rf" (?:{_CURRENCY} ?)?\d")
@@ -41,18 +44,25 @@ def key_of(number: Decimal) -> str:
     return ("-" if number < 0 else "+") + _magnitude(whole, fraction)
 
 
+def plain_key(text: str) -> str:
+    """The key of a number such as `12`, `-12.50` or `1,234.50`, which has one reading; else nothing."""
+    if not _PLAIN.fullmatch(text):
+        return ""
+    if "." in text:
+        text = text.replace(",", "").rstrip("0").rstrip(".")
+    return "+" + text if text[0] != "-" else "+0" if text == "-0" else text
+
+
 def numbers_in(text: str, decimal_mark: str) -> dict[str, list[Span]]:
     """Where each number stands. A spelling with two readings is listed under both."""
     found: dict[str, list[Span]] = {}
     spans = [match.span() for match in _FIGURES.finditer(text)]
     if _SPACED_HINT.search(text):
         spans = _with_spaced(text, spans)
-    padded = f"{text}   "
     for start, end in spans:
         magnitudes = _magnitudes(text[start:end], decimal_mark)
-        if magnitudes and padded[end : end + 2] == " |" and padded[max(start - 2, 0) : start] == "| ":
-            for magnitude in magnitudes:
-                found.setdefault("+" + magnitude, []).append((start, end))
+        if magnitudes and end - start == len(text):
+            found.update({"+" + magnitude: [(start, end)] for magnitude in magnitudes})
         elif magnitudes:
             _add_in_context(found, text, start, end, magnitudes)
         else:
@@ -71,7 +81,7 @@ def _is_one_number(text: str, start: int, end: int) -> bool:
     """In a line of a receipt, `2 150.00` and `2 150,00 300,00` may begin with a count and a price."""
     figures = text[start:end]
     # Nobody parts two numbers with a no-break space.
-    if " " not in figures:
+    if " " not in figures or text.lstrip("-−(").rstrip(" )-€$£₽") == figures:
         return True
     if _NEXT_NUMBER.match(text, end):
         return False

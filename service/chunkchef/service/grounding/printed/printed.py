@@ -14,12 +14,12 @@ from chunkchef.service.grounding.printed.words import (
     same_figures,
     squeeze,
     stands_alone,
-    words_of,
 )
 
 _OPEN = Conventions()
 _TIME = re.compile(r"(?<![\d:])(\d\d?)[:h.](\d\d)(?::\d\d)?(?: ?([ap])\.?m\b)?", re.IGNORECASE)
 _NOON = 12
+_MAY_HOLD_DATE = re.compile(r"\d|[年년]")
 _CURRENCY_BEFORE = re.compile(r"([$€£¥₽₹]|\b[A-Z]{3}) ?\Z")
 _CURRENCY_AFTER = re.compile(r" ?([$€£¥₽₹]|[A-Z]{3}\b)")
 
@@ -44,29 +44,25 @@ class Printed:
     def find(self, wanted: Wanted) -> list[Span]:
         """The places that print `wanted`. The list is not the caller's to change."""
         if wanted.numbers:
-            spans = _under(self._all_numbers(), wanted.numbers)
+            spans = _under(self.numbers(), wanted.numbers)
             if wanted.currency:
                 spans = [span for span in spans if not self._is_in_other_currency(span, wanted.currency)]
             return spans or (self._find_text(wanted) if wanted.squeezed else [])
         spans = self._find_text(wanted)
         if wanted.dates and (not spans or "\n" in self.text):
-            others = _under(self._all_dates(), wanted.dates) if self._has_time(wanted.time) else []
+            others = _under(self.dates(), wanted.dates) if self._has_time(wanted.time) else []
             starts = {start for start, _ in spans}
             return spans + [span for span in others if span[0] not in starts]
         return spans or [span for sign in wanted.signs for span in self._find_sign(sign)]
 
-    def keys(self, *, with_dates: bool) -> set[str]:
-        """What an index files this text under; see `Wanted.keys`."""
-        return {*words_of(self.text), *self._all_numbers(), *(self._all_dates() if with_dates else ())}
-
-    def _all_numbers(self) -> dict[str, list[Span]]:
+    def numbers(self) -> dict[str, list[Span]]:
         if self._numbers is None:
             self._numbers = numbers_in(self.text, self._conventions.decimal_mark)
         return self._numbers
 
-    def _all_dates(self) -> dict[str, list[Span]]:
+    def dates(self) -> dict[str, list[Span]]:
         if self._dates is None:
-            self._dates = dates_in(self.text, self._conventions)
+            self._dates = dates_in(self.text, self._conventions) if _MAY_HOLD_DATE.search(self.text) else {}
         return self._dates
 
     def _find_text(self, wanted: Wanted) -> list[Span]:

@@ -9,8 +9,8 @@ from msgspec import Struct
 from chunkchef.service.grounding.printed.conventions import Conventions
 from chunkchef.service.grounding.printed.dates import dates_in
 from chunkchef.service.grounding.printed.locales import codes_of, signs_of
-from chunkchef.service.grounding.printed.numbers import key_of, numbers_in
-from chunkchef.service.grounding.printed.words import squeeze, words_of
+from chunkchef.service.grounding.printed.numbers import key_of, numbers_in, plain_key
+from chunkchef.service.grounding.printed.words import squeeze
 
 Scalar = str | int | float | Decimal
 
@@ -18,12 +18,10 @@ Scalar = str | int | float | Decimal
 MIN_REFERENCE_DIGITS = 6
 
 _CURRENCY = r"(?:[A-Z]{0,2}[$€£¥₽₹₩₺₪₫₴]|[A-Z]{3}(?= )|(?<= )[A-Z]{3})"
-_AMOUNT = re.compile(
+AMOUNT = re.compile(
     rf"[-−+(]?(?P<before>{_CURRENCY})? ?-?(?!0\d)\d[\d.,' \u00a0\u202f]{{0,40}}(?P<after>{_CURRENCY}|%)?[-)]?"
 )
-_DATE_LIKE = re.compile(
-    r"(?=.{6,40}\Z)(?:\d{1,4}[\s./年년-]|\d\d?[^\W\d]{2}|[^\W\d]{3,12}\.? \d).*\d[日일.]?"
-)
+DATE_LIKE = re.compile(r"(?=.{6,40}\Z)(?:\d{1,4}[\s./年년-]|\d\d?[^\W\d]{2}|[^\W\d]{3,12}\.? \d).*\d[日일.]?")
 _TIMESTAMP = re.compile(r"(\d{4}-\d\d-\d\d)(?:[T ](\d\d):(\d\d)(?::[\d.]+)?(?:Z|[+-][\d:]+)?)?")
 _OPEN = Conventions()
 
@@ -40,8 +38,6 @@ class Wanted(Struct, frozen=True, kw_only=True):
     # The hour and minute of a timestamp that is not at midnight.
     time: tuple[int, int] | None = None
     signs: tuple[str, ...] = ()
-    # A text that prints the value nearly always has all of these among its `Printed.keys`.
-    keys: frozenset[str] = frozenset()
 
 
 def want(value: Scalar) -> Wanted:
@@ -49,7 +45,14 @@ def want(value: Scalar) -> Wanted:
         return _want_string(value.strip())
     text = str(value)
     key = key_of(value if isinstance(value, Decimal) else Decimal(text))
-    return Wanted(text=text, squeezed=_reference(text), numbers=(key,), keys=frozenset((key,)))
+    return Wanted(text=text, squeezed=_reference(text), numbers=(key,))
+
+
+def whole_key(value: Scalar) -> str:
+    """What a cell that prints just this value is indexed under: a string itself, or a number's key."""
+    if isinstance(value, str):
+        return value.strip()
+    return plain_key(str(value)) or key_of(Decimal(str(value)))
 
 
 def opposite(wanted: Wanted) -> Wanted | None:
@@ -63,17 +66,14 @@ def _want_string(text: str) -> Wanted:
         text = unicodedata.normalize("NFC", text)
     if stamp := _TIMESTAMP.fullmatch(text):
         time = (int(stamp[2] or 0), int(stamp[3] or 0))
-        dates: tuple[str, ...] = (stamp[1],)
-        return Wanted(text=text, dates=dates, time=time if any(time) else None, keys=frozenset(dates))
-    if (amount := _AMOUNT.fullmatch(text)) and (numbers := _numbers_spelt(text)):
+        return Wanted(text=text, dates=(stamp[1],), time=time if any(time) else None)
+    if (amount := AMOUNT.fullmatch(text)) and (numbers := _numbers_spelt(text)):
         currency = (amount["before"] or amount["after"] or "").strip("%")
         # Three capitals beside a number may be a currency or part of a name, such as INV 100.
         if not currency.isalpha() or signs_of(currency):
-            keys = frozenset(numbers[:1])
-            return Wanted(text=text, squeezed=_reference(text), numbers=numbers, currency=currency, keys=keys)
-    dates = _dates_spelt(text) if _DATE_LIKE.fullmatch(text) else ()
-    keys = frozenset(dates if len(dates) == 1 else words_of(text))
-    return Wanted(text=text, squeezed=squeeze(text), dates=dates, signs=_other_signs(text), keys=keys)
+            return Wanted(text=text, squeezed=_reference(text), numbers=numbers, currency=currency)
+    dates = _dates_spelt(text) if DATE_LIKE.fullmatch(text) else ()
+    return Wanted(text=text, squeezed=squeeze(text), dates=dates, signs=_other_signs(text))
 
 
 def _reference(text: str) -> str:

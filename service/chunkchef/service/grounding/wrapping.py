@@ -1,28 +1,29 @@
-"""Values that run over several lines, also within one column of several."""
+"""Values that run over several cells or lines, also within one column of several."""
 
 import re
 from collections.abc import Iterator, Sequence
 
-from chunkchef.service.answers.evidence.rows import Hit, Row
 from chunkchef.service.grounding.printed import Printed, Wanted
 from chunkchef.service.grounding.printed.words import origins, squeeze
+from chunkchef.service.grounding.rows import Hit, IndexedRow
 
 # A line of another column may stand between two lines of a value.
 MAX_ROWS_APART = 2
 MAX_CELL_CHARS = 2_000
 
-_CELL = re.compile(r"[^|\s]+(?: [^|\s]+)*")
+# In a line of text, two spaces part columns.
+_CELL = re.compile(r"\S+(?: \S+)*")
 
 _Cell = tuple[Hit, str]
 
 
-def find_wrapped(wanted: Wanted, rows: Sequence[Row]) -> tuple[Hit, ...]:
+def find_wrapped(wanted: Wanted, rows: Sequence[IndexedRow]) -> tuple[Hit, ...]:
     """The value as the end of a cell or line, whole ones below it, and the beginning of a last."""
     cells = [_cells(row) for row in rows]
     for at, row_cells in enumerate(cells):
         for column, (cell, squeezed) in enumerate(row_cells):
             for offset in _beginnings(squeezed, wanted.squeezed):
-                first = Hit(cell.row, cell.start + origins(cell.text)[offset], cell.end)
+                first = Hit(cell.row, cell.cell, cell.start + origins(cell.text)[offset], cell.end)
                 following = [row_cells[column + 1 :], *cells[at + 1 :]]
                 pieces = (first, *_rest(wanted.squeezed[len(squeezed) - offset :], following))
                 if _prints(pieces, wanted):
@@ -30,9 +31,13 @@ def find_wrapped(wanted: Wanted, rows: Sequence[Row]) -> tuple[Hit, ...]:
     return ()
 
 
-def _cells(row: Row) -> list[_Cell]:
-    matches = _CELL.finditer(row.printed.text, 0, MAX_CELL_CHARS)
-    return [(Hit(row, *match.span()), squeezed) for match in matches if (squeezed := squeeze(match[0]))]
+def _cells(row: IndexedRow) -> list[_Cell]:
+    return [
+        (Hit(row, column, *match.span()), squeezed)
+        for column, cell in enumerate(row.cells)
+        for match in _CELL.finditer(cell, 0, MAX_CELL_CHARS)
+        if (squeezed := squeeze(match[0]))
+    ]
 
 
 def _beginnings(cell: str, value: str) -> Iterator[int]:
@@ -50,7 +55,7 @@ def _rest(rest: str, rows: Sequence[list[_Cell]]) -> Iterator[Hit]:
         passed += 1
         for cell, squeezed in cells:
             if squeezed.startswith(rest):
-                yield Hit(cell.row, cell.start, cell.start + origins(cell.text)[len(rest) - 1] + 1)
+                yield Hit(cell.row, cell.cell, cell.start, cell.start + origins(cell.text)[len(rest) - 1] + 1)
                 return
             if rest.startswith(squeezed):
                 yield cell
@@ -62,6 +67,6 @@ def _rest(rest: str, rows: Sequence[list[_Cell]]) -> Iterator[Hit]:
 def _prints(pieces: Sequence[Hit], wanted: Wanted) -> bool:
     """Checked with what stands at each end, so that no word or number is taken in part."""
     first, last = pieces[0], pieces[-1]
-    before = first.row.printed.text[max(first.start - 2, 0) : first.start]
-    after = last.row.printed.text[last.end : last.end + 2]
+    before = first.row.cells[first.cell][max(first.start - 2, 0) : first.start]
+    after = last.row.cells[last.cell][last.end : last.end + 2]
     return bool(Printed(before + " ".join(piece.text for piece in pieces) + after).find(wanted))

@@ -4,8 +4,9 @@ import re
 from collections.abc import Sequence
 from functools import lru_cache
 
-from chunkchef.service.answers.evidence.rows import Hit, Role, Row
+from chunkchef.service.documents import Role
 from chunkchef.service.grounding.printed.words import words_of
+from chunkchef.service.grounding.rows import Hit, IndexedRow
 
 LABEL_REACH_CHARS = 60
 CACHED_NAMES = 1024
@@ -40,27 +41,26 @@ _SYNONYMS = (
 )
 _MEANINGS = {word: words for line in _SYNONYMS if (words := frozenset(line.split())) for word in words}
 _CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
-# The label of a value starts after the figure or element before it.
-_EARLIER_VALUE = re.compile(r".*(?:\d(?![\d.,]* ?%)|</[^<>]*>)(?=.*[^\W\d]{2})", re.DOTALL)
+# The label of a value starts after the figure before it.
+_EARLIER_VALUE = re.compile(r".*\d(?![\d.,]* ?%)(?=.*[^\W\d]{2})", re.DOTALL)
 
 
-def fit(name: str, hit: Hit, rows: Sequence[Row]) -> float:
+def label_fit(name: str, hit: Hit, rows: Sequence[IndexedRow]) -> float:
     row = hit.row
     score = BESIDE_SCORE * likeness(name, label_beside(hit))
-    column = row.column_at(hit.start)
-    if row.table and row.table.names and row.role is not Role.HEADER and column < len(row.table.names):
-        score = max(score, COLUMN_SCORE * likeness(name, row.table.names[column]))
-    if row.index and (above := rows[row.index - 1]).sheet is row.sheet:
-        cells = above.cells() if above.table is row.table else []
-        label = cells[column] if column < len(cells) else above.printed.text
+    if row.role is not Role.HEADER:
+        score = max(score, COLUMN_SCORE * likeness(name, hit.column_name))
+    if row.at:
+        above = rows[row.at - 1]
+        label = above.cells[hit.cell] if row.names and above.names == row.names else " ".join(above.cells)
         score = max(score, ABOVE_SCORE * likeness(name, label[-LABEL_REACH_CHARS:]))
     return score
 
 
 def label_beside(hit: Hit) -> str:
-    """What stands before a value on its line, tags and keys included."""
-    at = hit.row.start + hit.start
-    beside = hit.row.sheet.raw[max(at - LABEL_REACH_CHARS, 0) : at].rpartition("\n")[2]
+    """What stands before a value in its row."""
+    cells = hit.row.cells
+    beside = " ".join([*cells[: hit.cell], cells[hit.cell][: hit.start]])[-LABEL_REACH_CHARS:]
     earlier = _EARLIER_VALUE.match(beside)
     return beside[earlier.end() :] if earlier else beside
 

@@ -1,14 +1,11 @@
 """What models get wrong must not be cited, and what they rightly reshape must be."""
 
-import json
-
 import pytest
 
-from chunkchef.service.answers import Source, cite
-from chunkchef.service.chunking import cut
-from chunkchef.service.documents import TextFormat
+from chunkchef.service.documents import RowIndex
 from chunkchef.v1.result_pb2 import EVIDENCE_MATCH_NOT_FOUND
-from tests.support.texts import document_of, pipe_row, pipe_table
+from tests.support.groundings import evidence_for, parsed
+from tests.support.texts import pipe_table
 
 NAMES = ["Item", "Qty", "Price", "Amount"]
 ROWS = [("Desk", 4, 70, 280), ("Lamp", 2, 12.5, 25), ("Shelf", 3, 9, 27)]
@@ -20,10 +17,9 @@ def items(rows=ROWS):
     return [dict(zip(map(str.lower, NAMES), row, strict=True)) for row in rows]
 
 
-def review(answer, text, text_format=TextFormat.MARKDOWN, dedupe_by=()):
+def review(answer, text):
     """The fields that are not found, and the rows that are not cited."""
-    source = Source(file="a", document=document_of(text, text_format=text_format))
-    evidence = cite(json.dumps(answer), [source], dedupe_by)
+    evidence = evidence_for(answer, parsed(text))
     missing = [it.field for it in evidence.citations if it.match == EVIDENCE_MATCH_NOT_FOUND]
     return missing, [row.text for row in evidence.uncited_rows]
 
@@ -39,20 +35,20 @@ def statement(layout, names=("Debit", "Credit")):
             "".join(f"<{name}>{cell}</{name}>" for name, cell in zip(names, row, strict=True) if cell)
             for row in rows
         ]
-        return f"<all><entry>{'</entry><entry>'.join(entries)}</entry></all>", TextFormat.XML
+        return f"<all><entry>{'</entry><entry>'.join(entries)}</entry></all>"
     if layout == "spaces":
-        return "\n".join("{:<20}{:>12}{:>12}{:>12}".format(*row) for row in [names, *rows]), TextFormat.TEXT
+        return "\n".join("{:<20}{:>12}{:>12}{:>12}".format(*row) for row in [names, *rows])
     if layout == "marks":
         rows = [(text, abs(amount), "S" if amount < 0 else "H") for text, amount in PAYMENTS]
-        return pipe_table(["Text", "Betrag", ""], rows), TextFormat.MARKDOWN
+        return pipe_table(["Text", "Betrag", ""], rows)
     if layout == "sections":
         tables = [
             f"## {title}\n\n"
             + pipe_table(["Text", "Amount"], [(text, sign * it) for text, it in PAYMENTS if sign * it > 0])
             for title, sign in (("Deposits", 1), ("Withdrawals", -1))
         ]
-        return "\n\n".join(tables), TextFormat.MARKDOWN
-    return pipe_table(names, rows), TextFormat.MARKDOWN
+        return "\n\n".join(tables)
+    return pipe_table(names, rows)
 
 
 def signed():
@@ -62,15 +58,15 @@ def signed():
 @pytest.mark.parametrize("layout", ["table", "xml", "spaces", "marks", "sections"])
 def test_a_debit_may_be_negative_and_a_credit_beside_it_may_not(layout):
     records = signed()
-    assert review(records, *statement(layout)) == ([], [])
+    assert review(records, statement(layout)) == ([], [])
     records[1]["amount"] *= -1
-    assert review(records, *statement(layout)) == (["[1].amount"], [])
+    assert review(records, statement(layout)) == (["[1].amount"], [])
 
 
 @pytest.mark.parametrize("names", [("Paid out", "Paid in"), ("Soll", "Haben"), ("Расход", "Приход")])
 def test_a_card_statement_may_count_credits_as_negative(names):
     records = [{"text": text, "amount": -amount} for text, amount in PAYMENTS]
-    assert review(records, *statement("table", names)) == ([], [])
+    assert review(records, statement("table", names)) == ([], [])
 
 
 def test_a_minus_that_nothing_explains_is_not_found():
@@ -81,14 +77,14 @@ def test_a_minus_that_nothing_explains_is_not_found():
 def test_the_balance_is_not_the_amount():
     records = signed()
     records[2]["amount"] = 3002
-    assert review(records, *statement("table"))[0] == ["[2].amount"]
+    assert review(records, statement("table"))[0] == ["[2].amount"]
 
 
 @pytest.mark.parametrize("layout", ["table", "xml", "spaces"])
 def test_a_debit_given_as_a_credit_is_not_found(layout):
     records = [{"text": text, "debit" if it < 0 else "credit": abs(it)} for text, it in PAYMENTS]
     records[2] = {"text": "Power", "credit": 80}
-    assert review(records, *statement(layout))[0] == ["[2].credit"]
+    assert review(records, statement(layout))[0] == ["[2].credit"]
 
 
 def test_swapped_columns_are_not_found_in_a_short_table_either():
@@ -145,16 +141,8 @@ def test_records_may_be_the_columns_of_a_table():
     assert review(years, text) == (["[1].cost"], [])
 
 
-def test_rows_collapsed_by_their_keys_were_not_skipped():
-    others = [("Desk lamp", 1, 5, 5), ("Stool", 6, 3, 18)]
-    text = pipe_table(NAMES, [*ROWS, ("Lamp", 7, 11, 77), *others])
-    assert review(items(), text, dedupe_by=["item"]) == ([], [pipe_row(*row) for row in others])
-
-
 def test_a_label_named_in_a_note_is_cited_where_it_was_printed():
     rows = [(f"Part P{at}", 118, at, at) for at in range(80)]
-    document = document_of(
-        pipe_table(NAMES, [("Unit 118", "", "", ""), *rows[:20]]), pipe_table(NAMES, rows[20:])
-    )
-    source = Source(file="a", document=document, chunk=cut(document, 256)[-1])
-    assert cite('{"unit": 118}', [source]).citations[0].page == 1
+    document = parsed(pipe_table(NAMES, [("Unit 118", "", "", ""), *rows[:20]]), pipe_table(NAMES, rows[20:]))
+    excerpt = RowIndex(document.blocks).excerpt(row.id for row in document.blocks[-1].rows[-10:-5])
+    assert evidence_for({"unit": 118}, document, excerpt).citations[0].page == 1

@@ -5,43 +5,22 @@ import sys
 
 import pytest
 
-from chunkchef.service.answers import Source, cite
-from chunkchef.service.chunking import cut
-from chunkchef.service.documents import Document, Page, TextFormat, pack_boxes
+from chunkchef.service.chunking import Budget, cut
+from chunkchef.service.documents import Excerpt, RowIndex
+from chunkchef.service.grounding import merged_evidence
 from chunkchef.v1.result_pb2 import (
     EVIDENCE_MATCH_EXACT,
     EVIDENCE_MATCH_NORMALIZED,
     EVIDENCE_MATCH_NOT_FOUND,
     EVIDENCE_MATCH_UNSPECIFIED,
 )
-from tests.support.texts import document_of, pipe_row, pipe_table
+from tests.support.groundings import STEP, evidence_for, grounded, parsed, typed
+from tests.support.texts import pipe_row, pipe_table
 
 NAMES = ["Item", "Qty", "Price", "Amount"]
 KEYS = ["item", "qty", "price", "amount"]
 ROWS = [("Desk", 1, "70.00", "70.00"), ("Lamp", 2, "12.50", "25.00"), ("Shelf", 3, "9.00", "27.00")]
 TABLE = pipe_table(NAMES, ROWS)
-# Each character of a typed page is this wide and high.
-STEP = 1 / 200
-
-
-def typed(*pages):
-    """A document whose word boxes tell line and column."""
-
-    def boxes(text):
-        for word in re.finditer(r"[^\s|]+", text):
-            line, column = (
-                text.count("\n", 0, word.start()),
-                word.start() - text.rfind("\n", 0, word.start()) - 1,
-            )
-            yield *word.span(), column * STEP, line * STEP, len(word[0]) * STEP, STEP
-
-    numbered = enumerate(pages, 1)
-    return Document(
-        format=TextFormat.MARKDOWN,
-        pages=tuple(
-            Page(number=number, text=text, boxes=pack_boxes(boxes(text))) for number, text in numbered
-        ),
-    )
 
 
 def records_of(rows):
@@ -61,8 +40,8 @@ def many_rows(count):
 
 
 class Cited:
-    def __init__(self, answer, document, chunk=None):
-        evidence = cite(json.dumps(answer), [Source(file="a.pdf", document=document, chunk=chunk)])
+    def __init__(self, answer, document, excerpt=None):
+        evidence = evidence_for(answer, document, excerpt)
         self.of = {citation.field: citation for citation in evidence.citations}
         self.missing = [
             field for field, citation in self.of.items() if citation.match == EVIDENCE_MATCH_NOT_FOUND
@@ -91,14 +70,8 @@ def test_each_string_and_number_gets_a_verdict_page_quote_and_box():
 
 
 def test_without_positions_there_is_no_box():
-    citation = Cited({"no": "A-7"}, document_of("Cover", "Invoice A-7")).of["no"]
+    citation = Cited({"no": "A-7"}, parsed("Cover", "Invoice A-7")).of["no"]
     assert (citation.page, citation.HasField("box")) == (2, False)
-
-
-def test_wrapping_is_looked_through_and_prose_has_no_evidence():
-    sources = [Source(file="a", document=document_of("Total 12"))]
-    assert cite('```json\n{"total": 12}\n```', sources).citations[0].quote == "12"
-    assert not cite("The total is 12.", sources).citations
 
 
 def test_a_cell_is_cited_in_its_own_column():
@@ -244,7 +217,7 @@ def test_a_clause_of_many_lines_or_sentences_is_found_whole(separator):
     sentences = [f"Term {number} binds both parties." for number in range(100, 160)]
     clause = " ".join(sentences[5:50])
     cited = Cited(
-        {"clause": clause, "wrong": clause.replace("130", "131")}, document_of(separator.join(sentences))
+        {"clause": clause, "wrong": clause.replace("130", "131")}, parsed(separator.join(sentences))
     )
     assert cited.missing == ["wrong"]
     assert cited.of["clause"].quote.split() == clause.rstrip(".").split()
@@ -255,7 +228,7 @@ def test_records_in_running_text_keep_to_their_sentence():
     text = " ".join("For {}, we shipped {} at {} each, in all {}.".format(*row) for row in rows)
     records = records_of(rows)
     records[7]["amount"] = records[8]["amount"]
-    assert Cited(records, document_of(text)).missing == ["[7].amount"]
+    assert Cited(records, parsed(text)).missing == ["[7].amount"]
 
 
 def test_records_in_blocks_of_lines_keep_to_their_block():
@@ -293,31 +266,27 @@ def test_chinese_records_and_fields():
 def marked_up(kind, rows):
     escaped = [[str(cell).replace("&", "&amp;") for cell in row] for row in rows]
     if kind == "json":
-        return json.dumps({"no": "A-7", "lines": records_of(rows)}, indent=2), TextFormat.TEXT
+        return json.dumps({"no": "A-7", "lines": records_of(rows)}, indent=2)
     if kind.startswith("xml"):
         line = "<Line><Item>{}</Item><Price qty='{}'>{}</Price><Amount>{}</Amount></Line>"
         text = (
             f"<?xml version='1.0'?><Bill><No>A-7</No>{''.join(line.format(*row) for row in escaped)}</Bill>"
         )
-        return text.replace("><", ">\n  <") if kind == "xml" else text, TextFormat.XML
+        return text.replace("><", ">\n  <") if kind == "xml" else text
     body = "".join(
         "<tr>\n" + "".join(f"<td><b>{cell}</b></td>" for cell in row) + "</tr>\n" for row in escaped
     )
     table = f"<table border='25'><tr>{''.join(f'<th>{name}</th>' for name in NAMES)}</tr>{body}</table>"
-    return (
-        (f"<p>No A-7</p>{table}", TextFormat.HTML)
-        if kind == "html"
-        else (f"No A-7\n\n{table}", TextFormat.MARKDOWN)
-    )
+    return f"No A-7\n\n{table}"
 
 
-@pytest.mark.parametrize("kind", ["xml", "xml on one line", "html", "html in markdown", "json"])
+@pytest.mark.parametrize("kind", ["xml", "xml on one line", "html in markdown", "json"])
 def test_other_formats_have_rows_too(kind):
     rows = [*ROWS, ("Bänke & Tische", 4, "5.00", "20.00")]
-    text, text_format = marked_up(kind, rows)
+    text = marked_up(kind, rows)
     records = records_of([rows[0], *rows[2:]])
     records[0]["amount"] = 25
-    cited = Cited({"no": "A-7", "lines": records, "tag": "td"}, document_of(text, text_format=text_format))
+    cited = Cited({"no": "A-7", "lines": records, "tag": "td"}, parsed(text))
     assert cited.missing == ["lines[0].amount", "tag"]
     assert cited.of["lines[2].item"].quote == "Bänke & Tische"
     assert ["Lamp" in row and "Shelf" not in row for row in cited.uncited] == [True]
@@ -330,9 +299,10 @@ def test_over_many_files_each_value_is_cited_in_its_own():
         for at in range(1, 30)
     ]
     invoices[3]["total"] = 722
-    sources = [Source(file=str(at), document=document_of(text)) for at, text in enumerate(texts)]
     for answer in (invoices, [{**invoice, "lines": []} for invoice in invoices]):
-        for citation in cite(json.dumps(answer), sources).citations:
+        chunks = [(str(at), grounded([answer[at]], parsed(text))) for at, text in enumerate(texts)]
+        moves = [((at,), at, (0,)) for at in range(len(texts))]
+        for citation in merged_evidence(chunks, moves).citations:
             own = "" if citation.field == "[3].total" else re.search(r"\d+", citation.field)[0]
             assert citation.file == own, citation.field
 
@@ -340,8 +310,8 @@ def test_over_many_files_each_value_is_cited_in_its_own():
 def test_a_chunk_is_cited_alone_with_the_label_that_it_repeats():
     rows = many_rows(60)
     document = typed(f"# Unit 118\n\n{pipe_table(NAMES, rows[:20])}", pipe_table(NAMES, rows[20:]))
-    chunk = cut(document, 400)[-1]
-    own = [row for row in rows if pipe_row(*row) in chunk.text]
+    own = rows[45:]
+    chunk = RowIndex(document.blocks).excerpt(row.id for row in document.blocks[-1].rows[-len(own) :])
     records = [{"unit": 118, **record} for record in records_of(own[1:-1])]
     cited = Cited({"first": rows[0][0], "parts": records}, document, chunk)
     assert cited.missing == ["first"]
@@ -351,8 +321,7 @@ def test_a_chunk_is_cited_alone_with_the_label_that_it_repeats():
         7,
     )
     assert (cited.of["parts[0].item"].page, cited.line("parts[0].item")) == (2, rows.index(own[1]) - 18)
-    # The first row is shared, and the chunk before answers for it.
-    assert cited.uncited == [pipe_row(*own[-1])]
+    assert cited.uncited == [pipe_row(*own[0]), pipe_row(*own[-1])]
 
 
 def test_headers_sums_and_other_tables_are_not_skipped_rows():
@@ -426,11 +395,11 @@ def test_any_answer_on_any_text_gets_one_citation_a_value(seed):
         return items if chance.random() < 0.5 else dict(zip("abcd", items, strict=False))
 
     answer = value(0)
-    text = '{"' + " ".join(map(str, chance.choices(scraps + scalars, k=600)))
-    for text_format in TextFormat:
-        document = document_of(text, text_format=text_format)
-        for chunk in (None, *cut(document, 600)):
-            assert len(Cited(answer, document, chunk).of) == count
+    text = " ".join(map(str, chance.choices(scraps + scalars, k=600)))
+    for start in ('{"', "<a>", "# "):
+        document = parsed(start + text)
+        for chunk in cut(document, Budget(600, 600)):
+            assert len(Cited(answer, document, Excerpt.unpack(chunk.excerpt)).of) == count
 
 
 @pytest.mark.parametrize("kind", ["right", "alike", "invented"])
@@ -440,7 +409,7 @@ def test_work_grows_in_step_with_the_records(kind):
         records = records_of(rows)
         if kind == "invented":
             records = [{**record, "note": f"a fine part of lot {at}"} for at, record in enumerate(records)]
-        document, calls = document_of(pipe_table(NAMES, rows)), 0
+        document, calls = parsed(pipe_table(NAMES, rows)), 0
 
         def count_call(*_):
             nonlocal calls

@@ -1,0 +1,195 @@
+"""Gives each record of a list its main row: the one that holds most of its values."""
+
+from bisect import bisect_right
+from collections import Counter, defaultdict
+from collections.abc import Callable, Hashable, Sequence
+from functools import cached_property
+from itertools import chain, groupby, islice
+
+from msgspec import Struct
+
+from chunkchef.service.documents import Role
+from chunkchef.service.grounding.index import ExcerptIndex, RowSet
+from chunkchef.service.grounding.records import Claim, Record
+from chunkchef.service.grounding.rows import IndexedRow
+
+# A record's rows are sought from each of its rarest values in turn, since one may be misread.
+RARE_VALUES = 3
+# If just one row has this share of a record's values as whole cells, no cell is searched inside.
+SURE_SHARE = 0.75
+# Which column a field stands in is learnt from this many records, and this many rows for each.
+MAX_VOTERS = 100
+MAX_ROWS_A_VOTER = 8
+# A paragraph of at most this many lines may be one record.
+MAX_RECORD_LINES = 12
+
+_UNLIKELY_ROLES = (Role.HEADER, Role.FURNITURE)
+
+
+class _Candidates(Struct, eq=False, gc=False):
+    """The rows for a record and for all that equal it."""
+
+    record: Record
+    # How many of its values each of the rows holds.
+    held: int
+    rows: RowSet
+    # Those that its group, its columns and its rarest value speak for, in order.
+    likeliest: list[int]
+
+
+class Alignment:
+    def __init__(self, index: ExcerptIndex) -> None:
+        self._index = index
+        self._in_reach: dict[str, RowSet] = {}
+
+    def align(self, records: Sequence[Record]) -> None:
+        known: dict[Hashable, _Candidates] = {}
+        seekers: list[tuple[Record, _Candidates]] = []
+        for record in records:
+            if record.children and (first_child := record.first_child_row()):
+                record.row = self._parent_row(record, first_child)
+            elif record.claims:
+                values = record.values()
+                if (candidates := known.get(values)) is None:
+                    candidates = known[values] = self._candidates(record)
+                seekers.append((record, candidates))
+        self._keep_fitting_columns(list(known.values()))
+        self._share_out([(record, candidates) for record, candidates in seekers if candidates.rows])
+
+    def _candidates(self, record: Record) -> _Candidates:
+        index, claims = self._index, record.claims
+        held, first, rows = _fullest_rows(claims, index.with_whole_cell)
+        if held < len(claims) and (len(rows) != 1 or held < len(claims) * SURE_SHARE):
+            # Amounts are what models get wrong, so among equally rare values words lead.
+            words_first = sorted(claims, key=lambda claim: not isinstance(claim.value, str))
+            held, first, rows = _fullest_rows(words_first, index.holding)
+        if len(first) > 1:
+            for claim in chain(claims if held < len(claims) else (), *reversed(record.outer_claims)):
+                first = first & self._rows_in_reach(claim) or first
+            first = first - self._unlikely_rows or first
+        return _Candidates(record, held, rows, sorted(first))
+
+    def _rows_in_reach(self, claim: Claim) -> RowSet:
+        """The rows that hold the value, or whose label, paragraph or wrapped rest does."""
+        if (found := self._in_reach.get(claim.key)) is None:
+            holding = self._index.holding(claim)
+            found = holding.union(*(self._served[at] for at in holding if at in self._served))
+            self._in_reach[claim.key] = found
+        return found
+
+    @cached_property
+    def _served(self) -> dict[int, list[int]]:
+        """For each row, the others whose records may take a value from it."""
+        served: defaultdict[int, list[int]] = defaultdict(list)
+        for _, block in groupby(self._index.rows, key=lambda row: id(row.block)):
+            rows = list(block)
+            whole = rows[0]
+            for row in rows:
+                for label in self._index.labels_above(row):
+                    served[label.at].append(row.at)
+                if row.table is None and len(rows) <= MAX_RECORD_LINES:
+                    served[row.at] += [other.at for other in rows]
+                elif row.role is Role.FRAGMENT:
+                    served[row.at].append(whole.at)
+                else:
+                    whole = row
+        return served
+
+    @cached_property
+    def _unlikely_rows(self) -> RowSet:
+        index = self._index
+        return {row.at for row in index.rows if row.role in _UNLIKELY_ROLES or row.row.id in index.repeated}
+
+    def _keep_fitting_columns(self, all_candidates: list[_Candidates]) -> None:
+        """Tells the row `A | 1 | 2` from `A | 2 | 1`, by where the other records have their values."""
+        torn = [candidates for candidates in all_candidates if len(candidates.likeliest) > 1]
+        if not torn:
+            return
+        rows, readings = self._index.rows, self._index.readings
+        votes: Counter[tuple[tuple[str, ...], str, int]] = Counter()
+        for voter in all_candidates[:: len(all_candidates) // MAX_VOTERS + 1]:
+            for row in (rows[at] for at in islice(voter.likeliest, MAX_ROWS_A_VOTER)):
+                for column, cell in enumerate(row.cells):
+                    names = [claim.name for claim in voter.record.claims if claim.key in readings[cell]]
+                    votes.update((row.names, name, column) for name in names if row.names)
+        columns = {(names, name): column for (names, name, column), _ in reversed(votes.most_common())}
+
+        def fit(row: IndexedRow, claims: list[Claim]) -> int:
+            placed = [(claim, columns.get((row.names, claim.name))) for claim in claims]
+            return sum(at is not None and claim.key in readings[row.cells[at]] for claim, at in placed)
+
+        for candidates in torn:
+            fits = {at: fit(rows[at], candidates.record.claims) for at in candidates.likeliest}
+            best = max(fits.values())
+            candidates.likeliest = [at for at in fits if fits[at] == best]
+
+    def _share_out(self, seekers: list[tuple[Record, _Candidates]]) -> None:
+        """The surest choose first, so that a misread record does not take the row of a right one."""
+        rows = self._index.rows
+        taken: set[int] = set()
+        ranks = [(-candidates.held, len(candidates.likeliest) > 1) for _, candidates in seekers]
+        for turn in sorted(set(ranks)):
+            last = -1
+            for rank, (record, candidates) in zip(ranks, seekers, strict=True):
+                if rank == turn and (at := _take_next(candidates.likeliest, last, taken)) is not None:
+                    record.row = rows[at]
+                last = record.row.at if record.row else last
+        last = -1
+        for record, candidates in seekers:
+            if not record.row:
+                # With no row left, it shares one.
+                candidates.rows = candidates.rows - taken or candidates.rows
+                shared = candidates.record.row
+                at = _take_next(sorted(candidates.rows), last, taken)
+                record.row = rows[at] if at is not None else shared or rows[min(candidates.rows)]
+                if at is None:
+                    candidates.rows = {record.row.at}
+            last = record.row.at
+
+    def _parent_row(self, record: Record, first_child: IndexedRow) -> IndexedRow:
+        """The row with most of its values; among equals its first child's, or the nearest before that."""
+        index = self._index
+        own_rows = {first_child.at, *(outer.at for outer in index.above(first_child))}
+        nearest = {
+            at for claim in record.claims for at in index.holding_around(claim, first_child.at + 1, 1)[0]
+        }
+        held, fullest, _ = _fullest_rows(record.claims, index.holding)
+        holding = [index.holding(claim) for claim in record.claims]
+
+        def score(at: int) -> tuple[int, bool, bool, int]:
+            held = sum(at in rows for rows in holding)
+            return held, at in own_rows, not index.rows[at].is_like(first_child), at
+
+        # A row elsewhere, as in a summary, must hold two of its values.
+        elsewhere = fullest if held > 1 and len(fullest) == 1 else ()
+        return index.rows[max({first_child.at, *nearest, *elsewhere}, key=score)]
+
+
+def _fullest_rows(
+    claims: Sequence[Claim], rows_with: Callable[[Claim], RowSet]
+) -> tuple[int, RowSet, RowSet]:
+    """How many of the values one row holds at most; such rows with the rarest value; and all such rows."""
+    holders = sorted(filter(None, map(rows_with, claims)), key=len)
+    if not holders:
+        return 0, set(), set()
+    if rows := holders[0].intersection(*holders[1:]):
+        return len(holders), rows, rows
+    found = []
+    for rows in holders[:RARE_VALUES]:
+        held = 0
+        for others in holders:
+            if common := rows & others:
+                held, rows = held + 1, common
+        found.append((held, rows))
+    most, first = max(found, key=lambda each: each[0])
+    return most, first, first.union(*(rows for held, rows in found if held == most))
+
+
+def _take_next(rows: list[int], last: int, taken: set[int]) -> int | None:
+    """Takes the first free row after `last` out of `rows`, or else the first free one of all."""
+    while rows:
+        after = bisect_right(rows, last)
+        if (at := rows.pop(after if after < len(rows) else 0)) not in taken:
+            taken.add(at)
+            return at
+    return None

@@ -1,0 +1,216 @@
+"""Finds the rows that print a value. Whole cells are indexed at once, their insides only when asked for."""
+
+import re
+from bisect import bisect_left, bisect_right
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from functools import cached_property
+from itertools import accumulate
+
+from msgspec.structs import replace
+
+from chunkchef.service.documents import Excerpt, Role
+from chunkchef.service.grounding.printed import (
+    Conventions,
+    Printed,
+    Span,
+    Wanted,
+    conventions_of,
+    opposite,
+    want,
+)
+from chunkchef.service.grounding.printed.numbers import plain_key
+from chunkchef.service.grounding.printed.wanted import AMOUNT, DATE_LIKE
+from chunkchef.service.grounding.printed.words import words_of
+from chunkchef.service.grounding.records import Claim
+from chunkchef.service.grounding.rows import Hit, IndexedRow, rows_in
+
+# Reading the whole excerpt finds what its words miss, such as one split by a space. It is done for
+# this many different values, which keeps the time linear.
+MAX_FULL_SEARCHES = 100
+# Of a value that a row prints again and again, only the first places are weighed.
+MAX_HITS_A_CELL = 16
+# A document's title stands within this many characters of its start.
+TITLE_CHARS = 1_000
+
+_CREDIT_NOTE = re.compile(
+    r"^[\W_]*(?:tax )?(?:credit (?:note|memo)|gutschrift|stornorechnung|rechnungskorrektur"
+    r"|(?:facture d')?avoir|nota (?:de|di) cr[eé]dito|creditnota|creditfactuur)\b(?!.*\d[.,]\d\d\b(?![./]))",
+    re.IGNORECASE | re.MULTILINE,
+)
+_ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
+_NO_ROWS: frozenset[int] = frozenset()
+
+# Rows, by their `at`.
+RowSet = set[int] | frozenset[int]
+
+
+class ExcerptIndex:
+    def __init__(self, excerpt: Excerpt, opening: str) -> None:
+        self.rows = rows_in(excerpt)
+        self.repeated = excerpt.repeated
+        self._opening = opening
+        self._printed: dict[str, Printed] = {}
+        self._wanted: dict[str, Wanted] = {}
+        self._holding: dict[str, RowSet] = {}
+        self._in_order: dict[str, list[int]] = {}
+        self._searches_left = MAX_FULL_SEARCHES
+        # For each cell's text: the keys of the values that it prints as a whole, and where.
+        self.readings = {cell: self._readings_of(cell) for cell in self._rows_by_cell}
+        self._whole = self._rows_by(self.readings.__getitem__)
+
+    def wanted(self, claim: Claim) -> Wanted:
+        if (wanted := self._wanted.get(claim.key)) is None:
+            wanted = self._wanted[claim.key] = want(claim.value)
+        return wanted
+
+    def with_whole_cell(self, claim: Claim) -> RowSet:
+        """A negative number that no cell prints may stand in a debit column, without its sign."""
+        key = claim.key
+        return self._whole.get(key) or (key[0] == "-" and self._whole.get("+" + key[1:])) or _NO_ROWS
+
+    def holding(self, claim: Claim) -> RowSet:
+        """The rows that may print the value, in any spelling and anywhere in their cells."""
+        if (found := self._holding.get(claim.key)) is None:
+            found = self._holding[claim.key] = self._look_up(self.wanted(claim))
+        return found
+
+    def holding_around(self, claim: Claim, at: int, most: int) -> tuple[list[int], list[int]]:
+        """The nearest of those rows, in order: those before `at`, and those from there on."""
+        if (rows := self._in_order.get(claim.key)) is None:
+            rows = self._in_order[claim.key] = sorted(self.holding(claim))
+        middle = bisect_left(rows, at)
+        return rows[max(middle - most, 0) : middle], rows[middle : middle + most]
+
+    def hits(self, row: IndexedRow, claim: Claim) -> list[Hit]:
+        wanted = self.wanted(claim)
+        # The time may stand in another cell than the date.
+        if wanted.time and Printed(" | ".join(row.cells), self._conventions).find(wanted):
+            wanted = replace(wanted, time=None)
+        hits = self._hits(row, wanted)
+        return hits or (
+            self.unsigned_hits(row, claim) if claim.key[0] == "-" and self._is_credit_note else []
+        )
+
+    def unsigned_hits(self, row: IndexedRow, claim: Claim) -> list[Hit]:
+        unsigned = opposite(self.wanted(claim))
+        return self._hits(row, unsigned) if unsigned else []
+
+    def above(self, row: IndexedRow) -> Iterator[IndexedRow]:
+        """What the row stands under, the nearest first."""
+        while outer := self._by_id.get(row.row.under):
+            yield (row := outer)
+
+    def labels_above(self, row: IndexedRow) -> Iterator[IndexedRow]:
+        return (outer for outer in self.above(row) if outer.role is not Role.RECORD)
+
+    def _hits(self, row: IndexedRow, wanted: Wanted) -> list[Hit]:
+        return [
+            Hit(row, column, start, end)
+            for column, cell in enumerate(row.cells)
+            if cell
+            for start, end in self._printed_by(cell).find(wanted)[:MAX_HITS_A_CELL]
+        ]
+
+    def _printed_by(self, cell: str) -> Printed:
+        if (printed := self._printed.get(cell)) is None:
+            printed = self._printed[cell] = Printed(cell, self._conventions)
+        return printed
+
+    def _readings_of(self, cell: str) -> dict[str, Span]:
+        whole = (0, len(cell))
+        if key := plain_key(cell):
+            return {cell: whole, key: whole}
+        if AMOUNT.fullmatch(cell) and len(numbers := self._printed_by(cell).numbers()) == 1:
+            return {key: spans[0] for key, spans in numbers.items()} | {cell: whole}
+        if DATE_LIKE.fullmatch(cell) and not _ISO_DATE.fullmatch(cell):
+            dates = self._printed_by(cell).dates()
+            return {key: whole for key, spans in dates.items() if spans == [whole]} | {cell: whole}
+        return {cell: whole}
+
+    def _look_up(self, wanted: Wanted) -> RowSet:
+        found = _under(self._by_number, wanted.numbers) if wanted.numbers else _NO_ROWS
+        if not found and (unsigned := opposite(wanted)):
+            found = _under(self._by_number, unsigned.numbers)
+        if wanted.dates:
+            found = _under(self._by_date, wanted.dates)
+        if wanted.squeezed and not found and (words := self._rows_of_words(wanted)):
+            found = words[0].intersection(*words[1:])
+        if (wanted.signs or (wanted.squeezed and not found)) and self._searches_left:
+            self._searches_left -= 1
+            text, starts = self._full_text
+            found = found | {bisect_right(starts, start) - 1 for start, _ in text.find(wanted)}
+        return found
+
+    def _rows_of_words(self, wanted: Wanted) -> list[RowSet]:
+        return sorted([self._by_word.get(word, _NO_ROWS) for word in words_of(wanted.text)], key=len)
+
+    def with_rarest_word(self, claim: Claim) -> list[int]:
+        """Where to look for a value that no one row holds, as it may be wrapped."""
+        words = [rows for rows in self._rows_of_words(self.wanted(claim)) if rows]
+        return sorted(words[0]) if len(words) > 1 else []
+
+    @cached_property
+    def _rows_by_cell(self) -> dict[str, set[int]]:
+        """A record also counts for the first cells that it leaves blank and takes from the row above."""
+        rows: defaultdict[str, set[int]] = defaultdict(set)
+        for row in self.rows:
+            cells = row.cells
+            if row.role is Role.RECORD and cells and not cells[0]:
+                blank = next((column for column, cell in enumerate(cells) if cell), 0)
+                holders = [outer for outer in self.above(row) if outer.role is Role.RECORD]
+                cells = cells + [cell for outer in holders for cell in outer.cells[:blank]]
+            for cell in cells:
+                rows[cell].add(row.at)
+        return rows
+
+    def _rows_by(self, keys_of: Callable[[str], Iterable[str]]) -> dict[str, RowSet]:
+        """Most keys come from one text, and share its set of rows."""
+        found: dict[str, RowSet] = {}
+        united: defaultdict[str, set[int]] = defaultdict(set)
+        for cell, rows in self._rows_by_cell.items():
+            for key in keys_of(cell):
+                if (first := found.setdefault(key, rows)) is not rows:
+                    united[key].update(rows, () if united[key] else first)
+        return found | united
+
+    @cached_property
+    def _by_word(self) -> dict[str, RowSet]:
+        return self._rows_by(words_of)
+
+    @cached_property
+    def _by_number(self) -> dict[str, RowSet]:
+        return self._rows_by(
+            lambda cell: [key] if (key := plain_key(cell)) else self._printed_by(cell).numbers()
+        )
+
+    @cached_property
+    def _by_date(self) -> dict[str, RowSet]:
+        return self._rows_by(lambda cell: self._printed_by(cell).dates())
+
+    @cached_property
+    def _by_id(self) -> dict[int, IndexedRow]:
+        return {row.row.id: row for row in self.rows}
+
+    @cached_property
+    def _lines(self) -> list[str]:
+        return [" | ".join(row.cells) + "\n" for row in self.rows]
+
+    @cached_property
+    def _full_text(self) -> tuple[Printed, list[int]]:
+        """All rows as one text, and where each starts."""
+        return Printed("".join(self._lines), self._conventions), [0, *accumulate(map(len, self._lines))]
+
+    @cached_property
+    def _conventions(self) -> Conventions:
+        return conventions_of(f"{self._opening}\n{''.join(self._lines)}")
+
+    @cached_property
+    def _is_credit_note(self) -> bool:
+        """A credit note prints its amounts without the minus that they are booked with."""
+        return bool(_CREDIT_NOTE.search((self._opening or "".join(self._lines))[:TITLE_CHARS]))
+
+
+def _under(rows: dict[str, RowSet], keys: tuple[str, ...]) -> RowSet:
+    found = [rows[key] for key in keys if key in rows]
+    return found[0] if len(found) == 1 else _NO_ROWS.union(*found)

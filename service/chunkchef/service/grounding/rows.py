@@ -1,0 +1,86 @@
+"""An excerpt's rows in one list, whether they are rows of tables, records of XML or JSON, or lines."""
+
+import re
+from collections.abc import Hashable
+
+from msgspec import Struct
+
+from chunkchef.service.documents import Block, Excerpt, Role, Row, Table
+
+# A row is like a record's if it lacks at most this share of the words and figures that one has.
+MAX_LACKING_SHARE = 0.4
+
+DIGIT = re.compile(r"\d")
+_FIGURES = re.compile(r"\S*\d\S*")
+_WORDS = re.compile(r"[^9\s]+(?:\s+[^9\s]+)*")
+
+
+class IndexedRow(Struct, eq=False, gc=False):
+    # Its place in the list.
+    at: int
+    block: Block
+    row: Row
+    cells: list[str]
+    role: Role
+    # Equal for the rows of tables with the same columns, or of one list in XML or JSON. None for a line.
+    table: Hashable
+    # The name of each cell's column, element or key. A line has none.
+    names: tuple[str, ...]
+
+    def filling(self) -> dict[int, bool]:
+        """The columns that it fills, and whether with figures."""
+        return {column: bool(DIGIT.search(cell)) for column, cell in enumerate(self.cells) if cell}
+
+    def fills(self, filling: dict[int, bool]) -> bool:
+        own = self.filling()
+        lacking = sum(column not in own or figures > own[column] for column, figures in filling.items())
+        return lacking <= len(filling) * MAX_LACKING_SHARE
+
+    def line_shape(self) -> str:
+        """The order of words and figures: `w999` for `Oak desk 1 70.00 70.00`."""
+        return "".join(_WORDS.sub("w", _FIGURES.sub("9", " ".join(self.cells))).split())
+
+    def is_like(self, other: "IndexedRow") -> bool:
+        """Whether it looks like another entry of the list that `other` is in."""
+        if self.table != other.table:
+            return False
+        if self.table is None:
+            return (
+                self.role is other.role
+                and "9" in (shape := self.line_shape())
+                and shape == other.line_shape()
+            )
+        return self.role is Role.RECORD and (self.names != other.names or self.fills(other.filling()))
+
+
+class Hit(Struct, frozen=True, gc=False):
+    """A stretch of a cell."""
+
+    row: IndexedRow
+    cell: int
+    start: int
+    end: int
+
+    @property
+    def text(self) -> str:
+        return self.row.cells[self.cell][self.start : self.end]
+
+    @property
+    def column_name(self) -> str:
+        return self.row.names[self.cell] if self.row.names else ""
+
+
+def rows_in(excerpt: Excerpt) -> list[IndexedRow]:
+    rows: list[IndexedRow] = []
+    for block in excerpt.blocks:
+        table: Hashable = None
+        names: tuple[str, ...] = ()
+        if isinstance(block, Table):
+            names = tuple(block.header.cells)
+            table = frozenset(names) - {""} or f"table {block.id}"
+        for row in block.rows:
+            if row.verbatim:
+                table = row.verbatim.path or None
+                names = tuple(row.verbatim.names) if table else ()
+            rows.append(IndexedRow(len(rows), block, row, row.cells, row.role, table, names))
+    return rows

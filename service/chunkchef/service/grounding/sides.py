@@ -1,0 +1,104 @@
+"""Debit and credit. A statement prints both without a sign, which a model then adds."""
+
+import re
+from bisect import bisect_left
+from collections import Counter
+from collections.abc import Sequence
+from enum import Enum, auto
+from functools import cached_property, lru_cache
+
+from chunkchef.service.grounding.index import ExcerptIndex
+from chunkchef.service.grounding.labels import CACHED_NAMES
+from chunkchef.service.grounding.printed.words import squeeze
+from chunkchef.service.grounding.records import Claim
+from chunkchef.service.grounding.rows import DIGIT, Hit, IndexedRow
+
+_DEBIT = re.compile(
+    r"debit|withdraw|(?:paid|money)out|outflow|^payments$|^charges|^soll|soll$|belastung|ausgang|ausgabe|"
+    r"^cargos?$|^debe$|saida|дебет|расход|списан|借方|支出|出金|^(?:out|dr|dbit|d|s)$"
+)
+_CREDIT = re.compile(
+    r"credit|deposit|(?:paid|money)in|inflow|^receipts$|^haben|haben$|gutschrift|eingang|einnahme|"
+    r"^abonos?$|^haber$|entrada|кредит|приход|поступ|зачисл|[贷貸]方|收入|存入|入金|^(?:in|cr|crdt|c|h)$"
+)
+# A cell this short may say which side its row is on; a longer one describes the payment.
+MAX_MARK_CHARS = 11
+_SPACED_CELL = re.compile(r"\S+(?: \S+)*")
+
+
+class Side(Enum):
+    DEBIT = auto()
+    CREDIT = auto()
+
+
+@lru_cache(maxsize=CACHED_NAMES)
+def side_named(name: str) -> Side | None:
+    squeezed = squeeze(name)
+    is_debit, is_credit = bool(_DEBIT.search(squeezed)), bool(_CREDIT.search(squeezed))
+    return None if is_debit == is_credit else Side.DEBIT if is_debit else Side.CREDIT
+
+
+class Sides:
+    def __init__(self, index: ExcerptIndex) -> None:
+        self._index = index
+
+    def settle(self, values: Sequence[tuple[IndexedRow, Claim]]) -> None:
+        """For the values of one field, each with its record's row."""
+        if unsigned := [(row, claim) for row, claim in values if not claim.hits and claim.key[0] == "-"]:
+            self._place_negated(unsigned, values)
+        if own := side_named(values[0][1].name):
+            self._contradict_other_side(own, values)
+
+    def _place_negated(
+        self, unsigned: list[tuple[IndexedRow, Claim]], values: Sequence[tuple[IndexedRow, Claim]]
+    ) -> None:
+        """The answer makes one side negative: debit, or credit in a card's books."""
+        positive = Counter(
+            self._of(claim.hits[0]) for _, claim in values if claim.hits and claim.key[0] != "-"
+        )
+        hits = [(claim, hit) for row, claim in unsigned for hit in self._index.unsigned_hits(row, claim)]
+        for side in Side:
+            negated = {claim: hit for claim, hit in reversed(hits) if self._of(hit) is side}
+            # Money that only ever comes in is not negative.
+            if len(negated) >= max(positive[side], 1) and (side is Side.DEBIT or positive[Side.DEBIT]):
+                for claim, hit in negated.items():
+                    claim.hits = (hit,)
+                return
+
+    def _contradict_other_side(self, own: Side, values: Sequence[tuple[IndexedRow, Claim]]) -> None:
+        """A credit is not printed by the debit column."""
+        sides = {
+            claim: set(map(self._of, (*claim.hits, *self._index.hits(row, claim))))
+            for row, claim in values
+            if claim.hits and self._index.wanted(claim).numbers
+        }
+        if any(own in found for found in sides.values()):
+            for claim in (claim for claim, found in sides.items() if found == set(Side) - {own}):
+                claim.contradict()
+
+    def _of(self, hit: Hit) -> Side | None:
+        """The side of an amount, by its column's name, a mark in its row or its table's title."""
+        row = hit.row
+        if not row.names:
+            return self._of_spaced_column(hit)
+        marks = [cell for cell in row.cells if 0 < len(cell) <= MAX_MARK_CHARS]
+        titles = [above.cells[0] for above in self._index.labels_above(row) if above.cells]
+        return next(filter(None, map(side_named, (hit.column_name, *marks, *titles))), None)
+
+    def _of_spaced_column(self, hit: Hit) -> Side | None:
+        above = bisect_left(self._spaced_headers, hit.row.at)
+        if not above:
+            return None
+        names = _SPACED_CELL.finditer(self._index.rows[self._spaced_headers[above - 1]].cells[0])
+        return side_named(min(names, key=lambda name: max(name.start() - hit.end, hit.start - name.end()))[0])
+
+    @cached_property
+    def _spaced_headers(self) -> list[int]:
+        """The lines that name both columns, in text that is laid out with spaces."""
+        return [
+            row.at
+            for row in self._index.rows
+            if len(row.cells) == 1
+            and not DIGIT.search(row.cells[0])
+            and set(map(side_named, _SPACED_CELL.findall(row.cells[0]))) >= set(Side)
+        ]

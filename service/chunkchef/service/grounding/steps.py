@@ -1,0 +1,81 @@
+"""Grounds one answer in the excerpt that it was read from, step by step."""
+
+from collections.abc import Iterator
+
+from chunkchef.service.documents import Block, Excerpt, Row
+from chunkchef.service.grounding.alignment import Alignment
+from chunkchef.service.grounding.columns import contradict_copies, place_in_rows
+from chunkchef.service.grounding.index import ExcerptIndex
+from chunkchef.service.grounding.labels import likeness
+from chunkchef.service.grounding.lone_fields import place_lone_field
+from chunkchef.service.grounding.paths import Path, Value, dotted_path
+from chunkchef.service.grounding.records import AnswerClaims, Record
+from chunkchef.service.grounding.rows import IndexedRow
+from chunkchef.service.grounding.surroundings import Surroundings
+from chunkchef.service.grounding.transposed import place_in_columns
+from chunkchef.v1 import result_pb2
+
+
+class Grounding:
+    """Where an answer's values stand, and which of the excerpt's rows it accounts for."""
+
+    def __init__(self, answer: AnswerClaims, own_rows: list[IndexedRow], cited_rows: set[IndexedRow]) -> None:
+        self.answer = answer
+        # Without those that the excerpt only repeats.
+        self.own_rows = own_rows
+        self.cited_rows = cited_rows
+        # By file. They are built when first asked for, and merged evidence copies them.
+        self.citations: dict[str, result_pb2.Evidence] = {}
+
+    def rows_of(self, path: Path) -> list[tuple[Block, Row]]:
+        """The rows that print the own scalars of the array element at `path`, its main row first."""
+        record = self.answer.records.get(dotted_path(path))
+        if record is None:
+            return []
+        rows = [hit.row for claim in record.claims for hit in claim.hits]
+        # One copy too many of a row has no values found, but is that row's record.
+        if record.row and (
+            record.row in rows or (not rows and any(it.is_contradicted for it in record.claims))
+        ):
+            rows.insert(0, record.row)
+        return [(row.block, row.row) for row in dict.fromkeys(rows)]
+
+
+def ground(answer: Value, excerpt: Excerpt, opening: str = "") -> Grounding:
+    """`opening` is the document's beginning, which shows how it writes numbers and dates."""
+    claims, index = AnswerClaims(answer), ExcerptIndex(excerpt, opening)
+    alignment = Alignment(index)
+    cited: set[IndexedRow] = set()
+    for records in claims.record_lists():
+        alignment.align(records)
+        place_in_rows(records, index)
+        is_complete = all(claim.hits for record in records for claim in record.claims)
+        if not is_complete and not place_in_columns(records, index):
+            Surroundings(records, index).place()
+        contradict_copies(records, index)
+        for record in records:
+            cited.update(_rows_accounted_for(record))
+    for claim in claims.root.claims:
+        place_lone_field(claim, index, cited)
+    # A row such as "Shipping" is accounted for by a field of that name, but not by an equal total.
+    lone_hits = [(claim.name, claim.hits[0].row) for claim in claims.root.claims if claim.hits]
+    cited.update(row for name, row in lone_hits if likeness(name, " ".join(row.cells)))
+    return Grounding(claims, [row for row in index.rows if row.row.id not in excerpt.repeated], cited)
+
+
+def _rows_accounted_for(record: Record) -> Iterator[IndexedRow]:
+    if record.row is None:
+        yield from (hit.row for claim in record.claims for hit in claim.hits)
+        return
+    # A day's first transaction is not accounted for by the day, whose date it prints.
+    child = record.first_child_row() if record.children else None
+    if (
+        not (
+            child
+            and child.table == record.row.table
+            and child.filling().items() <= record.row.filling().items()
+        )
+        or not child.table
+    ):
+        yield record.row
+    yield from record.further_rows

@@ -1,0 +1,50 @@
+"""Records that are the columns of a table, as the years of a balance sheet are."""
+
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Sequence
+
+from chunkchef.service.documents import Table
+from chunkchef.service.grounding.index import ExcerptIndex
+from chunkchef.service.grounding.labels import likeness
+from chunkchef.service.grounding.lone_fields import hits_anywhere, place_lone_field
+from chunkchef.service.grounding.records import Record
+from chunkchef.service.grounding.rows import Hit
+
+MAX_RECORDS = 60
+# Columns are tried only if the rows hold less than this share of the values.
+MAX_IN_ROWS_SHARE = 0.67
+
+
+def place_in_columns(records: Sequence[Record], index: ExcerptIndex) -> bool:
+    """Whether columns hold the records better than their main rows do. If so, places them there."""
+    if not 1 < len(records) <= MAX_RECORDS or any(record.children for record in records):
+        return False
+    claims = [claim for record in records for claim in record.claims]
+    in_rows = sum(bool(claim.hits) for claim in claims)
+    if in_rows >= len(claims) * MAX_IN_ROWS_SHARE:
+        return False
+    columns = [_best_column(record, index) for record in records]
+    found = Counter(name for _, column in columns for name in column)
+    # Records that are blocks of rows, one under another, have their values in one column too.
+    are_side_by_side = 2 * len({key for key, _ in columns}) > len(records)
+    if found.total() <= max(in_rows, len(records)) or not are_side_by_side:
+        return False
+    for record, (_, column) in zip(records, columns, strict=True):
+        record.row = None
+        for claim in record.claims:
+            claim.hits = ()
+            if hits := column.get(claim.name):
+                claim.hits = (max(hits, key=lambda hit: likeness(claim.name, hit.row.cells[0])),)
+            elif 2 * found[claim.name] < len(records):
+                place_lone_field(claim, index, ())
+    return True
+
+
+def _best_column(record: Record, index: ExcerptIndex) -> tuple[Hashable, dict[str, list[Hit]]]:
+    """The column that has the most of its fields, and where each stands in it."""
+    columns: defaultdict[Hashable, dict[str, list[Hit]]] = defaultdict(dict)
+    for claim in record.claims:
+        for hit in hits_anywhere(claim, index):
+            if isinstance(hit.row.block, Table):
+                columns[hit.row.table, hit.cell].setdefault(claim.name, []).append(hit)
+    return max(columns.items(), key=lambda column: len(column[1]), default=(None, {}))
