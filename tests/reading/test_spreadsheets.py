@@ -1,21 +1,15 @@
+import io
 import tracemalloc
 
 import openpyxl
 import pytest
+import xlsxwriter
 
-from chunkchef.service.documents import write
+from chunkchef.service.documents import sheet_cell_of, write
 from chunkchef.service.errors import LimitError
 from chunkchef.service.reading.office.number_formats import formatter
-from tests.support.formats import document_of, repacked, sample, saved, text_of
-
-
-def workbook(*rows, **cells):
-    book = openpyxl.Workbook()
-    for row in rows:
-        book.active.append(row)
-    for place, value in cells.items():
-        book.active[place] = value
-    return saved(book)
+from chunkchef.service.reading.sheets.sheet_page import TickBox
+from tests.support.formats import document_of, repacked, sample, saved, text_of, workbook
 
 
 def open_sheet(rows):
@@ -43,7 +37,7 @@ def test_every_sheet_is_a_page_of_values_as_displayed(suffix):
         "| 000045 | 15.03.2024 | 50.0% | ($12.00) | -24 | North |\n\n"
     )
     assert set(orders.split("\n\n")[4:]) == {"Receipt 4711", 'Comment on "000123": Paid late', "Confidential"}
-    assert hidden == "# Rates\n\n| Currency | Rate |\n|---|---|\n| CHF | 0.95 |"
+    assert hidden == "# Rates (hidden)\n\n| Currency | Rate |\n|---|---|\n| CHF | 0.95 |"
 
 
 @pytest.mark.parametrize(
@@ -86,10 +80,92 @@ def test_a_cell_in_the_far_corner_takes_little_memory():
     assert peak < 5_000_000
 
 
-def test_a_formula_without_a_value_is_given_as_written_with_a_warning():
-    document = document_of(workbook(["Price", "Twice"], [2, "=A2*2"]))
-    assert document.text.endswith("| 2 | =A2*2 |")
+@pytest.mark.parametrize("suffix", ["xlsx", "xls", "ods"])
+def test_a_cell_has_the_same_address_in_every_format(suffix):
+    table = document_of(sample(f"orders.{suffix}")).pages[1].blocks[1]
+    assert [sheet_cell_of(table, row, 1) for row in table.rows] == ["B1", "B2"]
+
+
+def written_by_a_program(*cells, asks=True):
+    """XlsxWriter stores 0 for every formula, and asks Excel to calculate when it opens the file."""
+    file = io.BytesIO()
+    with xlsxwriter.Workbook(file) as book:
+        book.calc_on_load = asks
+        sheet = book.add_worksheet()
+        sheet.write_row(0, 0, ["Price", "Result"])
+        book.add_worksheet("Rates").write(0, 0, 0.25)
+        for row, (formula, code, stored) in enumerate(cells, 1):
+            sheet.write(row, 0, 45352)
+            sheet.write_formula(row, 1, formula, book.add_format({"num_format": code}), stored)
+    return file.getvalue()
+
+
+def results(document):
+    return [row.cells[1] for row in document.blocks[1].rows[1:]]
+
+
+@pytest.mark.parametrize("asks", [True, False])
+def test_formulas_that_were_stored_with_a_zero_are_calculated(asks):
+    cells = {
+        ("=A2*Rates!A1", "#,##0.00"): "11,338.00",
+        ("=A3+30", "dd.mm.yyyy"): "31.03.2024",
+        ('=IF(A4>1,"due","")', ""): "due",
+        ('=IF(A5<1,"due","")', ""): "",
+        ("=A6-A6", ""): "0",
+        ("=A7>1", ""): "TRUE",
+        ("{=SUM(A2:A3*2)}", ""): "181408",
+    }
+    document = document_of(written_by_a_program(*((*cell, 0) for cell in cells), asks=asks))
+    assert (results(document), document.warnings) == (list(cells.values()), ())
+
+
+@pytest.mark.parametrize(("asks", "second"), [(True, "45353"), (False, "0")])
+def test_a_stored_value_is_trusted_and_beside_it_a_zero_unless_the_file_doubts_it(asks, second):
+    document = document_of(written_by_a_program(("=A2", "", 7), ("=A3+1", "", 0), asks=asks))
+    assert results(document) == ["7", second]
+
+
+def test_a_formula_without_a_value_is_calculated():
+    assert text_of(workbook(["Price", "Twice"], [2, "=A2*2"])).endswith("| 2 | 4 |")
+
+
+UNCALCULATED_ODS = (
+    "<table:table-row><table:table-cell><text:p>2</text:p></table:table-cell>"
+    '<table:table-cell table:formula="of:=SUM([.A1:.A1])"/></table:table-row>'
+)
+
+
+@pytest.mark.parametrize(
+    ("data", "row"),
+    [
+        (written_by_a_program(("=OWN(A2)", "", 0)), "| 45352 | =OWN(A2) |"),
+        (workbook(["Price", "Rate"], [2, "=[1]Rates!A1"]), "| 2 | =[1]Rates!A1 |"),
+        (sample("uncalculated.xls"), "| 4 | 32.5 | =A2*B2 |"),
+        (open_sheet(UNCALCULATED_ODS), "| 2 | =SUM(A1:A1) |"),
+    ],
+    ids=["unknown function", "other file", "xls", "ods"],
+)
+def test_a_formula_that_cannot_be_calculated_is_given_as_written_with_a_warning(data, row):
+    document = document_of(data)
+    assert row in document.text
     assert "never been calculated" in document.warnings[0]
+
+
+def test_a_hidden_row_at_the_top_is_not_the_header():
+    book = openpyxl.Workbook()
+    for row in (["f_item", "f_sum"], ["Item", "Sum"], ["Bolt", 2.5]):
+        book.active.append(row)
+    book.active.row_dimensions[1].hidden = True
+    assert text_of(saved(book)).startswith(
+        "# Sheet\n\n| Item | Sum |\n|---|---|\n| Bolt | 2.5 |\n\nHidden rows:"
+    )
+
+
+@pytest.mark.parametrize(
+    ("top", "bottom", "share", "row"), [(3, 3, 0.9, 3), (3, 4, 0.4, 3), (2, 3, 0.6, 3), (2, 4, 0.1, 3)]
+)
+def test_a_tick_box_belongs_to_the_row_of_its_middle(top, bottom, share, row):
+    assert TickBox(top, bottom, share, 1, True, "").row == row
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])

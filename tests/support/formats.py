@@ -6,6 +6,7 @@ import tempfile
 import zipfile
 from pathlib import Path
 
+import openpyxl
 from PIL import Image
 
 from chunkchef.service.limits import Limits
@@ -55,6 +56,15 @@ def saved(document):
     file = io.BytesIO()
     document.save(file)
     return file.getvalue()
+
+
+def workbook(*rows, **cells):
+    book = openpyxl.Workbook()
+    for row in rows:
+        book.active.append(row)
+    for place, value in cells.items():
+        book.active[place] = value
+    return saved(book)
 
 
 def png(width, height):

@@ -7,9 +7,12 @@ from chunkchef.service.documents import Block, Paragraph, Role
 from chunkchef.service.reading.building import heading, joined, paragraphs, plain_text
 
 BULLET = "-"
+STRUCK_MARK = "~~"
 MAX_LIST_DEPTH = 9
 # Word's numbers for the kinds of form field, and for one that still has its default value.
 FORM_CHECKBOX, FORM_DROP_DOWN, FORM_UNSET = 1, 2, 25
+# Where two struck-out runs meet, as in ~~19.~~~~99~~.
+_STRUCK_SEAM = 2 * STRUCK_MARK
 _RAISED = str.maketrans("0123456789+-()", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁽⁾")
 _ROMAN = (
     (1000, "m"), (900, "cm"), (500, "d"), (400, "cd"), (100, "c"), (90, "xc"),
@@ -39,9 +42,7 @@ def paragraph(
     text = text.strip()
     if not text:
         return []
-    if "~~~~" in text:
-        # Where two struck-out runs meet, as in ~~19.~~~~99~~.
-        text = text.replace("~~~~", "")
+    text = text.replace(_STRUCK_SEAM, "")
     if links:
         text = with_links(text, links)
     if level:
@@ -68,7 +69,11 @@ def field_links(instruction: str) -> list[str]:
 
 def struck(text: str) -> str:
     """A price that is struck out must not pass for the price."""
-    return f"~~{text}~~" if text.strip() else text
+    return f"{STRUCK_MARK}{text}{STRUCK_MARK}" if text.strip() else text
+
+
+def joined_runs(runs: Iterable[str]) -> str:
+    return "".join(runs).replace(_STRUCK_SEAM, "")
 
 
 def raised(text: str) -> str:

@@ -1,13 +1,14 @@
 """The cells of a sheet or of a document's table, kept sparse, with their merges."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from itertools import chain, groupby, repeat
 from typing import NamedTuple
 
 from chunkchef.service.documents import Block, Paragraph, Table
 from chunkchef.service.reading.building import joined, paragraphs, plain_text
-from chunkchef.service.reading.cells.tables import CellKind, SheetPlaces, find_tables, kind_of
+from chunkchef.service.reading.cells.kinds import CellKind, kind_of
+from chunkchef.service.reading.cells.tables import CellArea, find_tables
 from chunkchef.service.reading.open_file import OpenFile
 
 # A cell with more than this holds a part of the page, not a value.
@@ -36,7 +37,10 @@ class CellGrid:
         self._copied_bytes = 0
         self._row = -1
         self._column = 0
+        # By column: the first row that no cell from above reaches into.
         self._taken_until: dict[int, int] = {}
+        # Where the merges of the open group of rows start.
+        self._group_merges = 0
 
     def put(self, row: int, column: int, text: str, rows: int = 1, columns: int = 1) -> None:
         if text := text.strip():
@@ -51,16 +55,20 @@ class CellGrid:
             self._blocks[row, column] = blocks
             self.put(row, column, plain_text(blocks), rows, columns)
 
+    def clear(self, row: int, column: int) -> None:
+        if self.rows.get(row, {}).pop(column, None) and not self.rows[row]:
+            del self.rows[row]
+
     def repeat_across(self, row: int, columns: range, text: str) -> None:
-        self._expect_copies(len(columns), len(text))
+        self.expect_copies(len(columns), len(text))
         self.rows.setdefault(row, {}).update(dict.fromkeys(columns, text.strip()))
 
     def repeat_down(self, row: int, times: int) -> None:
         if cells := self.rows.get(row):
-            self._expect_copies(times * (len(cells) + 1), max(map(len, cells.values())))
+            self.expect_copies(times * (len(cells) + 1), max(map(len, cells.values())))
             self.rows.update({number: dict(cells) for number in range(row + 1, row + times)})
 
-    def _expect_copies(self, count: int, characters: int) -> None:
+    def expect_copies(self, count: int, characters: int) -> None:
         self._copied_bytes += count * (characters + CELL_BYTES)
         self._opened.expect_text(self._copied_bytes)
 
@@ -73,17 +81,28 @@ class CellGrid:
         """Adds a cell as HTML does: in the row's next place that no cell from above reaches into."""
         while self._taken_until.get(self._column, 0) > self._row:
             self._column += 1
-            self._expect_copies(1, 0)
+            self.expect_copies(1, 0)
         self.put_blocks(self._row, self._column, blocks, rows, columns)
         if rows > 1:
-            self._expect_copies(columns, 0)
+            self.expect_copies(columns, 0)
             self._taken_until.update(
                 dict.fromkeys(range(self._column, self._column + columns), self._row + rows)
             )
         self._column += columns
 
     def end_row_group(self) -> None:
+        """No cell reaches down into the next group of rows, whatever it says."""
+        for place in range(self._group_merges, len(self.merges)):
+            merge = self.merges[place]
+            self.merges[place] = merge._replace(rows=min(merge.rows, self._row + 1 - merge.row))
+        self._group_merges = len(self.merges)
         self._taken_until.clear()
+
+    def take_rows(self, numbers: Iterable[int]) -> "CellGrid":
+        """Moves these rows to a grid of their own."""
+        taken = CellGrid(self._opened)
+        taken.rows = {number: self.rows.pop(number) for number in numbers}
+        return taken
 
     def continue_down(self, places: Iterable[tuple[int, int]]) -> None:
         """For formats that mark the covered cells: each of these, top first, belongs to the one above it."""
@@ -154,7 +173,7 @@ class CellGrid:
             if not text or self._is_layout(row, column) or (kind_of(text) is CellKind.AMOUNT and not is_key):
                 continue
             covered = numbers[bisect_right(numbers, row) : bisect_left(numbers, row + rows)]
-            self._expect_copies(len(covered), len(text))
+            self.expect_copies(len(covered), len(text))
             for number in covered:
                 self.rows[number].setdefault(column, text)
 
@@ -181,4 +200,17 @@ class CellGrid:
                 if len(span) > 1 and not any(rows[places[row]][span.start + 1 : span.stop]):
                     wide.setdefault(places[row], []).append(span)
         header = None if self.header is None else places.get(self.header)
-        return find_tables(rows, wide, header, SheetPlaces(sheet_rows, columns) if is_sheet else None)
+        area = CellArea(rows, wide=wide, header=header, gaps=self._gaps(columns, places))
+        return find_tables(area._replace(sheet_rows=sheet_rows, sheet_columns=columns) if is_sheet else area)
+
+    def _gaps(self, columns: Sequence[int], rows: Container[int]) -> frozenset[int]:
+        """The places in `columns` that follow an empty column, which no cell but a title reaches into."""
+        gaps = {place for place in range(1, len(columns)) if columns[place] > columns[place - 1] + 1}
+        reaches = {
+            (merge.column, merge.column + merge.columns)
+            for merge in (self.merges if gaps else ())
+            if merge.columns > 1 and merge.row in rows and len(self.rows[merge.row]) > 1
+        }
+        for start, end in reaches:
+            gaps.difference_update(range(bisect_right(columns, start), bisect_right(columns, end)))
+        return frozenset(gaps)

@@ -1,102 +1,119 @@
 """Finds the tables in rows of cells: where each starts, what is its title and which row is its header."""
 
-import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from enum import Enum, auto
 from itertools import groupby, islice, pairwise, repeat
 from typing import NamedTuple
 
 from chunkchef.service.documents import Block, Paragraph, Role, Row, Table
-from chunkchef.service.reading.building import paragraphs
-
-Cells = list[str]
+from chunkchef.service.reading.building import joined, paragraphs
+from chunkchef.service.reading.cells.kinds import FIGURES, CellKind, Cells, filled, has_figure, kind_of
+from chunkchef.service.reading.cells.side_by_side import are_separate
 
 SAMPLE_ROWS = 100
 MAX_PREAMBLE_ROWS = 30
 MAX_TITLE_ROWS = 3
 MAX_HEADER_ROWS = 3
-MAX_FIGURE_CHARS = 40
 MAX_GROUP_NAME_CHARS = 30
+# Keeps the time linear. A sheet with more empty columns than this is a form or a calendar.
+MAX_GAPS = 12
+# A header has this many times the cells of any line such as "Account: 123" above it.
+MIN_HEADER_GROWTH = 1.5
 
 
-class CellKind(Enum):
-    EMPTY = auto()
-    WORDS = auto()
-    YEAR = auto()
-    DATE = auto()
-    AMOUNT = auto()
+class CellArea(NamedTuple):
+    """A rectangle of cells. Short rows end in empty cells."""
+
+    rows: Sequence[Cells]
+    # The number that each row and each column has in its spreadsheet, from 1. Empty outside a spreadsheet.
+    sheet_rows: Sequence[int] = ()
+    sheet_columns: Sequence[int] = ()
+    # By row, the columns of cells that span several. None if the format cannot say.
+    wide: Mapping[int, Sequence[range]] | None = None
+    # The row that the file calls its header.
+    header: int | None = None
+    # The columns that follow an empty one which is not in `rows`.
+    gaps: frozenset[int] = frozenset()
+
+    def part(self, numbers: Sequence[int], columns: range) -> "CellArea":
+        first, last = columns.start, columns.stop
+        numbers = range(numbers[0], numbers[-1] + 1)
+        wide = self.wide and {
+            number - numbers[0]: [
+                range(span.start - first, min(span.stop, last) - first)
+                for span in self.wide[number]
+                if span.start in columns
+            ]
+            for number in numbers
+            if number in self.wide
+        }
+        return CellArea(
+            [self.rows[number][first:last] for number in numbers],
+            self.sheet_rows[numbers[0] : numbers[-1] + 1],
+            self.sheet_columns[first:last],
+            wide,
+            None if self.header is None else self.header - numbers[0],
+            frozenset(column - first for column in self.gaps),
+        )
 
 
-_FIGURES = (CellKind.DATE, CellKind.AMOUNT)
-_FIGURE = re.compile(
-    r"""(?P<YEAR>(?:19|20)\d\d)
-    |(?P<DATE>(?:\d{1,4}[-./]\d\d?[-./]\d{1,4}|\d\d?[- ]\w{3}[- ]\d{2,4})(?:[ T]\d.*)?
-        |\d{4}-\d\d|[A-Z][a-z]{2}-\d\d)
-    |(?P<AMOUNT>\W{0,4}(?:[A-Z]{3}\s|[A-Z]{1,2}\$)?\W{0,2}\d[\d.,'’\s]*\W{0,3}(?:\s[A-Z]{3}|kr\.?|zł|Kč)?)""",
-    re.VERBOSE,
-)
+def find_tables(cells: CellArea) -> list[Block]:
+    """The tables and titles in the cells: from left to right, and from the top down."""
+    stacked = list(_stacked_tables(cells.rows))
+    if len(stacked) > 1 and (sides := _sides(cells, range(len(cells.rows)))):
+        return joined(map(find_tables, sides))
+    return joined(
+        joined(map(find_tables, sides))
+        if (sides := _sides(cells, numbers))
+        else _titled_table(cells, numbers)
+        for numbers in stacked
+    )
 
 
-def kind_of(cell: str) -> CellKind:
-    if not cell:
-        return CellKind.EMPTY
-    match = _FIGURE.fullmatch(cell) if len(cell) <= MAX_FIGURE_CHARS else None
-    return CellKind[str(match.lastgroup)] if match else CellKind.WORDS
+def _sides(cells: CellArea, numbers: Sequence[int]) -> list[CellArea]:
+    """These rows in two parts, if an empty column stands between unrelated tables."""
+    rows = [cells.rows[number] for number in numbers]
+    width = max(map(len, rows))
+    used = {column for column in range(width) if any(row[column] for row in rows if column < len(row))}
+    if len(used) == width and not cells.gaps:
+        return []
+    for number in filter((cells.wide or {}).__contains__, numbers):
+        if cells.wide and filled(cells.rows[number]) > 1:
+            used.update(*cells.wide[number])
+    gaps = [
+        column for before, column in pairwise(sorted(used)) if column > before + 1 or column in cells.gaps
+    ]
+    for gap in gaps if len(gaps) <= MAX_GAPS else ():
+        left, right = cells.part(numbers, range(gap)), cells.part(numbers, range(gap, width))
+        if are_separate(left.rows, right.rows):
+            return [left, right]
+    return []
 
 
-def has_figure(row: Cells) -> bool:
-    return any(kind_of(cell) in _FIGURES for cell in row)
-
-
-def filled(row: Cells) -> int:
-    return len(row) - row.count("")
-
-
-class SheetPlaces(NamedTuple):
-    """The number that each row and each column has in its spreadsheet, from 1."""
-
-    rows: Sequence[int]
-    columns: Sequence[int]
-
-
-def find_tables(
-    rows: Sequence[Cells],
-    wide: Mapping[int, Sequence[range]] | None = None,
-    header: int | None = None,
-    places: SheetPlaces | None = None,
-) -> list[Block]:
-    """The tables and titles in rows of trimmed cells.
-
-    `wide` has, by row, the columns of cells that span several; None if the format cannot say.
-    `header` is the row that the file calls so.
-    """
+def _titled_table(cells: CellArea, numbers: list[int]) -> list[Block]:
+    table = [cells.rows[number] for number in numbers]
+    sheet_rows = [cells.sheet_rows[number] for number in numbers] if cells.sheet_rows else [0] * len(numbers)
+    columns, wide = cells.sheet_columns, cells.wide
+    if all(filled(row) == 1 for row in table):
+        if len(table) > 1 and len({_reach(row) for row in table}) == 1:
+            return [_table(table, not has_figure(table[0]), sheet_rows, columns)]
+        return list(_titles(table, sheet_rows, columns))
+    is_stated = cells.header is not None and cells.header in numbers
+    start, has_header = (numbers.index(cells.header or 0), True) if is_stated else _find_header(table)
+    if has_header:
+        spans = [wide.get(number, ()) if wide else () for number in numbers[: start + MAX_HEADER_ROWS]]
+        if wide is None:
+            for place in range(max(start - 1, 0), min(start + 1, len(table) - 1)):
+                spans[place] = _implied_spans(table[place], table[place + 1])
+        start, end = _header_rows(table, spans, start)
+        table[start:end] = [_joined_header(table[start:end], spans[start:end])]
+        del sheet_rows[start : end - 1]
     blocks: list[Block] = []
-    columns = places.columns if places else ()
-    for numbers in _stacked_tables(rows):
-        table = [rows[number] for number in numbers]
-        sheet_rows = [places.rows[number] for number in numbers] if places else [0] * len(numbers)
-        if all(filled(row) == 1 for row in table):
-            if len(table) > 1 and len({_reach(row) for row in table}) == 1:
-                blocks.append(_table(table, not has_figure(table[0]), sheet_rows, columns))
-            else:
-                blocks += _titles(table, sheet_rows, columns)
-            continue
-        start, has_header = (numbers.index(header), True) if header in numbers else _find_header(table)
-        if has_header:
-            spans = [wide.get(number, ()) if wide else () for number in numbers[: start + MAX_HEADER_ROWS]]
-            if wide is None:
-                for place in range(max(start - 1, 0), min(start + 1, len(table) - 1)):
-                    spans[place] = _implied_spans(table[place], table[place + 1])
-            start, end = _header_rows(table, spans, start)
-            table[start:end] = [_joined_header(table[start:end], spans[start:end])]
-            del sheet_rows[start : end - 1]
-        above = zip(table[:start], sheet_rows, strict=False)
-        for is_title, group in groupby(above, lambda entry: filled(entry[0]) == 1):
-            lines, at = zip(*group, strict=True)
-            blocks += _titles(lines, at, columns) if is_title else [_table(lines, False, at, columns)]
-        blocks.append(_table(table[start:], has_header, sheet_rows[start:], columns))
-    return blocks
+    above = zip(table[:start], sheet_rows, strict=False)
+    for is_title, group in groupby(above, lambda entry: filled(entry[0]) == 1):
+        lines, at = zip(*group, strict=True)
+        blocks += _titles(lines, at, columns) if is_title else [_table(lines, False, at, columns)]
+    return [*blocks, _table(table[start:], has_header, sheet_rows[start:], columns)]
 
 
 def _stacked_tables(rows: Sequence[Cells]) -> Iterator[list[int]]:
@@ -111,7 +128,7 @@ def _stacked_tables(rows: Sequence[Cells]) -> Iterator[list[int]]:
             continue
         labels, above = following[0], rows[numbers[place - 1]]
         under_figure = any(
-            label and kind_of(cell) in _FIGURES for label, cell in zip(labels, above, strict=False)
+            label and kind_of(cell) in FIGURES for label, cell in zip(labels, above, strict=False)
         )
         if under_figure and filled(labels) >= filled(following[1]) - 1 and _heads(labels, following[1]):
             yield numbers[start:place]
@@ -124,8 +141,8 @@ def _find_header(table: Sequence[Cells]) -> tuple[int, bool]:
     """Where the table proper starts, below titles and lines like "Account: 123", and if that is a header."""
     widest = 0
     for place, (row, below) in enumerate(pairwise(table[:MAX_PREAMBLE_ROWS])):
-        towers = widest > 1 and filled(row) >= 1.5 * widest and filled(below) > widest
-        if towers and not has_figure(row) and has_figure(below) and _heads(row, below):
+        is_wider = widest > 1 and filled(row) >= MIN_HEADER_GROWTH * widest and filled(below) > widest
+        if is_wider and not has_figure(row) and has_figure(below) and _heads(row, below):
             return place, True
         widest = max(widest, filled(row))
     sample = list(islice((row for row in table if filled(row) > 1), SAMPLE_ROWS))
@@ -160,14 +177,14 @@ def _heads(row: Cells, below: Cells) -> bool:
     if any(above is CellKind.AMOUNT and under is CellKind.AMOUNT for above, under in pairs):
         return False
     return any(
-        above is not under and above is not CellKind.AMOUNT and under in _FIGURES for above, under in pairs
+        above is not under and above is not CellKind.AMOUNT and under in FIGURES for above, under in pairs
     )
 
 
 def _implied_spans(row: Cells, below: Cells) -> list[range]:
     """The cells that were merged before the file was saved in a format without merges.
 
-    It shows in the row below: it names the columns of several such cells, or those of no other cell.
+    The row below shows them: "2023,,2024," over "Units,Sum,Units,Sum", or "Item,Price," over ",Net,Gross".
     """
     if has_figure(row) or max(map(len, row)) > MAX_GROUP_NAME_CHARS:
         return []

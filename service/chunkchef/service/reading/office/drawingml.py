@@ -9,6 +9,7 @@ from chunkchef.service.documents import Block
 from chunkchef.service.reading import building, notation
 from chunkchef.service.reading.building import joined, paragraphs
 from chunkchef.service.reading.cells.grid import CellGrid
+from chunkchef.service.reading.office.equations import OFFICE_MATH, office_math
 from chunkchef.service.reading.office.number_formats import formatter
 from chunkchef.service.reading.office.package import Element, PackagePart, local_name, whole_number
 
@@ -28,6 +29,8 @@ def shapes(elements: Iterable[Element], part: PackagePart) -> list[Block]:
 
 def shape(element: Element, part: PackagePart) -> list[Block]:
     """All that a drawing element and its descendants show."""
+    if is_hidden(element):
+        return []
     match local_name(element):
         case "txBody":
             return text_body(element, part)
@@ -50,8 +53,17 @@ def shape(element: Element, part: PackagePart) -> list[Block]:
     return shapes(element, part)
 
 
+def is_hidden(element: Element) -> bool:
+    """A shape, picture or group has its settings in its first child."""
+    settings = element[0].find("{*}cNvPr") if len(element) else None
+    return settings is not None and settings.get("hidden") in _TRUE
+
+
 def embedded(element: Element, part: PackagePart) -> list[Block]:
-    name = part.target(element.get(f"{R}id"))
+    return embedded_part(part.target(element.get(f"{R}id")), part)
+
+
+def embedded_part(name: str, part: PackagePart) -> list[Block]:
     return part.package.opened.embedded(part.package.read(name), posixpath.basename(name)) if name else []
 
 
@@ -80,6 +92,8 @@ def _run(run: Element) -> str:
         return "\n"
     if run.get("type") == "slidenum":
         return ""
+    if (equation := next(run.iter(f"{OFFICE_MATH}oMathPara", f"{OFFICE_MATH}oMath"), None)) is not None:
+        return office_math(equation)
     text = "".join(piece.text or "" for piece in run.iter("{*}t"))
     if (style := run.find(f"{A}rPr")) is None:
         return text

@@ -12,6 +12,8 @@ from chunkchef.service.reading.open_file import OpenFile
 
 SHAPE, PICTURE_ENTRY = 0xF004, 0xF007
 _PICTURE_OPTION, _WORD_ART_OPTION, _HAS_DATA = 0x104, 0xC0, 0x8000
+# The flag, and the bit that says that it is set.
+_GROUP_FLAGS, _HIDDEN = 0x3BF, 0x20002
 _HEADER = struct.Struct("<HHI")
 _CONTAINER = 0xF
 _OPTION_TABLES = (0xF00B, 0xF122)
@@ -56,6 +58,17 @@ def records(data: memoryview) -> Iterator[BinaryRecord]:
         flags, kind, size = _HEADER.unpack_from(data, position)
         position += _HEADER.size + size
         yield BinaryRecord(kind, flags >> 4, flags & 0xF == _CONTAINER, data[position - size : position])
+
+
+def is_hidden(shape: BinaryRecord) -> bool:
+    """A group's settings are those of its first shape."""
+    own = shape if shape.kind == SHAPE else next(shape.children(SHAPE), shape)
+    # Of the two tables that may hold the flags, each sets only some.
+    return any(
+        key == _GROUP_FLAGS and value & _HIDDEN == _HIDDEN
+        for table in own.children(*_OPTION_TABLES)
+        for key, value in struct.iter_unpack("<HI", table.body[: 6 * table.instance])
+    )
 
 
 def word_art(shape: BinaryRecord) -> str:

@@ -1,6 +1,7 @@
 """What the OpenDocument formats share: paragraphs, lists, tables, frames and notes."""
 
 import base64
+import re
 from collections.abc import Iterable, Iterator
 
 from chunkchef.service.documents import Block
@@ -8,13 +9,22 @@ from chunkchef.service.errors import UnreadableError
 from chunkchef.service.reading import notation
 from chunkchef.service.reading.building import joined, paragraphs, plain_text
 from chunkchef.service.reading.cells.grid import CellGrid
+from chunkchef.service.reading.office import looks
+from chunkchef.service.reading.office.equations import mathml
+from chunkchef.service.reading.office.looks import Look
+from chunkchef.service.reading.office.opendocument_styles import (
+    DRAW,
+    OFFICE,
+    STYLE,
+    TABLE,
+    TEXT,
+    has_backdrop,
+    is_hidden,
+    own_look,
+)
 from chunkchef.service.reading.office.package import Element, Package, local_name, whole_number
 from chunkchef.service.reading.types import PASSWORD_PROTECTED
 
-OFFICE, TEXT, TABLE, DRAW, STYLE, PRESENTATION = (
-    f"{{urn:oasis:names:tc:opendocument:xmlns:{name}:1.0}}"
-    for name in ("office", "text", "table", "drawing", "style", "presentation")
-)
 CONTENT = "content.xml"
 ROW = f"{TABLE}table-row"
 _LINK = "{http://www.w3.org/1999/xlink}href"
@@ -22,12 +32,13 @@ _P, _H = f"{TEXT}p", f"{TEXT}h"
 _REPEATED, _TALL, _WIDE = (
     f"{TABLE}number-{name}" for name in ("columns-repeated", "rows-spanned", "columns-spanned")
 )
+_CONTROL = f"{DRAW}control"
+_HIDING_FIELD = f"{TEXT}hidden-paragraph[@{TEXT}is-hidden='true']"
+_FORMULA = f"{TABLE}formula"
+_REFERENCE = re.compile(r"\[\.?([^\[\]]*)\]")
+_CELL_STYLE = f"{TABLE}style-name"
 _VALUES = tuple(f"{OFFICE}{kind}value" for kind in ("string-", "date-", "time-", "boolean-", ""))
 _CHARACTERS = {f"{TEXT}s": " ", f"{TEXT}tab": "\t", f"{TEXT}line-break": "\n"}
-_NOT_SHOWN = frozenset(
-    [f"{TEXT}{name}" for name in ("tracked-changes", "page-number", "page-count", "sheet-name", "ruby-text")]
-    + [f"{PRESENTATION}notes", f"{TEXT}number"]
-)
 _FORM = "{urn:oasis:names:tc:opendocument:xmlns:form:1.0}"
 _ID = "{http://www.w3.org/XML/1998/namespace}id"
 _MANIFEST = "META-INF/manifest.xml"
@@ -41,10 +52,15 @@ class OpenDocumentReader:
         self._in_sheet = in_sheet
         # Pictures, charts and text boxes that lie over a sheet's cells.
         self.floating: list[Block] = []
+        # The columns of a sheet whose cells are struck out unless they have a style of their own.
+        self.struck_columns: set[int] = set()
+        self.has_uncalculated_formula = False
         self.notes: list[Block] = []
         self.comments: list[list[Block]] = []
-        self._struck: set[str | None] = set()
-        self._raised: set[str | None] = set()
+        # By a style's name.
+        self._looks: dict[str | None, Look] = {}
+        # What holds for the text that is being read, from its cell, paragraph and spans.
+        self._look = Look()
         self._list_styles: dict[str | None, list[Element]] = {}
         self._counts: dict[str | None, list[int]] = {}
         self._anchored: list[Block] = []
@@ -57,20 +73,25 @@ class OpenDocumentReader:
             self._masters = list(styles.iter(f"{STYLE}master-page"))
 
     def learn_styles(self, root: Element) -> None:
-        for style in root.iter(f"{STYLE}style"):
-            name = style.get(f"{STYLE}name")
-            self._struck.discard(name)
-            self._raised.discard(name)
-            for look in style.iterchildren(f"{STYLE}text-properties"):
-                if look.get(f"{STYLE}text-line-through-style", "none") != "none":
-                    self._struck.add(name)
-                if look.get(f"{STYLE}text-position", "0").startswith(("super", *"123456789")):
-                    self._raised.add(name)
+        styles = {style.get(f"{STYLE}name"): style for style in root.iter(f"{STYLE}style")}
+
+        def learn(name: str | None) -> Look:
+            if (style := styles.pop(name, None)) is not None:
+                self._looks[name] = learn(style.get(f"{STYLE}parent-style-name")) | own_look(style)
+            return self._looks.get(name, Look())
+
+        for name in list(styles):
+            learn(name)
+        if self._in_sheet or has_backdrop(root):
+            self._look = Look(backdrop=True)
         self._list_styles |= {
             style.get(f"{STYLE}name"): list(style) for style in root.iter(f"{TEXT}list-style")
         }
         for outline in root.iter(f"{TEXT}outline-style"):
             self._list_styles[_H] = list(outline)
+
+    def is_struck(self, style: str | None) -> bool:
+        return style in self._looks and self._looks[style].get("struck", False)
 
     def margins(self, kind: str, master: str | None = None) -> list[list[Block]]:
         """The blocks of each "header" or "footer", of one master page or of all."""
@@ -96,6 +117,7 @@ class OpenDocumentReader:
         column = 1
         for cell in row:
             repeats, rows, columns, is_empty = 1, 1, 1, not len(cell)
+            is_struck = column in self.struck_columns
             for key, value in cell.items():
                 if key == _REPEATED:
                     repeats = max(whole_number(value), 1)
@@ -103,27 +125,44 @@ class OpenDocumentReader:
                     rows = whole_number(value)
                 elif key == _WIDE:
                     columns = whole_number(value)
-                elif key in _VALUES:
+                elif key == _CELL_STYLE:
+                    is_struck = self.is_struck(value)
+                elif key in _VALUES or key == _FORMULA:
                     is_empty = False
             if is_empty:
                 pass
             elif repeats > 1:
-                if text := plain_text(self._cell(cell)).strip():
+                if text := plain_text(self._cell(cell, is_struck)).strip():
                     grid.repeat_across(number, range(column, column + repeats), text)
-            elif len(cell) == 1 and (only := cell[0]).tag == _P and not len(only):
+            elif (
+                len(cell) == 1 and (only := cell[0]).tag == _P and not (len(only) or only.keys() or is_struck)
+            ):
                 grid.put(number, column, only.text or "", rows, columns)
             else:
-                grid.put_blocks(number, column, self._cell(cell), rows, columns)
+                grid.put_blocks(number, column, self._cell(cell, is_struck), rows, columns)
             column += repeats
         repeats = max(whole_number(row.get(f"{TABLE}number-rows-repeated")), 1)
         if repeats > 1:
             grid.repeat_down(number, repeats)
         return repeats
 
-    def _cell(self, cell: Element) -> list[Block]:
+    def _cell(self, cell: Element, is_struck: bool) -> list[Block]:
         floating = [child for child in cell if self._in_sheet and str(child.tag).startswith(DRAW)]
-        self.floating += self.blocks(floating)
+        self.floating += self.blocks(child for child in floating if child.tag != _CONTROL)
+        outer, self._look = self._look, Look(struck=is_struck, backdrop=True)
         blocks = self.blocks(child for child in cell if child not in floating)
+        self._look = outer
+        # A control is anchored in the cell that it stands over.
+        if controls := self.blocks(child for child in floating if child.tag == _CONTROL):
+            return paragraphs(" ".join(plain_text(blocks + controls).split()))
+        # A result that is the empty text has a paragraph, if an empty one.
+        if (
+            (formula := cell.get(_FORMULA))
+            and not len(cell)
+            and all(cell.get(key) is None for key in _VALUES)
+        ):
+            self.has_uncalculated_formula = True
+            return paragraphs("=" + _REFERENCE.sub(_plain_reference, formula.partition("=")[2]))
         return blocks or paragraphs(next(filter(None, map(cell.get, _VALUES)), ""))
 
     def _block(self, element: Element) -> list[Block]:
@@ -136,7 +175,7 @@ class OpenDocumentReader:
                 for control in element.iter(f"{_FORM}*")
             }
             return []
-        if tag in _NOT_SHOWN:
+        if is_hidden(element):
             return []
         match local_name(element):
             case "list":
@@ -163,6 +202,8 @@ class OpenDocumentReader:
         return self.blocks(element)
 
     def _paragraph(self, paragraph: Element, marker: str = "", depth: int = 0) -> list[Block]:
+        if paragraph.find(_HIDING_FIELD) is not None:
+            return []
         outer = self._links, self._anchored
         links, anchored = self._links, self._anchored = list[str](), list[Block]()
         text = self._inline(paragraph)
@@ -173,29 +214,39 @@ class OpenDocumentReader:
         return notation.paragraph(text, level=level, marker=marker, depth=depth, links=links) + anchored
 
     def _inline(self, element: Element) -> str:
-        pieces = [_collapsed(element.text)]
+        outer = self._look
+        look = self._look = outer | self._looks.get(element.get(f"{TEXT}style-name"), Look())
+        pieces = [looks.shown(_collapsed(element.text), look)]
         for child in element:
             tag = str(child.tag)
-            if tag in _CHARACTERS:
+            if look.get("hidden") and tag != f"{TEXT}span":
+                pass
+            elif tag in _CHARACTERS:
                 pieces.append(_CHARACTERS[tag])
             elif tag == f"{TEXT}note":
                 label = child.findtext(f"{TEXT}note-citation") or "*"
-                self.notes += notation.note(label, self.blocks(child))
+                self.notes += notation.note(label, self._apart(child))
                 pieces.append(notation.note_mark(label))
             elif tag.endswith("}fieldmark"):
                 pieces.append(_word_form_field(child))
-            elif tag == f"{DRAW}control":
+            elif tag == _CONTROL:
                 pieces.append(plain_text(self._block(child)))
             elif tag.startswith((DRAW, OFFICE)):
-                self._anchored += self._block(child)
-            elif tag not in _NOT_SHOWN:
+                self._anchored += self._apart(child)
+            elif not is_hidden(child):
                 if tag == f"{TEXT}a":
                     self._links.append(child.get(_LINK, ""))
                 pieces.append(self._inline(child))
-            pieces.append(_collapsed(child.tail))
-        text, style = "".join(pieces), element.get(f"{TEXT}style-name", "")
-        text = notation.raised(text) if style in self._raised else text
-        return notation.struck(text) if style in self._struck else text
+            pieces.append(looks.shown(_collapsed(child.tail), look))
+        self._look = outer
+        return "".join(pieces)
+
+    def _apart(self, element: Element) -> list[Block]:
+        """A note or shape does not take the look of the text that it is anchored in."""
+        outer, self._look = self._look, Look(backdrop=True)
+        blocks = self._block(element)
+        self._look = outer
+        return blocks
 
     def _items(self, items: Element, style: str | None, depth: int) -> Iterator[list[Block]]:
         for item in items:
@@ -239,10 +290,18 @@ class OpenDocumentReader:
         return self._package.picture(self._package.resolve("", image.get(_LINK, "")))
 
     def _object(self, name: str) -> list[Block]:
-        """A chart or a sheet inside the document, or a file of another program."""
+        """A chart, sheet or equation inside the document, or a file of another program."""
         if name and f"{name}/{CONTENT}" in self._package:
-            return self.blocks(self._package.xml(f"{name}/{CONTENT}").iterchildren(f"{OFFICE}body"))
+            root = self._package.xml(f"{name}/{CONTENT}")
+            if local_name(root) == "math":
+                return paragraphs(mathml(root))
+            return self.blocks(root.iterchildren(f"{OFFICE}body"))
         return self._package.opened.embedded(self._package.read(name), name) if name in self._package else []
+
+
+def _plain_reference(reference: re.Match[str]) -> str:
+    """[.A1:.A9] as A1:A9."""
+    return reference[1].replace(":.", ":")
 
 
 def _rows(parent: Element) -> Iterator[Element]:

@@ -59,12 +59,21 @@ class Package:
         if info.flag_bits & _ENCRYPTED_FLAG:
             raise UnreadableError(PASSWORD_PROTECTED)
         self._unpacked_bytes += info.file_size
-        self.opened.limits.check("max_job_bytes", self._unpacked_bytes, "too many bytes when unpacked")
+        self._check_size(info, self._unpacked_bytes)
+        return self._archive.open(info)
+
+    def check_sizes(self) -> None:
+        """Call before handing the file to a library that unpacks it by itself."""
+        total = sum(info.file_size for info in self._archive.infolist())
+        for info in self._archive.infolist():
+            self._check_size(info, total)
+
+    def _check_size(self, info: zipfile.ZipInfo, total: int) -> None:
+        self.opened.limits.check("max_job_bytes", total, "too many bytes when unpacked")
         if info.file_size > max(RATIO_FREE_BYTES, info.compress_size * MAX_PACKING_RATIO):
             raise UnreadableError(
-                f"the file is a zip bomb: {name} unpacks to over {MAX_PACKING_RATIO} times its size"
+                f"the file is a zip bomb: {info.filename} unpacks to over {MAX_PACKING_RATIO} times its size"
             )
-        return self._archive.open(info)
 
     def read(self, name: str) -> bytes:
         self.opened.limits.check("max_file_bytes", self._member(name).file_size, f"too many bytes in {name}")

@@ -6,16 +6,8 @@ from collections import Counter
 from itertools import dropwhile
 
 from chunkchef.service.documents import Block
-from chunkchef.service.reading.cells.tables import (
-    MAX_PREAMBLE_ROWS,
-    CellKind,
-    Cells,
-    SheetPlaces,
-    filled,
-    find_tables,
-    has_figure,
-    kind_of,
-)
+from chunkchef.service.reading.cells.kinds import CellKind, Cells, filled, has_figure, kind_of
+from chunkchef.service.reading.cells.tables import MAX_PREAMBLE_ROWS, CellArea, find_tables
 from chunkchef.service.reading.open_file import OpenFile
 
 # Of two that fit equally, the earlier wins: the later is more likely to be a part of the values.
@@ -53,7 +45,7 @@ def as_tables(text: str, opened: OpenFile, *, named: bool) -> list[Block]:
         ]
     width = max(map(len, rows), default=0)
     opened.expect_text(len(rows) * width)
-    return find_tables(rows, places=SheetPlaces(range(1, len(rows) + 1), range(1, width + 1)))
+    return find_tables(CellArea(rows, range(1, len(rows) + 1), range(1, width + 1)))
 
 
 def _lines(text: str) -> list[str]:

@@ -3,33 +3,51 @@
 import io
 import struct
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from itertools import pairwise
 from typing import Any
 
 import olefile
 import xlrd
 from xlrd import biffh
 
-from chunkchef.service.documents import Block
 from chunkchef.service.errors import UnreadableError
+from chunkchef.service.reading import notation
 from chunkchef.service.reading.building import joined, paragraphs
 from chunkchef.service.reading.cells.grid import CellGrid, MergedCells
 from chunkchef.service.reading.office import compound_file, officeart
-from chunkchef.service.reading.office.number_formats import BUILT_IN_CODES, Formatter, formatter, general
+from chunkchef.service.reading.office.number_formats import BUILT_IN_CODES, formatter
 from chunkchef.service.reading.open_file import OpenFile
-from chunkchef.service.reading.sheets.sheet_page import cell_comment, printed_margin, sheet_blocks
+from chunkchef.service.reading.sheets.sheet_page import (
+    UNCALCULATED_WARNING,
+    CellStyle,
+    Sheet,
+    TickBox,
+    printed_margin,
+)
 from chunkchef.service.reading.types import PASSWORD_PROTECTED
 
 _STARTS = (0x009, 0x209, 0x409, 0x809)
 _END, _CONTINUED, _PASSWORD, _SHEET, _FORMAT, _HEADER, _FOOTER = 0x0A, 0x3C, 0x2F, 0x85, 0x41E, 0x14, 0x15
 _OBJECT, _TEXT_BOX, _NOTE, _CHART_TEXT, _PICTURE_STORE, _DRAWING = 0x5D, 0x1B6, 0x1C, 0x100D, 0xEB, 0xEC
-_NAME, _LINK = 0x18, 0x1B8
+_NAME, _LINK, _FORMULA, _CALCULATED_BY = 0x18, 0x1B8, 0x06, 0x1C1
 # xlrd gives up on the whole workbook over a flaw in one of these, so it is not shown them.
 _WITHHELD = frozenset({_OBJECT, _TEXT_BOX, _NOTE, _NAME, _LINK})
-_WANTED = _WITHHELD | {_PASSWORD, _SHEET, _FORMAT, _HEADER, _FOOTER, _CHART_TEXT, _PICTURE_STORE, _DRAWING}
+_WANTED = _WITHHELD | {
+    _PASSWORD, _SHEET, _FORMAT, _HEADER, _FOOTER, _CHART_TEXT, _PICTURE_STORE, _DRAWING, _FORMULA,
+    _CALCULATED_BY,
+}  # fmt: skip
 _WANTED_IN_CHART = frozenset({_TEXT_BOX, _CHART_TEXT})
 _UNUSED_KIND = b"\xff\x7f"
 _WORKSHEET, _CHART = 0, 2
 _EXCEL_5, _EXCEL_97 = 50, 80
+# What programs that cannot calculate store as a formula's value: 0, or the empty text.
+_NO_VALUES = (bytes(8), b"\x03\0\0\0\0\0\xff\xff")
+_CHECK_BOX, _OPTION_BUTTON = 0x0B, 0x0C
+# LibreOffice writes only the first of the two. Where Excel writes both, the second counts.
+_TICK_STATES = (0x0A, 0x12)
+# The record that says over which cells a shape lies, and the unit of its offsets within a row.
+_ANCHOR_HEADER, _STEPS_IN_ROW = b"\0\0\x10\xf0\x12\0\0\0", 256
 
 # Each record is its body followed by its continuations.
 _Records = list[tuple[int, list[bytes]]]
@@ -50,7 +68,8 @@ def read(opened: OpenFile) -> None:
         ragged_rows=True,
         logfile=io.StringIO(),
     )
-    formatters = _formatters(book, shared)
+    styles = _styles(book, shared)
+    is_uncalculated = book.biff_version >= _EXCEL_97 and _is_uncalculated(shared, parts)
     store = _joined(shared, _PICTURE_STORE)
     pictures = [entry for root in store for entry in root.descendants(officeart.PICTURE_ENTRY)]
     # Before Excel 5 a file was one sheet.
@@ -58,21 +77,23 @@ def read(opened: OpenFile) -> None:
     sheets = iter(range(book.nsheets))
     for place, kind in enumerate(kinds):
         if kind == _WORKSHEET:
-            sheet = book.sheet_by_index(index := next(sheets))
-            name, grid = sheet.name, _grid(sheet, formatters, opened)
+            sheet = _sheet(book.sheet_by_index(index := next(sheets)), styles, opened)
             book.unload_sheet(index)
         else:
-            name, grid = _string(entries[place][7:], book), CellGrid(opened)
+            sheet = Sheet(_string(entries[place][7:], book), CellGrid(opened))
         own = parts[place] if parts else shared
+        if is_uncalculated:
+            _write_formulas(sheet, own, book, opened)
         shapes = (shape for root in _joined(own, _DRAWING) for shape in root.descendants(officeart.SHAPE))
         shown = filter(None, (officeart.picture_entry(shape, pictures) for shape in shapes))
-        extras = _remarks(own, grid, book) + joined(officeart.picture(entry, opened) for entry in shown)
+        _add_objects(sheet, own, book)
+        sheet.extras += joined(officeart.picture(entry, opened) for entry in shown)
         skipped = 2 if book.biff_version >= _EXCEL_97 else 1
-        headers, footers = (
+        sheet.headers, sheet.footers = (
             [printed_margin(_string(body[skipped:], book)) for body in _bodies(own, margin)]
             for margin in (_HEADER, _FOOTER)
         )
-        opened.add_page(sheet_blocks(name, grid, extras, headers, footers))
+        opened.add_page(sheet.blocks())
 
 
 def _workbook_stream(opened: OpenFile) -> bytearray:
@@ -83,7 +104,7 @@ def _workbook_stream(opened: OpenFile) -> bytearray:
         return bytearray(container.stream("Workbook") or container.stream("Book"))
 
 
-def _formatters(book: Any, shared: _Records) -> list[Formatter]:
+def _styles(book: Any, shared: _Records) -> list[CellStyle]:
     # xlrd fills in American codes, dollars and all, for those that the file does not spell out.
     spelled = {int.from_bytes(body[:2], "little") for body in _bodies(shared, _FORMAT)}
     codes = BUILT_IN_CODES | {
@@ -91,30 +112,85 @@ def _formatters(book: Any, shared: _Records) -> list[Formatter]:
         for key, entry in book.format_map.items()
         if key in spelled or book.biff_version < _EXCEL_5
     }
-    return [formatter(codes.get(style.format_key, ""), bool(book.datemode)) for style in book.xf_list]
+    struck_fonts = {place for place, font in enumerate(book.font_list) if font.struck_out}
+    return [
+        CellStyle(
+            formatter(codes.get(style.format_key, ""), bool(book.datemode)), style.font_index in struck_fonts
+        )
+        for style in book.xf_list
+    ]
 
 
-def _grid(sheet: Any, formatters: Sequence[Formatter], opened: OpenFile) -> CellGrid:
+def _sheet(source: Any, styles: Sequence[CellStyle], opened: OpenFile) -> Sheet:
+    """xlrd numbers rows and columns from 0."""
     grid = CellGrid(opened)
-    for row in range(1, sheet.nrows + 1):
-        cells = zip(sheet.row_types(row - 1), sheet.row_values(row - 1), strict=True)
-        for column, (kind, value) in enumerate(cells, 1):
-            if kind == biffh.XL_CELL_TEXT:
-                grid.put(row, column, value)
-            elif kind in (biffh.XL_CELL_NUMBER, biffh.XL_CELL_DATE):
-                style = sheet.cell_xf_index(row - 1, column - 1)
-                grid.put(
-                    row, column, (formatters[style] if style < len(formatters) else general)(float(value))
-                )
-            elif kind == biffh.XL_CELL_BOOLEAN:
-                grid.put(row, column, "TRUE" if value else "FALSE")
-            elif kind == biffh.XL_CELL_ERROR:
-                grid.put(row, column, biffh.error_text_from_code.get(value, "#N/A"))
+    for row in range(source.nrows):
+        for column, (kind, value) in enumerate(
+            zip(source.row_types(row), source.row_values(row), strict=True)
+        ):
+            if kind in (biffh.XL_CELL_EMPTY, biffh.XL_CELL_BLANK):
+                continue
+            place = source.cell_xf_index(row, column)
+            style = styles[place] if place < len(styles) else CellStyle()
+            if kind == biffh.XL_CELL_TEXT and (runs := source.rich_text_runlist_map.get((row, column))):
+                text = _rich_text(value, runs, style, source.book.font_list)
+            else:
+                text = _cell_text(kind, value, style)
+                text = notation.struck(text) if style.is_struck else text
+            grid.put(row + 1, column + 1, text)
     grid.merges += [
         MergedCells(top + 1, left + 1, below - top, beyond - left)
-        for top, below, left, beyond in sheet.merged_cells
+        for top, below, left, beyond in source.merged_cells
     ]
-    return grid
+    return Sheet(
+        source.name,
+        grid,
+        is_hidden=bool(source.visibility),
+        hidden_rows={row + 1 for row, info in source.rowinfo_map.items() if info.hidden},
+        hidden_columns=[
+            range(column + 1, column + 2) for column, info in source.colinfo_map.items() if info.hidden
+        ],
+    )
+
+
+def _cell_text(kind: int, value: Any, style: CellStyle) -> str:
+    if kind in (biffh.XL_CELL_NUMBER, biffh.XL_CELL_DATE):
+        return style.show_number(float(value))
+    if kind == biffh.XL_CELL_BOOLEAN:
+        return "TRUE" if value else "FALSE"
+    return biffh.error_text_from_code.get(value, "#N/A") if kind == biffh.XL_CELL_ERROR else str(value)
+
+
+def _rich_text(text: str, runs: Sequence[tuple[int, int]], style: CellStyle, fonts: Sequence[Any]) -> str:
+    """`runs` say where each font starts. Before the first, the cell's own holds."""
+    first = text[: runs[0][0]]
+    pieces = [notation.struck(first) if style.is_struck else first]
+    for (start, place), (end, _) in pairwise([*runs, (len(text), 0)]):
+        piece = text[start:end]
+        for font in fonts[place : place + 1]:
+            piece = notation.raised(piece) if font.escapement == 1 else piece
+            piece = notation.struck(piece) if font.struck_out else piece
+        pieces.append(piece)
+    return notation.joined_runs(pieces)
+
+
+def _is_uncalculated(shared: _Records, parts: Sequence[_Records]) -> bool:
+    """No spreadsheet has signed the file, and no formula has a value."""
+    values = (body[6:14] for part in parts for body in _bodies(part, _FORMULA))
+    return not _bodies(shared, _CALCULATED_BY) and all(value in _NO_VALUES for value in values)
+
+
+def _write_formulas(sheet: Sheet, records: _Records, book: Any, opened: OpenFile) -> None:
+    for body in _bodies(records, _FORMULA):
+        row, column, size = struct.unpack_from("<HH16xH", body)
+        text = None
+        # xlrd knows most of the formulas' syntax, and raises anything at the rest.
+        with suppress(Exception):
+            text = xlrd.formula.decompile_formula(  # type: ignore[no-untyped-call]
+                book, body[22:], size, xlrd.formula.FMLA_TYPE_CELL, row, column
+            )
+        sheet.grid.put(row + 1, column + 1, f"={text or '?'}")
+        opened.warnings.append(UNCALCULATED_WARNING)
 
 
 def _records(stream: bytearray, position: int) -> _Records:
@@ -150,25 +226,51 @@ def _joined(records: _Records, wanted: int) -> Iterator[officeart.BinaryRecord]:
     return officeart.records(memoryview(data))
 
 
-def _remarks(records: _Records, grid: CellGrid, book: Any) -> list[Block]:
-    """Charts' titles, text boxes and comments. A comment's text is the box of the object that it names."""
-    titles = [_string(body[3:], book) for body in _bodies(records, _CHART_TEXT)]
-    boxes: list[str] = []
+def _add_objects(sheet: Sheet, records: _Records, book: Any) -> None:
+    """Charts' titles, text boxes, tick boxes and comments. An object's text is in the record after it."""
+    texts: list[str] = []
+    # By an object's id, its place in `texts`.
     places: dict[bytes, int] = {}
-    comments: list[Block] = []
+    tick_boxes: dict[int, TickBox] = {}
+    comments: list[tuple[int, int, str]] = []
+    drawing = b""
     for kind, (body, *continuations) in records:
         if kind == _OBJECT:
-            places[body[6:8]] = len(boxes)
-            boxes.append("")
-        elif kind == _TEXT_BOX and boxes:
-            boxes[-1] = f"{boxes[-1]}\n\n{''.join(_box_text(body, continuations, book))}".strip()
+            if book.biff_version >= _EXCEL_97 and (box := _tick_box(body, drawing)):
+                tick_boxes[len(texts)] = box
+            places[body[6:8]] = len(texts)
+            texts.append("")
+        elif kind == _TEXT_BOX and texts:
+            texts[-1] = f"{texts[-1]}\n\n{''.join(_box_text(body, continuations, book))}".strip()
         elif kind == _NOTE:
             row, column = struct.unpack_from("<HH", body)
             text = _string(body[6:], book) if book.biff_version < _EXCEL_97 else ""
             if not text and (place := places.get(body[6:8])) is not None:
-                text, boxes[place] = boxes[place], ""
-            comments += cell_comment(grid, row + 1, column + 1, text)
-    return joined(map(paragraphs, dict.fromkeys([*titles, *boxes]))) + comments
+                text, texts[place] = texts[place], ""
+            comments.append((row + 1, column + 1, text))
+        # In a long drawing, the next shape comes as a continuation of whatever record was last.
+        drawing = b"".join([body, *continuations])
+    sheet.tick_boxes = [box._replace(label=texts[place]) for place, box in tick_boxes.items()]
+    titles = [_string(body[3:], book) for body in _bodies(records, _CHART_TEXT)]
+    boxes = [text for place, text in enumerate(texts) if place not in tick_boxes]
+    sheet.extras += joined(map(paragraphs, dict.fromkeys([*titles, *boxes])))
+    for comment in comments:
+        sheet.add_comment(*comment)
+
+
+def _tick_box(body: bytes, drawing: bytes) -> TickBox | None:
+    """`drawing` is the record before the object's, which places it."""
+    _, is_placed, anchor = drawing.rpartition(_ANCHOR_HEADER)
+    if body[4] not in (_CHECK_BOX, _OPTION_BUTTON) or not is_placed:
+        return None
+    left, top, bottom, bottom_steps = struct.unpack_from("<2xH2xH6xHH", anchor)
+    position, is_ticked = 0, False
+    while position + 4 < len(body):
+        kind, size = struct.unpack_from("<HH", body, position)
+        if kind in _TICK_STATES:
+            is_ticked = body[position + 4] == 1
+        position += 4 + size
+    return TickBox(top + 1, bottom + 1, bottom_steps / _STEPS_IN_ROW, left + 1, is_ticked, "")
 
 
 def _string(data: bytes, book: Any) -> str:

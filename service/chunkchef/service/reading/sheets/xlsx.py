@@ -3,18 +3,17 @@
 import io
 import re
 from collections.abc import Iterator
+from itertools import product
 
 from lxml import etree
 
-from chunkchef.service.documents import Block
-from chunkchef.service.errors import UnreadableError
 from chunkchef.service.reading import notation
-from chunkchef.service.reading.building import joined
 from chunkchef.service.reading.cells.grid import CellGrid, MergedCells
 from chunkchef.service.reading.office import drawingml
 from chunkchef.service.reading.office.drawingml import R
-from chunkchef.service.reading.office.number_formats import BUILT_IN_CODES, Formatter, formatter
+from chunkchef.service.reading.office.number_formats import BUILT_IN_CODES, formatter
 from chunkchef.service.reading.office.package import (
+    Element,
     Package,
     PackagePart,
     parse_xml,
@@ -22,8 +21,11 @@ from chunkchef.service.reading.office.package import (
     whole_number,
 )
 from chunkchef.service.reading.open_file import OpenFile
-from chunkchef.service.reading.sheets.sheet_page import cell_comment, printed_margin, sheet_blocks
-from chunkchef.service.reading.sheets.xlsx_cells import XlsxCells, place_of, text_of, unescaped
+from chunkchef.service.reading.sheets import xlsb
+from chunkchef.service.reading.sheets.calculation import Calculator
+from chunkchef.service.reading.sheets.excel_drawings import add_drawings
+from chunkchef.service.reading.sheets.sheet_page import UNCALCULATED_WARNING, CellStyle, Sheet, printed_margin
+from chunkchef.service.reading.sheets.xlsx_cells import OpenFormula, XlsxCells, place_of
 from chunkchef.service.reading.text.decoding import decode
 
 _SHARED_STRING = re.compile(
@@ -32,93 +34,127 @@ _SHARED_STRING = re.compile(
     re.VERBOSE,
 )
 _PAGE_KINDS = ("odd", "even", "first")
+_TRUE = ("1", "true")
 
 
 def read(opened: OpenFile) -> None:
     with Package(opened) as package:
         workbook = package.main_part()
         if workbook.name.endswith(".bin"):
-            raise UnreadableError("binary workbooks (xlsb) cannot be read; save the file as xlsx")
-        root = workbook.xml()
-        sheets = root.findall("{*}sheets/{*}sheet")
-        opened.expect_pages(len(sheets))
-        from_1904 = any(
-            entry.get("date1904") in ("1", "true") for entry in root.iterchildren("{*}workbookPr")
-        )
-        data = XlsxCells(list(_shared_strings(workbook)), list(_formatters(workbook, from_1904)))
-        for sheet in sheets:
-            name = sheet.get("name", "")
-            if target := workbook.target(sheet.get(f"{R}id")):
-                opened.add_page(_sheet(name, PackagePart(package, target), data))
-            else:
-                opened.add_page(
-                    [], f"the sheet {name} is missing from the file" if sheet.get(f"{R}id") else ""
-                )
-        if data.has_uncalculated:
-            opened.warnings.append(
-                "some formulas have never been calculated and are given as written; "
-                "open and save the file in a spreadsheet to get their values"
-            )
+            xlsb.read_workbook(workbook)
+        else:
+            _read_workbook(workbook)
 
 
-def _shared_strings(workbook: PackagePart) -> Iterator[str]:
+def _read_workbook(workbook: PackagePart) -> None:
+    package, opened, root = workbook.package, workbook.package.opened, workbook.xml()
+    entries = root.findall("{*}sheets/{*}sheet")
+    opened.expect_pages(len(entries))
+    from_1904 = any(entry.get("date1904") in _TRUE for entry in root.iterchildren("{*}workbookPr"))
+    asks_to_calculate = any(entry.get("fullCalcOnLoad") in _TRUE for entry in root.iterchildren("{*}calcPr"))
+    cells = XlsxCells(list(_shared_strings(workbook)), list(_styles(workbook, from_1904)))
+    calculator = Calculator(package)
+    for entry in entries:
+        name = entry.get("name", "")
+        if not (target := workbook.target(entry.get(f"{R}id"))):
+            opened.add_page([], f"the sheet {name} is missing from the file" if entry.get(f"{R}id") else "")
+            continue
+        sheet = Sheet(name, CellGrid(opened), is_hidden=entry.get("state", "visible") != "visible")
+        part = PackagePart(package, target)
+        settings = _read_cells(sheet, part, cells)
+        for formula in cells.open_formulas:
+            # Among formulas that have values, a 0 is a result, unless the file itself doubts it.
+            if formula.has_zero and cells.has_calculated_formula and not asks_to_calculate:
+                continue
+            if not _calculate(sheet, formula, calculator) and (asks_to_calculate or not formula.has_zero):
+                sheet.grid.put(formula.row, formula.column, f"={formula.text or '?'}")
+                opened.warnings.append(UNCALCULATED_WARNING)
+        _add_settings(sheet, part, settings)
+        _add_comments(sheet, part)
+        opened.add_page(sheet.blocks())
+
+
+def _shared_strings(workbook: PackagePart) -> Iterator[tuple[str, str]]:
     for name in workbook.targets("sharedStrings"):
         data = workbook.package.read(name)
         markup = decode(data) if b"\0" in data[:4] else data.decode(errors="replace")
         refuse_entities(data)
-        for plain, rich in _SHARED_STRING.findall(markup):
-            yield text_of(rich) if rich else unescaped(plain)
+        yield from _SHARED_STRING.findall(markup)
 
 
-def _formatters(workbook: PackagePart, from_1904: bool) -> Iterator[Formatter]:
+def _styles(workbook: PackagePart, from_1904: bool) -> Iterator[CellStyle]:
     for part in workbook.parts("styles"):
         styles = part.xml()
         codes = BUILT_IN_CODES | {
             whole_number(entry.get("numFmtId")): entry.get("formatCode", "")
             for entry in styles.iterfind("{*}numFmts/{*}numFmt")
         }
+        struck_fonts = {
+            place
+            for place, font in enumerate(styles.iterfind("{*}fonts/{*}font"))
+            if any(strike.get("val", "1") in _TRUE for strike in font.iterchildren("{*}strike"))
+        }
         for style in styles.iterfind("{*}cellXfs/{*}xf"):
-            yield formatter(codes.get(whole_number(style.get("numFmtId")), ""), from_1904)
+            show = formatter(codes.get(whole_number(style.get("numFmtId")), ""), from_1904)
+            yield CellStyle(show, whole_number(style.get("fontId")) in struck_fonts)
 
 
-def _sheet(name: str, part: PackagePart, data: XlsxCells) -> list[Block]:
-    grid = CellGrid(part.package.opened)
+def _read_cells(sheet: Sheet, part: PackagePart, cells: XlsxCells) -> Element:
+    """Returns the rest of the sheet's XML."""
     with part.package.open(part.name) as stream:
-        root = parse_xml(data.read(stream, grid))
+        root = parse_xml(cells.read(stream, sheet))
     if root.find("{*}sheetData/{*}row") is not None:
         # The part is not in UTF-8, so its rows were not found.
-        data.read(io.BytesIO(etree.tostring(root, encoding="utf-8")), grid)
+        cells.read(io.BytesIO(etree.tostring(root, encoding="utf-8")), sheet)
+    return root
+
+
+def _calculate(sheet: Sheet, formula: OpenFormula, calculator: Calculator) -> bool:
+    """Whether the formula's cells now have their values."""
+    rows, columns = range(formula.row, formula.last[0] + 1), range(formula.column, formula.last[1] + 1)
+    sheet.grid.expect_copies(len(rows) * len(columns) - 1, 0)
+    for row, column in product(rows, columns):
+        value = calculator.value(sheet.name, row, column)
+        if value is None:
+            return False
+        if isinstance(value, bool):
+            value = "TRUE" if value else "FALSE"
+        text = value if isinstance(value, str) else formula.style.show_number(value)
+        sheet.grid.clear(row, column)
+        sheet.grid.put(row, column, notation.struck(text) if formula.style.is_struck else text)
+    return True
+
+
+def _add_settings(sheet: Sheet, part: PackagePart, root: Element) -> None:
+    """All that the sheet's XML holds besides its cells."""
     for merge in root.iterfind("{*}mergeCells/{*}mergeCell"):
         first, _, last = merge.get("ref", "").partition(":")
         (top, left), (bottom, right) = place_of(first), place_of(last or first)
-        grid.merges.append(MergedCells(top, left, bottom - top + 1, right - left + 1))
+        sheet.grid.merges.append(MergedCells(top, left, bottom - top + 1, right - left + 1))
     for link in root.iterfind("{*}hyperlinks/{*}hyperlink"):
-        row, column = place_of(link.get("ref", ""))
-        if column in (cells := grid.rows.get(row, {})):
-            cells[column] = notation.with_links(cells[column], [part.address(link.get(f"{R}id"))])
-    headers, footers = (
-        [
-            printed_margin(root.findtext(f"{{*}}headerFooter/{{*}}{kind}{margin}") or "")
-            for kind in _PAGE_KINDS
-        ]
+        sheet.add_link(*place_of(link.get("ref", "")), part.address(link.get(f"{R}id")))
+    sheet.hidden_columns = [
+        range(whole_number(columns.get("min")), whole_number(columns.get("max")) + 1)
+        for columns in root.iterfind("{*}cols/{*}col")
+        if columns.get("hidden") in _TRUE
+    ]
+    sheet.headers, sheet.footers = (
+        [printed_margin(root.findtext(f"{{*}}headerFooter/{{*}}{kind}{margin}", "")) for kind in _PAGE_KINDS]
         for margin in ("Header", "Footer")
     )
-    objects = {entry.get(f"{R}id"): entry for entry in root.iter("{*}oleObject")}
-    extras = [
-        *(drawingml.shape(drawing.xml(), drawing) for drawing in part.parts("drawing")),
-        *(drawingml.embedded(entry, part) for entry in objects.values()),
-        *_comments(part, grid),
-    ]
-    return sheet_blocks(name, grid, joined(extras), headers, footers)
+    controls = dict.fromkeys(part.target(control.get(f"{R}id")) for control in root.iter("{*}control"))
+    add_drawings(sheet, part, list(filter(None, controls)))
+    for entry in {entry.get(f"{R}id"): entry for entry in root.iter("{*}oleObject")}.values():
+        sheet.extras += drawingml.embedded(entry, part)
 
 
-def _comments(sheet: PackagePart, grid: CellGrid) -> Iterator[list[Block]]:
+def _add_comments(sheet: Sheet, part: PackagePart) -> None:
     threads = [
-        entry for part in sheet.parts("threadedComment") for entry in part.xml().iter("{*}threadedComment")
+        entry for own in part.parts("threadedComment") for entry in own.xml().iter("{*}threadedComment")
     ]
     threaded = {entry.get("ref") for entry in threads}
     # Each thread has a stand-in among the plain comments, for older programs.
-    notes = [entry for part in sheet.parts("comments") for entry in part.xml().iter("{*}comment")]
+    notes = [entry for own in part.parts("comments") for entry in own.xml().iter("{*}comment")]
     for entry in [*(note for note in notes if note.get("ref") not in threaded), *threads]:
         text = "".join(piece.text or "" for piece in entry.iter("{*}t")) or entry.findtext("{*}text") or ""
-        yield cell_comment(grid, *place_of(entry.get("ref", "A1")), text)
+        sheet.add_comment(*place_of(entry.get("ref", "A1")), text)

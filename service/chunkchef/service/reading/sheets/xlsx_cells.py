@@ -7,11 +7,12 @@ import html
 import re
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache, lru_cache
-from typing import IO
+from typing import IO, NamedTuple
 
 from chunkchef.service.limits import MIB
-from chunkchef.service.reading.cells.grid import CellGrid
+from chunkchef.service.reading import notation
 from chunkchef.service.reading.office.number_formats import Formatter, general
+from chunkchef.service.reading.sheets.sheet_page import CellStyle, Sheet
 
 BLOCK_BYTES = MIB
 # No row of 16,384 cells that a spreadsheet wrote comes near this.
@@ -24,7 +25,24 @@ _PLACE = re.compile(r"\$?([A-Za-z]{1,3})\$?(\d+)")
 _TEXT = re.compile(r"<(?:\w+:)?[tv](?:\s[^<>]*)?(?<!/)>((?:[^<]++|<!\[CDATA\[.*?\]\]>)*+)", re.DOTALL)
 _PHONETIC = re.compile(r"<(?:\w+:)?rPh\b.*?(?:</(?:\w+:)?rPh>|\Z)", re.DOTALL)
 _ESCAPE = re.compile(r"<!\[CDATA\[(.*?)\]\]>|&#?\w+;|_x([0-9A-Fa-f]{4})_", re.DOTALL)
-_FORMULA = re.compile(r"<(?:\w+:)?f(?:\s[^<>]*)?>([^<]+)<")
+_FORMULA = re.compile(r"<(?:\w+:)?f(?=[\s/>])([^<>]*)>([^<]*)")
+_RUN_START = re.compile(r"<(?:\w+:)?r>")
+_STRUCK_RUN = re.compile(r"""<(?:\w+:)?strike(?!\s+val=["'](?:0|false))""")
+_RAISED_RUN = re.compile(r"""val=["']superscript""")
+_HIDDEN = re.compile(r"""\bhidden=["'](?:1|true)""")
+
+
+class OpenFormula(NamedTuple):
+    """A formula that has no value, or the 0 that programs store when they cannot calculate."""
+
+    row: int
+    column: int
+    # Empty where it is shared with another cell.
+    text: str
+    has_zero: bool
+    style: CellStyle
+    # The last row and column that an array formula fills.
+    last: tuple[int, int]
 
 
 def place_of(reference: str) -> tuple[int, int]:
@@ -40,11 +58,20 @@ def column_number(letters: str) -> int:
     return sum((ord(letter) - 64) * 26**power for power, letter in enumerate(reversed(letters.upper())))
 
 
-def text_of(markup: str) -> str:
-    """The text of a string's or cell's inner XML."""
+def _marked_text(markup: str, is_struck: bool = False) -> str:
+    """The text of a string's or cell's inner XML, still escaped. `is_struck`: the cell's own font is."""
     if "rPh" in markup:
         markup = _PHONETIC.sub("", markup)
-    return unescaped("".join(_TEXT.findall(markup)))
+    if not is_struck and "strike" not in markup and "superscript" not in markup:
+        return "".join(_TEXT.findall(markup))
+    pieces = []
+    for run in _RUN_START.split(markup):
+        text = "".join(_TEXT.findall(run))
+        if _RAISED_RUN.search(run) and "&" not in text:
+            text = notation.raised(text)
+        is_run_struck = _STRUCK_RUN.search(run) if "rPr" in run else is_struck
+        pieces.append(notation.struck(text) if is_run_struck else text)
+    return notation.joined_runs(pieces)
 
 
 def unescaped(text: str) -> str:
@@ -58,35 +85,40 @@ def _unescaped(escape: re.Match[str]) -> str:
 
 
 class XlsxCells:
-    def __init__(self, strings: Sequence[str], formatters: Sequence[Formatter]) -> None:
-        self.has_uncalculated = False
-        self._strings = strings
-        self._formatters = formatters
+    def __init__(self, strings: Sequence[tuple[str, str]], styles: Sequence[CellStyle]) -> None:
+        """`strings` are the shared ones: each is escaped text, or else inner XML."""
+        # Of the sheet that was read last.
+        self.open_formulas: list[OpenFormula] = []
+        self.has_calculated_formula = False
+        self._strings = [unescaped(_marked_text(rich) if rich else plain) for plain, rich in strings]
+        self._rich_strings = {place: rich for place, (_, rich) in enumerate(strings) if rich}
+        self._styles = styles
         # By a cell's attributes: what turns its value into text.
         self._converters: dict[str, Callable[[str], str]] = {}
 
-    def read(self, stream: IO[bytes], grid: CellGrid) -> bytes:
-        """Puts the cells in `grid`, and returns the sheet's XML without them."""
+    def read(self, stream: IO[bytes], sheet: Sheet) -> bytes:
+        """Puts the cells in `sheet`, and returns the sheet's XML without them."""
+        self.open_formulas, self.has_calculated_formula = [], False
         head = stream.read(BLOCK_BYTES)
         while not (start := _DATA_START.search(head)):
             if len(head) > MAX_ROW_BYTES or not (block := stream.read(len(head))):
                 return head
             head += block
         rest = bytearray(head[start.end() :])
-        self._fill(_whole_rows(stream, rest, start[1]), start[1].decode(), grid)
+        self._fill(_whole_rows(stream, rest, start[1]), start[1].decode(), sheet)
         return head[: start.end()] + rest + stream.read(MAX_ROW_BYTES)
 
-    def _fill(self, blocks: Iterator[str], prefix: str, grid: CellGrid) -> None:
+    def _fill(self, blocks: Iterator[str], prefix: str, sheet: Sheet) -> None:
         tokens = re.compile(
             r"""<c(?:\ r="([A-Z]{1,3})\d+"|(?=[\s/>]))([^<>]*+)>
                     (?:(?<=/>)|(?:<v>|<is><t>)([^<]*+)(?:</v>|</t></is>)</c>|((?:[^<]++|<(?!/?c[\s/>]))*+)</c>)
-                |<(row)(?:\ r="(\d+)"[^<>]*+|([\s/][^<>]*+)?)>""".replace("<c", f"<{prefix}c")
+                |<(row)(?:\ r="(\d+)")?([\s/][^<>]*+)?>""".replace("<c", f"<{prefix}c")
             .replace("</c", f"</{prefix}c")
             .replace("?c[", f"?{prefix}c[")
             .replace("<(row", f"<{prefix}(row"),
             re.VERBOSE,
         )
-        converters, rows = self._converters, grid.rows
+        converters, rows = self._converters, sheet.grid.rows
         cells: dict[int, str] = {}
         number = column = 0
         for block in blocks:
@@ -98,13 +130,17 @@ class XlsxCells:
                     number = int(
                         row_number or dict(_ATTRIBUTE.findall(row_attributes)).get("r") or number + 1
                     )
+                    if "hidden" in row_attributes and _HIDDEN.search(row_attributes):
+                        sheet.hidden_rows.add(number)
                     continue
                 if letters:
                     column = column_number(letters)
                 else:
                     column, attributes = _placed(attributes, column + 1)
-                if markup and not (value := "".join(_TEXT.findall(_PHONETIC.sub("", markup)))):
-                    value, attributes = self._uncalculated(markup, attributes), 't="str"'
+                if markup:
+                    value = _marked_text(markup)
+                    if formula := _FORMULA.search(markup):
+                        self._note_formula(number, column, formula, value, attributes)
                 if value:
                     convert = converters.get(attributes) or converters.setdefault(
                         attributes, self._converter(attributes)
@@ -114,17 +150,39 @@ class XlsxCells:
         if cells:
             rows.setdefault(number, cells).update(cells)
 
-    def _uncalculated(self, markup: str, attributes: str) -> str:
-        """A formula that no spreadsheet has calculated yet has no value, so it stands itself."""
-        formula = _FORMULA.search(markup)
-        if not formula or "str" in attributes:
-            return ""
-        self.has_uncalculated = True
-        return f"={formula[1]}"
+    def _note_formula(
+        self, row: int, column: int, formula: re.Match[str], value: str, attributes: str
+    ) -> None:
+        if value not in ("", "0", "0.0"):
+            self.has_calculated_formula = True
+        # A formula's result may be the empty text.
+        elif value or "str" not in attributes:
+            settings = dict(_ATTRIBUTE.findall(formula[1]))
+            is_array = settings.get("t") == "array" and ":" in settings.get("ref", "")
+            last = place_of(settings["ref"].partition(":")[2]) if is_array else (row, column)
+            style = self._style(attributes)
+            self.open_formulas.append(
+                OpenFormula(row, column, unescaped(formula[2]), bool(value), style, last)
+            )
+
+    def _style(self, attributes: str) -> CellStyle:
+        place = int(dict(_ATTRIBUTE.findall(attributes)).get("s") or 0)
+        return self._styles[place] if place < len(self._styles) else CellStyle()
 
     def _converter(self, attributes: str) -> Callable[[str], str]:
-        named = dict(_ATTRIBUTE.findall(attributes))
-        match named.get("t", "n"):
+        kind, style = dict(_ATTRIBUTE.findall(attributes)).get("t", "n"), self._style(attributes)
+        convert = self._plain_converter(kind, style)
+
+        def struck(value: str) -> str:
+            if kind == "s" and (rich := self._rich_strings.get(int(value))):
+                return unescaped(_marked_text(rich, is_struck=True))
+            text = convert(value)
+            return text if notation.STRUCK_MARK in text else notation.struck(text)
+
+        return struck if style.is_struck else convert
+
+    def _plain_converter(self, kind: str, style: CellStyle) -> Callable[[str], str]:
+        match kind:
             case "s":
                 strings = self._strings
                 return lambda value: strings[int(value)]
@@ -133,10 +191,7 @@ class XlsxCells:
             case "d":
                 return lambda value: value.removesuffix("Z").removesuffix("T00:00:00")
             case "n":
-                style = int(named.get("s") or 0)
-                return _number_converter(
-                    self._formatters[style] if style < len(self._formatters) else general
-                )
+                return _number_converter(style.show_number)
         return unescaped
 
 

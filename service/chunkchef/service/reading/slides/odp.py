@@ -2,7 +2,8 @@
 
 from chunkchef.service.reading import notation
 from chunkchef.service.reading.building import heading, joined, paragraphs, plain_text
-from chunkchef.service.reading.office.opendocument import CONTENT, DRAW, PRESENTATION, OpenDocumentReader
+from chunkchef.service.reading.office.opendocument import CONTENT, OpenDocumentReader
+from chunkchef.service.reading.office.opendocument_styles import DRAW, PRESENTATION
 from chunkchef.service.reading.office.package import Package
 from chunkchef.service.reading.open_file import OpenFile
 

@@ -3,6 +3,7 @@
 import struct
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
+from itertools import filterfalse
 from typing import NamedTuple
 
 from chunkchef.service.documents import Block
@@ -143,7 +144,7 @@ class _Presentation:
         if members and members[0].options().get(_TABLE_OPTION, 0) & 1:
             yield self._table(list(group.descendants(SHAPE))[1:], texts)
             return
-        for member in sorted(members, key=_box):
+        for member in sorted(filterfalse(officeart.is_hidden, members), key=_box):
             if member.kind == _GROUP:
                 yield from self._group(member, texts)
                 continue

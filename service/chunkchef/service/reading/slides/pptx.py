@@ -46,7 +46,7 @@ def _template_text(part: PackagePart, seen: set[str]) -> Iterator[list[Block]]:
             seen.add(name)
             template = PackagePart(part.package, name)
             for shape in template.xml().iter(f"{_P}sp"):
-                if not _placeholder(shape):
+                if not _placeholder(shape) and not drawingml.is_hidden(shape):
                     yield drawingml.shapes(shape.iterchildren(f"{_P}txBody"), template)
             yield from _template_text(template, seen)
 

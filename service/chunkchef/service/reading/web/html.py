@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from html import escape
 from pathlib import Path
 
 from lxml import etree
@@ -15,12 +16,16 @@ from chunkchef.service.limits import Limits
 from chunkchef.service.reading import notation
 from chunkchef.service.reading.building import paragraphs
 from chunkchef.service.reading.cells.grid import CellGrid
+from chunkchef.service.reading.office.equations import mathml
 from chunkchef.service.reading.office.package import whole_number
 from chunkchef.service.reading.open_file import OpenFile
 from chunkchef.service.reading.text.decoding import decode
+from chunkchef.service.reading.web import styles
 
 # The HTML standard's own bounds.
 MAX_COLSPAN, MAX_ROWSPAN = 1_000, 65_534
+# More than a tooltip or a mail's preview line: it may be a tab that a click opens.
+MAX_UNMENTIONED_HIDDEN_CHARS = 300
 
 _UNSEEN = frozenset(
     {"script", "style", "template", "xml", "datalist", "rp", "iframe", "annotation", "metadata"}
@@ -31,10 +36,12 @@ _BLOCKS = frozenset({
     "nav", "p", "section", "summary", "title", "text",
 })  # fmt: skip
 _HEADINGS = {f"h{level}": level for level in range(1, 7)}
+_TICKABLE = ("checkbox", "radio")
 _STRUCK = frozenset({"s", "strike", "del"})
 _LINE_BREAK = "\ufdd2"
 _LINE_BREAKS = re.compile(f" ?{_LINE_BREAK} ?")
 _DATA_PICTURE = re.compile(r"\s*data:image/[^,]*;base64,", re.IGNORECASE)
+_EQUATION = re.compile(r"<((?:\w+:)?math)[\s>](?:[^<]++|<(?!/?\1[\s>]))*+</\1>")
 _END_OF_PAGE = re.compile(r"</(?:html|body)\s*>", re.IGNORECASE)
 
 Attributes = Mapping[str, str]
@@ -57,21 +64,31 @@ def blocks_of(
             return opened.picture(binascii.a2b_base64(source[inline.end() :] + "=="))
         return ""
 
-    return _parsed(html, _HtmlReader(opened, picture_at))
+    return _parsed(html, opened, picture_at)
 
 
 def html_blocks(html: str) -> list[Block]:
     """HTML within other text, such as a table in an OCR provider's Markdown. Pictures are left out."""
-    return _parsed(html, _HtmlReader(OpenFile(Path(), "", FileType.HTML, Limits()), lambda _: ""))
+    return _parsed(html, OpenFile(Path(), "", FileType.HTML, Limits()), lambda _: "")
 
 
-def _parsed(html: str, reader: "_HtmlReader") -> list[Block]:
+def _parsed(html: str, opened: OpenFile, picture_at: Callable[[str], str]) -> list[Block]:
+    reader = _HtmlReader(opened, picture_at, styles.PageStyles(html))
     parser = etree.HTMLParser(target=reader, encoding="utf-8", huge_tree=True)  # type: ignore[call-overload]
     # Browsers show what follows the end of the page too.
-    html = _END_OF_PAGE.sub("", html)
+    html = _EQUATION.sub(_equation_text, _END_OF_PAGE.sub("", html))
     if html.strip():
         etree.fromstring(html.encode(errors="replace"), parser)
+    if reader.hidden_chars > MAX_UNMENTIONED_HIDDEN_CHARS and reader.has_script:
+        opened.warnings.append(
+            "hidden parts of the page were left out; its scripts may show them in a browser"
+        )
     return reader.blocks
+
+
+def _equation_text(markup: re.Match[str]) -> str:
+    root = etree.fromstring(markup[0].encode(errors="replace"), etree.HTMLParser(encoding="utf-8"))
+    return escape(mathml(root[0][0]))
 
 
 @dataclass
@@ -95,7 +112,12 @@ class _HtmlList:
 
 
 class _HtmlReader:
-    def __init__(self, opened: OpenFile, picture_at: Callable[[str], str]) -> None:
+    def __init__(
+        self, opened: OpenFile, picture_at: Callable[[str], str], page_styles: styles.PageStyles
+    ) -> None:
+        self.hidden_chars = 0
+        self.has_script = False
+        self._styles = page_styles
         self._opened = opened
         self._picture_at = picture_at
         self.blocks: list[Block] = []
@@ -109,19 +131,23 @@ class _HtmlReader:
         self._unseen = 0
         self._preformatted = 0
         self._flushes = 0
+        self._elements = 0
+        # While text is struck out: the piece of the paragraph from which on it is.
+        self._struck_from: int | None = None
         # The parser calls this for each piece of text, so it is no method of ours.
         self.data = self._words.append
         self._starts: dict[str, Callable[[str, Attributes], Ending | None]] = {
             **dict.fromkeys(_BLOCKS, self._block),
             **dict.fromkeys(_UNSEEN, self._hide),
             **dict.fromkeys(_HEADINGS, self._heading),
-            **dict.fromkeys([*_STRUCK, "sup"], self._styled),
+            **dict.fromkeys(_STRUCK, self._strike),
             **dict.fromkeys(["ul", "ol", "menu"], self._list),
             **dict.fromkeys(["thead", "tbody", "tfoot"], self._row_group),
             **dict.fromkeys(["td", "th"], self._cell),
             **dict.fromkeys(["pre", "textarea"], self._verbatim),
             **dict.fromkeys(["img", "image"], self._picture),
             **dict.fromkeys(["button", "label"], lambda *_: self._space()),
+            "sup": self._raise,
             "table": self._table,
             "tr": self._row,
             "li": self._item,
@@ -134,15 +160,36 @@ class _HtmlReader:
         self._options: list[tuple[bool, str]] = []
 
     def start(self, tag: str, attributes: Attributes) -> None:
-        handle = None if self._unseen else self._starts.get(tag)
-        if (
-            handle is None
-            and attributes
-            and not self._unseen
-            and "line-through" in attributes.get("style", "")
-        ):
-            handle = self._styled
-        self._endings.append(handle and handle(tag, attributes))
+        self._elements += 1
+        if self._unseen:
+            self._endings.append(None)
+        # A page may hide its whole body until it has loaded.
+        elif attributes and tag not in ("html", "body") and tag not in _UNSEEN:
+            self._endings.append(self._start_styled(tag, attributes))
+        else:
+            handle = self._starts.get(tag)
+            self._endings.append(handle and handle(tag, attributes))
+
+    def _start_styled(self, tag: str, attributes: Attributes) -> Ending | None:
+        if tag == "input" and attributes.get("type", "").lower() in _TICKABLE:
+            # Pages hide the browser's own box to draw a prettier one.
+            return self._starts[tag](tag, attributes)
+        declared = self._styles.of(tag, attributes)
+        if styles.is_removed(declared, attributes):
+            return self._hide(tag)
+        handle = self._starts.get(tag)
+        outer = handle and handle(tag, attributes)
+        if not declared:
+            return outer
+        if styles.is_invisible(declared):
+            inner: Ending | None = self._hide(tag)
+        elif styles.is_struck(declared):
+            inner = self._strike()
+        elif self._styles.has_no_ink(declared):
+            inner = self._blank_out()
+        else:
+            return outer
+        return lambda: [ending() for ending in (inner, outer) if ending]
 
     def end(self, _: str) -> None:
         if ending := self._endings.pop():
@@ -156,6 +203,9 @@ class _HtmlReader:
     def _flush(self) -> None:
         """Ends the paragraph."""
         self._flushes += 1
+        if self._struck_from is not None:
+            self._mark_struck()
+            self._struck_from = 0
         if not self._words:
             return
         text = "".join(self._words)
@@ -190,13 +240,25 @@ class _HtmlReader:
         self.data(" ")
         return lambda: self.data(" ")
 
-    def _hide(self, *_: object) -> Ending:
+    def _hide(self, tag: str, *_: object) -> Ending:
         start = len(self._words)
         self._unseen += 1
+        self.has_script |= tag == "script"
 
         def end() -> None:
             self._unseen -= 1
-            self._taken(start)
+            text = self._taken(start)
+            self.hidden_chars += 0 if tag in _UNSEEN else len("".join(text.split()))
+
+        return end
+
+    def _blank_out(self) -> Ending:
+        """Only if the element holds nothing but text, as one within it may set its own size and colour."""
+        start, elements = len(self._words), self._elements
+
+        def end() -> None:
+            if elements == self._elements:
+                self._words[start:] = [" "]
 
         return end
 
@@ -210,10 +272,24 @@ class _HtmlReader:
 
         return end
 
-    def _styled(self, tag: str, _: Attributes) -> Ending:
+    def _raise(self, *_: object) -> Ending:
         start, flushes = len(self._words), self._flushes
-        style = notation.raised if tag == "sup" else notation.struck
-        return lambda: self.data(style(self._taken(start if flushes == self._flushes else 0)))
+        return lambda: self.data(notation.raised(self._taken(start if flushes == self._flushes else 0)))
+
+    def _strike(self, *_: object) -> Ending | None:
+        if self._struck_from is not None:
+            return None
+        self._struck_from = len(self._words)
+
+        def end() -> None:
+            self._mark_struck()
+            self._struck_from = None
+
+        return end
+
+    def _mark_struck(self) -> None:
+        if text := self._taken(self._struck_from or 0):
+            self.data(notation.struck(text))
 
     def _verbatim(self, *_: object) -> Ending:
         self._flush()
@@ -236,7 +312,7 @@ class _HtmlReader:
 
     def _input(self, _: str, attributes: Attributes) -> None:
         kind = attributes.get("type", "").lower()
-        if kind in ("checkbox", "radio"):
+        if kind in _TICKABLE:
             self.data(f" {notation.checkbox('checked' in attributes)}")
         elif kind not in ("hidden", "password"):
             self.data(f" {attributes.get('value', '')} ")
@@ -296,7 +372,12 @@ class _HtmlReader:
         table = self._tables[-1]
         table.in_head = tag == "thead"
         table.grid.end_row_group()
-        return lambda: setattr(table, "in_head", False)
+
+        def end() -> None:
+            table.in_head = False
+            table.grid.end_row_group()
+
+        return end
 
     def _row(self, *_: object) -> Ending:
         if not self._tables:

@@ -8,11 +8,13 @@ from chunkchef.service.documents import Block
 from chunkchef.service.errors import UnreadableError
 from chunkchef.service.reading import notation
 from chunkchef.service.reading.building import joined, paragraphs
-from chunkchef.service.reading.office import compound_file, officeart
+from chunkchef.service.reading.office import compound_file, looks, officeart
+from chunkchef.service.reading.office.looks import Look
 from chunkchef.service.reading.office.officeart import BinaryRecord
 from chunkchef.service.reading.open_file import OpenFile
 from chunkchef.service.reading.types import PASSWORD_PROTECTED
 from chunkchef.service.reading.word import word95
+from chunkchef.service.reading.word.doc_looks import IN_TABLE, ON, PARAGRAPH_END, DocLooks
 from chunkchef.service.reading.word.doc_structures import (
     OUTLINE_LEVEL,
     TABLE_DEFINITION,
@@ -25,15 +27,13 @@ from chunkchef.service.reading.word.list_numbers import BODY_OUTLINE_LEVEL, Para
 from chunkchef.service.reading.word.marked_tables import BlockCollector
 
 _ENCRYPTED, _WORD_97 = 0x0100, 0xC0
-_DELETED, _STRUCK, _DOUBLY_STRUCK, _RAISED = 0x0800, 0x0837, 0x2A53, 0x2A48
+_DELETED = 0x0800
 _DATA_OFFSET, _IS_FORM_DATA, _SYMBOL, _FONT = 0x6A03, 0x0806, 0x6A09, 0x4A4F
-_IN_TABLE, _TABLE_DEPTH, _ENDS_ROW, _ENDS_INNER_CELL, _ENDS_INNER_ROW = 0x2416, 0x6649, 0x2417, 0x244B, 0x244C
+_TABLE_DEPTH, _ENDS_ROW, _ENDS_INNER_CELL, _ENDS_INNER_ROW = 0x6649, 0x2417, 0x244B, 0x244C
 _LIST, _LIST_DEPTH = 0x460B, 0x260A
-_ON = (b"\x01", b"\x81")
 
 _PICTURE, _CELL_END, _SHAPE = "\x01", "\x07", "\x08"
 _FIELD_START, _FIELD_RESULT, _FIELD_END = "\x13", "\x14", "\x15"
-_PARAGRAPH_END = re.compile("[\r\x07\x0c]")
 _FIELD_MARK = re.compile("[\x13-\x15]")
 _ANCHOR = re.compile("[\x01\x08\x13]")
 _CONTROLS = {**dict.fromkeys(range(32)), 9: "\t", 11: "\n", 14: "\n", 30: "-"}
@@ -66,6 +66,8 @@ class _DocReader:
         self._lists = file.word_lists()
         # What each position shows.
         self._shown = list(file.text)
+        # The paragraph ends that are hidden.
+        self._hidden_ends: set[int] = set()
         self._links: dict[int, list[str]] = {}
         self._picture_offsets: dict[int, int] = {}
         # The folders of embedded objects, by the position of their previews.
@@ -82,8 +84,12 @@ class _DocReader:
         }
         self._floating = dict(self._floating_shapes())
         self._hide_field_instructions()
-        for stretch, look in file.character_runs():
-            self._apply(stretch, look)
+        doc_looks = DocLooks(file)
+        for run, own in file.character_runs():
+            if run and own:
+                self._apply(run, own)
+            for stretch, look in doc_looks.of(run, own):
+                self._apply_look(stretch, look)
 
     def blocks(self) -> list[Block]:
         file = self._file
@@ -129,54 +135,58 @@ class _DocReader:
             if starts and mark[0] == _FIELD_END:
                 starts.pop()
 
-    def _apply(self, stretch: range, look: Properties) -> None:
+    def _apply(self, stretch: range, own: Properties) -> None:
         shown, text, first = self._shown, self._file.text, stretch.start
-        if not stretch:
-            return
-        if look.get(_DELETED) in _ON:
+        if own.get(_DELETED) in ON:
             shown[first : stretch.stop] = [""] * len(stretch)
-        elif _DATA_OFFSET in look and text[first] == _PICTURE:
-            offset = number(look[_DATA_OFFSET], 0, 4)
-            if look.get(_IS_FORM_DATA) in _ON:
+        elif _DATA_OFFSET in own and text[first] == _PICTURE:
+            offset = number(own[_DATA_OFFSET], 0, 4)
+            if own.get(_IS_FORM_DATA) in ON:
                 shown[first] = _form_field(self._file.data, offset + _FORM_DATA_OFFSET)
             else:
                 self._picture_offsets |= dict.fromkeys(stretch, offset)
-        elif _DATA_OFFSET in look and text[first] == _FIELD_RESULT:
-            self._objects[first + 1] = f"ObjectPool/_{number(look[_DATA_OFFSET], 0, 4)}/"
-        elif _SYMBOL in look and shown[first] == "(":
-            shown[first] = notation.symbols(chr(number(look[_SYMBOL], 2)), self._file.font(look[_SYMBOL]))
-        elif _FONT in look and _SYMBOL_CODE.match(text, first):
-            font = self._file.font(look[_FONT])
+        elif _DATA_OFFSET in own and text[first] == _FIELD_RESULT:
+            self._objects[first + 1] = f"ObjectPool/_{number(own[_DATA_OFFSET], 0, 4)}/"
+        elif _SYMBOL in own and shown[first] == "(":
+            shown[first] = notation.symbols(chr(number(own[_SYMBOL], 2)), self._file.font(own[_SYMBOL]))
+        elif _FONT in own and _SYMBOL_CODE.match(text, first):
+            font = self._file.font(own[_FONT])
             shown[first : stretch.stop] = (
                 notation.symbols(letter, font) for letter in shown[first : stretch.stop]
             )
-        elif look.get(_STRUCK) in _ON or look.get(_DOUBLY_STRUCK) in _ON:
-            for at in stretch:
-                shown[at] = f"~~{shown[at]}~~" if shown[at] >= " " and shown[at].isprintable() else shown[at]
-        elif look.get(_RAISED) == b"\x01":
-            shown[first : stretch.stop] = map(notation.raised, shown[first : stretch.stop])
+
+    def _apply_look(self, stretch: range, look: Look) -> None:
+        for at in stretch:
+            letter = self._file.text[at]
+            if look["hidden"] and letter == "\r":
+                self._hidden_ends.add(at)
+            # The marks that hold pictures and fields have no colour, and cannot be struck out.
+            elif self._shown[at] >= " " or (look["hidden"] and letter != _FIELD_START):
+                is_repeated_blank = at > stretch.start and looks.is_unseen(look)
+                self._shown[at] = "" if is_repeated_blank else looks.shown(self._shown[at], look)
 
     def _story(self, stretch: range) -> list[Block]:
         collector, start = BlockCollector(self._opened), stretch.start
-        for mark in _PARAGRAPH_END.finditer(self._file.text, stretch.start, stretch.stop):
+        for mark in PARAGRAPH_END.finditer(self._file.text, stretch.start, stretch.stop):
             end = mark.start()
-            if not self._shown[end] and mark[0] != _CELL_END:
+            is_gone = not self._shown[end] or (end in self._hidden_ends and not any(self._shown[start:end]))
+            if is_gone and mark[0] != _CELL_END:
                 continue
             settings = self._file.paragraph_properties(end)
-            depth = number(settings.get(_TABLE_DEPTH, b"")) or int(settings.get(_IN_TABLE) in _ON)
+            depth = number(settings.get(_TABLE_DEPTH, b"")) or int(settings.get(IN_TABLE) in ON)
             is_inner = depth > 1
-            if settings.get(_ENDS_INNER_ROW if is_inner else _ENDS_ROW) in _ON:
+            if settings.get(_ENDS_INNER_ROW if is_inner else _ENDS_ROW) in ON:
                 collector.end_row(depth or 1, *_row_shape(settings.get(TABLE_DEFINITION, b"\0")))
             else:
                 collector.add(depth, self._paragraph(start, end, settings, in_cell=depth > 0))
-                if depth and (settings.get(_ENDS_INNER_CELL) in _ON if is_inner else mark[0] == _CELL_END):
+                if depth and (settings.get(_ENDS_INNER_CELL) in ON if is_inner else mark[0] == _CELL_END):
                     collector.end_cell(depth)
             start = end + 1
         collector.add(0, self._paragraph(start, stretch.stop, {}, in_cell=False))
         return collector.blocks()
 
     def _paragraph(self, start: int, end: int, settings: Properties, *, in_cell: bool) -> list[Block]:
-        text = "".join(self._shown[start:end])
+        text = notation.joined_runs(self._shown[start:end])
         if not text.isprintable():
             text = text.translate(_CONTROLS)
             if _SURROGATE.search(text):

@@ -14,6 +14,7 @@ from chunkchef.service.reading.word.list_numbers import ListLevel, WordLists
 Properties = dict[int, bytes]
 
 STYLE, TABLE_DEFINITION = 0x4600, 0xD608
+_PARAGRAPH_STYLE, _CHARACTER_STYLE = 1, 2
 _STORED_APART = (0x6646, 0x6645, 0x646B)
 _OPERAND_BYTES = (1, 1, 2, 4, 2, 2, 0, 3)
 _SECOND_TABLE = 0x0200
@@ -43,6 +44,7 @@ class DocStructure(IntEnum):
     FONTS = 15
     PIECES = 33
     SHAPE_ANCHORS = 40
+    MARGIN_SHAPE_ANCHORS = 41
     ENDNOTE_MARKS = 46
     ENDNOTES = 47
     DRAWINGS = 50
@@ -88,7 +90,8 @@ class WordFile:
         self.text = "".join(map(self._piece_text, self._pieces))
         self._paragraphs = list(self._runs(DocStructure.PARAGRAPH_PAGES))
         self._paragraph_starts = [start for start, _, _ in self._paragraphs]
-        self._styles = self._read_styles()
+        # By their numbers. A paragraph's style has the properties of its characters too.
+        self.styles = self._read_styles()
         self._fonts = list(self._read_fonts())
         self._known: dict[bytes, Properties] = {}
 
@@ -113,7 +116,7 @@ class WordFile:
             for offset in [number(own[code], 0, 4) for code in _STORED_APART if code in own]:
                 own |= properties(self.data[offset + 2 : offset + 2 + number(self.data, offset)])
             own |= properties(piece.changes)
-            self._known[key] = self._styles.get(number(own.get(STYLE, stored)), {}) | own
+            self._known[key] = self.styles.get(number(own.get(STYLE, stored)), {}) | own
         return self._known[key]
 
     def character_runs(self) -> Iterator[tuple[range, Properties]]:
@@ -125,12 +128,11 @@ class WordFile:
                 start, end, stored = runs[place]
                 if start >= limit:
                     break
-                if stored or piece.changes:
-                    first, last = (
-                        piece.start + (offset - piece.offset) // piece.width
-                        for offset in (max(start, piece.offset), min(end, limit))
-                    )
-                    yield range(first, last), properties(stored) | properties(piece.changes)
+                first, last = (
+                    piece.start + (offset - piece.offset) // piece.width
+                    for offset in (max(start, piece.offset), min(end, limit))
+                )
+                yield range(first, last), properties(stored) | properties(piece.changes)
 
     def font(self, setting: bytes) -> str:
         return "".join(self._fonts[number(setting) : number(setting) + 1])
@@ -209,9 +211,13 @@ class WordFile:
         for index in range(number(data, 2)):
             style = data[position + 2 : position + 2 + number(data, position)]
             position += 2 + len(style)
-            if number(style, 2) & 0xF == 1:
-                at = fixed_bytes + 4 + 2 * number(style, fixed_bytes)
-                found = properties(style[at + 4 : at + 2 + number(style, at)])
+            if (applies_to := number(style, 2) & 0xF) in (_PARAGRAPH_STYLE, _CHARACTER_STYLE):
+                at, found = fixed_bytes + 4 + 2 * number(style, fixed_bytes), Properties()
+                if applies_to == _PARAGRAPH_STYLE:
+                    size = number(style, at)
+                    found = properties(style[at + 4 : at + 2 + size])
+                    at += 2 + size + size % 2
+                found |= properties(style[at + 2 : at + 2 + number(style, at)])
                 if (kind := number(style) & 0xFFF) in _HEADING_STYLES:
                     found[OUTLINE_LEVEL] = bytes([_HEADING_STYLES[kind]])
                 own[index] = (number(style, 2) >> 4, found)

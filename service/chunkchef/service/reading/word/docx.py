@@ -1,27 +1,31 @@
 """Word documents, as they read with all tracked changes accepted."""
 
+import re
 from collections.abc import Iterable, Iterator
+from functools import cached_property
 
 from chunkchef.service.documents import Block
+from chunkchef.service.limits import MIB
 from chunkchef.service.reading import notation
 from chunkchef.service.reading.building import joined, paragraphs
 from chunkchef.service.reading.cells.grid import CellGrid
-from chunkchef.service.reading.office import drawingml
+from chunkchef.service.reading.office import drawingml, looks
 from chunkchef.service.reading.office.drawingml import R
+from chunkchef.service.reading.office.equations import OFFICE_MATH, office_math
+from chunkchef.service.reading.office.looks import Look
 from chunkchef.service.reading.office.package import Element, Package, PackagePart, local_name, whole_number
 from chunkchef.service.reading.open_file import OpenFile
-from chunkchef.service.reading.word.docx_styles import PLAIN_STYLE, VALUE, DocxStyles, W, setting
+from chunkchef.service.reading.word.docx_styles import OFF, PLAIN_STYLE, VALUE, DocxStyles, W, setting
 
 _P, _R, _T, _TABLE, _ROW, _CELL = (W + name for name in ("p", "r", "t", "tbl", "tr", "tc"))
 _PARAGRAPH_SETTINGS, _RUN_SETTINGS, _CELL_SETTINGS = W + "pPr", W + "rPr", W + "tcPr"
-_MARKED_STYLES = (W + "strike", W + "dstrike", W + "vertAlign")
 _ALTERNATIVES = "{http://schemas.openxmlformats.org/markup-compatibility/2006}AlternateContent"
-_M = "{http://schemas.openxmlformats.org/officeDocument/2006/math}"
-_MATH_SIGNS = {f"{_M}den": "/", f"{_M}sup": "^", f"{_M}sub": "_", f"{_M}rad": "√"}
+_EQUATIONS = (f"{OFFICE_MATH}oMath", f"{OFFICE_MATH}oMathPara")
+# A shape behind the text, in DrawingML or VML, or a page colour.
+_BEHIND_TEXT = re.compile(rb"""behindDoc=["'](?:1|true)|z-index:-|:background\b""")
 _NOT_SHOWN = frozenset(W + name for name in ("del", "moveFrom", "sdtPr", "sectPr", "rt"))
 _CHARACTERS = {W + "tab": "\t", W + "ptab": "\t", W + "br": "\n", W + "cr": "\n", W + "noBreakHyphen": "-"}
 _NOTE_REFERENCES = {W + "footnoteReference": "footnote", W + "endnoteReference": "endnote"}
-_OFF = ("0", "false", "off", "baseline", "subscript")
 _BODY, _ROW_SETTINGS, _SPAN, _MERGE_DOWN = (W + name for name in ("body", "trPr", "gridSpan", "vMerge"))
 
 # Its column, how many it spans, whether it belongs to the cell above, and its blocks.
@@ -62,6 +66,8 @@ class _PartReader:
         self._styles = styles
         self._labels = labels
         self._open_rows = 0
+        # Of the paragraph being read.
+        self._look = Look()
         self._links: list[str] = []
         # What is anchored in the paragraph being read: text boxes, pictures, charts.
         self._anchored: list[Block] = []
@@ -104,7 +110,8 @@ class _PartReader:
         return blocks
 
     def _paragraph(self, paragraph: Element) -> list[Block]:
-        outer = self._links, self._anchored
+        outer = self._links, self._anchored, self._look
+        self._look = Look()
         links, anchored = self._links, self._anchored = list[str](), list[Block]()
         style, pieces = PLAIN_STYLE, []
         for child in paragraph:
@@ -112,47 +119,71 @@ class _PartReader:
             if tag == _R:
                 pieces.append(self._run(child))
             elif tag == _PARAGRAPH_SETTINGS:
-                style = self._styles.paragraph_style(child)
+                style, self._look = self._styles.paragraph_style(child), self._styles.paragraph_look(child)
             else:
                 pieces.append(self._inline(child))
-        self._links, self._anchored = outer
         text = "".join(pieces)
-        if not text and style.list_id and paragraph.find(f"{W}pPr/{W}rPr/{W}del") is not None:
+        if not text and style.list_id and self._is_gone(paragraph):
             style = PLAIN_STYLE
+        self._links, self._anchored, self._look = outer
         return self._styles.lists.paragraph(text, style, links, in_cell=self._open_rows > 0) + anchored
+
+    def _is_gone(self, paragraph: Element) -> bool:
+        """A paragraph whose end is deleted or hidden takes no number of its list."""
+        end = paragraph.find(f"{W}pPr/{W}rPr")
+        look = self._look if end is None else self._look | self._styles.run_look(end)
+        return look.get("hidden", False) or (end is not None and end.find(f"{W}del") is not None)
 
     def _inline(self, element: Element) -> str:
         tag = str(element.tag)
         if tag == _R:
             return self._run(element)
-        if tag in (_T, f"{_M}t"):
+        if tag == _T:
             return element.text or ""
+        if tag in _EQUATIONS:
+            return office_math(element)
         if tag in _NOT_SHOWN:
             return ""
         if tag == f"{W}hyperlink":
             self._links.append(self._part.address(element.get(f"{R}id")))
-        text = "".join(map(self._inline, element[:1] if tag == _ALTERNATIVES else element))
-        if text and (tag in _MATH_SIGNS or tag == f"{_M}num"):
-            return _MATH_SIGNS.get(tag, "") + (text if text.isalnum() else f"({text})")
-        return text
+        return "".join(map(self._inline, element[:1] if tag == _ALTERNATIVES else element))
 
     def _run(self, run: Element) -> str:
-        text, looks = "", None
+        text, look, settings = "", self._look, None
         for child in run:
             tag = child.tag
             if tag == _T:
                 text += child.text or ""
             elif tag == _RUN_SETTINGS:
-                looks = child
-            else:
+                settings, look = child, look | self._styles.run_look(child)
+            elif not look.get("hidden"):
                 text += self._special(child)
-        if looks is not None:
-            if not text.isprintable() and (fonts := looks.find(f"{W}rFonts")) is not None:
-                text = notation.symbols(text, fonts.get(f"{W}ascii", ""))
-            for style in looks.iterchildren(*_MARKED_STYLES):
-                if style.get(VALUE) not in _OFF:
-                    text = notation.raised(text) if style.tag == f"{W}vertAlign" else notation.struck(text)
-        return text
+        if (
+            settings is not None
+            and not text.isprintable()
+            and (fonts := settings.find(f"{W}rFonts")) is not None
+        ):
+            text = notation.symbols(text, fonts.get(f"{W}ascii", ""))
+        if look.get("white") and self._may_have_backdrop(run):
+            look = look | Look(backdrop=True)
+        return looks.shown(text, look) if look else text
+
+    def _may_have_backdrop(self, run: Element) -> bool:
+        return next(run.iterancestors(_CELL, f"{W}txbxContent"), None) is not None or self._has_shape_behind
+
+    @cached_property
+    def _has_shape_behind(self) -> bool:
+        """A shape of the body may lie under a header's text, and the other way round."""
+        package = self._part.package
+        document = package.main_part()
+        for name in (document.name, *document.targets("header", "footer")):
+            with package.open(name) as stream:
+                last = b""
+                while block := stream.read(MIB):
+                    if _BEHIND_TEXT.search(last + block):
+                        return True
+                    last = block
+        return False
 
     def _special(self, element: Element) -> str:
         tag = str(element.tag)
@@ -178,6 +209,10 @@ class _PartReader:
 
     def _drawing(self, element: Element) -> list[Block]:
         match local_name(element):
+            case "anchor" | "inline" if element.find("{*}docPr[@hidden='1']") is not None:
+                return []
+            case "shape" | "rect" if "visibility:hidden" in element.get("style", ""):
+                return []
             case "txbxContent":
                 return self.blocks(element)
             case "textpath":
@@ -233,7 +268,7 @@ def _members(parent: Iterable[Element], tag: str) -> Iterator[Element]:
 def _form_field(field: Element) -> str:
     if (box := field.find(f"{W}ffData/{W}checkBox")) is not None:
         state = setting(box, "checked")
-        return notation.checkbox((setting(box, "default") or "0" if state is None else state) not in _OFF)
+        return notation.checkbox((setting(box, "default") or "0" if state is None else state) not in OFF)
     if (choice := field.find(f"{W}ffData/{W}ddList")) is not None:
         entries = [entry.get(VALUE, "") for entry in choice.iterchildren(f"{W}listEntry")]
         chosen = whole_number(setting(choice, "result") or setting(choice, "default"))

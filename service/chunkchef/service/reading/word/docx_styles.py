@@ -1,13 +1,18 @@
-"""The styles and list definitions of a docx file: which paragraphs are headings and list items."""
+"""The styles and list definitions of a docx file: headings, list items and the look of text."""
 
 import re
 
-from chunkchef.service.reading.office.package import Element, PackagePart, whole_number
+from chunkchef.service.reading.office.looks import Look
+from chunkchef.service.reading.office.package import Element, PackagePart, local_name, whole_number
 from chunkchef.service.reading.word.list_numbers import ListLevel, ParagraphStyle, WordLists, heading_of
 
 W = "{http://schemas.openxmlformats.org/wordprocessingml/2006/main}"
 VALUE = f"{W}val"
 PLAIN_STYLE = ParagraphStyle()
+OFF = ("0", "false", "off")
+_LOOK_SETTINGS = tuple(
+    W + name for name in ("rStyle", "vanish", "strike", "dstrike", "vertAlign", "color", "shd", "highlight")
+)
 _HEADING_NAME = re.compile(r"heading (\d)|title", re.IGNORECASE)
 
 
@@ -24,6 +29,7 @@ class DocxStyles:
             for element in part.xml().iterchildren(f"{W}style")
         }
         self._known: dict[str, ParagraphStyle] = {}
+        self._looks: dict[str, Look] = {}
         self.lists = WordLists()
         for part in document.parts("numbering"):
             self._load(part.xml())
@@ -39,6 +45,45 @@ class DocxStyles:
             else:
                 style = style._replace(heading=heading_of(whole_number(child.get(VALUE), -1)))
         return style
+
+    def paragraph_look(self, settings: Element) -> Look:
+        """What a paragraph's settings (w:pPr) give to all of its runs."""
+        look = Look()
+        for child in settings.iterchildren(f"{W}pStyle", f"{W}shd"):
+            look |= self._named_look(child.get(VALUE, "")) if child.tag == f"{W}pStyle" else _shading(child)
+        return look
+
+    def run_look(self, settings: Element) -> Look:
+        """What a run's settings (w:rPr) say."""
+        look = Look()
+        for child in settings.iterchildren(*_LOOK_SETTINGS):
+            value = child.get(VALUE, "")
+            match local_name(child):
+                case "rStyle":
+                    look = self._named_look(value) | look
+                case "vanish":
+                    look["hidden"] = value not in OFF
+                # Word turns one of the two off when it turns the other on.
+                case "strike" | "dstrike" if value not in OFF or child.tag == f"{W}strike":
+                    look["struck"] = value not in OFF
+                case "vertAlign":
+                    look["raised"] = value == "superscript"
+                case "color":
+                    look["white"] = value.upper() == "FFFFFF"
+                case "shd":
+                    look |= _shading(child)
+                case "highlight" if value not in ("none", "white"):
+                    look["backdrop"] = True
+        return look
+
+    def _named_look(self, style_id: str) -> Look:
+        if style_id not in self._looks:
+            look = self._looks[style_id] = Look()
+            if (element := self._styles.get(style_id)) is not None:
+                look |= self._named_look(setting(element, "basedOn") or "")
+                for settings in element.iterchildren(f"{W}pPr", f"{W}rPr"):
+                    look |= self.run_look(settings)
+        return self._looks[style_id]
 
     def _named_style(self, style_id: str) -> ParagraphStyle:
         if style_id not in self._known:
@@ -68,6 +113,14 @@ class DocxStyles:
             for override in entry.iterchildren(f"{W}lvlOverride"):
                 if start := setting(override, "startOverride"):
                     self.lists.restarts[list_id, whole_number(override.get(f"{W}ilvl"))] = whole_number(start)
+
+
+def _shading(shading: Element) -> Look:
+    is_blank = shading.get(VALUE) in ("clear", "nil") and shading.get(f"{W}fill", "auto").upper() in (
+        "AUTO",
+        "FFFFFF",
+    )
+    return Look() if is_blank else Look(backdrop=True)
 
 
 def _levels(definition: Element) -> dict[int, ListLevel]:

@@ -1,7 +1,8 @@
 """OpenDocument text."""
 
 from chunkchef.service.reading import notation
-from chunkchef.service.reading.office.opendocument import CONTENT, OFFICE, OpenDocumentReader
+from chunkchef.service.reading.office.opendocument import CONTENT, OpenDocumentReader
+from chunkchef.service.reading.office.opendocument_styles import OFFICE
 from chunkchef.service.reading.office.package import Package
 from chunkchef.service.reading.open_file import OpenFile
 

@@ -8,11 +8,14 @@ from dataclasses import dataclass, field
 from chunkchef.service.documents import Block
 from chunkchef.service.reading import notation
 from chunkchef.service.reading.building import joined, paragraphs, plain_text
+from chunkchef.service.reading.office import looks
+from chunkchef.service.reading.office.looks import Look
 from chunkchef.service.reading.office.metafile import bitmap_file
 from chunkchef.service.reading.open_file import OpenFile
 from chunkchef.service.reading.web import html
 from chunkchef.service.reading.word.list_numbers import heading_of
 from chunkchef.service.reading.word.marked_tables import BlockCollector
+from chunkchef.service.reading.word.rtf_equations import equation
 from chunkchef.service.reading.word.rtf_tokens import CLOSE, OPEN, TEXT, WORD, tokens
 
 _HEAD_BYTES = 1024
@@ -30,6 +33,11 @@ _STORIES = frozenset(
     {*_HEADERS, *_FOOTERS, "footnote", "annotation", "shptxt", "dptxbxtext", "fldinst", "pict", "listtext"}
     | {"pntext", "stylesheet", "sv", "formfield", "ffl"}
 )
+_COLOUR_TABLE = re.compile(rb"\\colortbl([^{}]*)")
+_WHITE = re.compile(rb"\\red255\s*\\green255\s*\\blue255")
+_FLOATING_SHAPE = re.compile(rb"\\(?:shp|do|background)(?![a-z])")
+_LOOK_WORDS = ("plain", "deleted", "v", "strike", "striked", "super", "sub", "nosupersub", "cf")
+_SHADING_WORDS = ("highlight", "cb", "chcbpat", "chcfpat", "cbpat", "cfpat")
 _HEADING_STYLE = re.compile(r"heading (\d)", re.IGNORECASE)
 
 
@@ -52,8 +60,9 @@ class _RtfStory:
 class _RtfState:
     story: _RtfStory
     deleted: bool = False
-    struck: bool = False
-    raised: bool = False
+    # Replaced, never changed: groups share it.
+    look: Look = field(default_factory=Look)
+    is_shaded_paragraph: bool = False
     style: int = 0
     level: int = 0
     list_depth: int = 0
@@ -67,7 +76,7 @@ def read(opened: OpenFile) -> None:
 def blocks_of(data: bytes, opened: OpenFile) -> list[Block]:
     if b"\\fromhtml" in data[:_HEAD_BYTES]:
         return html.blocks_of(_wrapped_html(data), opened)
-    return _RtfReader(opened).blocks(data)
+    return _RtfReader(data, opened).blocks()
 
 
 def _wrapped_html(data: bytes) -> str:
@@ -89,7 +98,11 @@ def _wrapped_html(data: bytes) -> str:
 
 
 class _RtfReader:
-    def __init__(self, opened: OpenFile) -> None:
+    def __init__(self, data: bytes, opened: OpenFile) -> None:
+        self._tokens = tokens(data)
+        colours = table[1].split(b";") if (table := _COLOUR_TABLE.search(data)) else []
+        self._whites = {number for number, colour in enumerate(colours) if _WHITE.search(colour)}
+        self._has_floating_shape = bool(self._whites and _FLOATING_SHAPE.search(data))
         self._opened = opened
         self._state = _RtfState(_RtfStory("", BlockCollector(opened)))
         self._stack: list[_RtfState] = []
@@ -106,19 +119,19 @@ class _RtfReader:
             **dict.fromkeys(("cell", "nestcell"), self._end_cell),
             **dict.fromkeys(("row", "nestrow"), self._end_row),
             **dict.fromkeys(("trowd", "trleft", "cellx", "clvmrg"), self._define_row),
-            **dict.fromkeys(
-                ("plain", "deleted", "strike", "striked", "super", "sub", "nosupersub"), self._set_look
-            ),
+            **dict.fromkeys(_LOOK_WORDS, self._set_look),
+            **dict.fromkeys(_SHADING_WORDS, self._set_shading),
+            "mmath": self._add_equation,
             **dict.fromkeys(("pard", "intbl", "itap", "s", "outlinelevel", "ilvl"), self._set_paragraph),
             **dict.fromkeys(_STORIES, self._start_story),
             **dict.fromkeys(("fftype", "ffres", "ffdefres"), self._set_form),
             "dibitmap": lambda word, _: setattr(self._state.story, "marker", word),
         }
 
-    def blocks(self, data: bytes) -> list[Block]:
+    def blocks(self) -> list[Block]:
         body = self._state.story
         skipped_depth, is_optional = 0, False
-        for token, word, number in tokens(data):
+        for token, word, number in self._tokens:
             if skipped_depth:
                 skipped_depth += (token == OPEN) - (token == CLOSE)
                 if not skipped_depth:
@@ -145,25 +158,48 @@ class _RtfReader:
             if named := _HEADING_STYLE.match(text.strip()):
                 self._style_levels[state.style] = int(named[1])
         elif not state.deleted:
-            text = notation.raised(text) if state.raised else text
-            state.story.words.append(notation.struck(text) if state.struck else text)
+            look = state.look
+            if look.get("white") and self._may_have_backdrop():
+                look = look | Look(backdrop=True)
+            state.story.words.append(looks.shown(text, look) if look else text)
+
+    def _may_have_backdrop(self) -> bool:
+        state = self._state
+        return state.table_depth > 0 or state.is_shaded_paragraph or self._has_floating_shape
+
+    def _add_equation(self, *_: object) -> None:
+        self._write(equation(self._tokens))
+        self._close_group()
 
     def _set_look(self, word: str, number: int | None) -> None:
-        state = self._state
-        if word == "plain":
-            state.deleted = state.struck = state.raised = False
-        elif word == "deleted":
-            state.deleted = number != 0
-        elif word.startswith("strike"):
-            state.struck = number != 0
-        else:
-            state.raised = word == "super" and number != 0
+        state, is_on = self._state, number != 0
+        match word:
+            case "plain":
+                state.deleted, state.look = False, Look()
+            case "deleted":
+                state.deleted = is_on
+            case "v":
+                state.look = state.look | Look(hidden=is_on)
+            case "strike" | "striked":
+                state.look = state.look | Look(struck=is_on)
+            case "cf":
+                state.look = state.look | Look(white=number in self._whites)
+            case _:
+                state.look = state.look | Look(raised=word == "super" and is_on)
+
+    def _set_shading(self, word: str, colour: int | None) -> None:
+        if colour and colour not in self._whites:
+            if word in ("cbpat", "cfpat"):
+                self._state.is_shaded_paragraph = True
+            else:
+                self._state.look = self._state.look | Look(backdrop=True)
 
     def _set_paragraph(self, word: str, number: int | None) -> None:
         state, value = self._state, max(number or 0, 0)
         match word:
             case "pard":
                 state.style = state.level = state.list_depth = state.table_depth = 0
+                state.is_shaded_paragraph = False
             case "intbl":
                 state.table_depth = state.table_depth or 1
             case "itap":
@@ -193,7 +229,9 @@ class _RtfReader:
         self._form, self._choices = {}, []
 
     def _start_story(self, word: str, _: int | None) -> None:
-        self._state = _RtfState(_RtfStory(word, BlockCollector(self._opened)), deleted=self._state.deleted)
+        # A field's instruction may be hidden while its result shows.
+        is_gone = self._state.deleted or (word != "fldinst" and self._state.look.get("hidden", False))
+        self._state = _RtfState(_RtfStory(word, BlockCollector(self._opened)), deleted=is_gone)
 
     def _close_group(self) -> None:
         story, outer = self._state.story, self._stack.pop()
