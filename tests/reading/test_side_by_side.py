@@ -107,3 +107,8 @@ def test_each_cell_knows_its_address(save):
         for place, cell in enumerate(row.cells)
     }
     assert [cells[text] for text in ("Week", "Who", "2", "Tape", "2.5")] == ["B2", "A3", "B5", "D6", "E6"]
+
+
+def test_empty_lines_at_the_top_of_a_csv_file_count_as_rows():
+    (table,) = tables("\n\nItem,Sum\nBolt,2.5")
+    assert sheet_cell_of(table, table.rows[1], 1) == "B4"

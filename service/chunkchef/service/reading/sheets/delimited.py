@@ -28,8 +28,11 @@ _TEXT_FORMULA = re.compile(r'="([^"]*)"')
 csv.field_size_limit(2**31 - 1)
 
 
-def as_tables(text: str, opened: OpenFile, *, named: bool) -> list[Block]:
-    """No blocks if `text` is no table. If its name says that it is one, less proof is needed."""
+def as_tables(text: str, opened: OpenFile, first_row: int = 1, *, named: bool) -> list[Block]:
+    """No blocks if `text` is no table. If its name says that it is one, less proof is needed.
+
+    `first_row` is the number that a spreadsheet gives to the text's first line.
+    """
     if declaration := _DECLARATION.match(text):
         separator, text = declaration[1], text[declaration.end() :]
     else:
@@ -45,7 +48,7 @@ def as_tables(text: str, opened: OpenFile, *, named: bool) -> list[Block]:
         ]
     width = max(map(len, rows), default=0)
     opened.expect_text(len(rows) * width)
-    return find_tables(CellArea(rows, range(1, len(rows) + 1), range(1, width + 1)))
+    return find_tables(CellArea(rows, range(first_row, first_row + len(rows)), range(1, width + 1)))
 
 
 def _lines(text: str) -> list[str]:

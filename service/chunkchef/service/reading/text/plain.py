@@ -23,12 +23,14 @@ _PADDING = "\ufeff\0\x1a\n"
 
 
 def read(opened: OpenFile) -> None:
-    text = decode(opened.path.read_bytes(), opened.warnings).strip(_PADDING)
+    text = decode(opened.path.read_bytes(), opened.warnings)
     opened.format, blocks = _parse(text, opened)
     opened.add_page(blocks)
 
 
-def _parse(text: str, opened: OpenFile) -> tuple[TextFormat, list[Block]]:
+def _parse(padded: str, opened: OpenFile) -> tuple[TextFormat, list[Block]]:
+    text = padded.strip(_PADDING)
+    first_line = padded.count("\n", 0, padded.find(text[:1])) + 1
     suffix = PurePosixPath(opened.name).suffix.lower()
     is_named_markdown = suffix in (".md", ".markdown")
     sample = text[:SAMPLE_CHARS]
@@ -38,7 +40,7 @@ def _parse(text: str, opened: OpenFile) -> tuple[TextFormat, list[Block]]:
     has_markdown = bool(_MARKDOWN_BLOCK.search(sample))
     if _PIPE_TABLE.search(sample) or (is_named_markdown and has_markdown):
         return TextFormat.MARKDOWN, markdown_blocks(text)
-    if tables := delimited.as_tables(text, opened, named=suffix in (".csv", ".tsv", ".tab")):
+    if tables := delimited.as_tables(text, opened, first_line, named=suffix in (".csv", ".tsv", ".tab")):
         return TextFormat.MARKDOWN, tables
     if is_named_markdown or has_markdown:
         return TextFormat.MARKDOWN, markdown_blocks(text)
