@@ -10,7 +10,8 @@ W = "{http://schemas.openxmlformats.org/wordprocessingml/2006/main}"
 VALUE = f"{W}val"
 PLAIN_STYLE = ParagraphStyle()
 OFF = ("0", "false", "off")
-_LOOK_SETTINGS = tuple(
+_STYLE, _SHADING, _LIST, _OUTLINE_LEVEL = (W + name for name in ("pStyle", "shd", "numPr", "outlineLvl"))
+_LOOK_SETTINGS = frozenset(
     W + name for name in ("rStyle", "vanish", "strike", "dstrike", "vertAlign", "color", "shd", "highlight")
 )
 _HEADING_NAME = re.compile(r"heading (\d)|title", re.IGNORECASE)
@@ -36,27 +37,32 @@ class DocxStyles:
 
     def paragraph_style(self, settings: Element, style: ParagraphStyle = PLAIN_STYLE) -> ParagraphStyle:
         """What a paragraph with these settings (w:pPr) is."""
-        for child in settings.iterchildren(f"{W}pStyle", f"{W}numPr", f"{W}outlineLvl"):
-            if child.tag == f"{W}pStyle":
+        for child in settings:
+            if (tag := child.tag) == _STYLE:
                 style = self._named_style(child.get(VALUE, ""))
-            elif child.tag == f"{W}numPr":
+            elif tag == _LIST:
                 depth = whole_number(setting(child, "ilvl"), style.depth)
                 style = style._replace(list_id=setting(child, "numId") or style.list_id, depth=depth)
-            else:
+            elif tag == _OUTLINE_LEVEL:
                 style = style._replace(heading=heading_of(whole_number(child.get(VALUE), -1)))
         return style
 
     def paragraph_look(self, settings: Element) -> Look:
         """What a paragraph's settings (w:pPr) give to all of its runs."""
         look = Look()
-        for child in settings.iterchildren(f"{W}pStyle", f"{W}shd"):
-            look |= self._named_look(child.get(VALUE, "")) if child.tag == f"{W}pStyle" else _shading(child)
+        for child in settings:
+            if (tag := child.tag) == _STYLE:
+                look |= self._named_look(child.get(VALUE, ""))
+            elif tag == _SHADING:
+                look |= _shading(child)
         return look
 
     def run_look(self, settings: Element) -> Look:
         """What a run's settings (w:rPr) say."""
         look = Look()
-        for child in settings.iterchildren(*_LOOK_SETTINGS):
+        for child in settings:
+            if child.tag not in _LOOK_SETTINGS:
+                continue
             value = child.get(VALUE, "")
             match local_name(child):
                 case "rStyle":
