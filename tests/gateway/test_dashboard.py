@@ -292,6 +292,67 @@ def test_settings_change_the_account_and_its_keys(dashboard):
     assert [key["name"] for key in dashboard.api("GET", "/v1/account/keys")["keys"]] == ["billing"]
 
 
+def test_a_stale_settings_page_saves_only_what_was_edited(dashboard):
+    page, days = dashboard.page, dashboard.page.get_by_label("Retention in days")
+    dashboard.api("PATCH", "/v1/account", data={"retentionDays": 7})
+    dashboard.sign_in("#/settings")
+    expect(days).to_have_value("7")
+    dashboard.api("PATCH", "/v1/account", data={"retentionDays": 365})
+    page.get_by_label("Extraction mode").select_option("EXTRACTION_MODE_OCR_ALWAYS")
+    dashboard.button("Save").click()
+    expect(days).to_have_value("365")
+
+    # Longer than the page shows, but shorter than the account has now.
+    dashboard.api(
+        "PATCH", "/v1/account", data={"retentionDays": 0, "extractionMode": "EXTRACTION_MODE_HYBRID"}
+    )
+    days.fill("400")
+    dashboard.button("Save").click()
+    dashboard.confirm("Erase them")
+    expect(page.get_by_text("Saved")).to_be_visible()
+    account = dashboard.api("GET", "/v1/account")
+    assert (account["extractionMode"], account["retentionDays"]) == ("EXTRACTION_MODE_HYBRID", 400)
+
+
+def pick(page, *names):
+    files = [{"name": f"{name}.txt", "mimeType": "text/plain", "buffer": name.encode()} for name in names]
+    page.locator("input[type=file]").set_input_files(files)
+
+
+def start_with_uploads_held(dashboard, *names):
+    dashboard.sign_in("#/new")
+    dashboard.page.route("**/v1/jobs/upload", lambda route: None)
+    pick(dashboard.page, *names)
+    choose_simulator(dashboard)
+    dashboard.button("Run").click()
+    expect(dashboard.page.get_by_text("Uploading")).to_be_visible()
+
+
+def test_the_job_has_the_files_that_are_listed_when_the_upload_ends(dashboard):
+    page = dashboard.page
+    dashboard.simulator.answer = lambda call: {}
+    start_with_uploads_held(dashboard, "sending", "b", "c", "d", "e", "waiting")
+    for name in ("waiting", "sending"):
+        dashboard.button(f"Remove {name}.txt").click()
+    pick(page, "added")
+    expect(page.get_by_text("Uploading 4 of 5")).to_be_visible()
+    assert page.get_by_label("Prompt").evaluate("field => !!field.closest('[inert]')")
+    page.unroute("**/v1/jobs/upload")
+
+    page.wait_for_url("**/#/jobs/*")
+    job = dashboard.api("GET", f"/v1/jobs/{page.url.rpartition('/')[2]}?waitSeconds=60")
+    assert job["title"] == "b.txt and 4 more"
+    assert {call.chunk.strip() for call in dashboard.simulator.calls} == {"added", "b", "c", "d", "e"}
+
+
+def test_removing_every_file_during_the_upload_starts_no_job(dashboard):
+    start_with_uploads_held(dashboard, "only")
+    dashboard.button("Remove only.txt").click()
+    expect(dashboard.page.get_by_text("Add at least one file.")).to_be_visible()
+    assert not dashboard.api("GET", "/v1/jobs")["jobs"]
+    dashboard.page.get_by_label("Model", exact=True).click()
+
+
 def test_a_wrong_key_does_not_sign_in_and_the_policy_is_strict(dashboard):
     page = dashboard.page
     policy = page.goto(dashboard.url).headers["content-security-policy"]

@@ -93,18 +93,34 @@ export async function newJobPage(signal) {
     return { extractionMode: mode.value, ocr: rest.provider ? { providerKey: key, ...rest } : null };
   }
 
+  // What the form shows is what runs. So only the files can change during their upload, and then nothing.
   async function run() {
-    const typedUrls = urls.value
+    const lock = (cards, isLocked) => cards.forEach((each) => (each.inert = isLocked));
+    try {
+      lock(otherCards, true);
+      const uploads = await files.upload((text) => (progress.textContent = text));
+      lock([filesCard], true);
+      await create(uploads);
+    } finally {
+      lock([filesCard, ...otherCards], false);
+      progress.textContent = "";
+    }
+  }
+
+  async function create(uploads) {
+    const typed = urls.value
       .split("\n")
       .map((url) => url.trim())
-      .filter(Boolean);
-    const names = [...files.names(), ...typedUrls.map((url) => url.split("?")[0].split("/").at(-1))];
-    if (names.length === 0) throw new Error("Add at least one file.");
-    const options = { title: title.value || defaultTitle(names), ...askingOptions(), ...readingOptions() };
-    const uploads = await files
-      .upload((text) => (progress.textContent = text))
-      .finally(() => (progress.textContent = ""));
-    const request = { ...options, sourceUrls: [...uploads, ...typedUrls] };
+      .filter(Boolean)
+      .map((url) => ({ url, name: url.split("?")[0].split("/").at(-1) }));
+    const sources = [...uploads, ...typed];
+    if (sources.length === 0) throw new Error("Add at least one file.");
+    const request = {
+      title: title.value || defaultTitle(sources.map(({ name }) => name)),
+      ...askingOptions(),
+      ...readingOptions(),
+      sourceUrls: sources.map(({ url }) => url),
+    };
     // If the reply is lost and Run is pressed again, the job is not paid for twice.
     const text = JSON.stringify(request);
     if (!idempotencyKeys.has(text))
@@ -127,13 +143,9 @@ export async function newJobPage(signal) {
     ),
     ocr.element,
   );
-  const fields = [
-    card("Files", files.element, dropAlert.element),
-    card("Question", question.element),
-    modelCard,
-    more,
-  ];
-  const runForm = form(run, fields, [h("button.primary", {}, "Run"), progress]);
+  const filesCard = card("Files", files.element, dropAlert.element);
+  const otherCards = [card("Question", question.element), modelCard, more];
+  const runForm = form(run, [filesCard, otherCards], [h("button.primary", {}, "Run"), progress]);
   // A browser cannot point at a wrong field that is folded away.
   more.addEventListener("invalid", () => (more.open = true), true);
   return h("div.narrow", {}, h("div.heading", {}, h("h1", {}, "New job")), runForm);

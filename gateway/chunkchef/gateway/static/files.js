@@ -32,6 +32,9 @@ async function droppedFiles(transfer) {
 
 export function filePicker(alert, signal) {
   const chosen = [];
+  // Dropped folders that are still being read.
+  const reading = new Set();
+  let wake = () => {};
   const list = h("ul.files");
   const count = h("p.muted.count", { role: "status" });
   const input = h("input.unseen", { type: "file", multiple: true, onchange: () => add([...input.files]) });
@@ -50,6 +53,7 @@ export function filePicker(alert, signal) {
     chosen.push(...files.filter((file) => !known.has(identity(file))).map((file) => ({ file, url: "" })));
     input.value = "";
     draw();
+    wake();
   }
 
   function draw() {
@@ -69,7 +73,8 @@ export function filePicker(alert, signal) {
   }
 
   function remove(index) {
-    chosen.splice(index, 1);
+    const [item] = chosen.splice(index, 1);
+    item.sending?.abort();
     draw();
     input.focus();
   }
@@ -79,31 +84,45 @@ export function filePicker(alert, signal) {
     if (!event.dataTransfer.types.includes("Files")) return;
     event.preventDefault();
     zone.classList.toggle("over", event.type === "dragover");
-    if (event.type === "drop") alert.during(async () => add(await droppedFiles(event.dataTransfer)));
+    if (event.type !== "drop" || zone.closest("[inert]")) return;
+    const drop = alert.during(async () => add(await droppedFiles(event.dataTransfer)));
+    reading.add(drop);
+    drop.then(() => reading.delete(drop)).then(() => wake());
   }
   for (const type of ["dragover", "dragleave", "drop"]) addEventListener(type, onDrag, { signal });
 
-  async function upload(report) {
-    const all = [...chosen];
-    const waiting = all.filter(({ url }) => !url);
-    const failures = [];
-    async function work() {
-      while (waiting.length && !failures.length) {
-        const item = waiting.shift();
-        report(`Uploading ${number(all.length - waiting.length)} of ${number(all.length)}…`);
-        const body = new FormData();
-        body.append("file", item.file);
-        try {
-          item.url = (await call("v1/jobs/upload", { method: "POST", body, signal })).url;
-        } catch (error) {
-          failures.push(`${item.file.name}: ${error.message}`);
-        }
-      }
+  async function send(item, failures) {
+    const body = new FormData();
+    body.append("file", item.file);
+    item.sending = new AbortController();
+    try {
+      const either = AbortSignal.any([signal, item.sending.signal]);
+      item.url = (await call("v1/jobs/upload", { method: "POST", body, signal: either })).url;
+    } catch (error) {
+      failures.set(item, `${item.file.name}: ${error.message}`);
     }
-    await Promise.all(Array.from({ length: UPLOADS_AT_ONCE }, work));
-    if (failures.length) throw new Error(failures.join("\n"));
-    return all.map(({ url }) => url);
+    item.sending = null;
+    wake();
   }
 
-  return { element: [zone, list, count], names: () => chosen.map(({ file }) => file.name), upload };
+  // The list may change meanwhile, so this goes by what it holds now, until all of that is uploaded.
+  async function upload(report) {
+    const failures = new Map();
+    for (;;) {
+      const failed = chosen.filter((item) => failures.has(item));
+      const waiting = failed.length ? [] : chosen.filter(({ url, sending }) => !url && !sending);
+      const busy = chosen.filter(({ sending }) => sending).length;
+      if (!waiting.length && !busy && !reading.size) {
+        signal.throwIfAborted();
+        if (failed.length) throw new Error(failed.map((item) => failures.get(item)).join("\n"));
+        return chosen.map(({ file, url }) => ({ name: file.name, url }));
+      }
+      for (const item of waiting.slice(0, UPLOADS_AT_ONCE - busy)) send(item, failures);
+      const begun = chosen.filter(({ url, sending }) => url || sending).length;
+      report(`Uploading ${number(begun)} of ${number(chosen.length)}…`);
+      await new Promise((resolve) => (wake = resolve));
+    }
+  }
+
+  return { element: [zone, list, count], upload };
 }

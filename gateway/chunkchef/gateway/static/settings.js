@@ -10,19 +10,29 @@ export const EXTRACTION_MODES = {
 
 function defaultsCard(account) {
   const mode = select(EXTRACTION_MODES);
-  if (account.extractionMode in EXTRACTION_MODES) mode.value = account.extractionMode;
-  const days = h("input", { type: "number", min: 0, required: true, value: account.retentionDays });
+  const days = h("input", { type: "number", min: 0, required: true });
   const saved = h("span.muted", { role: "status" });
+  const read = () => ({ extractionMode: mode.value, retentionDays: days.valueAsNumber });
+  let shown;
 
+  function show({ extractionMode, retentionDays }) {
+    if (extractionMode in EXTRACTION_MODES) mode.value = extractionMode;
+    days.value = retentionDays;
+    shown = read();
+  }
+  show(account);
+
+  // The account may have changed since this page was opened. So only what was edited here is sent, and
+  // whether it erases jobs is judged against the account as it is now.
   async function save() {
-    const retentionDays = days.valueAsNumber;
-    const erasesMore = retentionDays > 0 && retentionDays < (account.retentionDays || Infinity);
-    const question = `Jobs that ended more than ${retentionDays} days ago will be erased for good.`;
-    if (erasesMore && !(await confirmed(question, "Erase them"))) return;
-    account = await call("v1/account", {
-      method: "PATCH",
-      json: { extractionMode: mode.value, retentionDays },
-    });
+    const edits = Object.fromEntries(Object.entries(read()).filter(([name, value]) => value !== shown[name]));
+    if (edits.retentionDays > 0) {
+      const now = await call("v1/account");
+      const erasesMore = edits.retentionDays < (now.retentionDays || Infinity);
+      const question = `Jobs that ended more than ${edits.retentionDays} days ago will be erased for good.`;
+      if (erasesMore && !(await confirmed(question, "Erase them"))) return;
+    }
+    show(await call("v1/account", { method: "PATCH", json: edits }));
     saved.textContent = "Saved";
   }
 
