@@ -67,7 +67,7 @@ class ForwardedCall:
             if len(waiting) >= AT_ONCE_BYTES:
                 await response.write(waiting)
                 waiting = bytearray()
-                # A write only waits for a slow reader.
+                # With a fast reader a write never waits, and other requests would get no turn.
                 await asyncio.sleep(0)
         await response.write_eof(bytes(waiting))
         return response

@@ -20,7 +20,7 @@ _OPTIONS = (
     ("grpc.dns_min_time_between_resolutions_ms", 1000),
     ("grpc.service_config_disable_resolution", 1),
     ("grpc.use_local_subchannel_pool", 1),
-    # A proxy set for the way out must not get the way in.
+    # HTTPS_PROXY is meant for providers and sources, not for the gateway's calls to its own service.
     ("grpc.enable_http_proxy", 0),
     ("grpc.enable_retries", 0),
 )

@@ -153,6 +153,6 @@ def _file_name(part: BodyPartReader) -> str | None:
 def _refusal(error: ApiError) -> web.Response:
     response = error.response(details=False)
     if error.code is grpc.StatusCode.RESOURCE_EXHAUSTED:
-        # Not this code's 429, after which clients would send the file again.
+        # 413, not RESOURCE_EXHAUSTED's usual 429, after which clients would send the file again.
         response.set_status(HTTPStatus.REQUEST_ENTITY_TOO_LARGE)
     return response

@@ -61,7 +61,7 @@ class _Worker:
         return await self._reader.readexactly(size)
 
     def kill(self) -> None:
-        # With its group, for the programs that it started. A dead worker's id may be another's by now.
+        # The whole group, so that a Tesseract that it started ends too. A dead worker's id may be reused.
         if self.is_alive:
             with suppress(OSError):
                 os.killpg(self._pid, signal.SIGKILL)

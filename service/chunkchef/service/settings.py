@@ -50,7 +50,7 @@ _LimitSettings = create_model("_LimitSettings", __base__=_Environment, **_LIMIT_
 
 
 class LogSettings(_Environment):
-    """Apart, because a gateway on its own has a log but no database."""
+    """Not part of `Settings`, because a gateway on its own has a log but no database."""
 
     log_level: Annotated[Literal["debug", "info", "warning", "error"], BeforeValidator(str.lower)] = "info"
 

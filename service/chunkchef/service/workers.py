@@ -24,7 +24,7 @@ _NICENESS = 10
 def start_fork_server() -> None:
     """Returns at once; called early, the workers' imports run beside the service's own."""
     CONTEXT.set_forkserver_preload(["chunkchef.service.jobs.preload"])
-    # It inherits this, so a Ctrl-C during its imports prints no traceback.
+    # The fork server inherits this, so a Ctrl-C during its imports prints no traceback.
     handler = signal.signal(signal.SIGINT, signal.SIG_IGN)
     try:
         forkserver.ensure_running()

@@ -51,7 +51,7 @@ async def run_to_end(running: RunningJob, suspects_turn: asyncio.Lock) -> None:
         await Pipeline(running, tallies).work()
         await _end(running, tallies, running.halted)
     except Exception as error:
-        running.forgive_write_error()
+        running.clear_write_error()
         await _end(running, tallies, cause_of(error))
 
 

@@ -14,9 +14,9 @@ from chunkchef.service.providers import PROVIDER_HOSTS, Providers
 from chunkchef.service.settings import Settings
 from chunkchef.service.storage.store import Store
 
-# Of both, one account alone gets half.
 # Each download has its own deadline, which more of them at once would only make all miss.
 _DOWNLOADS_AT_ONCE = 48
+# One account alone gets half, which still keeps its provider's slots full.
 _PICTURES_PER_CALL_SLOT = 6
 
 

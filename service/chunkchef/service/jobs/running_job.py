@@ -48,7 +48,7 @@ class RunningJob:
         self.job = Job.FromString(claim.summary)
         self.owner = Owner(self.job.account_id, self.job.id)
         self.request = CreateJobRequest()
-        # Readers see only what is committed, so nothing that they saw is undone by a crash.
+        # What Get shows. It lags behind `job` until the commit, so that a crash undoes nothing that was seen.
         self.stored_summary = claim.summary
         self.halted = CANCELLED if claim.cancelled else ""
         self.task: asyncio.Task[None] | None = None
@@ -109,7 +109,7 @@ class RunningJob:
         self.job.progress.calls_done = max(self.job.progress.calls_done, self._calls_done)
 
     def entry(self, size: int = 0) -> JournalEntry:
-        """Has the job stored as it stands, soon. Nobody waits for that, as its writes keep their order."""
+        """Queues the job for the journal's next commit, and returns the entry to add rows to."""
         if self._write_error:
             raise self._write_error
         entry = self.resources.store.journal.entry(self.claim, self.job, self._settle, size)
@@ -138,7 +138,7 @@ class RunningJob:
         if self._write_error:
             raise self._write_error
 
-    def forgive_write_error(self) -> None:
+    def clear_write_error(self) -> None:
         self._write_error = None
 
     def _settle(self, entry: JournalEntry, outcome: bytes | Exception) -> None:

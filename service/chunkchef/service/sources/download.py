@@ -17,7 +17,7 @@ from chunkchef.service.limits import KIB, MIB, Limits
 
 MAX_REDIRECTS = 3
 _REDIRECTS = (301, 302, 303, 307, 308)
-# We ask for none. gzip is unpacked like any archive; these have no signature and could pass for text.
+# We ask for no compression. gzip is unpacked like any archive, but these could pass for text.
 _UNASKED_ENCODINGS = ("deflate", "br", "zstd", "compress")
 _HEAD_BYTES = 4 * KIB
 _WRITE_BYTES = MIB

@@ -67,7 +67,7 @@ def _opened(path: Path) -> tuple[Any, bool]:
 
 
 def _lacks_end_header(path: Path) -> bool:
-    """RAR 5 always ends in one, but the library does not miss it."""
+    """A whole RAR 5 archive has an end mark. The library opens one that was cut short without a word."""
     with path.open("rb") as file:
         is_rar5 = file.read(len(_SIGNATURE)) == _SIGNATURE
         file.seek(max(0, path.stat().st_size - BLOCK_BYTES))

@@ -29,7 +29,7 @@ _NAME_OF_A_HOLDER = re.compile(r"\.(zip|7z|rar|tar|t?gz|t?bz2?|t?xz|eml|msg)$", 
 # Folders and litter are not files of the job, but stepping over them takes time too.
 _MOST_ENTRIES_LEFT_OUT = 50_000
 _TOO_MANY_ENTRIES = "too many files and folders after unpacking"
-# What a member with a long path takes in a zip's table of contents.
+# The bytes that one member with a long path takes in a zip's table of contents.
 _ZIP_ENTRY_BYTES = 200
 
 
@@ -165,7 +165,7 @@ class _Unpacker:
                 self._count(head)
             except UnreadableError as fault:
                 error = str(fault)
-        # What could not be opened is told by its name alone.
+        # With no content to go by, the name decides: a locked "a.zip" may hold wanted files.
         if error and (is_wanted or _NAME_OF_A_HOLDER.search(name)):
             self._add(UnpackedFile(inside=inside, name=name, error=f"{inside}: {error}"))
         else:

@@ -91,10 +91,10 @@ class MemoryQueue:
         return tickets
 
     async def keep(self, transaction: Transaction, tickets: Sequence[Ticket]) -> None:
-        """No other node could take them."""
+        """Nothing to do, as SQLite has no other node that could take them."""
 
     async def drop(self, transaction: Transaction, tickets: Sequence[Ticket]) -> None:
-        """Taking them removed them."""
+        """Nothing to do, as `take` removed them from the heap."""
 
     async def put_back(self, transaction: Transaction, ticket: Ticket, delay: float) -> None:
         transaction.after_commit.append(lambda: self.push([ticket], delay))

@@ -28,7 +28,7 @@ class Upload(Struct, frozen=True, kw_only=True):
     account_id: str
     name: str
     size: int
-    # False spares the job a trip to the process pool.
+    # False if it is surely no archive or mail, so the job need not have a worker unpack it.
     may_hold_files: bool
     created_at: int
 
