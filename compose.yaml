@@ -1,5 +1,6 @@
 # Untested: these containers have not been run yet.
-# One host: PostgreSQL, a service and a gateway. Put POSTGRES_PASSWORD and CHUNKCHEF_SECRET_KEY in .env.
+# One host: PostgreSQL, a service and a gateway. Put POSTGRES_PASSWORD and CHUNKCHEF_SECRET_KEY in .env,
+# in single quotes if they hold a $ or a #.
 services:
   database:
     image: postgres:17
@@ -21,7 +22,9 @@ services:
     init: true
     stop_grace_period: 40s
     environment:
-      CHUNKCHEF_DATABASE_URL: postgresql://chunkchef:${POSTGRES_PASSWORD}@database/chunkchef
+      CHUNKCHEF_DATABASE_URL: postgresql://chunkchef@database/chunkchef
+      # Not in the URL, where a character such as @, / or # would have to be escaped.
+      PGPASSWORD: ${POSTGRES_PASSWORD}
       CHUNKCHEF_SECRET_KEY: ${CHUNKCHEF_SECRET_KEY:?set it in .env}
     volumes:
       - files:/data

@@ -106,7 +106,7 @@ def silence_provider(deployment: Deployment) -> dict[str, Any]:
 
 
 @contextmanager
-def _small_disk() -> Iterator[Path]:
+def small_disk() -> Iterator[Path]:
     with TemporaryDirectory() as folder:
         subprocess.run(["mount", "-t", "tmpfs", "-o", "size=32m", "tmpfs", folder], check=True)
         try:
@@ -116,8 +116,8 @@ def _small_disk() -> Iterator[Path]:
 
 
 @contextmanager
-def _filled(node: Server) -> Iterator[None]:
-    filler = node.folder / "filler"
+def filled(folder: Path) -> Iterator[None]:
+    filler = folder / "filler"
     with suppress(OSError), filler.open("wb", buffering=0) as file:
         while True:
             file.write(bytes(1 << 16))
@@ -135,8 +135,8 @@ def main() -> None:
     for name, deployment in each_deployment():
         report(f"A silent provider, {name}", silence_provider(deployment))
     if os.geteuid() == 0:
-        with _small_disk() as folder, Deployment(folder) as deployment:
-            report("A full disk", fill_disk(deployment, 5000, _filled))
+        with small_disk() as folder, Deployment(folder) as deployment:
+            report("A full disk", fill_disk(deployment, 5000, lambda node: filled(node.folder)))
     else:
         print("A full disk: not run, as mounting one takes root")
 

@@ -52,6 +52,7 @@ def main() -> None:
         progress = server.get(unfinished.id, wait_seconds=3).progress
         assert (progress.files_done, progress.calls_total - progress.calls_done) == (1, 1)
         server.kill()
+        (server.data_dir / "chunkchef.db.reserve").unlink()
 
         facts = {
             "key": server.key,

@@ -46,6 +46,17 @@ async def test_a_service_that_is_down_gives_503_until_it_is_back():
             assert (await (await http.get("/v1/account")).json())["name"] == "scripted"
 
 
+async def test_only_the_services_own_cause_of_a_503_is_passed_on():
+    async def fail(request, context):
+        trailers = (("chunkchef-error", "1"),) if request.id == "own" else ()
+        await context.abort(grpc.StatusCode.UNAVAILABLE, "the disk is full", trailers)
+
+    async with scripted_peer(Get=fail) as peer, gateway_session(peer) as (http, _):
+        own, proxys = [await (await http.get(f"/v1/jobs/{whose}")).json() for whose in ("own", "proxys")]
+    assert own["message"] == "the disk is full"
+    assert "disk" not in proxys["message"]
+
+
 async def test_an_error_in_mid_stream_is_the_last_line():
     async def watch(request, context):
         yield Job(id=request.id)

@@ -12,6 +12,7 @@ from chunkchef.v1 import job_pb2, options_pb2
 from chunkchef.v1 import job_service_pb2 as pb
 from tests.support import jobs
 from tests.support import simulator_faults as faults
+from tests.support.backends import Deployment
 from tests.support.server import Caller, eventually
 
 MODEL = {
@@ -240,6 +241,19 @@ def test_retention_and_the_clean_up_of_unused_uploads(running, node):
     jobs.refusal("NOT_FOUND", caller.create, source_urls=[unused])
     assert caller.run(source_urls=[young]).ocr[0].content == "b"
     assert node.result(kept.id).ocr[0].content == "text"
+
+
+def test_an_expired_upload_and_a_revoked_key_leave_no_name(tmp_path):
+    with Deployment(tmp_path) as deployment:
+        [node] = deployment.start(housekeeping_seconds=0.1)
+        node.upload("dismissal of Anna.txt", "text")
+        assert b"dismissal" in deployment.everything_kept()
+        deployment.query(f"UPDATE uploads SET created_at = created_at - {8 * DAY_MICROSECONDS}")
+        eventually(lambda: b"dismissal" not in deployment.everything_kept(), 20)
+
+        key = node.accounts.CreateKey(accounts_pb.CreateKeyRequest(name="for the takeover"))
+        node.accounts.RevokeKey(accounts_pb.RevokeKeyRequest(id=key.id))
+        eventually(lambda: b"takeover" not in deployment.everything_kept(), 20)
 
 
 def test_a_cancel_whose_caller_hangs_up_still_ends_the_job(running, node, web):

@@ -1,14 +1,20 @@
 """Starting, settings, logs, metrics and TLS, as an operator meets them."""
 
 import json
+import re
 import stat
 import subprocess
 import sys
 import urllib.request
+from pathlib import Path
 
 import pytest
+import yaml
 
+from chunkchef.service.storage.postgres import connect_postgres
+from chunkchef.v1 import job_service_pb2 as pb
 from tests.support import jobs
+from tests.support.backends import PgBouncer
 from tests.support.server import Server, eventually, free_port
 
 
@@ -81,3 +87,52 @@ def test_a_node_with_another_secret_key_or_a_wrong_address_does_not_start(cluste
     assert "CHUNKCHEF_SECRET_KEY" in start_and_fail(node, secret_key="another key, mistyped")
     assert "CHUNKCHEF_STORAGE_URL" in start_and_fail(node, storage_url="s3://no-such-bucket")
     assert "does not exist" in start_and_fail(node, database_url=cluster.postgres.url("missing"))
+
+
+def test_nodes_work_and_hear_each_other_behind_pgbouncer(cluster, web):
+    with PgBouncer(cluster.postgres, "session") as pooler:
+        [owner] = cluster.start(database_url=pooler.url(cluster.name))
+        stuck = owner.create(source_urls=[web.stall("/slow")])
+        eventually(lambda: web.visits)
+        [other] = cluster.start(database_url=pooler.url(cluster.name))
+        assert other.run(source_urls=[owner.upload("a.txt", "text")]).ocr[0].content == "text"
+
+        # Only a notice from the owner can end this Watch.
+        watch = other.jobs.Watch(pb.WatchJobRequest(id=stuck.id), timeout=30)
+        assert not next(watch).HasField("finished_at")
+        owner.jobs.Cancel(pb.CancelJobRequest(id=stuck.id))
+        assert list(watch)[-1].error == "cancelled"
+
+
+async def test_a_frozen_nodes_locks_still_time_out_behind_pgbouncer(postgres):
+    with PgBouncer(postgres, "session") as pooler:
+        connection = await connect_postgres(pooler.url("postgres"), 7)
+        assert await connection.fetchval("SHOW idle_in_transaction_session_timeout") == "7s"
+        await connection.close()
+
+
+@pytest.mark.parametrize("pool_mode", ["transaction", "statement"])
+def test_a_pooler_that_shares_sessions_is_refused_with_the_cure(postgres, tmp_path, pool_mode):
+    with PgBouncer(postgres, pool_mode) as pooler:
+        message = start_and_fail(Server(tmp_path), database_url=pooler.url("postgres"), secret_key="k" * 16)
+    assert "set its pool_mode to session" in message
+
+
+def test_the_compose_file_takes_any_password(postgres, tmp_path):
+    values = {"POSTGRES_PASSWORD": "p@ss/w:rd#?%41 ü", "CHUNKCHEF_SECRET_KEY": "k" * 16}
+    postgres.query("postgres", f"CREATE ROLE composed LOGIN PASSWORD '{values['POSTGRES_PASSWORD']}'")
+    postgres.query("postgres", "CREATE DATABASE composed OWNER composed")
+    rules = postgres.folder / "data" / "pg_hba.conf"
+    rules.write_text("host all composed 127.0.0.1/32 scram-sha-256\n" + rules.read_text())
+    postgres.query("postgres", "SELECT pg_reload_conf()")
+
+    compose = yaml.safe_load((Path(__file__).parents[2] / "compose.yaml").read_text())
+    environment = {
+        name: re.sub(r"\$\{(\w+).*?\}", lambda match: values[match[1]], value)
+        .replace("//chunkchef", "//composed")
+        .replace("@database/chunkchef", f"@127.0.0.1:{postgres.port}/composed")
+        for name, value in compose["services"]["service"]["environment"].items()
+    }
+    assert "password" in start_and_fail(Server(tmp_path, environment=environment | {"PGPASSWORD": "wrong"}))
+    with Server(tmp_path, "service", environment, key="unused") as server:
+        assert server.is_healthy()

@@ -81,7 +81,7 @@ async def test_a_backup_in_progress_puts_off_the_scrub_and_not_the_writes(tmp_pa
             backup.execute("BEGIN").execute("SELECT * FROM jobs").fetchall()
             await database.write(metadata.tables["trash"].insert(), {"key": "a", "due_at": 0})
             await database.scrub()
-            assert database.has_erased
+            assert database.needs_scrub
         await database.scrub()
-        assert not database.has_erased
+        assert not database.needs_scrub
         assert (tmp_path / "chunkchef.db-wal").stat().st_size == 0

@@ -62,3 +62,11 @@ def test_an_event_survives_a_crash_during_its_delivery(deployment, web):
     node.start()
     eventually(lambda: node.get(job.id).webhook.state == job_pb2.WEBHOOK_STATE_DELIVERED)
     assert [visit.body for visit in web.visits] == [web.visits[0].body] * 2
+
+
+def test_an_event_that_waits_in_the_one_lane_of_format_1_is_delivered(cluster, web):
+    [node] = cluster.start(webhook_retry_seconds=3600)
+    job = node.create(source_urls=[node.upload("a.txt", "text")], webhook_url=web.statuses("/hook", 500, 200))
+    eventually(lambda: node.get(job.id).webhook.attempts)
+    cluster.query("UPDATE pgqueuer SET entrypoint = 'webhooks', execute_after = now()")
+    eventually(lambda: node.get(job.id).webhook.state == job_pb2.WEBHOOK_STATE_DELIVERED)

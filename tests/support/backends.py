@@ -3,6 +3,7 @@
 import asyncio
 import os
 import shutil
+import socket
 import sqlite3
 import subprocess
 import sys
@@ -27,10 +28,10 @@ class Postgres:
     def __enter__(self):
         self._programs = _postgres_programs()
         # PostgreSQL refuses to run as root.
-        self._user = "nobody" if os.geteuid() == 0 else None
+        self.user = "nobody" if os.geteuid() == 0 else None
         self.folder = Path(tempfile.mkdtemp(prefix="chunkchef-postgres-"))
-        if self._user:
-            shutil.chown(self.folder, self._user)
+        if self.user:
+            shutil.chown(self.folder, self.user)
         self.port = free_port()
         self._run("initdb", "--auth=trust", "--username=chunkchef", "--encoding=UTF8", "--no-locale", "-N")
         self.start()
@@ -43,7 +44,7 @@ class Postgres:
 
     def _run(self, program, *arguments):
         command = [self._programs / program, "-D", self.folder / "data", *arguments]
-        subprocess.run(command, user=self._user, cwd=self.folder, check=True, capture_output=True)
+        subprocess.run(command, user=self.user, cwd=self.folder, check=True, capture_output=True)
 
     def start(self):
         options = f"-p {self.port} -c listen_addresses=127.0.0.1 -c unix_socket_directories=''"
@@ -68,6 +69,38 @@ class Postgres:
 
         with ThreadPoolExecutor(1) as thread:
             return thread.submit(asyncio.run, fetch()).result()
+
+
+class PgBouncer:
+    """In front of all the databases of a `Postgres`, with its own defaults but for the pooling mode."""
+
+    def __init__(self, postgres, pool_mode):
+        self._postgres, self._pool_mode = postgres, pool_mode
+
+    def __enter__(self):
+        program = need_program("pgbouncer", os.pathsep.join([os.environ["PATH"], "/usr/sbin"]))
+        self.port = free_port()
+        users, settings = (self._postgres.folder / f"pgbouncer{self.port}.{kind}" for kind in ("txt", "ini"))
+        users.write_text('"chunkchef" ""\n')
+        settings.write_text(
+            f"[databases]\n* = host=127.0.0.1 port={self._postgres.port}\n"
+            f"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {self.port}\nunix_socket_dir =\n"
+            f"auth_type = trust\nauth_file = {users}\npool_mode = {self._pool_mode}\n"
+        )
+        self._process = subprocess.Popen([program, "-q", settings], user=self._postgres.user)
+        eventually(self._answers)
+        return self
+
+    def __exit__(self, *_):
+        self._process.kill()
+        self._process.wait()
+
+    def _answers(self):
+        with suppress(OSError), socket.create_connection(("127.0.0.1", self.port)):
+            return True
+
+    def url(self, name):
+        return f"postgresql://chunkchef@127.0.0.1:{self.port}/{name}"
 
 
 class S3:
@@ -105,13 +138,13 @@ class Deployment(ExitStack):
         super().__init__()
         self.folder, self.postgres, self._s3, self._settings = Path(folder), postgres, s3, settings
         self.nodes = []
-        self._name = f"test{uuid.uuid4().hex}"
+        self.name = f"test{uuid.uuid4().hex}"
         if postgres:
-            postgres.query("postgres", f"CREATE DATABASE {self._name}")
-            s3.request("PUT", self._name)
+            postgres.query("postgres", f"CREATE DATABASE {self.name}")
+            s3.request("PUT", self.name)
             self._settings |= {
-                "database_url": postgres.url(self._name),
-                "storage_url": f"s3://{self._name}/files",
+                "database_url": postgres.url(self.name),
+                "storage_url": f"s3://{self.name}/files",
                 "secret_key": uuid.uuid4().hex,
             }
 
@@ -132,7 +165,7 @@ class Deployment(ExitStack):
 
     def query(self, sql):
         if self.postgres:
-            return self.postgres.query(self._name, sql)
+            return self.postgres.query(self.name, sql)
         with (
             closing(sqlite3.connect(self.nodes[0].data_dir / "chunkchef.db", timeout=30)) as connection,
             connection,
@@ -142,7 +175,7 @@ class Deployment(ExitStack):
     def stored_files(self):
         if self.postgres:
             return [
-                part.partition("</Key>")[0] for part in self._s3.request("GET", self._name).split("<Key>")[1:]
+                part.partition("</Key>")[0] for part in self._s3.request("GET", self.name).split("<Key>")[1:]
             ]
         return [str(path) for path in (self.nodes[0].data_dir / "files").rglob("*") if path.is_file()]
 

@@ -10,6 +10,8 @@ from grpc import StatusCode
 from grpc.aio import AioRpcError
 
 JSON = "application/json"
+# The service sends this trailer with each error that it wrote itself.
+_FROM_THE_SERVICE = "chunkchef-error"
 
 HTTP_STATUS = {
     StatusCode.CANCELLED: 499,
@@ -42,7 +44,9 @@ class ApiError(Exception):
 
     @classmethod
     def of_rpc(cls, error: AioRpcError) -> Self:
-        if error.code() is StatusCode.UNAVAILABLE:
+        if error.code() is StatusCode.UNAVAILABLE and _FROM_THE_SERVICE not in (
+            error.trailing_metadata() or ()
+        ):
             # gRPC's own wording holds inner addresses, which are for the operator alone.
             log.warning("The service is unavailable", action="service_unavailable", cause=error.details())
             return cls(error.code(), "the service is unavailable; try again shortly")

@@ -32,6 +32,8 @@ class TooLargeError(ChunkChefError):
     """An upload is over its limit."""
 
 
+# Tells the gateway that an UNAVAILABLE is ours, and not gRPC's own, whose words are for the operator.
+_FOR_USERS = (("chunkchef-error", "1"),)
 _CODES: dict[type[Exception], grpc.StatusCode] = {
     UnauthenticatedError: grpc.StatusCode.UNAUTHENTICATED,
     NotFoundError: grpc.StatusCode.NOT_FOUND,
@@ -80,7 +82,7 @@ class _Method:
         async def parsed() -> AsyncIterator[Message]:
             async for request in requests:
                 yield self._parse(request)
-            # A cancelled stream ends like a whole one. Only a call that is still alive can be written to.
+            # A cancelled upload's stream ends like a whole one. This write fails for it, so it is not stored.
             await context.send_initial_metadata(())
 
         async with self._call(context) as account_id:
@@ -112,8 +114,11 @@ class _Method:
             # The caller went away.
             return
         except ChunkChefError as error:
-            code = _CODES.get(type(error), grpc.StatusCode.INVALID_ARGUMENT)
-            await context.abort(code, str(error).encode()[:_MAX_MESSAGE_BYTES].decode(errors="ignore"))
+            codes = (code for kind, code in _CODES.items() if isinstance(error, kind))
+            code = next(codes, grpc.StatusCode.INVALID_ARGUMENT)
+            await context.abort(
+                code, str(error).encode()[:_MAX_MESSAGE_BYTES].decode(errors="ignore"), _FOR_USERS
+            )
         except Exception as error:
             log.error("unexpected error", method=self._method.name, exc_info=error)
             code = grpc.StatusCode.INTERNAL

@@ -7,7 +7,9 @@ from contextlib import aclosing, suppress
 from chunkchef.service.errors import UnavailableError
 from chunkchef.service.jobs.dispatcher import Dispatcher
 from chunkchef.service.jobs.resources import NodeResources
-from chunkchef.v1.job_pb2 import Job
+from chunkchef.service.jobs.webhooks import event_body
+from chunkchef.service.storage.database import UnwritableError
+from chunkchef.v1.job_pb2 import JOB_STATUS_FAILED, Job
 
 _CANCEL_ATTEMPTS = 10
 _CANCEL_WAIT_SECONDS = 2
@@ -66,6 +68,23 @@ class JobControl:
         return job
 
     async def delete(self, account_id: str, job_id: str) -> None:
-        if not (await self.cancel(account_id, job_id)).HasField("finished_at"):
+        job = await self.get(account_id, job_id)
+        if self._store.can_write:
+            with suppress(UnwritableError):
+                job = await self.cancel(account_id, job_id)
+        if job.HasField("finished_at"):
+            await asyncio.shield(self._store.eraser.erase_jobs(account_id, [job_id]))
+        elif not self._store.can_write:
+            await asyncio.shield(self._erase_unfinished(job))
+        else:
             raise UnavailableError("the job is cancelled but has not ended yet; delete it again in a moment")
-        await asyncio.shield(self._store.eraser.erase_jobs(account_id, [job_id]))
+
+    async def _erase_unfinished(self, job: Job) -> None:
+        """On a full disk a job cannot store its end, and it may be the very one that filled it."""
+        job.status = JOB_STATUS_FAILED
+        job.finished_at.GetCurrentTime()
+        events = [(job, event_body(job))] if job.HasField("webhook") else []
+        await self._store.eraser.erase_jobs(job.account_id, [job.id], events)
+        if running := self._dispatcher.running_jobs.get(job.id):
+            running.abandon()
+        self._store.events.wake(job.id, ended=True)

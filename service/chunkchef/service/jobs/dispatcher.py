@@ -35,7 +35,7 @@ log = structlog.get_logger()
 
 
 def _count_to_take(places: AccountShares) -> int:
-    """All may come from one lane, so the fewer the fuller the node, or an account would pass its share."""
+    """Small, as shares are checked once for each batch and it may be all one account's."""
     return max(1, min(_TAKEN_AT_ONCE, places.free // (4 * (places.holders + 1))))
 
 
@@ -46,7 +46,6 @@ class Dispatcher:
         self._store = resources.store
         self._node_timeout = resources.settings.node_timeout_seconds
         self._deliveries: dict[str, tuple[Ticket, asyncio.Task[None]]] = {}
-        # Both are held by lane.
         self._job_places = AccountShares(resources.settings.max_running_jobs)
         self._delivery_places = AccountShares(_MAX_DELIVERIES)
         self._suspects_turn = asyncio.Lock()
@@ -59,7 +58,7 @@ class Dispatcher:
     @property
     def is_healthy(self) -> bool:
         has_just_failed = time.monotonic() < self._database_failed_at + 2 * RETRY_SECONDS
-        return not (has_just_failed or self._store.journal.is_failing or self._resources.stopping.is_set())
+        return self._store.can_write and not (has_just_failed or self._resources.stopping.is_set())
 
     def start(self) -> None:
         self._loops.append(asyncio.create_task(self._take_forever()))
@@ -96,7 +95,7 @@ class Dispatcher:
             running.halt(CANCELLED)
 
     def _new_lease(self) -> Lease:
-        """Made before the transaction that earns it, as the node may freeze right after the commit."""
+        """Starts before the transaction that takes jobs, as the node may freeze right after the commit."""
         return Lease(self._node_timeout * _LEASE_SHARE) if self._store.database.is_shared else Lease()
 
     def _places_for(self, running: RunningJob) -> int:

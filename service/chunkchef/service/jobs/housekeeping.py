@@ -1,4 +1,4 @@
-"""Retention, unused uploads, and what SQLite's log still holds of erased keys."""
+"""Retention, unused uploads, deleted rows in SQLite's log, and the end of a full disk."""
 
 import asyncio
 import time
@@ -7,6 +7,7 @@ import structlog
 
 from chunkchef.service.errors import UnavailableError
 from chunkchef.service.storage.store import Store
+from chunkchef.service.storage.write_probe import probe_writes
 
 _SCRUB_SECONDS = 1
 
@@ -18,7 +19,9 @@ async def clean_up_forever(store: Store, sweep_seconds: float) -> None:
     while True:
         await asyncio.sleep(min(_SCRUB_SECONDS, sweep_seconds))
         try:
-            if store.database.has_erased:
+            if store.database.is_unwritable:
+                await probe_writes(store.database)
+            if store.database.needs_scrub:
                 await store.database.scrub()
             if time.monotonic() >= next_sweep:
                 next_sweep = time.monotonic() + sweep_seconds

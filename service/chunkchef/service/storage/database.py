@@ -3,16 +3,22 @@
 import asyncio
 import sqlite3
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping, Sequence
-from contextlib import AbstractAsyncContextManager, asynccontextmanager, contextmanager, nullcontext
+from contextlib import (
+    AbstractAsyncContextManager,
+    asynccontextmanager,
+    contextmanager,
+    nullcontext,
+)
 from pathlib import Path
 from typing import Any, TypeVar
 
 import aiosqlite
-from sqlalchemy import AsyncAdaptedQueuePool, Connection, Executable, Row, Table, event, exc
+from sqlalchemy import AsyncAdaptedQueuePool, Connection, Executable, Row, Table, event, exc, text
 from sqlalchemy.dialects import sqlite
 from sqlalchemy.ext.asyncio import AsyncConnection, AsyncEngine, create_async_engine
 
 from chunkchef.service.errors import UnavailableError
+from chunkchef.service.storage.sqlite_file import SqliteFile
 
 T = TypeVar("T")
 Parameters = Mapping[str, Any] | Sequence[Mapping[str, Any]] | None
@@ -21,14 +27,18 @@ Rows = Sequence[Row[*tuple[Any, ...]]]
 RETRY_SECONDS = 0.5
 _SQLITE_READERS = 4
 _SQLITE_BUSY_SECONDS = 30
-_SCRUB_WAIT_MS = 50
+# SQLite's default.
+_SQLITE_CHECKPOINT_PAGES = 1_000
 # FULL, because an accepted job must survive a power cut. secure_delete overwrites what is deleted.
 _SQLITE_PRAGMAS = ("journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON", "secure_delete=ON")
-_POSTGRES_CONNECTIONS = 10
-_POSTGRES_CONNECT_SECONDS = 10
-_POSTGRES_STATEMENT_SECONDS = 120
 # SQLSTATE classes: connection, idle transaction, login, no such database, deadlock, resources, shutdown.
-_PASSING_STATES = ("08", "25", "28", "3D", "40", "53", "55", "57", "58")
+_TRANSIENT_STATES = ("08", "25", "28", "3D", "40", "53", "55", "57", "58")
+# A full disk, and a database that is read-only.
+_UNWRITABLE_STATES = ("53100", "25006")
+
+
+class UnwritableError(UnavailableError):
+    """The database is there but refuses writes. Mostly, its disk is full."""
 
 
 class Transaction:
@@ -48,13 +58,16 @@ class Transaction:
 
 
 class Database:
-    def __init__(self, writer: AsyncEngine, reader: AsyncEngine, *, is_shared: bool) -> None:
-        self.is_shared = is_shared
-        # Secrets were deleted since the last scrub.
-        self.has_erased = False
+    def __init__(self, writer: AsyncEngine, reader: AsyncEngine, file: SqliteFile | None) -> None:
+        self.file = file
+        self.is_shared = file is None
+        # SQLite's log may hold deleted rows. A crash leaves them there, hence true at the start.
+        self.needs_scrub = True
+        # A write was refused, as on a full disk. `probe_writes` finds out when that is over.
+        self.is_unwritable = False
         self._writer = writer
         self._reader = reader
-        self._one_writer: AbstractAsyncContextManager[Any] = nullcontext() if is_shared else asyncio.Lock()
+        self._one_writer: AbstractAsyncContextManager[Any] = asyncio.Lock() if file else nullcontext()
 
     async def read(self, statement: Executable, parameters: Parameters = None) -> Rows:
         # A caller that goes away must not take the connection with it.
@@ -76,15 +89,48 @@ class Database:
 
     @asynccontextmanager
     async def transaction(self) -> AsyncIterator[Transaction]:
+        async with self._one_writer, self._begin() as transaction:
+            yield transaction
+
+    @asynccontextmanager
+    async def transaction_on_reserve(self) -> AsyncIterator[Transaction]:
+        """For deleting on a full disk. No other write comes between, as it would use the reserve up."""
+        file = self.file
+        assert file
+        async with self._one_writer:
+            try:
+                with transient_faults():
+                    can_shrink = await asyncio.to_thread(file.can_shrink)
+                    await asyncio.to_thread(file.empty_log)
+                    await asyncio.to_thread(file.release_reserve)
+                # Overwriting a job logs as many bytes as it has, so its pages are cut off the file instead.
+                # SQLite's own checkpoint would use the reserve up to copy pages that we are about to drop.
+                await self._set_pragmas(secure_delete="FAST" if can_shrink else "ON", wal_autocheckpoint=0)
+                async with self._begin() as transaction:
+                    yield transaction
+            finally:
+                await asyncio.to_thread(file.shrink_on_reserve)
+                await self._set_pragmas(secure_delete="ON", wal_autocheckpoint=_SQLITE_CHECKPOINT_PAGES)
+
+    async def _set_pragmas(self, **pragmas: object) -> None:
+        async with self._begin() as transaction:
+            for name, value in pragmas.items():
+                await transaction.execute(text(f"PRAGMA {name}={value}"))
+
+    @asynccontextmanager
+    async def _begin(self) -> AsyncIterator[Transaction]:
         callbacks: list[Callable[[], None]] = []
         try:
             with transient_faults():
-                async with self._one_writer, self._writer.begin() as connection:
+                async with self._writer.begin() as connection:
                     transaction = Transaction(connection)
                     callbacks = transaction.after_failure
                     yield transaction
             callbacks = transaction.after_commit
-            self.has_erased |= transaction.has_deleted
+            self.needs_scrub |= transaction.has_deleted
+        except UnwritableError:
+            self.is_unwritable = True
+            raise
         finally:
             for callback in callbacks:
                 callback()
@@ -103,18 +149,21 @@ class Database:
 
     async def scrub(self) -> None:
         """Empties SQLite's write-ahead log, which still holds deleted rows."""
-        self.has_erased = False
-        if self.is_shared:
-            return
-        with transient_faults():
-            async with self._one_writer, self._reader.connect() as connection:
-                # Writes wait meanwhile, so a long reader such as a backup puts this off until later.
-                await connection.exec_driver_sql(f"PRAGMA busy_timeout={_SCRUB_WAIT_MS}")
+        if self.file:
+            async with self._one_writer:
+                self.needs_scrub = not await asyncio.to_thread(self.file.empty_log)
+
+    async def shrink(self) -> None:
+        """Gives SQLite's free pages back to the disk, in steps that let other writes through."""
+        has_more = True
+        while self.file and has_more:
+            async with self._one_writer:
                 try:
-                    was_busy = (await connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")).scalar()
-                finally:
-                    await connection.exec_driver_sql(f"PRAGMA busy_timeout={_SQLITE_BUSY_SECONDS * 1000}")
-        self.has_erased |= bool(was_busy)
+                    has_more = await asyncio.to_thread(self.file.shrink_a_little)
+                except sqlite3.OperationalError:
+                    await asyncio.to_thread(self.file.shrink_on_reserve)
+                    break
+        await self.scrub()
 
     async def close(self) -> None:
         await self._reader.dispose()
@@ -128,14 +177,17 @@ def transient_faults() -> Iterator[None]:
         yield
     except Exception as error:
         cause = error.orig if isinstance(error, exc.DBAPIError) else error
+        state = str(getattr(cause, "sqlstate", ""))
         if (
             isinstance(cause, OSError | sqlite3.OperationalError | exc.TimeoutError)
-            or str(getattr(cause, "sqlstate", "")).startswith(_PASSING_STATES)
+            or state.startswith(_TRANSIENT_STATES)
             or type(cause).__name__ == "InterfaceError"
             or getattr(error, "connection_invalidated", False)
         ):
             reason = str(cause).partition("\n")[0] or "it did not answer in time"
-            raise UnavailableError(f"the database is unavailable: {reason}") from error
+            is_refusal = isinstance(cause, sqlite3.OperationalError) or state in _UNWRITABLE_STATES
+            kind = UnwritableError if is_refusal else UnavailableError
+            raise kind(f"the database is unavailable: {reason}") from error
         raise
 
 
@@ -176,32 +228,4 @@ def open_sqlite(path: Path) -> Database:
     writer = engine(1)
     event.listen(writer.sync_engine, "begin", begin)
     reader = engine(_SQLITE_READERS, isolation_level="AUTOCOMMIT", skip_autocommit_rollback=True)
-    return Database(writer, reader, is_shared=False)
-
-
-async def connect_postgres(url: str, node_timeout_seconds: float) -> Any:
-    import asyncpg
-
-    # A frozen node must not keep its row locks for longer than its jobs.
-    idle_ms = str(int(node_timeout_seconds * 1000))
-    return await asyncpg.connect(
-        url,
-        timeout=_POSTGRES_CONNECT_SECONDS,
-        command_timeout=_POSTGRES_STATEMENT_SECONDS,
-        server_settings={"idle_in_transaction_session_timeout": idle_ms, "application_name": "chunkchef"},
-    )
-
-
-def open_postgres(url: str, node_timeout_seconds: float) -> Database:
-    def engine(**options: Any) -> AsyncEngine:
-        return create_async_engine(
-            "postgresql+asyncpg://",
-            async_creator=lambda: connect_postgres(url, node_timeout_seconds),
-            pool_size=_POSTGRES_CONNECTIONS // 2,
-            max_overflow=0,
-            hide_parameters=True,
-            **options,
-        )
-
-    # Two pools, so that a flood of reads cannot hold up a heartbeat.
-    return Database(engine(), engine(isolation_level="AUTOCOMMIT"), is_shared=True)
+    return Database(writer, reader, SqliteFile(path))

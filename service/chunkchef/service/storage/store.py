@@ -11,17 +11,20 @@ from chunkchef.service.storage.accounts import Accounts
 from chunkchef.service.storage.admission import Admission
 from chunkchef.service.storage.blobs import Blobs, FolderBlobs
 from chunkchef.service.storage.claims import JobClaims, refill
-from chunkchef.service.storage.database import Database, connect_postgres, open_postgres, open_sqlite
+from chunkchef.service.storage.database import Database, open_sqlite
 from chunkchef.service.storage.erasure import Eraser
 from chunkchef.service.storage.events import Events
 from chunkchef.service.storage.folders import scratch_folder, sole_service
 from chunkchef.service.storage.job_reader import JobReader
 from chunkchef.service.storage.journal import Journal
+from chunkchef.service.storage.postgres import connect_postgres, open_postgres, refuse_transaction_pooling
 from chunkchef.service.storage.queue import MemoryQueue, Queue
 from chunkchef.service.storage.sealing import Sealer, check_secret_key, folder_secret_key
+from chunkchef.service.storage.sqlite_file import SqliteFile
 from chunkchef.service.storage.upgrade import migrate
 from chunkchef.service.storage.uploads import Uploads
 from chunkchef.service.storage.webhook_outbox import WebhookOutbox
+from chunkchef.service.storage.write_probe import probe_writes
 
 
 def _open_blobs(url: str, data_dir: Path, scratch: Path) -> Blobs:
@@ -53,12 +56,17 @@ class Store:
         self.journal = Journal(database, queue, events)
         self.job_reader = JobReader(database)
         self.outbox = WebhookOutbox(database, queue)
-        self.eraser = Eraser(database, self.blobs)
+        self.eraser = Eraser(database, self.blobs, queue)
+
+    @property
+    def can_write(self) -> bool:
+        return not (self.database.is_unwritable or self.journal.is_failing)
 
 
 @asynccontextmanager
 async def opened_database(settings: Settings) -> AsyncIterator[Database]:
     if settings.is_cluster:
+        await refuse_transaction_pooling(settings.plain_database_url, settings.node_timeout_seconds)
         database = open_postgres(settings.plain_database_url, settings.node_timeout_seconds)
     else:
         settings.sqlite_path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -76,6 +84,10 @@ async def opened_store(settings: Settings) -> AsyncIterator[Store]:
     events = Events(is_shared=settings.is_cluster)
     queue: Queue
     async with AsyncExitStack() as stack:
+        if not settings.is_cluster:
+            settings.sqlite_path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            stack.enter_context(sole_service(settings.sqlite_path))
+            SqliteFile(settings.sqlite_path).make_room_to_start()
         database = await stack.enter_async_context(opened_database(settings))
         if settings.is_cluster:
             from chunkchef.service.storage.postgres_queue import PostgresQueue
@@ -86,7 +98,6 @@ async def opened_store(settings: Settings) -> AsyncIterator[Store]:
             )
             stack.callback(asyncio.create_task(listening).cancel)
         else:
-            stack.enter_context(sole_service(settings.sqlite_path))
             queue = MemoryQueue(events)
             await refill(queue, database)
         store = Store(
@@ -95,6 +106,11 @@ async def opened_store(settings: Settings) -> AsyncIterator[Store]:
         stack.push_async_callback(store.journal.close)
         await check_secret_key(database, store.sealer)
         await store.blobs.check()
+        if database.file:
+            await asyncio.to_thread(database.file.make_shrinkable)
+            await database.scrub()
+            await asyncio.to_thread(database.file.keep_reserve)
+            await probe_writes(database)
         yield store
 
 
