@@ -15,6 +15,6 @@ ENTRIES = json.loads((CASES / "cases.json").read_text(encoding="utf-8"))
 def test_a_hard_input_is_read_as_a_person_sees_it(entry):
     documents = documents_in(CASES / entry["file"])
 
-    # Where the bytes are ambiguous, a warning that names the remedy will do in place of the right text.
-    is_doubted = any("textEncoding" in warning for document in documents for warning in document.warnings)
+    # Where the bytes are ambiguous, a doubt that names the remedy will do in place of the right text.
+    is_doubted = any(document.doubts for document in documents)
     assert (entry.get("or_doubtful") and is_doubted) or misses(entry, documents) == [], entry["kind"]

@@ -22,11 +22,15 @@ def sample(name):
     return path.read_bytes() if path.exists() else gzip.decompress((FILES / f"{name}.gz").read_bytes())
 
 
-def reading_of(data, name="upload", ocr_always=False, **limits):
+def reading_of(data, name="upload", ocr_always=False, text_encoding="", **limits):
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "file"
         path.write_bytes(data.encode() if isinstance(data, str) else data)
-        return read(path, name, ReadOptions(ocr_always=ocr_always, limits=Limits(**limits)))
+        return read(
+            path,
+            name,
+            ReadOptions(ocr_always=ocr_always, text_encoding=text_encoding, limits=Limits(**limits)),
+        )
 
 
 def document_of(data, name="upload", **options):

@@ -56,6 +56,7 @@ class JobOptions(TypedDict, total=False):
     ocr_base_url: str
     extraction_mode: Literal["hybrid", "ocr-always"]
     include: Sequence[str]
+    text_encoding: str
     merge: Literal["file", "job", "off"]
     conflict_policy: Literal["first-non-null", "last-non-null", "majority"]
     dedupe_by: Sequence[str]
@@ -105,6 +106,7 @@ def plan_job(
     request = v1.CreateJobRequest(
         title=options.get("title", ""),
         include=_listed(options.get("include")),
+        text_encoding=options.get("text_encoding", ""),
         prompts=prompts,
         ocr=_ocr(options),
         neural=_neural(options) if prompts else None,

@@ -205,6 +205,7 @@ class CreateJobRequest(_message.Message):
     REUSE_JOB_ID_FIELD_NUMBER: _builtins.int
     RECIPES_FIELD_NUMBER: _builtins.int
     COMBINE_PROMPT_FIELD_NUMBER: _builtins.int
+    TEXT_ENCODING_FIELD_NUMBER: _builtins.int
     title: _builtins.str
     """Free text."""
     extraction_mode: _options_pb2.ExtractionMode.ValueType
@@ -221,6 +222,8 @@ class CreateJobRequest(_message.Message):
     """Copies that job's OCR pages and conforming answers wherever content, model, prompt and schema are the same."""
     combine_prompt: _builtins.str
     """Makes one answer of the differing text answers to a document's chunks. Not with a schema, whose answers are merged."""
+    text_encoding: _builtins.str
+    """The encoding of text, CSV, HTML and XML files that have no byte order mark, such as `windows-1252`. Unset: detected."""
     @_builtins.property
     def source_urls(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """http(s) or upload URLs; at least one. A repeated one is read once."""
@@ -277,10 +280,11 @@ class CreateJobRequest(_message.Message):
         reuse_job_id: _builtins.str = ...,
         recipes: _abc.Iterable[_builtins.str] | None = ...,
         combine_prompt: _builtins.str = ...,
+        text_encoding: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["consensus", b"consensus", "evidence", b"evidence", "merge", b"merge", "neural", b"neural", "ocr", b"ocr"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["combine_prompt", b"combine_prompt", "consensus", b"consensus", "evidence", b"evidence", "extraction_mode", b"extraction_mode", "idempotency_key", b"idempotency_key", "include", b"include", "merge", b"merge", "neural", b"neural", "ocr", b"ocr", "prompts", b"prompts", "recipes", b"recipes", "response_schema", b"response_schema", "reuse_job_id", b"reuse_job_id", "source_urls", b"source_urls", "title", b"title", "webhook_secret", b"webhook_secret", "webhook_url", b"webhook_url"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["combine_prompt", b"combine_prompt", "consensus", b"consensus", "evidence", b"evidence", "extraction_mode", b"extraction_mode", "idempotency_key", b"idempotency_key", "include", b"include", "merge", b"merge", "neural", b"neural", "ocr", b"ocr", "prompts", b"prompts", "recipes", b"recipes", "response_schema", b"response_schema", "reuse_job_id", b"reuse_job_id", "source_urls", b"source_urls", "text_encoding", b"text_encoding", "title", b"title", "webhook_secret", b"webhook_secret", "webhook_url", b"webhook_url"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -1,5 +1,6 @@
 """Refuses what can be known to be wrong, naming the field as JSON spells it."""
 
+import codecs
 import re
 from collections.abc import Sequence
 
@@ -18,6 +19,8 @@ MAX_TITLE_CHARS = 4_096
 MAX_URL_CHARS = 8_192
 MAX_INCLUDE_PATTERNS = 256
 _MAX_NAME_CHARS = 1_024
+# Python has these among its encodings, but no file is saved in them.
+_ESCAPE_CODECS = ("punycode", "unicode-escape", "raw-unicode-escape", "charmap")
 _UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
 
@@ -53,6 +56,8 @@ def check_create(request: CreateJobRequest, limits: Limits, local_models: Sequen
     """All but the schema's own check, which may be slow and runs in a worker."""
     _check_sources(request, limits)
     require(len(request.title) <= MAX_TITLE_CHARS, "title", f"longer than {MAX_TITLE_CHARS:,} characters")
+    if request.text_encoding:
+        _check_encoding(request.text_encoding)
     if request.ocr.ByteSize():
         require(
             request.ocr.provider, "ocr.provider", "is required; leave `ocr` unset for the built-in engine"
@@ -84,6 +89,16 @@ def _check_sources(request: CreateJobRequest, limits: Limits) -> None:
     for index, pattern in enumerate(request.include):
         require(pattern.strip(), f"include[{index}]", "is empty")
         check_name(pattern, f"include[{index}]")
+
+
+def _check_encoding(name: str) -> None:
+    try:
+        # Unlike a look-up, this refuses codecs such as base64, which do not give text.
+        b"text".decode(name, "replace")
+        is_known = name.isprintable() and codecs.lookup(name).name not in _ESCAPE_CODECS
+    except (LookupError, ValueError):
+        is_known = False
+    require(is_known, "textEncoding", "is not a known encoding, such as utf-8, windows-1252 or shift_jis")
 
 
 def _check_source(url: str, field: str) -> None:

@@ -15,6 +15,7 @@ from chunkchef.service.documents.blocks import (
     TextFormat,
     Verbatim,
 )
+from chunkchef.service.documents.doubts import EncodingDoubt
 from chunkchef.service.documents.excerpts import Excerpt, RowIndex
 from chunkchef.service.documents.places import (
     WordBox,
@@ -30,6 +31,7 @@ __all__ = [
     "NO_ROW",
     "Block",
     "Document",
+    "EncodingDoubt",
     "Excerpt",
     "Heading",
     "Markup",

@@ -8,6 +8,8 @@ from enum import IntEnum, StrEnum
 
 from msgspec import Struct
 
+from chunkchef.service.documents.doubts import EncodingDoubt
+
 NO_ROW = -1
 
 
@@ -140,6 +142,7 @@ class Document(Struct, frozen=True, kw_only=True):
     # All blocks as the serializer writes them.
     text: str
     warnings: tuple[str, ...] = ()
+    doubts: tuple[EncodingDoubt, ...] = ()
 
     @property
     def has_text(self) -> bool:

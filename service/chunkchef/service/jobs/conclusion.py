@@ -140,7 +140,7 @@ def _reading_row(file: File, plan: Plan) -> OcrResult:
         status=status,
         format=document.format.value,
         error="; ".join(errors),
-        warnings=document.warnings,
+        warnings=[*document.warnings, *(doubt.message for doubt in document.doubts)],
         pages=[
             PageResult(
                 number=page.number,

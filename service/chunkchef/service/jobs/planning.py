@@ -51,6 +51,7 @@ async def _plan(file_pieces: FilePieces, file: File, path: Path, ocr: ProviderAc
     readers, budget = running.resources.readers, budget_of(running.request)
     options = ReadOptions(
         ocr_always=running.request.extraction_mode == EXTRACTION_MODE_OCR_ALWAYS,
+        text_encoding=running.request.text_encoding,
         limits=running.resources.settings.limits,
         workers=readers.workers,
     )

@@ -36,7 +36,7 @@ def assemble(readings: Sequence[Reading], recognized: Mapping[str, Recognized]) 
     for page in pages:
         _make_storable(page)
     warnings = tuple(dict.fromkeys(warning for reading in readings for warning in reading.warnings))
-    return document_of(pages, first.format, warnings, is_printed=is_printed)
+    return replace(document_of(pages, first.format, warnings, is_printed=is_printed), doubts=first.doubts)
 
 
 def _make_storable(page: Page) -> None:

@@ -39,7 +39,9 @@ def read(path: Path, name: str, options: ReadOptions, pages: range | None = None
 
     if file_type not in READERS:
         raise UnreadableError(_REFUSALS.get(file_type, f"the file is a {file_type} archive, not a document"))
-    return OpenFile(path, name, file_type, options.limits).read(ocr_always=options.ocr_always)
+    return OpenFile(path, name, file_type, options.limits, options.text_encoding).read(
+        ocr_always=options.ocr_always
+    )
 
 
 def recognize(path: Path, need: OcrNeed, limits: Limits) -> Recognized:

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from chunkchef.service.documents import Block, Page, Picture, TextFormat
+from chunkchef.service.documents import Block, EncodingDoubt, Page, Picture, TextFormat
 from chunkchef.service.errors import ChunkChefError, UnreadableError
 from chunkchef.service.filetypes import FileType, detect
 from chunkchef.service.limits import Limits
@@ -45,7 +45,15 @@ MIN_PICTURE_LENGTH_PX = 260
 
 
 class OpenFile:
-    def __init__(self, path: Path, name: str, file_type: FileType, limits: Limits, depth: int = 0) -> None:
+    def __init__(
+        self,
+        path: Path,
+        name: str,
+        file_type: FileType,
+        limits: Limits,
+        text_encoding: str = "",
+        depth: int = 0,
+    ) -> None:
         self.path = path
         # Where the document is within a binary Office file that embeds it.
         self.folder = ""
@@ -53,6 +61,8 @@ class OpenFile:
         self.limits = limits
         self.format = TextFormat.MARKDOWN
         self.warnings: list[str] = []
+        self.doubts: list[EncodingDoubt] = []
+        self._text_encoding = text_encoding
         self._file_type = file_type
         self._depth = depth
         self._pages: list[Page] = []
@@ -79,7 +89,24 @@ class OpenFile:
             needs=tuple(self._needs.values()),
             format=self.format,
             warnings=tuple(dict.fromkeys(self.warnings)),
+            doubts=tuple(dict.fromkeys(self.doubts)),
         )
+
+    def decode(self, data: bytes) -> str:
+        """The text of bytes whose encoding the file's format does not fix."""
+        from chunkchef.service.reading.text.decoding import decode
+
+        text, doubt = decode(data, self._text_encoding)
+        self.doubts += filter(None, [doubt])
+        return text
+
+    def encoding_of(self, data: bytes) -> str:
+        """For text that is decoded piece by piece."""
+        from chunkchef.service.reading.text.decoding import encoding_of_text
+
+        encoding, doubt = encoding_of_text(data, self._text_encoding)
+        self.doubts += filter(None, [doubt])
+        return encoding
 
     def expect_pages(self, count: int) -> None:
         self.limits.check("max_pages", count, "too many pages")
@@ -115,7 +142,7 @@ class OpenFile:
         if file_type not in READERS:
             self.warnings.append(f"the embedded object {name} ({file_type}) was not read")
             return []
-        inner = OpenFile(path, name, file_type, self.limits, self._depth + 1)
+        inner = OpenFile(path, name, file_type, self.limits, self._text_encoding, self._depth + 1)
         inner.folder, inner._text_size = folder, self._text_size
         try:
             reading = inner.read()
@@ -123,6 +150,7 @@ class OpenFile:
             self.warnings.append(f"the embedded object {name} was not read: {error}")
             return []
         self._text_size = inner._text_size
+        self.doubts += reading.doubts
         self.warnings += [
             *reading.warnings,
             *(f"in {name}: {page.error}" for page in reading.pages if page.error),

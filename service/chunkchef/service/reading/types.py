@@ -4,7 +4,7 @@ import re
 
 from msgspec import Struct
 
-from chunkchef.service.documents import Block, Page, Picture, TextFormat
+from chunkchef.service.documents import Block, EncodingDoubt, Page, Picture, TextFormat
 from chunkchef.service.filetypes import FileType
 from chunkchef.service.limits import Limits
 
@@ -15,6 +15,8 @@ PICTURE_LINK = re.compile(r"!\[([^\[\]\n]*)\]\(([^()\n]*)\)")
 
 class ReadOptions(Struct, frozen=True, kw_only=True):
     ocr_always: bool = False
+    # The job's `textEncoding`; empty if it has none.
+    text_encoding: str = ""
     limits: Limits = Limits()
     # The size of the reader pool.
     workers: int = 1
@@ -56,6 +58,7 @@ class Reading(Struct, frozen=True, kw_only=True):
     needs: tuple[OcrNeed, ...] = ()
     format: TextFormat = TextFormat.MARKDOWN
     warnings: tuple[str, ...] = ()
+    doubts: tuple[EncodingDoubt, ...] = ()
 
 
 class Split(Struct, frozen=True, kw_only=True):

@@ -1321,6 +1321,11 @@ class CreateJobRequest(betterproto2.Message):
     Makes one answer of the differing text answers to a document's chunks. Not with a schema, whose answers are merged.
     """
 
+    text_encoding: "str" = betterproto2.field(18, betterproto2.TYPE_STRING)
+    """
+    The encoding of text, CSV, HTML and XML files that have no byte order mark, such as `windows-1252`. Unset: detected.
+    """
+
 
 default_message_pool.register_message("chunkchef.v1", "CreateJobRequest", CreateJobRequest)
 

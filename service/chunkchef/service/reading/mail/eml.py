@@ -12,7 +12,7 @@ from chunkchef.service.documents import Block
 from chunkchef.service.reading.building import joined, paragraphs
 from chunkchef.service.reading.mail.mail_page import SHOWN_HEADERS, fullest, mail_blocks
 from chunkchef.service.reading.open_file import OpenFile
-from chunkchef.service.reading.text.decoding import decode, unix_lines
+from chunkchef.service.reading.text.decoding import unix_lines
 from chunkchef.service.reading.web import html
 
 _BODY_TYPES = ("text/plain", "text/html")
@@ -27,18 +27,19 @@ def read(opened: OpenFile) -> None:
     message = email.message_from_bytes(opened.path.read_bytes().removeprefix(codecs.BOM_UTF8).lstrip())
     raw = [(name.lower(), value) for name, value in message.raw_items()]
     headers = {
-        shown: ", ".join(_header(value) for name, value in raw if name == shown.lower())
+        shown: ", ".join(_header(value, opened) for name, value in raw if name == shown.lower())
         for shown in SHOWN_HEADERS
     }
-    opened.add_page(mail_blocks(headers, _attachments(message), _body(message, opened)))
+    opened.add_page(mail_blocks(headers, _attachments(message, opened), _body(message, opened)))
 
 
-def _header(raw: str) -> str:
-    return str(_HEADERS("subject", _unfolded(raw))).encode(errors="replace").decode()
+def _header(raw: str, opened: OpenFile) -> str:
+    return str(_HEADERS("subject", _unfolded(raw, opened))).encode(errors="replace").decode()
 
 
-def _unfolded(raw: str) -> str:
-    return " ".join((decode(raw.encode("utf-8", "surrogateescape")) if not raw.isascii() else raw).split())
+def _unfolded(raw: str, opened: OpenFile) -> str:
+    text = raw if raw.isascii() else opened.decode(raw.encode("utf-8", "surrogateescape"))
+    return " ".join(text.split())
 
 
 def _parts(part: Message) -> list[Message]:
@@ -46,16 +47,16 @@ def _parts(part: Message) -> list[Message]:
     return cast(list[Message], part.get_payload()) if is_container else []
 
 
-def _attachments(part: Message) -> Iterator[str]:
+def _attachments(part: Message, opened: OpenFile) -> Iterator[str]:
     # The parser would spoil a name that is sent as plain 8-bit text.
     named = Message()
     for field, value in part.raw_items():
         if field.lower() in ("content-type", "content-disposition"):
-            named[field] = _unfolded(value)
+            named[field] = _unfolded(value, opened)
     if name := named.get_filename():
-        yield _header(name)
+        yield _header(name, opened)
     for child in _parts(part):
-        yield from _attachments(child)
+        yield from _attachments(child, opened)
 
 
 def _body(part: Message, opened: OpenFile) -> list[Block]:
@@ -73,7 +74,7 @@ def _body(part: Message, opened: OpenFile) -> list[Block]:
     is_text = part.get_content_type() in _BODY_TYPES or part.get_content_maintype() == "multipart"
     if is_attached or not is_text:
         return []
-    text = _text(part)
+    text = _text(part, opened)
     if part.get_content_subtype() == "html":
         return html.blocks_of(text, opened)
     if str(part.get_param("format")).lower() == "flowed":
@@ -81,10 +82,10 @@ def _body(part: Message, opened: OpenFile) -> list[Block]:
     return paragraphs(text.rstrip())
 
 
-def _text(part: Message) -> str:
+def _text(part: Message, opened: OpenFile) -> str:
     data = cast(bytes, part.get_payload(decode=True))
     try:
         encoding = codecs.lookup(part.get_content_charset("")).name
         return unix_lines(data.decode(_SUPERSETS.get(encoding, encoding)))
     except (LookupError, ValueError):
-        return decode(data)
+        return opened.decode(data)

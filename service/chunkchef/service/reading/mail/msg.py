@@ -12,7 +12,7 @@ from chunkchef.service.reading.building import paragraphs
 from chunkchef.service.reading.mail.mail_page import fullest, mail_blocks
 from chunkchef.service.reading.office import compound_file
 from chunkchef.service.reading.open_file import OpenFile
-from chunkchef.service.reading.text.decoding import decode, unix_lines
+from chunkchef.service.reading.text.decoding import unix_lines
 from chunkchef.service.reading.web import html
 from chunkchef.service.reading.word import rtf
 from chunkchef.service.reading.word.rtf_tokens import encoding_of
@@ -30,8 +30,11 @@ _TICKS_START = datetime(1601, 1, 1, tzinfo=UTC)
 
 
 class _MsgProperties:
-    def __init__(self, container: compound_file.CompoundFile, folder: str = "", code_page: int = 0) -> None:
+    def __init__(
+        self, container: compound_file.CompoundFile, opened: OpenFile, folder: str = "", code_page: int = 0
+    ) -> None:
         self._container = container
+        self._opened = opened
         self._prefix = f"{folder}/" if folder else ""
         table = container.stream(f"{self._prefix}__properties_version1.0")
         table = table[_CHILD_HEADER_BYTES if folder else _MESSAGE_HEADER_BYTES :]
@@ -48,7 +51,7 @@ class _MsgProperties:
         """The first of these properties that is not empty."""
         for key in keys:
             wide = self.data(key, "001F").decode("utf-16-le", "replace")
-            if text := (wide or _decoded(self.data(key, "001E"), self.code_page)).rstrip("\0"):
+            if text := (wide or _decoded(self.data(key, "001E"), self.code_page, self._opened)).rstrip("\0"):
                 return unix_lines(text)
         return ""
 
@@ -61,11 +64,12 @@ class _MsgProperties:
 
 def read(opened: OpenFile) -> None:
     with compound_file.opened(opened.path) as container:
-        message = _MsgProperties(container)
+        message = _MsgProperties(container, opened)
 
         def children(prefix: str) -> list[_MsgProperties]:
             return [
-                _MsgProperties(container, folder, message.code_page) for folder in container.folders(prefix)
+                _MsgProperties(container, opened, folder, message.code_page)
+                for folder in container.folders(prefix)
             ]
 
         recipients = defaultdict(list)
@@ -88,7 +92,7 @@ def read(opened: OpenFile) -> None:
 
 
 def _rich_body(message: _MsgProperties, opened: OpenFile) -> list[Block]:
-    if page := _decoded(message.data(_HTML_BODY), message.number(_BODY_CODE_PAGE)) or message.text(
+    if page := _decoded(message.data(_HTML_BODY), message.number(_BODY_CODE_PAGE), opened) or message.text(
         _HTML_BODY
     ):
         return html.blocks_of(page, opened)
@@ -96,9 +100,9 @@ def _rich_body(message: _MsgProperties, opened: OpenFile) -> list[Block]:
     return rtf.blocks_of(decompress(packed), opened) if packed else []  # type: ignore[no-untyped-call]
 
 
-def _decoded(data: bytes, code_page: int) -> str:
+def _decoded(data: bytes, code_page: int, opened: OpenFile) -> str:
     return (
         data.decode(encoding_of(code_page), "replace")
         if code_page or not data
-        else decode(data.rstrip(b"\0"))
+        else opened.decode(data.rstrip(b"\0"))
     )

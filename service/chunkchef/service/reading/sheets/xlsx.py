@@ -77,7 +77,7 @@ def _read_workbook(workbook: PackagePart) -> None:
 def _shared_strings(workbook: PackagePart) -> Iterator[tuple[str, str]]:
     for name in workbook.targets("sharedStrings"):
         data = workbook.package.read(name)
-        markup = decode(data) if b"\0" in data[:4] else data.decode(errors="replace")
+        markup = decode(data)[0] if b"\0" in data[:4] else data.decode(errors="replace")
         refuse_entities(data)
         yield from _SHARED_STRING.findall(markup)
 

@@ -1,37 +1,50 @@
-"""Bytes to text."""
+"""Bytes to text: as the job says, or else as chardet does."""
+
+import codecs
+import re
 
 import chardet
 
+from chunkchef.service.documents import EncodingDoubt
 from chunkchef.service.errors import UnreadableError
+from chunkchef.service.reading.text.encoding_doubts import doubt_about
 
-# Below this the detector had too few letters past ASCII to go by.
-MIN_CONFIDENCE = 0.1
-# What programs save and what pages declare. In a file with few letters past ASCII, one of the detector's
-# dozens of museum pieces would often win by chance.
-ENCODINGS = (
-    "ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be",
-    *(f"cp{page}" for page in (850, 866, 874, 932, 949, *range(1250, 1259))),
-    *(f"iso8859-{part}" for part in (1, 2, 5, 6, 7, 8, 9, 13, 15)),
-    "mac-roman", "koi8-r", "koi8-u", "gb18030", "big5hkscs", "euc_kr", "euc_jis_2004", "shift_jis_2004",
-    "iso2022_jp_2", "tis-620",
-)  # fmt: skip
+_BYTE_ORDER_MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)
+# What a terminal obeys and does not show: colours, cursor moves, links, window titles and the bell.
+_TERMINAL_CODES = r"(?:\x1b\(B)?\x1b\[[0-?]*+[ -/]*+[@-~]|\x1b\][^\x07\x1b\n]*+(?:\x07|\x1b\\)|\x07"
+_TERMINAL_CODE = re.compile(_TERMINAL_CODES)
+_NOT_TEXT = re.compile(rf"{_TERMINAL_CODES}|\x08".encode())
+# DOS ends a file with Ctrl-Z; some programs fill it up with zeros.
+_PADDING = b"\0\x1a"
 
 
-def decode(data: bytes, warnings: list[str] | None = None) -> str:
-    return unix_lines(data.decode(encoding_of_text(data, warnings), "replace"))
+def decode(data: bytes, given: str = "") -> tuple[str, EncodingDoubt | None]:
+    """`given` is the job's `textEncoding`, if it has one."""
+    encoding, doubt = encoding_of_text(data, given)
+    text = unix_lines(data.decode(encoding, "replace"))
+    return _TERMINAL_CODE.sub("", text) if "\x1b" in text else text, doubt
 
 
-def encoding_of_text(data: bytes, warnings: list[str] | None = None) -> str:
-    """Goes by the byte order mark, by a declaration in HTML or XML, or else by the look of the bytes."""
-    found = chardet.detect(data, max_bytes=len(data) or 1, prefer_superset=True, include_encodings=ENCODINGS)
-    if (encoding := found["encoding"]) is None:
+def encoding_of_text(data: bytes, given: str = "") -> tuple[str, EncodingDoubt | None]:
+    """A byte order mark outranks `given`, which is one for all files of a job."""
+    data = _without_controls(data)
+    if given and not data.startswith(_BYTE_ORDER_MARKS):
+        return given, doubt_about(data, [(given, 1.0)])
+    guesses = chardet.detect_all(
+        data, ignore_threshold=True, max_bytes=len(data) or 1, prefer_superset=True, compat_names=False
+    )
+    ranked = [(guess["encoding"], guess["confidence"]) for guess in guesses if guess["encoding"]]
+    if not ranked:
         raise UnreadableError("the file is of an unknown type: it starts as text, but holds binary data")
-    if found["confidence"] < MIN_CONFIDENCE and warnings is not None:
-        warnings.append(
-            f"the file does not show its encoding clearly and was read as {encoding}; "
-            "if accents or currency signs are wrong, save it as UTF-8"
-        )
-    return encoding
+    return ranked[0][0], doubt_about(data, ranked)
+
+
+def _without_controls(data: bytes) -> bytes:
+    """A few of them make chardet call a short file binary. In UTF-16 such bytes are parts of letters."""
+    unpadded = data.rstrip(_PADDING)
+    if b"\0" in unpadded or data.startswith(_BYTE_ORDER_MARKS[1:]):
+        return data
+    return _NOT_TEXT.sub(b"", unpadded) if any(code in unpadded for code in b"\x07\x08\x1b") else unpadded
 
 
 def unix_lines(text: str) -> str:

@@ -7,7 +7,6 @@ from pathlib import PurePosixPath
 from chunkchef.service.documents import Block, TextFormat
 from chunkchef.service.reading.open_file import OpenFile
 from chunkchef.service.reading.sheets import delimited
-from chunkchef.service.reading.text.decoding import decode
 from chunkchef.service.reading.text.json import json_blocks
 from chunkchef.service.reading.text.lines import text_blocks
 from chunkchef.service.reading.text.markdown import markdown_blocks
@@ -23,7 +22,7 @@ _PADDING = "\ufeff\0\x1a\n"
 
 
 def read(opened: OpenFile) -> None:
-    text = decode(opened.path.read_bytes(), opened.warnings)
+    text = opened.decode(opened.path.read_bytes())
     opened.format, blocks = _parse(text, opened)
     opened.add_page(blocks)
 

@@ -8,7 +8,6 @@ from xml.parsers import expat
 from chunkchef.service.documents import Block, TextFormat
 from chunkchef.service.errors import UnreadableError
 from chunkchef.service.reading.open_file import OpenFile
-from chunkchef.service.reading.text.decoding import decode
 from chunkchef.service.reading.text.trees import MAX_DEPTH, NamedValue, Node, Syntax, tree_blocks
 
 _REFERENCE = re.compile(r"<!\[CDATA\[.*?(?:\]\]>|\Z)|&#(\d{1,7});|&#x([0-9a-fA-F]{1,6});", re.DOTALL)
@@ -30,7 +29,7 @@ _ENTITY = re.compile(r"&#?\w{1,10};")
 
 
 def read(opened: OpenFile) -> None:
-    text = decode(opened.path.read_bytes(), opened.warnings).strip().strip("\ufeff\0\x1a")
+    text = opened.decode(opened.path.read_bytes()).strip().strip("\ufeff\0\x1a")
     if _ends_early(text):
         raise UnreadableError("the XML file is truncated: it ends before its last element is closed")
     opened.format = TextFormat.XML

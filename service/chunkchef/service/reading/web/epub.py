@@ -6,7 +6,6 @@ from chunkchef.service.errors import UnreadableError
 from chunkchef.service.reading.building import paragraphs
 from chunkchef.service.reading.office.package import Package
 from chunkchef.service.reading.open_file import OpenFile
-from chunkchef.service.reading.text.decoding import decode
 from chunkchef.service.reading.web import html
 
 _ENCRYPTION = "META-INF/encryption.xml"
@@ -34,7 +33,7 @@ def read(opened: OpenFile) -> None:
                 opened.add_page([], f"the chapter {chapter} is missing from the book")
                 continue
             blocks = html.blocks_of(
-                decode(package.read(chapter)), opened, partial(_picture, package, chapter)
+                opened.decode(package.read(chapter)), opened, partial(_picture, package, chapter)
             )
             opened.add_page(paragraphs(credits.strip()) + blocks)
             credits = ""

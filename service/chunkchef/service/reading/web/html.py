@@ -19,7 +19,6 @@ from chunkchef.service.reading.cells.grid import CellGrid
 from chunkchef.service.reading.office.equations import mathml
 from chunkchef.service.reading.office.package import whole_number
 from chunkchef.service.reading.open_file import OpenFile
-from chunkchef.service.reading.text.decoding import decode
 from chunkchef.service.reading.web import styles
 
 # The HTML standard's own bounds.
@@ -49,7 +48,7 @@ Ending = Callable[[], object]
 
 
 def read(opened: OpenFile) -> None:
-    opened.add_page(blocks_of(decode(opened.path.read_bytes(), opened.warnings), opened))
+    opened.add_page(blocks_of(opened.decode(opened.path.read_bytes()), opened))
 
 
 def blocks_of(

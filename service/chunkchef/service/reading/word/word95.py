@@ -8,7 +8,6 @@ from collections.abc import Iterator
 from chunkchef.service.documents import Block
 from chunkchef.service.reading.building import paragraphs
 from chunkchef.service.reading.open_file import OpenFile
-from chunkchef.service.reading.text.decoding import encoding_of_text
 from chunkchef.service.reading.word.doc_structures import number, stretches
 from chunkchef.service.reading.word.marked_tables import BlockCollector
 
@@ -29,7 +28,7 @@ def blocks(main: bytes, opened: OpenFile) -> list[Block]:
     pieces = list(_undeleted(main, _pieces(main, 1 + is_wide)))
     opened.expect_text(sum(map(len, pieces)))
     letters = b"".join(main[piece.start : piece.stop] for piece in pieces).translate(None, bytes(range(32)))
-    encoding = "utf-16-le" if is_wide else encoding_of_text(letters, opened.warnings)
+    encoding = "utf-16-le" if is_wide else opened.encoding_of(letters)
     runs = list(_runs(main, *_PARAGRAPH_PAGES))
     starts = [stretch.start for stretch, _ in runs]
     collector, words = BlockCollector(opened), ""
