@@ -6,6 +6,7 @@ import zlib
 from email.message import EmailMessage
 
 import docx
+import grpc
 import pytest
 from PIL import Image
 
@@ -13,6 +14,7 @@ from chunkchef.v1 import account_service_pb2, options_pb2, result_pb2
 from chunkchef.v1 import job_service_pb2 as pb
 from tests.support import jobs
 from tests.support import simulator_faults as faults
+from tests.support.pdf_attachments import CII, pdf_with
 from tests.support.server import free_port
 from tests.support.simulator import pages_read
 
@@ -205,3 +207,28 @@ def test_a_downloads_encoded_name_wins_over_its_stand_in(server, web):
     assert (
         server.run(source_urls=[web.serve("/get", lambda: (200, names, b"text"))]).ocr[0].name == "März.txt"
     )
+
+
+@pytest.mark.parametrize("is_upload", [True, False])
+def test_a_pdfs_attachments_are_read_and_its_e_invoice_is_skipped(node, web, is_upload):
+    pdf = pdf_with([("factur-x.xml", CII), ("hours.txt", b"Monday, 8 hours")])
+    url = node.upload("a.pdf", pdf) if is_upload else web.serve("/a.pdf", pdf)
+    result = node.run(source_urls=[url])
+    assert [row.file for row in result.ocr] == [url, f"{url}#factur-x.xml", f"{url}#hours.txt"]
+    assert (jobs.status_of(result.job), statuses(result)) == ("COMPLETE", ["COMPLETE", "SKIPPED", "COMPLETE"])
+    assert "Invoice A-7" in result.ocr[0].content
+    assert [len(row.warnings) for row in result.ocr] == [0, 1, 0]
+
+
+def test_a_doubtful_encoding_is_a_warning_that_text_encoding_ends(node, web):
+    urls = [web.serve("/a.txt", "Tea £3.20".encode("cp1252"))]
+    (warning,) = node.run(source_urls=urls).ocr[0].warnings
+    assert "textEncoding" in warning
+    row = node.run(source_urls=urls, text_encoding="Windows-1252").ocr[0]
+    assert (row.content, row.warnings) == ("Tea £3.20", [])
+
+
+@pytest.mark.parametrize("name", ["klingon", "base64", "unicode_escape", "idna", "utf-8\0", " "])
+def test_an_unknown_text_encoding_is_refused(node, web, name):
+    with pytest.raises(grpc.RpcError, match="textEncoding: is not a known encoding"):
+        node.run(source_urls=[web.serve("/a.txt", "Tea")], text_encoding=name)

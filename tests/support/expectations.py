@@ -29,7 +29,7 @@ def documents_in(path):
     with tempfile.TemporaryDirectory() as folder:
         files = unpack(path, path.name, Path(folder), (), Limits())
         assert not [file.error for file in files if file.error]
-        return [document_at(file.path, file.name) for file in files]
+        return [document_at(file.path, file.name) for file in files if not file.skipped]
 
 
 def squeezed(text):

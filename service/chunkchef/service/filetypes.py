@@ -1,5 +1,6 @@
 """What kind of file this is. The content decides; the name only breaks ties among kinds of plain text."""
 
+import base64
 import codecs
 import re
 from collections.abc import Callable
@@ -28,6 +29,9 @@ class FileType(StrEnum):
     TEXT = "text"
     EML = "eml"
     MSG = "msg"
+    TNEF = "winmail.dat"
+    # A CMS container, as in a .p7m file. It may also be an encrypted one.
+    SIGNED = "signed"
     ZIP = "zip"
     TAR = "tar"
     GZIP = "gzip"
@@ -48,6 +52,9 @@ _SIGNATURES = re.compile(
         |....ftyp(?:hei[cxms]|hev[cx]|m[is]f1|avi[fs])|\0\0\0\x0cjP\x20\x20)
     |(?P<RTF>(?:\xef\xbb\xbf)?\s*\{\\rtf)
     |(?P<XLS>\x09[\0\x02\x04\x08][\x04\x06\x08\x10]\0..[\x05\x10]\0)
+    |(?P<TNEF>\x78\x9f\x3e\x22)
+    |(?P<SIGNED>\x30(?:[\0-\x80]|\x81.|\x82..|\x83...|\x84....)
+        \x06(?:\x09\x2a\x86\x48\x86\xf7\x0d\x01\x07[\x02\x03]|\x0b\x2a\x86\x48\x86\xf7\x0d\x01\x09\x10\x01\x17))
     |(?P<GZIP>\x1f\x8b)
     |(?P<BZIP2>BZh[1-9](?:1AY&SY|\x17rE8P))
     |(?P<XZ>\xfd7zXZ\0)
@@ -56,6 +63,7 @@ _SIGNATURES = re.compile(
     |(?P<TAR>.{257}ustar(?:\0|\x20\x20\0))""",
     re.VERBOSE | re.DOTALL,
 )
+_BASE64_START = re.compile(rb"(?:\xef\xbb\xbf)?\s*+(?:-----BEGIN [A-Z0-9 ]++-----\s*+)?(M[A-Za-z0-9+/]{31})")
 _ZIP_SIGNATURES = (b"PK\x03\x04", b"PK\x05\x06", b"PK\x07\x08")
 _OLE_SIGNATURE = b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1"
 # Readers accept litter before a PDF's header, as some download scripts leave it.
@@ -99,6 +107,8 @@ _HTML_TAG = re.compile(
 _SURE_HTML = re.compile(r"<(?:html|body|td|th|div|p|br|li|h[1-6]|span|a href|img)[\s/>=]", re.IGNORECASE)
 _MAIL_FIELD = re.compile(r"([!-9;-~]+):[^\n]*\n(?:[ \t][^\n]*\n)*")
 _TRANSPORT_FIELDS = frozenset({"received", "message-id", "mime-version", "return-path", "delivered-to"})
+# In an msg file, Outlook keeps a signed mail's parts as smime.p7m.
+_MAIL_SUFFIXES = (".eml", ".mht", ".mhtml", ".p7m")
 _PLAIN_SUFFIXES = (".md", ".markdown", ".txt", ".csv", ".tsv")
 
 
@@ -109,6 +119,8 @@ def detect(path: Path, name: str) -> FileType:
         return FileType.EMPTY
     if match := _SIGNATURES.match(head):
         return FileType[str(match.lastgroup)]
+    if (encoded := _BASE64_START.match(head)) and _is_signed(base64.b64decode(encoded[1])):
+        return FileType.SIGNED
     if head.startswith(_ZIP_SIGNATURES):
         return _zip_type(path, head)
     if head.startswith(_OLE_SIGNATURE):
@@ -119,6 +131,10 @@ def detect(path: Path, name: str) -> FileType:
     if text is None:
         return FileType.UNKNOWN
     return _text_type(text, PurePosixPath(name).suffix.lower())
+
+
+def _is_signed(head: bytes) -> bool:
+    return bool((match := _SIGNATURES.match(head)) and match["SIGNED"])
 
 
 def _zip_type(path: Path, head: bytes) -> FileType:
@@ -207,6 +223,6 @@ def _is_mail(text: str, suffix: str) -> bool:
     while match := _MAIL_FIELD.match(text, position):
         fields.add(match[1].lower())
         position = match.end()
-    if suffix in (".eml", ".mht", ".mhtml") and fields & {"from", "to", "subject", "date", "content-type"}:
+    if suffix in _MAIL_SUFFIXES and fields & {"from", "to", "subject", "date", "content-type"}:
         return True
     return len(fields) > 1 and (bool(fields & _TRANSPORT_FIELDS) or {"from", "content-type"} <= fields)

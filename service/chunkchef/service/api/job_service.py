@@ -7,7 +7,6 @@ from collections.abc import AsyncGenerator, AsyncIterator
 from google.api.httpbody_pb2 import HttpBody
 from google.protobuf.empty_pb2 import Empty
 
-from chunkchef.service import sources
 from chunkchef.service.api.checks import check_create, check_name, checked_id, require
 from chunkchef.service.api.handlers import TooLargeError
 from chunkchef.service.api.schemas import SchemaChecks
@@ -87,9 +86,8 @@ class JobService:
         path = scratch_name(self._store.scratch)
         try:
             received = await receive(blocks(), path, self._resources.settings.limits)
-            may_hold_files = sources.may_hold_files(received.head)
             upload = await self._store.uploads.add(
-                account_id, path, name=first.name, size=received.size, may_hold_files=may_hold_files
+                account_id, path, name=first.name, size=received.size, may_hold_files=received.may_hold_files
             )
         except LimitError as error:
             raise TooLargeError(str(error)) from None

@@ -65,6 +65,8 @@ def conclude_unread(file: File, error: str) -> Conclusion:
     """A file that was skipped, if there is no error."""
     status = result_pb2.JOB_OCR_STATUS_FAILED if error else result_pb2.JOB_OCR_STATUS_SKIPPED
     row = OcrResult(file=file.file, name=file.name, status=status, error=error)
+    if file.is_alternative and file.blob and not error:
+        row.warnings.append("it says the same as the PDF that holds it, so only that was read")
     tally = Tally(fault=error and file.about(error), is_whole=not error, blob=file.blob)
     return Conclusion(tally=tally, ocr=row.SerializeToString())
 

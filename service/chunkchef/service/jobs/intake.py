@@ -46,13 +46,15 @@ def printable(name: str) -> str:
 def _with_unique_names(files: list[File]) -> list[File]:
     """A source URL with a fragment may spell the same as a member of another source."""
     taken: set[str] = set()
+    latest: dict[str, str] = {}
     unique = []
     for file in files:
         name = file.file
         while name in taken:
             name += "#"
         taken.add(name)
-        unique.append(structs.replace(file, file=name))
+        latest[file.file] = name
+        unique.append(structs.replace(file, file=name, embedded_in=latest.get(file.embedded_in, "")))
     return unique
 
 
@@ -87,7 +89,7 @@ class _Intake:
         async with self._resources.downloads.hold(self._running.owner):
             name, received = await download(self._resources.session, source.file, path, self._limits, timeout)
         source = structs.replace(source, name=printable(name), size=received.size)
-        if sources.may_hold_files(received.head):
+        if received.may_hold_files:
             return await self._unpack(source, path)
         return await self._stored([(self._as_included(source), path)])
 
@@ -100,15 +102,22 @@ class _Intake:
             )
         except LimitError as error:
             raise IntakeError(f"{source.name}: {error}") from None
+
+        def file_at(inside: str) -> str:
+            return f"{source.file}#{printable(inside)}" if inside else source.file
+
         files = [
             File(
-                file=f"{source.file}#{printable(member.inside)}" if member.inside else source.file,
+                file=file_at(member.inside),
                 name=printable(member.name),
                 blob=source.blob if member.path == path else "",
                 size=member.size,
                 is_member=bool(member.inside),
                 skipped=member.skipped,
                 error=printable(member.error),
+                embedded_in="" if member.embedded_in is None else file_at(member.embedded_in),
+                is_alternative=member.is_alternative,
+                is_unpacked=member.is_unpacked,
             )
             for member in members
         ]
@@ -118,7 +127,7 @@ class _Intake:
         files = self._counted([file for file, _ in found])
         new: dict[str, Path] = {}
         for index, (file, path) in enumerate(found):
-            if path and not (file.blob or file.skipped or file.error):
+            if path and not (file.blob or file.error) and (file.is_alternative or not file.skipped):
                 # A key of its own each time, so a node that has lost the job overwrites nothing.
                 key = job_prefix(self._running.job.id) + scratch_name(path).name
                 files[index], new[key] = structs.replace(file, blob=key), path

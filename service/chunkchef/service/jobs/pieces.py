@@ -36,6 +36,12 @@ class File(Struct, frozen=True, kw_only=True, omit_defaults=True):
     is_member: bool = False
     skipped: bool = False
     error: str = ""
+    # The `file` of the nearest PDF that holds it.
+    embedded_in: str = ""
+    # It says the same as that PDF's pages, as an e-invoice's XML does. Though skipped, it has its `blob`.
+    is_alternative: bool = False
+    # Of a PDF: the files embedded in it are files of the job.
+    is_unpacked: bool = False
 
     def about(self, fault: str) -> str:
         return fault if f"{self.name}: " in fault else f"{self.name}: {fault}"

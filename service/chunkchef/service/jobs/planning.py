@@ -52,6 +52,7 @@ async def _plan(file_pieces: FilePieces, file: File, path: Path, ocr: ProviderAc
     options = ReadOptions(
         ocr_always=running.request.extraction_mode == EXTRACTION_MODE_OCR_ALWAYS,
         text_encoding=running.request.text_encoding,
+        is_unpacked=file.is_unpacked,
         limits=running.resources.settings.limits,
         workers=readers.workers,
     )

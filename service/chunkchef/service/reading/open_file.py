@@ -36,6 +36,7 @@ READERS = {
     FileType.TEXT: "text.plain",
     FileType.EML: "mail.eml",
     FileType.MSG: "mail.msg",
+    FileType.TNEF: "mail.winmail",
 }
 
 # Smaller pictures are icons, bullets, rules and logos. A scan of a single line of text is larger.

@@ -17,6 +17,8 @@ class ReadOptions(Struct, frozen=True, kw_only=True):
     ocr_always: bool = False
     # The job's `textEncoding`; empty if it has none.
     text_encoding: str = ""
+    # The files embedded in this PDF are read on their own, so it need not warn of them.
+    is_unpacked: bool = False
     limits: Limits = Limits()
     # The size of the reader pool.
     workers: int = 1

@@ -1,6 +1,6 @@
-"""Sources become files: archives are unpacked and mail gives up its attachments."""
+"""Sources become files: archives are unpacked, and mail and PDFs give up their attachments."""
 
 from chunkchef.service.sources.names import included
-from chunkchef.service.sources.unpacking import UnpackedFile, may_hold_files, unpack
+from chunkchef.service.sources.unpacking import UnpackedFile, unpack
 
-__all__ = ["UnpackedFile", "included", "may_hold_files", "unpack"]
+__all__ = ["UnpackedFile", "included", "unpack"]

@@ -14,6 +14,7 @@ from yarl import URL
 from chunkchef.service import outbound
 from chunkchef.service.errors import UnavailableError, UnreadableError
 from chunkchef.service.limits import KIB, MIB, Limits
+from chunkchef.service.sources.unpacking import may_hold_files
 
 MAX_REDIRECTS = 3
 _REDIRECTS = (301, 302, 303, 307, 308)
@@ -26,7 +27,7 @@ _WRITE_BYTES = MIB
 @dataclass(frozen=True, kw_only=True)
 class ReceivedFile:
     size: int
-    head: bytes
+    may_hold_files: bool
 
 
 async def receive(blocks: AsyncIterable[bytes], path: Path, limits: Limits) -> ReceivedFile:
@@ -40,8 +41,12 @@ async def receive(blocks: AsyncIterable[bytes], path: Path, limits: Limits) -> R
         if len(waiting) >= _WRITE_BYTES:
             await asyncio.to_thread(_append, path, waiting)
             waiting = bytearray()
-    await asyncio.to_thread(_append, path, waiting)
-    return ReceivedFile(size=size, head=head)
+
+    def finish() -> ReceivedFile:
+        _append(path, waiting)
+        return ReceivedFile(size=size, may_hold_files=may_hold_files(path, head))
+
+    return await asyncio.to_thread(finish)
 
 
 def _append(path: Path, data: bytearray) -> None:

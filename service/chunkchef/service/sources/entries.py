@@ -27,6 +27,8 @@ class ArchiveEntry(Struct, frozen=True, kw_only=True):
     error: str = ""
     # The next entry is reached only by inflating this one, wanted or not.
     is_in_the_way: bool = False
+    # It says the same as the pages of the PDF that holds it.
+    is_alternative: bool = False
 
 
 @contextmanager

@@ -12,6 +12,8 @@ from email.message import Message
 from pathlib import Path
 from typing import cast
 
+from chunkchef.service.envelopes import tnef
+from chunkchef.service.envelopes.signed import ENCRYPTED, unsigned
 from chunkchef.service.errors import UnreadableError
 from chunkchef.service.sources.entries import DAMAGED, ArchiveEntry, failing_as
 
@@ -29,6 +31,7 @@ _LITTER_TYPES = (
 )
 # An mbox file looks like its first message, after whose end the parser drops the others.
 _NEXT_IN_MAILBOX = re.compile(rb"\nFrom \S+ [^\n]{,40}\d:\d\d[^\n]{,40}\n(?=[!-9;-~]+:)")
+ONLY_A_LINK = "the mail holds only a link to it, or an object that only Outlook opens"
 MAIL_IS_DAMAGED = "the mail is damaged or cut short, so attachments may be missing or incomplete"
 
 
@@ -51,9 +54,25 @@ def attachment_name(given: str | None, media_type: str) -> str:
     return f"attachment{mimetypes.guess_extension(media_type) or ''}"
 
 
+def winmail_entries(message: tnef.TnefMessage) -> Iterator[ArchiveEntry]:
+    for attachment in message.attachments:
+        name, content = attachment_name(tnef.name_of(attachment), ""), attachment.get(tnef.CONTENT)
+        if isinstance(content, bytes):
+            yield ArchiveEntry(path=name, blocks=(content,))
+        else:
+            yield ArchiveEntry(path=name, error=DAMAGED if message.is_damaged else ONLY_A_LINK)
+    if message.is_damaged:
+        yield ArchiveEntry(path="winmail.dat", error=MAIL_IS_DAMAGED)
+
+
 def _attachments(part: Message) -> Iterator[ArchiveEntry]:
+    part = unsigned(part, _POLICY)
     media_type = part.get_content_type()
-    if part.get_content_maintype() == "multipart" and part.is_multipart():
+    if media_type == "multipart/encrypted":
+        yield ArchiveEntry(path="encrypted message.eml", error=ENCRYPTED)
+    elif winmail := tnef.tnef_in(part):
+        yield from winmail_entries(winmail)
+    elif part.get_content_maintype() == "multipart" and part.is_multipart():
         for child in _children(part):
             yield from _attachments(child)
     elif media_type not in _LITTER_TYPES and not _is_body(part):

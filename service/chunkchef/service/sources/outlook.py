@@ -12,7 +12,7 @@ from oxmsg.storage import Storage
 
 from chunkchef.service.errors import UnreadableError
 from chunkchef.service.sources.entries import DAMAGED, ArchiveEntry, failing_as
-from chunkchef.service.sources.mail import MAIL_IS_DAMAGED, attachment_name
+from chunkchef.service.sources.mail import MAIL_IS_DAMAGED, ONLY_A_LINK, attachment_name
 
 _SHORT_NAME_PROPERTY, _DISPLAY_NAME_PROPERTY = 0x3704, 0x3001
 _RTF_BODY_STREAM = "__substg1.0_10090102"
@@ -56,7 +56,7 @@ def _content(storage: Storage) -> Iterator[bytes]:
         elif (content := Attachment(storage).file_bytes) is not None:
             yield content
         else:
-            raise UnreadableError("the mail holds only a link to it, or an object that only Outlook opens")
+            raise UnreadableError(ONLY_A_LINK)
 
 
 def _as_mime(storage: Storage) -> EmailMessage:

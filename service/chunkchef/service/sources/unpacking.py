@@ -1,5 +1,6 @@
-"""Walks through nested archives and mail, writing their files out within the limits."""
+"""Walks through nested archives, mail and PDFs, writing their files out within the limits."""
 
+import mmap
 import os
 import re
 from collections import Counter
@@ -10,6 +11,7 @@ from pathlib import Path
 from posixpath import basename, splitext
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from chunkchef.service.errors import UnreadableError
 from chunkchef.service.filetypes import FileType, detect
@@ -18,14 +20,18 @@ from chunkchef.service.sources.entries import ArchiveEntry, oversized
 from chunkchef.service.sources.names import clean_path, included, is_litter
 from chunkchef.service.sources.zip_archives import directory_bytes, zip_entries
 
-_MAIL = frozenset({FileType.EML, FileType.MSG})
+_MAIL = frozenset({FileType.EML, FileType.MSG, FileType.TNEF})
 _STREAMS = frozenset({FileType.TAR, FileType.GZIP, FileType.BZIP2, FileType.XZ})
-_ARCHIVES = _STREAMS | {FileType.ZIP, FileType.SEVEN_ZIP, FileType.RAR}
+_ARCHIVES = _STREAMS | {FileType.ZIP, FileType.SEVEN_ZIP, FileType.RAR, FileType.SIGNED}
 _PDF_OR_PICTURE = re.compile(
     rb"%PDF-|\x89PNG|\xff\xd8\xff|GIF8[79]a|II\*\0|MM\0\*|RIFF....WEBP|\0\0\0.ftyp", re.DOTALL
 )
+# Keys that an embedded file has. Those of its own stream are never compressed.
+_EMBEDDED_FILE_KEY = re.compile(rb"/(?:EmbeddedFile|(?:EF|Params)[\s<]|DL \d)")
 _TAR_MARK = slice(257, 262)
-_NAME_OF_A_HOLDER = re.compile(r"\.(zip|7z|rar|tar|t?gz|t?bz2?|t?xz|eml|msg)$", re.IGNORECASE)
+_NAME_OF_A_HOLDER = re.compile(
+    r"\.(zip|7z|rar|tar|t?gz|t?bz2?|t?xz|eml|msg|p7m)$|^winmail\.dat$", re.IGNORECASE
+)
 # Folders and litter are not files of the job, but stepping over them takes time too.
 _MOST_ENTRIES_LEFT_OUT = 50_000
 _TOO_MANY_ENTRIES = "too many files and folders after unpacking"
@@ -37,17 +43,32 @@ class UnpackedFile(Struct, frozen=True, kw_only=True):
     # "" for the source itself, else a path such as "b.zip/c.pdf". Unique within the source.
     inside: str
     name: str
-    # None if the member was skipped or has an error.
+    # None if the member is not in `include` or has an error.
     path: Path | None = None
     size: int = 0
     file_type: FileType = FileType.UNKNOWN
     error: str = ""
-    # It is not in `include`.
+    # It is not in `include`, or is an alternative.
     skipped: bool = False
+    # The `inside` of the nearest PDF that holds it; None if no PDF does.
+    embedded_in: str | None = None
+    # It says the same as that PDF's pages, as an e-invoice's XML does. It is skipped, but keeps its `path`.
+    is_alternative: bool = False
+    # Of a PDF: the files embedded in it are listed too.
+    is_unpacked: bool = False
 
 
-def may_hold_files(head: bytes) -> bool:
-    """False only if a file that starts so is surely neither an archive nor mail."""
+def may_hold_files(path: Path, head: bytes) -> bool:
+    """Whether `unpack` is worth a trip to a worker. Nothing is parsed, but all of a PDF is searched."""
+    return _may_be_archive_or_mail(head) or (head.startswith(b"%PDF-") and _may_embed_files(path))
+
+
+def _may_embed_files(pdf: Path) -> bool:
+    with pdf.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+        return _EMBEDDED_FILE_KEY.search(data) is not None
+
+
+def _may_be_archive_or_mail(head: bytes) -> bool:
     return not _PDF_OR_PICTURE.match(head) or head[_TAR_MARK] == b"ustar"
 
 
@@ -86,6 +107,19 @@ def _entries(path: Path, name: str, file_type: FileType, limits: Limits) -> Iter
         from chunkchef.service.sources.outlook import outlook_entries
 
         return outlook_entries(path)
+    if file_type is FileType.TNEF:
+        from chunkchef.service.envelopes import tnef
+        from chunkchef.service.sources.mail import winmail_entries
+
+        return winmail_entries(tnef.parse(path.read_bytes()))
+    if file_type is FileType.SIGNED:
+        from chunkchef.service.sources.signed_files import signed_entries
+
+        return signed_entries(path, name)
+    if file_type is FileType.PDF:
+        from chunkchef.service.sources.pdf_attachments import pdf_entries
+
+        return pdf_entries(path)
     from chunkchef.service.sources.tar_archives import stream_entries
 
     return stream_entries(path, name, file_type)
@@ -120,8 +154,22 @@ class _Unpacker:
             )
         if file_type in _ARCHIVES or file_type in _MAIL:
             self._open(path, name, file_type, inside, depth + 1)
+        elif file_type is FileType.PDF and _may_embed_files(path):
+            self._open_pdf(path, name, inside, depth + 1)
         if inside and not is_kept:
             path.unlink()
+
+    def _open_pdf(self, path: Path, name: str, inside: str, depth: int) -> None:
+        """The PDF itself is the last member so far."""
+        first = len(self.members)
+        self._open(path, name, FileType.PDF, inside, depth)
+        pdf = self.members[first - 1]
+        self.members[first - 1] = replace(pdf, is_unpacked=len(self.members) > first)
+        for at, member in enumerate(self.members[first:], first):
+            if member.embedded_in is None:
+                # If `include` leaves the PDF out, its alternative is read in its place.
+                skipped = member.skipped or (member.is_alternative and not pdf.skipped)
+                self.members[at] = replace(member, embedded_in=inside, skipped=skipped)
 
     def _open(self, path: Path, name: str, file_type: FileType, inside: str, depth: int) -> None:
         count_before = len(self.members)
@@ -132,8 +180,8 @@ class _Unpacker:
             if len(self.members) == count_before and file_type in _ARCHIVES:
                 raise UnreadableError("the archive holds no files")
         except UnreadableError as error:
-            # A mail has a row of its own already.
-            place = self._unique(inside, "attachments") if file_type in _MAIL else inside
+            # A mail or PDF has a row of its own already.
+            place = inside if file_type in _ARCHIVES else self._unique(inside, "attachments")
             self._add(
                 UnpackedFile(inside=place, name=name, file_type=file_type, error=f"{inside or name}: {error}")
             )
@@ -145,8 +193,12 @@ class _Unpacker:
             if self._entries_left_out > _MOST_ENTRIES_LEFT_OUT:
                 raise self._limits.passed("max_job_files", _TOO_MANY_ENTRIES)
         else:
-            path = clean_path(entry.path)
+            path, first = clean_path(entry.path), len(self.members)
             self._take_file(blocks, entry.error, basename(path), self._unique(holder, path), depth)
+            if entry.is_alternative:
+                self.members[first:] = [
+                    replace(it, is_alternative=not it.error) for it in self.members[first:]
+                ]
         if entry.is_in_the_way:
             # Damage here shows in the entries that follow, if it touches them.
             with suppress(UnreadableError):
@@ -158,7 +210,7 @@ class _Unpacker:
         if not error:
             try:
                 head = next(blocks, b"")
-                if is_wanted or may_hold_files(head):
+                if is_wanted or _may_be_archive_or_mail(head):
                     path, size = self._write(chain([head], blocks))
                     self.take(path, size, name, inside, depth)
                     return

@@ -2,6 +2,7 @@
 
 import codecs
 import email
+import email.policy
 import re
 from collections.abc import Iterator
 from email.headerregistry import HeaderRegistry
@@ -9,6 +10,8 @@ from email.message import Message
 from typing import cast
 
 from chunkchef.service.documents import Block
+from chunkchef.service.envelopes import tnef
+from chunkchef.service.envelopes.signed import unsigned
 from chunkchef.service.reading.building import joined, paragraphs
 from chunkchef.service.reading.mail.mail_page import SHOWN_HEADERS, fullest, mail_blocks
 from chunkchef.service.reading.open_file import OpenFile
@@ -30,7 +33,9 @@ def read(opened: OpenFile) -> None:
         shown: ", ".join(_header(value, opened) for name, value in raw if name == shown.lower())
         for shown in SHOWN_HEADERS
     }
-    opened.add_page(mail_blocks(headers, _attachments(message, opened), _body(message, opened)))
+    content = unsigned(message, email.policy.compat32)
+    body = _winmail_body(content, opened) or _body(content, opened)
+    opened.add_page(mail_blocks(headers, _attachments(content, opened), body))
 
 
 def _header(raw: str, opened: OpenFile) -> str:
@@ -44,10 +49,14 @@ def _unfolded(raw: str, opened: OpenFile) -> str:
 
 def _parts(part: Message) -> list[Message]:
     is_container = part.get_content_maintype() == "multipart" and part.is_multipart()
-    return cast(list[Message], part.get_payload()) if is_container else []
+    children = cast(list[Message], part.get_payload()) if is_container else []
+    return [unsigned(child, email.policy.compat32) for child in children]
 
 
 def _attachments(part: Message, opened: OpenFile) -> Iterator[str]:
+    if winmail := tnef.tnef_in(part):
+        yield from filter(None, map(tnef.name_of, winmail.attachments))
+        return
     # The parser would spoil a name that is sent as plain 8-bit text.
     named = Message()
     for field, value in part.raw_items():
@@ -63,7 +72,9 @@ def _body(part: Message, opened: OpenFile) -> list[Block]:
     if children := _parts(part):
         bodies = [_body(child, opened) for child in children]
         if part.get_content_subtype() != "alternative":
-            return joined(bodies)
+            rich = joined([_winmail_body(child, opened) for child in children])
+            # Beside a winmail.dat, the text is usually just the plain form of the body in it.
+            return fullest(rich, joined(bodies)) if rich else joined(bodies)
         # The richest alternative comes last.
         bodies = list(filter(None, bodies)) or [[]]
         if children[0].get_content_type() == "text/html":
@@ -80,6 +91,14 @@ def _body(part: Message, opened: OpenFile) -> list[Block]:
     if str(part.get_param("format")).lower() == "flowed":
         text = _SOFT_BREAK.sub("" if str(part.get_param("delsp")).lower() == "yes" else " ", text)
     return paragraphs(text.rstrip())
+
+
+def _winmail_body(part: Message, opened: OpenFile) -> list[Block]:
+    if not (winmail := tnef.tnef_in(part)):
+        return []
+    from chunkchef.service.reading.mail.winmail import body_of
+
+    return body_of(winmail, opened)
 
 
 def _text(part: Message, opened: OpenFile) -> str:

@@ -49,7 +49,7 @@ def read_pdf(path: Path, options: ReadOptions, pages: range | None = None) -> Re
             file_type=FileType.PDF,
             pages=tuple(page for page, _ in read),
             needs=tuple(need for _, need in read if need),
-            warnings=_attachment_warnings(document) if pages.start == 1 else (),
+            warnings=_attachment_warnings(document) if pages.start == 1 and not options.is_unpacked else (),
         )
 
 

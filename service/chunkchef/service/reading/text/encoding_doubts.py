@@ -32,14 +32,14 @@ def doubt_about(data: bytes, ranked: Sequence[tuple[str, float]]) -> EncodingDou
         return None
     if not codecs.lookup(taken).name.startswith("utf") and _is_mostly_utf8(data):
         return _difference(_sample(data), taken, "utf-8")
-    if close := [(other, its) for other, its in others if confidence - its < MIN_CONFIDENCE_LEAD]:
-        words = _sample(data)
-        ours = _kinds(words, taken)
-        for other, its_confidence in close:
-            is_tied = its_confidence >= confidence * MIN_TIED_SHARE
-            if _is_likely(_kinds(words, other), ours, is_tied) and (
-                doubt := _difference(words, taken, other)
-            ):
+    words = _sample(data) if others else []
+    ours = _kinds(words, taken)
+    # chardet can be sure of a script from lone letters: it takes the sign in "5,00 €" for a Hebrew one.
+    has_only_lone_letters = "x" in ours.lower() and "xx" not in ours.lower()
+    for other, its_confidence in others:
+        if confidence - its_confidence < MIN_CONFIDENCE_LEAD or has_only_lone_letters:
+            is_likely = _is_likely(_kinds(words, other), ours, its_confidence >= confidence * MIN_TIED_SHARE)
+            if is_likely and (doubt := _difference(words, taken, other)):
                 return doubt
     return _invalid_bytes(data, taken)
 
@@ -79,7 +79,6 @@ def _shown(word: str) -> str:
 def _is_likely(theirs: str, ours: str, is_tied: bool) -> bool:
     """ "Büromöbel" is not in doubt because a Mac would read it as "B¸romˆbel"."""
     more_oddities = len(_ODDITY.findall(theirs)) - len(_ODDITY.findall(ours))
-    # chardet overrates another script: a lone "€" scores well as a Hebrew letter.
     is_other_script = ("x" in ours.lower()) != ("x" in theirs.lower())
     return more_oddities < 0 or (more_oddities == 0 and (is_tied or is_other_script))
 
