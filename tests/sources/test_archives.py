@@ -16,7 +16,8 @@ import rars
 from chunkchef.service.errors import LimitError
 from chunkchef.service.filetypes import FileType
 from chunkchef.service.limits import MIB
-from chunkchef.service.sources import included, may_hold_files
+from chunkchef.service.sources import included
+from chunkchef.service.sources.unpacking import may_hold_files
 from tests.support.archives import (
     PACKERS,
     contents,
@@ -105,10 +106,14 @@ def test_a_pattern_fits_the_name_or_the_path(pattern, fits):
     assert included("b.zip/Ma\u0308rz/Invoice.pdf", [pattern]) is fits
 
 
-def test_only_sure_leaves_skip_unpacking():
-    assert not may_hold_files(PDF)
-    assert all(may_hold_files(pack(FILES[:1])) for pack in PACKERS.values())
-    assert may_hold_files(b"From: billing@example.com\n")
+def test_only_sure_leaves_skip_unpacking(tmp_path):
+    def may_hold(data):
+        (tmp_path / "source").write_bytes(data)
+        return may_hold_files(tmp_path / "source", data)
+
+    assert not may_hold(PDF)
+    assert all(may_hold(pack(FILES[:1])) for pack in PACKERS.values())
+    assert may_hold(b"From: billing@example.com\n")
 
 
 @pytest.mark.parametrize(

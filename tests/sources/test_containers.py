@@ -49,11 +49,6 @@ def test_a_pdf_is_read_and_gives_each_embedded_file_once(tmp_path, place, saving
     assert may_hold_files(tmp_path / "source", pdf[:4096])
 
 
-def test_a_plain_pdf_takes_no_trip_to_a_worker(tmp_path):
-    (path := tmp_path / "a.pdf").write_bytes(pdf_with([]))
-    assert not may_hold_files(path, path.read_bytes()[:4096])
-
-
 def test_a_member_knows_the_nearest_pdf_that_holds_it(tmp_path):
     outer = pdf_with([("in.pdf", pdf_with([("a.csv", CSV)])), ("b.zip", zip_of([("b.csv", CSV)]))])
     members = unpacked(tmp_path, zip_of([("out.pdf", outer), ("c.csv", CSV)]))
