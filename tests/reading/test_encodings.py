@@ -3,7 +3,7 @@
 import pytest
 
 from chunkchef.service.documents import EncodingDoubt
-from chunkchef.service.reading.text.encoding_doubts import doubt_about
+from chunkchef.service.reading.encoding_doubts import doubt_about
 from tests.support.formats import document_of
 
 RUSSIAN = "Товар;Количество;Цена\nБумага для принтера;2;4500\nСтул офисный;8;1200\n"

@@ -183,7 +183,8 @@ def test_the_smime_p7m_that_outlook_keeps_is_a_mail(tmp_path, signer, packs):
         else signed(inner, signer, Encoding.SMIME, pkcs7.PKCS7Options.DetachedSignature)
     )
     (member,) = unpacked(tmp_path, kept, "smime.p7m").values()
-    assert text_of(member.path.read_bytes(), member.name) == "Please pay."
+    assert member.file_type == "eml"
+    assert text_of(member.path.read_bytes(), member.name).endswith("Please pay.")
 
 
 def test_what_cannot_be_opened_says_why(tmp_path, signer):

@@ -15,6 +15,7 @@ from chunkchef.service.errors import ChunkChefError, UnreadableError
 from chunkchef.service.filetypes import FileType, detect
 from chunkchef.service.limits import Limits
 from chunkchef.service.reading.building import joined
+from chunkchef.service.reading.decoding import decode, encoding_of_text
 from chunkchef.service.reading.picture_text import picture_mark
 from chunkchef.service.reading.types import OcrNeed, Reading
 
@@ -95,16 +96,12 @@ class OpenFile:
 
     def decode(self, data: bytes) -> str:
         """The text of bytes whose encoding the file's format does not fix."""
-        from chunkchef.service.reading.text.decoding import decode
-
         text, doubt = decode(data, self._text_encoding)
         self.doubts += filter(None, [doubt])
         return text
 
     def encoding_of(self, data: bytes) -> str:
         """For text that is decoded piece by piece."""
-        from chunkchef.service.reading.text.decoding import encoding_of_text
-
         encoding, doubt = encoding_of_text(data, self._text_encoding)
         self.doubts += filter(None, [doubt])
         return encoding

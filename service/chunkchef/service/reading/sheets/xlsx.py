@@ -9,6 +9,7 @@ from lxml import etree
 
 from chunkchef.service.reading import notation
 from chunkchef.service.reading.cells.grid import CellGrid, MergedCells
+from chunkchef.service.reading.decoding import decode
 from chunkchef.service.reading.office import drawingml
 from chunkchef.service.reading.office.drawingml import R
 from chunkchef.service.reading.office.number_formats import BUILT_IN_CODES, formatter
@@ -26,7 +27,6 @@ from chunkchef.service.reading.sheets.calculation import Calculator
 from chunkchef.service.reading.sheets.excel_drawings import add_drawings
 from chunkchef.service.reading.sheets.sheet_page import UNCALCULATED_WARNING, CellStyle, Sheet, printed_margin
 from chunkchef.service.reading.sheets.xlsx_cells import OpenFormula, XlsxCells, place_of
-from chunkchef.service.reading.text.decoding import decode
 
 _SHARED_STRING = re.compile(
     r"""<si><t(?:\ xml:space="preserve")?>([^<]*+)</t></si>

@@ -7,7 +7,7 @@ import chardet
 
 from chunkchef.service.documents import EncodingDoubt
 from chunkchef.service.errors import UnreadableError
-from chunkchef.service.reading.text.encoding_doubts import doubt_about
+from chunkchef.service.reading.encoding_doubts import doubt_about
 
 _BYTE_ORDER_MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)
 # What a terminal obeys and does not show: colours, cursor moves, links, window titles and the bell.
