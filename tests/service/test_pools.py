@@ -15,7 +15,7 @@ from chunkchef.service.jobs.conclusion import Asked, ResultOptions
 from chunkchef.service.jobs.pieces import File
 from chunkchef.service.jobs.pipeline import conclude_in_worker
 from chunkchef.service.jobs.steps import plan_document
-from chunkchef.service.pools import Pool, WorkerError, WorkerPool
+from chunkchef.service.pools import WorkerError, WorkerPool
 from chunkchef.v1.options_pb2 import MergeOptions
 from chunkchef.v1.result_pb2 import JOB_LLM_STATUS_COMPLETE, JobResult, LlmResult
 from tests.support import jobs
@@ -92,7 +92,7 @@ async def test_evidence_that_passes_the_workers_cap_does_not_take_the_merge_with
     asked = [Asked(chunk=plan.chunks[0], row=LlmResult(status=JOB_LLM_STATUS_COMPLETE, content='{"a": 1}'))]
     conclude = partial(conclude_with_endless_evidence, File(file="a", name="a"), plan, asked)
     options = ResultOptions(merge=MergeOptions(enabled=True), evidence=True)
-    with closing(Pool(name="answer check", workers=1, timeout_seconds=3, memory_bytes=2**31)) as pool:
+    with closing(WorkerPool(name="answer check", workers=1, timeout_seconds=3, memory_bytes=2**31)) as pool:
         concluded = await conclude_in_worker(pool, Owner("a"), conclude, options)
     assert JobResult.FromString(concluded.merged).merged[0].content == '{"a": 1}'
     assert "the evidence is missing: the answer check took over 3 s" in concluded.tally.fault

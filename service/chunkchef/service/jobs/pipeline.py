@@ -27,7 +27,7 @@ from chunkchef.service.jobs.running_job import (
     RunningJob,
 )
 from chunkchef.service.limits import KIB
-from chunkchef.service.pools import Pool
+from chunkchef.service.pools import WorkerPool
 from chunkchef.service.storage.database import retry_outages
 from chunkchef.service.storage.job_reader import WHOLE_JOB
 from chunkchef.service.storage.tables import results
@@ -192,7 +192,7 @@ class Pipeline:
 
 
 async def conclude_in_worker(
-    pool: Pool, owner: Owner, conclude: Callable[..., Conclusion], options: ResultOptions
+    pool: WorkerPool, owner: Owner, conclude: Callable[..., Conclusion], options: ResultOptions
 ) -> Conclusion:
     """Evidence takes longest. If it passes the worker's caps, the merge is made without it."""
     try:
