@@ -72,9 +72,9 @@ class _FindingKindEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_FindingKi
     FINDING_KIND_DISAGREEMENT: _FindingKind.ValueType  # 5
     """Consensus runs gave different values for a field."""
     FINDING_KIND_VALUE_NOT_FOUND: _FindingKind.ValueType  # 6
-    """Evidence did not find a value in the document."""
+    """A value that should be printed is not: in the document, or for a record, in its row."""
     FINDING_KIND_ROW_LEFT_OUT: _FindingKind.ValueType  # 7
-    """Evidence found a table row that no record cites."""
+    """A row has no record, and does not seem to be left out on purpose."""
     FINDING_KIND_DOUBTFUL_TEXT: _FindingKind.ValueType  # 8
     """The file's text may have been read wrongly, as when its encoding is unclear."""
 
@@ -94,9 +94,9 @@ FINDING_KIND_CONFLICT: FindingKind.ValueType  # 4
 FINDING_KIND_DISAGREEMENT: FindingKind.ValueType  # 5
 """Consensus runs gave different values for a field."""
 FINDING_KIND_VALUE_NOT_FOUND: FindingKind.ValueType  # 6
-"""Evidence did not find a value in the document."""
+"""A value that should be printed is not: in the document, or for a record, in its row."""
 FINDING_KIND_ROW_LEFT_OUT: FindingKind.ValueType  # 7
-"""Evidence found a table row that no record cites."""
+"""A row has no record, and does not seem to be left out on purpose."""
 FINDING_KIND_DOUBTFUL_TEXT: FindingKind.ValueType  # 8
 """The file's text may have been read wrongly, as when its encoding is unclear."""
 Global___FindingKind: _TypeAlias = FindingKind  # noqa: Y015
@@ -125,6 +125,7 @@ class Answer(_message.Message):
     ETAG_FIELD_NUMBER: _builtins.int
     CITATIONS_FIELD_NUMBER: _builtins.int
     OMITTED_FIELD_NUMBER: _builtins.int
+    MENDED_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """A UUID."""
     job_id: _builtins.str
@@ -167,7 +168,11 @@ class Answer(_message.Message):
 
     @_builtins.property
     def citations(self) -> _containers.RepeatedCompositeFieldContainer[_result_pb2.Citation]:
-        """Where each value stands, if the job has `evidence`. Only GetAnswer gives them."""
+        """Where each value stands; none with `VERIFY_MODE_OFF` and no `evidence`. Only GetAnswer gives them."""
+
+    @_builtins.property
+    def mended(self) -> _job_pb2.Mended:
+        """What mending changed in what the model first said."""
 
     def __init__(
         self,
@@ -190,10 +195,11 @@ class Answer(_message.Message):
         etag: _builtins.str = ...,
         citations: _abc.Iterable[_result_pb2.Citation] | None = ...,
         omitted: _builtins.str = ...,
+        mended: _job_pb2.Mended | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["usage", b"usage"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["mended", b"mended", "usage", b"usage"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["citations", b"citations", "content", b"content", "etag", b"etag", "file", b"file", "findings", b"findings", "first_page", b"first_page", "id", b"id", "is_json", b"is_json", "job_id", b"job_id", "last_page", b"last_page", "name", b"name", "omitted", b"omitted", "prompt_index", b"prompt_index", "recipe", b"recipe", "state", b"state", "unmerged", b"unmerged", "usage", b"usage", "warnings", b"warnings"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["citations", b"citations", "content", b"content", "etag", b"etag", "file", b"file", "findings", b"findings", "first_page", b"first_page", "id", b"id", "is_json", b"is_json", "job_id", b"job_id", "last_page", b"last_page", "mended", b"mended", "name", b"name", "omitted", b"omitted", "prompt_index", b"prompt_index", "recipe", b"recipe", "state", b"state", "unmerged", b"unmerged", "usage", b"usage", "warnings", b"warnings"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -113,6 +113,7 @@ class Job(_message.Message):
     REVIEW_FIELD_NUMBER: _builtins.int
     REQUEST_FIELD_NUMBER: _builtins.int
     RECIPES_FIELD_NUMBER: _builtins.int
+    MENDED_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """A UUID."""
     account_id: _builtins.str
@@ -155,6 +156,10 @@ class Job(_message.Message):
     def recipes(self) -> _containers.RepeatedCompositeFieldContainer[_recipe_pb2.Recipe]:
         """The recipes of `request`, as they were when the job was accepted. Left out where `request` is."""
 
+    @_builtins.property
+    def mended(self) -> Global___Mended:
+        """What mending changed in the answers."""
+
     def __init__(
         self,
         *,
@@ -171,10 +176,11 @@ class Job(_message.Message):
         review: Global___Review | None = ...,
         request: Global___CreateJobRequest | None = ...,
         recipes: _abc.Iterable[_recipe_pb2.Recipe] | None = ...,
+        mended: Global___Mended | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_request", b"_request", "created_at", b"created_at", "finished_at", b"finished_at", "progress", b"progress", "request", b"request", "review", b"review", "usage", b"usage", "webhook", b"webhook"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_request", b"_request", "created_at", b"created_at", "finished_at", b"finished_at", "mended", b"mended", "progress", b"progress", "request", b"request", "review", b"review", "usage", b"usage", "webhook", b"webhook"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_request", b"_request", "account_id", b"account_id", "created_at", b"created_at", "error", b"error", "finished_at", b"finished_at", "id", b"id", "progress", b"progress", "recipes", b"recipes", "request", b"request", "review", b"review", "status", b"status", "title", b"title", "usage", b"usage", "webhook", b"webhook"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_request", b"_request", "account_id", b"account_id", "created_at", b"created_at", "error", b"error", "finished_at", b"finished_at", "id", b"id", "mended", b"mended", "progress", b"progress", "recipes", b"recipes", "request", b"request", "review", b"review", "status", b"status", "title", b"title", "usage", b"usage", "webhook", b"webhook"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__request: _TypeAlias = _typing.Literal["request"]  # noqa: Y015
     _WhichOneofArgType__request: _TypeAlias = _typing.Literal["_request", b"_request"]  # noqa: Y015
@@ -206,6 +212,7 @@ class CreateJobRequest(_message.Message):
     RECIPES_FIELD_NUMBER: _builtins.int
     COMBINE_PROMPT_FIELD_NUMBER: _builtins.int
     TEXT_ENCODING_FIELD_NUMBER: _builtins.int
+    VERIFY_FIELD_NUMBER: _builtins.int
     title: _builtins.str
     """Free text."""
     extraction_mode: _options_pb2.ExtractionMode.ValueType
@@ -254,11 +261,15 @@ class CreateJobRequest(_message.Message):
 
     @_builtins.property
     def evidence(self) -> _options_pb2.EvidenceOptions:
-        """Traces values to the page."""
+        """Adds to `Result` where each value stands."""
 
     @_builtins.property
     def recipes(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The name of one recipe, in place of `prompts` and `response_schema`. `combine_prompt` and `merge.dedupe_by` win over the recipe's where they are set."""
+
+    @_builtins.property
+    def verify(self) -> _options_pb2.VerifyOptions:
+        """Matches answers against the document, and asks again what does not hold. Unset: it does."""
 
     def __init__(
         self,
@@ -281,10 +292,11 @@ class CreateJobRequest(_message.Message):
         recipes: _abc.Iterable[_builtins.str] | None = ...,
         combine_prompt: _builtins.str = ...,
         text_encoding: _builtins.str = ...,
+        verify: _options_pb2.VerifyOptions | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["consensus", b"consensus", "evidence", b"evidence", "merge", b"merge", "neural", b"neural", "ocr", b"ocr"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["consensus", b"consensus", "evidence", b"evidence", "merge", b"merge", "neural", b"neural", "ocr", b"ocr", "verify", b"verify"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["combine_prompt", b"combine_prompt", "consensus", b"consensus", "evidence", b"evidence", "extraction_mode", b"extraction_mode", "idempotency_key", b"idempotency_key", "include", b"include", "merge", b"merge", "neural", b"neural", "ocr", b"ocr", "prompts", b"prompts", "recipes", b"recipes", "response_schema", b"response_schema", "reuse_job_id", b"reuse_job_id", "source_urls", b"source_urls", "text_encoding", b"text_encoding", "title", b"title", "webhook_secret", b"webhook_secret", "webhook_url", b"webhook_url"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["combine_prompt", b"combine_prompt", "consensus", b"consensus", "evidence", b"evidence", "extraction_mode", b"extraction_mode", "idempotency_key", b"idempotency_key", "include", b"include", "merge", b"merge", "neural", b"neural", "ocr", b"ocr", "prompts", b"prompts", "recipes", b"recipes", "response_schema", b"response_schema", "reuse_job_id", b"reuse_job_id", "source_urls", b"source_urls", "text_encoding", b"text_encoding", "title", b"title", "verify", b"verify", "webhook_secret", b"webhook_secret", "webhook_url", b"webhook_url"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -305,7 +317,7 @@ class Progress(_message.Message):
     files_total: _builtins.int
     """Files after unpacking."""
     calls_done: _builtins.int
-    """Questions settled: one per prompt, chunk and consensus run, and one per repair and combining step."""
+    """Questions settled: one per prompt, chunk and consensus run, and one per repair, follow-up and combining step."""
     calls_total: _builtins.int
     """Questions planned."""
     def __init__(
@@ -335,6 +347,7 @@ class Usage(_message.Message):
     CACHED_TOKENS_FIELD_NUMBER: _builtins.int
     MODEL_CALLS_FIELD_NUMBER: _builtins.int
     OCR_PAGES_FIELD_NUMBER: _builtins.int
+    FOLLOW_UPS_FIELD_NUMBER: _builtins.int
     input_tokens: _builtins.int
     """Tokens sent, cached ones included."""
     output_tokens: _builtins.int
@@ -345,6 +358,8 @@ class Usage(_message.Message):
     """Requests to a model, repairs and retries included."""
     ocr_pages: _builtins.int
     """Pages and pictures read by OCR."""
+    follow_ups: _builtins.int
+    """The model calls that asked again about rows or values. Their retries count in `model_calls` alone."""
     def __init__(
         self,
         *,
@@ -353,14 +368,45 @@ class Usage(_message.Message):
         cached_tokens: _builtins.int = ...,
         model_calls: _builtins.int = ...,
         ocr_pages: _builtins.int = ...,
+        follow_ups: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["cached_tokens", b"cached_tokens", "input_tokens", b"input_tokens", "model_calls", b"model_calls", "ocr_pages", b"ocr_pages", "output_tokens", b"output_tokens"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["cached_tokens", b"cached_tokens", "follow_ups", b"follow_ups", "input_tokens", b"input_tokens", "model_calls", b"model_calls", "ocr_pages", b"ocr_pages", "output_tokens", b"output_tokens"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Usage: _TypeAlias = Usage  # noqa: Y015
+
+@_typing.final
+class Mended(_message.Message):
+    """What mending changed in what the model first said."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ROWS_ADDED_FIELD_NUMBER: _builtins.int
+    VALUES_REPLACED_FIELD_NUMBER: _builtins.int
+    RECORDS_REMOVED_FIELD_NUMBER: _builtins.int
+    rows_added: _builtins.int
+    """Records added for rows that were left out."""
+    values_replaced: _builtins.int
+    """Values replaced by what the document prints."""
+    records_removed: _builtins.int
+    """Records removed as one copy too many of a row."""
+    def __init__(
+        self,
+        *,
+        rows_added: _builtins.int = ...,
+        values_replaced: _builtins.int = ...,
+        records_removed: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["records_removed", b"records_removed", "rows_added", b"rows_added", "values_replaced", b"values_replaced"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Mended: _TypeAlias = Mended  # noqa: Y015
 
 @_typing.final
 class WebhookDelivery(_message.Message):
@@ -408,9 +454,9 @@ class Review(_message.Message):
     disagreements: _builtins.int
     """Fields on which consensus runs differed."""
     values_not_found: _builtins.int
-    """Values that evidence could not find in the document."""
+    """Values that should be printed in the document and are not."""
     uncited_rows: _builtins.int
-    """Table rows that no record cites."""
+    """Rows that seem to be left out by mistake."""
     answers_to_review: _builtins.int
     """Answers that are not ready."""
     def __init__(

@@ -15,6 +15,7 @@ from chunkchef.v1.job_pb2 import JOB_STATUS_PARTIAL as JOB_STATUS_PARTIAL
 from chunkchef.v1.job_pb2 import JOB_STATUS_UNSPECIFIED as JOB_STATUS_UNSPECIFIED
 from chunkchef.v1.job_pb2 import Job as Job
 from chunkchef.v1.job_pb2 import JobStatus as JobStatus
+from chunkchef.v1.job_pb2 import Mended as Mended
 from chunkchef.v1.job_pb2 import Progress as Progress
 from chunkchef.v1.job_pb2 import Review as Review
 from chunkchef.v1.job_pb2 import Usage as Usage

@@ -179,6 +179,34 @@ CONSENSUS_MODE_FIVE_RUNS: ConsensusMode.ValueType  # 3
 """Five times."""
 Global___ConsensusMode: _TypeAlias = ConsensusMode  # noqa: Y015
 
+class _VerifyMode:
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
+
+class _VerifyModeEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_VerifyMode.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
+    VERIFY_MODE_UNSPECIFIED: _VerifyMode.ValueType  # 0
+    """The same as `VERIFY_MODE_MEND`."""
+    VERIFY_MODE_MEND: _VerifyMode.ValueType  # 1
+    """Rows left out, values that are not printed and conflicts are asked again. What remains is a finding."""
+    VERIFY_MODE_REPORT: _VerifyMode.ValueType  # 2
+    """They are findings, and no further call is made."""
+    VERIFY_MODE_OFF: _VerifyMode.ValueType  # 3
+    """Answers are not matched against the document."""
+
+class VerifyMode(_VerifyMode, metaclass=_VerifyModeEnumTypeWrapper):
+    """What is done where a JSON answer does not match its document."""
+
+VERIFY_MODE_UNSPECIFIED: VerifyMode.ValueType  # 0
+"""The same as `VERIFY_MODE_MEND`."""
+VERIFY_MODE_MEND: VerifyMode.ValueType  # 1
+"""Rows left out, values that are not printed and conflicts are asked again. What remains is a finding."""
+VERIFY_MODE_REPORT: VerifyMode.ValueType  # 2
+"""They are findings, and no further call is made."""
+VERIFY_MODE_OFF: VerifyMode.ValueType  # 3
+"""Answers are not matched against the document."""
+Global___VerifyMode: _TypeAlias = VerifyMode  # noqa: Y015
+
 @_typing.final
 class OcrConfig(_message.Message):
     """The OCR provider of a job."""
@@ -321,13 +349,13 @@ Global___ConsensusOptions: _TypeAlias = ConsensusOptions  # noqa: Y015
 
 @_typing.final
 class EvidenceOptions(_message.Message):
-    """Traces each value of an answer to its place in the document. It costs no tokens."""
+    """Shows in `Result` where each value of an answer stands in the document. It costs no tokens."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
     ENABLED_FIELD_NUMBER: _builtins.int
     enabled: _builtins.bool
-    """Whether to look for evidence."""
+    """Whether `llm[]` and `merged[]` have their `evidence`."""
     def __init__(
         self,
         *,
@@ -340,3 +368,25 @@ class EvidenceOptions(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___EvidenceOptions: _TypeAlias = EvidenceOptions  # noqa: Y015
+
+@_typing.final
+class VerifyOptions(_message.Message):
+    """Matches each JSON answer against its document. The matching costs no tokens."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    MODE_FIELD_NUMBER: _builtins.int
+    mode: Global___VerifyMode.ValueType
+    """What is done about a mismatch."""
+    def __init__(
+        self,
+        *,
+        mode: Global___VerifyMode.ValueType = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["mode", b"mode"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___VerifyOptions: _TypeAlias = VerifyOptions  # noqa: Y015

@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from chunkchef.v1 import job_pb2 as chunkchef_dot_v1_dot_job__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19\x63hunkchef/v1/result.proto\x12\x0c\x63hunkchef.v1\x1a\x16\x63hunkchef/v1/job.proto\"\xbc\x01\n\tJobResult\x12\x1e\n\x03job\x18\x01 \x01(\x0b\x32\x11.chunkchef.v1.Job\x12$\n\x03ocr\x18\x02 \x03(\x0b\x32\x17.chunkchef.v1.OcrResult\x12$\n\x03llm\x18\x03 \x03(\x0b\x32\x17.chunkchef.v1.LlmResult\x12*\n\x06merged\x18\x04 \x03(\x0b\x32\x1a.chunkchef.v1.MergedResult\x12\x17\n\x0fnext_page_token\x18\x05 \x01(\t\"\xbe\x01\n\tOcrResult\x12\x0c\n\x04\x66ile\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12*\n\x06status\x18\x03 \x01(\x0e\x32\x1a.chunkchef.v1.JobOcrStatus\x12\x0f\n\x07\x63ontent\x18\x04 \x01(\t\x12\x0e\n\x06\x66ormat\x18\x05 \x01(\t\x12\r\n\x05\x65rror\x18\x06 \x01(\t\x12\x10\n\x08warnings\x18\x07 \x03(\t\x12\'\n\x05pages\x18\x08 \x03(\x0b\x32\x18.chunkchef.v1.PageResult\"U\n\nPageResult\x12\x0e\n\x06number\x18\x01 \x01(\x05\x12(\n\x06method\x18\x02 \x01(\x0e\x32\x18.chunkchef.v1.PageMethod\x12\r\n\x05\x65rror\x18\x03 \x01(\t\"\xb8\x03\n\tLlmResult\x12\x0c\n\x04\x66ile\x18\x01 \x01(\t\x12\x14\n\x0cprompt_index\x18\x02 \x01(\x05\x12\x13\n\x0b\x63hunk_index\x18\x03 \x01(\x05\x12\x13\n\x0b\x63hunk_total\x18\x04 \x01(\x05\x12*\n\x06status\x18\x05 \x01(\x0e\x32\x1a.chunkchef.v1.JobLlmStatus\x12\x0f\n\x07\x63ontent\x18\x06 \x01(\t\x12\r\n\x05\x65rror\x18\x07 \x01(\t\x12\x10\n\x08warnings\x18\x08 \x03(\t\x12\r\n\x05model\x18\t \x01(\t\x12\"\n\x05usage\x18\n \x01(\x0b\x32\x13.chunkchef.v1.Usage\x12\x0e\n\x06reused\x18\x0b \x01(\x08\x12\x19\n\x0cschema_valid\x18\x0c \x01(\x08H\x00\x88\x01\x01\x12\x15\n\rschema_errors\x18\r \x03(\t\x12/\n\tconsensus\x18\x0e \x01(\x0b\x32\x17.chunkchef.v1.ConsensusH\x01\x88\x01\x01\x12-\n\x08\x65vidence\x18\x0f \x01(\x0b\x32\x16.chunkchef.v1.EvidenceH\x02\x88\x01\x01\x42\x0f\n\r_schema_validB\x0c\n\n_consensusB\x0b\n\t_evidence\"y\n\tConsensus\x12\x0c\n\x04runs\x18\x01 \x01(\x05\x12\x14\n\x0cvotable_runs\x18\x02 \x01(\x05\x12\x15\n\rmin_agreement\x18\x03 \x01(\x01\x12\x31\n\rdisagreements\x18\x04 \x03(\x0b\x32\x1a.chunkchef.v1.Disagreement\"Y\n\x0c\x44isagreement\x12\r\n\x05\x66ield\x18\x01 \x01(\t\x12\x11\n\tagreement\x18\x02 \x01(\x01\x12\'\n\x08variants\x18\x03 \x03(\x0b\x32\x15.chunkchef.v1.Variant\"8\n\x07Variant\x12\r\n\x05value\x18\x01 \x01(\t\x12\x0c\n\x04runs\x18\x02 \x01(\x05\x12\x10\n\x08included\x18\x03 \x01(\x08\"\xc4\x03\n\x0cMergedResult\x12\x0c\n\x04\x66ile\x18\x01 \x01(\t\x12\x14\n\x0cprompt_index\x18\x02 \x01(\x05\x12\x0f\n\x07\x63ontent\x18\x03 \x01(\t\x12\x19\n\x0cschema_valid\x18\x04 \x01(\x08H\x00\x88\x01\x01\x12\x15\n\rschema_errors\x18\x05 \x03(\t\x12)\n\tconflicts\x18\x06 \x03(\x0b\x32\x16.chunkchef.v1.Conflict\x12 \n\x18\x64\x65\x64upe_removed_technical\x18\x07 \x01(\x05\x12\x1e\n\x16\x64\x65\x64upe_removed_content\x18\x08 \x01(\x05\x12\x18\n\x10merge_incomplete\x18\t \x01(\x08\x12\x31\n\x11incomplete_chunks\x18\n \x03(\x0b\x32\x16.chunkchef.v1.ChunkRef\x12\x13\n\x0bmerged_json\x18\x0b \x01(\t\x12-\n\x08\x65vidence\x18\x0c \x01(\x0b\x32\x16.chunkchef.v1.EvidenceH\x01\x88\x01\x01\x12\x31\n\rdisagreements\x18\r \x03(\x0b\x32\x1a.chunkchef.v1.DisagreementB\x0f\n\r_schema_validB\x0b\n\t_evidence\"F\n\x08\x43onflict\x12\r\n\x05\x66ield\x18\x01 \x01(\t\x12+\n\x06values\x18\x02 \x03(\x0b\x32\x1b.chunkchef.v1.ConflictValue\"A\n\rConflictValue\x12\r\n\x05value\x18\x01 \x01(\t\x12\x0c\n\x04\x66ile\x18\x02 \x01(\t\x12\x13\n\x0b\x63hunk_index\x18\x03 \x01(\x05\"-\n\x08\x43hunkRef\x12\x0c\n\x04\x66ile\x18\x01 \x01(\t\x12\x13\n\x0b\x63hunk_index\x18\x02 \x01(\x05\"e\n\x08\x45vidence\x12)\n\tcitations\x18\x01 \x03(\x0b\x32\x16.chunkchef.v1.Citation\x12.\n\x0cuncited_rows\x18\x02 \x03(\x0b\x32\x18.chunkchef.v1.UncitedRow\"\xdf\x01\n\x08\x43itation\x12\r\n\x05\x66ield\x18\x01 \x01(\t\x12*\n\x05match\x18\x02 \x01(\x0e\x32\x1b.chunkchef.v1.EvidenceMatch\x12\x0c\n\x04\x66ile\x18\x03 \x01(\t\x12\x0c\n\x04page\x18\x04 \x01(\x05\x12\r\n\x05quote\x18\x05 \x01(\t\x12#\n\x03\x62ox\x18\x06 \x01(\x0b\x32\x11.chunkchef.v1.BoxH\x00\x88\x01\x01\x12\x0c\n\x04\x63\x65ll\x18\x07 \x01(\t\x12)\n\x04span\x18\x08 \x01(\x0b\x32\x16.chunkchef.v1.TextSpanH\x01\x88\x01\x01\x42\x06\n\x04_boxB\x07\n\x05_span\"&\n\x08TextSpan\x12\r\n\x05start\x18\x01 \x01(\x05\x12\x0b\n\x03\x65nd\x18\x02 \x01(\x05\":\n\x03\x42ox\x12\t\n\x01x\x18\x01 \x01(\x01\x12\t\n\x01y\x18\x02 \x01(\x01\x12\r\n\x05width\x18\x03 \x01(\x01\x12\x0e\n\x06height\x18\x04 \x01(\x01\"\x97\x01\n\nUncitedRow\x12\x0c\n\x04\x66ile\x18\x01 \x01(\t\x12\x0c\n\x04page\x18\x02 \x01(\x05\x12\x0c\n\x04text\x18\x03 \x01(\t\x12#\n\x03\x62ox\x18\x04 \x01(\x0b\x32\x11.chunkchef.v1.BoxH\x00\x88\x01\x01\x12\x0c\n\x04\x63\x65ll\x18\x05 \x01(\t\x12$\n\x04span\x18\x06 \x01(\x0b\x32\x16.chunkchef.v1.TextSpanB\x06\n\x04_box*\x9e\x01\n\x0cJobOcrStatus\x12\x1e\n\x1aJOB_OCR_STATUS_UNSPECIFIED\x10\x00\x12\x1b\n\x17JOB_OCR_STATUS_COMPLETE\x10\x01\x12\x1a\n\x16JOB_OCR_STATUS_PARTIAL\x10\x02\x12\x19\n\x15JOB_OCR_STATUS_FAILED\x10\x03\x12\x1a\n\x16JOB_OCR_STATUS_SKIPPED\x10\x04*T\n\nPageMethod\x12\x1b\n\x17PAGE_METHOD_UNSPECIFIED\x10\x00\x12\x14\n\x10PAGE_METHOD_TEXT\x10\x01\x12\x13\n\x0fPAGE_METHOD_OCR\x10\x02*f\n\x0cJobLlmStatus\x12\x1e\n\x1aJOB_LLM_STATUS_UNSPECIFIED\x10\x00\x12\x1b\n\x17JOB_LLM_STATUS_COMPLETE\x10\x01\x12\x19\n\x15JOB_LLM_STATUS_FAILED\x10\x02*\x86\x01\n\rEvidenceMatch\x12\x1e\n\x1a\x45VIDENCE_MATCH_UNSPECIFIED\x10\x00\x12\x18\n\x14\x45VIDENCE_MATCH_EXACT\x10\x01\x12\x1d\n\x19\x45VIDENCE_MATCH_NORMALIZED\x10\x02\x12\x1c\n\x18\x45VIDENCE_MATCH_NOT_FOUND\x10\x03\x42}\n\x10\x63om.chunkchef.v1B\x0bResultProtoP\x01Z&chunkchef/gen/chunkchef/v1;chunkchefv1\xa2\x02\x03\x43\x43\x46\xaa\x02\x0c\x43hunkChef.V1\xca\x02\x0c\x43hunkChef\\V1\xea\x02\rChunkChef::V1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19\x63hunkchef/v1/result.proto\x12\x0c\x63hunkchef.v1\x1a\x16\x63hunkchef/v1/job.proto\"\xbc\x01\n\tJobResult\x12\x1e\n\x03job\x18\x01 \x01(\x0b\x32\x11.chunkchef.v1.Job\x12$\n\x03ocr\x18\x02 \x03(\x0b\x32\x17.chunkchef.v1.OcrResult\x12$\n\x03llm\x18\x03 \x03(\x0b\x32\x17.chunkchef.v1.LlmResult\x12*\n\x06merged\x18\x04 \x03(\x0b\x32\x1a.chunkchef.v1.MergedResult\x12\x17\n\x0fnext_page_token\x18\x05 \x01(\t\"\xbe\x01\n\tOcrResult\x12\x0c\n\x04\x66ile\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12*\n\x06status\x18\x03 \x01(\x0e\x32\x1a.chunkchef.v1.JobOcrStatus\x12\x0f\n\x07\x63ontent\x18\x04 \x01(\t\x12\x0e\n\x06\x66ormat\x18\x05 \x01(\t\x12\r\n\x05\x65rror\x18\x06 \x01(\t\x12\x10\n\x08warnings\x18\x07 \x03(\t\x12\'\n\x05pages\x18\x08 \x03(\x0b\x32\x18.chunkchef.v1.PageResult\"U\n\nPageResult\x12\x0e\n\x06number\x18\x01 \x01(\x05\x12(\n\x06method\x18\x02 \x01(\x0e\x32\x18.chunkchef.v1.PageMethod\x12\r\n\x05\x65rror\x18\x03 \x01(\t\"\xee\x03\n\tLlmResult\x12\x0c\n\x04\x66ile\x18\x01 \x01(\t\x12\x14\n\x0cprompt_index\x18\x02 \x01(\x05\x12\x13\n\x0b\x63hunk_index\x18\x03 \x01(\x05\x12\x13\n\x0b\x63hunk_total\x18\x04 \x01(\x05\x12*\n\x06status\x18\x05 \x01(\x0e\x32\x1a.chunkchef.v1.JobLlmStatus\x12\x0f\n\x07\x63ontent\x18\x06 \x01(\t\x12\r\n\x05\x65rror\x18\x07 \x01(\t\x12\x10\n\x08warnings\x18\x08 \x03(\t\x12\r\n\x05model\x18\t \x01(\t\x12\"\n\x05usage\x18\n \x01(\x0b\x32\x13.chunkchef.v1.Usage\x12\x0e\n\x06reused\x18\x0b \x01(\x08\x12\x19\n\x0cschema_valid\x18\x0c \x01(\x08H\x00\x88\x01\x01\x12\x15\n\rschema_errors\x18\r \x03(\t\x12/\n\tconsensus\x18\x0e \x01(\x0b\x32\x17.chunkchef.v1.ConsensusH\x01\x88\x01\x01\x12-\n\x08\x65vidence\x18\x0f \x01(\x0b\x32\x16.chunkchef.v1.EvidenceH\x02\x88\x01\x01\x12)\n\x06mended\x18\x10 \x01(\x0b\x32\x14.chunkchef.v1.MendedH\x03\x88\x01\x01\x42\x0f\n\r_schema_validB\x0c\n\n_consensusB\x0b\n\t_evidenceB\t\n\x07_mended\"y\n\tConsensus\x12\x0c\n\x04runs\x18\x01 \x01(\x05\x12\x14\n\x0cvotable_runs\x18\x02 \x01(\x05\x12\x15\n\rmin_agreement\x18\x03 \x01(\x01\x12\x31\n\rdisagreements\x18\x04 \x03(\x0b\x32\x1a.chunkchef.v1.Disagreement\"Y\n\x0c\x44isagreement\x12\r\n\x05\x66ield\x18\x01 \x01(\t\x12\x11\n\tagreement\x18\x02 \x01(\x01\x12\'\n\x08variants\x18\x03 \x03(\x0b\x32\x15.chunkchef.v1.Variant\"8\n\x07Variant\x12\r\n\x05value\x18\x01 \x01(\t\x12\x0c\n\x04runs\x18\x02 \x01(\x05\x12\x10\n\x08included\x18\x03 \x01(\x08\"\xc4\x03\n\x0cMergedResult\x12\x0c\n\x04\x66ile\x18\x01 \x01(\t\x12\x14\n\x0cprompt_index\x18\x02 \x01(\x05\x12\x0f\n\x07\x63ontent\x18\x03 \x01(\t\x12\x19\n\x0cschema_valid\x18\x04 \x01(\x08H\x00\x88\x01\x01\x12\x15\n\rschema_errors\x18\x05 \x03(\t\x12)\n\tconflicts\x18\x06 \x03(\x0b\x32\x16.chunkchef.v1.Conflict\x12 \n\x18\x64\x65\x64upe_removed_technical\x18\x07 \x01(\x05\x12\x1e\n\x16\x64\x65\x64upe_removed_content\x18\x08 \x01(\x05\x12\x18\n\x10merge_incomplete\x18\t \x01(\x08\x12\x31\n\x11incomplete_chunks\x18\n \x03(\x0b\x32\x16.chunkchef.v1.ChunkRef\x12\x13\n\x0bmerged_json\x18\x0b \x01(\t\x12-\n\x08\x65vidence\x18\x0c \x01(\x0b\x32\x16.chunkchef.v1.EvidenceH\x01\x88\x01\x01\x12\x31\n\rdisagreements\x18\r \x03(\x0b\x32\x1a.chunkchef.v1.DisagreementB\x0f\n\r_schema_validB\x0b\n\t_evidence\"F\n\x08\x43onflict\x12\r\n\x05\x66ield\x18\x01 \x01(\t\x12+\n\x06values\x18\x02 \x03(\x0b\x32\x1b.chunkchef.v1.ConflictValue\"A\n\rConflictValue\x12\r\n\x05value\x18\x01 \x01(\t\x12\x0c\n\x04\x66ile\x18\x02 \x01(\t\x12\x13\n\x0b\x63hunk_index\x18\x03 \x01(\x05\"-\n\x08\x43hunkRef\x12\x0c\n\x04\x66ile\x18\x01 \x01(\t\x12\x13\n\x0b\x63hunk_index\x18\x02 \x01(\x05\"e\n\x08\x45vidence\x12)\n\tcitations\x18\x01 \x03(\x0b\x32\x16.chunkchef.v1.Citation\x12.\n\x0cuncited_rows\x18\x02 \x03(\x0b\x32\x18.chunkchef.v1.UncitedRow\"\xdf\x01\n\x08\x43itation\x12\r\n\x05\x66ield\x18\x01 \x01(\t\x12*\n\x05match\x18\x02 \x01(\x0e\x32\x1b.chunkchef.v1.EvidenceMatch\x12\x0c\n\x04\x66ile\x18\x03 \x01(\t\x12\x0c\n\x04page\x18\x04 \x01(\x05\x12\r\n\x05quote\x18\x05 \x01(\t\x12#\n\x03\x62ox\x18\x06 \x01(\x0b\x32\x11.chunkchef.v1.BoxH\x00\x88\x01\x01\x12\x0c\n\x04\x63\x65ll\x18\x07 \x01(\t\x12)\n\x04span\x18\x08 \x01(\x0b\x32\x16.chunkchef.v1.TextSpanH\x01\x88\x01\x01\x42\x06\n\x04_boxB\x07\n\x05_span\"&\n\x08TextSpan\x12\r\n\x05start\x18\x01 \x01(\x05\x12\x0b\n\x03\x65nd\x18\x02 \x01(\x05\":\n\x03\x42ox\x12\t\n\x01x\x18\x01 \x01(\x01\x12\t\n\x01y\x18\x02 \x01(\x01\x12\r\n\x05width\x18\x03 \x01(\x01\x12\x0e\n\x06height\x18\x04 \x01(\x01\"\x97\x01\n\nUncitedRow\x12\x0c\n\x04\x66ile\x18\x01 \x01(\t\x12\x0c\n\x04page\x18\x02 \x01(\x05\x12\x0c\n\x04text\x18\x03 \x01(\t\x12#\n\x03\x62ox\x18\x04 \x01(\x0b\x32\x11.chunkchef.v1.BoxH\x00\x88\x01\x01\x12\x0c\n\x04\x63\x65ll\x18\x05 \x01(\t\x12$\n\x04span\x18\x06 \x01(\x0b\x32\x16.chunkchef.v1.TextSpanB\x06\n\x04_box*\x9e\x01\n\x0cJobOcrStatus\x12\x1e\n\x1aJOB_OCR_STATUS_UNSPECIFIED\x10\x00\x12\x1b\n\x17JOB_OCR_STATUS_COMPLETE\x10\x01\x12\x1a\n\x16JOB_OCR_STATUS_PARTIAL\x10\x02\x12\x19\n\x15JOB_OCR_STATUS_FAILED\x10\x03\x12\x1a\n\x16JOB_OCR_STATUS_SKIPPED\x10\x04*T\n\nPageMethod\x12\x1b\n\x17PAGE_METHOD_UNSPECIFIED\x10\x00\x12\x14\n\x10PAGE_METHOD_TEXT\x10\x01\x12\x13\n\x0fPAGE_METHOD_OCR\x10\x02*f\n\x0cJobLlmStatus\x12\x1e\n\x1aJOB_LLM_STATUS_UNSPECIFIED\x10\x00\x12\x1b\n\x17JOB_LLM_STATUS_COMPLETE\x10\x01\x12\x19\n\x15JOB_LLM_STATUS_FAILED\x10\x02*\x86\x01\n\rEvidenceMatch\x12\x1e\n\x1a\x45VIDENCE_MATCH_UNSPECIFIED\x10\x00\x12\x18\n\x14\x45VIDENCE_MATCH_EXACT\x10\x01\x12\x1d\n\x19\x45VIDENCE_MATCH_NORMALIZED\x10\x02\x12\x1c\n\x18\x45VIDENCE_MATCH_NOT_FOUND\x10\x03\x42}\n\x10\x63om.chunkchef.v1B\x0bResultProtoP\x01Z&chunkchef/gen/chunkchef/v1;chunkchefv1\xa2\x02\x03\x43\x43\x46\xaa\x02\x0c\x43hunkChef.V1\xca\x02\x0c\x43hunkChef\\V1\xea\x02\rChunkChef::V1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -33,14 +33,14 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'chunkchef.v1.result_pb2', _
 if not _descriptor._USE_C_DESCRIPTORS:
   _globals['DESCRIPTOR']._loaded_options = None
   _globals['DESCRIPTOR']._serialized_options = b'\n\020com.chunkchef.v1B\013ResultProtoP\001Z&chunkchef/gen/chunkchef/v1;chunkchefv1\242\002\003CCF\252\002\014ChunkChef.V1\312\002\014ChunkChef\\V1\352\002\rChunkChef::V1'
-  _globals['_JOBOCRSTATUS']._serialized_start=2478
-  _globals['_JOBOCRSTATUS']._serialized_end=2636
-  _globals['_PAGEMETHOD']._serialized_start=2638
-  _globals['_PAGEMETHOD']._serialized_end=2722
-  _globals['_JOBLLMSTATUS']._serialized_start=2724
-  _globals['_JOBLLMSTATUS']._serialized_end=2826
-  _globals['_EVIDENCEMATCH']._serialized_start=2829
-  _globals['_EVIDENCEMATCH']._serialized_end=2963
+  _globals['_JOBOCRSTATUS']._serialized_start=2532
+  _globals['_JOBOCRSTATUS']._serialized_end=2690
+  _globals['_PAGEMETHOD']._serialized_start=2692
+  _globals['_PAGEMETHOD']._serialized_end=2776
+  _globals['_JOBLLMSTATUS']._serialized_start=2778
+  _globals['_JOBLLMSTATUS']._serialized_end=2880
+  _globals['_EVIDENCEMATCH']._serialized_start=2883
+  _globals['_EVIDENCEMATCH']._serialized_end=3017
   _globals['_JOBRESULT']._serialized_start=68
   _globals['_JOBRESULT']._serialized_end=256
   _globals['_OCRRESULT']._serialized_start=259
@@ -48,29 +48,29 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_PAGERESULT']._serialized_start=451
   _globals['_PAGERESULT']._serialized_end=536
   _globals['_LLMRESULT']._serialized_start=539
-  _globals['_LLMRESULT']._serialized_end=979
-  _globals['_CONSENSUS']._serialized_start=981
-  _globals['_CONSENSUS']._serialized_end=1102
-  _globals['_DISAGREEMENT']._serialized_start=1104
-  _globals['_DISAGREEMENT']._serialized_end=1193
-  _globals['_VARIANT']._serialized_start=1195
-  _globals['_VARIANT']._serialized_end=1251
-  _globals['_MERGEDRESULT']._serialized_start=1254
-  _globals['_MERGEDRESULT']._serialized_end=1706
-  _globals['_CONFLICT']._serialized_start=1708
-  _globals['_CONFLICT']._serialized_end=1778
-  _globals['_CONFLICTVALUE']._serialized_start=1780
-  _globals['_CONFLICTVALUE']._serialized_end=1845
-  _globals['_CHUNKREF']._serialized_start=1847
-  _globals['_CHUNKREF']._serialized_end=1892
-  _globals['_EVIDENCE']._serialized_start=1894
-  _globals['_EVIDENCE']._serialized_end=1995
-  _globals['_CITATION']._serialized_start=1998
-  _globals['_CITATION']._serialized_end=2221
-  _globals['_TEXTSPAN']._serialized_start=2223
-  _globals['_TEXTSPAN']._serialized_end=2261
-  _globals['_BOX']._serialized_start=2263
-  _globals['_BOX']._serialized_end=2321
-  _globals['_UNCITEDROW']._serialized_start=2324
-  _globals['_UNCITEDROW']._serialized_end=2475
+  _globals['_LLMRESULT']._serialized_end=1033
+  _globals['_CONSENSUS']._serialized_start=1035
+  _globals['_CONSENSUS']._serialized_end=1156
+  _globals['_DISAGREEMENT']._serialized_start=1158
+  _globals['_DISAGREEMENT']._serialized_end=1247
+  _globals['_VARIANT']._serialized_start=1249
+  _globals['_VARIANT']._serialized_end=1305
+  _globals['_MERGEDRESULT']._serialized_start=1308
+  _globals['_MERGEDRESULT']._serialized_end=1760
+  _globals['_CONFLICT']._serialized_start=1762
+  _globals['_CONFLICT']._serialized_end=1832
+  _globals['_CONFLICTVALUE']._serialized_start=1834
+  _globals['_CONFLICTVALUE']._serialized_end=1899
+  _globals['_CHUNKREF']._serialized_start=1901
+  _globals['_CHUNKREF']._serialized_end=1946
+  _globals['_EVIDENCE']._serialized_start=1948
+  _globals['_EVIDENCE']._serialized_end=2049
+  _globals['_CITATION']._serialized_start=2052
+  _globals['_CITATION']._serialized_end=2275
+  _globals['_TEXTSPAN']._serialized_start=2277
+  _globals['_TEXTSPAN']._serialized_end=2315
+  _globals['_BOX']._serialized_start=2317
+  _globals['_BOX']._serialized_end=2375
+  _globals['_UNCITEDROW']._serialized_start=2378
+  _globals['_UNCITEDROW']._serialized_end=2529
 # @@protoc_insertion_point(module_scope)

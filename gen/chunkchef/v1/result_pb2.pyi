@@ -279,6 +279,7 @@ class LlmResult(_message.Message):
     SCHEMA_ERRORS_FIELD_NUMBER: _builtins.int
     CONSENSUS_FIELD_NUMBER: _builtins.int
     EVIDENCE_FIELD_NUMBER: _builtins.int
+    MENDED_FIELD_NUMBER: _builtins.int
     file: _builtins.str
     """The file, as in `ocr[].file`."""
     prompt_index: _builtins.int
@@ -290,7 +291,7 @@ class LlmResult(_message.Message):
     status: Global___JobLlmStatus.ValueType
     """How the asking ended."""
     content: _builtins.str
-    """The answer; with consensus, the agreed one."""
+    """The answer: with consensus the agreed one, and as it was mended."""
     error: _builtins.str
     """Why there is no answer."""
     model: _builtins.str
@@ -305,7 +306,7 @@ class LlmResult(_message.Message):
 
     @_builtins.property
     def usage(self) -> _job_pb2.Usage:
-        """What this row cost, counting repairs, retries and every run."""
+        """What this row cost, counting repairs, follow-ups, retries and every run."""
 
     @_builtins.property
     def schema_errors(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
@@ -318,6 +319,10 @@ class LlmResult(_message.Message):
     @_builtins.property
     def evidence(self) -> Global___Evidence:
         """Where the values stand; unset without evidence."""
+
+    @_builtins.property
+    def mended(self) -> _job_pb2.Mended:
+        """What mending changed in `content`; unset if nothing."""
 
     def __init__(
         self,
@@ -337,21 +342,26 @@ class LlmResult(_message.Message):
         schema_errors: _abc.Iterable[_builtins.str] | None = ...,
         consensus: Global___Consensus | None = ...,
         evidence: Global___Evidence | None = ...,
+        mended: _job_pb2.Mended | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_consensus", b"_consensus", "_evidence", b"_evidence", "_schema_valid", b"_schema_valid", "consensus", b"consensus", "evidence", b"evidence", "schema_valid", b"schema_valid", "usage", b"usage"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_consensus", b"_consensus", "_evidence", b"_evidence", "_mended", b"_mended", "_schema_valid", b"_schema_valid", "consensus", b"consensus", "evidence", b"evidence", "mended", b"mended", "schema_valid", b"schema_valid", "usage", b"usage"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_consensus", b"_consensus", "_evidence", b"_evidence", "_schema_valid", b"_schema_valid", "chunk_index", b"chunk_index", "chunk_total", b"chunk_total", "consensus", b"consensus", "content", b"content", "error", b"error", "evidence", b"evidence", "file", b"file", "model", b"model", "prompt_index", b"prompt_index", "reused", b"reused", "schema_errors", b"schema_errors", "schema_valid", b"schema_valid", "status", b"status", "usage", b"usage", "warnings", b"warnings"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_consensus", b"_consensus", "_evidence", b"_evidence", "_mended", b"_mended", "_schema_valid", b"_schema_valid", "chunk_index", b"chunk_index", "chunk_total", b"chunk_total", "consensus", b"consensus", "content", b"content", "error", b"error", "evidence", b"evidence", "file", b"file", "mended", b"mended", "model", b"model", "prompt_index", b"prompt_index", "reused", b"reused", "schema_errors", b"schema_errors", "schema_valid", b"schema_valid", "status", b"status", "usage", b"usage", "warnings", b"warnings"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__consensus: _TypeAlias = _typing.Literal["consensus"]  # noqa: Y015
     _WhichOneofArgType__consensus: _TypeAlias = _typing.Literal["_consensus", b"_consensus"]  # noqa: Y015
     _WhichOneofReturnType__evidence: _TypeAlias = _typing.Literal["evidence"]  # noqa: Y015
     _WhichOneofArgType__evidence: _TypeAlias = _typing.Literal["_evidence", b"_evidence"]  # noqa: Y015
+    _WhichOneofReturnType__mended: _TypeAlias = _typing.Literal["mended"]  # noqa: Y015
+    _WhichOneofArgType__mended: _TypeAlias = _typing.Literal["_mended", b"_mended"]  # noqa: Y015
     _WhichOneofReturnType__schema_valid: _TypeAlias = _typing.Literal["schema_valid"]  # noqa: Y015
     _WhichOneofArgType__schema_valid: _TypeAlias = _typing.Literal["_schema_valid", b"_schema_valid"]  # noqa: Y015
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__consensus) -> _WhichOneofReturnType__consensus | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__evidence) -> _WhichOneofReturnType__evidence | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__mended) -> _WhichOneofReturnType__mended | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__schema_valid) -> _WhichOneofReturnType__schema_valid | None: ...
 

@@ -49,6 +49,7 @@ __all__ = (
     "ListRecipesRequest",
     "ListRecipesResponse",
     "LlmResult",
+    "Mended",
     "MergeConflictPolicy",
     "MergeOptions",
     "MergeScope",
@@ -74,6 +75,8 @@ __all__ = (
     "UploadResponse",
     "Usage",
     "Variant",
+    "VerifyMode",
+    "VerifyOptions",
     "WatchJobRequest",
     "WebhookDelivery",
     "WebhookState",
@@ -347,12 +350,12 @@ class FindingKind(betterproto2.Enum):
 
     VALUE_NOT_FOUND = 6
     """
-    Evidence did not find a value in the document.
+    A value that should be printed is not: in the document, or for a record, in its row.
     """
 
     ROW_LEFT_OUT = 7
     """
-    Evidence found a table row that no record cites.
+    A row has no record, and does not seem to be left out on purpose.
     """
 
     DOUBTFUL_TEXT = 8
@@ -804,6 +807,50 @@ class ResultView(betterproto2.Enum):
         }
 
 
+class VerifyMode(betterproto2.Enum):
+    """
+    What is done where a JSON answer does not match its document.
+    """
+
+    UNSPECIFIED = 0
+    """
+    The same as `VERIFY_MODE_MEND`.
+    """
+
+    MEND = 1
+    """
+    Rows left out, values that are not printed and conflicts are asked again. What remains is a finding.
+    """
+
+    REPORT = 2
+    """
+    They are findings, and no further call is made.
+    """
+
+    OFF = 3
+    """
+    Answers are not matched against the document.
+    """
+
+    @classmethod
+    def betterproto_value_to_renamed_proto_names(cls) -> dict[int, str]:
+        return {
+            0: "VERIFY_MODE_UNSPECIFIED",
+            1: "VERIFY_MODE_MEND",
+            2: "VERIFY_MODE_REPORT",
+            3: "VERIFY_MODE_OFF",
+        }
+
+    @classmethod
+    def betterproto_renamed_proto_names_to_value(cls) -> dict[str, int]:
+        return {
+            "VERIFY_MODE_UNSPECIFIED": 0,
+            "VERIFY_MODE_MEND": 1,
+            "VERIFY_MODE_REPORT": 2,
+            "VERIFY_MODE_OFF": 3,
+        }
+
+
 class WebhookState(betterproto2.Enum):
     """
     Where a webhook stands.
@@ -970,12 +1017,17 @@ class Answer(betterproto2.Message):
 
     citations: "list[Citation]" = betterproto2.field(17, betterproto2.TYPE_MESSAGE, repeated=True)
     """
-    Where each value stands, if the job has `evidence`. Only GetAnswer gives them.
+    Where each value stands; none with `VERIFY_MODE_OFF` and no `evidence`. Only GetAnswer gives them.
     """
 
     omitted: "str" = betterproto2.field(18, betterproto2.TYPE_STRING)
     """
     Set only in a list, for an answer too large for a default gRPC client: how to get its content, findings and warnings, which are left out.
+    """
+
+    mended: "Mended | None" = betterproto2.field(19, betterproto2.TYPE_MESSAGE, optional=True)
+    """
+    What mending changed in what the model first said.
     """
 
 
@@ -1303,7 +1355,7 @@ class CreateJobRequest(betterproto2.Message):
 
     evidence: "EvidenceOptions | None" = betterproto2.field(14, betterproto2.TYPE_MESSAGE, optional=True)
     """
-    Traces values to the page.
+    Adds to `Result` where each value stands.
     """
 
     reuse_job_id: "str" = betterproto2.field(15, betterproto2.TYPE_STRING)
@@ -1324,6 +1376,11 @@ class CreateJobRequest(betterproto2.Message):
     text_encoding: "str" = betterproto2.field(18, betterproto2.TYPE_STRING)
     """
     The encoding of text, CSV, HTML and XML files that have no byte order mark, such as `windows-1252`. Unset: detected.
+    """
+
+    verify: "VerifyOptions | None" = betterproto2.field(21, betterproto2.TYPE_MESSAGE, optional=True)
+    """
+    Matches answers against the document, and asks again what does not hold. Unset: it does.
     """
 
 
@@ -1423,12 +1480,12 @@ default_message_pool.register_message("chunkchef.v1", "Evidence", Evidence)
 @dataclass(eq=False, repr=False)
 class EvidenceOptions(betterproto2.Message):
     """
-    Traces each value of an answer to its place in the document. It costs no tokens.
+    Shows in `Result` where each value of an answer stands in the document. It costs no tokens.
     """
 
     enabled: "bool" = betterproto2.field(1, betterproto2.TYPE_BOOL)
     """
-    Whether to look for evidence.
+    Whether `llm[]` and `merged[]` have their `evidence`.
     """
 
 
@@ -1696,6 +1753,11 @@ class Job(betterproto2.Message):
     The recipes of `request`, as they were when the job was accepted. Left out where `request` is.
     """
 
+    mended: "Mended | None" = betterproto2.field(16, betterproto2.TYPE_MESSAGE, optional=True)
+    """
+    What mending changed in the answers.
+    """
+
 
 default_message_pool.register_message("chunkchef.v1", "Job", Job)
 
@@ -1951,7 +2013,7 @@ class LlmResult(betterproto2.Message):
 
     content: "str" = betterproto2.field(6, betterproto2.TYPE_STRING)
     """
-    The answer; with consensus, the agreed one.
+    The answer: with consensus the agreed one, and as it was mended.
     """
 
     error: "str" = betterproto2.field(7, betterproto2.TYPE_STRING)
@@ -1971,7 +2033,7 @@ class LlmResult(betterproto2.Message):
 
     usage: "Usage | None" = betterproto2.field(10, betterproto2.TYPE_MESSAGE, optional=True)
     """
-    What this row cost, counting repairs, retries and every run.
+    What this row cost, counting repairs, follow-ups, retries and every run.
     """
 
     reused: "bool" = betterproto2.field(11, betterproto2.TYPE_BOOL)
@@ -1999,8 +2061,38 @@ class LlmResult(betterproto2.Message):
     Where the values stand; unset without evidence.
     """
 
+    mended: "Mended | None" = betterproto2.field(16, betterproto2.TYPE_MESSAGE, optional=True)
+    """
+    What mending changed in `content`; unset if nothing.
+    """
+
 
 default_message_pool.register_message("chunkchef.v1", "LlmResult", LlmResult)
+
+
+@dataclass(eq=False, repr=False)
+class Mended(betterproto2.Message):
+    """
+    What mending changed in what the model first said.
+    """
+
+    rows_added: "int" = betterproto2.field(1, betterproto2.TYPE_INT32)
+    """
+    Records added for rows that were left out.
+    """
+
+    values_replaced: "int" = betterproto2.field(2, betterproto2.TYPE_INT32)
+    """
+    Values replaced by what the document prints.
+    """
+
+    records_removed: "int" = betterproto2.field(3, betterproto2.TYPE_INT32)
+    """
+    Records removed as one copy too many of a row.
+    """
+
+
+default_message_pool.register_message("chunkchef.v1", "Mended", Mended)
 
 
 @dataclass(eq=False, repr=False)
@@ -2287,7 +2379,7 @@ class Progress(betterproto2.Message):
 
     calls_done: "int" = betterproto2.field(3, betterproto2.TYPE_INT32)
     """
-    Questions settled: one per prompt, chunk and consensus run, and one per repair and combining step.
+    Questions settled: one per prompt, chunk and consensus run, and one per repair, follow-up and combining step.
     """
 
     calls_total: "int" = betterproto2.field(4, betterproto2.TYPE_INT32)
@@ -2432,12 +2524,12 @@ class Review(betterproto2.Message):
 
     values_not_found: "int" = betterproto2.field(3, betterproto2.TYPE_INT32)
     """
-    Values that evidence could not find in the document.
+    Values that should be printed in the document and are not.
     """
 
     uncited_rows: "int" = betterproto2.field(4, betterproto2.TYPE_INT32)
     """
-    Table rows that no record cites.
+    Rows that seem to be left out by mistake.
     """
 
     answers_to_review: "int" = betterproto2.field(5, betterproto2.TYPE_INT32)
@@ -2650,6 +2742,11 @@ class Usage(betterproto2.Message):
     Pages and pictures read by OCR.
     """
 
+    follow_ups: "int" = betterproto2.field(9, betterproto2.TYPE_INT32)
+    """
+    The model calls that asked again about rows or values. Their retries count in `model_calls` alone.
+    """
+
 
 default_message_pool.register_message("chunkchef.v1", "Usage", Usage)
 
@@ -2677,6 +2774,21 @@ class Variant(betterproto2.Message):
 
 
 default_message_pool.register_message("chunkchef.v1", "Variant", Variant)
+
+
+@dataclass(eq=False, repr=False)
+class VerifyOptions(betterproto2.Message):
+    """
+    Matches each JSON answer against its document. The matching costs no tokens.
+    """
+
+    mode: "VerifyMode" = betterproto2.field(1, betterproto2.TYPE_ENUM, default_factory=lambda: VerifyMode(0))
+    """
+    What is done about a mismatch.
+    """
+
+
+default_message_pool.register_message("chunkchef.v1", "VerifyOptions", VerifyOptions)
 
 
 @dataclass(eq=False, repr=False)
