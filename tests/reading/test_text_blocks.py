@@ -18,8 +18,9 @@ from chunkchef.service.documents import (
     unpack_boxes,
     write,
 )
+from chunkchef.service.reading.long_lines import split_long_lines
 from chunkchef.service.reading.text.json import json_blocks
-from chunkchef.service.reading.text.lines import split_long_lines, text_blocks
+from chunkchef.service.reading.text.lines import text_blocks
 from chunkchef.service.reading.text.markdown import markdown_blocks
 from chunkchef.service.reading.text.xml import xml_blocks
 

@@ -4,7 +4,6 @@ import io
 from email.message import EmailMessage
 
 import pytest
-from chunkchef.service.reading.markdown import cell_text
 from compressed_rtf import compress
 from hypothesis import given
 from hypothesis import strategies as st
@@ -104,8 +103,10 @@ def test_the_header_is_found_and_odd_rows_cost_nothing(text, ending):
 @given(st.lists(st.text('ab ,;"|\n\té', max_size=8), min_size=1, max_size=8))
 def test_every_cell_stays_in_its_row_and_column(cells):
     text = separated([["Number", "Text", "Price"], *([n, cell, "1.50"] for n, cell in enumerate(cells))])
-    lines = text_of(text, "a.csv").split("\n")[2:]
-    assert lines == [f"| {n} | {cell_text(cell)} | 1.50 |" for n, cell in enumerate(cells)]
+    (table,) = document_of(text, "a.csv").blocks
+    assert [[value.split() for value in row.cells] for row in table.rows[1:]] == [
+        [[str(n)], cell.split(), ["1.50"]] for n, cell in enumerate(cells)
+    ]
 
 
 @pytest.mark.parametrize(

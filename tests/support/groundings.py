@@ -6,9 +6,9 @@ from decimal import Decimal
 
 from chunkchef.service.documents import Excerpt, Markup, Page, Paragraph, TextFormat, pack_boxes, span_of
 from chunkchef.service.grounding import evidence_of, ground
+from chunkchef.service.reading.long_lines import split_long_lines
 from chunkchef.service.reading.outline import document_of
 from chunkchef.service.reading.text.json import json_blocks
-from chunkchef.service.reading.text.lines import split_long_lines
 from chunkchef.service.reading.text.markdown import markdown_blocks
 from chunkchef.service.reading.text.xml import xml_blocks
 

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 
 from chunkchef.service.documents import Document, Page, Paragraph, TextFormat, write
+from chunkchef.service.reading.long_lines import split_long_lines
 from chunkchef.service.reading.outline.furniture import mark_furniture
 from chunkchef.service.reading.outline.line_roles import mark_lines
 from chunkchef.service.reading.outline.nesting import nest
-from chunkchef.service.reading.text.lines import split_long_lines
 
 
 def document_of(

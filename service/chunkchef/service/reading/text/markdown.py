@@ -4,7 +4,8 @@ import re
 
 from chunkchef.service.documents import Block, Markup, Role, Row, Verbatim
 from chunkchef.service.reading import building
-from chunkchef.service.reading.text.lines import short_lines, text_blocks
+from chunkchef.service.reading.long_lines import short_lines
+from chunkchef.service.reading.text.lines import text_blocks
 
 # "|---|:-:|", "--- | ---", or "----+----" as databases print it.
 _RULE = r"(?=[^\n]*[|+])[ \t|:+]*+[-=–—][-=–— \t\r|:+]*+$"

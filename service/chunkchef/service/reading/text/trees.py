@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from msgspec import Struct
 
 from chunkchef.service.documents import Block, Markup, Role, Row, Verbatim
-from chunkchef.service.reading.text.lines import is_long, short_lines
+from chunkchef.service.reading.long_lines import is_long, short_lines
 
 # A node with no list in it is one row, and so never cut, up to this size.
 MAX_RECORD_CHARS = 4_000
