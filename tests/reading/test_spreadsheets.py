@@ -140,10 +140,11 @@ UNCALCULATED_ODS = (
     [
         (written_by_a_program(("=OWN(A2)", "", 0)), "| 45352 | =OWN(A2) |"),
         (workbook(["Price", "Rate"], [2, "=[1]Rates!A1"]), "| 2 | =[1]Rates!A1 |"),
+        (repacked(workbook([2, "=A1*2"]), {"xl/styles.xml": "<odd/>"}), "| 2 | =A1*2 |"),
         (sample("uncalculated.xls"), "| 4 | 32.5 | =A2*B2 |"),
         (open_sheet(UNCALCULATED_ODS), "| 2 | =SUM(A1:A1) |"),
     ],
-    ids=["unknown function", "other file", "xls", "ods"],
+    ids=["unknown function", "other file", "engine fails", "xls", "ods"],
 )
 def test_a_formula_that_cannot_be_calculated_is_given_as_written_with_a_warning(data, row):
     document = document_of(data)

@@ -163,7 +163,7 @@ class OpenFile:
         return blocks
 
     def _new_picture(self, key: str, data: bytes) -> str:
-        from chunkchef.service.reading.office import metafile
+        from chunkchef.service.reading import metafile
 
         if drawing := metafile.contents(data):
             return "\n\n".join(filter(None, [drawing.text, *map(self.picture, drawing.bitmaps)]))

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from chunkchef.service.documents import Block
 from chunkchef.service.reading.building import paragraphs
-from chunkchef.service.reading.office.metafile import bitmap_file
+from chunkchef.service.reading.metafile import bitmap_file
 from chunkchef.service.reading.open_file import OpenFile
 
 SHAPE, PICTURE_ENTRY = 0xF004, 0xF007

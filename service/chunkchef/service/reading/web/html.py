@@ -86,7 +86,9 @@ def _parsed(html: str, opened: OpenFile, picture_at: Callable[[str], str]) -> li
 
 
 def _equation_text(markup: re.Match[str]) -> str:
-    root = etree.fromstring(markup[0].encode(errors="replace"), etree.HTMLParser(encoding="utf-8"))
+    root = etree.fromstring(
+        markup[0].encode(errors="replace"), etree.HTMLParser(encoding="utf-8", huge_tree=True)
+    )
     return escape(mathml(root[0][0]))
 
 

@@ -30,9 +30,9 @@ class PageStyles:
     def __init__(self, html: str) -> None:
         self._html = html
         self._has_backdrop: bool | None = None
-        # By ".class" or "#id": the tag that each rule is limited to, and what it declares.
-        self._rules: defaultdict[str, list[tuple[str, Declarations]]] = defaultdict(list)
-        # By the same: the properties that a rule which we cannot follow may set otherwise.
+        # By a selector such as ".old", "td.old" or "#note": what its last rules declare.
+        self._rules: defaultdict[str, dict[str, str]] = defaultdict(dict)
+        # By ".class" or "#id": the properties that a rule which we cannot follow may set otherwise.
         self._doubtful: defaultdict[str, set[str]] = defaultdict(set)
         self._known: dict[tuple[str, str, str], Declarations] = {}
         for attributes, sheet in _STYLE_SHEET.findall(html):
@@ -46,7 +46,7 @@ class PageStyles:
         if "max-width" in condition or "max-device-width" in condition:
             return
         if not condition and (plain := _PLAIN_SELECTOR.fullmatch(selector)):
-            self._rules[plain[2]].append(((plain[1] or "").lower(), declared))
+            self._rules[(plain[1] or "").lower() + plain[2]].update(declared)
             return
         for name in _NAME.findall(_COMBINATOR.split(selector)[-1]):
             self._doubtful[name].update(key for key, value in declared.items() if value != "none")
@@ -68,11 +68,9 @@ class PageStyles:
         names = [*(f".{name}" for name in classes.split()), f"#{element_id}"]
         doubtful = {key for name in names for key in self._doubtful.get(name, ())}
         found: dict[str, str] = {}
-        for only_tag, declared in (rule for name in names for rule in self._rules.get(name, ())):
-            if only_tag in ("", tag):
-                doubtful.update(
-                    key for key, value in declared.items() if found.setdefault(key, value) != value
-                )
+        for selector in (*names, *(tag + name for name in names)):
+            declared = self._rules.get(selector, {})
+            doubtful.update(key for key, value in declared.items() if found.setdefault(key, value) != value)
         return {key: value for key, value in found.items() if key not in doubtful}
 
     def has_no_ink(self, declared: Declarations) -> bool:

@@ -8,9 +8,9 @@ from dataclasses import dataclass, field
 from chunkchef.service.documents import Block
 from chunkchef.service.reading import notation
 from chunkchef.service.reading.building import joined, paragraphs, plain_text
+from chunkchef.service.reading.metafile import bitmap_file
 from chunkchef.service.reading.office import looks
 from chunkchef.service.reading.office.looks import Look
-from chunkchef.service.reading.office.metafile import bitmap_file
 from chunkchef.service.reading.open_file import OpenFile
 from chunkchef.service.reading.web import html
 from chunkchef.service.reading.word.list_numbers import heading_of

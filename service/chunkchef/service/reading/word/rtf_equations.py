@@ -14,29 +14,28 @@ _NOT_TEXT = ("Pr", "Pict")
 def equation(tokens: Iterator[tuple[int, str, int | None]]) -> str:
     """Takes the tokens up to the end of the open group, and that too."""
     root = etree.Element(f"{OFFICE_MATH}oMath")
-    groups = [root]
-    # The open groups that are settings, or within one.
-    settings = 0
+    # For each open group: its element, and whether that is a setting.
+    # A group that only sets the font has its parent's.
+    groups = [(root, False)]
+    is_at_start = False
     for token, word, _ in tokens:
-        group = groups[-1]
+        element, is_setting = groups[-1]
         if token == OPEN:
-            groups.append(etree.SubElement(group, "group"))
-            settings += settings > 0
+            groups.append(groups[-1])
         elif token == CLOSE:
             groups.pop()
-            settings -= settings > 0
             if not groups:
                 break
-            if group.tag == "group":
-                # A group that only sets the font is no element.
-                groups[-1][-1:] = list(group)
         elif token == TEXT:
             text = "".join(filter(str.isprintable, word))
-            if settings:
-                group.text = (group.text or "") + text.strip()
+            if is_setting:
+                element.text = (element.text or "") + text.strip()
             else:
-                etree.SubElement(group, f"{OFFICE_MATH}t").text = text
-        elif word.startswith("m") and group.tag == "group":
-            group.tag = OFFICE_MATH + word[1:]
-            settings = settings or int(word.endswith(_NOT_TEXT))
+                etree.SubElement(element, f"{OFFICE_MATH}t").text = text
+        elif is_at_start and word.startswith("m"):
+            groups[-1] = (
+                etree.SubElement(element, OFFICE_MATH + word[1:]),
+                is_setting or word.endswith(_NOT_TEXT),
+            )
+        is_at_start = token == OPEN or (is_at_start and word == "*")
     return office_math(root)
