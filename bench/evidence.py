@@ -12,17 +12,18 @@ import re
 import sys
 import time
 from collections.abc import Callable, Iterator
+from decimal import Decimal
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from msgspec.structs import replace
-
 from chunkchef.service import reading
-from chunkchef.service.answers import Source, cite
-from chunkchef.service.chunking import cut, halve
-from chunkchef.service.documents import Document
+from chunkchef.service.chunking import Budget, cut, halve
+from chunkchef.service.documents import Document, Excerpt, Page, Role, Row, Table, TextFormat
+from chunkchef.service.grounding import Grounding, ground, merged_evidence
+from chunkchef.service.grounding import evidence_of as evidence_of_grounding
 from chunkchef.service.limits import Limits
+from chunkchef.service.reading.outline import document_of
 from chunkchef.service.reading.types import ReadOptions, Recognized, Split
 from chunkchef.v1.result_pb2 import EVIDENCE_MATCH_NOT_FOUND, Citation, Evidence
 
@@ -30,8 +31,11 @@ CHANGED_SHARE = 0.05
 REMOVED_SHARE = 0.02
 SEEDS = range(5)
 TIMED_RUNS = 5
-MAX_SECONDS_PER_1000 = 0.2
+TIMED_ROWS = 10_000
+MAX_TIMED_SECONDS = 0.7
 MAX_TENFOLD_RATIO = 14
+# The families in which each record is one row, so that its place can be told without the matcher.
+ONE_ROW_FAMILIES = ("driver_schedule", "ifta_mileage", "vehicle_schedule")
 # As a share of the page.
 MAX_BOX_DRIFT = 0.002
 
@@ -51,7 +55,7 @@ class Tally:
     def report(self) -> bool:
         for figure, (good, total, goal) in self._counts.items():
             print(
-                f"{figure:<48}{good:>7,} of {total:<7,}{good / max(total, 1):>8.2%}",
+                f"{figure:<72}{good:>7,} of {total:<7,}{good / max(total, 1):>8.2%}",
                 f"(goal {goal:.0%})" * bool(goal),
             )
         return all(good >= max(total, 1) * goal for good, total, goal in self._counts.values())
@@ -70,18 +74,18 @@ def read(path: Path, *, ocr: bool) -> Document:
     return reading.assemble(parts, recognized)
 
 
+def as_parsed(answer: Any) -> Any:
+    return json.loads(json.dumps(answer), parse_float=Decimal)
+
+
 def evidence_of(answer: Any, document: Document) -> Evidence:
-    return cite(json.dumps(answer), [Source(file="file", document=document)])
+    return evidence_of_grounding(ground(as_parsed(answer), Excerpt(document.blocks)), "file")
 
 
 def true_rows(records: Records, document: Document) -> list[tuple[int, list[str]]]:
     """Each record's page and cells, without the matcher: the next row with its values as whole cells."""
-    rows = (
-        (page.number, [cell.strip() for cell in line.strip("|").split("|")])
-        for page in document.pages
-        for line in page.text.splitlines()
-        if line.startswith("|")
-    )
+    tables = [block for block in document.blocks if isinstance(block, Table)]
+    rows = ((row.page, row.cells) for table in tables for row in table.rows)
     # One value may come from the label of the record's group.
     return [
         next(row for row in rows if len(not_in(record, row[1])) <= ("vehicle" in record))
@@ -159,7 +163,22 @@ def measure_turned(
             tally.add("turned pages: box as on the upright page", is_same, 1, 0.98)
 
 
-def measure_wrong_amounts(tally: Tally, records: Records, document: Document, chance: random.Random) -> None:
+def measure_false_alarms(tally: Tally, family: str, records: Records, document: Document) -> None:
+    """A field that the document never prints, such as a record's type, raises none."""
+    evidence = evidence_of(records, document)
+    citations = by_record(evidence).values()
+    printed = {key for record in citations for key, citation in record.items() if citation.page}
+    clean = sum(
+        all(record[key].match != EVIDENCE_MATCH_NOT_FOUND for key in printed & record.keys())
+        for record in citations
+    )
+    tally.add(f"{family}: right records not flagged", clean, len(records), 0.995)
+    tally.add("right answers with no uncited row", not evidence.uncited_rows, 1, 0)
+
+
+def measure_wrong_amounts(
+    tally: Tally, family: str, records: Records, document: Document, chance: random.Random
+) -> None:
     amounts = [
         (at, key) for at, record in enumerate(records) for key in record if type(record[key]) in (int, float)
     ]
@@ -173,7 +192,8 @@ def measure_wrong_amounts(tally: Tally, records: Records, document: Document, ch
             wrong[at][key] = change(records, at, key, chance)
         citations = by_record(evidence_of(wrong, document))
         caught = sum(citations[at][key].match == EVIDENCE_MATCH_NOT_FOUND for at, key in chosen)
-        tally.add(f"amounts {figure}: NOT_FOUND", caught, len(chosen), 0.95)
+        if chosen:
+            tally.add(f"{family}: amounts {figure}, NOT_FOUND", caught, len(chosen), 0.95)
 
 
 def one_digit_changed(records: Records, at: int, key: str, chance: random.Random) -> float:
@@ -184,7 +204,7 @@ def one_digit_changed(records: Records, at: int, key: str, chance: random.Random
 
 
 def from_another_row(records: Records, at: int, key: str, chance: random.Random) -> Any:
-    return chance.choice([record[key] for record in records if record[key] != records[at][key]])
+    return chance.choice([record[key] for record in records if record.get(key) not in (None, records[at][key])])
 
 
 def measure_removed_records(
@@ -201,10 +221,10 @@ def measure_removed_records(
 
 def measure_chunks(tally: Tally, records: Records, document: Document) -> None:
     """Each record must stand in a chunk with its group's label."""
-    halves = [half for chunk in cut(document, 2_000) for half in halve(document, chunk) or [chunk]]
+    halves = [half for chunk in cut(document, Budget(2_000, 2_000)) for half in halve(chunk) or [chunk]]
     cuts = {
-        "of 1,000 tokens": cut(document, 1_000),
-        "of 8,000 tokens": cut(document, 8_000),
+        "of 1,000 tokens": cut(document, Budget(1_000, 1_000)),
+        "of 8,000 tokens": cut(document, Budget(8_000, 8_000)),
         "halved": halves,
     }
     for name, chunks in cuts.items():
@@ -269,19 +289,79 @@ def cpu_seconds(work: Callable[[], object]) -> float:
     return sorted(runs())[TIMED_RUNS // 2]
 
 
-def measure_speed(tally: Tally, name: str, records: Records, document: Document) -> None:
-    pages = [replace(page, number=number) for number, page in enumerate(document.pages * 10, 1)]
-    longer = replace(document, pages=tuple(pages))
-    once = cpu_seconds(lambda: evidence_of(records, document))
-    tenfold = cpu_seconds(lambda: evidence_of(records * 10, longer))
-    cutting = cpu_seconds(lambda: cut(document, 8_000))
-    is_quick = once / len(records) * 1000 < MAX_SECONDS_PER_1000
-    tally.add(f"lists under {MAX_SECONDS_PER_1000} s per 1,000 records", is_quick, 1, 1)
-    tally.add("lists whose time grows in step", tenfold / once < MAX_TENFOLD_RATIO, 1, 1)
-    print(
-        f"{name}: {len(records):,} records in {once:.3f} s ({once / len(records) * 1000:.3f} s per 1,000), "
-        f"ten times as many {tenfold / once:.1f} times as long; cut into chunks in {cutting * 1000:.1f} ms"
+def table_of(records: Records) -> Document:
+    rows = [Row([str(value) for value in record.values()], Role.RECORD) for record in records]
+    table = Table([Row(list(records[0]), Role.HEADER), *rows])
+    return document_of([Page(number=1, blocks=[table])], TextFormat.MARKDOWN)
+
+
+def measure_regrouped(tally: Tally, count: int) -> None:
+    """No cell is unique, and the answer is sorted, or grouped by person."""
+    chance = random.Random(count)
+    records: Records = [
+        {
+            "person": f"Clerk {chance.choice('ABCDEFGH')}",
+            "day": f"2026-03-{chance.randint(1, 28):02}",
+            "qty": chance.randint(1, 9),
+            "price": chance.randint(1, 12),
+        }
+        for _ in range(count)
+    ]
+    groups: dict[str, Records] = {}
+    for record in records:
+        groups.setdefault(record["person"], []).append({key: record[key] for key in ("day", "qty", "price")})
+    grouped = [{"person": person, "sales": sales} for person, sales in groups.items()]
+    for answer in (sorted(records, key=lambda record: record["price"]), grouped):
+        evidence = evidence_of(answer, table_of(records))
+        found = sum(citation.match != EVIDENCE_MATCH_NOT_FOUND for citation in evidence.citations)
+        tally.add(f"{count:,} rows, sorted or grouped: values found", found, len(evidence.citations), 1)
+        tally.add("sorted or grouped: answers with no uncited row", not evidence.uncited_rows, 1, 1)
+
+
+def measure_speed(tally: Tally) -> None:
+    chance = random.Random(1)
+    records: Records = [
+        {
+            "id": f"T{at:06}",
+            "date": f"2026-{chance.randint(1, 12):02}-{chance.randint(1, 28):02}",
+            "payee": f"Firm {chance.randrange(500)} Ltd",
+            "qty": chance.randint(1, 40),
+            "amount": Decimal(chance.randrange(100, 999_999)).scaleb(-2),
+        }
+        for at in range(TIMED_ROWS)
+    ]
+    document = table_of(records)
+    excerpts = [Excerpt.unpack(chunk.excerpt) for chunk in cut(document, Budget(8_000, 8_000))]
+    answers = [[records[row.id - 1] for _, row in it.own_rows() if row.id] for it in excerpts]
+    places = [(chunk, (at,)) for chunk, answer in enumerate(answers) for at in range(len(answer))]
+    moves = [((at,), *place) for at, place in enumerate(places)]
+
+    def ground_chunks() -> list[Grounding]:
+        return [ground(*chunk, document.text[:2_000]) for chunk in zip(answers, excerpts, strict=True)]
+
+    def cite_all() -> None:
+        groundings = [("file", grounding) for grounding in ground_chunks()]
+        for file, grounding in groundings:
+            evidence_of_grounding(grounding, file)
+        merged_evidence(groundings, moves)
+
+    in_all, grounding = cpu_seconds(cite_all), cpu_seconds(ground_chunks)
+    tenth, whole = Excerpt(table_of(records[: TIMED_ROWS // 10]).blocks), Excerpt(document.blocks)
+    ratio = cpu_seconds(lambda: ground(records, whole)) / cpu_seconds(
+        lambda: ground(records[: TIMED_ROWS // 10], tenth)
     )
+    tally.add(f"{TIMED_ROWS:,} rows cited in under {MAX_TIMED_SECONDS} s", in_all < MAX_TIMED_SECONDS, 1, 1)
+    tally.add("time grows in step", ratio < MAX_TENFOLD_RATIO, 1, 1)
+    print(
+        f"{TIMED_ROWS:,} rows in {len(excerpts)} chunks: grounded in {grounding:.2f} s, cited in {in_all:.2f} s; "
+        f"in one chunk, {ratio:.1f} times as long as a tenth of them"
+    )
+
+
+def print_speed(family: str, records: Records, document: Document) -> None:
+    answer, excerpt = as_parsed(records), Excerpt(document.blocks)
+    seconds = cpu_seconds(lambda: ground(answer, excerpt))
+    print(f"{family}: grounded in {seconds / len(records) * 1e6:.0f} ms per 1,000 records")
 
 
 def main() -> int:
@@ -301,17 +381,25 @@ def main() -> int:
         parser.error(f"there is no PDF in {arguments.folder / 'longlists'}")
     for path in paths:
         records, document = json.loads(path.with_suffix(".json").read_text()), read(path, ocr=False)
-        measure_right_answer(tally, records, document, path)
-        measure_turned(tally, records, document, path, arguments.draw)
+        is_one_row = path.name.startswith(ONE_ROW_FAMILIES)
+        measure_false_alarms(tally, path.stem, records, document)
         for chance in map(random.Random, SEEDS):
-            measure_wrong_amounts(tally, records, document, chance)
-            measure_removed_records(tally, records, document, chance)
-        measure_chunks(tally, records, document)
+            measure_wrong_amounts(tally, "long lists" if is_one_row else path.stem, records, document, chance)
+            if is_one_row:
+                measure_removed_records(tally, records, document, chance)
+        if is_one_row:
+            measure_right_answer(tally, records, document, path)
+            measure_turned(tally, records, document, path, arguments.draw)
+            measure_chunks(tally, records, document)
         if not arguments.untimed:
-            measure_speed(tally, path.stem, records, document)
+            print_speed(path.stem, records, document)
         if arguments.draw:
             draw(path, document, evidence_of(records, document), arguments.draw)
     measure_fields(tally, arguments.folder / "corpus", ocr=arguments.ocr, folder=arguments.draw)
+    for count in (300, 30_000):
+        measure_regrouped(tally, count)
+    if not arguments.untimed:
+        measure_speed(tally)
     return 0 if tally.report() else 1
 
 
