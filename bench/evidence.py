@@ -204,7 +204,9 @@ def one_digit_changed(records: Records, at: int, key: str, chance: random.Random
 
 
 def from_another_row(records: Records, at: int, key: str, chance: random.Random) -> Any:
-    return chance.choice([record[key] for record in records if record.get(key) not in (None, records[at][key])])
+    return chance.choice(
+        [record[key] for record in records if record.get(key) not in (None, records[at][key])]
+    )
 
 
 def measure_removed_records(

@@ -5,7 +5,8 @@ import pytest
 from babel.dates import format_date
 from babel.numbers import format_currency, format_decimal
 
-from chunkchef.service.grounding.printed import Printed, conventions_of, want
+from chunkchef.service.grounding.printed import Printed, want
+from chunkchef.service.grounding.printed.conventions import conventions_of
 
 LOCALES = [
     "en_US",

@@ -32,9 +32,10 @@ class _Candidates(Struct, eq=False, gc=False):
     record: Record
     # How many of its values each of the rows holds.
     held: int
-    rows: RowSet
+    rows: list[int]
     # Those that its group, its columns and its rarest value speak for, in order.
     likeliest: list[int]
+    first: int
 
 
 class Alignment:
@@ -67,7 +68,7 @@ class Alignment:
             for claim in chain(claims if held < len(claims) else (), *reversed(record.outer_claims)):
                 first = first & self._rows_in_reach(claim) or first
             first = first - self._unlikely_rows or first
-        return _Candidates(record, held, rows, sorted(first))
+        return _Candidates(record, held, sorted(rows), sorted(first), min(first, default=0))
 
     def _rows_in_reach(self, claim: Claim) -> RowSet:
         """The rows that hold the value, or whose label, paragraph or wrapped rest does."""
@@ -122,6 +123,7 @@ class Alignment:
             fits = {at: fit(rows[at], candidates.record.claims) for at in candidates.likeliest}
             best = max(fits.values())
             candidates.likeliest = [at for at in fits if fits[at] == best]
+            candidates.first = candidates.likeliest[0]
 
     def _share_out(self, seekers: list[tuple[Record, _Candidates]]) -> None:
         """The surest choose first, so that a misread record does not take the row of a right one."""
@@ -134,17 +136,11 @@ class Alignment:
                 if rank == turn and (at := _take_next(candidates.likeliest, last, taken)) is not None:
                     record.row = rows[at]
                 last = record.row.at if record.row else last
-        last = -1
         for record, candidates in seekers:
             if not record.row:
-                # With no row left, it shares one.
-                candidates.rows = candidates.rows - taken or candidates.rows
-                shared = candidates.record.row
-                at = _take_next(sorted(candidates.rows), last, taken)
-                record.row = rows[at] if at is not None else shared or rows[min(candidates.rows)]
-                if at is None:
-                    candidates.rows = {record.row.at}
-            last = record.row.at
+                # Any other row that holds as much will do. With none left, it shares one.
+                at = _take_next(candidates.rows, -1, taken)
+                record.row = rows[candidates.first if at is None else at]
 
     def _parent_row(self, record: Record, first_child: IndexedRow) -> IndexedRow:
         """The row with most of its values; among equals its first child's, or the nearest before that."""

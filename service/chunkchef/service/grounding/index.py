@@ -10,26 +10,24 @@ from itertools import accumulate
 from msgspec.structs import replace
 
 from chunkchef.service.documents import Excerpt, Role
-from chunkchef.service.grounding.printed import (
-    Conventions,
-    Printed,
-    Span,
-    Wanted,
-    conventions_of,
-    opposite,
-    want,
-)
+from chunkchef.service.grounding.printed import Printed, Span, Wanted, opposite, want
+from chunkchef.service.grounding.printed.conventions import Conventions, conventions_of
 from chunkchef.service.grounding.printed.numbers import plain_key
 from chunkchef.service.grounding.printed.wanted import AMOUNT, DATE_LIKE
 from chunkchef.service.grounding.printed.words import words_of
 from chunkchef.service.grounding.records import Claim
 from chunkchef.service.grounding.rows import Hit, IndexedRow, rows_in
+from chunkchef.service.grounding.wrapping import find_wrapped
 
 # Reading the whole excerpt finds what its words miss, such as one split by a space. It is done for
 # this many different values, which keeps the time linear.
-MAX_FULL_SEARCHES = 100
+MAX_FULL_SEARCHES = 400
 # Of a value that a row prints again and again, only the first places are weighed.
 MAX_HITS_A_CELL = 16
+# A wrapped value is looked for in this many places, each as many rows around as it could fill.
+MAX_WRAPPED_PLACES = 3
+MIN_WRAPPED_ROWS = 4
+MIN_CHARS_A_LINE = 10
 # A document's title stands within this many characters of its start.
 TITLE_CHARS = 1_000
 
@@ -54,6 +52,7 @@ class ExcerptIndex:
         self._wanted: dict[str, Wanted] = {}
         self._holding: dict[str, RowSet] = {}
         self._in_order: dict[str, list[int]] = {}
+        self._wrapped: dict[str, tuple[Hit, ...]] = {}
         self._searches_left = MAX_FULL_SEARCHES
         # For each cell's text: the keys of the values that it prints as a whole, and where.
         self.readings = {cell: self._readings_of(cell) for cell in self._rows_by_cell}
@@ -95,6 +94,12 @@ class ExcerptIndex:
     def unsigned_hits(self, row: IndexedRow, claim: Claim) -> list[Hit]:
         unsigned = opposite(self.wanted(claim))
         return self._hits(row, unsigned) if unsigned else []
+
+    def wrapped(self, claim: Claim) -> tuple[Hit, ...]:
+        """The pieces of a value that no one cell prints, looked for around its rarest word."""
+        if claim.key not in self._wrapped:
+            self._wrapped[claim.key] = self._find_wrapped(claim)
+        return self._wrapped[claim.key]
 
     def above(self, row: IndexedRow) -> Iterator[IndexedRow]:
         """What the row stands under, the nearest first."""
@@ -145,10 +150,16 @@ class ExcerptIndex:
     def _rows_of_words(self, wanted: Wanted) -> list[RowSet]:
         return sorted([self._by_word.get(word, _NO_ROWS) for word in words_of(wanted.text)], key=len)
 
-    def with_rarest_word(self, claim: Claim) -> list[int]:
-        """Where to look for a value that no one row holds, as it may be wrapped."""
-        words = [rows for rows in self._rows_of_words(self.wanted(claim)) if rows]
-        return sorted(words[0]) if len(words) > 1 else []
+    def _find_wrapped(self, claim: Claim) -> tuple[Hit, ...]:
+        wanted = self.wanted(claim)
+        words = [rows for rows in self._rows_of_words(wanted) if rows]
+        if wanted.numbers or len(words) < 2:
+            return ()
+        reach = MIN_WRAPPED_ROWS + len(wanted.text) // MIN_CHARS_A_LINE
+        for at in sorted(self.holding(claim) or words[0])[:MAX_WRAPPED_PLACES]:
+            if pieces := find_wrapped(wanted, self.rows[max(at - reach, 0) : at + reach]):
+                return pieces
+        return ()
 
     @cached_property
     def _rows_by_cell(self) -> dict[str, set[int]]:

@@ -4,13 +4,12 @@ from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from itertools import groupby
 
-from chunkchef.service.documents import Role, Table
+from chunkchef.service.documents import Role
 from chunkchef.service.grounding.rows import IndexedRow
 from chunkchef.service.grounding.steps import Grounding
 
-# A column is usual if this share of the taken rows fill it.
-USUAL_SHARE = 0.9
-MAX_SAMPLED_ROWS = 200
+# A row is compared with this many of those taken from its table.
+MAX_SAMPLED_ROWS = 50
 # A record was taken from its main row if that prints this share of its values.
 MIN_PRINTED_SHARE = 1 / 3
 # One word of a list may stand in any table. It takes this many to make that the list's source.
@@ -28,13 +27,8 @@ def rows_left_out(groundings: Sequence[Grounding]) -> list[IndexedRow]:
         return []
     taken = _taken_rows(groundings)
     lines = set(_lines_like(taken.pop(None, []), groundings))
-    usual = {table: _usual_fillings(found) for table, found in taken.items()}
-    return [
-        row
-        for row in uncited
-        if row in lines
-        or (row.role is Role.RECORD and row.table in usual and row.fills(usual[row.table].get(row.names, {})))
-    ]
+    samples = {table: found[:: len(found) // MAX_SAMPLED_ROWS + 1] for table, found in taken.items()}
+    return [row for row in uncited if row in lines or any(map(row.is_like, samples.get(row.table, ())))]
 
 
 def _taken_rows(groundings: Sequence[Grounding]) -> dict[Hashable, list[IndexedRow]]:
@@ -44,29 +38,14 @@ def _taken_rows(groundings: Sequence[Grounding]) -> dict[Hashable, list[IndexedR
         if (row := record.row) and row.role in (Role.RECORD, Role.TEXT):
             printed = sum([claim.hits[0].row is row for claim in record.claims if claim.hits])
             # A line with one value of several is a field, as "Count: 5" is.
-            least = len(record.claims) * MIN_PRINTED_SHARE if row.table else min(len(record.claims), 2)
-            if printed and printed >= least:
+            is_field = not row.table and printed == 1 < len(record.claims)
+            if printed and printed >= len(record.claims) * MIN_PRINTED_SHARE and not is_field:
                 taken[row.table][row] = taken[row.table].get(row, 0) + printed
     return {
         table: list(rows)
         for table, rows in taken.items()
         if table is None or len(rows) >= MIN_LONE_VALUES or max(rows.values()) > 1
     }
-
-
-def _usual_fillings(rows: list[IndexedRow]) -> dict[tuple[str, ...], dict[int, bool]]:
-    """For each order of a table's columns: which of them the rows fill, and whether with figures."""
-    samples = defaultdict(list)
-    for row in rows[:: len(rows) // MAX_SAMPLED_ROWS + 1]:
-        if isinstance(row.block, Table):
-            samples[row.names].append(row.filling())
-    usual = {}
-    for names, fillings in samples.items():
-        filled = Counter(column for filling in fillings for column in filling)
-        figures = Counter(column for filling in fillings for column in filling if filling[column])
-        least = len(fillings) * USUAL_SHARE
-        usual[names] = {column: figures[column] >= least for column in filled if filled[column] >= least}
-    return usual
 
 
 def _lines_like(taken: list[IndexedRow], groundings: Sequence[Grounding]) -> Iterator[IndexedRow]:

@@ -6,7 +6,6 @@ from chunkchef.service.grounding.index import ExcerptIndex
 from chunkchef.service.grounding.labels import label_fit
 from chunkchef.service.grounding.records import Claim
 from chunkchef.service.grounding.rows import Hit, IndexedRow
-from chunkchef.service.grounding.wrapping import find_wrapped
 
 # Of a value that very many rows hold, this many of the first and of the last are read.
 MAX_ROWS_READ = 100
@@ -14,10 +13,6 @@ MAX_ROWS_READ = 100
 RECORD_ROW_COST = 2.0
 ALONE_SCORE = 0.1
 EXACT_SCORE = 0.05
-# A wrapped value is looked for in this many places, each as many rows around as it could fill.
-MAX_WRAPPED_PLACES = 3
-MIN_WRAPPED_ROWS = 4
-MIN_CHARS_A_LINE = 10
 
 
 def place_lone_field(claim: Claim, index: ExcerptIndex, record_rows: Container[IndexedRow]) -> None:
@@ -34,22 +29,10 @@ def place_lone_field(claim: Claim, index: ExcerptIndex, record_rows: Container[I
         )
 
     hits = hits_anywhere(claim, index)
-    claim.hits = (max(hits, key=score),) if len(hits) > 1 else tuple(hits) or wrapped_anywhere(claim, index)
+    claim.hits = (max(hits, key=score),) if len(hits) > 1 else tuple(hits) or index.wrapped(claim)
 
 
 def hits_anywhere(claim: Claim, index: ExcerptIndex) -> list[Hit]:
     _, first = index.holding_around(claim, 0, MAX_ROWS_READ)
     last, _ = index.holding_around(claim, len(index.rows), MAX_ROWS_READ)
     return [hit for at in sorted({*first, *last}) for hit in index.hits(index.rows[at], claim)]
-
-
-def wrapped_anywhere(claim: Claim, index: ExcerptIndex) -> tuple[Hit, ...]:
-    wanted = index.wanted(claim)
-    if wanted.numbers or not wanted.squeezed:
-        return ()
-    reach = MIN_WRAPPED_ROWS + len(wanted.text) // MIN_CHARS_A_LINE
-    places = [*index.holding_around(claim, 0, MAX_WRAPPED_PLACES)[1], *index.with_rarest_word(claim)]
-    for at in places[:MAX_WRAPPED_PLACES]:
-        if pieces := find_wrapped(wanted, index.rows[max(at - reach, 0) : at + reach]):
-            return pieces
-    return ()

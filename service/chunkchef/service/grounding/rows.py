@@ -31,11 +31,6 @@ class IndexedRow(Struct, eq=False, gc=False):
         """The columns that it fills, and whether with figures."""
         return {column: bool(DIGIT.search(cell)) for column, cell in enumerate(self.cells) if cell}
 
-    def fills(self, filling: dict[int, bool]) -> bool:
-        own = self.filling()
-        lacking = sum(column not in own or figures > own[column] for column, figures in filling.items())
-        return lacking <= len(filling) * MAX_LACKING_SHARE
-
     def line_shape(self) -> str:
         """The order of words and figures: `w999` for `Oak desk 1 70.00 70.00`."""
         return "".join(_WORDS.sub("w", _FIGURES.sub("9", " ".join(self.cells))).split())
@@ -45,12 +40,13 @@ class IndexedRow(Struct, eq=False, gc=False):
         if self.table != other.table:
             return False
         if self.table is None:
-            return (
-                self.role is other.role
-                and "9" in (shape := self.line_shape())
-                and shape == other.line_shape()
-            )
-        return self.role is Role.RECORD and (self.names != other.names or self.fills(other.filling()))
+            shape = self.line_shape()
+            return self.role is other.role and "9" in shape and shape == other.line_shape()
+        if self.role is not Role.RECORD or self.names != other.names:
+            return self.role is Role.RECORD
+        own, wanted = self.filling(), other.filling()
+        lacking = sum(column not in own or figures > own[column] for column, figures in wanted.items())
+        return lacking <= len(wanted) * MAX_LACKING_SHARE
 
 
 class Hit(Struct, frozen=True, gc=False):

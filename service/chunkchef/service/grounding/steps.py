@@ -34,9 +34,8 @@ class Grounding:
             return []
         rows = [hit.row for claim in record.claims for hit in claim.hits]
         # One copy too many of a row has no values found, but is that row's record.
-        if record.row and (
-            record.row in rows or (not rows and any(it.is_contradicted for it in record.claims))
-        ):
+        is_copy = not rows and any(claim.is_contradicted for claim in record.claims)
+        if record.row and (is_copy or record.row in rows):
             rows.insert(0, record.row)
         return [(row.block, row.row) for row in dict.fromkeys(rows)]
 
@@ -67,15 +66,11 @@ def _rows_accounted_for(record: Record) -> Iterator[IndexedRow]:
     if record.row is None:
         yield from (hit.row for claim in record.claims for hit in claim.hits)
         return
-    # A day's first transaction is not accounted for by the day, whose date it prints.
-    child = record.first_child_row() if record.children else None
-    if (
-        not (
-            child
-            and child.table == record.row.table
-            and child.filling().items() <= record.row.filling().items()
-        )
-        or not child.table
-    ):
+    if not (record.children and _is_childs_sibling(record.row, record.first_child_row())):
         yield record.row
     yield from record.further_rows
+
+
+def _is_childs_sibling(row: IndexedRow, child: IndexedRow | None) -> bool:
+    """A day does not account for its first transaction, although that row prints its date."""
+    return bool(child and row.is_like(child) and child.filling().keys() <= row.filling().keys())

@@ -12,7 +12,7 @@ from functools import cached_property
 from chunkchef.service.documents import Role, Table
 from chunkchef.service.grounding.index import ExcerptIndex
 from chunkchef.service.grounding.labels import label_beside, label_fit
-from chunkchef.service.grounding.lone_fields import MAX_ROWS_READ, place_lone_field, wrapped_anywhere
+from chunkchef.service.grounding.lone_fields import MAX_ROWS_READ, place_lone_field
 from chunkchef.service.grounding.records import Claim, Record
 from chunkchef.service.grounding.rows import Hit, IndexedRow
 from chunkchef.service.grounding.wrapping import find_wrapped
@@ -58,23 +58,29 @@ class Surroundings:
                 record.row = None
                 for claim in record.claims:
                     claim.contradict()
-        for values in fields.values():
-            self._place_field(values)
+        scattered = {kind for (_, kind), values in fields.items() if self._place_field(values)}
+        for (_, kind), values in fields.items():
+            if kind in scattered and not values[0][1].table:
+                # Where records gather their values from all over a text, no line is truly theirs.
+                _search_for_missing(values, self._anywhere)
         for record in (record for record in self._records if not record.row):
             # No row holds any of its values whole, but they may be wrapped.
             for claim in (claim for claim in record.claims if not claim.is_contradicted):
                 place_lone_field(claim, self._index, self._owners)
 
-    def _place_field(self, values: _Values) -> None:
+    def _place_field(self, values: _Values) -> bool:
+        """True if its values are scattered: most are printed, in many places, none near their records."""
         if _are_most_found(values, least=1):
             self._place_exceptions(values)
-            return
+            return False
         for search in (self._above, self._nearby, self._in_joined_row):
             _search_for_missing(values, search)
             if _are_most_found(values, least=2):
                 self._place_exceptions(values)
-                return
+                return False
         _search_for_missing(values, self._anywhere)
+        found = {claim.key for _, _, claim in values if claim.hits}
+        return len(found) >= MIN_RECORDS_TO_JUDGE and _are_most_found(values, least=2)
 
     def _place_exceptions(self, values: _Values) -> None:
         """What a record has in a place of its own, unlike the others: in a note below, say, or not at all."""
@@ -194,17 +200,10 @@ class Surroundings:
         """The nearest above, or else below, but not in the rows of other records like it."""
         before, after = self._index.holding_around(claim, row.at, MAX_ROWS_READ)
         rows = (self._index.rows[at] for at in (*reversed(before), *after))
-        hits = self._first_hit((other for other in rows if not other.is_like(row)), claim)
-        if hits:
+        if hits := self._first_hit((other for other in rows if not other.is_like(row)), claim):
             return hits
-        pieces = self._wrapped.get(claim.key)
-        if pieces is None:
-            pieces = self._wrapped[claim.key] = wrapped_anywhere(claim, self._index)
-        return () if any(piece.row.is_like(row) for piece in pieces) else pieces
-
-    @cached_property
-    def _wrapped(self) -> dict[str, _Hits]:
-        return {}
+        pieces = self._index.wrapped(claim)
+        return () if row.table and any(piece.row.is_like(row) for piece in pieces) else pieces
 
     def _still_holds(
         self, earlier_row: IndexedRow, earlier: Claim, record: Record, row: IndexedRow, claim: Claim

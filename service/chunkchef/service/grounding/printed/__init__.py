@@ -1,18 +1,7 @@
 """The one matcher of an answer's values to the text that they were read from."""
 
-from chunkchef.service.grounding.printed.conventions import Conventions, conventions_of
 from chunkchef.service.grounding.printed.printed import Printed
 from chunkchef.service.grounding.printed.wanted import Scalar, Wanted, opposite, want, whole_key
 from chunkchef.service.grounding.printed.words import Span
 
-__all__ = [
-    "Conventions",
-    "Printed",
-    "Scalar",
-    "Span",
-    "Wanted",
-    "conventions_of",
-    "opposite",
-    "want",
-    "whole_key",
-]
+__all__ = ["Printed", "Scalar", "Span", "Wanted", "opposite", "want", "whole_key"]

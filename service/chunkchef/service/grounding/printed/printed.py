@@ -16,6 +16,9 @@ from chunkchef.service.grounding.printed.words import (
     stands_alone,
 )
 
+# Between the first and last day of a period: " to ", " End date: ".
+MAX_PERIOD_GAP_CHARS = 16
+
 _OPEN = Conventions()
 _TIME = re.compile(r"(?<![\d:])(\d\d?)[:h.](\d\d)(?::\d\d)?(?: ?([ap])\.?m\b)?", re.IGNORECASE)
 _NOON = 12
@@ -51,6 +54,14 @@ class Printed:
         spans = self._find_text(wanted)
         if wanted.dates and (not spans or "\n" in self.text):
             others = _under(self.dates(), wanted.dates) if self._has_time(wanted.time) else []
+            if wanted.until:
+                lasts = _under(self.dates(), wanted.until)
+                others = [
+                    (start, last)
+                    for start, end in others
+                    for first, last in lasts
+                    if 0 < first - end <= MAX_PERIOD_GAP_CHARS
+                ]
             starts = {start for start, _ in spans}
             return spans + [span for span in others if span[0] not in starts]
         return spans or [span for sign in wanted.signs for span in self._find_sign(sign)]

@@ -23,6 +23,9 @@ AMOUNT = re.compile(
 )
 DATE_LIKE = re.compile(r"(?=.{6,40}\Z)(?:\d{1,4}[\s./年년-]|\d\d?[^\W\d]{2}|[^\W\d]{3,12}\.? \d).*\d[日일.]?")
 _TIMESTAMP = re.compile(r"(\d{4}-\d\d-\d\d)(?:[T ](\d\d):(\d\d)(?::[\d.]+)?(?:Z|[+-][\d:]+)?)?")
+# What arithmetic in doubles leaves: 76.27999999999999 for 76.28.
+_FLOAT_NOISE = re.compile(r"\.\d{10}")
+_PERIOD = re.compile(r"(.{6,20}\d) (?:[-–—]|to) (.{5,20}\d)")
 _OPEN = Conventions()
 
 
@@ -37,6 +40,8 @@ class Wanted(Struct, frozen=True, kw_only=True):
     dates: tuple[str, ...] = ()
     # The hour and minute of a timestamp that is not at midnight.
     time: tuple[int, int] | None = None
+    # Of a period: its last day. `dates` is its first.
+    until: tuple[str, ...] = ()
     signs: tuple[str, ...] = ()
 
 
@@ -45,7 +50,8 @@ def want(value: Scalar) -> Wanted:
         return _want_string(value.strip())
     text = str(value)
     key = key_of(value if isinstance(value, Decimal) else Decimal(text))
-    return Wanted(text=text, squeezed=_reference(text), numbers=(key,))
+    numbers = (key, key_of(Decimal(f"{value:.12g}"))) if _FLOAT_NOISE.search(text) else (key,)
+    return Wanted(text=text, squeezed=_reference(text), numbers=numbers)
 
 
 def whole_key(value: Scalar) -> str:
@@ -72,6 +78,8 @@ def _want_string(text: str) -> Wanted:
         # Three capitals beside a number may be a currency or part of a name, such as INV 100.
         if not currency.isalpha() or signs_of(currency):
             return Wanted(text=text, squeezed=_reference(text), numbers=numbers, currency=currency)
+    if (period := _PERIOD.fullmatch(text)) and (until := _dates_spelt(period[2])):
+        return Wanted(text=text, squeezed=squeeze(text), dates=_dates_spelt(period[1]), until=until)
     dates = _dates_spelt(text) if DATE_LIKE.fullmatch(text) else ()
     return Wanted(text=text, squeezed=squeeze(text), dates=dates, signs=_other_signs(text))
 
