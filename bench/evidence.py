@@ -56,7 +56,7 @@ class Tally:
         for figure, (good, total, goal) in self._counts.items():
             print(
                 f"{figure:<72}{good:>7,} of {total:<7,}{good / max(total, 1):>8.2%}",
-                f"(goal {goal:.0%})" * bool(goal),
+                f"(goal {goal:.1%})" * bool(goal),
             )
         return all(good >= max(total, 1) * goal for good, total, goal in self._counts.values())
 
@@ -355,8 +355,8 @@ def measure_speed(tally: Tally) -> None:
     tally.add(f"{TIMED_ROWS:,} rows cited in under {MAX_TIMED_SECONDS} s", in_all < MAX_TIMED_SECONDS, 1, 1)
     tally.add("time grows in step", ratio < MAX_TENFOLD_RATIO, 1, 1)
     print(
-        f"{TIMED_ROWS:,} rows in {len(excerpts)} chunks: grounded in {grounding:.2f} s, cited in {in_all:.2f} s; "
-        f"in one chunk, {ratio:.1f} times as long as a tenth of them"
+        f"{TIMED_ROWS:,} rows in {len(excerpts)} chunks: grounded in {grounding:.2f} s, "
+        f"cited in {in_all:.2f} s; in one chunk, {ratio:.1f} times as long as a tenth of them"
     )
 
 

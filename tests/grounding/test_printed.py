@@ -153,3 +153,18 @@ def test_without_habits_either_reading_matches():
     assert all(
         Printed("1.234 on 03/04/2026").holds(value) for value in (1234, 1.234, "2026-03-04", "2026-04-03")
     )
+
+
+@pytest.mark.parametrize(
+    ("text", "value", "is_printed"),
+    [
+        ("$76.28", Decimal("76.27999999999999"), True),
+        ("$76.28", Decimal("76.279"), False),
+        ("From 1 April 2026 to 31 March 2027", "2026-04-01 - 2027-03-31", True),
+        ("Start: 04/01/2026 End date: 04/01/2027", "04/01/2026 - 04/01/2027", True),
+        ("From 1 April 2026 to 30 March 2027", "2026-04-01 - 2027-03-31", False),
+        ("Signed 1 April 2026, and due no later than 31 March 2027", "2026-04-01 - 2027-03-31", False),
+    ],
+)
+def test_float_noise_and_periods(text, value, is_printed):
+    assert Printed(text).holds(value) is is_printed

@@ -1,0 +1,160 @@
+"""Right answers, in whatever order, nesting or layout, raise no alarm, and wrong ones beside them do."""
+
+import random
+
+import pytest
+
+from chunkchef.service.documents import RowIndex
+from chunkchef.v1.result_pb2 import EVIDENCE_MATCH_NOT_FOUND
+from tests.support.groundings import evidence_for, grounded, parsed
+from tests.support.texts import pipe_row, pipe_table
+
+
+def review(answer, *pages):
+    evidence = evidence_for(answer, parsed(*pages))
+    missing = [it.field for it in evidence.citations if it.match == EVIDENCE_MATCH_NOT_FOUND]
+    return missing, [row.text for row in evidence.uncited_rows]
+
+
+def records_of(names, rows):
+    return [dict(zip(names, row, strict=True)) for row in rows]
+
+
+def cells_of(grounding, *path):
+    return [row.cells for _, row in grounding.rows_of(path)]
+
+
+@pytest.mark.parametrize("layout", ["column", "labels", "first row only"])
+@pytest.mark.parametrize("shape", ["sorted", "grouped"])
+def test_reordered_records_with_no_unique_cell_each_get_their_own_row(layout, shape):
+    chance = random.Random(3)
+    sales = [
+        (f"Clerk {chance.choice('ABC')}", chance.randint(1, 6), chance.randint(1, 6)) for _ in range(300)
+    ]
+    rows = sales
+    if layout != "column":
+        sales, rows = sorted(sales, key=lambda sale: sale[0]), []
+        for at, (person, *rest) in enumerate(sales):
+            is_first = not at or person != sales[at - 1][0]
+            rows += [(person, "", "")] * (is_first and layout == "labels")
+            rows.append(("Sale" if layout == "labels" else person * is_first, *rest))
+    text = pipe_table(["Person", "Qty", "Price"], rows)
+    order = sorted(range(len(sales)), key=lambda at: (sales[at][0] * (shape == "grouped"), -sales[at][2]))
+    answer = records_of(["person", "qty", "price"], [sales[at] for at in order])
+    paths = [(at,) for at in range(len(sales))]
+    if shape == "grouped":
+        answer = [
+            {
+                "person": name,
+                "sales": [{"qty": it["qty"], "price": it["price"]} for it in answer if it["person"] == name],
+            }
+            for name in ("Clerk A", "Clerk B", "Clerk C")
+        ]
+        paths = [(group, "sales", at) for group in range(3) for at in range(len(answer[group]["sales"]))]
+    assert review(answer, text) == ([], [])
+    document = parsed(text)
+    grounding = grounded(answer, document)
+    sale_of = dict(zip([row.id for row in document.blocks[0].rows[1:] if row.cells[1]], sales, strict=True))
+    assert [sale_of.pop(grounding.rows_of(path)[0][1].id) for path in paths] == [sales[at] for at in order]
+
+
+def test_a_row_of_dashes_silences_nothing():
+    rows = [("Desk", 1, 70), ("Lamp", 2, 25), ("--", "--", "--"), ("Shelf", 3, 27), ("Stool", 4, 9)]
+    names = ["item", "qty", "amount"]
+    skipped = [pipe_row(*rows[1]), pipe_row(*rows[3])]
+    assert review(records_of(names, [rows[0], rows[4]]), pipe_table(names, rows)) == ([], skipped)
+
+
+def test_columns_with_nearly_the_same_numbers_are_told_apart():
+    rows = [(f"State {at}", 1000 + at, 1000 + at - 500 * (at % 12 == 11)) for at in range(60)]
+    records, text = records_of(["state", "b", "a"], rows), pipe_table(["State", "Miles", "Taxable"], rows)
+    assert review(records, text) == ([], [])
+    records[11]["a"] = records[11]["b"]
+    assert review(records, text) == (["[11].a"], [])
+
+
+def test_a_fare_repeated_on_one_day_is_two_records():
+    rows = [
+        ("05.03.2026", "Bus", "2,80"),
+        ("", "Bus", "2,80"),
+        ("06.03.2026", "Tea", "3,10"),
+        ("", "Bus", "2,80"),
+    ]
+    fares = [(5, "Bus", 2.8), (5, "Bus", 2.8), (6, "Tea", 3.1), (6, "Bus", 2.8)]
+    records = [{"date": f"2026-03-0{day}", "text": text, "amount": amount} for day, text, amount in fares]
+    text = pipe_table(["Date", "Text", "Amount"], rows)
+    assert review(records, text) == ([], [])
+    assert review(records[1:], text)[1] == [pipe_row(*rows[1])]
+
+
+def test_a_day_does_not_account_for_the_skipped_row_that_prints_its_date():
+    rows = [("05.03.2026", "Rent", 900), ("", "Power", 80), ("", "Toll", 7), ("", "Fuel", 45)]
+    days = [{"date": "2026-03-05", "lines": records_of(["text", "amount"], [row[1:] for row in rows[1:]])}]
+    assert review(days, pipe_table(["Date", "Text", "Amount"], rows)) == ([], [pipe_row(*rows[0])])
+
+
+def test_a_record_may_join_two_tables():
+    people = [(f"E{at}", f"Clerk {chr(65 + at)}", 30 + at, 2000 + 7 * at, 100 + at) for at in range(12)]
+    first = pipe_table(["Id", "Name", "Age"], [row[:3] for row in people])
+    second = pipe_table(["Id", "Pay", "Bonus"], [(row[0], *row[3:]) for row in reversed(people)])
+    records = records_of(["id", "name", "age", "pay", "bonus"], people)
+    assert review(records, first, second) == ([], [])
+    records[3]["pay"] = records[8]["pay"]
+    assert review(records, first, second) == (["[3].pay"], [])
+
+
+@pytest.mark.parametrize("every", [1, 10])
+def test_a_record_may_go_on_in_a_note_below_its_row(every):
+    claims = [(f"C-{100 + at}", f"Firm {chr(65 + at)}", 500 + at, 70 + at) for at in range(20)]
+    rows = []
+    for at, (*cells, paid) in enumerate(claims):
+        noted = [(*cells, "see below"), (f"ledger: paid ${paid}.00", "", "", "")]
+        rows += [(*cells, paid)] if at % every else noted
+    records = records_of(["no", "firm", "reserve", "paid"], claims)
+    text = pipe_table(["No", "Firm", "Reserve", "Paid"], rows)
+    assert review(records, text) == ([], [])
+    records[10]["paid"] = records[0]["paid"]
+    assert review(records, text) == (["[10].paid"], [])
+
+
+def test_a_record_may_take_two_full_rows():
+    lines = [
+        (f"A{at}", f"Part {chr(65 + at)}", 10 + at, f"B{at}", f"Lot {chr(75 + at)}", 90 + at)
+        for at in range(8)
+    ]
+    text = pipe_table(["Code", "Text", "Sum"], [half for line in lines for half in (line[:3], line[3:])])
+    records = records_of(["code", "part", "net", "batch", "lot", "tax"], lines)
+    assert review(records, text) == ([], [])
+    assert cells_of(grounded(records, parsed(text)), 2) == [["A2", "Part C", "12"], ["B2", "Lot M", "92"]]
+
+
+def test_a_credit_note_may_be_booked_with_minus_signs():
+    table = pipe_table(["Item", "Amount"], [("Desk", "70.00"), ("Lamp", "25.00")])
+    answer = {"total": -95, "items": [{"item": "Desk", "amount": -70}, {"item": "Lamp", "amount": -25}]}
+    assert review(answer, f"# Credit note 17\n\n{table}\n\nTotal 95.00") == ([], [])
+    missing, _ = review(answer, f"# Invoice 17\n\nCredit note applied 12.00\n\n{table}\n\nTotal 95.00")
+    assert missing == ["total", "items[0].amount", "items[1].amount"]
+
+
+def test_a_list_of_plain_values_is_cited_in_its_own_parents_rows():
+    rows = [("Ann", 4), ("Bob", 4), ("Ann", 5), ("Bob", 6), ("Ann", 4)]
+    answer = [{"person": "Bob", "amounts": [4, 6]}, {"person": "Ann", "amounts": [4, 5]}]
+    assert review(answer, pipe_table(["Person", "Amount"], rows)) == ([], [pipe_row("Ann", 4)])
+
+
+def test_the_rows_of_parents_copies_and_inventions():
+    rows = [("North", "Desk", 70), ("North", "Lamp", 25)]
+    document = parsed(pipe_table(["Site", "Item", "Amount"], rows))
+    lines = records_of(["item", "amount"], [("Desk", 70), ("Lamp", 25), ("Lamp", 25), ("Sofa", 1)])
+    grounding = grounded([{"site": "North", "lines": lines}], document)
+    desk, lamp = ([list(map(str, row))] for row in rows)
+    assert cells_of(grounding, 0) == desk
+    assert [cells_of(grounding, 0, "lines", at) for at in range(5)] == [desk, lamp, lamp, [], []]
+
+
+def test_a_record_made_from_a_repeated_heading_has_that_row():
+    document = parsed("# Invoice 8\n\n" + pipe_table(["Item", "Amount"], [("Desk", 70), ("Lamp", 25)]))
+    excerpt = RowIndex(document.blocks).excerpt([document.blocks[1].rows[2].id])
+    [(_, row)] = grounded([{"number": 8, "total": None}], document, excerpt).rows_of((0,))
+    assert row.cells == ["Invoice 8"]
+    assert row.id in excerpt.repeated
