@@ -23,6 +23,7 @@ from chunkchef.service.reading.text.json import json_blocks
 from chunkchef.service.reading.text.lines import text_blocks
 from chunkchef.service.reading.text.markdown import markdown_blocks
 from chunkchef.service.reading.text.xml import xml_blocks
+from tests.support.formats import document_of
 
 PROSE = "The goods remain our property until they are paid for in full. " * 20
 PIECES = [
@@ -174,6 +175,13 @@ def test_json_commas_belong_to_the_next_row():
         (Role.CLOSING, "", []),
     ]
     assert blocks[0].rows[3].verbatim.names == ["n", "tags", "to"]
+
+
+@pytest.mark.parametrize("around", ["// exported today\n{}", "/* all\nitems */ {}", "```json\n{}\n```"])
+def test_json_after_a_comment_or_in_a_fence_has_its_records(around):
+    text = around.format('{"items": [{"n": 1}, {"n": 2}]}')
+    document = document_of(text, "a.json")
+    assert (document.text, cells_of(document.blocks, Role.RECORD)) == (text, [["1"], ["2"]])
 
 
 def test_each_of_json_lines_is_a_record():

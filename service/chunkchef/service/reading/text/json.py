@@ -19,7 +19,7 @@ _CHARACTERS = r'[^"\\\n]*+(?:\\.[^"\\\n]*+)*+'
 _TOKEN = re.compile(
     rf'[\s,]*+(?P<token>(?:"(?P<key>{_CHARACTERS})"\s*+:\s*+)?'
     rf'(?:"(?P<string>{_CHARACTERS})"?|(?P<opening>[\[{{])|(?P<closing>[\]}}])'
-    r'|//[^\n]*+|/\*(?s:.*?)(?:\*/|\Z)|(?P<bare>[^\s,"\[\]{}]++)|\Z))'
+    r'|(?://|```)[^\n]*+|/\*(?s:.*?)(?:\*/|\Z)|(?P<bare>[^\s,"\[\]{}]++)|\Z))'
 )
 _KEY = re.compile(rf'"({_CHARACTERS})"')
 

@@ -13,7 +13,8 @@ from chunkchef.service.reading.text.markdown import markdown_blocks
 
 SAMPLE_CHARS = 65_536
 
-_JSON_START = re.compile(r'\s*(?:\{\s*["}]|\[\s*(?:[\[{"\]]|[-\d.]+\s*,))')
+# Comments may come first.
+_JSON_START = re.compile(r'(?:\s++|//.*+|/\*(?s:.*?)\*/)*+(?:\{\s*["}]|\[\s*(?:[\[{"\]]|[-\d.]+\s*,))')
 _ESCAPED_LETTERS = re.compile(r"\\\\|(?:\\u(?!00[0-9]|202[89])[0-9a-fA-F]{4})+")
 _PIPE_TABLE = re.compile(r"^ *\|? *:?-{3,}:? *\||^ *\|(?: *:?-+:? *\|)+ *$", re.MULTILINE)
 _MARKDOWN_BLOCK = re.compile(r"^(?:#{1,6} \S.*\n\n|#{2,6} \S|```)", re.MULTILINE)
@@ -33,7 +34,9 @@ def _parse(padded: str, opened: OpenFile) -> tuple[TextFormat, list[Block]]:
     suffix = PurePosixPath(opened.name).suffix.lower()
     is_named_markdown = suffix in (".md", ".markdown")
     sample = text[:SAMPLE_CHARS]
-    if _JSON_START.match(sample):
+    # A chat program's answer is often saved with the code fence around it.
+    is_fenced = text.startswith("```") and text.rstrip().endswith("```") and text.count("```") == 2
+    if _JSON_START.match(sample, sample.find("\n") if is_fenced else 0):
         readable = _ESCAPED_LETTERS.sub(_letters, text) if "\\u" in text else text
         return TextFormat.TEXT, json_blocks(readable.strip())
     has_markdown = bool(_MARKDOWN_BLOCK.search(sample))
