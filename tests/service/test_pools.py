@@ -11,9 +11,10 @@ import pytest
 
 from chunkchef.service.chunking import Budget
 from chunkchef.service.fair_semaphore import FairSemaphore, Owner
-from chunkchef.service.jobs.conclusion import Asked, ResultOptions
+from chunkchef.service.jobs.conclusion import Asked
 from chunkchef.service.jobs.pieces import File
 from chunkchef.service.jobs.pipeline import conclude_in_worker
+from chunkchef.service.jobs.result_options import ResultOptions
 from chunkchef.service.jobs.steps import plan_document
 from chunkchef.service.pools import WorkerError, WorkerPool
 from chunkchef.v1.options_pb2 import MergeOptions

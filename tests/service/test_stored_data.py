@@ -17,8 +17,11 @@ from chunkchef.service.storage.store import opened_database
 from chunkchef.service.storage.tables import metadata
 from chunkchef.v1 import job_pb2
 from chunkchef.v1 import job_service_pb2 as pb
+from chunkchef.v1.answer_service_pb2 import GetAnswerRequest
+from chunkchef.v1.options_pb2 import MERGE_SCOPE_JOB
 from chunkchef.v1.result_pb2 import JobResult
 from tests.support import jobs
+from tests.support import simulator_faults as faults
 from tests.support.server import Server, eventually
 from tests.support.simulator import Simulator
 from tests.support.web import Web
@@ -62,7 +65,18 @@ def test_a_kept_data_folder_opens_whole_and_its_job_resumes(tmp_path, archive):
         Web(port=facts["webhook_port"]) as web,
         Server(tmp_path, "service", key=facts["key"]) as server,
     ):
-        assert server.result(finished.job.id) == finished
+        answers, result = server.answers_of(finished.job.id), server.result(finished.job.id)
+        assert [answer.content for answer in answers] == [each.merged_json for each in finished.merged]
+        assert (
+            server.answers.GetAnswer(GetAnswerRequest(id=answers[0].id)).citations
+            == finished.merged[0].evidence.citations
+        )
+        assert server.export(finished.job.id).count(b"row-") == len(facts["rows"])
+        finished.job.review.answers_to_review = sum(bool(answer.findings) for answer in answers)
+        assert result == finished
+        assert finished.job.id in [
+            job.id for job in server.jobs.List(pb.ListJobsRequest(query="scan.pdf")).jobs
+        ]
         assert server.jobs.RenderPage(
             pb.RenderPageRequest(id=finished.job.id, file=finished.ocr[1].file)
         ).data
@@ -70,6 +84,8 @@ def test_a_kept_data_folder_opens_whole_and_its_job_resumes(tmp_path, archive):
         resumed = server.result(server.wait(facts["unfinished"]).id)
         assert jobs.status_of(resumed.job) == "COMPLETE"
         assert jobs.merged_rows(resumed) == facts["rows"]
+        [answer] = server.answers_of(resumed.job.id)
+        assert json.loads(answer.content)["rows"] == facts["rows"]
         progress = resumed.job.progress
         assert (progress.files_done, progress.calls_done) == (progress.files_total, progress.calls_total)
         asked = [call.chunk for call in simulator.calls]
@@ -80,6 +96,61 @@ def test_a_kept_data_folder_opens_whole_and_its_job_resumes(tmp_path, archive):
             assert all("row-" in chunk for chunk in asked)
         eventually(lambda: server.get(resumed.job.id).webhook.state == job_pb2.WEBHOOK_STATE_DELIVERED)
         assert "X-Chunkchef-Signature" in web.visits[0].headers
+
+
+def go_back_to_before_answers(deployment):
+    for statement in (
+        *(f"DROP TABLE {table}" for table in ("answers", "kept_requests", "recipes")),
+        "DROP INDEX uploads_by_digest",
+        *(f"ALTER TABLE uploads DROP COLUMN {column}" for column in ("digest", "unclaimed")),
+        "UPDATE alembic_version SET version_num = '0002'",
+    ):
+        deployment.query(statement)
+
+
+def test_every_kind_of_stored_job_gets_its_answers(deployment, simulator, web):
+    [node] = deployment.start(node_timeout_seconds=2)
+    files = [
+        node.upload("a.csv", jobs.table(60)),
+        node.upload("b.csv", jobs.table(2)),
+        node.upload("c.txt", " "),
+    ]
+    asking = jobs.asking(simulator, chunk_budget_tokens=256) | {
+        "source_urls": files,
+        "prompts": ["One", "Two"],
+    }
+    whole_job = {"merge": {"enabled": True, "scope": MERGE_SCOPE_JOB}}
+    same = [node.run(**fields).job.id for fields in (asking, asking | whole_job, {"source_urls": files})]
+    unmerged, unfetched = (
+        node.run(**asking | {"merge": None}).job,
+        node.run(source_urls=[f"{web.url}/gone"]).job,
+    )
+    simulator.fault = lambda call: faults.never_answer() if "row-59" in call.chunk else None
+    running = node.create(**asking)
+    eventually(lambda: node.get(running.id).progress.files_done == 2)
+    before = [node.answers_of(job_id) for job_id in same]
+    node.kill()
+    go_back_to_before_answers(deployment)
+    simulator.fault = None
+    node.start()
+
+    assert [node.answers_of(job_id) for job_id in same] == before
+    contents = [answer.content for answer in before[0]]
+    answers = node.answers_of(unmerged.id)
+    assert [answer.content for answer in answers] == contents
+    assert [*map(jobs.verdict_of, answers[::2])] == [
+        ("NEEDS_REVIEW", "CHUNKS_OVERLAP"),
+        ("READY",),
+        ("FAILED", "PART_UNREAD"),
+    ]
+    assert node.get(unmerged.id).review.answers_to_review == 4
+    assert [answer.findings[0].message for answer in node.answers_of(unfetched.id)] == [unfetched.error]
+    assert "reuseJobId" in jobs.refusal(
+        "INVALID_ARGUMENT", node.jobs.Retry, pb.RetryJobRequest(id=unmerged.id)
+    )
+    ended = node.wait(running.id)
+    assert [answer.content for answer in node.answers_of(running.id)] == contents
+    assert (ended.progress.files_done, ended.review.answers_to_review) == (3, 2)
 
 
 async def test_a_backup_in_progress_puts_off_the_scrub_and_not_the_writes(tmp_path):

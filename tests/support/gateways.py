@@ -8,7 +8,12 @@ import grpc
 
 from chunkchef.gateway.server import running_gateway
 from chunkchef.gateway.settings import GatewaySettings
-from chunkchef.v1 import account_service_pb2, account_service_pb2_grpc, job_service_pb2_grpc
+from chunkchef.v1 import (
+    account_service_pb2,
+    account_service_pb2_grpc,
+    answer_service_pb2_grpc,
+    job_service_pb2_grpc,
+)
 
 
 @asynccontextmanager
@@ -29,13 +34,16 @@ class _Accounts(account_service_pb2_grpc.AccountServiceServicer):
 
 
 @asynccontextmanager
-async def scripted_peer(*, port=0, credentials=None, **job_methods):
-    """Yields the address of a gRPC server whose JobService methods are the given functions."""
+async def scripted_peer(*, port=0, credentials=None, Export=None, **job_methods):
+    """Yields the address of a gRPC server whose JobService methods, and Export, are the given functions."""
     jobs = job_service_pb2_grpc.JobServiceServicer()
     vars(jobs).update(job_methods)
     server = grpc.aio.server()
     job_service_pb2_grpc.add_JobServiceServicer_to_server(jobs, server)
     account_service_pb2_grpc.add_AccountServiceServicer_to_server(_Accounts(), server)
+    answers = answer_service_pb2_grpc.AnswerServiceServicer()
+    answers.Export = Export or answers.Export
+    answer_service_pb2_grpc.add_AnswerServiceServicer_to_server(answers, server)
     address = f"127.0.0.1:{port}"
     port = server.add_secure_port(address, credentials) if credentials else server.add_insecure_port(address)
     await server.start()

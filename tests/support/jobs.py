@@ -10,6 +10,7 @@ from reportlab.lib.utils import ImageReader
 from reportlab.pdfgen.canvas import Canvas
 
 from chunkchef.v1 import options_pb2
+from chunkchef.v1.answer_pb2 import AnswerState, FindingKind
 from chunkchef.v1.job_pb2 import JobStatus
 from tests.support import archives
 
@@ -78,6 +79,12 @@ def pdf_of(*pages):
 
 def status_of(job):
     return JobStatus.Name(job.status).removeprefix("JOB_STATUS_")
+
+
+def verdict_of(answer):
+    """Its state, then the kind of each finding."""
+    kinds = [FindingKind.Name(each.kind).removeprefix("FINDING_KIND_") for each in answer.findings]
+    return (AnswerState.Name(answer.state).removeprefix("ANSWER_STATE_"), *kinds)
 
 
 def merged_rows(result, index=0):

@@ -14,7 +14,10 @@ from grpc_health.v1 import health_pb2, health_pb2_grpc
 
 from chunkchef.v1 import job_service_pb2 as pb
 from chunkchef.v1.account_service_pb2_grpc import AccountServiceStub
+from chunkchef.v1.answer_service_pb2 import ExportFormat, ExportRequest, ListAnswersRequest
+from chunkchef.v1.answer_service_pb2_grpc import AnswerServiceStub
 from chunkchef.v1.job_service_pb2_grpc import JobServiceStub
+from chunkchef.v1.recipe_service_pb2_grpc import RecipeServiceStub
 
 START_SECONDS = 120
 UPLOAD_BLOCK_BYTES = 1 << 20
@@ -53,6 +56,8 @@ class Caller:
     def __init__(self, channel, key):
         self.key = key
         self.jobs = _Authenticated(JobServiceStub(channel), key)
+        self.answers = _Authenticated(AnswerServiceStub(channel), key)
+        self.recipes = _Authenticated(RecipeServiceStub(channel), key)
         self.accounts = _Authenticated(AccountServiceStub(channel), key)
 
     def upload(self, name, data):
@@ -78,6 +83,22 @@ class Caller:
 
     def run(self, **fields):
         return self.result(self.wait(self.create(**fields).id).id)
+
+    def answers_of(self, job_id="", **fields):
+        """Those of every page."""
+        request, found = ListAnswersRequest(job_id=job_id, **fields), []
+        while True:
+            page = self.answers.ListAnswers(request)
+            found += page.answers
+            if not page.next_page_token:
+                return found
+            request.page_token = page.next_page_token
+
+    def export(self, job_id, format_name="CSV", **fields):
+        request = ExportRequest(
+            job_id=job_id, format=ExportFormat.Value(f"EXPORT_FORMAT_{format_name}"), **fields
+        )
+        return b"".join(piece.data for piece in self.answers.Export(request))
 
 
 class Server(Caller):

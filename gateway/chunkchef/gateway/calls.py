@@ -19,6 +19,7 @@ from chunkchef.gateway.routes import HTTP_BODY, JSON_LINES, Route, rpc_path
 # A message of this size takes a few milliseconds. Larger ones must let other requests through.
 AT_ONCE_BYTES = 64 * 1024
 HEALTH_TIMEOUT_SECONDS = 2
+ALLOW_LARGE = "allow_large"
 
 
 class ForwardedCall:
@@ -35,9 +36,10 @@ class ForwardedCall:
         message = await self._read(request)
         call = self._start(message.SerializeToString(), metadata=credentials_of(request))
         try:
-            if self._route.method.server_streaming:
-                return await self._send_lines(request, call)
-            return await self._send(request, await call)
+            if not self._route.method.server_streaming:
+                return await self._send(request, await call)
+            is_file = self._route.method.output_type.full_name == HTTP_BODY
+            return await (self._send_file if is_file else self._send_lines)(request, call)
         finally:
             call.cancel()
 
@@ -51,6 +53,9 @@ class ForwardedCall:
             else:
                 fields |= await asyncio.to_thread(decode_body, body, descriptor)
         fields |= decode_parameters(request.match_info.items(), self._route.path_fields)
+        # Only gRPC clients have a limit on what they take.
+        if ALLOW_LARGE in self._route.method.input_type.fields_by_name and fields.get(ALLOW_LARGE) is None:
+            fields[ALLOW_LARGE] = True
         return self._request_class(**fields)
 
     async def _send(self, request: web.Request, wire: bytes) -> web.StreamResponse:
@@ -70,6 +75,20 @@ class ForwardedCall:
                 # With a fast reader a write never waits, and other requests would get no turn.
                 await asyncio.sleep(0)
         await response.write_eof(bytes(waiting))
+        return response
+
+    async def _send_file(self, request: web.Request, call: Any) -> web.StreamResponse:
+        first: Any = self._reply_class.FromString(await call.read())
+        response = await _begin_stream(request, first.content_type)
+        await response.write(first.data)
+        try:
+            while (wire := await call.read()) is not grpc.aio.EOF:
+                piece: Any = self._reply_class.FromString(wire)
+                await response.write(piece.data)
+        except grpc.aio.AioRpcError:
+            # Without the last chunk of the reply, the client knows that the file is not whole.
+            if request.transport:
+                request.transport.abort()
         return response
 
     async def _send_lines(self, request: web.Request, call: Any) -> web.StreamResponse:

@@ -18,6 +18,7 @@ from chunkchef.gateway.routes import TIMESTAMP
 
 MAX_QUOTED_CHARACTERS = 80
 INT32 = range(-(2**31), 2**31)
+_FLAGS = {"true": True, "false": False}
 _WHOLE_NUMBER = re.compile(r"-?[0-9]{1,20}")
 _RFC_3339 = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d{1,9})?(Z|[+-]\d\d:\d\d)", re.ASCII)
 
@@ -39,8 +40,12 @@ def decode_body(body: bytes, descriptor: Descriptor) -> dict[str, Any]:
 def decode_parameters(
     pairs: Iterable[tuple[str, str]], fields: tuple[FieldDescriptor, ...]
 ) -> dict[str, Any]:
+    flags = {name for name, field in _by_either_spelling(fields).items() if field.type == field.TYPE_BOOL}
+    values = ((name, _FLAGS.get(text, text) if name in flags else text) for name, text in pairs)
     # A form or a URL template sends `?status=` for a filter that was left blank.
-    return _fields(((name, text or None) for name, text in pairs), fields, "", "query parameter")
+    return _fields(
+        ((name, None if value == "" else value) for name, value in values), fields, "", "query parameter"
+    )
 
 
 def _message(value: object, descriptor: Descriptor, path: str) -> dict[str, Any]:

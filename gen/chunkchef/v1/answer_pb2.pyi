@@ -77,6 +77,8 @@ class _FindingKindEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_FindingKi
     """A row has no record, and does not seem to be left out on purpose."""
     FINDING_KIND_DOUBTFUL_TEXT: _FindingKind.ValueType  # 8
     """The file's text may have been read wrongly, as when its encoding is unclear."""
+    FINDING_KIND_CHUNKS_OVERLAP: _FindingKind.ValueType  # 9
+    """Version 0.1.0 stored the job unmerged, in chunks that overlap, so a record at a cut may stand twice."""
 
 class FindingKind(_FindingKind, metaclass=_FindingKindEnumTypeWrapper):
     """What a finding is about. The first three make an answer incomplete."""
@@ -99,6 +101,8 @@ FINDING_KIND_ROW_LEFT_OUT: FindingKind.ValueType  # 7
 """A row has no record, and does not seem to be left out on purpose."""
 FINDING_KIND_DOUBTFUL_TEXT: FindingKind.ValueType  # 8
 """The file's text may have been read wrongly, as when its encoding is unclear."""
+FINDING_KIND_CHUNKS_OVERLAP: FindingKind.ValueType  # 9
+"""Version 0.1.0 stored the job unmerged, in chunks that overlap, so a record at a cut may stand twice."""
 Global___FindingKind: _TypeAlias = FindingKind  # noqa: Y015
 
 @_typing.final
@@ -127,13 +131,13 @@ class Answer(_message.Message):
     OMITTED_FIELD_NUMBER: _builtins.int
     MENDED_FIELD_NUMBER: _builtins.int
     id: _builtins.str
-    """A UUID."""
+    """Names the answer among all of the server's."""
     job_id: _builtins.str
     """The job that gave it."""
     file: _builtins.str
     """The file, as in `ocr[].file`; empty with job scope."""
     name: _builtins.str
-    """An upload's name, or the URL, with `#path/inside` for a member of an archive or mail; empty with job scope."""
+    """An upload's name, or the URL without its user and password, with `#path/inside` for a member of an archive or mail; empty with job scope."""
     first_page: _builtins.int
     """The document's first page in the file, from 1; 0 if it has no pages, or with job scope."""
     last_page: _builtins.int

@@ -150,7 +150,7 @@ class Job(_message.Message):
 
     @_builtins.property
     def request(self) -> Global___CreateJobRequest:
-        """The Create request without its keys and webhook secret, and with `***` for the user, password and query of each URL. `List`, `Watch` and `Result` leave it out."""
+        """The Create request without its keys and webhook secret, and with `***` for the user, password, query and fragment of each URL. `List`, `Watch` and `Result` leave it out."""
 
     @_builtins.property
     def recipes(self) -> _containers.RepeatedCompositeFieldContainer[_recipe_pb2.Recipe]:

@@ -300,7 +300,7 @@ class MergeOptions(_message.Message):
     CONFLICT_POLICY_FIELD_NUMBER: _builtins.int
     DEDUPE_BY_FIELD_NUMBER: _builtins.int
     enabled: _builtins.bool
-    """Whether to merge."""
+    """Whether `Result` has `merged`. Answers are merged in any case, by the other options."""
     scope: Global___MergeScope.ValueType
     """What one merged answer covers."""
     conflict_policy: Global___MergeConflictPolicy.ValueType

@@ -61,7 +61,7 @@ class _AnsweredTable:
 
 
 def join_texts(answers: Sequence[ChunkAnswer]) -> str:
-    texts = [_unwrapped(answer.content or "") for answer in answers]
+    texts = [unwrapped(answer.content or "") for answer in answers]
     if len(texts) == 1:
         return texts[0]
     blocks: list[str | _AnsweredTable] = []
@@ -84,7 +84,7 @@ def join_texts(answers: Sequence[ChunkAnswer]) -> str:
     return "\n\n".join(filter(None, texts))
 
 
-def _unwrapped(content: str) -> str:
+def unwrapped(content: str) -> str:
     text = without_thinking(content) or content.strip()
     blocks = fenced_blocks(text)
     if len(blocks) != 1:

@@ -12,9 +12,12 @@ from chunkchef.service.errors import InvalidInputError, NotFoundError
 from chunkchef.service.jobs.calls import model_endpoint, ocr_endpoint
 from chunkchef.service.limits import Limits
 from chunkchef.service.providers import check_endpoint
-from chunkchef.service.storage.uploads import SCHEME, upload_id_of
+from chunkchef.service.storage.uploads import upload_id_of
+from chunkchef.service.urls import UPLOAD_SCHEME
 from chunkchef.v1.job_service_pb2 import CreateJobRequest
+from chunkchef.v1.recipe_pb2 import Recipe
 
+BAD_TOKEN = "pageToken: not a token that this call returned"
 MAX_TITLE_CHARS = 4_096
 MAX_URL_CHARS = 8_192
 MAX_INCLUDE_PATTERNS = 256
@@ -32,7 +35,10 @@ def check_known(message: Message, path: str = "") -> None:
         name = f"{path}.{field.json_name}" if path else field.json_name
         if field.enum_type and value not in field.enum_type.values_by_number:
             raise InvalidInputError(f"{name}: unknown value {value}")
-        if field.message_type:
+        if field.message_type and field.is_repeated:
+            for index, item in enumerate(value):
+                check_known(item, f"{name}[{index}]")
+        elif field.message_type:
             check_known(value, name)
 
 
@@ -52,8 +58,29 @@ def check_name(name: str, field: str) -> None:
     require(len(name) <= _MAX_NAME_CHARS, field, f"longer than {_MAX_NAME_CHARS:,} characters")
 
 
+def check_recipe_names(request: CreateJobRequest) -> None:
+    require(len(request.recipes) <= 1, "recipes", "a job takes one recipe")
+    for field, value in (("prompts", request.prompts), ("responseSchema", request.response_schema)):
+        require(
+            not (request.recipes and value), "recipes", f"stands in place of {field}; give one of the two"
+        )
+
+
+def check_recipe(recipe: Recipe, limits: Limits) -> None:
+    """All but the name and the schema's own check."""
+    require(
+        len(recipe.description) <= MAX_TITLE_CHARS,
+        "description",
+        f"longer than {MAX_TITLE_CHARS:,} characters",
+    )
+    require(recipe.prompt or recipe.response_schema, "prompt", "is required without responseSchema")
+    if recipe.prompt:
+        _check_prompt(recipe.prompt, "prompt", limits)
+    _check_answer_parts(recipe.response_schema, recipe.combine_prompt, recipe.dedupe_by, "dedupeBy", limits)
+
+
 def check_create(request: CreateJobRequest, limits: Limits, local_models: Sequence[str]) -> None:
-    """All but the schema's own check, which may be slow and runs in a worker."""
+    """Takes the request with its recipe filled in. The schema's own check is slow, and runs in a worker."""
     _check_sources(request, limits)
     require(len(request.title) <= MAX_TITLE_CHARS, "title", f"longer than {MAX_TITLE_CHARS:,} characters")
     if request.text_encoding:
@@ -67,7 +94,10 @@ def check_create(request: CreateJobRequest, limits: Limits, local_models: Sequen
         _check_prompts(request, limits)
         check_endpoint(model_endpoint(request), "neural", local_models)
         require(request.neural.max_output_tokens >= 0, "neural.maxOutputTokens", "must not be negative")
-    _check_answer_options(request, limits)
+    schema = request.response_schema
+    require(schema or not request.consensus.mode, "consensus", "needs responseSchema")
+    require(request.prompts or not request.combine_prompt, "combinePrompt", "needs prompts")
+    _check_answer_parts(schema, request.combine_prompt, request.merge.dedupe_by, "merge.dedupeBy", limits)
     if request.webhook_url:
         _check_http_url(request.webhook_url, "webhookUrl")
     require(request.webhook_url or not request.webhook_secret, "webhookSecret", "needs webhookUrl")
@@ -102,7 +132,7 @@ def _check_encoding(name: str) -> None:
 
 
 def _check_source(url: str, field: str) -> None:
-    if not url.startswith(SCHEME):
+    if not url.startswith(UPLOAD_SCHEME):
         _check_http_url(url, field)
     elif not (upload_id_of(url) and url.isprintable()):
         raise NotFoundError(f"{field}: no such upload")
@@ -121,17 +151,24 @@ def _check_http_url(url: str, field: str) -> None:
 def _check_prompts(request: CreateJobRequest, limits: Limits) -> None:
     limits.check("max_prompts", len(request.prompts), "prompts: too many")
     for index, prompt in enumerate(request.prompts):
-        require(prompt.strip(), f"prompts[{index}]", "is empty")
-        limits.check("max_prompt_bytes", len(prompt.encode()), f"prompts[{index}]: too many bytes")
+        _check_prompt(prompt, f"prompts[{index}]", limits)
 
 
-def _check_answer_options(request: CreateJobRequest, limits: Limits) -> None:
-    schema, dedupe_by = request.response_schema, request.merge.dedupe_by
+def _check_prompt(prompt: str, field: str, limits: Limits) -> None:
+    require(prompt.strip(), field, "is empty")
+    limits.check("max_prompt_bytes", len(prompt.encode()), f"{field}: too many bytes")
+
+
+def _check_answer_parts(
+    schema: str, combine_prompt: str, dedupe_by: Sequence[str], dedupe_field: str, limits: Limits
+) -> None:
+    """What a request and a recipe have in common."""
     limits.check("max_schema_bytes", len(schema.encode()), "responseSchema: too many bytes")
-    require(schema or not request.consensus.mode, "consensus", "needs responseSchema")
-    require(schema or not dedupe_by, "merge.dedupeBy", "needs responseSchema")
-    require(request.merge.enabled or not dedupe_by, "merge.dedupeBy", "needs merge.enabled")
-    limits.check("max_dedupe_names", len(dedupe_by), "merge.dedupeBy: too many names")
+    if combine_prompt:
+        require(not schema, "combinePrompt", "is for text answers; with responseSchema they are merged")
+        _check_prompt(combine_prompt, "combinePrompt", limits)
+    require(schema or not dedupe_by, dedupe_field, "needs responseSchema")
+    limits.check("max_dedupe_names", len(dedupe_by), f"{dedupe_field}: too many names")
     for index, name in enumerate(dedupe_by):
-        require(name.strip(), f"merge.dedupeBy[{index}]", "is empty")
-        check_name(name, f"merge.dedupeBy[{index}]")
+        require(name.strip(), f"{dedupe_field}[{index}]", "is empty")
+        check_name(name, f"{dedupe_field}[{index}]")

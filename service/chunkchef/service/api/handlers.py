@@ -29,7 +29,7 @@ class UnauthenticatedError(ChunkChefError):
 
 
 class TooLargeError(ChunkChefError):
-    """An upload is over its limit."""
+    """An upload is over its limit, or an answer over what the client takes."""
 
 
 # Tells the gateway that an UNAVAILABLE is ours, and not gRPC's own, whose words are for the operator.
@@ -50,7 +50,6 @@ def service_handler(
     methods = {
         method.name: _Method(method, getattr(servicer, method.name), accounts).handler()
         for method in service.methods
-        if hasattr(servicer, method.name)
     }
     return grpc.method_handlers_generic_handler(service.full_name, methods)
 

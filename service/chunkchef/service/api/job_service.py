@@ -7,17 +7,28 @@ from collections.abc import AsyncGenerator, AsyncIterator
 from google.api.httpbody_pb2 import HttpBody
 from google.protobuf.empty_pb2 import Empty
 
-from chunkchef.service.api.checks import check_create, check_name, checked_id, require
+from chunkchef.service import recipes
+from chunkchef.service.api.checks import (
+    BAD_TOKEN,
+    check_create,
+    check_name,
+    check_recipe_names,
+    checked_id,
+    require,
+)
 from chunkchef.service.api.handlers import TooLargeError
+from chunkchef.service.api.recipe_service import find_recipe
 from chunkchef.service.api.schemas import SchemaChecks
-from chunkchef.service.errors import InvalidInputError, LimitError
+from chunkchef.service.errors import InvalidInputError, LimitError, NotFoundError
 from chunkchef.service.jobs import result_views
 from chunkchef.service.jobs.control import JobControl
 from chunkchef.service.jobs.resources import NodeResources
 from chunkchef.service.sources.download import receive
 from chunkchef.service.storage.blobs import scratch_name
+from chunkchef.service.storage.kept_requests import folded
 from chunkchef.v1 import job_service_pb2 as pb
 from chunkchef.v1.job_pb2 import Job
+from chunkchef.v1.recipe_pb2 import Recipe
 
 MAX_WAIT_SECONDS = 60
 _UPLOAD_STALL_SECONDS = 300
@@ -25,7 +36,7 @@ _DEFAULT_LIST_SIZE = 50
 _MAX_LIST_SIZE = 1_000
 _LIST_TOKEN = re.compile(r"([0-9]{1,18})_([0-9a-f-]{36})")
 _RESULT_TOKEN = re.compile(r"-1|[0-9]{1,9}")
-_BAD_TOKEN = "pageToken: not a token that this call returned"
+_MAX_QUERY_WORDS = 32
 # The years 1 to 9999, which is all that a Timestamp may hold.
 _TIMESTAMP_SECONDS = range(-62_135_596_800, 253_402_300_800)
 
@@ -39,33 +50,56 @@ async def _next_block(requests: AsyncIterator[pb.UploadRequest]) -> pb.UploadReq
 
 
 class JobService:
-    def __init__(self, resources: NodeResources, control: JobControl) -> None:
+    def __init__(self, resources: NodeResources, control: JobControl, schemas: SchemaChecks) -> None:
         self._resources = resources
         self._store = resources.store
         self._control = control
-        self._schemas = SchemaChecks(resources)
+        self._schemas = schemas
 
     async def Create(self, account_id: str, request: pb.CreateJobRequest) -> Job:
-        check_create(request, self._resources.settings.limits, self._resources.settings.local_models)
-        if request.response_schema:
-            await self._schemas.check(account_id, request.response_schema)
-        return await self._store.admission.admit(account_id, request)
+        check_recipe_names(request)
+        if not request.recipes:
+            return await self._admit(account_id, request, None)
+        try:
+            recipe = await find_recipe(self._store.recipes, account_id, request.recipes[0])
+            if recipe is None:
+                raise NotFoundError("recipes[0]: no such recipe")
+            return await self._admit(account_id, request, recipe)
+        except (NotFoundError, InvalidInputError):
+            # A repeated Create gets its job, even if the recipe was changed or deleted since.
+            if earlier := await self._store.admission.earlier_job(account_id, request):
+                return earlier
+            raise
+
+    async def Retry(self, account_id: str, retry: pb.RetryJobRequest) -> Job:
+        job = await self._control.get(account_id, checked_id(retry.id, "job"))
+        require(job.HasField("finished_at"), "id", "the job has not ended; wait for it, or cancel it")
+        request, kept_recipes = await self._store.kept_requests.again(job.id, retry)
+        return await self._admit(account_id, request, next(iter(kept_recipes), None))
+
+    async def _admit(self, account_id: str, request: pb.CreateJobRequest, recipe: Recipe | None) -> Job:
+        filled_in = recipes.filled_in(request, recipe)
+        check_create(filled_in, self._resources.settings.limits, self._resources.settings.local_models)
+        if filled_in.response_schema:
+            await self._schemas.check(account_id, filled_in.response_schema)
+        return await self._store.admission.admit(account_id, request, [recipe] if recipe else [], filled_in)
 
     async def Get(self, account_id: str, request: pb.GetJobRequest) -> Job:
         seconds = request.wait_seconds
         require(0 <= seconds <= MAX_WAIT_SECONDS, "waitSeconds", f"must be from 0 to {MAX_WAIT_SECONDS}")
         job_id = checked_id(request.id, "job")
-        return await (
+        job = await (
             self._control.wait(account_id, job_id, seconds)
             if seconds
             else self._control.get(account_id, job_id)
         )
+        return await self._store.kept_requests.with_request(job)
 
     async def Result(self, account_id: str, request: pb.GetResultRequest) -> bytes:
         require(request.page_size >= 0, "pageSize", "must not be negative")
         require("\0" not in request.file, "file", "holds a NUL character")
         if request.page_token and not _RESULT_TOKEN.fullmatch(request.page_token):
-            raise InvalidInputError(_BAD_TOKEN)
+            raise InvalidInputError(BAD_TOKEN)
         job = await self._control.get(account_id, checked_id(request.id, "job"))
         return await result_views.encoded_result(
             self._store.job_reader, job, request, int(request.page_token or -1)
@@ -87,7 +121,12 @@ class JobService:
         try:
             received = await receive(blocks(), path, self._resources.settings.limits)
             upload = await self._store.uploads.add(
-                account_id, path, name=first.name, size=received.size, may_hold_files=received.may_hold_files
+                account_id,
+                path,
+                name=first.name,
+                size=received.size,
+                digest=received.digest,
+                may_hold_files=received.may_hold_files,
             )
         except LimitError as error:
             raise TooLargeError(str(error)) from None
@@ -106,12 +145,16 @@ class JobService:
         )
         token = _LIST_TOKEN.fullmatch(request.page_token)
         if request.page_token and not token:
-            raise InvalidInputError(_BAD_TOKEN)
+            raise InvalidInputError(BAD_TOKEN)
+        check_name(request.query, "query")
+        words = folded(request.query).split()
+        require(len(words) <= _MAX_QUERY_WORDS, "query", f"more than {_MAX_QUERY_WORDS} words")
         size = min(request.page_size or _DEFAULT_LIST_SIZE, _MAX_LIST_SIZE)
         rows = await self._store.job_reader.list_jobs(
             account_id,
             status=request.status,
             finished_after=after.ToMicroseconds() if request.HasField("finished_after") else None,
+            words=words,
             before=(int(token[1]), token[2]) if token else None,
             count=size + 1,
         )
@@ -121,7 +164,8 @@ class JobService:
         )
 
     async def Cancel(self, account_id: str, request: pb.CancelJobRequest) -> Job:
-        return await self._control.cancel(account_id, checked_id(request.id, "job"))
+        job = await self._control.cancel(account_id, checked_id(request.id, "job"))
+        return await self._store.kept_requests.with_request(job)
 
     async def Delete(self, account_id: str, request: pb.DeleteJobRequest) -> Empty:
         await self._control.delete(account_id, checked_id(request.id, "job"))

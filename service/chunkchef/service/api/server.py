@@ -1,4 +1,4 @@
-"""The gRPC server: our two services, health and reflection."""
+"""The gRPC server: our services, health and reflection."""
 
 import asyncio
 from collections.abc import AsyncIterator, Callable
@@ -10,17 +10,23 @@ from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection, reflection_pb2
 
 from chunkchef.service.api.account_service import AccountService
+from chunkchef.service.api.answer_service import AnswerService
 from chunkchef.service.api.handlers import service_handler
 from chunkchef.service.api.job_service import JobService
+from chunkchef.service.api.recipe_service import RecipeService
+from chunkchef.service.api.schemas import SchemaChecks
 from chunkchef.service.errors import ChunkChefError
 from chunkchef.service.jobs.control import JobControl
 from chunkchef.service.jobs.dispatcher import Dispatcher
 from chunkchef.service.jobs.resources import NodeResources
 from chunkchef.service.settings import Settings
-from chunkchef.v1 import account_service_pb2, job_service_pb2
+from chunkchef.v1 import account_service_pb2, answer_service_pb2, job_service_pb2, recipe_service_pb2
 
 _JOBS = job_service_pb2.DESCRIPTOR.services_by_name["JobService"]
 _ACCOUNTS = account_service_pb2.DESCRIPTOR.services_by_name["AccountService"]
+_ANSWERS = answer_service_pb2.DESCRIPTOR.services_by_name["AnswerService"]
+_RECIPES = recipe_service_pb2.DESCRIPTOR.services_by_name["RecipeService"]
+_NAMES = [service.full_name for service in (_JOBS, _ANSWERS, _RECIPES, _ACCOUNTS)]
 _HEALTH_POLL_SECONDS = 0.25
 _STOP_GRACE_SECONDS = 5
 # gRPC cancels calls that it has not yet handed to Python once about a thousand wait, or after 30 s.
@@ -32,6 +38,13 @@ _MAX_PENDING_CALLS = 100_000
 async def running_server(resources: NodeResources, dispatcher: Dispatcher) -> AsyncIterator[str]:
     """Yields the address that it is bound to."""
     settings, accounts = resources.settings, resources.store.accounts
+    control, schemas = JobControl(resources, dispatcher), SchemaChecks(resources)
+    servicers = {
+        _JOBS: JobService(resources, control, schemas),
+        _ANSWERS: AnswerService(resources, control),
+        _RECIPES: RecipeService(resources, schemas),
+        _ACCOUNTS: AccountService(accounts),
+    }
     server = grpc.aio.server(
         options=[
             # Otherwise a second server binds the same port silently.
@@ -44,10 +57,7 @@ async def running_server(resources: NodeResources, dispatcher: Dispatcher) -> As
             ("grpc.http2.min_ping_interval_without_data_ms", 5_000),
             ("grpc.keepalive_permit_without_calls", 1),
         ],
-        handlers=[
-            service_handler(_JOBS, JobService(resources, JobControl(resources, dispatcher)), accounts),
-            service_handler(_ACCOUNTS, AccountService(accounts), accounts),
-        ],
+        handlers=[service_handler(service, servicer, accounts) for service, servicer in servicers.items()],
     )
     _add_reflection(server)
     health_servicer = health.aio.HealthServicer()
@@ -79,7 +89,7 @@ def _bind(server: grpc.aio.Server, settings: Settings) -> int:
 
 
 def _add_reflection(server: grpc.aio.Server) -> None:
-    names = [_JOBS.full_name, _ACCOUNTS.full_name, health.SERVICE_NAME, reflection.SERVICE_NAME]
+    names = [*_NAMES, health.SERVICE_NAME, reflection.SERVICE_NAME]
     servicer = reflection.aio.ReflectionServicer(names)
     handler = grpc.stream_stream_rpc_method_handler(
         servicer.ServerReflectionInfo,
@@ -100,6 +110,6 @@ async def _report_health(servicer: Any, is_healthy: Callable[[], bool]) -> None:
     while True:
         if (healthy := is_healthy()) != reported:
             reported = healthy
-            for name in ("", _JOBS.full_name, _ACCOUNTS.full_name):
+            for name in ("", *_NAMES):
                 await servicer.set(name, response.SERVING if healthy else response.NOT_SERVING)
         await asyncio.sleep(_HEALTH_POLL_SECONDS)

@@ -1,20 +1,20 @@
 """Asks one prompt of one file's chunks: the runs, the repair, the vote, and halving what is too long."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from msgspec import structs
 
 from chunkchef.service import answers, chunking
-from chunkchef.service.answers import Verdict
+from chunkchef.service.answers import BREAKS_THE_SCHEMA, Verdict
 from chunkchef.service.chunking import Chunk
+from chunkchef.service.counts import add_to, total_of
 from chunkchef.service.errors import LimitError
 from chunkchef.service.jobs.calls import Call, ProviderAccess
 from chunkchef.service.jobs.conclusion import Asked
-from chunkchef.service.jobs.counts import add_to, total_of
 from chunkchef.service.jobs.faults import cause_of
 from chunkchef.service.jobs.parallel import for_each
-from chunkchef.service.jobs.pieces import Halving, Plan, Reply, fingerprint
+from chunkchef.service.jobs.pieces import Halving, Reply, fingerprint
 from chunkchef.service.jobs.running_job import FilePieces
 from chunkchef.service.pools import WorkerError
 from chunkchef.service.providers import Question, Repair, TooLongError
@@ -34,6 +34,7 @@ _RUNS = {
 @dataclass(frozen=True, kw_only=True)
 class _Task:
     prompt_index: int
+    prompt: str
     # "3.1.0" is the first half of the second half of chunk 3.
     path: str
     chunk: Chunk
@@ -48,26 +49,35 @@ class _Judged:
     errors: tuple[str, ...] = ()
 
 
+def _tasks(prompt_index: int, prompt: str, chunks: Sequence[Chunk], step: str = "") -> list[_Task]:
+    return [
+        _Task(
+            prompt_index=prompt_index, prompt=prompt, path=f"{step}{at}", chunk=chunk, whole=len(chunks) == 1
+        )
+        for at, chunk in enumerate(chunks)
+    ]
+
+
 class Asking:
-    def __init__(self, file_pieces: FilePieces, plan: Plan, line: ProviderAccess) -> None:
+    def __init__(self, file_pieces: FilePieces, line: ProviderAccess) -> None:
         self.calls = 0
         self._file_pieces = file_pieces
         self._running = file_pieces.running
         self._request = file_pieces.running.request
         self._schema = self._request.response_schema
         self._runs = _RUNS.get(self._request.consensus.mode, 1)
-        self._plan = plan
         self._line = line
 
-    async def ask_all(self) -> list[Asked]:
+    async def ask_all(self, chunks: Sequence[Chunk]) -> list[Asked]:
         """In the order of prompts, then chunks."""
-        chunks = self._plan.chunks
-        tasks = [
-            _Task(prompt_index=prompt_index, path=str(at), chunk=chunk, whole=len(chunks) == 1)
-            for prompt_index in range(len(self._request.prompts))
-            for at, chunk in enumerate(chunks)
-        ]
-        return await self._ask_each(tasks)
+        prompts = enumerate(self._request.prompts)
+        return await self._ask_each([task for at, prompt in prompts for task in _tasks(at, prompt, chunks)])
+
+    async def ask_further(
+        self, prompt_index: int, prompt: str, chunks: Sequence[Chunk], step: str
+    ) -> list[Asked]:
+        """Asks another prompt in the course of one of the job's. Its replies are stored under `step`."""
+        return await self._ask_each(_tasks(prompt_index, prompt, chunks, f"{step}-"))
 
     async def _ask_each(self, tasks: Sequence[_Task]) -> list[Asked]:
         try:
@@ -100,7 +110,7 @@ class Asking:
             self._file_pieces.put(key, halving, self._halving_fingerprint(task))
         asked = await self._ask_each(
             [
-                _Task(prompt_index=task.prompt_index, path=f"{task.path}.{side}", chunk=half, whole=False)
+                replace(task, path=f"{task.path}.{side}", chunk=half, whole=False)
                 for side, half in enumerate(halving.halves)
             ]
         )
@@ -115,8 +125,8 @@ class Asking:
             return await self._running.resources.checkers.run(self._running.owner, chunking.halve, task.chunk)
 
     def _fingerprint(self, task: _Task, *what: object) -> bytes:
-        model, prompt = self._request.neural, self._request.prompts[task.prompt_index]
-        return fingerprint(model.type, model.model, prompt, self._schema, task.chunk.text, *what)
+        model = self._request.neural
+        return fingerprint(model.type, model.model, task.prompt, self._schema, task.chunk.text, *what)
 
     def _halving_fingerprint(self, task: _Task) -> bytes:
         # Halves hold row ids and places, so they fit only the same text at the same place.
@@ -172,7 +182,7 @@ class Asking:
 
     async def _call(self, task: _Task, repair: Repair | None) -> Reply:
         question = Question(
-            prompt=self._request.prompts[task.prompt_index],
+            prompt=task.prompt,
             chunk=task.chunk.text,
             schema=self._schema,
             whole=task.whole,
@@ -233,7 +243,7 @@ class Asking:
             ]
             warnings += vote.warnings
         if not task.whole:
-            warnings += [f"the answer breaks the schema: {error}" for error in errors]
+            warnings += [f"{BREAKS_THE_SCHEMA}: {error}" for error in errors]
         row = LlmResult(
             prompt_index=task.prompt_index,
             status=JOB_LLM_STATUS_COMPLETE,

@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable
 from typing import TypeVar
 
 from chunkchef.service import metrics
-from chunkchef.service.jobs.counts import add_to
+from chunkchef.service.counts import add_to
 from chunkchef.service.jobs.running_job import PAUSE_POLL_SECONDS, RunningJob
 from chunkchef.service.providers import Endpoint, UnusableEndpointError
 from chunkchef.v1.job_pb2 import Usage

@@ -1,20 +1,21 @@
-"""Turns a file's text and answers into its stored result: rows, merge, evidence and tally. Pure."""
+"""Turns a file's text and answers into its stored result: rows, merge, evidence, answers and tally. Pure."""
 
 from collections.abc import Iterable, Sequence
 from itertools import groupby
 
-from msgspec import Struct, field
+from msgspec import Struct
 
 from chunkchef.service import answers
-from chunkchef.service.answers import ChunkAnswer
+from chunkchef.service.answers import ChunkAnswer, PackedAnswer, ReadFile
 from chunkchef.service.chunking import Chunk
 from chunkchef.service.documents import Document
 from chunkchef.service.grounding import evidence_of
 from chunkchef.service.jobs import pieces
+from chunkchef.service.jobs.job_answers import Combined, merged_answer, unasked_answers
 from chunkchef.service.jobs.pieces import File, Plan, Tally
+from chunkchef.service.jobs.result_options import ResultOptions
 from chunkchef.v1 import result_pb2
 from chunkchef.v1.job_pb2 import Review
-from chunkchef.v1.options_pb2 import MERGE_SCOPE_JOB, MergeOptions
 from chunkchef.v1.result_pb2 import Evidence, JobResult, LlmResult, MergedResult, OcrResult, PageResult
 
 _MAX_PAGE_ERRORS = 5
@@ -28,20 +29,8 @@ class Asked(Struct, frozen=True, kw_only=True):
     fault: str = ""
 
 
-class ResultOptions(Struct, frozen=True, kw_only=True):
-    """The part of a request that the conclusion needs; workers never see a key."""
-
-    schema: str = ""
-    merge: MergeOptions = field(default_factory=MergeOptions)
-    evidence: bool = False
-
-    @property
-    def merges_job(self) -> bool:
-        return self.merge.enabled and self.merge.scope == MERGE_SCOPE_JOB
-
-
 class Conclusion(Struct, frozen=True, kw_only=True):
-    """A row of the results table."""
+    """A row of the results table, and the answers that are stored with it."""
 
     tally: Tally
     # An OcrResult without its content, and one with its content alone.
@@ -50,44 +39,66 @@ class Conclusion(Struct, frozen=True, kw_only=True):
     # JobResults with only these fields.
     llm: bytes = b""
     merged: bytes = b""
+    answers: Sequence[PackedAnswer] = ()
 
 
 class StoredFile(Struct, frozen=True, kw_only=True):
     """A finished file, as a job-wide merge reads it back."""
 
-    file: str
+    ocr: bytes
+    llm: bytes
+    # Both are empty if the model was not asked about it.
     plan: bytes
     chunks: bytes
-    llm: bytes
 
 
-def conclude_unread(file: File, error: str) -> Conclusion:
+def conclude_unread(file: File, error: str, options: ResultOptions) -> Conclusion:
     """A file that was skipped, if there is no error."""
     status = result_pb2.JOB_OCR_STATUS_FAILED if error else result_pb2.JOB_OCR_STATUS_SKIPPED
     row = OcrResult(file=file.file, name=file.name, status=status, error=error)
     if file.is_alternative and file.blob and not error:
         row.warnings.append("it says the same as the PDF that holds it, so only that was read")
     tally = Tally(fault=error and file.about(error), is_whole=not error, blob=file.blob)
-    return Conclusion(tally=tally, ocr=row.SerializeToString())
+    packed = _text_answers(ReadFile(row), "", options)
+    return Conclusion(tally=tally, ocr=row.SerializeToString(), answers=packed)
 
 
 def conclude_file(
-    file: File, plan: Plan, asked: Sequence[Asked], options: ResultOptions, *, missing: str = ""
+    file: File,
+    plan: Plan,
+    asked: Sequence[Asked],
+    options: ResultOptions,
+    *,
+    combined: Sequence[Combined] = (),
+    missing: str = "",
 ) -> Conclusion:
-    """`missing` says what the request asked for and `options` had to leave out."""
+    """`missing` says what `options` had to leave out."""
     document = plan.document
     reading = _reading_row(file, plan)
+    read = ReadFile(reading, _doubts(document))
     rows = _numbered_rows(file, asked)
     chunk_answers = [_chunk_answer(each.row, each.chunk, document) for each in asked]
+    merged, packed = [], []
+    if not rows:
+        packed = _text_answers(read, document.text if document.has_text else "", options)
+    elif not options.merges_job:
+        merged = _merged(rows, chunk_answers, options, file=file.file, is_whole=not reading.error)
+        packed = [merged_answer(each, [read], rows, options, combined, missing) for each in merged]
+    # The result and the job's status show only what the request asked for.
+    merged = merged if options.merge.enabled and options.can_merge else []
+    missing = missing if options.merge.enabled or options.lost_evidence else ""
     for row, answer in zip(rows, chunk_answers, strict=True):
         if missing:
             row.warnings.append(missing)
         if options.evidence and row.status == result_pb2.JOB_LLM_STATUS_COMPLETE:
             row.evidence.CopyFrom(evidence_of(answer.grounding, file.file) if answer.parsed else Evidence())
-    merged = []
-    if options.merge.enabled and not options.merges_job:
-        merged = _merged(rows, chunk_answers, options, file=file.file, is_whole=not reading.error)
-    faults = [missing, reading.error, *(each.fault for each in asked), *map(_merge_fault, merged)]
+    faults = [
+        missing,
+        reading.error,
+        *(each.fault for each in asked),
+        *map(_merge_fault, merged),
+        *(each.fault for each in combined),
+    ]
     fault = next(filter(None, faults), "")
     tally = Tally(
         has_text=document.has_text,
@@ -104,25 +115,51 @@ def conclude_file(
         content=OcrResult(content=document.text).SerializeToString(),
         llm=JobResult(llm=rows).SerializeToString(),
         merged=JobResult(merged=merged).SerializeToString(),
+        answers=packed,
     )
 
 
 def conclude_job(
-    files: Sequence[StoredFile], options: ResultOptions, *, is_whole: bool, missing: str = ""
+    files: Sequence[StoredFile],
+    options: ResultOptions,
+    *,
+    combined: Sequence[Combined] = (),
+    missing: str = "",
 ) -> Conclusion:
+    read: list[ReadFile] = []
     rows: list[LlmResult] = []
     chunk_answers = []
     for file in files:
-        document, chunks = pieces.decode(file.plan, Plan).document, pieces.decode(file.chunks, list[Chunk])
-        for row, chunk in zip(JobResult.FromString(file.llm).llm, chunks, strict=True):
-            rows.append(row)
-            chunk_answers.append(_chunk_answer(row, chunk, document))
-    merged = _merged(rows, chunk_answers, options, file="", is_whole=is_whole)
+        reading = OcrResult.FromString(file.ocr)
+        if file.chunks:
+            document, chunks = (
+                pieces.decode(file.plan, Plan).document,
+                pieces.decode(file.chunks, list[Chunk]),
+            )
+            read.append(ReadFile(reading, _doubts(document)))
+            for row, chunk in zip(JobResult.FromString(file.llm).llm, chunks, strict=True):
+                rows.append(row)
+                chunk_answers.append(_chunk_answer(row, chunk, document))
+        elif reading.error:
+            read.append(ReadFile(reading))
+    merged = _merged(rows, chunk_answers, options, file="", is_whole=not any(it.row.error for it in read))
+    packed = [merged_answer(each, read, rows, options, combined, missing) for each in merged]
+    packed = packed or unasked_answers("", read, "", options)
+    merged, missing = (merged, missing) if options.merge.enabled else ([], "")
+    faults = [missing, *map(_merge_fault, merged), *(each.fault for each in combined)]
     tally = Tally(
-        fault=next(filter(None, [missing, *map(_merge_fault, merged)]), ""),
-        review=_review([], merged, [each.evidence for each in merged]),
+        fault=next(filter(None, faults), ""), review=_review([], merged, [each.evidence for each in merged])
     )
-    return Conclusion(tally=tally, merged=JobResult(merged=merged).SerializeToString())
+    return Conclusion(tally=tally, merged=JobResult(merged=merged).SerializeToString(), answers=packed)
+
+
+def _text_answers(read: ReadFile, text: str, options: ResultOptions) -> list[PackedAnswer]:
+    has_none = read.row.status == result_pb2.JOB_OCR_STATUS_SKIPPED or options.merges_job
+    return [] if has_none else unasked_answers(read.row.file, [read], text, options)
+
+
+def _doubts(document: Document) -> list[str]:
+    return [doubt.message for doubt in document.doubts]
 
 
 def _reading_row(file: File, plan: Plan) -> OcrResult:
@@ -191,7 +228,10 @@ def _merged(
         by_prompt.setdefault(row.prompt_index, []).append(answer)
     results = []
     for prompt_index, of_prompt in by_prompt.items():
-        merged = answers.merge(of_prompt, options.merge, options.schema, evidence=options.evidence)
+        if options.can_merge:
+            merged = answers.merge(of_prompt, options.merge, options.schema, evidence=options.evidence)
+        else:
+            merged = MergedResult(content="\n\n".join(filter(None, (answer.content for answer in of_prompt))))
         merged.file, merged.prompt_index = file, prompt_index
         merged.merge_incomplete |= not is_whole
         results.append(merged)

@@ -45,7 +45,7 @@ class JobControl:
                 last, summary = job, subscription.summary
                 job = Job.FromString(summary) if summary else await self.get(account_id, job_id)
 
-    async def wait(self, account_id: str, job_id: str, seconds: float) -> Job:
+    async def wait(self, account_id: str, job_id: str, seconds: float | None) -> Job:
         with suppress(TimeoutError):
             async with (
                 asyncio.timeout(seconds),

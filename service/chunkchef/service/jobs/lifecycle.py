@@ -35,6 +35,7 @@ async def run_to_end(running: RunningJob, suspects_turn: asyncio.Lock) -> None:
     structlog.contextvars.bind_contextvars(job_id=running.job.id)
     log.debug("job taken", epoch=running.claim.epoch)
     tallies: dict[int, Tally] = {}
+    pipeline = None
     try:
         running.request.ParseFromString(
             running.resources.store.sealer.open(running.claim.sealed_request, running.job.id)
@@ -48,11 +49,14 @@ async def run_to_end(running: RunningJob, suspects_turn: asyncio.Lock) -> None:
             running.halt(GIVEN_UP)
         elif running.claim.stalls >= SUSPECT_STALLS and not running.halted:
             await _start_alone(running, suspects_turn)
-        await Pipeline(running, tallies).work()
+        pipeline = Pipeline(running, tallies)
+        await pipeline.work()
         await _end(running, tallies, running.halted)
     except Exception as error:
         running.clear_write_error()
-        await _end(running, tallies, cause_of(error))
+        cause = cause_of(error)
+        await (pipeline or Pipeline(running, tallies)).fail_unanswered(cause)
+        await _end(running, tallies, cause)
 
 
 async def _start_alone(running: RunningJob, suspects_turn: asyncio.Lock) -> None:

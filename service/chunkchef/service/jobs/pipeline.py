@@ -8,17 +8,20 @@ from functools import partial
 from msgspec import structs
 
 from chunkchef.service import answers
+from chunkchef.service.counts import add_to
 from chunkchef.service.fair_semaphore import Owner, Shrink
 from chunkchef.service.jobs import conclusion, pieces
 from chunkchef.service.jobs.asking import Asking
 from chunkchef.service.jobs.calls import ProviderAccess, model_endpoint, ocr_endpoint
-from chunkchef.service.jobs.conclusion import Asked, Conclusion, ResultOptions, StoredFile
-from chunkchef.service.jobs.counts import add_to
+from chunkchef.service.jobs.combining import combine
+from chunkchef.service.jobs.conclusion import Asked, Conclusion, StoredFile
 from chunkchef.service.jobs.faults import cause_of
 from chunkchef.service.jobs.intake import collect_files
+from chunkchef.service.jobs.job_answers import Combined, failed_answers
 from chunkchef.service.jobs.parallel import for_each
 from chunkchef.service.jobs.pieces import File, Plan, Tally
 from chunkchef.service.jobs.planning import plan_file
+from chunkchef.service.jobs.result_options import ResultOptions, options_of
 from chunkchef.service.jobs.running_job import (
     GIVEN_UP,
     PAUSE_POLL_SECONDS,
@@ -27,11 +30,13 @@ from chunkchef.service.jobs.running_job import (
     RunningJob,
 )
 from chunkchef.service.limits import KIB
-from chunkchef.service.pools import WorkerPool
+from chunkchef.service.pools import WorkerError, WorkerPool
 from chunkchef.service.storage.database import retry_outages
 from chunkchef.service.storage.job_reader import WHOLE_JOB
+from chunkchef.service.storage.kept_requests import search_text
 from chunkchef.service.storage.tables import results
 from chunkchef.v1.job_pb2 import JOB_STATUS_FILE_PROCESSING, JOB_STATUS_LLM, JOB_STATUS_OCR, Review
+from chunkchef.v1.result_pb2 import JobResult
 
 # A rough cost of a file in flight: its text, boxes, chunks and answers.
 _MEMORY_PER_FILE = 256 * KIB
@@ -58,17 +63,18 @@ class Pipeline:
         self._resources = running.resources
         self._tallies = tallies
         request = running.request
-        self._options = ResultOptions(
-            schema=request.response_schema, merge=request.merge, evidence=request.evidence.enabled
-        )
+        self._options = options_of(request)
         self._model = ProviderAccess(running, model_endpoint(request))
         self._ocr = ProviderAccess(running, ocr_endpoint(request))
         self._unread = 0
         self._has_chunks = False
+        # The sources, until they are unpacked. A request that could not be opened has none.
+        self._file_names = [*dict.fromkeys(request.source_urls)] or [""]
 
     async def work(self) -> None:
         running, settings = self._running, self._resources.settings
         files = await self._manifest()
+        self._file_names = [file.file for file in files]
         running.job.progress.files_total = len(files)
         running.advance(JOB_STATUS_OCR)
         calls = sum(tally.calls for tally in self._tallies.values())
@@ -78,10 +84,33 @@ class Pipeline:
         self._unread = len(left)
         at_once = _FILES_PER_CALL_SLOT * settings.provider_concurrency + settings.reader_workers
         await for_each(left, lambda each: self._finish_file(*each), at_once=at_once)
+        if self._options.merges_job and WHOLE_JOB not in self._tallies:
+            await self._finish_job(sum(file.size for file in files))
+
+    async def fail_unanswered(self, cause: str) -> None:
+        """When the job stops short, each file without a stored result gets an answer that says why."""
+        running = self._running
+        rows = await retry_outages(self._resources.store.job_reader.results, running.job.id, [])
+        stored = {row.position for row in rows}
+        for position, file in [(WHOLE_JOB, "")] if self._options.merges_job else enumerate(self._file_names):
+            if position not in stored:
+                running.save_answers(position, failed_answers(file, cause, self._options))
+
+    async def _finish_job(self, size: int) -> None:
         # The merge of a job that was given up may be the very thing that kills nodes.
-        if self._options.merges_job and WHOLE_JOB not in self._tallies and running.halted != GIVEN_UP:
-            async with self._room_for(sum(file.size for file in files)):
-                self._store(WHOLE_JOB, "", await self._merge_job())
+        if self._running.halted == GIVEN_UP:
+            await self.fail_unanswered(GIVEN_UP)
+            return
+        try:
+            async with self._room_for(size):
+                concluded = await self._merge_job()
+        except WorkerError as error:
+            if self._options.merge.enabled:
+                raise
+            # Only the answers need this merge, so the job's status stays as it is.
+            await self.fail_unanswered(f"the merge is missing: {error}")
+        else:
+            self._store(WHOLE_JOB, "", concluded)
 
     async def _manifest(self) -> list[File]:
         file_pieces = await FilePieces.open(self._running, WHOLE_JOB)
@@ -91,19 +120,23 @@ class Pipeline:
                 self._running.advance(JOB_STATUS_FILE_PROCESSING)
                 files = await collect_files(self._running)
             file_pieces.put(pieces.MANIFEST, files)
+            request = self._running.request
+            names = (name for file in files for name in (file.name, file.file.partition("#")[2]))
+            if (text := search_text(request, names)) != search_text(request):
+                self._running.entry().search_text = text
         return files
 
     async def _finish_file(self, position: int, file: File) -> None:
         if file.skipped or file.error:
             self._count_read()
-            concluded = conclusion.conclude_unread(file, file.error)
+            concluded = conclusion.conclude_unread(file, file.error, self._options)
         else:
             async with self._room_for(file.size) as shrink:
                 try:
                     file_pieces = await FilePieces.open(self._running, position)
                     concluded = await self._process(file_pieces, file, shrink)
                 except Exception as error:
-                    concluded = conclusion.conclude_unread(file, cause_of(error))
+                    concluded = conclusion.conclude_unread(file, cause_of(error), self._options)
         self._running.job.progress.files_done += 1
         self._store(position, file.file, concluded)
 
@@ -129,9 +162,10 @@ class Pipeline:
         if plan.chunks:
             # A scan of 4 MB waits for its model as a few KB of text.
             shrink(_memory_for(file_pieces.size))
-        asking = Asking(file_pieces, plan, self._model)
-        asked = await asking.ask_all()
-        concluded = await self._conclude(file, plan, asked)
+        asking = Asking(file_pieces, self._model)
+        asked = await asking.ask_all(plan.chunks)
+        rows = [] if self._options.merges_job else [each.row for each in asked]
+        concluded = await self._conclude(file, plan, asked, await combine(self._running, asking, rows))
         if self._options.merges_job and asked:
             file_pieces.put(pieces.ASKED_CHUNKS, [each.chunk for each in asked])
         return structs.replace(concluded, tally=structs.replace(concluded.tally, calls=asking.calls))
@@ -141,7 +175,9 @@ class Pipeline:
         if not self._unread and self._has_chunks:
             self._running.advance(JOB_STATUS_LLM)
 
-    async def _conclude(self, file: File, plan: Plan, asked: list[Asked]) -> Conclusion:
+    async def _conclude(
+        self, file: File, plan: Plan, asked: list[Asked], combined: list[Combined]
+    ) -> Conclusion:
         answer_chars = sum(len(each.row.content) for each in asked)
         options = self._options
         is_small = (
@@ -150,12 +186,13 @@ class Pipeline:
             and answer_chars < _INLINE_ANSWER_CHARS
             and (not options.schema or answers.is_quick(options.schema, answer_chars))
         )
-        conclude = partial(conclusion.conclude_file, file, plan, asked)
+        conclude = partial(conclusion.conclude_file, file, plan, asked, combined=combined)
         try:
             return conclude(options) if is_small else await self._in_worker(conclude)
         except Exception as error:
             # The paid answers are kept in any case.
-            return conclude(ResultOptions(), missing=f"the merge and evidence are missing: {cause_of(error)}")
+            missing = f"the merge and evidence are missing: {cause_of(error)}"
+            return conclude(structs.replace(options.without_evidence(), can_merge=False), missing=missing)
 
     async def _in_worker(self, conclude: Callable[..., Conclusion]) -> Conclusion:
         return await conclude_in_worker(
@@ -168,14 +205,20 @@ class Pipeline:
         plans = await retry_outages(job_reader.pieces_named, running.job.id, pieces.PLAN)
         chunks = await retry_outages(job_reader.pieces_named, running.job.id, pieces.ASKED_CHUNKS)
         files = [
-            StoredFile(file=row.file, plan=plans[row.position], chunks=chunks[row.position], llm=row.llm)
-            for row in await retry_outages(
-                job_reader.results, running.job.id, [results.c.file, results.c.llm]
+            StoredFile(
+                ocr=row.ocr,
+                llm=row.llm,
+                plan=plans.get(row.position, b""),
+                chunks=chunks.get(row.position, b""),
             )
-            if row.position in chunks
+            for row in await retry_outages(job_reader.results, running.job.id, [results.c.ocr, results.c.llm])
         ]
-        is_whole = all(tally.is_whole for tally in self._tallies.values())
-        return await self._in_worker(partial(conclusion.conclude_job, files, is_whole=is_whole))
+        combined = []
+        if running.request.combine_prompt:
+            asking = Asking(await FilePieces.open(running, WHOLE_JOB), self._model)
+            rows = [row for file in files for row in JobResult.FromString(file.llm).llm]
+            combined = await combine(running, asking, rows)
+        return await self._in_worker(partial(conclusion.conclude_job, files, combined=combined))
 
     def _store(self, position: int, file: str, concluded: Conclusion) -> None:
         self._tallies[position] = concluded.tally
@@ -189,6 +232,7 @@ class Pipeline:
             llm=concluded.llm,
             merged=concluded.merged,
         )
+        self._running.save_answers(position, concluded.answers)
 
 
 async def conclude_in_worker(
@@ -198,7 +242,7 @@ async def conclude_in_worker(
     try:
         return await pool.run(owner, conclude, options)
     except Exception as error:
-        if not (options.evidence and options.merge.enabled):
+        if not options.evidence:
             raise
         missing = f"the evidence is missing: {cause_of(error)}"
-        return await pool.run(owner, conclude, structs.replace(options, evidence=False), missing=missing)
+        return await pool.run(owner, conclude, options.without_evidence(), missing=missing)

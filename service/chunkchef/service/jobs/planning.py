@@ -43,6 +43,10 @@ def budget_of(request: CreateJobRequest) -> Budget | None:
         return None
     if wanted := request.neural.chunk_budget_tokens:
         return Budget(tokens=max(wanted, MIN_BUDGET_TOKENS), record_tokens=max(wanted, MIN_BUDGET_TOKENS))
+    return default_budget(request)
+
+
+def default_budget(request: CreateJobRequest) -> Budget:
     return OWN_SERVER_BUDGET if request.neural.type in _OWN_SERVERS else HOSTED_BUDGET
 
 

@@ -3,10 +3,13 @@
 import asyncio
 import math
 import time
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from typing import Any, TypeVar
 
+from msgspec import structs
+
+from chunkchef.service.answers import PackedAnswer
 from chunkchef.service.errors import ChunkChefError
 from chunkchef.service.fair_semaphore import Owner
 from chunkchef.service.jobs import pieces
@@ -14,6 +17,8 @@ from chunkchef.service.jobs.resources import NodeResources
 from chunkchef.service.storage.claims import JobClaim
 from chunkchef.service.storage.database import retry_outages
 from chunkchef.service.storage.journal import JournalEntry, LostJobError
+from chunkchef.service.storage.stored_answers import new_answer_row
+from chunkchef.v1.answer_pb2 import ANSWER_STATE_READY
 from chunkchef.v1.job_pb2 import Job, JobStatus
 from chunkchef.v1.job_service_pb2 import CreateJobRequest
 
@@ -129,6 +134,13 @@ class RunningJob:
     def save_result(self, position: int, file: str, **columns: bytes) -> None:
         row: dict[str, Any] = {"job_id": self.job.id, "position": position, "file": file, **columns}
         self.entry(sum(map(len, columns.values()))).results.append(row)
+
+    def save_answers(self, position: int, answers: Sequence[PackedAnswer]) -> None:
+        job = self.job
+        for number, answer in enumerate(answers):
+            row = new_answer_row(job, position, number, structs.asdict(answer))
+            self.entry(row["size"] + len(answer.citations)).answers.append(row)
+            job.review.answers_to_review += answer.state != ANSWER_STATE_READY
 
     async def saved(self) -> None:
         self.resources.store.journal.hurry()

@@ -6,8 +6,8 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from chunkchef.service import chunking, reading
-from chunkchef.service.chunking import Budget
-from chunkchef.service.documents import Document
+from chunkchef.service.chunking import Budget, Chunk
+from chunkchef.service.documents import Block, Document, Page, Paragraph, Row, TextFormat, write
 from chunkchef.service.filetypes import FileType
 from chunkchef.service.jobs.pieces import Plan
 from chunkchef.service.reading import Reading, ReadOptions, Recognized, Split
@@ -33,3 +33,13 @@ def plan_document(document: Document, budget: Budget | None, *, is_picture: bool
     chunks = chunking.cut(document, budget) if budget else ()
     pages = tuple(replace(page, blocks=[]) for page in document.pages)
     return Plan(document=replace(document, pages=pages), chunks=chunks, is_picture=is_picture)
+
+
+def cut_listing(texts: Sequence[str], budget: Budget) -> tuple[Chunk, ...]:
+    """The chunks' text answers, numbered, as the combining prompt is asked about them. None is cut in two."""
+    blocks: list[Block] = [
+        Paragraph([Row([f"Part {at + 1}: {text}"], id=at, page=1)]) for at, text in enumerate(texts)
+    ]
+    text = write(blocks, record_starts=True)
+    listing = Document(format=TextFormat.TEXT, pages=(Page(number=1, blocks=blocks),), text=text)
+    return chunking.cut(listing, budget)

@@ -1,7 +1,8 @@
 """Fetches a source URL into a scratch file."""
 
 import asyncio
-from collections.abc import AsyncIterable
+import hashlib
+from collections.abc import AsyncIterable, Callable
 from dataclasses import dataclass
 from email.message import Message
 from email.utils import collapse_rfc2231_value
@@ -28,28 +29,31 @@ _WRITE_BYTES = MIB
 class ReceivedFile:
     size: int
     may_hold_files: bool
+    digest: bytes
 
 
 async def receive(blocks: AsyncIterable[bytes], path: Path, limits: Limits) -> ReceivedFile:
     """Writes a stream to a file, holding little of it, and stops as soon as it is too large."""
     size, head, waiting = 0, b"", bytearray()
+    digest = hashlib.sha256()
     async for block in blocks:
         size += len(block)
         limits.check("max_file_bytes", size, "the file has too many bytes")
         head += block[: _HEAD_BYTES - len(head)]
         waiting += block
         if len(waiting) >= _WRITE_BYTES:
-            await asyncio.to_thread(_append, path, waiting)
+            await asyncio.to_thread(_append, path, waiting, digest.update)
             waiting = bytearray()
 
     def finish() -> ReceivedFile:
-        _append(path, waiting)
-        return ReceivedFile(size=size, may_hold_files=may_hold_files(path, head))
+        _append(path, waiting, digest.update)
+        return ReceivedFile(size=size, may_hold_files=may_hold_files(path, head), digest=digest.digest())
 
     return await asyncio.to_thread(finish)
 
 
-def _append(path: Path, data: bytearray) -> None:
+def _append(path: Path, data: bytearray, add_to_digest: Callable[[bytearray], None]) -> None:
+    add_to_digest(data)
     try:
         with path.open("ab") as file:
             file.write(data)

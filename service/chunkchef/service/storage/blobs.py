@@ -1,6 +1,7 @@
 """Users' files, in a folder or an S3 bucket. Readers need a local path, which a folder gives for free."""
 
 import asyncio
+import errno
 import os
 import shutil
 import uuid
@@ -47,6 +48,29 @@ def disk_faults() -> Iterator[None]:
         raise UnavailableError(f"the file store is unavailable: {error.strerror}") from error
 
 
+def _sync(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def _replace(target: Path, path: Path) -> None:
+    """In one step, as a job may be reading an upload that is sent again."""
+    try:
+        _sync(path)
+        path.replace(target)
+    except OSError as error:
+        if error.errno != errno.EXDEV:
+            raise
+        copy = scratch_name(target.parent)
+        try:
+            _replace(target, shutil.copyfile(path, copy))
+        finally:
+            copy.unlink(missing_ok=True)
+
+
 class FolderBlobs:
     def __init__(self, root: Path) -> None:
         self._root = root
@@ -64,13 +88,9 @@ class FolderBlobs:
         for folder in folders:
             folder.mkdir(parents=True, exist_ok=True)
         for target, path in targets.items():
-            shutil.move(path, target)
-        for path in (*targets, *folders):
-            descriptor = os.open(path, os.O_RDONLY)
-            try:
-                os.fsync(descriptor)
-            finally:
-                os.close(descriptor)
+            _replace(target, path)
+        for folder in folders:
+            _sync(folder)
 
     @asynccontextmanager
     async def local(self, key: str) -> AsyncIterator[Path]:

@@ -139,13 +139,18 @@ class Database:
         async with self.transaction() as transaction:
             return await transaction.execute(statement, parameters)
 
-    def insert_new(self, table: Table) -> Executable:
-        """An insert that skips rows already there, so it can be repeated after a commit in doubt."""
+    def insert(self, table: Table) -> Any:
+        """An insert that can say what to do about a row that is already there."""
         if self.is_shared:
             from sqlalchemy.dialects import postgresql
 
-            return postgresql.insert(table).on_conflict_do_nothing()
-        return sqlite.insert(table).on_conflict_do_nothing()
+            return postgresql.insert(table)
+        return sqlite.insert(table)
+
+    def insert_new(self, table: Table) -> Executable:
+        """An insert that skips rows already there, so it can be repeated after a commit in doubt."""
+        statement: Executable = self.insert(table).on_conflict_do_nothing()
+        return statement
 
     async def scrub(self) -> None:
         """Empties SQLite's write-ahead log, which still holds deleted rows."""

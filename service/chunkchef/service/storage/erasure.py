@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
 
-from sqlalchemy import ColumnElement, delete, exists, select, tuple_
+from sqlalchemy import ColumnElement, and_, delete, exists, select, tuple_
 
 from chunkchef.service.storage.accounts import lock_accounts
 from chunkchef.service.storage.blobs import Blobs, job_prefix, upload_key
@@ -62,7 +62,7 @@ class Eraser:
                 transaction, self._queue, [each for each in events if each[0].id in unfinished]
             )
             return [
-                *await _delete_unused(transaction, uploads.c.id.in_(upload_ids)),
+                *await _delete_unused(transaction, uploads.c.id.in_(upload_ids) & (uploads.c.unclaimed == 0)),
                 *map(job_prefix, job_ids),
             ]
 
@@ -93,9 +93,9 @@ class Eraser:
         while rows := await self._database.read(
             select(uploads.c.id).where(*old, _UNUSED).limit(_ROWS_PER_SWEEP)
         ):
-            await self._erase(
-                account_id, partial(_delete_unused, among=uploads.c.id.in_([row.id for row in rows]))
-            )
+            # Their age is checked again, as one may have been sent anew meanwhile.
+            among = and_(uploads.c.id.in_([row.id for row in rows]), *old)
+            await self._erase(account_id, partial(_delete_unused, among=among))
 
     async def _erase(self, account_id: str, delete_rows: _DeleteRows, job_ids: Sequence[str] = ()) -> None:
         async def delete_and_note(transaction: Transaction) -> list[str]:

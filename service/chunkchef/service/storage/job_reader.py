@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from typing import Any
 
-from sqlalchemy import Column, Row, bindparam, select, tuple_
+from sqlalchemy import Column, Row, bindparam, func, select, tuple_
 
 from chunkchef.service.errors import NotFoundError
 from chunkchef.service.storage.batcher import Batcher
 from chunkchef.service.storage.database import Database, Rows
-from chunkchef.service.storage.tables import jobs, pieces, results
+from chunkchef.service.storage.tables import jobs, kept_requests, pieces, results
 
 # The position of what belongs to no one file. It sorts last, as a job-wide merge does.
 WHOLE_JOB = 2**31 - 1
@@ -46,6 +46,7 @@ class JobReader:
         *,
         status: int,
         finished_after: int | None,
+        words: Sequence[str],
         before: tuple[int, str] | None,
         count: int,
     ) -> Rows:
@@ -54,6 +55,9 @@ class JobReader:
             query = query.where(jobs.c.status == status)
         if finished_after is not None:
             query = query.where(jobs.c.finished_at > finished_after)
+        if words:
+            held = (kept_requests.c.search_text.contains(word, autoescape=True) for word in words)
+            query = query.join_from(jobs, kept_requests).where(*held)
         if before:
             query = query.where(tuple_(jobs.c.created_at, jobs.c.id) < before)
         return await self._database.read(
@@ -78,6 +82,10 @@ class JobReader:
             for row in await self._database.read(_REUSABLE, {"job_id": job_id, "wanted": fingerprints}):
                 found[job_id, row.fingerprint] = row.data
         return [found.get(key) for key in wanted]
+
+    async def has_chunks(self, job_id: str) -> bool:
+        asked = select(results.c.position).where(results.c.job_id == job_id, func.length(results.c.llm) > 0)
+        return bool(await self._database.read(asked.limit(1)))
 
     async def results(
         self, job_id: str, columns: Sequence[Column[Any]], *, file: str = "", after: int = -1, count: int = 0

@@ -18,7 +18,7 @@ from chunkchef.service.storage.claims import JobClaim, still_held
 from chunkchef.service.storage.database import RETRY_SECONDS, Database, Transaction
 from chunkchef.service.storage.events import Events, Topic
 from chunkchef.service.storage.queue import Queue
-from chunkchef.service.storage.tables import jobs, pieces, requests, results
+from chunkchef.service.storage.tables import answers, jobs, kept_requests, pieces, requests, results
 from chunkchef.service.storage.webhook_outbox import queue_events
 from chunkchef.v1.job_pb2 import Job
 
@@ -32,6 +32,7 @@ _UPDATE_JOB = (
     .where(jobs.c.id == bindparam("job_id"))
     .values(stalls=case((bindparam("progressed", type_=jobs.c.cancelled.type), 0), else_=jobs.c.stalls))
 )
+_UPDATE_SEARCH_TEXT = update(kept_requests).where(kept_requests.c.job_id == bindparam("id"))
 _ERASE_REQUESTS = delete(requests).where(requests.c.job_id.in_(_IDS))
 _DROP_WORKING_PIECES = delete(pieces).where(pieces.c.job_id.in_(_IDS), pieces.c.fingerprint.is_(None))
 
@@ -54,6 +55,8 @@ class JournalEntry:
     settled: Settled
     pieces: list[dict[str, Any]] = field(default_factory=list)
     results: list[dict[str, Any]] = field(default_factory=list)
+    answers: list[dict[str, Any]] = field(default_factory=list)
+    search_text: str = ""
     webhook_body: bytes | None = None
 
 
@@ -64,6 +67,7 @@ class Journal:
         self._events = events
         self._insert_pieces = database.insert_new(pieces)
         self._insert_results = database.insert_new(results)
+        self._insert_answers = database.insert_new(answers)
         self._waiting: dict[JobClaim, JournalEntry] = {}
         self._waiting_bytes = 0
         self._writing: asyncio.Task[None] | None = None
@@ -152,6 +156,17 @@ class Journal:
         await transaction.execute(self._insert_pieces, [piece for entry in rows for piece in entry.pieces])
         await transaction.execute(
             self._insert_results, [result for entry in rows for result in entry.results]
+        )
+        await transaction.execute(
+            self._insert_answers, [answer for entry in rows for answer in entry.answers]
+        )
+        await transaction.execute(
+            _UPDATE_SEARCH_TEXT,
+            [
+                {"id": entry.claim.job_id, "search_text": entry.search_text}
+                for entry in rows
+                if entry.search_text
+            ],
         )
         await self._events.announce(transaction, Topic.CHANGED, running)
         if ended:

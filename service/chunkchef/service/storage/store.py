@@ -17,10 +17,13 @@ from chunkchef.service.storage.events import Events
 from chunkchef.service.storage.folders import scratch_folder, sole_service
 from chunkchef.service.storage.job_reader import JobReader
 from chunkchef.service.storage.journal import Journal
+from chunkchef.service.storage.kept_requests import KeptRequests
 from chunkchef.service.storage.postgres import connect_postgres, open_postgres, refuse_transaction_pooling
 from chunkchef.service.storage.queue import MemoryQueue, Queue
 from chunkchef.service.storage.sealing import Sealer, check_secret_key, folder_secret_key
 from chunkchef.service.storage.sqlite_file import SqliteFile
+from chunkchef.service.storage.stored_answers import StoredAnswers
+from chunkchef.service.storage.stored_recipes import StoredRecipes
 from chunkchef.service.storage.upgrade import migrate
 from chunkchef.service.storage.uploads import Uploads
 from chunkchef.service.storage.webhook_outbox import WebhookOutbox
@@ -55,6 +58,9 @@ class Store:
         self.claims = JobClaims(database, queue, events)
         self.journal = Journal(database, queue, events)
         self.job_reader = JobReader(database)
+        self.kept_requests = KeptRequests(database, self.sealer)
+        self.answers = StoredAnswers(database)
+        self.recipes = StoredRecipes(database)
         self.outbox = WebhookOutbox(database, queue)
         self.eraser = Eraser(database, self.blobs, queue)
 

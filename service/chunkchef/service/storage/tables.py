@@ -63,7 +63,12 @@ uploads = Table(
     Column("size", BigInteger, nullable=False),
     Column("may_hold_files", Boolean, nullable=False),
     Column("created_at", BigInteger, nullable=False),
+    # Of the account, name and bytes, so that the same upload gets the same row. Version 0.1.0 stored none.
+    Column("digest", LargeBinary),
+    # Times that it was sent and no job has taken it since. While any is left, deleting a job spares it.
+    Column("unclaimed", Integer, nullable=False, server_default="0"),
     Index("uploads_by_age", "account_id", "created_at"),
+    Index("uploads_by_digest", "digest", unique=True),
 )
 
 jobs = Table(
@@ -98,6 +103,21 @@ jobs = Table(
 # The sealed CreateJobRequest, provider keys and all. It is deleted with the job's end.
 requests = Table("requests", metadata, _job_id(), Column("sealed", LargeBinary, nullable=False))
 
+# What stays of the request for as long as the job does.
+kept_requests = Table(
+    "kept_requests",
+    metadata,
+    _job_id(),
+    # The title and the files' names, folded for List's `query`.
+    Column("search_text", Text, nullable=False),
+    # The fields of RetryJobRequest whose secrets the job had, with spaces between them.
+    Column("secret_names", Text, nullable=False),
+    # A sealed CreateJobRequest with only its URLs, if `shown` hides a part of one.
+    Column("sealed_urls", LargeBinary),
+    # A Job with only `request` and `recipes`. Empty for a job of version 0.1.0.
+    Column("shown", LargeBinary, nullable=False),
+)
+
 job_uploads = Table(
     "job_uploads",
     metadata,
@@ -130,6 +150,39 @@ results = Table(
     Column("merged", LargeBinary, nullable=False),
     Column("llm", LargeBinary, nullable=False),
     Column("content", LargeBinary, nullable=False),
+)
+
+# `position` is the file's, as in results. `number` counts the file's answers from 0.
+answers = Table(
+    "answers",
+    metadata,
+    _job_id(),
+    Column("position", Integer, primary_key=True),
+    Column("number", Integer, primary_key=True),
+    # These two are the job's, so that an account's answers are listed from one index.
+    Column("account_id", Text, nullable=False),
+    Column("created_at", BigInteger, nullable=False),
+    Column("state", Integer, nullable=False),
+    # Rises with each change, and is the etag.
+    Column("revision", Integer, nullable=False),
+    # The bytes of head and body. The rest is a PackedAnswer.
+    Column("size", BigInteger, nullable=False),
+    Column("was_asked", Boolean, nullable=False),
+    Column("head", LargeBinary, nullable=False),
+    Column("body", LargeBinary, nullable=False),
+    Column("citations", LargeBinary, nullable=False),
+    Index("answers_by_age", "account_id", "created_at", "job_id", "position", "number"),
+    Index("answers_by_state", "account_id", "state", "created_at", "job_id", "position", "number"),
+)
+
+recipes = Table(
+    "recipes",
+    metadata,
+    Column("account_id", Text, ForeignKey("accounts.id"), primary_key=True),
+    Column("name", Text, primary_key=True),
+    Column("version", Integer, nullable=False),
+    # The Recipe message, without its version.
+    Column("data", LargeBinary, nullable=False),
 )
 
 # It outlives a deleted job until its event is delivered. `body` and `due_at` are set with the job's end.

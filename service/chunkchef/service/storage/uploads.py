@@ -1,21 +1,24 @@
 """Uploaded files: their rows and URLs."""
 
+import hashlib
 import re
 import uuid
+from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 from urllib.parse import quote
 
 from msgspec import Struct, convert, structs
-from sqlalchemy import bindparam, insert, select
+from sqlalchemy import bindparam, select
 
+from chunkchef.service.storage.accounts import lock_accounts
 from chunkchef.service.storage.batcher import Batcher
 from chunkchef.service.storage.blobs import Blobs, upload_key
 from chunkchef.service.storage.database import Database, Transaction
 from chunkchef.service.storage.tables import job_uploads, now, uploads
+from chunkchef.service.urls import UPLOAD_SCHEME
 
-SCHEME = "upload://"
-_URL = re.compile(rf"{SCHEME}([0-9a-f]{{32}})(?:/[^#]*)?")
+_URL = re.compile(rf"{UPLOAD_SCHEME}([0-9a-f]{{32}})(?:/[^#]*)?")
 _OF_JOBS = (
     select(job_uploads.c.job_id, uploads)
     .join_from(job_uploads, uploads)
@@ -34,7 +37,7 @@ class Upload(Struct, frozen=True, kw_only=True):
 
     @property
     def url(self) -> str:
-        return f"{SCHEME}{self.id}/{quote(self.name, safe='')}"
+        return f"{UPLOAD_SCHEME}{self.id}/{quote(self.name, safe='')}"
 
 
 def upload_id_of(url: str) -> str | None:
@@ -49,13 +52,29 @@ async def uploads_of(transaction: Transaction, job_ids: Sequence[str]) -> dict[s
     return found
 
 
+class _Sent(Struct, frozen=True):
+    upload: Upload
+    digest: bytes
+
+
 class Uploads:
     def __init__(self, database: Database, blobs: Blobs) -> None:
         self._database = database
         self._blobs = blobs
-        self._batcher: Batcher[Upload, None] = Batcher(self._insert)
+        self._batcher: Batcher[_Sent, str] = Batcher(self._insert)
+        new = database.insert(uploads)
+        self._insert_or_renew = new.on_conflict_do_update(
+            index_elements=[uploads.c.digest],
+            set_={
+                "created_at": new.excluded.created_at,
+                "unclaimed": uploads.c.unclaimed + new.excluded.unclaimed,
+            },
+        ).returning(uploads.c.digest, uploads.c.id)
 
-    async def add(self, account_id: str, path: Path, *, name: str, size: int, may_hold_files: bool) -> Upload:
+    async def add(
+        self, account_id: str, path: Path, *, name: str, size: int, digest: bytes, may_hold_files: bool
+    ) -> Upload:
+        """`digest` is that of the bytes. With the same name, they give the same upload while it is kept."""
         upload = Upload(
             id=uuid.uuid4().hex,
             account_id=account_id,
@@ -64,11 +83,23 @@ class Uploads:
             may_hold_files=may_hold_files,
             created_at=now(),
         )
+        sent = _Sent(upload, hashlib.sha256(digest + f"{account_id}/{name}".encode()).digest())
         # The row comes first: a crash in between leaves a row for the clean-up, not a file that nobody knows.
-        await self._batcher.submit(upload)
+        upload = structs.replace(upload, id=await self._batcher.submit(sent))
         await self._blobs.put({upload_key(upload.id): path})
         return upload
 
-    async def _insert(self, batch: list[Upload]) -> list[None]:
-        await self._database.write(insert(uploads), [structs.asdict(upload) for upload in batch])
-        return [None] * len(batch)
+    async def _insert(self, batch: list[_Sent]) -> list[str]:
+        times = Counter(sent.digest for sent in batch)
+        rows = {
+            sent.digest: structs.asdict(sent.upload)
+            | {"digest": sent.digest, "unclaimed": times[sent.digest]}
+            for sent in batch
+        }
+        async with self._database.transaction() as transaction:
+            if self._database.is_shared:
+                # Create and Delete change the same rows, in another order.
+                await lock_accounts(transaction, {sent.upload.account_id for sent in batch})
+            stored = await transaction.execute(self._insert_or_renew, list(rows.values()))
+        ids = {row.digest: row.id for row in stored}
+        return [ids[sent.digest] for sent in batch]

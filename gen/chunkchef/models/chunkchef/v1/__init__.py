@@ -363,6 +363,11 @@ class FindingKind(betterproto2.Enum):
     The file's text may have been read wrongly, as when its encoding is unclear.
     """
 
+    CHUNKS_OVERLAP = 9
+    """
+    Version 0.1.0 stored the job unmerged, in chunks that overlap, so a record at a cut may stand twice.
+    """
+
     @classmethod
     def betterproto_value_to_renamed_proto_names(cls) -> dict[int, str]:
         return {
@@ -375,6 +380,7 @@ class FindingKind(betterproto2.Enum):
             6: "FINDING_KIND_VALUE_NOT_FOUND",
             7: "FINDING_KIND_ROW_LEFT_OUT",
             8: "FINDING_KIND_DOUBTFUL_TEXT",
+            9: "FINDING_KIND_CHUNKS_OVERLAP",
         }
 
     @classmethod
@@ -389,6 +395,7 @@ class FindingKind(betterproto2.Enum):
             "FINDING_KIND_VALUE_NOT_FOUND": 6,
             "FINDING_KIND_ROW_LEFT_OUT": 7,
             "FINDING_KIND_DOUBTFUL_TEXT": 8,
+            "FINDING_KIND_CHUNKS_OVERLAP": 9,
         }
 
 
@@ -935,7 +942,7 @@ class Answer(betterproto2.Message):
 
     id: "str" = betterproto2.field(1, betterproto2.TYPE_STRING)
     """
-    A UUID.
+    Names the answer among all of the server's.
     """
 
     job_id: "str" = betterproto2.field(2, betterproto2.TYPE_STRING)
@@ -950,7 +957,7 @@ class Answer(betterproto2.Message):
 
     name: "str" = betterproto2.field(4, betterproto2.TYPE_STRING)
     """
-    An upload's name, or the URL, with `#path/inside` for a member of an archive or mail; empty with job scope.
+    An upload's name, or the URL without its user and password, with `#path/inside` for a member of an archive or mail; empty with job scope.
     """
 
     first_page: "int" = betterproto2.field(5, betterproto2.TYPE_INT32)
@@ -1745,7 +1752,7 @@ class Job(betterproto2.Message):
 
     request: "CreateJobRequest | None" = betterproto2.field(12, betterproto2.TYPE_MESSAGE, optional=True)
     """
-    The Create request without its keys and webhook secret, and with `***` for the user, password and query of each URL. `List`, `Watch` and `Result` leave it out.
+    The Create request without its keys and webhook secret, and with `***` for the user, password, query and fragment of each URL. `List`, `Watch` and `Result` leave it out.
     """
 
     recipes: "list[Recipe]" = betterproto2.field(13, betterproto2.TYPE_MESSAGE, repeated=True)
@@ -2178,7 +2185,7 @@ class MergeOptions(betterproto2.Message):
 
     enabled: "bool" = betterproto2.field(1, betterproto2.TYPE_BOOL)
     """
-    Whether to merge.
+    Whether `Result` has `merged`. Answers are merged in any case, by the other options.
     """
 
     scope: "MergeScope" = betterproto2.field(2, betterproto2.TYPE_ENUM, default_factory=lambda: MergeScope(0))

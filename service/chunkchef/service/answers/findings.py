@@ -1,0 +1,146 @@
+"""Why an answer is not ready, and its state. This is the only place that decides either."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from msgspec import Struct
+
+from chunkchef.service.urls import shown_name
+from chunkchef.v1 import answer_pb2 as pb
+from chunkchef.v1 import result_pb2
+from chunkchef.v1.answer_pb2 import Finding
+from chunkchef.v1.result_pb2 import Citation, LlmResult, MergedResult, OcrResult
+
+# A chunk of a split file has no `schema_errors`. Its faults are warnings that start with this.
+BREAKS_THE_SCHEMA = "the answer breaks the schema"
+INCOMPLETE_KINDS = (pb.FINDING_KIND_PART_UNREAD, pb.FINDING_KIND_PART_FAILED, pb.FINDING_KIND_SCHEMA_BROKEN)
+CHUNKS_OVERLAP = (
+    "the job was stored unmerged, in chunks that overlap: a record at a cut may stand twice, "
+    "and the whole was not checked against a schema"
+)
+
+
+class ReadFile(Struct, frozen=True):
+    row: OcrResult
+    # Why its text may have been read wrongly.
+    doubts: Sequence[str] = ()
+
+
+class Parts(Struct, frozen=True, kw_only=True):
+    """All that one answer is made of."""
+
+    # Empty for an answer over the whole job.
+    file: str
+    files: Sequence[ReadFile] = ()
+    prompt_index: int = 0
+    chunks: Sequence[LlmResult] = ()
+    # Holds the content, be it merged, combined or the file's own text.
+    merged: MergedResult
+    # What went wrong that no row shows, such as a merge that passed a worker's cap.
+    faults: Sequence[str] = ()
+    chunks_overlap: bool = False
+
+    def about(self, file: str, message: str) -> str:
+        """Over a whole job, a message must say which file it is about."""
+        return message if self.file else f"{shown_name(file)}: {message}"
+
+
+def findings_of(parts: Parts) -> list[Finding]:
+    """What is missing, then what a person should look at."""
+    missing = [*_unread(parts), *_of_chunks(parts), *_broken_schema(parts.merged.schema_errors)]
+    missing += [Finding(kind=pb.FINDING_KIND_PART_FAILED, message=fault) for fault in parts.faults]
+    if parts.merged.incomplete_chunks and not missing:
+        numbers = ", ".join(str(chunk.chunk_index + 1) for chunk in parts.merged.incomplete_chunks)
+        message = f"the answer of chunk {numbers} could not be merged with the others"
+        missing.append(Finding(kind=pb.FINDING_KIND_PART_FAILED, message=message))
+    # The schema faults of a file's only chunk are those of its merged answer too.
+    distinct = {finding.message: finding for finding in missing}
+    return [*distinct.values(), *_differences(parts.merged), *_unproven(parts.merged), *_doubts(parts)]
+
+
+def state_of(content: str, findings: Sequence[Finding]) -> pb.AnswerState.ValueType:
+    if any(finding.kind in INCOMPLETE_KINDS for finding in findings):
+        return pb.ANSWER_STATE_INCOMPLETE if content else pb.ANSWER_STATE_FAILED
+    return pb.ANSWER_STATE_NEEDS_REVIEW if findings else pb.ANSWER_STATE_READY
+
+
+def _unread(parts: Parts) -> Iterator[Finding]:
+    for row in (file.row for file in parts.files if file.row.error):
+        yield Finding(
+            kind=pb.FINDING_KIND_PART_UNREAD,
+            message=parts.about(row.file, row.error),
+            file=row.file,
+            page=next((page.number for page in row.pages if page.error), 0),
+        )
+
+
+def _of_chunks(parts: Parts) -> Iterator[Finding]:
+    for chunk in parts.chunks:
+        if chunk.status == result_pb2.JOB_LLM_STATUS_FAILED:
+            found = [Finding(kind=pb.FINDING_KIND_PART_FAILED, message=chunk.error)]
+        else:
+            found = _broken_schema(chunk.schema_errors) or [
+                Finding(kind=pb.FINDING_KIND_SCHEMA_BROKEN, message=warning)
+                for warning in chunk.warnings
+                if warning.startswith(BREAKS_THE_SCHEMA)
+            ]
+        place = f"chunk {chunk.chunk_index + 1} of {chunk.chunk_total}: " if chunk.chunk_total > 1 else ""
+        for finding in found:
+            finding.file, finding.message = chunk.file, parts.about(chunk.file, place + finding.message)
+            yield finding
+
+
+def _broken_schema(errors: Iterable[str]) -> list[Finding]:
+    return [
+        Finding(kind=pb.FINDING_KIND_SCHEMA_BROKEN, message=f"{BREAKS_THE_SCHEMA}: {error}")
+        for error in errors
+    ]
+
+
+def _differences(merged: MergedResult) -> Iterator[Finding]:
+    differences = [
+        (pb.FINDING_KIND_CONFLICT, "chunks", each.field, [*dict.fromkeys(it.value for it in each.values)])
+        for each in merged.conflicts
+    ] + [
+        (pb.FINDING_KIND_DISAGREEMENT, "runs", each.field, [it.value for it in each.variants])
+        for each in merged.disagreements
+    ]
+    cited = {citation.field: citation for citation in merged.evidence.citations} if differences else {}
+    for kind, who, field, values in differences:
+        place = cited.get(field, Citation())
+        yield Finding(
+            kind=kind,
+            field=field,
+            message=f"{field}: {who} differ ({' or '.join(values)})",
+            alternatives=values,
+            file=place.file,
+            page=place.page,
+            box=place.box if place.HasField("box") else None,
+        )
+
+
+def _unproven(merged: MergedResult) -> Iterator[Finding]:
+    for citation in merged.evidence.citations:
+        if citation.match == result_pb2.EVIDENCE_MATCH_NOT_FOUND:
+            yield Finding(
+                kind=pb.FINDING_KIND_VALUE_NOT_FOUND,
+                field=citation.field,
+                message=f"{citation.field}: not found in the document",
+                file=citation.file,
+            )
+    for row in merged.evidence.uncited_rows:
+        yield Finding(
+            kind=pb.FINDING_KIND_ROW_LEFT_OUT,
+            message=f"page {row.page}: no record for the row {row.text}",
+            file=row.file,
+            page=row.page,
+            box=row.box if row.HasField("box") else None,
+        )
+
+
+def _doubts(parts: Parts) -> Iterator[Finding]:
+    for file in parts.files:
+        for doubt in file.doubts:
+            message = parts.about(file.row.file, doubt)
+            yield Finding(kind=pb.FINDING_KIND_DOUBTFUL_TEXT, message=message, file=file.row.file)
+    if parts.chunks_overlap:
+        yield Finding(kind=pb.FINDING_KIND_CHUNKS_OVERLAP, message=CHUNKS_OVERLAP)

@@ -1,0 +1,31 @@
+"""An answer in three parts, so that a list reads no citations, nor the content of one that is too large."""
+
+from msgspec import Struct
+
+from chunkchef.v1.answer_pb2 import Answer
+
+_BODY_FIELDS = ("content", "unmerged", "findings", "warnings")
+
+
+class PackedAnswer(Struct, frozen=True, kw_only=True):
+    """Columns of the answers table. Each part is an Answer message, and joined they parse as the whole."""
+
+    state: int
+    # False for the text of a job that only reads, and for a file that never reached the model.
+    was_asked: bool
+    head: bytes
+    body: bytes
+    citations: bytes
+
+
+def pack(answer: Answer, *, was_asked: bool) -> PackedAnswer:
+    fields = {field.name: value for field, value in answer.ListFields()}
+    body = Answer(**{name: fields.pop(name, None) for name in _BODY_FIELDS})
+    citations = Answer(citations=fields.pop("citations", None))
+    return PackedAnswer(
+        state=fields.pop("state"),
+        was_asked=was_asked,
+        head=Answer(**fields).SerializeToString(),
+        body=body.SerializeToString(),
+        citations=citations.SerializeToString(),
+    )

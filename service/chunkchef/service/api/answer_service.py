@@ -1,0 +1,80 @@
+"""AnswerService. The protos document each method."""
+
+from collections.abc import AsyncGenerator
+from contextlib import aclosing
+
+from google.api.httpbody_pb2 import HttpBody
+
+from chunkchef.service.api.checks import BAD_TOKEN, checked_id, require
+from chunkchef.service.api.handlers import TooLargeError
+from chunkchef.service.errors import InvalidInputError
+from chunkchef.service.jobs.control import JobControl
+from chunkchef.service.jobs.exporting import exported
+from chunkchef.service.jobs.resources import NodeResources
+from chunkchef.service.storage.stored_answers import (
+    DEFAULT_CLIENT_BYTES,
+    MAX_PAGE_SIZE,
+    AnswerPlace,
+    answer_in,
+)
+from chunkchef.v1 import answer_service_pb2 as pb
+from chunkchef.v1.answer_pb2 import Answer
+
+_DEFAULT_PAGE_SIZE = 100
+_MAX_MORE_JOBS = 1_000
+
+
+def _too_large(size: int) -> str:
+    return (
+        f"the answer has {size:,} bytes, and a default gRPC client takes 4 MiB: use Export, or raise the "
+        "client's max_receive_message_length and set allowLarge"
+    )
+
+
+class AnswerService:
+    def __init__(self, resources: NodeResources, control: JobControl) -> None:
+        self._resources = resources
+        self._answers = resources.store.answers
+        self._control = control
+
+    async def ListAnswers(self, account_id: str, request: pb.ListAnswersRequest) -> pb.ListAnswersResponse:
+        require(request.page_size >= 0, "pageSize", "must not be negative")
+        job = (
+            await self._control.get(account_id, checked_id(request.job_id, "job")) if request.job_id else None
+        )
+        after = AnswerPlace.of_token(request.page_token)
+        if request.page_token and (not after or (job and after.job_id != job.id)):
+            raise InvalidInputError(BAD_TOKEN)
+        rows, last = await self._answers.page(
+            account_id,
+            job=job,
+            state=request.state,
+            after=after,
+            count=min(request.page_size or _DEFAULT_PAGE_SIZE, MAX_PAGE_SIZE),
+            allow_large=request.allow_large,
+        )
+        reply = pb.ListAnswersResponse(
+            answers=map(answer_in, rows),
+            next_page_token=last.token if last else "",
+            job_running=job is not None and not job.HasField("finished_at"),
+        )
+        for answer, row in zip(reply.answers, rows, strict=True):
+            if row.size > DEFAULT_CLIENT_BYTES and not request.allow_large:
+                answer.omitted = _too_large(row.size)
+        return reply
+
+    async def GetAnswer(self, account_id: str, request: pb.GetAnswerRequest) -> Answer:
+        row = await self._answers.one(account_id, request.id, allow_large=request.allow_large)
+        if row.whole_size > DEFAULT_CLIENT_BYTES and not request.allow_large:
+            raise TooLargeError(_too_large(row.whole_size))
+        return answer_in(row, row.citations)
+
+    async def Export(self, account_id: str, request: pb.ExportRequest) -> AsyncGenerator[HttpBody]:
+        require(len(request.more_job_ids) <= _MAX_MORE_JOBS, "moreJobIds", f"more than {_MAX_MORE_JOBS:,}")
+        for index, file in enumerate(request.unsent_files):
+            require(file.error, f"unsentFiles[{index}].error", "is required")
+        ids = dict.fromkeys(checked_id(each, "job") for each in (request.job_id, *request.more_job_ids))
+        jobs = [await self._control.wait(account_id, job_id, None) for job_id in ids]
+        async with aclosing(exported(self._resources, jobs, request)) as pieces:
+            async for piece in pieces:
+                yield piece

@@ -1,0 +1,7 @@
+"""Answers as CSV, xlsx or JSON Lines files, written with one answer in memory at a time."""
+
+from chunkchef.service.exports.entries import Entries, Entry, entry_of
+from chunkchef.service.exports.json_lines import write_json_lines
+from chunkchef.service.exports.spreadsheets import write_csv, write_xlsx
+
+__all__ = ["Entries", "Entry", "entry_of", "write_csv", "write_json_lines", "write_xlsx"]

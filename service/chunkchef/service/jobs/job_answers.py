@@ -1,0 +1,70 @@
+"""The answers that a job stores: one for each document and prompt, however far the document got. Pure."""
+
+from collections.abc import Sequence
+
+from msgspec import Struct
+
+from chunkchef.service import answers
+from chunkchef.service.answers import PackedAnswer, Parts, ReadFile
+from chunkchef.service.counts import add_to
+from chunkchef.service.jobs.result_options import ResultOptions
+from chunkchef.v1.answer_pb2 import Answer
+from chunkchef.v1.job_pb2 import Usage
+from chunkchef.v1.result_pb2 import LlmResult, MergedResult
+
+
+class Combined(Struct, frozen=True, kw_only=True):
+    """How the combining step ended for one prompt."""
+
+    prompt_index: int
+    content: str = ""
+    fault: str = ""
+    usage: Usage
+
+
+def failed_answers(file: str, cause: str, options: ResultOptions) -> list[PackedAnswer]:
+    """For a file, or with job scope the whole job, that the job ended without."""
+    return [
+        _packed(answers.failed_answer(file, cause, at), options) for at in range(options.prompt_count or 1)
+    ]
+
+
+def unasked_answers(
+    file: str, files: Sequence[ReadFile], text: str, options: ResultOptions
+) -> list[PackedAnswer]:
+    """The text of a job that only reads, or why the files have no text to ask about."""
+    merged = MergedResult(content=text)
+    return [
+        _packed(answers.answer_of(Parts(file=file, files=files, prompt_index=at, merged=merged)), options)
+        for at in range((options.prompt_count or 1) if files else 0)
+    ]
+
+
+def merged_answer(
+    merged: MergedResult,
+    files: Sequence[ReadFile],
+    rows: Sequence[LlmResult],
+    options: ResultOptions,
+    combined: Sequence[Combined],
+    missing: str,
+) -> PackedAnswer:
+    at = merged.prompt_index
+    combining = next(
+        (each for each in combined if each.prompt_index == at), Combined(prompt_index=at, usage=Usage())
+    )
+    parts = Parts(
+        file=merged.file,
+        files=files,
+        prompt_index=at,
+        chunks=[row for row in rows if row.prompt_index == at],
+        merged=MergedResult(content=combining.content) if combining.content else merged,
+        faults=[*filter(None, (missing, combining.fault))],
+    )
+    answer = answers.answer_of(parts)
+    add_to(answer.usage, combining.usage)
+    return _packed(answer, options, was_asked=True)
+
+
+def _packed(answer: Answer, options: ResultOptions, *, was_asked: bool = False) -> PackedAnswer:
+    answer.recipe = options.recipe
+    return answers.pack(answer, was_asked=was_asked)

@@ -1,0 +1,45 @@
+"""The built-in recipes, a folder each, and what a recipe does to a request."""
+
+import tomllib
+from collections.abc import Mapping
+from functools import cache
+from pathlib import Path
+
+from chunkchef.v1.job_pb2 import CreateJobRequest
+from chunkchef.v1.recipe_pb2 import Recipe
+
+GENERAL_PROMPT = (
+    "Extract the fields of the JSON schema from the document that follows the line of dashes. You may be "
+    "seeing only a part of it. List every record in this part, in order. Give null for what is not here: "
+    "never guess, and never give a subtotal in place of a total."
+)
+_FILE_OF_FIELD = {"prompt": "prompt.md", "response_schema": "schema.json", "combine_prompt": "combine.md"}
+
+
+@cache
+def built_in() -> Mapping[str, Recipe]:
+    """By name, in order."""
+    return {path.parent.name: _read(path) for path in sorted(Path(__file__).parent.glob("*/recipe.toml"))}
+
+
+def _read(settings: Path) -> Recipe:
+    fields = tomllib.loads(settings.read_text("utf-8"))
+    for field, name in _FILE_OF_FIELD.items():
+        if (path := settings.with_name(name)).exists():
+            fields[field] = path.read_text("utf-8").strip()
+    return Recipe(name=settings.parent.name, built_in=True, **fields)
+
+
+def filled_in(request: CreateJobRequest, recipe: Recipe | None) -> CreateJobRequest:
+    """The request as its job runs it: with the recipe's parts, and a prompt if it has only a schema."""
+    filled = CreateJobRequest()
+    filled.CopyFrom(request)
+    if recipe:
+        filled.prompts.extend([recipe.prompt] if recipe.prompt else [])
+        filled.response_schema = recipe.response_schema
+        filled.combine_prompt = request.combine_prompt or recipe.combine_prompt
+        if recipe.dedupe_by and not request.merge.dedupe_by:
+            filled.merge.dedupe_by.extend(recipe.dedupe_by)
+    if filled.response_schema and not filled.prompts:
+        filled.prompts.append(GENERAL_PROMPT)
+    return filled
