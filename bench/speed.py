@@ -85,7 +85,9 @@ class Bench:
 
     def upload(self, paths: list[Path]) -> list[str]:
         with ThreadPoolExecutor(UPLOADS_AT_ONCE) as threads:
-            return list(threads.map(lambda path: self.server.upload(path.name, path.read_bytes()), paths))
+            # Copies under one name would be one upload, and be read once.
+            names = [f"{number}-{path.name}" for number, path in enumerate(paths)]
+            return list(threads.map(self.server.upload, names, map(Path.read_bytes, paths)))
 
     def many(self, count: int) -> list[Path]:
         return list(islice(cycle(self.invoices), count))

@@ -97,7 +97,7 @@ def test_a_field_from_a_newer_client_is_refused_not_dropped(server):
 def test_an_idempotency_key_gives_the_first_job_again_unless_anything_changed(node, simulator):
     fields = {"source_urls": [node.upload("a.txt", "text")], "idempotency_key": str(uuid.uuid4())}
     first = node.run(**fields, **jobs.asking(simulator)).job
-    assert node.create(**fields, **jobs.asking(simulator)) == first
+    assert node.create(**fields, **jobs.asking(simulator)) == node.get(first.id)
     changed = jobs.asking(simulator, api_key="another")
     assert "idempotencyKey" in jobs.refusal("INVALID_ARGUMENT", node.create, **fields, **changed)
     assert read_text(node.caller("second"), idempotency_key=fields["idempotency_key"]).id != first.id
@@ -137,7 +137,7 @@ def test_watch_shows_a_status_that_never_goes_back(node, simulator):
     ]
     assert seen == sorted(seen)
     assert {job_pb2.JOB_STATUS_LLM, job_pb2.JOB_STATUS_COMPLETE} <= {status for status, _ in seen}
-    assert list(node.jobs.Watch(pb.WatchJobRequest(id=job.id))) == [node.get(job.id)]
+    assert list(node.jobs.Watch(pb.WatchJobRequest(id=job.id))) == [node.result(job.id).job]
 
 
 def test_cancel_keeps_what_is_finished_and_marks_the_rest(node, simulator, web):
@@ -150,11 +150,11 @@ def test_cancel_keeps_what_is_finished_and_marks_the_rest(node, simulator, web):
     assert [row.error for row in node.result(job.id).llm] == ["", "cancelled"]
     eventually(lambda: not simulator.active and web.events())
     finished = read_text(node)
-    assert node.jobs.Cancel(pb.CancelJobRequest(id=finished.id)) == finished
+    assert node.jobs.Cancel(pb.CancelJobRequest(id=finished.id)) == node.get(finished.id)
 
 
 def test_delete_cancels_first_and_an_upload_goes_with_its_last_job(node, web):
-    source = node.upload("a.txt", "text")
+    source = node.upload("shared.txt", "text")
     first, second = node.create(source_urls=[source, web.stall("/slow")]), node.run(source_urls=[source]).job
     eventually(lambda: web.visits)
     node.jobs.Delete(pb.DeleteJobRequest(id=first.id))
@@ -270,7 +270,7 @@ def test_a_cancel_whose_caller_hangs_up_still_ends_the_job(running, node, web):
 
 def test_paging_a_running_job_never_passes_over_a_file(node, simulator):
     simulator.fault = lambda call: faults.never_answer() if "slow" in call.chunk else None
-    sources = [node.upload("a.txt", text) for text in ("slow", "quick", "quick")]
+    sources = [node.upload("a.txt", text) for text in ("slow", "quick", "quicker")]
     job = node.create(source_urls=sources, **jobs.asking(simulator))
     eventually(lambda: len(node.result(job.id).ocr) == 2)
     pages = [node.result(job.id, page_size=1)]

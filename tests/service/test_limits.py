@@ -111,7 +111,7 @@ def test_a_jobs_files(tight):
         result = read(tight, too_many)
         assert_fails(result, "MAX_JOB_FILES")
         assert not result.ocr
-    sources = [tight.upload("a.txt", "text") for _ in range(5)]
+    sources = [tight.upload(f"{number}.txt", "text") for number in range(5)]
     assert "MAX_JOB_FILES" in jobs.refusal("INVALID_ARGUMENT", tight.create, source_urls=sources)
 
 

@@ -80,7 +80,7 @@ def check_recipe(recipe: Recipe, limits: Limits) -> None:
 
 
 def check_create(request: CreateJobRequest, limits: Limits, local_models: Sequence[str]) -> None:
-    """Takes the request with its recipe filled in. The schema's own check is slow, and runs in a worker."""
+    """Takes the request with its recipe filled in. Leaves out the model, and the schema's own, slow check."""
     _check_sources(request, limits)
     require(len(request.title) <= MAX_TITLE_CHARS, "title", f"longer than {MAX_TITLE_CHARS:,} characters")
     if request.text_encoding:
@@ -92,8 +92,6 @@ def check_create(request: CreateJobRequest, limits: Limits, local_models: Sequen
         check_endpoint(ocr_endpoint(request), "ocr", local_models)
     if request.prompts:
         _check_prompts(request, limits)
-        check_endpoint(model_endpoint(request), "neural", local_models)
-        require(request.neural.max_output_tokens >= 0, "neural.maxOutputTokens", "must not be negative")
     schema = request.response_schema
     require(schema or not request.consensus.mode, "consensus", "needs responseSchema")
     require(request.prompts or not request.combine_prompt, "combinePrompt", "needs prompts")
@@ -103,6 +101,12 @@ def check_create(request: CreateJobRequest, limits: Limits, local_models: Sequen
     require(request.webhook_url or not request.webhook_secret, "webhookSecret", "needs webhookUrl")
     if request.reuse_job_id and not _UUID.fullmatch(request.reuse_job_id):
         raise NotFoundError("reuseJobId: no such job")
+
+
+def check_model(request: CreateJobRequest, local_models: Sequence[str]) -> None:
+    if request.prompts:
+        check_endpoint(model_endpoint(request), "neural", local_models)
+        require(request.neural.max_output_tokens >= 0, "neural.maxOutputTokens", "must not be negative")
 
 
 def _check_sources(request: CreateJobRequest, limits: Limits) -> None:

@@ -11,6 +11,7 @@ from chunkchef.service import recipes
 from chunkchef.service.api.checks import (
     BAD_TOKEN,
     check_create,
+    check_model,
     check_name,
     check_recipe_names,
     checked_id,
@@ -79,9 +80,11 @@ class JobService:
 
     async def _admit(self, account_id: str, request: pb.CreateJobRequest, recipe: Recipe | None) -> Job:
         filled_in = recipes.filled_in(request, recipe)
-        check_create(filled_in, self._resources.settings.limits, self._resources.settings.local_models)
+        settings = self._resources.settings
+        check_create(filled_in, settings.limits, settings.local_models)
         if filled_in.response_schema:
             await self._schemas.check(account_id, filled_in.response_schema)
+        check_model(filled_in, settings.local_models)
         return await self._store.admission.admit(account_id, request, [recipe] if recipe else [], filled_in)
 
     async def Get(self, account_id: str, request: pb.GetJobRequest) -> Job:
