@@ -16,7 +16,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 from pathlib import Path
 
-from chunkchef.service.chunking import cut
+from chunkchef.service.chunking import Budget, cut
 from chunkchef.service.documents import Document
 from chunkchef.service.reading import Reading, ReadOptions, Split, assemble, read
 
@@ -146,7 +146,7 @@ def main() -> int:
         records = [{name: plain(value) for name, value in record.items()} for record in answer]
         document = document_of(path)
         for budget in BUDGETS_TOKENS:
-            chunks = cut(document, budget)
+            chunks = cut(document, Budget(budget, budget))
             missed = misses(records, [row for chunk in chunks for row in rows_of(chunk.text)])
             found = f"{len(records) - len(missed)} of {len(records)}"
             print(f"{path.stem}, {budget:,} tokens, {len(chunks)} chunks: {found}")

@@ -4,10 +4,13 @@ import json
 import sys
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from chunkchef.service.answers import Part, judge, merge, vote
+from chunkchef.service.answers import ChunkAnswer, judge, merge, vote
+from chunkchef.service.documents import Page, RowIndex, TextFormat
+from chunkchef.service.reading import building, outline
 from chunkchef.v1.options_pb2 import MergeOptions
 
 RECORDS = 100_000
@@ -16,7 +19,6 @@ ROWS_PER_CHUNK = 200
 ROWS_PER_ACCOUNT = 450
 MAX_MERGE_SECONDS = 2
 
-HEADER = "| Ref | Date | Text | Qty | Amount |\n|---|---|---|---|---|\n"
 ROW_SCHEMA = {
     "type": "object",
     "properties": {"ref": {"type": "string"}, "qty": {"type": "integer"}, "amount": {"type": "number"}},
@@ -35,10 +37,6 @@ def record(number: int) -> dict[str, Any]:
     }
 
 
-def line(number: int) -> str:
-    return "| " + " | ".join(map(str, record(number).values())) + " |"
-
-
 def as_items(numbers: list[int]) -> dict[str, Any]:
     return {"items": [record(number) for number in numbers]}
 
@@ -50,22 +48,23 @@ def as_accounts(numbers: list[int]) -> dict[str, Any]:
     return {"accounts": [{"account": f"A{account}", "rows": rows} for account, rows in accounts.items()]}
 
 
-def parts_of(
-    numbers: list[int], model: Callable[[list[int]], Any], size: int = ROWS_PER_CHUNK, skips: bool = False
-) -> list[Part]:
-    parts = []
-    for index, start in enumerate(range(0, len(numbers) - 1, size)):
-        seen = numbers[start : start + size + 1]
-        parts.append(
-            Part(
-                file="list",
-                chunk_index=index,
-                content=json.dumps(model(seen[1:] if skips and index else seen)),
-                shared_text=line(seen[0]) if index else "",
-                chunk_text=HEADER + "\n".join(map(line, seen)),
+def answers_of(
+    numbers: list[int], model: Callable[[list[int]], Any], size: int = ROWS_PER_CHUNK
+) -> list[ChunkAnswer]:
+    table = building.table(
+        list(record(0)), ([str(cell) for cell in record(number).values()] for number in numbers)
+    )
+    index = RowIndex(outline.document_of([Page(number=1, blocks=table)], TextFormat.MARKDOWN).blocks)
+    answers = []
+    for at, start in enumerate(range(0, len(numbers), size)):
+        seen = numbers[start : start + size]
+        excerpt = index.excerpt(range(start + 1, start + 1 + len(seen)))
+        answers.append(
+            ChunkAnswer(
+                file="list", chunk_index=at, content=json.dumps(model(seen)), packed_excerpt=excerpt.pack()
             )
         )
-    return parts
+    return answers
 
 
 def timed(name: str, work: Callable[[], str], expected: Any, repeats: int = 1) -> float:
@@ -79,8 +78,9 @@ def timed(name: str, work: Callable[[], str], expected: Any, repeats: int = 1) -
     return seconds
 
 
-def merged(parts: list[Part], *dedupe_by: str) -> str:
-    return merge(parts, MergeOptions(dedupe_by=dedupe_by), SCHEMA).content
+def merged(answers: list[ChunkAnswer], *dedupe_by: str) -> str:
+    # Fresh copies, which have parsed nothing yet.
+    return merge([replace(answer) for answer in answers], MergeOptions(dedupe_by=dedupe_by), SCHEMA).content
 
 
 def voted(runs: list[str]) -> str:
@@ -98,17 +98,16 @@ def main() -> None:
         ("", distinct, as_items, {}, ()),
         (", 10 to a chunk", distinct, as_items, {"size": 10}, ()),
         (", dedupeBy", distinct, as_items, {}, ("ref",)),
-        (", shared rows left out", distinct, as_items, {"skips": True}, ()),
-        (", all identical, shared rows left out", identical, as_items, {"skips": True}, ()),
+        (", all identical", identical, as_items, {}, ()),
         (" in accounts", distinct, as_accounts, {}, ()),
         (" in accounts, dedupeBy", distinct, as_accounts, {}, ("account",)),
     ]
     slowest = 0.0
     for name, numbers, model, layout, dedupe_by in merges:
-        work = partial(merged, parts_of(numbers, model, **layout), *dedupe_by)
+        work = partial(merged, answers_of(numbers, model, **layout), *dedupe_by)
         slowest = max(slowest, timed(f"merge {RECORDS:,} records{name}", work, model(numbers)))
 
-    invoice = parts_of(distinct[:20], as_items)
+    invoice = answers_of(distinct[:20], as_items)
     answer, expected = invoice[0].content or "", as_items(distinct[:20])
     timed("merge one answer of 20 records", partial(merged, invoice), expected, 1000)
     timed("judge one answer of 20 records", lambda: judge(answer, SCHEMA, True).content, expected, 1000)

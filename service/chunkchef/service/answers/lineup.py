@@ -20,7 +20,7 @@ Cells = dict[Hashable, Hashable]
 Places = tuple[int, ...]
 
 
-class Row:
+class LinedUpRow:
     """One row, as the runs that have it gave it."""
 
     __slots__ = ("places", "token")
@@ -39,13 +39,13 @@ class Row:
 class _Stray(NamedTuple):
     """A row that one of two runs lacks, placed by the rows that they share."""
 
-    row: Row
+    row: LinedUpRow
     place: int
     gap: int
     place_in_other: int
 
 
-def line_up(arrays: list[list[Value]], fuse_versions: bool) -> list[Row]:
+def line_up(arrays: list[list[Value]], fuse_versions: bool) -> list[LinedUpRow]:
     """Every element in exactly one row, and no two of one run in the same; in the order that the runs give.
 
     Without `fuse_versions`, elements share a row only if their own scalars are all equal.
@@ -83,12 +83,12 @@ def line_up(arrays: list[list[Value]], fuse_versions: bool) -> list[Row]:
     return _in_order(fused, len(arrays))
 
 
-def _value(row: Row, arrays: list[list[Value]]) -> Value:
+def _value(row: LinedUpRow, arrays: list[list[Value]]) -> Value:
     run, index = next(iter(row.places.items()))
     return arrays[run][index]
 
 
-def _are_one_record(first: Row, second: Row, arrays: list[list[Value]]) -> bool:
+def _are_one_record(first: LinedUpRow, second: LinedUpRow, arrays: list[list[Value]]) -> bool:
     scalars = own_cells(_value(first, arrays))
     return first.token == second.token or (bool(scalars) and scalars == own_cells(_value(second, arrays)))
 
@@ -129,11 +129,11 @@ def _has_moved(tokens: set[int], places: Places, indexes: list[dict[int, int]], 
     )
 
 
-def _equal_rows(runs: list[list[int]], repeated: set[int]) -> list[Row]:
+def _equal_rows(runs: list[list[int]], repeated: set[int]) -> list[LinedUpRow]:
     """Equal elements are matched first, in all runs, so that no row passes for a version of the next."""
     from rapidfuzz.distance import Levenshtein
 
-    rows = [Row(token, {0: index}) for index, token in enumerate(runs[0])]
+    rows = [LinedUpRow(token, {0: index}) for index, token in enumerate(runs[0])]
     for run, tokens in enumerate(runs[1:], 1):
         unplaced = dict(enumerate(tokens))
         edits = Levenshtein.editops([row.token for row in rows], tokens, score_hint=1)
@@ -142,7 +142,7 @@ def _equal_rows(runs: list[list[int]], repeated: set[int]) -> list[Row]:
                 rows[block.a + offset].places[run] = block.b + offset
                 del unplaced[block.b + offset]
         is_reordered = 2 * len(unplaced) > len(tokens)
-        free: defaultdict[int, deque[Row]] = defaultdict(deque)
+        free: defaultdict[int, deque[LinedUpRow]] = defaultdict(deque)
         for row in rows:
             # A repeated row in another place is more likely another repeat than this one moved.
             if run not in row.places and (is_reordered or row.token not in repeated):
@@ -151,16 +151,16 @@ def _equal_rows(runs: list[list[int]], repeated: set[int]) -> list[Row]:
             if free.get(token):
                 free[token].popleft().places[run] = index
             else:
-                rows.append(Row(token, {run: index}))
+                rows.append(LinedUpRow(token, {run: index}))
         if unplaced:
             rows = _in_order(rows, run + 1)
     return rows
 
 
-def _in_order(rows: list[Row], runs: int) -> list[Row]:
+def _in_order(rows: list[LinedUpRow], runs: int) -> list[LinedUpRow]:
     """Takes, again and again, the row that the fewest runs put after a row still to come."""
     queues = [deque(_of_run(rows, run)) for run in range(runs)]
-    ordered: dict[Row, None] = {}
+    ordered: dict[LinedUpRow, None] = {}
     while heads := [queue[0] for queue in queues if queue]:
         row = heads[0]
         if len(row.places) > heads.count(row):
@@ -172,7 +172,7 @@ def _in_order(rows: list[Row], runs: int) -> list[Row]:
     return list(ordered)
 
 
-def _of_run(rows: list[Row], run: int) -> list[Row]:
+def _of_run(rows: list[LinedUpRow], run: int) -> list[LinedUpRow]:
     return sorted([row for row in rows if run in row.places], key=lambda row: row.places[run])
 
 
@@ -188,8 +188,8 @@ def _cells(element: Value) -> Cells:
 
 
 def _links(
-    rows: list[Row], runs: tuple[int, int], cells: dict[Row, Cells]
-) -> Iterator[tuple[tuple[float, int], Row, Row]]:
+    rows: list[LinedUpRow], runs: tuple[int, int], cells: dict[LinedUpRow, Cells]
+) -> Iterator[tuple[tuple[float, int], LinedUpRow, LinedUpRow]]:
     """Pairs of rows, one of each run, that may be versions of one. The likeliest have the lowest rank."""
     first, second = runs
     if not any(first in row.places and second not in row.places for row in cells):
@@ -226,7 +226,7 @@ def _likeness(first: Cells, second: Cells) -> float:
     )
 
 
-def _strays(rows: list[Row], run: int, other: int) -> Iterator[_Stray]:
+def _strays(rows: list[LinedUpRow], run: int, other: int) -> Iterator[_Stray]:
     gap, shift, token = 0, 0, None
     for index, row in enumerate(rows):
         if other in row.places:
@@ -248,7 +248,7 @@ def _are_borne_out(versions: list[Cells]) -> list[bool]:
     ]
 
 
-def _fused(versions: list[Row], cells: dict[Row, Cells]) -> list[Row]:
+def _fused(versions: list[LinedUpRow], cells: dict[LinedUpRow, Cells]) -> list[LinedUpRow]:
     """Makes one row of the versions that bear each other out."""
     if len(versions) == 1:
         return versions
@@ -259,4 +259,4 @@ def _fused(versions: list[Row], cells: dict[Row, Cells]) -> list[Row]:
             places |= row.places
         else:
             apart.append(row)
-    return [Row(-1, dict(sorted(places.items()))), *apart] if places else apart
+    return [LinedUpRow(-1, dict(sorted(places.items()))), *apart] if places else apart

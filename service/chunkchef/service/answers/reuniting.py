@@ -5,6 +5,7 @@ a record whose children continue across a cut, two halves of a record from dista
 and a record that was made again from a heading or label that a chunk repeats.
 """
 
+import re
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from functools import cached_property
@@ -13,11 +14,14 @@ from itertools import groupby
 from chunkchef.service.answers.chunk_answers import Version
 from chunkchef.service.answers.values import dump, identity, members, own_cells, same
 from chunkchef.service.documents import Block, Role, Row, Table
-from chunkchef.service.grounding.paths import Value, leaves
+from chunkchef.service.grounding.paths import Path, Value, leaves
+from chunkchef.service.grounding.printed import Printed
 from chunkchef.service.grounding.printed.words import squeeze
 
 # The versions of one record, in the order of the chunks.
 Versions = list[Version]
+
+_FIGURES = re.compile(r"\d+(?:[.,]\d+)*")
 
 
 class Reunion:
@@ -131,8 +135,12 @@ class Reunion:
         before, after = self._arrays[record[-1].answer], self._arrays[version.answer]
         if second in before.fillings and first in after.fillings:
             return False
-        lists = [_list_of(_main_row(it)) for it in (record[-1], version)]
-        return lists[0] is None or lists[0] != lists[1]
+        # A number that the model gave each record itself identifies nothing.
+        halves = record[-1], version
+        shared = [name for name in self._identifiers if halves[0].value.get(name) == version.value.get(name)]
+        if not any(all(_prints(half, half.value.get(name)) for half in halves) for name in shared):
+            return False
+        return _list_of(halves[0]) != _list_of(halves[1])
 
 
 class _Elements:
@@ -208,12 +216,21 @@ def _main_row(version: Version) -> tuple[Block, Row] | None:
     return next(iter(version.answer.grounding.rows_of(version.path)), None)
 
 
-def _list_of(place: tuple[Block, Row] | None) -> Hashable:
-    """Equal for two rows of tables with the same columns, or of one list in XML or JSON."""
-    if place is None or place[1].role is not Role.RECORD:
-        return None
-    block, row = place
-    return frozenset(block.header.cells) if isinstance(block, Table) else row.verbatim and row.verbatim.path
+def _prints(version: Version, value: Value) -> bool:
+    rows = version.answer.grounding.rows_of(version.path) if value is not None else []
+    text = " ".join(cell for _, row in rows for cell in row.cells)
+    # A price of 12.00 does not print the identifier 12.
+    return Printed(text).holds(value) if type(value) is str else str(value) in _FIGURES.findall(text)
+
+
+def _list_of(version: Version) -> Hashable:
+    """Equal for records from rows with the same columns or keys, and from lines with the same words."""
+    block, row = version.answer.grounding.rows_of(version.path)[0]
+    if isinstance(block, Table) and row.role is Role.RECORD:
+        return frozenset(block.header.cells)
+    if row.verbatim:
+        return tuple(row.verbatim.names)
+    return "".join(filter(str.isalpha, "".join(row.cells)))
 
 
 def _children(parent: Version) -> Iterator[Version]:
@@ -249,7 +266,7 @@ def _agree(record: Versions, version: Version) -> bool:
     )
 
 
-def _cells(record: Versions) -> dict[Hashable, Hashable]:
+def _cells(record: Versions) -> dict[Path, Hashable]:
     return {path: cell for version in record for path, cell in own_cells(version.value).items()}
 
 

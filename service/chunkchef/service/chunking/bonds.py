@@ -1,6 +1,7 @@
 """How much harm a cut between two rows would do."""
 
 from enum import IntEnum
+from itertools import pairwise
 
 from chunkchef.service.documents import Block, Paragraph, Role, Row
 
@@ -19,16 +20,26 @@ class Bond(IntEnum):
     FIXED = 4
 
 
-def bond_between(before: Row, row: Row, block: Block) -> Bond:
-    """`block` is that of `row`."""
-    is_inside = row is not block.rows[0]
-    if row.role is Role.CLOSING or (before.role is Role.HEADER and is_inside):
+def bonds_in(block: Block, before: Row | None) -> list[Bond]:
+    """The bond above each of the block's rows. `before` is the row that precedes the block."""
+    first = Bond.LEAD if before and before.role in _LEADS else Bond.NONE
+    is_text, record = isinstance(block, Paragraph), Role.RECORD
+    return [
+        first,
+        *(
+            Bond.NONE if above.role is row.role is record and not is_text else _bond(above, row, is_text)
+            for above, row in pairwise(block.rows)
+        ),
+    ]
+
+
+def _bond(before: Row, row: Row, is_text: bool) -> Bond:
+    if row.role is Role.CLOSING or before.role is Role.HEADER:
         return Bond.FIXED
-    if before.role in _LEADS:
+    # `<?xml …?>` leads to the root element.
+    if before.role in _LEADS or (row.role is Role.OPENING and before.id == 0):
         return Bond.LEAD
-    if not is_inside:
-        return Bond.NONE
-    if isinstance(block, Paragraph):
+    if is_text:
         return Bond.WEAK if row.gap is None or "\n" in row.gap else Bond.FIRM
     if Role.FRAGMENT in (before.role, row.role):
         # A record begins with its first cell, unless that is wrapped from the row before.

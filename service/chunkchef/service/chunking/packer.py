@@ -2,14 +2,15 @@
 
 from bisect import bisect_right
 from collections.abc import Iterator
-from itertools import accumulate, pairwise
+from itertools import accumulate, compress
+from operator import mul
 
 from msgspec import Struct
 
-from chunkchef.service.chunking.bonds import Bond, bond_between
+from chunkchef.service.chunking.bonds import Bond, bonds_in
 from chunkchef.service.chunking.tokens import estimate_tokens, tokens_of_each
-from chunkchef.service.documents import Document, Excerpt, Role, RowIndex, Table
-from chunkchef.service.documents.serializer import lines_of
+from chunkchef.service.documents import Document, Excerpt, Role, Row, RowIndex, Table
+from chunkchef.service.documents.serializer import lines_of, with_gaps
 
 # No token is shorter than a byte, and no character longer than this.
 MAX_CHAR_BYTES = 4
@@ -64,24 +65,22 @@ class _Packer:
 
     def __init__(self, excerpt: Excerpt) -> None:
         self._index = RowIndex(excerpt.blocks)
-        own = list(excerpt.own_rows())
-        self._ids = [row.id for _, row in own]
-        tokens = tokens_of_each(
-            [
-                ("\n\n" if row is block.rows[0] else "\n") + line if row.gap is None else row.gap + line
-                for block in excerpt.blocks
-                for row, line in zip(block.rows, lines_of(block), strict=True)
-                if row.id not in excerpt.repeated
-            ]
-        )
-        of_records = (
-            weight * (row.role is Role.RECORD or isinstance(block, Table))
-            for (block, row), weight in zip(own, tokens, strict=True)
-        )
+        rows: list[Row] = []
+        pieces: list[str] = []
+        bonds: list[Bond] = []
+        are_records: list[bool] = []
+        for block in excerpt.blocks:
+            own = [row.id not in excerpt.repeated for row in block.rows]
+            bonds += compress(bonds_in(block, rows[-1] if rows else None), own)
+            rows += compress(block.rows, own)
+            pieces += compress(with_gaps(block, lines_of(block)), own)
+            is_table = isinstance(block, Table)
+            are_records += [is_table or row.role is Role.RECORD for row in compress(block.rows, own)]
+        self._ids = [row.id for row in rows]
+        tokens = tokens_of_each(pieces)
         self._tokens_before = [0.0, *accumulate(tokens)]
-        self._record_tokens_before = [0.0, *accumulate(of_records)]
-        bonds = [bond_between(before, row, block) for (_, before), (block, row) in pairwise(own)]
-        places = bytes([Bond.NONE, *bonds, Bond.NONE])
+        self._record_tokens_before = [0.0, *accumulate(map(mul, tokens, are_records))]
+        places = bytes([Bond.NONE, *bonds[1:], Bond.NONE])
         # For each bond, a 1 at each place whose own is no stronger.
         self._cuts = {bond: places.translate(bytes(other <= bond for other in range(256))) for bond in Bond}
 

@@ -163,7 +163,7 @@ class _Showing:
 
     def _shown(self, row: Row, previous: Row | None) -> Row:
         if row.id in self._repeated and row.verbatim:
-            row = replace(row, verbatim=Verbatim(self._short(row.verbatim.repeat or row.verbatim.text)))
+            row = replace(row, verbatim=Verbatim(row.verbatim.repeat or row.verbatim.text))
         if previous is None:
             return replace(row, gap=None)
         # In JSON the comma is part of the gap, and none belongs after an opening bracket.

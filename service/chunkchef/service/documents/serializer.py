@@ -14,21 +14,35 @@ def write(blocks: Iterable[Block], *, record_starts: bool = False) -> str:
     pieces: list[str] = []
     size = 0
     for block in blocks:
-        usual_gap = "\n\n"
-        for row, line in zip(block.rows, lines_of(block), strict=True):
-            gap = "" if not pieces else usual_gap if row.gap is None else row.gap
-            if record_starts:
-                row.start = size + len(gap)
-                size = row.start + len(line)
-            pieces += gap, line
-            usual_gap = "\n"
+        lines = lines_of(block)
+        written = with_gaps(block, lines)
+        if not pieces:
+            written[0] = lines[0]
+        pieces += written
+        for row, line, piece in zip(block.rows, lines, written, strict=True) if record_starts else ():
+            size += len(piece)
+            row.start = size - len(line)
     return "".join(pieces)
+
+
+def with_gaps(block: Block, lines: list[str]) -> list[str]:
+    """Each line after what stands between it and the row before."""
+    written = [
+        ("\n" if row.gap is None else row.gap) + line for row, line in zip(block.rows, lines, strict=True)
+    ]
+    if block.rows[0].gap is None:
+        written[0] = "\n" + written[0]
+    return written
 
 
 def lines_of(block: Block) -> list[str]:
     """Each row as it is written. A table's header includes the rule under it."""
     if isinstance(block, Table):
-        lines = [_table_line(row.cells) for row in block.rows]
+        lines = [f"{_ROW_START}{_CELL_BORDER.join(row.cells)}{_ROW_END}" for row in block.rows]
+        # Few tables hold a pipe or a line break, and looking at all of one is much faster than at each cell.
+        joined = "".join(lines)
+        if joined.count("|") != len(lines) * (len(block.header.cells) + 1) or not joined.isprintable():
+            lines = [_escaped_line(row.cells) for row in block.rows]
         lines[0] += "\n|" + "---|" * len(block.header.cells)
         return lines
     marker = _marker(block)
@@ -56,11 +70,6 @@ def _marker(block: Block) -> str:
     return "#" * block.level + " " if isinstance(block, Heading) else ""
 
 
-def _table_line(cells: list[str]) -> str:
-    line = _CELL_BORDER.join(cells)
-    # Few rows need more than that, and looking at the whole line is much faster than at each cell.
-    if line.count("|") >= len(cells):
-        line = _CELL_BORDER.join([cell.replace("|", "\\|") for cell in cells])
-    if not line.isprintable():
-        line = line.translate(_ON_ONE_LINE)
-    return f"{_ROW_START}{line}{_ROW_END}"
+def _escaped_line(cells: list[str]) -> str:
+    line = _CELL_BORDER.join([cell.replace("|", "\\|") for cell in cells])
+    return f"{_ROW_START}{line if line.isprintable() else line.translate(_ON_ONE_LINE)}{_ROW_END}"

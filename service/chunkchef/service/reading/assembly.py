@@ -33,20 +33,21 @@ def assemble(readings: Sequence[Reading], recognized: Mapping[str, Recognized]) 
         from chunkchef.service.reading.layout import carry_headers
 
         pages = carry_headers(pages)
-    for page in pages:
-        _make_storable(page)
     warnings = tuple(dict.fromkeys(warning for reading in readings for warning in reading.warnings))
-    return replace(document_of(pages, first.format, warnings, is_printed=is_printed), doubts=first.doubts)
+    document = document_of(pages, first.format, warnings, is_printed=is_printed)
+    return replace(document, text=_storable_text(document), doubts=first.doubts)
 
 
-def _make_storable(page: Page) -> None:
+def _storable_text(document: Document) -> str:
     """Half a surrogate pair, which some encodings and escapes can give, has no form in UTF-8."""
-    for block in page.blocks:
-        for row in block.rows:
-            if not "".join(row.cells).isascii():
-                row.cells = [_SURROGATE.sub("\ufffd", cell) for cell in row.cells]
-            if row.verbatim and not row.verbatim.text.isascii():
+    is_in_text = not document.text.isascii() and _SURROGATE.search(document.text)
+    # In JSON it is written as an escape, and only the cell holds it.
+    if is_in_text or "\\ud" in document.text or "\\uD" in document.text:
+        for row in (row for block in document.blocks for row in block.rows):
+            row.cells = [_SURROGATE.sub("\ufffd", cell) for cell in row.cells]
+            if row.verbatim:
                 row.verbatim.text = _SURROGATE.sub("\ufffd", row.verbatim.text)
+    return _SURROGATE.sub("\ufffd", document.text) if is_in_text else document.text
 
 
 def _completed(page: Page, needs: Sequence[OcrNeed], recognized: Mapping[str, Recognized]) -> Page:

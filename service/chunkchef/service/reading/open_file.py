@@ -1,10 +1,7 @@
 """A file while it is being read: where it is, its limits, and the pages and pictures found so far."""
 
-import gc
 import hashlib
 import io
-from collections.abc import Iterator
-from contextlib import contextmanager
 from importlib import import_module
 from pathlib import Path
 
@@ -78,8 +75,7 @@ class OpenFile:
         if ocr_always:
             self.warnings.append(f"this format ({kind}) has no picture of its pages, so it was read directly")
         try:
-            with _without_garbage_collection():
-                reader.read(self)
+            reader.read(self)
         except (ChunkChefError, MemoryError):
             raise
         except Exception as error:  # A damaged file can make a parser raise anything.
@@ -173,18 +169,6 @@ class OpenFile:
         picture = Picture(data=data, media_type=media_type)
         self._needs.setdefault(key, OcrNeed(key=key, page=len(self._pages) + 1, picture=picture))
         return picture_mark(key)
-
-
-@contextmanager
-def _without_garbage_collection() -> Iterator[None]:
-    """A reader keeps nearly all that it makes, so the search for garbage only costs time: up to a third."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
 
 
 def _media_type_if_large(data: bytes) -> str:

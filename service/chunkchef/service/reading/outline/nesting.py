@@ -118,6 +118,8 @@ class _Walk:
         self._table_id, self._line_header = table.id, NO_ROW
         table.header.under = under = self._label
         run: list[Row] = []
+        has_blank_starts = not all(row.cells[0] for row in table.rows[1:])
+        last = next((row for row in reversed(table.rows) if row.role is Role.RECORD), None)
         for row in table.rows[1:]:
             if row.role is Role.LABEL:
                 run.append(row)
@@ -125,7 +127,8 @@ class _Walk:
             if run:
                 under, run = self._enter_group(run), []
             row.under = under
-            if row.role in (Role.RECORD, Role.FRAGMENT):
+            # The last record may hold for those on the next page.
+            if (has_blank_starts or row is last) and row.role in (Role.RECORD, Role.FRAGMENT):
                 self._place_under_holder(row)
         if run:
             self._enter_group(run)

@@ -44,9 +44,17 @@ def may_be_label(text: str) -> bool:
     return 0 < len(text) <= most
 
 
+def may_name_sum(text: str) -> bool:
+    """False of nearly all that is no sum, and much quicker than `names_sum`."""
+    first = _WORD.search(text)
+    return first is not None and (first[0].lower() in _SUM_PHRASE or not first[0].isascii())
+
+
 def names_sum(text: str) -> bool:
     """True of "Net total" and "VAT 19%", but not of "Total Care shampoo"."""
-    words = _words(text) if len(text) <= MAX_LABEL_CHARS else set()
+    if len(text) > MAX_LABEL_CHARS or not may_name_sum(text):
+        return False
+    words = _words(text)
     return words <= _SUM_PHRASE and not _SUMS.isdisjoint(words)
 
 

@@ -8,6 +8,7 @@ from chunkchef.service.documents import Role, Row, Table
 from chunkchef.service.reading.outline.phrases import (
     is_numbered,
     may_be_label,
+    may_name_sum,
     mentions_sum,
     names_sum,
     shape_of,
@@ -40,8 +41,10 @@ def mark_table(parts: Sequence[Table]) -> None:
         cells = row.cells
         if cells == header:
             row.role = Role.HEADER
-        elif "" in cells or not cells[0][0].isdigit():
+        elif "" in cells or may_name_sum(cells[0]):
             row.role = usual.role_of(cells)
+    if all(row.cells[0] and row.role is Role.RECORD for row in rows):
+        return
     _mark_labels(rows, usual)
     if _has_day_groups([row for row in rows if row.role in (Role.RECORD, Role.FRAGMENT)]):
         for part in parts:
