@@ -109,7 +109,7 @@ def test_text_printed_twice_for_a_bold_look_comes_once(tmp_path):
 
 
 @pytest.mark.parametrize("degrees", [0, 90])
-def test_a_number_drawn_in_pieces_stays_whole_but_takes_no_footnote_mark(tmp_path, degrees):
+def test_a_number_drawn_in_pieces_stays_whole_and_its_footnote_mark_is_no_digit_of_it(tmp_path, degrees):
     def draw(canvas):
         canvas.rotate(degrees)
         canvas.translate(0, -10 * degrees)
@@ -120,7 +120,7 @@ def test_a_number_drawn_in_pieces_stays_whole_but_takes_no_footnote_mark(tmp_pat
         canvas.setFontSize(6)
         canvas.drawString(x + 0.7, 703, "2")
 
-    assert text_of(tmp_path, drawn(draw)) == "5,926.11 2"
+    assert text_of(tmp_path, drawn(draw)) == "5,926.11²"
 
 
 def test_a_word_hyphenated_over_two_lines_keeps_both_parts_on_their_lines(tmp_path):

@@ -16,6 +16,7 @@ LETTER_EMS = 0.5
 CHECKED, UNCHECKED = "[x]", "[ ]"
 _NOT_SHOWN = pdfium.FPDF_ANNOT_FLAG_HIDDEN | pdfium.FPDF_ANNOT_FLAG_NOVIEW
 _WITHOUT_TEXT = (pdfium.FPDF_ANNOT_LINK, pdfium.FPDF_ANNOT_POPUP)
+_COVERS = (pdfium.FPDF_ANNOT_SQUARE, pdfium.FPDF_ANNOT_FREETEXT)
 _BOXES = (pdfium.FPDF_FORMFIELD_CHECKBOX, pdfium.FPDF_FORMFIELD_RADIOBUTTON)
 _CHOICES = (pdfium.FPDF_FORMFIELD_COMBOBOX, pdfium.FPDF_FORMFIELD_LISTBOX)
 
@@ -46,6 +47,9 @@ class Annotations:
         # What stands at a place on the page, and what is only attached to one.
         self.entries: list[AnnotationText] = []
         self.comments: list[AnnotationText] = []
+        # In PDF coordinates: where text may be painted over, and where it is struck out.
+        self.covers: list[Box] = []
+        self.strikes: list[Box] = []
         self._document, self._page = document, page
         self._stamps: set[int] = set()
         for index, annotation in self._each():
@@ -58,7 +62,11 @@ class Annotations:
         if not self._stamps:
             return False
         for index, annotation in self._each():
-            if index not in self._stamps:
+            # Flattening removes all annotations, so a box that paints text over is printed too.
+            if (
+                index not in self._stamps
+                and pdfium.FPDFAnnot_GetSubtype(annotation) != pdfium.FPDF_ANNOT_SQUARE
+            ):
                 pdfium.FPDFAnnot_SetFlags(annotation, pdfium.FPDF_ANNOT_FLAG_HIDDEN)
         return bool(
             pdfium.FPDFPage_Flatten(self._page.raw, pdfium.FLAT_NORMALDISPLAY) == pdfium.FLATTEN_SUCCESS
@@ -75,13 +83,15 @@ class Annotations:
         text = self._value(index, annotation) if is_field else _entry(annotation, b"Contents")
         if kind in (pdfium.FPDF_ANNOT_STAMP, pdfium.FPDF_ANNOT_WATERMARK):
             self._stamps.add(index)
+        elif kind in _COVERS:
+            self.covers.append(_rectangle(annotation))
+        elif kind == pdfium.FPDF_ANNOT_STRIKEOUT:
+            self.strikes += _marked_boxes(annotation)
         if not text.strip():
             return
-        rect, alignment = pdfium.FS_RECTF(), ctypes.c_float()
-        pdfium.FPDFAnnot_GetRect(annotation, rect)
+        alignment = ctypes.c_float()
         pdfium.FPDFAnnot_GetNumberValue(annotation, b"Q", alignment)
-        (x0, x1), (y0, y1) = sorted((rect.left, rect.right)), sorted((rect.bottom, rect.top))
-        entry = AnnotationText(text=text, bounds=(x0, y0, x1, y1), alignment=int(alignment.value) % 3)
+        entry = AnnotationText(text=text, bounds=_rectangle(annotation), alignment=int(alignment.value) % 3)
         (self.entries if is_field or kind == pdfium.FPDF_ANNOT_FREETEXT else self.comments).append(entry)
 
     def _value(self, index: int, widget: Any) -> str:
@@ -107,6 +117,22 @@ class Annotations:
             else:
                 return _entry(widget, b"V")
         return ""
+
+
+def _rectangle(annotation: Any) -> Box:
+    pdfium.FPDFAnnot_GetRect(annotation, rect := pdfium.FS_RECTF())
+    (x0, x1), (y0, y1) = sorted((rect.left, rect.right)), sorted((rect.bottom, rect.top))
+    return x0, y0, x1, y1
+
+
+def _marked_boxes(annotation: Any) -> list[Box]:
+    """One for each line of the text that it marks."""
+    boxes = []
+    for index in range(pdfium.FPDFAnnot_CountAttachmentPoints(annotation)):
+        pdfium.FPDFAnnot_GetAttachmentPoints(annotation, index, quad := pdfium.FS_QUADPOINTSF())
+        xs, ys = (quad.x1, quad.x2, quad.x3, quad.x4), (quad.y1, quad.y2, quad.y3, quad.y4)
+        boxes.append((min(xs), min(ys), max(xs), max(ys)))
+    return boxes or [_rectangle(annotation)]
 
 
 def _entry(annotation: Any, key: bytes) -> str:

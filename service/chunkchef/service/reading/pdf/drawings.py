@@ -1,118 +1,176 @@
-"""What a page shows besides text: rules, pictures, and shapes that may be letters."""
+"""What a page shows besides text: rules, fills, pictures, and shapes that may be letters or ticks."""
 
-import ctypes
-import struct
-from collections.abc import Iterable
-from itertools import compress, repeat
+import math
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from itertools import compress, count, repeat, starmap
 
 import pypdfium2
 import pypdfium2_raw as pdfium
+from msgspec import Struct
 
 from chunkchef.service.reading.layout import Box
 from chunkchef.service.reading.pdf import fast_calls
+from chunkchef.service.reading.pdf.colours import Colour
+from chunkchef.service.reading.pdf.fast_calls import Handle
 
 THIN_POINTS = 4.0
 # A rectangle has five.
 MAX_BOX_SEGMENTS = 5
 # A path that is longer is a drawing, not a table's grid.
 MAX_GRID_SEGMENTS = 2000
-_FOUR_FLOATS = struct.Struct("4f").unpack_from
-_FOUR_INTEGERS = struct.Struct("4I").unpack_from
-_WHITE = (255, 255, 255, 255)
+# The most that a check box or a tick measures, either way.
+MAX_MARK_POINTS = 24.0
 
+_TEXT: int = pdfium.FPDF_PAGEOBJ_TEXT
+_PATH: int = pdfium.FPDF_PAGEOBJ_PATH
 _Matrix = pypdfium2.PdfMatrix | None
+
+
+class Drawn(Struct, frozen=True, gc=False):
+    """One object of the page."""
+
+    box: Box
+    handle: Handle
+    # It is painted over the objects of a lower order.
+    order: int
 
 
 class Drawings:
     """All boxes are in PDF coordinates: least x, least y, greatest x, greatest y."""
 
     def __init__(self, page: pypdfium2.PdfPage) -> None:
-        self.rules: list[Box] = []
-        # Shaded boxes, with a number for the colour of each.
-        self.fills: list[tuple[Box, int]] = []
-        self.pictures: list[Box] = []
+        # Level and upright lines, among them the sides of boxes and grids.
+        self.rules: list[Drawn] = []
+        self.slanted_lines: list[Drawn] = []
+        # Filled paths of any shape, and those of them that are plain rectangles.
+        self.fills: list[tuple[Drawn, Colour]] = []
+        self.shading: list[tuple[Box, Colour]] = []
+        self.pictures: list[Drawn] = []
         self.shapes: list[Box] = []
         self.shape_segments = 0
-        self._floats = (ctypes.c_float * 6)()
-        self._places = [ctypes.byref(self._floats, 4 * index) for index in range(4)]
-        count = pdfium.FPDFPage_CountObjects(page.raw)
-        self._walk(map(fast_calls.page_object, repeat(fast_calls.handle_of(page.raw)), range(count)), None)
+        # Paths small enough to be a check box or a tick.
+        self.marks: list[Drawn] = []
+        # Each nested drawing, which PDF calls a form, and the objects in it.
+        self.forms: list[tuple[Handle, list[Handle]]] = []
+        # Every object but the forms, in the order of painting.
+        self.objects: list[Handle] = []
+        self.first_text = math.inf
+        numbers = range(pdfium.FPDFPage_CountObjects(page.raw))
+        self._walk(map(fast_calls.page_object, repeat(fast_calls.pointer_to(page.raw)), numbers), None)
 
-    def _walk(self, objects: Iterable[fast_calls.Handle], matrix: _Matrix) -> None:
+    @cached_property
+    def _order(self) -> dict[Handle, int]:
+        return dict(zip(self.objects, count(), strict=False))
+
+    def order_of(self, item: Handle) -> int:
+        return self._order.get(item, -1)
+
+    def _walk(self, objects: Iterable[Handle], matrix: _Matrix) -> None:
         items = list(objects)
         kinds = list(map(fast_calls.object_type, items))
-        floats, places, bounds = self._floats, self._places, fast_calls.object_bounds
+        done = 0
+        for _ in range(kinds.count(pdfium.FPDF_PAGEOBJ_FORM)):
+            at = kinds.index(pdfium.FPDF_PAGEOBJ_FORM, done)
+            self._add_objects(items[done:at], kinds[done:at], matrix)
+            self._add_form(items[at], matrix)
+            done = at + 1
+        self._add_objects(items[done:], kinds[done:], matrix)
+
+    def _add_objects(self, items: list[Handle], kinds: list[int], matrix: _Matrix) -> None:
+        first = len(self.objects)
+        self.objects += items
+        if _TEXT in kinds:
+            self.first_text = min(self.first_text, first + kinds.index(_TEXT))
         # Most objects are text, and are passed over without a line of Python.
-        for item, kind in compress(
-            zip(items, kinds, strict=True), map(pdfium.FPDF_PAGEOBJ_TEXT.__ne__, kinds)
-        ):
-            if kind == pdfium.FPDF_PAGEOBJ_FORM:
-                inside = map(
-                    fast_calls.form_object,
-                    repeat(item),
-                    map(ctypes.c_ulong, range(fast_calls.form_size(item))),
-                )
-                self._walk(inside, self._matrix(item, matrix))
-                continue
-            bounds(item, *places)
-            box = _FOUR_FLOATS(floats)
-            if matrix:
-                box = matrix.on_rect(*box)
-            if kind == pdfium.FPDF_PAGEOBJ_PATH:
-                self._add_path(item, box, matrix)
-            elif kind == pdfium.FPDF_PAGEOBJ_IMAGE:
-                self.pictures.append(box)
+        others = list(compress(range(len(items)), map(_TEXT.__ne__, kinds)))
+        boxes = fast_calls.bounds_of_each([items[at] for at in others])
+        for at, box in zip(others, starmap(matrix.on_rect, boxes) if matrix else boxes, strict=True):
+            if kinds[at] == _PATH:
+                width, height = box[2] - box[0], box[3] - box[1]
+                is_thin = (width <= THIN_POINTS) != (height <= THIN_POINTS)
+                if is_thin and (
+                    width + height > 3 * THIN_POINTS
+                    or fast_calls.segment_count(items[at]) <= MAX_BOX_SEGMENTS
+                ):
+                    self.rules.append(Drawn(box, items[at], first + at))
+                else:
+                    self._add_path(Drawn(box, items[at], first + at), matrix)
+            elif kinds[at] == pdfium.FPDF_PAGEOBJ_IMAGE:
+                self.pictures.append(Drawn(box, items[at], first + at))
 
-    def _matrix(self, item: fast_calls.Handle, outer: _Matrix) -> pypdfium2.PdfMatrix:
-        fast_calls.object_matrix(item, self._floats)
-        own = pypdfium2.PdfMatrix(*self._floats)
-        return own.multiply(outer) if outer else own
+    def _add_form(self, form: Handle, outer: _Matrix) -> None:
+        first, numbers = len(self.objects), range(fast_calls.form_size(form))
+        self._walk(map(fast_calls.form_object, repeat(form), numbers), _matrix_of(form, outer))
+        self.forms.append((form, self.objects[first:]))
 
-    def _add_path(self, path: fast_calls.Handle, box: Box, matrix: _Matrix) -> None:
-        x0, y0, x1, y1 = box
-        if (x1 - x0 <= THIN_POINTS) != (y1 - y0 <= THIN_POINTS) and (
-            x1 - x0 + y1 - y0 > 3 * THIN_POINTS or fast_calls.segment_count(path) <= MAX_BOX_SEGMENTS
-        ):
-            self.rules.append(box)
-            return
-        segments = fast_calls.segment_count(path)
-        if segments <= MAX_BOX_SEGMENTS:
-            if x1 - x0 > THIN_POINTS:
-                self._add_box(path, box)
-        elif (
-            segments > MAX_GRID_SEGMENTS
-            or y1 - y0 < 3 * THIN_POINTS
-            or not self._add_grid(path, segments, matrix)
-        ):
-            self.shapes.append(box)
+    def _add_path(self, path: Drawn, matrix: _Matrix) -> None:
+        x0, y0, x1, y1 = path.box
+        width, height = x1 - x0, y1 - y0
+        segments = fast_calls.segment_count(path.handle)
+        if min(width, height) > THIN_POINTS / 2 and max(width, height) <= MAX_MARK_POINTS:
+            self.marks.append(path)
+        if segments > MAX_BOX_SEGMENTS:
+            self._add_shape(path, segments, matrix)
+        elif width > THIN_POINTS:
+            self._add_box(path, segments)
+
+    def _add_box(self, path: Drawn, segments: int) -> None:
+        x0, y0, x1, y1 = path.box
+        is_filled, is_stroked = fast_calls.painting_of(path.handle)
+        if is_filled:
+            self.fills.append((path, colour := fast_calls.colour_of(path.handle)))
+            if not is_stroked:
+                self.shading.append((path.box, colour))
+        if is_stroked and segments == 2:
+            self.slanted_lines.append(path)
+        elif is_stroked:
+            sides = (x0, y0, x1, y0), (x0, y1, x1, y1), (x0, y0, x0, y1), (x1, y0, x1, y1)
+            self.rules += map(Drawn, sides, repeat(path.handle), repeat(path.order))
+
+    def _add_shape(self, path: Drawn, segments: int, matrix: _Matrix) -> None:
+        is_low = path.box[3] - path.box[1] < 3 * THIN_POINTS
+        if segments > MAX_GRID_SEGMENTS or is_low or not self._add_grid(path, segments, matrix):
+            self.shapes.append(path.box)
             self.shape_segments += segments
+        if (
+            min(path.box[2] - path.box[0], path.box[3] - path.box[1]) > THIN_POINTS
+            and (fast_calls.painting_of(path.handle)[0])
+        ):
+            self.fills.append((path, fast_calls.colour_of(path.handle)))
 
-    def _add_box(self, path: fast_calls.Handle, box: Box) -> None:
-        x0, y0, x1, y1 = box
-        is_stroked = ctypes.c_int()
-        fast_calls.draw_mode(path, self._places[0], ctypes.byref(is_stroked))
-        if is_stroked:
-            self.rules += [(x0, y0, x1, y0), (x0, y1, x1, y1), (x0, y0, x0, y1), (x1, y0, x1, y1)]
-        else:
-            fast_calls.fill_colour(path, *self._places)
-            if (colour := _FOUR_INTEGERS(self._floats)) != _WHITE:
-                self.fills.append((box, hash(colour)))
-
-    def _add_grid(self, path: fast_calls.Handle, count: int, outer: _Matrix) -> bool:
+    def _add_grid(self, path: Drawn, segments: int, outer: _Matrix) -> bool:
         """Takes the sides of a path that has only level and upright ones."""
         sides, before = [], (0.0, 0.0)
-        for index in range(count):
-            segment = fast_calls.segment_at(path, index)
+        for index in range(segments):
+            segment = fast_calls.segment_at(path.handle, index)
             kind = fast_calls.segment_type(segment)
             if kind == pdfium.FPDF_SEGMENT_BEZIERTO:
                 return False
-            fast_calls.segment_point(segment, *self._places[:2])
-            x, y = self._floats[:2]
+            x, y = fast_calls.point_of(segment)
             if kind == pdfium.FPDF_SEGMENT_LINETO:
                 if abs(x - before[0]) > 1 and abs(y - before[1]) > 1:
                     return False
                 sides.append((*before, x, y))
             before = (x, y)
-        matrix = self._matrix(path, outer)
-        self.rules += [matrix.on_rect(*side) for side in sides]
+        matrix = _matrix_of(path.handle, outer)
+        self.rules += [Drawn(matrix.on_rect(*side), path.handle, path.order) for side in sides]
         return True
+
+
+@contextmanager
+def switched_off(objects: Collection[Handle]) -> Iterator[None]:
+    """Meanwhile they are neither drawn nor read."""
+    for item in objects:
+        fast_calls.set_active(item, 0)
+    try:
+        yield
+    finally:
+        for item in objects:
+            fast_calls.set_active(item, 1)
+
+
+def _matrix_of(item: Handle, outer: _Matrix) -> pypdfium2.PdfMatrix:
+    own = fast_calls.matrix_of(item)
+    return own.multiply(outer) if outer else own

@@ -1,50 +1,132 @@
 """The PDFium functions that run once a word or once an object.
 
 The binding's own versions check their arguments and release the interpreter lock, which costs several
-times what these functions do. Here, pointers must be passed as `Handle` or by `ctypes.byref`.
+times what these functions do.
 """
 
 import ctypes
+import struct
+from collections.abc import Iterable
 from typing import Any
 
+import pypdfium2
 import pypdfium2_raw as pdfium
 
+from chunkchef.service.reading.layout import Box
+from chunkchef.service.reading.pdf.colours import BLACK, Colour
 
-class Handle(ctypes.c_void_p):
-    """A pointer that ctypes hands on as it is, instead of making a number of it."""
-
-
-def handle_of(pointer: Any) -> Handle:
-    return ctypes.cast(pointer, Handle)
+# The address of a page's object, or of a part of one such as its font. None where there is none.
+Handle = int
 
 
-def _bare(function: Any, result: Any = ctypes.c_int) -> Any:
+class PagePointer(ctypes.c_void_p):
+    """To a page or its text. ctypes hands it on as it is, so calls that take one need no declared types."""
+
+
+def pointer_to(page: Any) -> PagePointer:
+    return ctypes.cast(page, PagePointer)
+
+
+def _bare(function: Any, result: Any = ctypes.c_int, *arguments: Any) -> Any:
     bare = ctypes.cast(function, ctypes.PYFUNCTYPE(result))
-    bare.argtypes = None  # type: ignore[assignment]
+    bare.argtypes = arguments or None  # type: ignore[assignment]
     return bare
 
 
+_ADDRESS, _INT = ctypes.c_void_p, ctypes.c_int
+
+# These take a `PagePointer` and an index; any other pointer must be a ctypes array or come from `byref`.
+page_object = _bare(pdfium.FPDFPage_GetObject, _ADDRESS)
+text_object = _bare(pdfium.FPDFText_GetTextObject, _ADDRESS)
 loose_box = _bare(pdfium.FPDFText_GetLooseCharBox)
+ink_box = _bare(pdfium.FPDFText_GetCharBox)
 origin = _bare(pdfium.FPDFText_GetCharOrigin)
 text_matrix = _bare(pdfium.FPDFText_GetMatrix)
 font_size = _bare(pdfium.FPDFText_GetFontSize, ctypes.c_double)
 code_point = _bare(pdfium.FPDFText_GetUnicode, ctypes.c_uint)
-is_unmapped = _bare(pdfium.FPDFText_HasUnicodeMapError)
 is_generated = _bare(pdfium.FPDFText_IsGenerated)
-text_object = _bare(pdfium.FPDFText_GetTextObject, Handle)
-font_of = _bare(pdfium.FPDFTextObj_GetFont, Handle)
-font_name = _bare(pdfium.FPDFFont_GetBaseFontName, ctypes.c_size_t)
-render_mode = _bare(pdfium.FPDFTextObj_GetTextRenderMode)
+_letter_colour = _bare(pdfium.FPDFText_GetFillColor)
 
-page_object = _bare(pdfium.FPDFPage_GetObject, Handle)
-form_object = _bare(pdfium.FPDFFormObj_GetObject, Handle)
-form_size = _bare(pdfium.FPDFFormObj_CountObjects)
-object_type = _bare(pdfium.FPDFPageObj_GetType)
-object_bounds = _bare(pdfium.FPDFPageObj_GetBounds)
-object_matrix = _bare(pdfium.FPDFPageObj_GetMatrix)
-segment_count = _bare(pdfium.FPDFPath_CountSegments)
-segment_at = _bare(pdfium.FPDFPath_GetPathSegment, Handle)
-segment_point = _bare(pdfium.FPDFPathSegment_GetPoint)
-segment_type = _bare(pdfium.FPDFPathSegment_GetType)
-fill_colour = _bare(pdfium.FPDFPageObj_GetFillColor)
-draw_mode = _bare(pdfium.FPDFPath_GetDrawMode)
+# These take a `Handle`.
+object_type = _bare(pdfium.FPDFPageObj_GetType, _INT, _ADDRESS)
+set_active = _bare(pdfium.FPDFPageObj_SetIsActive, _INT, _ADDRESS, _INT)
+form_size = _bare(pdfium.FPDFFormObj_CountObjects, _INT, _ADDRESS)
+form_object = _bare(pdfium.FPDFFormObj_GetObject, _ADDRESS, _ADDRESS, ctypes.c_ulong)
+render_mode = _bare(pdfium.FPDFTextObj_GetTextRenderMode, _INT, _ADDRESS)
+font_of = _bare(pdfium.FPDFTextObj_GetFont, _ADDRESS, _ADDRESS)
+font_name = _bare(pdfium.FPDFFont_GetBaseFontName, ctypes.c_size_t, _ADDRESS, _ADDRESS, ctypes.c_size_t)
+is_embedded = _bare(pdfium.FPDFFont_GetIsEmbedded, _INT, _ADDRESS)
+segment_count = _bare(pdfium.FPDFPath_CountSegments, _INT, _ADDRESS)
+segment_at = _bare(pdfium.FPDFPath_GetPathSegment, _ADDRESS, _ADDRESS, _INT)
+segment_type = _bare(pdfium.FPDFPathSegment_GetType, _INT, _ADDRESS)
+clip_of = _bare(pdfium.FPDFPageObj_GetClipPath, _ADDRESS, _ADDRESS)
+clip_size = _bare(pdfium.FPDFClipPath_CountPaths, _INT, _ADDRESS)
+clip_segment_count = _bare(pdfium.FPDFClipPath_CountPathSegments, _INT, _ADDRESS, _INT)
+clip_segment_at = _bare(pdfium.FPDFClipPath_GetPathSegment, _ADDRESS, _ADDRESS, _INT, _INT)
+mark_count = _bare(pdfium.FPDFPageObj_CountMarks, _INT, _ADDRESS)
+mark_at = _bare(pdfium.FPDFPageObj_GetMark, _ADDRESS, _ADDRESS, ctypes.c_ulong)
+mark_name = _bare(pdfium.FPDFPageObjMark_GetName, _INT, _ADDRESS, _ADDRESS, ctypes.c_ulong, _ADDRESS)
+_object_matrix = _bare(pdfium.FPDFPageObj_GetMatrix, _INT, _ADDRESS, _ADDRESS)
+
+# With several pointers, declared types cost more than making a `c_void_p` of the handle does.
+_object_bounds = _bare(pdfium.FPDFPageObj_GetBounds)
+_fill_colour = _bare(pdfium.FPDFPageObj_GetFillColor)
+_stroke_colour = _bare(pdfium.FPDFPageObj_GetStrokeColor)
+_segment_point = _bare(pdfium.FPDFPathSegment_GetPoint)
+_draw_mode = _bare(pdfium.FPDFPath_GetDrawMode)
+
+# What PDFium writes its answers to. A process reads one page at a time, as PDFium allows no more.
+_answer = (ctypes.c_float * 6)()
+_PLACES = [ctypes.byref(_answer, 4 * index) for index in range(4)]
+_floats = struct.Struct("4f").unpack_from
+_integers = struct.Struct("4I").unpack_from
+
+
+def bounds_of(item: Handle) -> Box:
+    """In the coordinates of the page or form that holds the object."""
+    return bounds_of_each([item])[0]
+
+
+def bounds_of_each(items: Iterable[Handle]) -> list[Box]:
+    x0, y0, x1, y1 = _PLACES
+    return [
+        _floats(_answer) if _object_bounds(item, x0, y0, x1, y1) else (0, 0, 0, 0)
+        for item in map(_ADDRESS, items)
+    ]
+
+
+def matrix_of(item: Handle) -> pypdfium2.PdfMatrix:
+    _object_matrix(item, _answer)
+    return pypdfium2.PdfMatrix(*_answer)
+
+
+def point_of(segment: Handle) -> tuple[float, float]:
+    _segment_point(_ADDRESS(segment), *_PLACES[:2])
+    return _answer[0], _answer[1]
+
+
+def colour_of(item: Handle, *, stroked: bool = False) -> Colour:
+    found = (_stroke_colour if stroked else _fill_colour)(_ADDRESS(item), *_PLACES)
+    return _integers(_answer) if found else BLACK
+
+
+def letter_colours(text_page: PagePointer, indexes: Iterable[int]) -> list[Colour]:
+    red, green, blue, alpha = _PLACES
+    return [
+        _integers(_answer) if _letter_colour(text_page, index, red, green, blue, alpha) else BLACK
+        for index in indexes
+    ]
+
+
+def painting_of(path: Handle) -> tuple[bool, bool]:
+    """Whether the path is filled, and whether it is stroked."""
+    _draw_mode(_ADDRESS(path), *_PLACES[:2])
+    fill, stroke, _, _ = _integers(_answer)
+    return fill > 0, stroke > 0
+
+
+def letter_box(text_page: PagePointer, index: int) -> Box:
+    """As wide as the letter and as high as its font, in PDF coordinates."""
+    loose_box(text_page, index, _answer)
+    x0, y1, x1, y0 = _floats(_answer)
+    return x0, y0, x1, y1

@@ -7,11 +7,15 @@ from enum import IntEnum
 from itertools import groupby
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from chunkchef.service.reading.layout import Box, Word, has_right_to_left
+from chunkchef.service.reading.notation import struck
 from chunkchef.service.reading.pdf.frames import Frame
+from chunkchef.service.reading.pdf.superscripts import is_raised
 
 UNMAPPED = "\ufffd"
+STRUCK = "~~"
 # PDFium writes either for a hyphen at the end of a line, and leaves out the line break.
 LINE_END_HYPHENS = "\x02\ufffe"
 # Narrower than a space, wider than the gap between letters that do not join.
@@ -19,7 +23,7 @@ SPACE_EMS = 0.21
 
 needs_cleaning = re.compile(
     "[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\xad¨´¸ˆˇ˜\u1680\u200e\u200f\u2028-\u202e\u205f"
-    "\ud800-\udfff\uf0a7\uf0a8\uf0b7\uf0d8\uf0fd\uf0fe\ufb00-\ufdff\ufe70-\ufeff\ufffe\uffff]"
+    "\ud800-\udfff\uf0a7\uf0a8\uf0b7\uf0d8\uf0fb-\uf0fe\ufb00-\ufdff\ufe70-\ufeff\ufffe\uffff]"
 ).search
 _CLEANING = {
     **dict.fromkeys([*range(0x20), *range(0x7F, 0xA0), *range(0xFDD0, 0xFDF0), 0xFFFF], UNMAPPED),
@@ -29,6 +33,8 @@ _CLEANING = {
     **dict.fromkeys([0xF0A7, 0xF0B7, 0xF0D8], "•"),
     # Its check boxes, in Wingdings.
     0xF0A8: "☐",
+    0xF0FB: "✗",
+    0xF0FC: "✓",
     0xF0FD: "☒",
     0xF0FE: "☑",
 }
@@ -74,6 +80,7 @@ class Letter(Struct, frozen=True, gc=False):
     text: str
     box: Box
     style: LetterStyle
+    is_struck: bool = False
 
 
 def split_words(letters: list[Letter]) -> list[tuple[Direction, Word]]:
@@ -90,7 +97,7 @@ def _accented(letters: list[Letter]) -> list[Letter]:
             left, _, right, _ = joined[-1].box
             whole = unicodedata.normalize("NFC", letter.text.replace("ı", "i") + mark)
             if len(whole) == 1 and letter.box[0] < (left + right) / 2 < letter.box[2] and left < right:
-                joined[-1] = Letter(whole, letter.box, letter.style)
+                joined[-1] = replace(letter, text=whole)
                 continue
         joined.append(letter)
     return joined
@@ -175,7 +182,7 @@ def _ligatures_joined(letters: list[Letter]) -> list[Letter]:
         is_reversed = has_right_to_left(text) and not (
             len(text) == 2 and text[0] == _LAM and text[1] in "اأإآ"
         )
-        joined.append(Letter(text[::-1] if is_reversed else text, same[0].box, same[0].style))
+        joined.append(replace(same[0], text=text[::-1] if is_reversed else text))
     return joined
 
 
@@ -210,6 +217,12 @@ def _follows(before: Letter, letter: Letter) -> bool:
         return False
     if style.direction.writing is WritingMode.SLANTED:
         return True
+    if (
+        before.is_struck != letter.is_struck
+        or _is_superscript(letter, before)
+        or _is_superscript(before, letter)
+    ):
+        return False
     em = max(style.bottom - style.top, before.style.bottom - before.style.top)
     # A footnote mark after a number must not become its last digit.
     shift = 0.15 if before.text.isdigit() and letter.text.isdigit() else 0.6
@@ -217,11 +230,18 @@ def _follows(before: Letter, letter: Letter) -> bool:
     return abs(style.bottom - before.style.bottom) <= shift * em and gap < 0.6 * em
 
 
+def _is_superscript(mark: Letter, base: Letter) -> bool:
+    return (mark.text.isalnum() or mark.text in "+-()") and is_raised(
+        mark.style.top, mark.style.bottom, base.style.top, base.style.bottom
+    )
+
+
 def _words(pieces: list[tuple[list[Letter], str]]) -> list[tuple[Direction, Word]]:
     words = []
     for letters, raw in pieces:
         if text := _cleaned(raw):
             style = letters[0].style
+            text = struck(text) if letters[0].is_struck else text
             left, right = min(letter.box[0] for letter in letters), max(letter.box[2] for letter in letters)
             words.append((style.direction, Word(text, left, style.top, right, style.bottom, style.bold)))
     return words

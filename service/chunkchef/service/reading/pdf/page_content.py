@@ -1,7 +1,7 @@
 """Everything on one page, turned so that most of its text stands upright."""
 
 from functools import partial
-from itertools import accumulate, starmap
+from itertools import accumulate
 
 import pypdfium2
 from msgspec import Struct
@@ -9,6 +9,7 @@ from msgspec import Struct
 from chunkchef.service.documents import Block, Paragraph, Row, pack_boxes
 from chunkchef.service.reading.layout import Box, Rules, Word, arrange
 from chunkchef.service.reading.pdf.annotations import Annotations, AnnotationText
+from chunkchef.service.reading.pdf.checkboxes import with_checkboxes
 from chunkchef.service.reading.pdf.drawings import Drawings
 from chunkchef.service.reading.pdf.files import page_of
 from chunkchef.service.reading.pdf.frames import Frame
@@ -16,7 +17,7 @@ from chunkchef.service.reading.pdf.garbled_text import count_unmapped, is_garble
 from chunkchef.service.reading.pdf.letters import Direction, WritingMode
 from chunkchef.service.reading.pdf.shading import shaded_edges
 from chunkchef.service.reading.pdf.sideways_heads import lines_of, stand_ins
-from chunkchef.service.reading.pdf.text_layer import read_text
+from chunkchef.service.reading.pdf.visible_text import read_visible_text
 
 COMMENT_LABEL = "Comment: "
 
@@ -36,6 +37,10 @@ class PageContent(Struct, frozen=True, kw_only=True):
     asides: list[TurnedText]
     comments: list[Word]
     drawings: Drawings
+    checkboxes: list[Box]
+    has_hidden_text: bool
+    # A picture of text was pasted over some of the text layer.
+    is_patched: bool
     is_invisible: bool
     # Words of the text layer were nonsense, and are left out.
     is_garbled: bool
@@ -46,8 +51,15 @@ class PageContent(Struct, frozen=True, kw_only=True):
 
     def rules(self) -> list[Box]:
         frame = self.frame
-        fills = [(frame.box(*box), colour) for box, colour in self.drawings.fills]
-        return [*starmap(frame.box, self.drawings.rules), *shaded_edges(fills, frame.size[0])]
+        fills = [(frame.box(*box), colour) for box, colour in self.drawings.shading]
+        rules = frame.boxes([rule.box for rule in self.drawings.rules])
+        for left, top, right, bottom in self.checkboxes:
+            rules = [
+                rule
+                for rule in rules
+                if rule[0] < left - 1 or rule[1] < top - 1 or rule[2] > right + 1 or rule[3] > bottom + 1
+            ]
+        return rules + shaded_edges(fills, frame.size[0])
 
     def all_words(self) -> list[Word]:
         turned = [self._upright(word, aside) for aside in self.asides for word in aside.words]
@@ -102,7 +114,7 @@ class PageContent(Struct, frozen=True, kw_only=True):
         )
 
 
-def read_content(document: pypdfium2.PdfDocument, number: int) -> PageContent:
+def read_content(document: pypdfium2.PdfDocument, number: int, *, has_layers: bool) -> PageContent:
     """The caller closes the content's page."""
     page = page_of(document, number)
     annotations = Annotations(document, page)
@@ -110,7 +122,8 @@ def read_content(document: pypdfium2.PdfDocument, number: int) -> PageContent:
         page.close()
         page = page_of(document, number)
     bounds = page.get_bbox()
-    layer = read_text(page, bounds)
+    drawings = Drawings(page)
+    layer = read_visible_text(page, bounds, drawings, annotations, has_layers=has_layers)
     groups, garbled = _legible(layer.words)
     shown = Direction(WritingMode.LEVEL, page.get_rotation() // 90)
     main = max(
@@ -119,10 +132,13 @@ def read_content(document: pypdfium2.PdfDocument, number: int) -> PageContent:
     )
     frame = Frame(bounds=bounds, quarters=main.quarters)
     words = groups.pop(main, [])
+    if annotations.entries:
+        words = _filled_in(words, annotations.entries, frame)
+    words, checkboxes = with_checkboxes(words, drawings, frame)
     return PageContent(
         page=page,
         frame=frame,
-        words=_filled_in(words, annotations.entries, frame) if annotations.entries else words,
+        words=words,
         asides=[
             TurnedText(
                 writing=direction.writing,
@@ -134,7 +150,10 @@ def read_content(document: pypdfium2.PdfDocument, number: int) -> PageContent:
         comments=[
             Word(" ".join(note.text.split()), *frame.box(*note.bounds)) for note in annotations.comments
         ],
-        drawings=Drawings(page),
+        drawings=drawings,
+        checkboxes=checkboxes,
+        has_hidden_text=layer.has_hidden_text,
+        is_patched=layer.is_patched,
         is_invisible=layer.is_invisible,
         is_garbled=garbled,
     )

@@ -13,6 +13,7 @@ from chunkchef.service.errors import UnreadableError
 from chunkchef.service.filetypes import FileType
 from chunkchef.service.reading.layout import Box, Word
 from chunkchef.service.reading.pdf.files import opened
+from chunkchef.service.reading.pdf.layers import may_have_layers
 from chunkchef.service.reading.pdf.ocr_decision import needs_ocr
 from chunkchef.service.reading.pdf.page_content import read_content
 from chunkchef.service.reading.types import OcrNeed, Reading, ReadOptions, Split
@@ -21,6 +22,7 @@ from chunkchef.service.reading.types import OcrNeed, Reading, ReadOptions, Split
 MIN_RANGE_PAGES = 6
 # More would keep other files waiting for the process.
 MAX_RANGE_PAGES = 100
+HIDDEN_TEXT = "text that does not show was left out: it is painted over, cut off, hidden or white on white"
 
 
 class OwnWords(Struct, frozen=True, kw_only=True):
@@ -44,12 +46,14 @@ def read_pdf(path: Path, options: ReadOptions, pages: range | None = None) -> Re
             if len(ranges) > 1:
                 return Split(ranges=ranges)
             pages = ranges[0]
-        read = [_read_page(document, number, options.ocr_always) for number in pages]
+        has_layers = may_have_layers(path)
+        read = [_read_page(document, number, options.ocr_always, has_layers) for number in pages]
+        warnings = _attachment_warnings(document) if pages.start == 1 and not options.is_unpacked else ()
         return Reading(
             file_type=FileType.PDF,
-            pages=tuple(page for page, _ in read),
-            needs=tuple(need for _, need in read if need),
-            warnings=_attachment_warnings(document) if pages.start == 1 and not options.is_unpacked else (),
+            pages=tuple(page for page, _, _ in read),
+            needs=tuple(need for _, need, _ in read if need),
+            warnings=(HIDDEN_TEXT, *warnings) if any(has_hidden for _, _, has_hidden in read) else warnings,
         )
 
 
@@ -58,7 +62,7 @@ def own_words(path: Path, need: OcrNeed) -> OwnWords | None:
     if not need.keeps_text:
         return None
     with _opened_with_form(path) as document:
-        content = read_content(document, need.page)
+        content = read_content(document, need.page, has_layers=may_have_layers(path))
         width, height = content.frame.size
         return OwnWords(
             words=content.all_words(), width=width, height=height, rules=content.rules(), turn=content.turn
@@ -83,11 +87,14 @@ def _ranges(count: int, workers: int) -> tuple[range, ...]:
     return tuple(range(1 + count * part // parts, 1 + count * (part + 1) // parts) for part in range(parts))
 
 
-def _read_page(document: pypdfium2.PdfDocument, number: int, ocr_always: bool) -> tuple[Page, OcrNeed | None]:
+def _read_page(
+    document: pypdfium2.PdfDocument, number: int, ocr_always: bool, has_layers: bool
+) -> tuple[Page, OcrNeed | None, bool]:
+    """The page, what OCR is to do for it, and whether it has hidden text."""
     try:
-        content = read_content(document, number)
+        content = read_content(document, number, has_layers=has_layers)
     except UnreadableError as error:
-        return Page(number=number, error=str(error)), None
+        return Page(number=number, error=str(error)), None, False
     blocks = content.laid_out()
     need = None
     if ocr_always or needs_ocr(content):
@@ -96,7 +103,7 @@ def _read_page(document: pypdfium2.PdfDocument, number: int, ocr_always: bool) -
         need = OcrNeed(key=key, page=number, keeps_text=keeps_text)
     page = Page(number=number, blocks=blocks, turn=content.turn)
     content.page.close()
-    return page, need
+    return page, need, content.has_hidden_text
 
 
 def _attachment_warnings(document: pypdfium2.PdfDocument) -> tuple[str, ...]:

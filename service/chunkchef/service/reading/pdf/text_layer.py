@@ -7,16 +7,18 @@ import struct
 from collections import defaultdict
 from typing import Any
 
-import pypdfium2
 import pypdfium2_raw as pdfium
 from msgspec import Struct
 
 from chunkchef.service.reading.layout import Box, Word, has_right_to_left
 from chunkchef.service.reading.pdf import fast_calls
+from chunkchef.service.reading.pdf.dropped_letters import overhangs
+from chunkchef.service.reading.pdf.fast_calls import Handle, PagePointer
 from chunkchef.service.reading.pdf.frames import Frame
 from chunkchef.service.reading.pdf.letters import (
     DOWNWARDS,
     LINE_END_HYPHENS,
+    STRUCK,
     UPRIGHT,
     Direction,
     Letter,
@@ -28,16 +30,24 @@ from chunkchef.service.reading.pdf.letters import (
     split_words,
     without_columns,
 )
+from chunkchef.service.reading.pdf.superscripts import ASCENT_EMS, with_superscript
+from chunkchef.service.reading.pdf.tokens import Token
 
-ASCENT_EMS = 0.8
 MAX_SKEW_DEGREES = 12
 # Pieces closer than this, with no space written between them, are one word.
 TOUCHING_EMS = 0.12
 LETTER_SPACING_EMS = 0.4
+# A typewriter's space is 0.6.
+SPACE_WIDTH_EMS = 0.65
+# What a letter that is cut off at a border is kept away from it.
+CUT_MARGIN_POINTS = 1.5
 # With this many words printed twice, others will be printed in pieces, and out of order.
 MIN_OVERPRINTED_WORDS = 3
 OVERPRINTED_SHARE = 0.01
 _TOKEN = re.compile(f"[^ \r\n\t\xa0\u2000-\u200b\u202f\u3000{LINE_END_HYPHENS}]+[{LINE_END_HYPHENS}]?")
+# Stands in for a hidden letter, and parts tokens as a space does.
+_HIDDEN = "\u200b"
+_CLOSING_SIGNS = ",.;:)"
 _LINE = re.compile(r"[^\r\n]+")
 _has_ideographs = re.compile("[\u3040-\u9fff]").search
 _is_bold_name = re.compile(rb"bold|black|heavy|demi|cmbx|-medi$", re.IGNORECASE).search
@@ -48,28 +58,40 @@ _SIX_FLOATS = struct.Struct("6f").unpack_from
 class TextLayer(Struct, frozen=True, kw_only=True):
     # Each word is in the frame of its own direction.
     words: dict[Direction, list[Word]]
+    # The same before pieces were joined and doubles dropped, with the letters that each came from.
+    tokens: dict[Direction, list[Token]]
     # Laid over a scan by an earlier OCR.
     is_invisible: bool
 
 
-def read_text(page: pypdfium2.PdfPage, bounds: Box) -> TextLayer:
-    text_page = pdfium.FPDFText_LoadPage(page.raw)
-    try:
-        return _TextLayerReader(text_page, bounds).read()
-    finally:
-        pdfium.FPDFText_ClosePage(text_page)
+class LetterChanges(Struct, kw_only=True):
+    """How the page looks different from its text layer. Letters are named by PDFium's indexes."""
+
+    hidden: set[int] = set()
+    struck: set[int] = set()
+    # Letters of which only a part shows, as at the edge of a cell, and that part's left and right.
+    cut: dict[int, tuple[float, float]] = {}
+    # Some are hidden by a picture with print in it.
+    is_patched: bool = False
+
+
+def read_layer(text_page: PagePointer, text: str, bounds: Box, changes: LetterChanges) -> TextLayer:
+    """`text` is the page's `characters`."""
+    if changes.hidden:
+        text = "".join([_HIDDEN if at in changes.hidden else letter for at, letter in enumerate(text)])
+    return _TextLayerReader(text_page, text, bounds, changes).read()
 
 
 class _TextLayerReader:
-    def __init__(self, text_page: Any, bounds: Box) -> None:
-        self._page = fast_calls.handle_of(text_page)
-        self._text = _characters(text_page)
+    def __init__(self, text_page: PagePointer, text: str, bounds: Box, changes: LetterChanges) -> None:
+        self._page, self._text, self._changes = text_page, text, changes
+        self._tokens: defaultdict[Direction, list[Token]] = defaultdict(list)
         self._frames = [Frame(bounds=bounds, quarters=quarters) for quarters in range(4)]
         self._words: defaultdict[Direction, list[Word]] = defaultdict(list)
         self._floats = (ctypes.c_float * 6)()
         self._x, self._y = ctypes.c_double(), ctypes.c_double()
         self._origin = ctypes.byref(self._x), ctypes.byref(self._y)
-        self._bold_fonts: dict[int | None, bool] = {}
+        self._bold_fonts: dict[Handle, bool] = {}
         self._styles = self._invisible_styles = 0
 
     def read(self) -> TextLayer:
@@ -81,6 +103,7 @@ class _TextLayerReader:
                     self._read_words(done, line.start())
                     for direction, word in right_to_left_words(self._letters(*line.span())):
                         self._words[direction].append(word)
+                        self._tokens[direction].append((word, line.start(), line.end() - 1))
                     done = line.end()
         self._read_words(done, len(text))
         if not is_ascii and _has_ideographs(text):
@@ -97,7 +120,11 @@ class _TextLayerReader:
             for direction, word in overprinted_words(self._letters(0, len(text))):
                 self._words[direction].append(word)
             words = self._shown()
-        return TextLayer(words=words, is_invisible=2 * self._invisible_styles > self._styles)
+        return TextLayer(
+            words=words,
+            tokens={key: found for key, found in self._tokens.items() if found},
+            is_invisible=2 * self._invisible_styles > self._styles,
+        )
 
     def _shown(self) -> dict[Direction, list[Word]]:
         return {
@@ -109,60 +136,90 @@ class _TextLayerReader:
     def _read_words(self, first: int, last: int) -> None:
         page, floats, loose_box = self._page, self._floats, fast_calls.loose_box
         is_clean = not needs_cleaning(self._text, first, last)
-        box_of, words = self._frames[0].box, self._words[UPRIGHT]
+        changed = self._changes.struck | self._changes.cut.keys()
+        box_of, words, tokens = self._frames[0].box, self._words[UPRIGHT], []
         line_low = line_high = reach = math.nan
         top = bottom = em = 0.0
-        is_level = bold = False
+        is_level = is_upright = bold = False
+        page_left, _, _, page_top = self._frames[0].bounds
         for token in _TOKEN.finditer(self._text, first, last):
             start, end = token.span()
             word, steps = token[0], end - start - 1
             loose_box(page, start, floats)
             x0, y1, x1, y0 = _FOUR_FLOATS(floats)
-            left, high, right, low = box_of(x0, y0, x1, y1)
+            # Most text is upright, and a call costs more than the sums.
+            if is_upright:
+                left, high, right, low = x0 - page_left, page_top - y1, x1 - page_left, page_top - y0
+            else:
+                left, high, right, low = box_of(x0, y0, x1, y1)
+            nearest = TOUCHING_EMS if steps else LETTER_SPACING_EMS
             # Boxes of one height at one level are in one style, so most words need no more questions.
             if low != line_low or high != line_high:
                 style = self._style(start, (x0, y0, x1, y1))
                 top, bottom, bold, em = style.top, style.bottom, style.bold, style.bottom - style.top
-                box_of = style.frame.box
+                box_of, is_upright = style.frame.box, not style.frame.quarters
                 left, line_high, right, low = box_of(x0, y0, x1, y1)
-                line_low = low
-                is_level, words = style.direction.writing is WritingMode.LEVEL, self._words[style.direction]
+                line_low, nearest = low, 1.0
+                is_level = style.direction.writing is WritingMode.LEVEL
+                words, tokens = self._words[style.direction], self._tokens[style.direction]
             is_whole = is_level and (is_clean or not needs_cleaning(word))
+            if changed and not changed.isdisjoint(range(start, end)):
+                is_whole = False
             if steps and is_whole:
                 loose_box(page, end - 1, floats)
                 x0, y1, x1, y0 = _FOUR_FLOATS(floats)
-                last_left, _, right, last_low = box_of(x0, y0, x1, y1)
+                if is_upright:
+                    last_left, right, last_low = x0 - page_left, x1 - page_left, page_top - y0
+                else:
+                    last_left, _, right, last_low = box_of(x0, y0, x1, y1)
                 is_whole = -em < 10 * (last_low - low) < em and 0 <= last_left - left <= 1.1 * em * steps
+                if is_whole and word[-1] in _CLOSING_SIGNS and word[-2].isdigit():
+                    # The 1 of "2501," may be a footnote mark.
+                    is_whole = abs(box_of(*fast_calls.letter_box(page, end - 2))[3] - low) < em / 10
             if is_whole:
-                words.append(Word(word, left, top, right, bottom, bold))
-                if -em < left - reach < em * (TOUCHING_EMS if steps else LETTER_SPACING_EMS):
+                words.append(made := Word(word, left, top, right, bottom, bold))
+                tokens.append((made, start, end - 1))
+                if -em < left - reach < em * nearest:
                     self._join(words, start)
                 reach = right
             else:
                 for number, (direction, piece) in enumerate(split_words(self._letters(start, end))):
                     self._words[direction].append(piece)
-                    if number == 0:
-                        self._join(self._words[direction], start)
+                    self._tokens[direction].append((piece, start, end - 1))
+                    self._join(self._words[direction], None if number else start)
                     reach = piece.right
 
-    def _join(self, words: list[Word], start: int) -> None:
-        """Joins the last two words if the space is a guess, and they touch or are spaced-out capitals."""
-        if len(words) < 2 or fast_calls.is_generated(self._page, start - 1) != 1:
+    def _join(self, words: list[Word], start: int | None) -> None:
+        """Makes one of the last two words if they are one. `start` is None if no space is between them."""
+        if len(words) < 2:
             return
         before, word = words[-2:]
         em = word.bottom - word.top
+        gap = (word.left - before.right) / em
+        if abs(before.top - word.top) >= 0.02 * em:
+            if joined := with_superscript(before, word):
+                words[-2:] = [joined]
+        elif before.text.endswith(STRUCK) and word.text.startswith(STRUCK) and 0 < gap < SPACE_WIDTH_EMS:
+            text = f"{before.text.removesuffix(STRUCK)} {word.text.removeprefix(STRUCK)}"
+            words[-2:] = [Word(text, before.left, word.top, word.right, word.bottom, word.bold)]
+        elif -2 * TOUCHING_EMS < gap < self._widest_gap_in_word(word, start):
+            text = before.text + word.text
+            words[-2:] = [Word(text, before.left, word.top, word.right, word.bottom, word.bold)]
+
+    def _widest_gap_in_word(self, word: Word, start: int | None) -> float:
+        """A space that PDFium guessed parts neither letters that touch, nor spaced-out capitals."""
+        if start is None:
+            return TOUCHING_EMS
         around = self._text[max(start - 3, 0) : start + 1].strip()
+        if _HIDDEN not in around and fast_calls.is_generated(self._page, start - 1) != 1:
+            return -math.inf
+        if any(self._text[at] == "f" and overhangs(self._page, at) for at in (max(start - 2, 0), start)):
+            # An italic f reaches over half of the space after it.
+            return TOUCHING_EMS / 4
         is_spaced_out = (
             len(word.text) == 1 and len(around) == 3 and around[::2].isalpha() and around.isupper()
         )
-        widest = LETTER_SPACING_EMS if is_spaced_out else TOUCHING_EMS
-        if (
-            abs(before.top - word.top) < 0.02 * em
-            and -2 * TOUCHING_EMS < (word.left - before.right) / em < widest
-        ):
-            words[-2:] = [
-                Word(before.text + word.text, before.left, word.top, word.right, word.bottom, word.bold)
-            ]
+        return LETTER_SPACING_EMS if is_spaced_out else TOUCHING_EMS
 
     def _style(self, index: int, box: Box) -> LetterStyle:
         page = self._page
@@ -200,11 +257,11 @@ class _TextLayerReader:
         bold = mode == pdfium.FPDF_TEXTRENDERMODE_FILL_STROKE or self._is_bold(fast_calls.font_of(shown))
         return LetterStyle(direction, frame, top, max(bottom, top + 0.1), bold)
 
-    def _is_bold(self, font: fast_calls.Handle) -> bool:
-        if (bold := self._bold_fonts.get(font.value)) is None:
+    def _is_bold(self, font: Handle) -> bool:
+        if (bold := self._bold_fonts.get(font)) is None:
             name = ctypes.create_string_buffer(256)
-            fast_calls.font_name(font, name, ctypes.c_size_t(len(name)))
-            bold = self._bold_fonts[font.value] = _is_bold_name(name.value) is not None
+            fast_calls.font_name(font, name, len(name))
+            bold = self._bold_fonts[font] = _is_bold_name(name.value) is not None
         return bold
 
     def _letters(self, start: int, end: int) -> list[Letter]:
@@ -212,9 +269,8 @@ class _TextLayerReader:
         letters: list[Letter] = []
         style, level = None, (0.0, 0.0)
         for index in range(start, end):
-            fast_calls.loose_box(self._page, index, self._floats)
-            x0, y1, x1, y0 = _FOUR_FLOATS(self._floats)
-            if x0 == x1 and self._text[index] in " \r\n":
+            x0, y0, x1, y1 = fast_calls.letter_box(self._page, index)
+            if index in self._changes.hidden or (x0 == x1 and self._text[index] in " \r\n"):
                 # A space that PDFium guessed has no place of its own.
                 continue
             if style is None or (
@@ -222,11 +278,21 @@ class _TextLayerReader:
             ):
                 style = self._style(index, (x0, y0, x1, y1))
                 level = (x0, x1) if style.direction.quarters % 2 else (y0, y1)
-            letters.append(Letter(self._text[index], style.frame.box(x0, y0, x1, y1), style))
+            box = style.frame.box(x0, y0, x1, y1)
+            if shown := self._changes.cut.get(index):
+                box = _shown_part(box, *shown)
+            letters.append(Letter(self._text[index], box, style, index in self._changes.struck))
         return letters
 
 
-def _characters(text_page: Any) -> str:
+def _shown_part(box: Box, start: float, end: float) -> Box:
+    left, top, right, bottom = box
+    if right - end > start - left:
+        return left, top, max(end - CUT_MARGIN_POINTS, left), bottom
+    return min(start + CUT_MARGIN_POINTS, right), top, right, bottom
+
+
+def characters(text_page: Any) -> str:
     """The page's text, with each character at PDFium's index for it."""
     count = max(pdfium.FPDFText_CountChars(text_page), 0)
     # A ctypes array would need a new class for each length.
@@ -235,7 +301,7 @@ def _characters(text_page: Any) -> str:
     text = units[: 2 * max(written - 1, 0)].decode("utf-16-le", "surrogatepass")
     if len(text) == count:
         return text
-    page = fast_calls.handle_of(text_page)
+    page = fast_calls.pointer_to(text_page)
     return "".join([chr(min(fast_calls.code_point(page, index), 0x10FFFF)) for index in range(count)])
 
 

@@ -1,0 +1,257 @@
+"""Check boxes, radio buttons and ticks that are drawn as shapes, as words: [x], [ ] and ✓."""
+
+from collections.abc import Iterable, Iterator
+from enum import Enum, auto
+from itertools import pairwise
+
+import pypdfium2_raw as pdfium
+from msgspec import Struct
+
+from chunkchef.service.reading.layout import Box, Word
+from chunkchef.service.reading.pdf import fast_calls
+from chunkchef.service.reading.pdf.annotations import CHECKED, UNCHECKED
+from chunkchef.service.reading.pdf.colours import WHITE, blends_in
+from chunkchef.service.reading.pdf.drawings import MAX_MARK_POINTS, Drawings, Drawn
+from chunkchef.service.reading.pdf.frames import Frame, around, overlap
+
+# A hollow bullet is smaller.
+MIN_SIDE_POINTS = 6.0
+MAX_ASPECT = 1.25
+# Sides that differ by no more are of one box, or of boxes of one size.
+SAME_POINTS = 2.0
+# A tick or a cross has fewer segments than the picture in an icon.
+MAX_TICK_SEGMENTS = 12
+# Browsers draw a circle with about a hundred.
+MAX_OUTLINE_SEGMENTS = 120
+# A box this near its label is one phrase with it, and no column of its own.
+MAX_LABEL_GAP_EMS = 1.5
+# More small shapes than this are a drawing, a chart, or letters in outline.
+MAX_MARKS = 1000
+# An empty box may be tinted, with red, green and blue all at least this.
+PALE_LEVEL = 160
+_TICK_LETTERS = frozenset("xX×✓✔✕✖✗✘√●•■")
+_BOX_LETTERS = frozenset("☐□❑❏")
+
+
+class _Filling(Enum):
+    EMPTY = auto()
+    TICK = auto()
+    # Dark all over, or holding some other shape. Without an empty box like it, it is a bullet or an icon.
+    OTHER = auto()
+
+
+class _Outline(Struct, kw_only=True):
+    box: Box
+    is_round: bool
+    is_solid: bool = False
+    # A browser draws one box as a fill and a border.
+    parts: list[Drawn] = []
+
+
+def with_checkboxes(words: list[Word], drawings: Drawings, frame: Frame) -> tuple[list[Word], list[Box]]:
+    """The words with one more for each box, and the boxes, whose sides are no table's rules."""
+    if len(drawings.marks) > MAX_MARKS or not words:
+        return words, []
+    marks = [Drawn(frame.box(*mark.box), mark.handle, mark.order) for mark in drawings.marks]
+    outlines = [*_outlines(marks), *_ruled_outlines(drawings, frame)]
+    if not marks and not outlines:
+        return words, []
+    boxed = [word for word in words if word.text in _BOX_LETTERS]
+    outlines += [
+        _Outline(box=(word.left, word.top, word.right, word.bottom), is_round=False) for word in boxed
+    ]
+    filled = [
+        (outline, filling)
+        for outline in outlines
+        if (filling := _filling(outline, marks, words))
+        and not _is_in_comb(outline, outlines)
+        and not _is_cell(outline.box, drawings, frame)
+    ]
+    found = {
+        outline.box: UNCHECKED if filling is _Filling.EMPTY else CHECKED
+        for outline, filling in filled
+        if _is_checkbox(outline, filling, filled)
+    }
+    for mark in marks:
+        if _is_tick(mark) and not any(overlap(mark.box, outline.box) for outline in outlines):
+            found[mark.box] = "✓"
+    made = {box: word for box, text in found.items() if (word := _word_on_line(text, box, words, found))}
+    ticks = _TICK_LETTERS | _BOX_LETTERS
+    kept = [word for word in words if not (word.text in ticks and any(_holds(box, word) for box in made))]
+    return kept + list(made.values()), list(made)
+
+
+def _outlines(marks: list[Drawn]) -> list[_Outline]:
+    """The squares and circles, but for those inside another."""
+    found: list[_Outline] = []
+    for mark in sorted(marks, key=lambda mark: mark.box[0] - mark.box[2]):
+        if not _is_square(mark.box) or (is_round := _is_round(mark)) is None:
+            continue
+        outer = next((other for other in found if overlap(other.box, mark.box)), None)
+        if outer is None:
+            found.append(outer := _Outline(box=mark.box, is_round=is_round))
+        if (
+            max(abs(one - other) for one, other in zip(outer.box, mark.box, strict=True))
+            <= SAME_POINTS / 2 + 0.1
+        ):
+            outer.parts.append(mark)
+            outer.is_solid = _is_solid(mark) or outer.is_solid
+    # A pale square without a border is a table's shading or a chart's key.
+    return [outline for outline in found if outline.is_solid or any(map(_is_border, outline.parts))]
+
+
+def _ruled_outlines(drawings: Drawings, frame: Frame) -> Iterator[_Outline]:
+    """The squares that are drawn as four short lines."""
+    short = [
+        frame.box(*box)
+        for rule in drawings.rules
+        if (box := rule.box)[2] - box[0] <= MAX_MARK_POINTS and box[3] - box[1] <= MAX_MARK_POINTS
+    ]
+    level = sorted({box for box in short if box[2] - box[0] > box[3] - box[1] > 0})
+    for upper, lower in pairwise(level):
+        if abs(upper[0] - lower[0]) < 1 and _is_square(box := around([upper, lower])):
+            wider = (box[0] - SAME_POINTS, box[1] - SAME_POINTS, box[2] + SAME_POINTS, box[3] + SAME_POINTS)
+            sides = [side for side in short if side[3] - side[1] > side[2] - side[0] and overlap(side, wider)]
+            if len(sides) == 2 and all(overlap(side, wider) == side for side in sides):
+                yield _Outline(box=box, is_round=False)
+
+
+def _is_square(box: Box) -> bool:
+    short, long = sorted((box[2] - box[0], box[3] - box[1]))
+    return short >= MIN_SIDE_POINTS and long <= MAX_ASPECT * short
+
+
+def _points(mark: Drawn) -> list[tuple[float, float]]:
+    """Its corners and its curves' control points, scaled to run from -1 to 1."""
+    count = fast_calls.segment_count(mark.handle)
+    if not 0 < count <= MAX_OUTLINE_SEGMENTS:
+        return []
+    points = [fast_calls.point_of(fast_calls.segment_at(mark.handle, at)) for at in range(count)]
+    x0, y0, x1, y1 = around([(x, y, x, y) for x, y in points])
+    return [((2 * x - x0 - x1) / (x1 - x0 or 1), (2 * y - y0 - y1) / (y1 - y0 or 1)) for x, y in points]
+
+
+def _is_round(mark: Drawn) -> bool | None:
+    """True for a circle, False for a square with sharp or rounded corners, None for any other shape."""
+    points = _points(mark)
+    quarters = {(x > 0, y > 0) for x, y in points}
+    if len(quarters) < 4 or _is_cross(mark, points):
+        return None
+    if all(0.9 < x * x + y * y < 1.35 for x, y in points):
+        return True
+    return False if all(min(abs(x), abs(y)) > 0.3 and max(abs(x), abs(y)) > 0.7 for x, y in points) else None
+
+
+def _is_cross(mark: Drawn, points: list[tuple[float, float]]) -> bool:
+    """Two strokes from corner to corner have the points of a square."""
+    return len(points) == 4 and (
+        fast_calls.segment_type(fast_calls.segment_at(mark.handle, 2)) == pdfium.FPDF_SEGMENT_MOVETO
+    )
+
+
+def _is_tick(mark: Drawn) -> bool:
+    """A short stroke down and a longer one up, as opposed to an arrowhead."""
+    if fast_calls.segment_count(mark.handle) != 3 or fast_calls.painting_of(mark.handle)[0]:
+        return False
+    (_, start), (middle, low), (_, end) = sorted(_points(mark))
+    return -0.8 < middle < 0 and low * end == -1 and abs(start) < 0.7
+
+
+def _is_blank(mark: Drawn) -> bool:
+    is_stroked = fast_calls.painting_of(mark.handle)[1]
+    return not _is_solid(mark) and blends_in(fast_calls.colour_of(mark.handle, stroked=is_stroked), WHITE)
+
+
+def _is_border(mark: Drawn) -> bool:
+    return not _is_blank(mark) and (fast_calls.painting_of(mark.handle)[1] or _is_ring(mark))
+
+
+def _is_solid(mark: Drawn) -> bool:
+    is_filled = fast_calls.painting_of(mark.handle)[0]
+    return is_filled and min(fast_calls.colour_of(mark.handle)[:3]) < PALE_LEVEL and not _is_ring(mark)
+
+
+def _is_ring(mark: Drawn) -> bool:
+    """A border may be painted as what lies between two squares."""
+    kinds = [
+        fast_calls.segment_type(fast_calls.segment_at(mark.handle, at))
+        for at in range(fast_calls.segment_count(mark.handle))
+    ]
+    return kinds.count(pdfium.FPDF_SEGMENT_MOVETO) > 1
+
+
+def _filling(outline: _Outline, marks: list[Drawn], words: list[Word]) -> _Filling | None:
+    """None if it holds text, as a numbered circle or the box for one digit does."""
+    left, top, right, bottom = outline.box
+    texts = {
+        word.text
+        for word in words
+        if word.left < right - 1 and left + 1 < word.right and top < (word.top + word.bottom) / 2 < bottom
+    } - _BOX_LETTERS
+    if texts:
+        return _Filling.TICK if texts <= _TICK_LETTERS else None
+    inside = [
+        mark
+        for mark in marks
+        if left < (mark.box[0] + mark.box[2]) / 2 < right
+        and top < (mark.box[1] + mark.box[3]) / 2 < bottom
+        and not any(mark is part for part in outline.parts)
+        and (outline.is_solid or not _is_blank(mark))
+    ]
+    if not inside:
+        return _Filling.OTHER if outline.is_solid else _Filling.EMPTY
+    is_plain = sum(fast_calls.segment_count(mark.handle) for mark in inside) <= MAX_TICK_SEGMENTS
+    return _Filling.TICK if is_plain else _Filling.OTHER
+
+
+def _is_in_comb(outline: _Outline, outlines: list[_Outline]) -> bool:
+    """Boxes that stand side by side with no room for a label take one letter each, as for a date."""
+    left, top, right, bottom = outline.box
+    reach = (right - left) / 2
+    wider = (left - reach, top + reach / 2, right + reach, bottom - reach / 2)
+    return any(other is not outline and overlap(other.box, wider) for other in outlines)
+
+
+def _is_cell(box: Box, drawings: Drawings, frame: Frame) -> bool:
+    """Whether a rule carries its top on to the left or the right, as in a row of a table."""
+    left, top, right, _ = box
+    for rule in drawings.rules:
+        start, upper, end, lower = frame.box(*rule.box)
+        is_at_top = top - 1 < upper and lower < top + SAME_POINTS
+        if is_at_top and (
+            start < left - SAME_POINTS < left - 1 < end or start < right + 1 < right + SAME_POINTS < end
+        ):
+            return True
+    return False
+
+
+def _is_checkbox(outline: _Outline, filling: _Filling, filled: list[tuple[_Outline, _Filling]]) -> bool:
+    """Circles, and squares that are only filled, count where the page has them both empty and not."""
+    if not outline.is_round and filling is not _Filling.OTHER:
+        return True
+    side = outline.box[2] - outline.box[0]
+    alike = {
+        other_filling is _Filling.EMPTY
+        for other, other_filling in filled
+        if other.is_round == outline.is_round and abs(other.box[2] - other.box[0] - side) <= SAME_POINTS
+    }
+    return len(alike) == 2
+
+
+def _word_on_line(text: str, box: Box, words: list[Word], boxes: Iterable[Box]) -> Word | None:
+    """A word in the box's place, on the line of the nearest word. None if no line is there."""
+    left, top, right, bottom = box
+    level = [word for word in words if word.top < bottom and top < word.bottom and not _holds(box, word)]
+    level = [word for word in level if abs(word.top + word.bottom - top - bottom) < 1.2 * (bottom - top)]
+    if not level:
+        return None
+    nearest = min(level, key=lambda word: max(word.left - right, left - word.right))
+    em, gap = nearest.bottom - nearest.top, nearest.left - right
+    # In "Yes [x]  No [ ]" a box is last on the line, so each belongs to the label before it.
+    last = max(other[2] for other in boxes if other[1] < bottom and top < other[3])
+    is_before_label = 0 <= gap < MAX_LABEL_GAP_EMS * em and any(word.left > last - 1 for word in level)
+    return Word(text, left, nearest.top, nearest.left - em / 4 if is_before_label else right, nearest.bottom)
+
+
+def _holds(box: Box, word: Word) -> bool:
+    return box[0] < (word.left + word.right) / 2 < box[2] and box[1] < (word.top + word.bottom) / 2 < box[3]

@@ -1,0 +1,128 @@
+"""Finds the text that may not show: white on white, painted over, cut off, or on a hidden layer.
+
+This goes by colours and boxes, and is quick. `unseen_letters` then decides by drawing the page.
+"""
+
+import ctypes
+import math
+from collections.abc import Iterator, Sequence
+from itertools import compress, pairwise, repeat
+
+import pypdfium2_raw as pdfium
+
+from chunkchef.service.reading.layout import Box
+from chunkchef.service.reading.pdf import fast_calls
+from chunkchef.service.reading.pdf.colours import WHITE, Colour, blends_in
+from chunkchef.service.reading.pdf.drawings import Drawings
+from chunkchef.service.reading.pdf.fast_calls import Handle, PagePointer
+from chunkchef.service.reading.pdf.frames import Frame
+from chunkchef.service.reading.pdf.tokens import Token, TokenIndex
+
+# A picture of this share of the page is a scan, and text under it is its transcript.
+SCAN_SHARE = 0.5
+# So much may be cut off the ends of a line, and off its accents and tails, without hiding a letter.
+CLIP_SLACK_POINTS = (1.0, 3.0)
+# A token is judged by its last letter. One this long may be two that run together, as a hidden "4,800" and a
+# shown "5,350" do, so its first letter is asked about too.
+MIN_FUSED_LETTERS = 7
+_INVISIBLE: int = pdfium.FPDF_TEXTRENDERMODE_INVISIBLE
+_LAYER_MARK = "OC\0".encode("utf-16-le")
+
+
+def doubtful_tokens(
+    text_page: PagePointer, index: TokenIndex, drawings: Drawings, notes: Sequence[Box], *, has_layers: bool
+) -> set[Token]:
+    """`notes` are the boxes of annotations that may cover text."""
+    once = index.tokens
+    fused = [token for token in once if token[2] - token[1] + 1 >= MIN_FUSED_LETTERS]
+    tokens, letters = once + fused, [token[2] for token in once] + [token[1] for token in fused]
+    objects = list(map(fast_calls.text_object, repeat(text_page), letters))
+    inks = fast_calls.letter_colours(text_page, letters)
+    modes = list(map(fast_calls.render_mode, objects[: len(once)]))
+    unpainted = modes.count(_INVISIBLE) + sum(inks[: len(once)].count(ink) for ink in set(inks) if not ink[3])
+    if unpainted >= len(once) or (2 * unpainted > len(once) and (drawings.pictures or drawings.shapes)):
+        # What an earlier OCR laid over a scan.
+        return set()
+    found = set(compress(once, map(_INVISIBLE.__eq__, modes)))
+    found.update(_without_contrast(tokens, inks, index, drawings))
+    found.update(_covered(text_page, index, drawings))
+    found.update(token for box in notes for token in index.under(box))
+    is_clipped = map((0).__lt__, map(fast_calls.clip_size, map(fast_calls.clip_of, objects)))
+    is_cut: dict[Handle, bool] = {}
+    for at in compress(range(len(objects)), is_clipped):
+        if (item := objects[at]) not in is_cut:
+            is_cut[item] = _is_cut(item, index.frame)
+        if is_cut[item]:
+            found.add(tokens[at])
+    if has_layers:
+        found.update(compress(tokens, map(_is_on_layer, objects)))
+    in_doubtful_forms = {
+        item
+        for form, inside in drawings.forms
+        if has_layers or not fast_calls.colour_of(form)[3] or _is_cut(form, index.frame)
+        for item in inside
+    }
+    if in_doubtful_forms:
+        found.update(compress(tokens, [item in in_doubtful_forms for item in objects]))
+    # What is hidden may end in the first letters of the next token.
+    return found | {after for before, after in pairwise(once) if before in found} if found else found
+
+
+def _without_contrast(
+    tokens: list[Token], inks: list[Colour], index: TokenIndex, drawings: Drawings
+) -> Iterator[Token]:
+    """White text counts as seen on a dark fill, as in a table's header."""
+    colours = {WHITE, *[colour for _, colour in drawings.fills]}
+    doubtful = {ink for ink in set(inks) if any(blends_in(ink, colour) for colour in colours)}
+    if not doubtful:
+        return
+    has_white = any(blends_in(ink, WHITE) for ink in doubtful)
+    matters = {colour: has_white or any(blends_in(ink, colour) for ink in doubtful) for colour in colours}
+    # By the index of each token's first letter.
+    grounds: dict[int, Colour] = {}
+    for fill, colour in drawings.fills:
+        if grounds or (matters[colour] and colour != WHITE):
+            for token in index.under(fill.box):
+                grounds[token[1]] = colour
+    blends = {(ink, colour) for ink in doubtful for colour in colours if blends_in(ink, colour)}
+    for token, ink in zip(tokens, inks, strict=True):
+        if ink in doubtful and (ink, grounds.get(token[1], WHITE)) in blends:
+            yield token
+
+
+def _covered(text_page: PagePointer, index: TokenIndex, drawings: Drawings) -> Iterator[Token]:
+    scan_area = SCAN_SHARE * math.prod(index.frame.size)
+    covers = [fill for fill, colour in drawings.fills if colour[3] > WHITE[3] / 2] + [
+        picture
+        for picture in drawings.pictures
+        if (picture.box[2] - picture.box[0]) * (picture.box[3] - picture.box[1]) < scan_area
+    ]
+    for cover in covers:
+        if cover.order > drawings.first_text:
+            for token in index.under(cover.box):
+                if drawings.order_of(fast_calls.text_object(text_page, token[1])) < cover.order:
+                    yield token
+
+
+def _is_cut(item: Handle, frame: Frame) -> bool:
+    """Whether the object reaches out of the box around one of its clipping paths."""
+    x0, y0, x1, y1 = fast_calls.bounds_of(item)
+    across, down = CLIP_SLACK_POINTS[::-1] if frame.quarters % 2 else CLIP_SLACK_POINTS
+    clip = fast_calls.clip_of(item)
+    for path in range(fast_calls.clip_size(clip)):
+        numbers = range(fast_calls.clip_segment_count(clip, path))
+        points = [fast_calls.point_of(fast_calls.clip_segment_at(clip, path, at)) for at in numbers]
+        xs, ys = zip(*points or [(0, 0)], strict=True)
+        if max(min(xs) - x0, x1 - max(xs)) > across or max(min(ys) - y0, y1 - max(ys)) > down:
+            return True
+    return False
+
+
+def _is_on_layer(item: Handle) -> bool:
+    for at in range(fast_calls.mark_count(item)):
+        name, size = ctypes.create_string_buffer(len(_LAYER_MARK)), ctypes.c_ulong()
+        mark = fast_calls.mark_at(item, at)
+        fast_calls.mark_name(mark, name, len(name), ctypes.byref(size))
+        if name.raw == _LAYER_MARK:
+            return True
+    return False

@@ -1,0 +1,37 @@
+"""Whether a PDF has layers, which can be switched off. PDFium does not tell, so the bytes are searched."""
+
+import mmap
+import re
+import zlib
+from pathlib import Path
+
+# A file whose packed objects are larger is taken to have layers.
+MAX_UNPACKED_BYTES = 16_000_000
+_LIST_OF_LAYERS = b"/OCProperties"
+_STREAM = re.compile(rb"stream\r?\n")
+_STEP_BYTES = 4096
+
+
+def may_have_layers(path: Path) -> bool:
+    """A wrong True costs only time."""
+    unpacked = bytearray()
+    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+        if data.find(_LIST_OF_LAYERS, 0) >= 0:
+            return True
+        end = 0
+        while (start := data.find(b"/ObjStm", end)) >= 0:
+            if not (keyword := _STREAM.search(data[start : start + _STEP_BYTES])):
+                return True
+            end = start + keyword.end()
+            stream = zlib.decompressobj()
+            for at in range(end, len(data), _STEP_BYTES):
+                try:
+                    unpacked += stream.decompress(data[at : at + _STEP_BYTES])
+                except zlib.error:
+                    # The file is encrypted, or packs them in another way.
+                    return True
+                if len(unpacked) > MAX_UNPACKED_BYTES:
+                    return True
+                if stream.eof:
+                    break
+    return _LIST_OF_LAYERS in unpacked

@@ -1,0 +1,139 @@
+"""The text layer as a person sees it: without what is hidden, and with what is struck out marked."""
+
+from contextlib import closing
+
+import pypdfium2
+import pypdfium2_raw as pdfium
+from msgspec import Struct
+from msgspec.structs import replace
+
+from chunkchef.service.reading.layout import Box, Word
+from chunkchef.service.reading.pdf import fast_calls
+from chunkchef.service.reading.pdf.annotations import Annotations
+from chunkchef.service.reading.pdf.colours import is_pale
+from chunkchef.service.reading.pdf.drawings import Drawings, switched_off
+from chunkchef.service.reading.pdf.dropped_letters import restore_dropped_letters
+from chunkchef.service.reading.pdf.fast_calls import Handle, PagePointer
+from chunkchef.service.reading.pdf.frames import Frame
+from chunkchef.service.reading.pdf.hidden_text import doubtful_tokens
+from chunkchef.service.reading.pdf.letters import STRUCK, Direction, WritingMode
+from chunkchef.service.reading.pdf.struck_text import struck_letters
+from chunkchef.service.reading.pdf.text_layer import LetterChanges, TextLayer, characters, read_layer
+from chunkchef.service.reading.pdf.tokens import TokenIndex
+from chunkchef.service.reading.pdf.watermarks import without_watermarks
+
+MAX_REREADINGS = 3
+
+
+class VisibleText(Struct, frozen=True, kw_only=True):
+    # Each word is in the frame of its own direction.
+    words: dict[Direction, list[Word]]
+    # Laid over a scan by an earlier OCR.
+    is_invisible: bool
+    has_hidden_text: bool
+    # A picture of text was pasted over some of it.
+    is_patched: bool
+
+
+def read_visible_text(
+    page: pypdfium2.PdfPage, bounds: Box, drawings: Drawings, annotations: Annotations, *, has_layers: bool
+) -> VisibleText:
+    # PDFium drops a letter that repeats one in its place, so "1,250" painted over would leave just the 8
+    # of the "1,280" that replaces it. So objects with hidden letters are set aside, and the rest read anew.
+    parts: list[VisibleText] = []
+    aside: set[Handle] = set()
+    for is_last in [False] * MAX_REREADINGS + [True]:
+        with switched_off(aside), closing(_TextPage(page, bounds, drawings)) as text_page:
+            text_page.look(annotations, has_layers=has_layers)
+            hiding = set() if is_last else text_page.narrow_to_hiding_objects()
+            parts.append(text_page.visible())
+        if not hiding:
+            break
+        aside |= hiding
+    words: dict[Direction, list[Word]] = {}
+    for part in reversed(parts):
+        for direction, found in part.words.items():
+            words.setdefault(direction, []).extend(found)
+    return replace(parts[0], words=words, is_invisible=parts[-1].is_invisible)
+
+
+class _TextPage:
+    """PDFium's letters of a page, and how they look different on it."""
+
+    def __init__(self, page: pypdfium2.PdfPage, bounds: Box, drawings: Drawings) -> None:
+        self._page, self._bounds, self._drawings = page, bounds, drawings
+        self.changes = LetterChanges()
+        self._has_hidden_text = False
+        self._load()
+        if restore_dropped_letters(self.handle, self.text, drawings):
+            self.close()
+            self._load()
+        self._layer = read_layer(self.handle, self.text, bounds, self.changes)
+
+    def _load(self) -> None:
+        self._raw = pdfium.FPDFText_LoadPage(self._page.raw)
+        self.handle, self.text = fast_calls.pointer_to(self._raw), characters(self._raw)
+
+    def close(self) -> None:
+        pdfium.FPDFText_ClosePage(self._raw)
+
+    def look(self, annotations: Annotations, *, has_layers: bool) -> None:
+        """Finds the changes."""
+        handle, text, drawings = self.handle, self.text, self._drawings
+        for direction, tokens in self._layer.tokens.items():
+            index = TokenIndex(tokens, Frame(bounds=self._bounds, quarters=direction.quarters))
+            if doubtful := doubtful_tokens(
+                handle, index, drawings, annotations.covers, has_layers=has_layers
+            ):
+                from chunkchef.service.reading.pdf.unseen_letters import LetterCheck
+
+                LetterCheck(self._page, handle, text, drawings, self.changes).check(doubtful, index.frame)
+            if direction.writing is WritingMode.LEVEL:
+                self.changes.struck |= struck_letters(handle, text, index, drawings, annotations.strikes)
+        self._has_hidden_text = any(text[at].isalnum() for at in self.changes.hidden)
+
+    def narrow_to_hiding_objects(self) -> set[Handle]:
+        """The objects that have hidden letters. If there are any, all others are hidden from now on."""
+        hidden = self.changes.hidden
+        hiding = {fast_calls.text_object(self.handle, at) for at in hidden}
+        for at in range(len(self.text)) if hiding else ():
+            if (item := fast_calls.text_object(self.handle, at)) and item not in hiding:
+                hidden.add(at)
+        return hiding
+
+    def visible(self) -> VisibleText:
+        is_changed = self.changes != LetterChanges()
+        layer = read_layer(self.handle, self.text, self._bounds, self.changes) if is_changed else self._layer
+        return VisibleText(
+            words=_watermarks_apart(self.handle, layer),
+            is_invisible=layer.is_invisible,
+            has_hidden_text=self._has_hidden_text,
+            is_patched=self.changes.is_patched,
+        )
+
+
+def _watermarks_apart(text_page: PagePointer, layer: TextLayer) -> dict[Direction, list[Word]]:
+    """A level watermark goes with the slanted ones, which come after the rest of the page."""
+
+    def is_printed_pale(word: Word) -> bool:
+        firsts = [
+            first
+            for tokens in layer.tokens.values()
+            for other, first, _ in tokens
+            if other.left == word.left and other.top == word.top
+        ]
+        return any(map(is_pale, fast_calls.letter_colours(text_page, firsts)))
+
+    groups = dict(layer.words)
+    for direction, words in layer.words.items():
+        # The sizes of an earlier OCR's words are guesses.
+        if direction.writing is WritingMode.LEVEL and not layer.is_invisible:
+            groups[direction], marks = without_watermarks(words, is_printed_pale)
+            if marks:
+                slanted = Direction(WritingMode.SLANTED, direction.quarters)
+                groups[slanted] = groups.get(slanted, []) + [
+                    # The rules of the table under it do not strike it out.
+                    replace(mark, text=mark.text.replace(STRUCK, ""))
+                    for mark in marks
+                ]
+    return groups
