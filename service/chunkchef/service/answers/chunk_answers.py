@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from chunkchef.service.answers.unwrapping import Parsed, parse
 from chunkchef.service.answers.values import NotJsonError
@@ -46,7 +47,7 @@ class ChunkAnswer:
         return self.file == other.file and self.chunk_index == other.chunk_index + 1
 
 
-class Version(NamedTuple):
+class Version(Struct, frozen=True, gc=False):
     """What one chunk's answer says at one path of it."""
 
     value: Value

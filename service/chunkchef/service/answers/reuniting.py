@@ -37,13 +37,14 @@ class Reunion:
             self._add_file([_Elements(array) for array in of_file])
 
     def _add_file(self, arrays: list["_Elements"]) -> None:
-        if len(arrays) == 1:
-            self.records += [[version] for version in arrays[0].versions]
+        is_cut = len(arrays) > 1
+        self._are_groups = is_cut and _are_groups(arrays)
+        self._identifiers = _identifiers(arrays) if is_cut else []
+        self._repeats_text = is_cut and any(array.repeated_text for array in arrays)
+        if not (self._are_groups or self._identifiers or self._repeats_text):
+            self.records += [[version] for array in arrays for version in array.versions]
             return
         self._arrays = {array.answer: array for array in arrays}
-        self._are_groups = _are_groups(arrays)
-        self._identifiers = _identifiers(arrays)
-        self._repeats_text = any(array.repeated_text for array in arrays)
         self._known: defaultdict[Hashable, list[Versions]] = defaultdict(list)
         last = None
         for array in arrays:

@@ -4,6 +4,8 @@ from collections import Counter
 from collections.abc import Hashable, Sequence
 from itertools import groupby
 
+from msgspec.structs import replace
+
 from chunkchef.service.answers.chunk_answers import ChunkAnswer, Version
 from chunkchef.service.answers.reuniting import Reunion, Versions
 from chunkchef.service.answers.values import dump, identity
@@ -30,7 +32,7 @@ class Union:
 
     def _unite(self, versions: Sequence[Version], path: Path, outer_key: Hashable) -> Value:
         """`outer_key` is the `dedupeBy` key of the record that this value lies in."""
-        given = [version for version in versions if version.value is not None]
+        given = versions if len(versions) == 1 else [it for it in versions if it.value is not None]
         if not given:
             return None
         if len(given) == 1 and (not self._dedupe_by or _is_flat(given[0].value)):
@@ -49,7 +51,7 @@ class Union:
         self.origins.append((path, version))
         return version.value
 
-    def _settle(self, given: list[Version], path: Path) -> Version:
+    def _settle(self, given: Sequence[Version], path: Path) -> Version:
         identities = [identity(version.value) for version in given]
         commonest, count = Counter(identities).most_common(1)[0]
         if count == len(given):
@@ -63,10 +65,10 @@ class Union:
 
     def _add_conflict(self, path: Path, versions: Sequence[Version]) -> None:
         conflict = self._result.conflicts.add(field=field_path(path))
-        for value, answer, *_ in versions:
-            conflict.values.add(value=dump(value), file=answer.file, chunk_index=answer.chunk_index)
+        for it in versions:
+            conflict.values.add(value=dump(it.value), file=it.answer.file, chunk_index=it.answer.chunk_index)
 
-    def _join(self, arrays: list[Version], path: Path, outer_key: Hashable) -> list[Value]:
+    def _join(self, arrays: Sequence[Version], path: Path, outer_key: Hashable) -> list[Value]:
         reunions = [Reunion(list(group)) for _, group in groupby(arrays, lambda array: array.duplicate)]
         records = self._collapsed(_without_copies([reunion.records for reunion in reunions]), outer_key)
         self._result.dedupe_removed_technical += sum(reunion.repeats for reunion in reunions)
@@ -99,8 +101,8 @@ class Union:
         """What `dedupeBy` knows the record by; None if it is to be kept in any case."""
         key = []
         for name in self._dedupe_by:
-            for record, *_ in versions:
-                if type(record) is dict and (value := record.get(name)) is not None:
+            for version in versions:
+                if type(version.value) is dict and (value := version.value.get(name)) is not None:
                     break
             else:
                 return None
@@ -144,7 +146,7 @@ def _copied_pairs(earlier: list[Versions], later: list[Versions]) -> list[tuple[
 
 
 def _as_next_duplicate(versions: Versions, first: Versions) -> Versions:
-    return [version._replace(duplicate=first[-1].duplicate + 1) for version in versions]
+    return [replace(version, duplicate=first[-1].duplicate + 1) for version in versions]
 
 
 def misfits(versions: Sequence[Version]) -> list[ChunkAnswer]:
@@ -163,7 +165,7 @@ def misfits(versions: Sequence[Version]) -> list[ChunkAnswer]:
     return found + [answer for items in _by_key(objects).values() for answer in misfits(items)]
 
 
-def _by_key(objects: list[Version]) -> dict[str, list[Version]]:
+def _by_key(objects: Sequence[Version]) -> dict[str, list[Version]]:
     by_key: dict[str, list[Version]] = {}
     for version in objects:
         for key in version.value:
