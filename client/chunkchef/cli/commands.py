@@ -4,6 +4,7 @@ import click
 
 from chunkchef.cli import servers
 from chunkchef.cli.extract import extract
+from chunkchef.cli.inspection import inspect
 from chunkchef.cli.jobs import jobs
 from chunkchef.cli.keys import keys
 from chunkchef.cli.recipes import prompt, recipes
@@ -12,7 +13,7 @@ from chunkchef.client.errors import ChunkChefError
 
 
 @click.group(
-    commands=[extract, jobs, keys, prompt, recipes],
+    commands=[extract, inspect, jobs, keys, prompt, recipes],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
 @click.version_option(package_name="chunkchef")

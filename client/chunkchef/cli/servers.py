@@ -116,6 +116,15 @@ def create_key(account: str) -> str:
         return asyncio.run(store.create_key(Settings(), account))
 
 
+def draw_layout(file: Path, page: int) -> tuple[bytes, str]:
+    """A PNG of what the service's reader finds on a page, and the page's error if it has one."""
+    from chunkchef.service.reading import inspection
+    from chunkchef.service.settings import Settings
+
+    with _explained():
+        return inspection.draw_layout(file, page, Settings().limits)
+
+
 @contextmanager
 def embedded_server(*, trusted_urls: Sequence[str], local_model: str | None) -> Iterator[tuple[str, str]]:
     """A service for one command, with a temporary database and port. Yields its address and a key."""
