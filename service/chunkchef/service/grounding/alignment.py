@@ -14,7 +14,7 @@ from chunkchef.service.grounding.records import Claim, Record
 from chunkchef.service.grounding.rows import IndexedRow
 
 # A record's rows are sought from each of its rarest values in turn, since one may be misread.
-RARE_VALUES = 3
+RARE_VALUES = 4
 # If just one row has this share of a record's values as whole cells, no cell is searched inside.
 SURE_SHARE = 0.75
 # Which column a field stands in is learnt from this many records, and this many rows for each.
@@ -64,10 +64,14 @@ class Alignment:
             # Amounts are what models get wrong, so among equally rare values words lead.
             words_first = sorted(claims, key=lambda claim: not isinstance(claim.value, str))
             held, first, rows = _fullest_rows(words_first, index.holding)
-        if len(first) > 1:
-            for claim in chain(claims if held < len(claims) else (), *reversed(record.outer_claims)):
-                first = first & self._rows_in_reach(claim) or first
-            first = first - self._unlikely_rows or first
+        if len(rows) > 1:
+            likely = rows
+            if held < len(claims):
+                _, _, likely = _fullest_rows(claims, lambda claim: rows & self._rows_in_reach(claim))
+            for claim in chain(*reversed(record.outer_claims)):
+                likely = likely & self._rows_in_reach(claim) or likely
+            likely = likely - self._unlikely_rows or likely
+            first = first & likely or likely
         return _Candidates(record, held, sorted(rows), sorted(first), min(first, default=0))
 
     def _rows_in_reach(self, claim: Claim) -> RowSet:
@@ -136,11 +140,13 @@ class Alignment:
                 if rank == turn and (at := _take_next(candidates.likeliest, last, taken)) is not None:
                     record.row = rows[at]
                 last = record.row.at if record.row else last
+        last = -1
         for record, candidates in seekers:
             if not record.row:
                 # Any other row that holds as much will do. With none left, it shares one.
-                at = _take_next(candidates.rows, -1, taken)
+                at = _take_next(candidates.rows, last, taken)
                 record.row = rows[candidates.first if at is None else at]
+            last = record.row.at
 
     def _parent_row(self, record: Record, first_child: IndexedRow) -> IndexedRow:
         """The row with most of its values; among equals its first child's, or the nearest before that."""

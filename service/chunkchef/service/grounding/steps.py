@@ -11,7 +11,7 @@ from chunkchef.service.grounding.lone_fields import place_lone_field
 from chunkchef.service.grounding.paths import Path, Value, dotted_path
 from chunkchef.service.grounding.records import AnswerClaims, Record
 from chunkchef.service.grounding.rows import IndexedRow
-from chunkchef.service.grounding.surroundings import Surroundings
+from chunkchef.service.grounding.surroundings import place_in_surroundings
 from chunkchef.service.grounding.transposed import place_in_columns
 from chunkchef.v1 import result_pb2
 
@@ -50,7 +50,7 @@ def ground(answer: Value, excerpt: Excerpt, opening: str = "") -> Grounding:
         place_in_rows(records, index)
         is_complete = all(claim.hits for record in records for claim in record.claims)
         if not is_complete and not place_in_columns(records, index):
-            Surroundings(records, index).place()
+            place_in_surroundings(records, index)
         contradict_copies(records, index)
         for record in records:
             cited.update(_rows_accounted_for(record))

@@ -22,7 +22,8 @@ MAX_PERIOD_GAP_CHARS = 16
 _OPEN = Conventions()
 _TIME = re.compile(r"(?<![\d:])(\d\d?)[:h.](\d\d)(?::\d\d)?(?: ?([ap])\.?m\b)?", re.IGNORECASE)
 _NOON = 12
-_MAY_HOLD_DATE = re.compile(r"\d|[年년]")
+# Any figure but that of a lone count or amount.
+_MAY_HOLD_DATE = re.compile(r"(?!\d{1,7}\Z|[\d,]+\.\d\d\Z).*?[\d年년]", re.DOTALL)
 _CURRENCY_BEFORE = re.compile(r"([$€£¥₽₹]|\b[A-Z]{3}) ?\Z")
 _CURRENCY_AFTER = re.compile(r" ?([$€£¥₽₹]|[A-Z]{3}\b)")
 
@@ -73,7 +74,7 @@ class Printed:
 
     def dates(self) -> dict[str, list[Span]]:
         if self._dates is None:
-            self._dates = dates_in(self.text, self._conventions) if _MAY_HOLD_DATE.search(self.text) else {}
+            self._dates = dates_in(self.text, self._conventions) if _MAY_HOLD_DATE.match(self.text) else {}
         return self._dates
 
     def _find_text(self, wanted: Wanted) -> list[Span]:
