@@ -158,3 +158,34 @@ def test_a_record_made_from_a_repeated_heading_has_that_row():
     [(_, row)] = grounded([{"number": 8, "total": None}], document, excerpt).rows_of((0,))
     assert row.cells == ["Invoice 8"]
     assert row.id in excerpt.repeated
+
+
+def test_a_misread_record_keeps_to_the_row_of_its_own_group():
+    rows = [("Unit 118", "", ""), ("Ohio", 40, 41), ("Utah", 7, 8), ("Unit 560", "", ""), ("Ohio", 90, 91)]
+    records = [
+        {"unit": "118", "state": "Ohio", "miles": 90, "total": 41},
+        {"unit": "118", "state": "Utah", "miles": 7, "total": 8},
+    ]
+    assert review(records, pipe_table(["State", "Miles", "Total"], rows)) == (
+        ["[0].miles"],
+        [pipe_row(*rows[4])],
+    )
+
+
+@pytest.mark.parametrize(("printed", "is_held_to_its_row"), [(16, True), (15, False)])
+def test_a_field_is_held_to_the_row_once_four_records_in_five_have_it_there(printed, is_held_to_its_row):
+    rows = [(f"Part P{at}", 100 + at, "Oak" if at < printed else "as usual") for at in range(20)]
+    records = [
+        {"item": item, "qty": qty, "wood": wood.replace("as usual", "Pine")} for item, qty, wood in rows
+    ]
+    missing, _ = review(records, "We use pine, unless noted.\n\n" + pipe_table(["Item", "Qty", "Kind"], rows))
+    assert len(missing) == (4 if is_held_to_its_row else 0)
+
+
+def test_a_timestamp_may_stand_in_two_cells():
+    rows = [("05.03.2026", "08:15", "Gate A"), ("05.03.2026", "17:40", "Gate B")]
+    records = [
+        {"at": "2026-03-05T08:15:00", "gate": "Gate A"},
+        {"at": "2026-03-05T17:41:00", "gate": "Gate B"},
+    ]
+    assert review(records, pipe_table(["Day", "Time", "Gate"], rows)) == (["[1].at"], [])
