@@ -102,9 +102,9 @@ class Reunion:
         if self._are_groups and _has_lists(version.value) and not _has_own_heading(version):
             return latest
         if self._is_printed_by_repeats(version):
-            row = _main_row(version)
+            repeated = _row_ids(version)
             for record in agreeing:
-                if any((other := _main_row(it)) and row and other[1].id == row[1].id for it in record):
+                if any(repeated <= _row_ids(it) for it in record):
                     self.repeats += _filled(version.value) <= _filled_in(record)
                     return record
         halves = [record for record in agreeing if self._may_be_halves(record, version)]
@@ -211,6 +211,10 @@ def _has_own_heading(parent: Version) -> bool:
     if not children:
         return row[1].role is not Role.RECORD
     return not any((other := _main_row(child)) and other[1] is row[1] for child in children)
+
+
+def _row_ids(version: Version) -> set[int]:
+    return {row.id for _, row in version.answer.grounding.rows_of(version.path)}
 
 
 def _main_row(version: Version) -> tuple[Block, Row] | None:
