@@ -278,7 +278,11 @@ def test_no_cut_loses_a_member_silently(tmp_path, pack):
         assert errors(members) or contents(members) == whole
 
 
-@pytest.mark.parametrize("data", [zip_of([]), zip_of([("folder/", b"")]), tar_of([], "gz"), seven_zip_of([])])
+@pytest.mark.parametrize(
+    "data",
+    [zip_of([]), zip_of([("folder/", b"")]), tar_of([], "gz"), seven_zip_of([])],
+    ids=["zip", "folder", "tar", "7z"],
+)
 def test_an_empty_archive_is_an_error(tmp_path, data):
     assert errors(unpacked(tmp_path, data, "none.tgz")) == {"": "none.tgz: the archive holds no files"}
 
