@@ -60,10 +60,19 @@ class Dashboard:
     def value(self, field):
         return self.page.locator(f".value[data-field={json.dumps(field)}]")
 
-    def download(self, name):
+    def saved(self, name):
         with self.page.expect_download() as download:
             self.button(name).click()
-        return download.value.path().read_text(encoding="utf-8-sig")
+        return download.value.path().read_bytes()
+
+    def download(self, name):
+        return self.saved(name).decode("utf-8-sig")
+
+    def export(self, format_name):
+        """The API's export of the job that is open."""
+        job_id = self.page.url.rpartition("/")[2]
+        url = f"{self.url}/v1/jobs/{job_id}/export?format=EXPORT_FORMAT_{format_name}"
+        return self.page.request.get(url, headers={"Authorization": f"Bearer {self.key}"}).body()
 
     def api(self, method, path, **options):
         headers = {"Authorization": f"Bearer {self.key}"}

@@ -94,15 +94,11 @@ async def _serve(*, service: bool, gateway: bool) -> None:
 async def _start_gateway(stack: AsyncExitStack, grpc_address: str | None) -> None:
     import structlog
 
-    from chunkchef.client.recipes import all_recipes
     from chunkchef.gateway.server import running_gateway
     from chunkchef.gateway.settings import GatewaySettings
 
     settings = GatewaySettings(grpc_addr=grpc_address) if grpc_address else GatewaySettings()
-    recipes = {
-        name: {"prompt": each.prompt, "schema": each.schema or ""} for name, each in all_recipes().items()
-    }
-    address = await stack.enter_async_context(running_gateway(settings, recipes))
+    address = await stack.enter_async_context(running_gateway(settings))
     structlog.get_logger().info(
         "gateway listening", url=f"{'https' if settings.tls_cert else 'http'}://{address}"
     )

@@ -1,7 +1,7 @@
-"""What the gateway serves by itself: the dashboard's files, the recipes and the OpenAPI document."""
+"""What the gateway serves by itself: the dashboard's files and the OpenAPI document."""
 
-from collections.abc import Callable, Mapping
-from functools import cache, partial
+from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 
 import msgspec
@@ -10,18 +10,13 @@ from aiohttp import web
 from chunkchef.gateway.errors import JSON
 from chunkchef.gateway.openapi import build_document
 
-Recipes = Mapping[str, Mapping[str, str]]
-
 STATIC_FOLDER = Path(__file__).with_name("static")
 # Not `mimetypes`: it follows the machine's own table, and a browser refuses a module of the wrong type.
 MEDIA_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
 
 
-def asset_routes(recipes: Recipes) -> list[web.RouteDef]:
-    routes = [
-        _route("/openapi.json", JSON, lambda: msgspec.json.encode(build_document())),
-        _route("/recipes.json", JSON, partial(msgspec.json.encode, {n: dict(r) for n, r in recipes.items()})),
-    ]
+def asset_routes() -> list[web.RouteDef]:
+    routes = [_route("/openapi.json", JSON, lambda: msgspec.json.encode(build_document()))]
     for file in STATIC_FOLDER.iterdir():
         if file.suffix in MEDIA_TYPES:
             path = "/" if file.name == "index.html" else f"/static/{file.name}"

@@ -4,13 +4,12 @@ import logging
 import ssl
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from types import MappingProxyType
 
 import grpc
 from aiohttp import hdrs, web
 from aiohttp.http import HttpProcessingError
 
-from chunkchef.gateway.assets import Recipes, asset_routes
+from chunkchef.gateway.assets import asset_routes
 from chunkchef.gateway.calls import ForwardedCall, Health
 from chunkchef.gateway.channel import dial, join_address
 from chunkchef.gateway.errors import errors_as_json
@@ -33,9 +32,7 @@ SAFETY_HEADERS = {
 
 
 @asynccontextmanager
-async def running_gateway(
-    settings: GatewaySettings, recipes: Recipes = MappingProxyType({})
-) -> AsyncIterator[str]:
+async def running_gateway(settings: GatewaySettings) -> AsyncIterator[str]:
     """Serves until the block ends, and yields the bound `host:port`. The service need not be up yet."""
     host, port = split_address(settings.http_addr)
     tls = _tls_context(settings)
@@ -43,7 +40,7 @@ async def running_gateway(
     logger.addFilter(_is_our_fault)
     async with dial(settings) as channel:
         runner = web.AppRunner(
-            _application(channel, settings, recipes),
+            _application(channel, settings),
             access_log=None,
             logger=logger,
             handler_cancellation=True,
@@ -57,7 +54,7 @@ async def running_gateway(
             await runner.cleanup()
 
 
-def _application(channel: grpc.aio.Channel, settings: GatewaySettings, recipes: Recipes) -> web.Application:
+def _application(channel: grpc.aio.Channel, settings: GatewaySettings) -> web.Application:
     application = web.Application(middlewares=[errors_as_json], client_max_size=settings.max_recv_msg_bytes)
     application.on_response_prepare.append(_add_safety_headers)
     upload = ForwardedUpload(channel, settings.max_recv_msg_bytes)
@@ -67,7 +64,7 @@ def _application(channel: grpc.aio.Channel, settings: GatewaySettings, recipes: 
     for route in all_routes():
         router.add_route(route.verb, route.path, ForwardedCall(route, channel).handle)
     router.add_get("/healthz", Health(channel).handle)
-    router.add_routes(asset_routes(recipes))
+    router.add_routes(asset_routes())
     return application
 
 

@@ -1,16 +1,8 @@
 // One answer as fields and tables in which every value can be picked, under a list of what to check.
 
 import { counted, fill, h, number, pagedList, pager, table } from "./dom.js";
-import {
-  childPath,
-  isNumber,
-  isRecord,
-  joinPaths,
-  leavesOf,
-  parseAnswer,
-  textOf,
-  valueAt,
-} from "./values.js";
+import { statePill } from "./status.js";
+import { childPath, isNumber, joinPaths, leavesOf, parseJson, textOf } from "./values.js";
 
 const ROWS_PER_PAGE = 100;
 const SECTIONS_PER_PAGE = 10;
@@ -41,7 +33,6 @@ function markCurrent(target) {
 
 // `onPick(place)` is told the citation or skipped row that the user picked.
 export function answerView(answer, onPick) {
-  const parsed = parseAnswer(answer.content);
   const citations = new Map(answer.citations.map((citation) => [citation.field, citation]));
   const findings = Map.groupBy(answer.findings, ({ field }) => field);
   const pagers = new Map();
@@ -49,9 +40,7 @@ export function answerView(answer, onPick) {
 
   function pick(target, field) {
     markCurrent(target);
-    const row = [...(target?.closest("tr")?.querySelectorAll(".value") ?? [])];
-    const neighbours = row.map((cell) => citations.get(cell.dataset.field)?.quote).filter(Boolean);
-    onPick({ ...citations.get(field), field, neighbours });
+    onPick({ ...citations.get(field), field });
   }
 
   function reveal(field) {
@@ -69,8 +58,8 @@ export function answerView(answer, onPick) {
   function marked(node, field) {
     const found = findings.get(field);
     if (!found) return node;
-    node.classList.add("flagged", found[0].tone);
-    node.title = found.map(({ kind, text }) => (text ? `${kind}: ${text}` : kind)).join("\n");
+    node.classList.add("flagged", "warn");
+    node.title = found.map(({ message }) => message).join("\n");
     return node;
   }
 
@@ -162,22 +151,20 @@ export function answerView(answer, onPick) {
     });
   }
 
-  function finding({ kind, tone, field, place, text = JSON.stringify(valueAt(parsed, field)) }) {
+  function finding(found) {
     function onclick() {
-      if (!place) return reveal(field);
+      if (found.field) return reveal(found.field);
       markCurrent(null);
-      onPick({ ...place, quote: place.text, isSkipped: true });
+      onPick({ ...found, isSkipped: true });
     }
-    const content = [
-      h(`span.pill.${tone}`, {}, kind),
-      h("span", {}, field && h("code", {}, field), " ", text),
-    ];
+    const kind = found.kind.replace("FINDING_KIND_", "").replaceAll("_", " ").toLowerCase();
+    const content = [h("span.pill.warn", {}, kind), h("span", {}, found.message)];
     return h("li", {}, h("button", { type: "button", onclick }, content));
   }
 
   return fill(
     element,
-    answer.label && h("h2", {}, answer.label),
+    h("h2.lead", {}, answer.name, statePill(answer)),
     answer.findings.length > 0 &&
       h(
         "div.findings",
@@ -185,7 +172,8 @@ export function answerView(answer, onPick) {
         h("h3", {}, `${number(answer.findings.length)} to check`),
         pagedList("ul", answer.findings, FINDINGS_PER_PAGE, "Findings", finding),
       ),
-    parsed === undefined ? h("div.prose", { dir: "auto" }, answer.content) : fields(parsed, ""),
+    answer.warnings.map((warning) => h("p.notice.warn", {}, warning)),
+    answer.isJson ? fields(parseJson(answer.content), "") : h("div.prose", { dir: "auto" }, answer.content),
     answer.unmerged && [h("h3", {}, "Not merged"), h("pre", {}, answer.unmerged)],
   );
 }

@@ -34,6 +34,18 @@ export async function send(
 
 export const call = async (path, options) => (await send(path, options)).json();
 
+// The `name` items of every page of a list.
+export async function listAll(path, name, { query, signal } = {}) {
+  const items = [];
+  let pageToken = "";
+  do {
+    const page = await call(path, { query: { ...query, pageToken }, signal });
+    items.push(...page[name]);
+    pageToken = page.nextPageToken;
+  } while (pageToken);
+  return items;
+}
+
 export const jobPath = (id, rest = "") => `v1/jobs/${encodeURIComponent(id)}${rest}`;
 
 export async function* watch(id, signal) {

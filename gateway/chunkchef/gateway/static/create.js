@@ -1,6 +1,6 @@
 // The form that starts a job.
 
-import { call } from "./api.js";
+import { call, listAll } from "./api.js";
 import { alertBox, field, form, h, select } from "./dom.js";
 import { filePicker } from "./files.js";
 import { providerFields } from "./providers.js";
@@ -17,7 +17,6 @@ const CONSENSUS_MODES = {
 };
 
 const card = (title, ...content) => h("fieldset.card", {}, h("legend", {}, title), content);
-const checkbox = () => h("input", { type: "checkbox", checked: true });
 
 function questionFields(recipes, onChange) {
   const names = Object.keys(recipes).map((name) => [name, name[0].toUpperCase() + name.slice(1)]);
@@ -30,23 +29,27 @@ function questionFields(recipes, onChange) {
   const prompt = h("textarea", { rows: 8, required: true, oninput: keepEdit });
   const schema = h("textarea.code", { rows: 8, spellcheck: "false", oninput: keepEdit });
   const texts = h("fieldset.columns", {}, field("Prompt", prompt), field("JSON Schema (optional)", schema));
-  let own = { prompt: "", schema: "" };
+  let own = { prompt: "", responseSchema: "" };
 
   // An edited recipe becomes one's own prompt, which is still there after a look at another recipe.
   function keepEdit() {
-    own = { prompt: prompt.value, schema: schema.value };
+    own = { prompt: prompt.value, responseSchema: schema.value };
     recipe.value = OWN_PROMPT;
   }
 
   function adopt() {
-    ({ prompt: prompt.value, schema: schema.value } = recipes[recipe.value] ?? own);
+    ({ prompt: prompt.value, responseSchema: schema.value } = recipes[recipe.value] ?? own);
     texts.hidden = texts.disabled = recipe.value === TEXT_ONLY;
     onChange(!texts.hidden);
   }
 
   if (FIRST_RECIPE in recipes) recipe.value = FIRST_RECIPE;
   adopt();
-  const read = () => (texts.hidden ? null : { prompts: [prompt.value], responseSchema: schema.value.trim() });
+  function read() {
+    if (texts.hidden) return null;
+    if (recipe.value in recipes) return { recipes: [recipe.value] };
+    return { prompts: [prompt.value], responseSchema: schema.value.trim() };
+  }
   return { element: [field("Recipe", recipe), texts], read };
 }
 
@@ -55,22 +58,18 @@ function defaultTitle(names) {
 }
 
 export async function newJobPage(signal) {
-  const recipes = await call("recipes.json", { signal });
+  const recipes = Object.fromEntries(
+    (await listAll("v1/recipes", "recipes", { signal })).map((recipe) => [recipe.name, recipe]),
+  );
   const dropAlert = alertBox();
   const files = filePicker(dropAlert, signal);
   const urls = h("textarea", { rows: 2, spellcheck: "false" });
   const title = h("input");
-  const [merge, evidence] = [checkbox(), checkbox()];
   const consensus = select(CONSENSUS_MODES);
   const mode = select({ EXTRACTION_MODE_UNSPECIFIED: "The account's default", ...EXTRACTION_MODES });
   const model = providerFields("");
   const ocr = providerFields("OCR", "Built-in engine");
-  const modelCard = card(
-    "Model",
-    model.element,
-    h("label.check", {}, merge, "Merge the parts of a long document into one answer"),
-    h("label.check", {}, evidence, "Find evidence for each value on the page"),
-  );
+  const modelCard = card("Model", model.element);
   const question = questionFields(recipes, (asks) => (modelCard.hidden = modelCard.disabled = !asks));
   const progress = h("span.muted", { role: "status" });
   const idempotencyKeys = new Map();
@@ -82,8 +81,7 @@ export async function newJobPage(signal) {
     return {
       ...asked,
       neural: { type: provider, apiKey: key, ...rest },
-      merge: { enabled: merge.checked },
-      evidence: { enabled: evidence.checked },
+      evidence: { enabled: true },
       consensus: { mode: consensus.value },
     };
   }

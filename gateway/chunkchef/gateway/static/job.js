@@ -1,19 +1,16 @@
 // A job's page: its state while it runs, and each file's answers beside the document.
 
 import { answerView } from "./answer.js";
-import { call, jobPath, pause, send, watch } from "./api.js";
-import { alertBox, button, confirmed, counted, fill, h, number, pagedList, time } from "./dom.js";
-import { csvOf, save } from "./download.js";
-import { entriesOf, errorsOf, findingCount } from "./entries.js";
-import { hasEnded, progressOf, reviewOf, statusPill, titleOf } from "./status.js";
+import { call, jobPath, listAll, pause, watch } from "./api.js";
+import { alertBox, button, confirmed, counted, fill, h, number, time } from "./dom.js";
+import { FORMATS, download } from "./download.js";
+import { STATES, hasEnded, progressOf, reviewOf, statusPill, titleOf } from "./status.js";
 import { viewer } from "./viewer.js";
 
 const RETRY_MILLISECONDS = 2000;
 const CHECK_MILLISECONDS = 100;
 // While a job runs, loading its growing result takes no more than this share of the time.
 const LOADING_SHARE = 0.1;
-const ANSWERS_PER_PAGE = 10;
-const PROBLEMS_PER_PAGE = 5;
 
 function factsOf(job) {
   const { inputTokens = 0, outputTokens = 0, modelCalls = 0, ocrPages = 0 } = job.usage ?? {};
@@ -27,64 +24,49 @@ function factsOf(job) {
   return facts.filter(Boolean).map((fact) => h("span", {}, fact));
 }
 
-function entryLabel(entry) {
-  const notes = [
-    errorsOf(entry).length && counted(errorsOf(entry).length, "error"),
-    findingCount(entry) && `${number(findingCount(entry))} to check`,
-  ];
-  return [entry.name, ...notes.filter(Boolean)].join(" · ");
-}
-
 function resultView(id, signal) {
-  let entries = [];
-  let readings = new Map();
-  let shown = {};
+  let [answers, readings, shown] = [[], new Map(), {}];
+  const alert = alertBox();
   const pages = viewer(id, (file) => readings.get(file), signal);
-  const answers = h("div.card.answers");
-  const picker = h("select", { "aria-label": "File", onchange: () => open(entries[picker.selectedIndex]) });
+  const card = h("div.card.answers");
+  const picker = h("select", { "aria-label": "File", onchange: () => open(answers[picker.selectedIndex]) });
   const toCheck = button("Next to check", openNextToCheck);
   const bar = h("div.actions.picker", {}, picker, toCheck);
-  const element = h("div", { hidden: true }, bar, h("div.split", {}, pages.element, answers));
-  const needsLook = (entry) => entry.problems.some(({ tone }) => tone !== "busy") || findingCount(entry) > 0;
+  const element = h("div", { hidden: true }, bar, alert.element, h("div.split", {}, pages.element, card));
+  const needsLook = ({ state }) => state !== "ANSWER_STATE_READY";
 
   function openNextToCheck() {
-    const after = picker.selectedIndex + 1;
-    open(entries.slice(after).find(needsLook) ?? entries.find(needsLook));
+    open(answers.slice(picker.selectedIndex + 1).find(needsLook) ?? answers.find(needsLook));
   }
 
-  function open(entry) {
-    shown = entry;
-    picker.value = entry.file;
-    pages.open(entry.file || readings.keys().next().value);
-    fill(
-      answers,
-      pagedList("div", entry.problems, PROBLEMS_PER_PAGE, "Problems", ({ tone, text }) =>
-        h(`p.notice.${tone}`, {}, text),
-      ),
-      pagedList("div", entry.answers, ANSWERS_PER_PAGE, "Answers", (answer) =>
-        answerView(answer, pages.show),
-      ),
-      entry.answers.length === 0 && h("p.muted", {}, "There is no answer for this file."),
-    );
+  async function open(listed) {
+    shown = listed;
+    picker.value = listed.id;
+    pages.open(listed.file || readings.keys().next().value);
+    fill(card);
+    const answer = await alert.during(() => call(`v1/answers/${listed.id}`, { signal }));
+    if (answer && shown === listed) fill(card, answerView(answer, pages.show));
   }
 
-  function update(result) {
-    entries = entriesOf(result);
-    readings = new Map(result.ocr.map((reading) => [reading.file, reading]));
-    element.hidden = entries.length === 0;
-    bar.hidden = entries.length < 2;
-    toCheck.hidden = !entries.some(needsLook);
+  async function update() {
+    answers = await listAll(jobPath(id, "/answers"), "answers", { signal });
+    const { ocr } = await call(jobPath(id, "/result"), { query: { view: "RESULT_VIEW_ANSWERS" }, signal });
+    readings = new Map(ocr.map((reading) => [reading.file, reading]));
+    element.hidden = answers.length === 0;
+    bar.hidden = answers.length < 2;
+    toCheck.hidden = !answers.some(needsLook);
     fill(
       picker,
-      entries.map((entry) => h("option", { value: entry.file }, entryLabel(entry))),
+      answers.map(({ id, name, state }) =>
+        h("option", { value: id }, `${name || "All files"} · ${STATES[state][1]}`),
+      ),
     );
-    // Drawing an unchanged entry again would lose the reader's place in it.
-    const wanted = entries.find(({ file }) => file === shown.file) ?? entries[0];
-    if (JSON.stringify(wanted) === JSON.stringify(shown)) picker.value = shown.file;
-    else if (wanted) open(wanted);
+    // Drawing an unchanged answer again would lose the reader's place in it.
+    if (shown.id) picker.value = shown.id;
+    else if (answers.length) open(answers[0]);
   }
 
-  return { element, update, entries: () => entries };
+  return { element, update };
 }
 
 export async function jobPage(id, signal) {
@@ -93,12 +75,10 @@ export async function jobPage(id, signal) {
   const result = resultView(id, signal);
   const [pills, facts, notices] = [h("div.pills", { role: "status" }), h("p.facts"), h("div")];
   const action = (label, run, kind) => button(label, () => actionAlert.during(run), kind);
-  const fileName = (suffix) => `chunkchef-${id.slice(0, 8)}.${suffix}`;
 
-  const json = action("Download JSON", async () =>
-    save(await (await send(jobPath(id, "/result"))).blob(), fileName("json")),
+  const downloads = Object.entries(FORMATS).map(([suffix, name]) =>
+    action(`Download ${name}`, () => download(id, suffix)),
   );
-  const csv = action("Download CSV", () => save(csvOf(result.entries()), fileName("csv")));
   const cancel = action("Cancel job", async () => {
     if (await confirmed("Cancel this job? What is finished is kept.", "Cancel job"))
       await call(jobPath(id, "/cancel"), { method: "POST" });
@@ -118,30 +98,17 @@ export async function jobPage(id, signal) {
   const stageOf = () => (hasEnded(job) ? "end" : `${job.progress?.filesDone ?? 0} files`);
 
   function drawJob() {
-    const failedFiles = result.entries().filter((entry) => entry.file && errorsOf(entry).length);
-    const named = failedFiles
-      .slice(0, PROBLEMS_PER_PAGE)
-      .map(({ name }) => name)
-      .join(", ");
     fill(pills, statusPill(job), reviewOf(job));
     fill(facts, factsOf(job));
     fill(
       notices,
       h("p.notice.bad", {}, job.error === "cancelled" ? "This job was cancelled." : job.error),
-      result.entries().length > 1 &&
-        failedFiles.length > 0 &&
-        h(
-          "p.notice.bad",
-          {},
-          `Errors in ${counted(failedFiles.length, "file")}: ${named}${failedFiles.length > PROBLEMS_PER_PAGE ? ", …" : ""}`,
-        ),
       job.webhook?.state === "WEBHOOK_STATE_FAILED" &&
         h("p.notice.warn", {}, `The webhook was not delivered: ${job.webhook.lastError}`),
     );
     cancel.hidden = hasEnded(job);
     // A download from a running job would pass for the whole result.
-    json.hidden = loadedAt !== "end";
-    csv.hidden = json.hidden || !result.entries().some(({ answers }) => answers.length);
+    for (const each of downloads) each.hidden = !hasEnded(job);
   }
 
   async function followJob() {
@@ -161,9 +128,7 @@ export async function jobPage(id, signal) {
       const [stage, began] = [stageOf(), performance.now()];
       if (stage !== loadedAt) {
         await resultAlert.during(async () => {
-          result.update(
-            await call(jobPath(id, "/result"), { query: { view: "RESULT_VIEW_ANSWERS" }, signal }),
-          );
+          await result.update();
           loadedAt = stage;
           drawJob();
         });
@@ -182,7 +147,7 @@ export async function jobPage(id, signal) {
     "div.heading",
     {},
     h("div.lead", {}, h("h1", {}, titleOf(job)), pills),
-    h("div.actions", {}, json, csv, cancel, erase),
+    h("div.actions", {}, downloads, cancel, erase),
   );
   return [
     heading,

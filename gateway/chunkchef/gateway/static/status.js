@@ -30,11 +30,18 @@ export function progressOf(job) {
 }
 
 export function reviewOf(job) {
-  const { valuesNotFound, uncitedRows, conflicts, disagreements } = job.review ?? {};
-  return [
-    valuesNotFound > 0 && h("span.pill.bad", {}, `${number(valuesNotFound)} not found`),
-    uncitedRows > 0 && h("span.pill.bad", {}, counted(uncitedRows, "skipped row")),
-    conflicts > 0 && h("span.pill.warn", {}, counted(conflicts, "conflict")),
-    disagreements > 0 && h("span.pill.warn", {}, counted(disagreements, "disagreement")),
-  ];
+  const count = job.review?.answersToReview;
+  return count > 0 && h("span.pill.warn", {}, `${counted(count, "answer")} to review`);
+}
+
+export const STATES = {
+  ANSWER_STATE_READY: ["good", "Ready"],
+  ANSWER_STATE_NEEDS_REVIEW: ["warn", "Needs review"],
+  ANSWER_STATE_INCOMPLETE: ["bad", "Incomplete"],
+  ANSWER_STATE_FAILED: ["bad", "Failed"],
+};
+
+export function statePill({ state }) {
+  const [tone, words] = STATES[state];
+  return h(`span.pill.${tone}`, {}, words);
 }

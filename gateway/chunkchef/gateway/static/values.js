@@ -3,17 +3,7 @@
 // Numbers stay as they were written: 1234.50 keeps its zero, and a 20-digit account number its digits.
 const keepDigits = (_key, value, { source }) => (typeof value === "number" ? JSON.rawJSON(source) : value);
 
-// Undefined if the answer is not JSON.
-export function parseAnswer(content) {
-  const thought = content.replace(/^\s*<(think|thinking)>[^]*?<\/\1>/, "").trim();
-  const text = thought.startsWith("```") ? thought.replace(/^```\w*/, "").replace(/```$/, "") : thought;
-  try {
-    return JSON.parse(text, keepDigits);
-  } catch (error) {
-    if (error instanceof SyntaxError) return undefined;
-    throw error;
-  }
-}
+export const parseJson = (text) => JSON.parse(text, keepDigits);
 
 export const isNumber = (value) => JSON.isRawJSON(value);
 export const isRecord = (value) =>
@@ -30,14 +20,6 @@ export function childPath(path, step) {
 export function leavesOf(value, path = "") {
   if (!isRecord(value)) return [[path, value]];
   return Object.entries(value).flatMap(([key, child]) => leavesOf(child, childPath(path, key)));
-}
-
-export function valueAt(value, path) {
-  const steps = [...path.matchAll(/\[(\d+|"(?:[^"\\]|\\.)*")\]|[^.[\]"]+/g)];
-  return steps.reduce(
-    (inner, [plain, bracketed]) => inner?.[bracketed ? JSON.parse(bracketed) : plain],
-    value,
-  );
 }
 
 export const joinPaths = (path, rest) =>

@@ -12,23 +12,11 @@ const MATCHES = {
 const HINT = "Pick a value to see where it stands.";
 
 function captionOf({ field, match, quote, page, isSkipped }) {
-  const [tone, verdict] = isSkipped ? ["bad", "Skipped row"] : (MATCHES[match] ?? ["busy", "No evidence"]);
+  const [tone, verdict] = isSkipped ? ["bad", "To check"] : (MATCHES[match] ?? ["busy", "No evidence"]);
   return [
     h(`span.pill.${tone}`, {}, verdict),
-    h("span", {}, field && h("code", {}, field), page > 0 && ` “${quote}” on page ${page}`),
+    h("span", {}, field && h("code", {}, field), quote && ` “${quote}” on page ${page}`),
   ];
-}
-
-// Of the lines that hold the quote, the one that holds most of its record's other cells.
-function bestLine(lines, { quote, neighbours = [] }) {
-  let [best, bestScore] = [-1, -1];
-  lines.forEach((line, index) => {
-    const score = line.includes(quote)
-      ? neighbours.filter((neighbour) => line.includes(neighbour)).length
-      : -1;
-    if (score > bestScore) [best, bestScore] = [index, score];
-  });
-  return best;
 }
 
 // `readingOf(file)` gives a file's `ocr[]` row.
@@ -108,13 +96,15 @@ export function viewer(jobId, readingOf, signal) {
       text = { file: asked, lines: ocr[0].content.split("\n") };
     }
     const { lines } = text;
-    const { quote } = place;
-    const found = quote ? bestLine(lines, place) : -1;
+    // A span counts code points.
+    let [found, start] = [-1, place.span?.start ?? -1];
+    while (start >= 0 && ++found < lines.length && start > [...lines[found]].length)
+      start -= [...lines[found]].length + 1;
     function drawLine(line, index) {
       if (index !== found) return `${line}\n`;
-      const asCell = line.indexOf(`| ${quote} |`);
-      const at = line.indexOf(quote, Math.max(0, asCell));
-      return [line.slice(0, at), h("mark", {}, quote), `${line.slice(at + quote.length)}\n`];
+      const part = (from, to) => [...line].slice(from, to).join("");
+      const end = start + place.span.end - place.span.start;
+      return [part(0, start), h("mark", {}, part(start, end)), `${part(end)}\n`];
     }
     const sheet = h("pre");
     const pages = pager(lines.length, LINES_PER_PAGE, "Lines", (start, end) =>
