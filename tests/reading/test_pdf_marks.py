@@ -250,3 +250,17 @@ def test_a_page_printed_by_a_browser_reads_as_it_looks(tmp_path):
     assert " ".join(text.replace("|", " ").replace("---", " ").split()) == (
         "Due 28 April Was ~~249.00~~ now 199.00 net Fee 250¹, paid [x] Sweep [ ] Flush [ ] Cash [x] Card"
     )
+
+
+def test_a_questionnaire_of_hundreds_of_boxes_keeps_each(tmp_path):
+    def draw(canvas):
+        for row in range(50):
+            for column in range(6):
+                square(canvas, x := 30 + 90 * column, y := 760 - 14 * row)
+                canvas.drawString(x + 14, y + 1, f"Q{row}-{column}")
+                if row % 6 == column:
+                    cross(canvas, x, y)
+
+    text = text_of(tmp_path, drawn(draw))
+
+    assert (text.count("[x]"), text.count("[ ]"), "[x] Q7-1" in text) == (50, 250, True)

@@ -55,6 +55,7 @@ def words(folder, content, **more):
         f"{TOTAL} 1 g 48 700.5 90 12 re f",
         f"{TOTAL} q 90 0 0 16 48 695 cm BI /W 1 /H 1 /BPC 8 /CS /G /F /AHx ID FF> EI Q",
         f"48 720 90 16 re W n {TOTAL}",
+        f"{TOTAL} 1 G 14 w 45 703 m 140 703 l S",
     ],
     ids=[
         "white",
@@ -71,6 +72,7 @@ def words(folder, content, **more):
         "all but its feet covered",
         "under a blank picture",
         "clipped away",
+        "under a white stroke",
     ],
 )
 def test_text_that_does_not_show_is_left_out_with_a_warning(tmp_path, content):
@@ -231,3 +233,7 @@ def test_a_signature_with_a_clear_ground_hides_nothing(tmp_path):
         canvas.drawImage(ImageReader(Image.new("RGBA", (9, 9))), 48, 690, 90, 30, mask="auto")
 
     assert text_of(tmp_path, drawn(draw)) == "Total 1,250.00"
+
+
+def test_a_white_letter_far_larger_than_the_page_is_judged_by_its_part_on_it(tmp_path):
+    assert words(tmp_path, "1 g BT /F1 90000 Tf -9000 -9000 Td (H) Tj ET") == ""

@@ -1,18 +1,22 @@
 """Check boxes, radio buttons and ticks that are drawn as shapes, as words: [x], [ ] and ✓."""
 
-from collections.abc import Iterable, Iterator
+from bisect import bisect
+from collections.abc import Callable, Iterable, Iterator
 from enum import Enum, auto
 from itertools import pairwise
+from operator import itemgetter
+from typing import Generic, TypeVar
 
-import pypdfium2_raw as pdfium
 from msgspec import Struct
 
 from chunkchef.service.reading.layout import Box, Word
 from chunkchef.service.reading.pdf import fast_calls
 from chunkchef.service.reading.pdf.annotations import CHECKED, UNCHECKED
-from chunkchef.service.reading.pdf.colours import WHITE, blends_in
 from chunkchef.service.reading.pdf.drawings import MAX_MARK_POINTS, Drawings, Drawn
 from chunkchef.service.reading.pdf.frames import Frame, around, overlap
+from chunkchef.service.reading.pdf.small_shapes import is_blank, is_border, is_solid, is_tick, roundness_of
+
+T = TypeVar("T")
 
 # A hollow bullet is smaller.
 MIN_SIDE_POINTS = 6.0
@@ -21,14 +25,10 @@ MAX_ASPECT = 1.25
 SAME_POINTS = 2.0
 # A tick or a cross has fewer segments than the picture in an icon.
 MAX_TICK_SEGMENTS = 12
-# Browsers draw a circle with about a hundred.
-MAX_OUTLINE_SEGMENTS = 120
 # A box this near its label is one phrase with it, and no column of its own.
 MAX_LABEL_GAP_EMS = 1.5
 # More small shapes than this are a drawing, a chart, or letters in outline.
 MAX_MARKS = 1000
-# An empty box may be tinted, with red, green and blue all at least this.
-PALE_LEVEL = 160
 _TICK_LETTERS = frozenset("xX×✓✔✕✖✗✘√●•■")
 _BOX_LETTERS = frozenset("☐□❑❏")
 
@@ -47,6 +47,22 @@ class _Outline(Struct, kw_only=True):
     # A browser draws one box as a fill and a border.
     parts: list[Drawn] = []
 
+    @property
+    def side(self) -> int:
+        return round(self.box[2] - self.box[0])
+
+
+class _ByLevel(Generic[T]):
+    """Finds what stands at the height of a box, so that a form of hundreds of boxes stays quick."""
+
+    def __init__(self, items: list[T], box_of: Callable[[T], Box]) -> None:
+        self._middle: Callable[[T], float] = lambda item: sum(box_of(item)[1::2]) / 2
+        self._items = sorted(items, key=self._middle)
+
+    def near(self, box: Box) -> list[T]:
+        first = bisect(self._items, box[1] - SAME_POINTS, key=self._middle)
+        return self._items[first : bisect(self._items, box[3] + SAME_POINTS, key=self._middle)]
+
 
 def with_checkboxes(words: list[Word], drawings: Drawings, frame: Frame) -> tuple[list[Word], list[Box]]:
     """The words with one more for each box, and the boxes, whose sides are no table's rules."""
@@ -60,34 +76,62 @@ def with_checkboxes(words: list[Word], drawings: Drawings, frame: Frame) -> tupl
     outlines += [
         _Outline(box=(word.left, word.top, word.right, word.bottom), is_round=False) for word in boxed
     ]
+    words_by_level = _ByLevel(words, lambda word: (word.left, word.top, word.right, word.bottom))
+    marks_by_level = _ByLevel(marks, lambda mark: mark.box)
+    outlines_by_level = _ByLevel(outlines, lambda outline: outline.box)
+    rules = frame.boxes([rule.box for rule in drawings.rules]) if outlines else []
+    rules_by_level = _ByLevel(rules, lambda rule: rule)
     filled = [
         (outline, filling)
         for outline in outlines
-        if (filling := _filling(outline, marks, words))
-        and not _is_in_comb(outline, outlines)
-        and not _is_cell(outline.box, drawings, frame)
+        if (filling := _filling(outline, marks_by_level.near(box := outline.box), words_by_level.near(box)))
+        and not _is_in_comb(outline, outlines_by_level.near(box))
+        and not _is_cell(box, rules_by_level.near(box))
     ]
+    kinds = {(outline.is_round, outline.side, filling is _Filling.EMPTY) for outline, filling in filled}
     found = {
         outline.box: UNCHECKED if filling is _Filling.EMPTY else CHECKED
         for outline, filling in filled
-        if _is_checkbox(outline, filling, filled)
+        if _is_checkbox(outline, filling, kinds)
     }
     for mark in marks:
-        if _is_tick(mark) and not any(overlap(mark.box, outline.box) for outline in outlines):
+        if is_tick(mark) and not any(
+            overlap(mark.box, outline.box) for outline in outlines_by_level.near(mark.box)
+        ):
             found[mark.box] = "✓"
-    made = {box: word for box, text in found.items() if (word := _word_on_line(text, box, words, found))}
+    made = {
+        box: word
+        for box, text in found.items()
+        if (word := _word_on_line(text, box, words_by_level.near(box), found))
+    }
     ticks = _TICK_LETTERS | _BOX_LETTERS
     kept = [word for word in words if not (word.text in ticks and any(_holds(box, word) for box in made))]
-    return kept + list(made.values()), list(made)
+    return kept + list(made.values()), sorted(made, key=itemgetter(1))
+
+
+def is_side_of(rule: Box, boxes: list[Box]) -> bool:
+    """`boxes` are as `with_checkboxes` gives them, from the top down."""
+    first, last = (bisect(boxes, y, key=itemgetter(1)) for y in (rule[1] - MAX_MARK_POINTS, rule[1] + 1))
+    return any(
+        left - 1 <= rule[0] and rule[2] <= right + 1 and rule[3] <= bottom + 1
+        for left, _, right, bottom in boxes[first:last]
+    )
 
 
 def _outlines(marks: list[Drawn]) -> list[_Outline]:
     """The squares and circles, but for those inside another."""
     found: list[_Outline] = []
     for mark in sorted(marks, key=lambda mark: mark.box[0] - mark.box[2]):
-        if not _is_square(mark.box) or (is_round := _is_round(mark)) is None:
+        if not _is_square(mark.box) or (is_round := roundness_of(mark)) is None:
             continue
-        outer = next((other for other in found if overlap(other.box, mark.box)), None)
+        outer = next(
+            (
+                other
+                for other in found
+                if other.box[1] < mark.box[3] and mark.box[1] < other.box[3] and overlap(other.box, mark.box)
+            ),
+            None,
+        )
         if outer is None:
             found.append(outer := _Outline(box=mark.box, is_round=is_round))
         if (
@@ -95,19 +139,15 @@ def _outlines(marks: list[Drawn]) -> list[_Outline]:
             <= SAME_POINTS / 2 + 0.1
         ):
             outer.parts.append(mark)
-            outer.is_solid = _is_solid(mark) or outer.is_solid
+            outer.is_solid = is_solid(mark) or outer.is_solid
     # A pale square without a border is a table's shading or a chart's key.
-    return [outline for outline in found if outline.is_solid or any(map(_is_border, outline.parts))]
+    return [outline for outline in found if outline.is_solid or any(map(is_border, outline.parts))]
 
 
 def _ruled_outlines(drawings: Drawings, frame: Frame) -> Iterator[_Outline]:
     """The squares that are drawn as four short lines."""
-    short = [
-        frame.box(*box)
-        for rule in drawings.rules
-        if (box := rule.box)[2] - box[0] <= MAX_MARK_POINTS and box[3] - box[1] <= MAX_MARK_POINTS
-    ]
-    level = sorted({box for box in short if box[2] - box[0] > box[3] - box[1] > 0})
+    short = frame.boxes([rule.box for rule in drawings.short_rules])
+    level = sorted({box for box in short if box[2] - box[0] > box[3] - box[1]})
     for upper, lower in pairwise(level):
         if abs(upper[0] - lower[0]) < 1 and _is_square(box := around([upper, lower])):
             wider = (box[0] - SAME_POINTS, box[1] - SAME_POINTS, box[2] + SAME_POINTS, box[3] + SAME_POINTS)
@@ -119,65 +159,6 @@ def _ruled_outlines(drawings: Drawings, frame: Frame) -> Iterator[_Outline]:
 def _is_square(box: Box) -> bool:
     short, long = sorted((box[2] - box[0], box[3] - box[1]))
     return short >= MIN_SIDE_POINTS and long <= MAX_ASPECT * short
-
-
-def _points(mark: Drawn) -> list[tuple[float, float]]:
-    """Its corners and its curves' control points, scaled to run from -1 to 1."""
-    count = fast_calls.segment_count(mark.handle)
-    if not 0 < count <= MAX_OUTLINE_SEGMENTS:
-        return []
-    points = [fast_calls.point_of(fast_calls.segment_at(mark.handle, at)) for at in range(count)]
-    x0, y0, x1, y1 = around([(x, y, x, y) for x, y in points])
-    return [((2 * x - x0 - x1) / (x1 - x0 or 1), (2 * y - y0 - y1) / (y1 - y0 or 1)) for x, y in points]
-
-
-def _is_round(mark: Drawn) -> bool | None:
-    """True for a circle, False for a square with sharp or rounded corners, None for any other shape."""
-    points = _points(mark)
-    quarters = {(x > 0, y > 0) for x, y in points}
-    if len(quarters) < 4 or _is_cross(mark, points):
-        return None
-    if all(0.9 < x * x + y * y < 1.35 for x, y in points):
-        return True
-    return False if all(min(abs(x), abs(y)) > 0.3 and max(abs(x), abs(y)) > 0.7 for x, y in points) else None
-
-
-def _is_cross(mark: Drawn, points: list[tuple[float, float]]) -> bool:
-    """Two strokes from corner to corner have the points of a square."""
-    return len(points) == 4 and (
-        fast_calls.segment_type(fast_calls.segment_at(mark.handle, 2)) == pdfium.FPDF_SEGMENT_MOVETO
-    )
-
-
-def _is_tick(mark: Drawn) -> bool:
-    """A short stroke down and a longer one up, as opposed to an arrowhead."""
-    if fast_calls.segment_count(mark.handle) != 3 or fast_calls.painting_of(mark.handle)[0]:
-        return False
-    (_, start), (middle, low), (_, end) = sorted(_points(mark))
-    return -0.8 < middle < 0 and low * end == -1 and abs(start) < 0.7
-
-
-def _is_blank(mark: Drawn) -> bool:
-    is_stroked = fast_calls.painting_of(mark.handle)[1]
-    return not _is_solid(mark) and blends_in(fast_calls.colour_of(mark.handle, stroked=is_stroked), WHITE)
-
-
-def _is_border(mark: Drawn) -> bool:
-    return not _is_blank(mark) and (fast_calls.painting_of(mark.handle)[1] or _is_ring(mark))
-
-
-def _is_solid(mark: Drawn) -> bool:
-    is_filled = fast_calls.painting_of(mark.handle)[0]
-    return is_filled and min(fast_calls.colour_of(mark.handle)[:3]) < PALE_LEVEL and not _is_ring(mark)
-
-
-def _is_ring(mark: Drawn) -> bool:
-    """A border may be painted as what lies between two squares."""
-    kinds = [
-        fast_calls.segment_type(fast_calls.segment_at(mark.handle, at))
-        for at in range(fast_calls.segment_count(mark.handle))
-    ]
-    return kinds.count(pdfium.FPDF_SEGMENT_MOVETO) > 1
 
 
 def _filling(outline: _Outline, marks: list[Drawn], words: list[Word]) -> _Filling | None:
@@ -196,7 +177,7 @@ def _filling(outline: _Outline, marks: list[Drawn], words: list[Word]) -> _Filli
         if left < (mark.box[0] + mark.box[2]) / 2 < right
         and top < (mark.box[1] + mark.box[3]) / 2 < bottom
         and not any(mark is part for part in outline.parts)
-        and (outline.is_solid or not _is_blank(mark))
+        and (outline.is_solid or not is_blank(mark))
     ]
     if not inside:
         return _Filling.OTHER if outline.is_solid else _Filling.EMPTY
@@ -212,11 +193,10 @@ def _is_in_comb(outline: _Outline, outlines: list[_Outline]) -> bool:
     return any(other is not outline and overlap(other.box, wider) for other in outlines)
 
 
-def _is_cell(box: Box, drawings: Drawings, frame: Frame) -> bool:
+def _is_cell(box: Box, rules: list[Box]) -> bool:
     """Whether a rule carries its top on to the left or the right, as in a row of a table."""
     left, top, right, _ = box
-    for rule in drawings.rules:
-        start, upper, end, lower = frame.box(*rule.box)
+    for start, upper, end, lower in rules:
         is_at_top = top - 1 < upper and lower < top + SAME_POINTS
         if is_at_top and (
             start < left - SAME_POINTS < left - 1 < end or start < right + 1 < right + SAME_POINTS < end
@@ -225,17 +205,15 @@ def _is_cell(box: Box, drawings: Drawings, frame: Frame) -> bool:
     return False
 
 
-def _is_checkbox(outline: _Outline, filling: _Filling, filled: list[tuple[_Outline, _Filling]]) -> bool:
+def _is_checkbox(outline: _Outline, filling: _Filling, kinds: set[tuple[bool, int, bool]]) -> bool:
     """Circles, and squares that are only filled, count where the page has them both empty and not."""
     if not outline.is_round and filling is not _Filling.OTHER:
         return True
-    side = outline.box[2] - outline.box[0]
-    alike = {
-        other_filling is _Filling.EMPTY
-        for other, other_filling in filled
-        if other.is_round == outline.is_round and abs(other.box[2] - other.box[0] - side) <= SAME_POINTS
+    return {False, True} == {
+        is_empty
+        for is_round, side, is_empty in kinds
+        if is_round == outline.is_round and abs(side - outline.side) <= SAME_POINTS
     }
-    return len(alike) == 2
 
 
 def _word_on_line(text: str, box: Box, words: list[Word], boxes: Iterable[Box]) -> Word | None:

@@ -43,6 +43,8 @@ class Drawings:
     def __init__(self, page: pypdfium2.PdfPage) -> None:
         # Level and upright lines, among them the sides of boxes and grids.
         self.rules: list[Drawn] = []
+        # Those that may be one side of a check box.
+        self.short_rules: list[Drawn] = []
         self.slanted_lines: list[Drawn] = []
         # Filled paths of any shape, and those of them that are plain rectangles.
         self.fills: list[tuple[Drawn, Colour]] = []
@@ -94,7 +96,9 @@ class Drawings:
                     width + height > 3 * THIN_POINTS
                     or fast_calls.segment_count(items[at]) <= MAX_BOX_SEGMENTS
                 ):
-                    self.rules.append(Drawn(box, items[at], first + at))
+                    self.rules.append(rule := Drawn(box, items[at], first + at))
+                    if width + height <= MAX_MARK_POINTS:
+                        self.short_rules.append(rule)
                 else:
                     self._add_path(Drawn(box, items[at], first + at), matrix)
             elif kinds[at] == pdfium.FPDF_PAGEOBJ_IMAGE:

@@ -18,7 +18,7 @@ MIN_STEP_SHARE = 0.25
 # Of its font's height. An upright f takes a third.
 MIN_WIDTH_SHARE = 0.4
 # In italics, these are twice as wide as the room they take. PDFium puts a space where it dropped one.
-_OVERHANGING_LETTER = re.compile(r"[fjl](?=\s|$)")
+_OVERHANGING_LETTER = re.compile(r"[fj](?=\s|$)")
 
 
 def restore_dropped_letters(text_page: PagePointer, text: str, drawings: Drawings) -> bool:

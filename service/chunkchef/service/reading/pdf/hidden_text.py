@@ -5,7 +5,7 @@ This goes by colours and boxes, and is quick. `unseen_letters` then decides by d
 
 import ctypes
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import compress, pairwise, repeat
 
 import pypdfium2_raw as pdfium
@@ -37,43 +37,41 @@ def doubtful_tokens(
     fused = [token for token in once if token[2] - token[1] + 1 >= MIN_FUSED_LETTERS]
     tokens, letters = once + fused, [token[2] for token in once] + [token[1] for token in fused]
     objects = list(map(fast_calls.text_object, repeat(text_page), letters))
-    inks = fast_calls.letter_colours(text_page, letters)
-    modes = list(map(fast_calls.render_mode, objects[: len(once)]))
-    unpainted = modes.count(_INVISIBLE) + sum(inks[: len(once)].count(ink) for ink in set(inks) if not ink[3])
-    if unpainted >= len(once) or (2 * unpainted > len(once) and (drawings.pictures or drawings.shapes)):
+    # One letter of each object is enough to ask about.
+    samples = dict(zip(objects, letters, strict=True))
+    inks = dict(zip(samples, fast_calls.letter_colours(text_page, samples.values()), strict=True))
+    colours = set(inks.values())
+    doubtful = set(compress(samples, map(_INVISIBLE.__eq__, map(fast_calls.render_mode, samples))))
+    if not all(alpha for _, _, _, alpha in colours):
+        doubtful.update(item for item, ink in inks.items() if not ink[3])
+    unpainted = sum(map(doubtful.__contains__, objects)) if doubtful else 0
+    if unpainted == len(tokens) or (2 * unpainted > len(tokens) and (drawings.pictures or drawings.shapes)):
         # What an earlier OCR laid over a scan.
         return set()
-    found = set(compress(once, map(_INVISIBLE.__eq__, modes)))
-    found.update(_without_contrast(tokens, inks, index, drawings))
+    # PDFium keeps no clipping path that holds its object whole, so few have one.
+    clipped = compress(samples, map((0).__lt__, map(fast_calls.clip_size, map(fast_calls.clip_of, samples))))
+    doubtful.update(item for item in clipped if _is_cut(item, index.frame))
+    if has_layers:
+        doubtful.update(filter(_is_on_layer, samples))
+    for form, inside in drawings.forms:
+        if has_layers or not fast_calls.colour_of(form)[3] or _is_cut(form, index.frame):
+            doubtful.update(inside)
+    found = set(compress(tokens, map(doubtful.__contains__, objects))) if doubtful else set()
+    found.update(
+        _without_contrast(zip(tokens, map(inks.__getitem__, objects), strict=True), colours, index, drawings)
+    )
     found.update(_covered(text_page, index, drawings))
     found.update(token for box in notes for token in index.under(box))
-    is_clipped = map((0).__lt__, map(fast_calls.clip_size, map(fast_calls.clip_of, objects)))
-    is_cut: dict[Handle, bool] = {}
-    for at in compress(range(len(objects)), is_clipped):
-        if (item := objects[at]) not in is_cut:
-            is_cut[item] = _is_cut(item, index.frame)
-        if is_cut[item]:
-            found.add(tokens[at])
-    if has_layers:
-        found.update(compress(tokens, map(_is_on_layer, objects)))
-    in_doubtful_forms = {
-        item
-        for form, inside in drawings.forms
-        if has_layers or not fast_calls.colour_of(form)[3] or _is_cut(form, index.frame)
-        for item in inside
-    }
-    if in_doubtful_forms:
-        found.update(compress(tokens, [item in in_doubtful_forms for item in objects]))
     # What is hidden may end in the first letters of the next token.
     return found | {after for before, after in pairwise(once) if before in found} if found else found
 
 
 def _without_contrast(
-    tokens: list[Token], inks: list[Colour], index: TokenIndex, drawings: Drawings
+    inked: Iterable[tuple[Token, Colour]], inks: set[Colour], index: TokenIndex, drawings: Drawings
 ) -> Iterator[Token]:
     """White text counts as seen on a dark fill, as in a table's header."""
     colours = {WHITE, *[colour for _, colour in drawings.fills]}
-    doubtful = {ink for ink in set(inks) if any(blends_in(ink, colour) for colour in colours)}
+    doubtful = {ink for ink in inks if any(blends_in(ink, colour) for colour in colours)}
     if not doubtful:
         return
     has_white = any(blends_in(ink, WHITE) for ink in doubtful)
@@ -84,8 +82,10 @@ def _without_contrast(
         if grounds or (matters[colour] and colour != WHITE):
             for token in index.under(fill.box):
                 grounds[token[1]] = colour
+    if not (grounds or has_white):
+        return
     blends = {(ink, colour) for ink in doubtful for colour in colours if blends_in(ink, colour)}
-    for token, ink in zip(tokens, inks, strict=True):
+    for token, ink in inked:
         if ink in doubtful and (ink, grounds.get(token[1], WHITE)) in blends:
             yield token
 
@@ -97,7 +97,8 @@ def _covered(text_page: PagePointer, index: TokenIndex, drawings: Drawings) -> I
         for picture in drawings.pictures
         if (picture.box[2] - picture.box[0]) * (picture.box[3] - picture.box[1]) < scan_area
     ]
-    for cover in covers:
+    # A thick stroke of a white pen, too.
+    for cover in covers + drawings.slanted_lines:
         if cover.order > drawings.first_text:
             for token in index.under(cover.box):
                 if drawings.order_of(fast_calls.text_object(text_page, token[1])) < cover.order:

@@ -9,7 +9,7 @@ from msgspec import Struct
 from chunkchef.service.documents import Block, Paragraph, Row, pack_boxes
 from chunkchef.service.reading.layout import Box, Rules, Word, arrange
 from chunkchef.service.reading.pdf.annotations import Annotations, AnnotationText
-from chunkchef.service.reading.pdf.checkboxes import with_checkboxes
+from chunkchef.service.reading.pdf.checkboxes import is_side_of, with_checkboxes
 from chunkchef.service.reading.pdf.drawings import Drawings
 from chunkchef.service.reading.pdf.files import page_of
 from chunkchef.service.reading.pdf.frames import Frame
@@ -53,12 +53,8 @@ class PageContent(Struct, frozen=True, kw_only=True):
         frame = self.frame
         fills = [(frame.box(*box), colour) for box, colour in self.drawings.shading]
         rules = frame.boxes([rule.box for rule in self.drawings.rules])
-        for left, top, right, bottom in self.checkboxes:
-            rules = [
-                rule
-                for rule in rules
-                if rule[0] < left - 1 or rule[1] < top - 1 or rule[2] > right + 1 or rule[3] > bottom + 1
-            ]
+        if self.checkboxes:
+            rules = [rule for rule in rules if not is_side_of(rule, self.checkboxes)]
         return rules + shaded_edges(fills, frame.size[0])
 
     def all_words(self) -> list[Word]:

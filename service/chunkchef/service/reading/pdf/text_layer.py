@@ -319,7 +319,10 @@ def _without_doubles(words: list[Word]) -> list[Word]:
     seen: dict[tuple[str, float, float], list[Word]] = {}
     kept = []
     for word in words:
-        same = seen.setdefault((word.text, word.top // 64, word.left // 256), [])
+        if (same := seen.get(place := (word.text, word.top // 64, word.left // 256))) is None:
+            seen[place] = [word]
+            kept.append(word)
+            continue
         near = 0.15 * (word.bottom - word.top)
         for other in same:
             if -near < word.left - other.left < near and -near < word.top - other.top < near:

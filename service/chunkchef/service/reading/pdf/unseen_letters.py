@@ -4,7 +4,7 @@ import ctypes
 import math
 from collections.abc import Collection, Iterable
 from functools import reduce
-from itertools import repeat
+from itertools import product, repeat
 from statistics import fmean
 
 import pypdfium2
@@ -36,6 +36,7 @@ MAX_TURNS = 4
 # PDFium leaves out text that repeats one of so many objects before it.
 _REPEATS_DROPPED = 5
 _SAME_PLACE_POINTS = 3
+_MOST_SPOTS_ACROSS = 20
 # Beyond Latin, a font that the file lacks may be missing here too, and then draws nothing.
 _LAST_LATIN = "\u024f"
 
@@ -61,11 +62,14 @@ class LetterCheck:
     def check(self, tokens: Collection[Token], frame: Frame) -> None:
         """Adds to the changes what does not show of these tokens."""
         inks = {
-            at: box for _, first, last in tokens for at in range(first, last + 1) if (box := self._ink(at))
+            at: on_page
+            for _, first, last in tokens
+            for at in range(first, last + 1)
+            if (box := self._ink(at)) and (on_page := overlap(box, frame.bounds))
         }
-        if not inks or not (area := overlap(around(inks.values()), frame.bounds)):
+        if not inks:
             return
-        view = _PageView(self._page, frame, area)
+        view = _PageView(self._page, frame, around(inks.values()))
         shown = view.drawn()
         parts: dict[int, _ShownPart] = {}
         for letters in self._turns(inks):
@@ -220,6 +224,7 @@ class _PageView:
 
 
 def _spots(ink: Box) -> Iterable[tuple[int, int]]:
-    """The whole points inside a letter's box, short of its sides, which neighbours may share."""
+    """Points of a grid inside a letter's box, short of its sides, which neighbours may share."""
     x0, y0, x1, y1 = ink
-    return [(x, y) for x in range(int(x0 + 1.5), int(x1 + 0.5)) for y in range(int(y0 + 1), int(y1 + 1))]
+    step = 1 + int(max(x1 - x0, y1 - y0)) // _MOST_SPOTS_ACROSS
+    return product(range(int(x0 + 1.5), int(x1 + 0.5), step), range(int(y0 + 1), int(y1 + 1), step))

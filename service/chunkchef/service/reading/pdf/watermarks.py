@@ -16,14 +16,12 @@ def without_watermarks(words: list[Word], is_pale: Callable[[Word], bool]) -> tu
     """The page's own words, and those of its watermarks."""
     if not words:
         return words, []
-    ems = [word.bottom - word.top for word in words]
-    least = MIN_WATERMARK_SIZE * median_low(ems[:: len(ems) // 40 + 1])
-    if max(ems) < least:
-        return words, []
-    large = [word for word, em in zip(words, ems, strict=True) if em >= least]
-    usual = [word for word, em in zip(words, ems, strict=True) if em < least]
+    least = MIN_WATERMARK_SIZE * median_low(
+        [word.bottom - word.top for word in words[:: len(words) // 40 + 1]]
+    )
+    large = [word for word in words if word.bottom - word.top >= least]
     lines = [list(line) for _, line in groupby(large, lambda word: (round(word.top), round(word.bottom)))]
-    found = [line for line in lines if _lies_on(line, usual, is_pale)]
+    found = [line for line in lines if _lies_on(line, words, least, is_pale)]
     # Its other lines may fall on blank paper.
     sizes = {round(line[0].bottom - line[0].top) for line in found if is_pale(line[0])}
     marks = [
@@ -36,11 +34,15 @@ def without_watermarks(words: list[Word], is_pale: Callable[[Word], bool]) -> tu
     return ([word for word in words if word not in gone] if marks else words), marks
 
 
-def _lies_on(line: list[Word], usual: list[Word], is_pale: Callable[[Word], bool]) -> bool:
+def _lies_on(line: list[Word], words: list[Word], least_size: float, is_pale: Callable[[Word], bool]) -> bool:
     """Whether it is printed over other words, or is pale and stands between the columns of several rows."""
     free = FREE_SHARE * (line[0].bottom - line[0].top)
     top, bottom = 2 * (line[0].top + free / 2), 2 * (line[0].bottom - free)
-    level = [word for word in usual if top < word.top + word.bottom < bottom]
+    level = [
+        word
+        for word in words
+        if top < word.top + word.bottom < bottom and word.bottom - word.top < least_size
+    ]
     if any(mark.left < (word.left + word.right) / 2 < mark.right for mark in line for word in level):
         return True
     before = {round(word.bottom) for word in level if word.left < line[0].left}

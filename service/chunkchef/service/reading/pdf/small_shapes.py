@@ -1,0 +1,73 @@
+"""What a small path looks like: a square, a circle or a tick; solid, a border, or blank."""
+
+import pypdfium2_raw as pdfium
+
+from chunkchef.service.reading.pdf import fast_calls
+from chunkchef.service.reading.pdf.colours import WHITE, blends_in
+from chunkchef.service.reading.pdf.drawings import Drawn
+from chunkchef.service.reading.pdf.frames import around
+
+# Browsers draw a circle with about a hundred.
+MAX_OUTLINE_SEGMENTS = 120
+# An empty box may be tinted, with red, green and blue all at least this.
+PALE_LEVEL = 160
+
+
+def _points(mark: Drawn) -> list[tuple[float, float]]:
+    """Its corners and its curves' control points, scaled to run from -1 to 1."""
+    count = fast_calls.segment_count(mark.handle)
+    if not 0 < count <= MAX_OUTLINE_SEGMENTS:
+        return []
+    points = [fast_calls.point_of(fast_calls.segment_at(mark.handle, at)) for at in range(count)]
+    x0, y0, x1, y1 = around([(x, y, x, y) for x, y in points])
+    return [((2 * x - x0 - x1) / (x1 - x0 or 1), (2 * y - y0 - y1) / (y1 - y0 or 1)) for x, y in points]
+
+
+def roundness_of(mark: Drawn) -> bool | None:
+    """True for a circle, False for a square with sharp or rounded corners, None for any other shape."""
+    points = _points(mark)
+    quarters = {(x > 0, y > 0) for x, y in points}
+    if len(quarters) < 4 or _is_cross(mark, points):
+        return None
+    # A circle's control points lie a little outside it; a square's points all lie near its corners.
+    if all(0.9 < x * x + y * y < 1.35 for x, y in points):
+        return True
+    return False if all(min(abs(x), abs(y)) > 0.3 and max(abs(x), abs(y)) > 0.7 for x, y in points) else None
+
+
+def _is_cross(mark: Drawn, points: list[tuple[float, float]]) -> bool:
+    """Two strokes from corner to corner have the points of a square."""
+    return len(points) == 4 and (
+        fast_calls.segment_type(fast_calls.segment_at(mark.handle, 2)) == pdfium.FPDF_SEGMENT_MOVETO
+    )
+
+
+def is_tick(mark: Drawn) -> bool:
+    """A short stroke down and a longer one up, as opposed to an arrowhead."""
+    if fast_calls.segment_count(mark.handle) != 3 or fast_calls.painting_of(mark.handle)[0]:
+        return False
+    (_, start), (middle, low), (_, end) = sorted(_points(mark))
+    return -0.8 < middle < 0 and low * end == -1 and abs(start) < 0.7
+
+
+def is_blank(mark: Drawn) -> bool:
+    is_stroked = fast_calls.painting_of(mark.handle)[1]
+    return not is_solid(mark) and blends_in(fast_calls.colour_of(mark.handle, stroked=is_stroked), WHITE)
+
+
+def is_border(mark: Drawn) -> bool:
+    return not is_blank(mark) and (fast_calls.painting_of(mark.handle)[1] or _is_ring(mark))
+
+
+def is_solid(mark: Drawn) -> bool:
+    is_filled = fast_calls.painting_of(mark.handle)[0]
+    return is_filled and min(fast_calls.colour_of(mark.handle)[:3]) < PALE_LEVEL and not _is_ring(mark)
+
+
+def _is_ring(mark: Drawn) -> bool:
+    """A border may be painted as what lies between two squares."""
+    kinds = [
+        fast_calls.segment_type(fast_calls.segment_at(mark.handle, at))
+        for at in range(fast_calls.segment_count(mark.handle))
+    ]
+    return kinds.count(pdfium.FPDF_SEGMENT_MOVETO) > 1
