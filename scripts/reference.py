@@ -6,7 +6,7 @@ from pathlib import Path
 from google.protobuf.descriptor import Descriptor, EnumDescriptor, FieldDescriptor, MethodDescriptor
 
 from chunkchef.gateway.api_types import PACKAGE, all_types, comment_on
-from chunkchef.gateway.routes import SERVICES, UPLOAD_PATH, is_optional, routes_of
+from chunkchef.gateway.routes import SERVICES, UPLOAD_PATH, is_map, is_optional, routes_of
 
 REFERENCE = Path(__file__).resolve().parents[1] / "docs" / "reference.md"
 INTRODUCTION = f"""# API reference
@@ -53,6 +53,8 @@ def _call_row(method: MethodDescriptor) -> list[str]:
 
 
 def _field_row(field: FieldDescriptor) -> list[str]:
+    if is_map(field):
+        return [f"`{field.json_name}`", "object of strings", comment_on(field)]
     named = field.message_type or field.enum_type
     label = "list of " if field.is_repeated else "optional " if is_optional(field) else ""
     kind = _link(named) if named else SCALAR_NAMES[field.type]

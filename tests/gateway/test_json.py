@@ -11,7 +11,7 @@ from chunkchef.gateway.api_types import types_used_by
 from chunkchef.gateway.decoding import decode_body
 from chunkchef.gateway.encoding import ITEMS_PER_PIECE, encode, encode_in_pieces
 from chunkchef.gateway.errors import ApiError
-from chunkchef.gateway.routes import TIMESTAMP, all_routes, is_optional
+from chunkchef.gateway.routes import TIMESTAMP, all_routes, is_map, is_optional
 from chunkchef.v1.job_pb2 import Job
 from chunkchef.v1.job_service_pb2 import CreateJobRequest
 from chunkchef.v1.result_pb2 import Citation, JobResult
@@ -23,6 +23,7 @@ SCALARS = {
     FieldDescriptor.TYPE_INT64: st.integers(-(2**63), 2**63 - 1),
     FieldDescriptor.TYPE_DOUBLE: st.floats(),
 }
+FINITE = SCALARS | {FieldDescriptor.TYPE_DOUBLE: st.floats(allow_nan=False, allow_infinity=False)}
 REQUESTS = {route.method.input_type.name: route.method.input_type for route in all_routes()}
 REPLIES = {
     used.name: used
@@ -31,15 +32,17 @@ REPLIES = {
 }
 
 
-def messages(descriptor):
+def messages(descriptor, scalars=SCALARS):
     def values(field):
         if field.enum_type:
             return st.sampled_from([value.number for value in field.enum_type.values])
-        return messages(field.message_type) if field.message_type else SCALARS[field.type]
+        return messages(field.message_type, scalars) if field.message_type else scalars[field.type]
 
     fields = {
         f.name: st.lists(values(f), max_size=2) if f.is_repeated else values(f) for f in descriptor.fields
     }
+    texts = st.text(max_size=8)
+    fields |= {f.name: st.dictionaries(texts, texts, max_size=2) for f in descriptor.fields if is_map(f)}
     if descriptor.full_name == TIMESTAMP:
         fields = {"seconds": st.integers(0, 2**33), "nanos": st.sampled_from([0, 5_000_000, 999_999_999])}
     return st.fixed_dictionaries({}, optional=fields).map(lambda set_: GetMessageClass(descriptor)(**set_))
@@ -48,6 +51,8 @@ def messages(descriptor):
 def with_nulls(printed, descriptor):
     """grpc-gateway writes an unset message as null, where Python's `json_format` leaves it out."""
     for field in descriptor.fields:
+        if is_map(field):
+            continue
         if field.json_name not in printed and not is_optional(field):
             printed[field.json_name] = None
         elif field.json_name in printed and field.message_type and field.message_type.full_name != TIMESTAMP:
@@ -71,7 +76,7 @@ def test_replies_are_written_as_json_format_writes_them(name, data):
 @settings(max_examples=20)
 @given(data=st.data(), snake_case=st.booleans(), numbers=st.booleans())
 def test_requests_are_read_in_every_spelling(name, data, snake_case, numbers):
-    message = data.draw(messages(REQUESTS[name]))
+    message = data.draw(messages(REQUESTS[name], FINITE))
     text = json_format.MessageToJson(
         message, preserving_proto_field_name=snake_case, use_integers_for_enums=numbers
     )

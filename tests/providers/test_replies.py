@@ -163,7 +163,10 @@ DETAILS = {
 async def test_input_includes_cached_tokens_and_output_includes_reasoning(sim, ask, ledger, provider, body):
     sim.fault = replying(body)
     await ask(provider)
-    assert ledger.usages == [Usage(input_tokens=100, output_tokens=30, cached_tokens=60, model_calls=1)]
+    written = 25 if provider == "ANTHROPIC" else 0
+    assert ledger.usages == [
+        Usage(input_tokens=100, output_tokens=30, cached_tokens=60, cache_write_tokens=written, model_calls=1)
+    ]
 
 
 async def test_absurd_token_counts_do_not_cost_the_answer(sim, ask, ledger):

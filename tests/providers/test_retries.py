@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from chunkchef.service.providers import ProviderError, TooLongError, UnusableEndpointError
 from chunkchef.service.providers.faults import http_fault
 from chunkchef.service.providers.profiles import PROFILES
+from chunkchef.v1.job_pb2 import Usage
 from tests.support import simulator_faults as faults
 from tests.support.simulator import Simulator
 from tests.support.simulator_callers import (
@@ -226,7 +227,7 @@ async def test_a_server_that_is_down_is_named_and_costs_nothing(sim, providers, 
         endpoint = replace(endpoint_at(sim), base_url=f"http://127.0.0.1:{deaf.getsockname()[1]}/v1")
         with pytest.raises(ProviderError, match=r"cannot connect to 127\.0\.0\.1"):
             await providers.ask(endpoint, question(), ledger)
-    assert (ledger.attempts, ledger.usages) == (6, [])
+    assert (ledger.attempts, ledger.usages) == (6, [Usage()] * 6)
 
 
 async def test_a_blocked_address_is_not_retried(sim, ledger):
@@ -247,7 +248,7 @@ async def test_the_key_does_not_follow_a_redirect(sim, ask):
 @pytest.mark.parametrize("stop", [TimeoutError(), OSError(), LookupError()])
 async def test_the_caller_can_stop_a_retry_with_any_exception(sim, stop):
     class Stopping(Ledger):
-        def before_attempt(self):
+        async def before_attempt(self, load):
             if self.usages:
                 raise stop
 

@@ -18,7 +18,7 @@ import uvloop
 from aiohttp import web
 
 from tests.support import simulator_faults as faults
-from tests.support.simulator_wire import PROTOCOLS, Call, Ocr
+from tests.support.simulator_wire import PROTOCOLS, Call, Ocr, tokens
 
 MAX_REQUEST_BYTES = 256 * 1024 * 1024
 _RULE = re.compile(r"\|(?: *:?-+:? *\|)+")
@@ -90,6 +90,8 @@ class Simulator:
     ocr: a list with the text of each page, for Mistral OCR and for vision requests.
     fault: one of `simulator_faults`, or None.
     latency: seconds, or a function. HTTP errors come at once.
+    thinking: the tokens that the model is charged for beside its answer.
+    count_tokens: the tokenizer, a function of a text.
     one_at_a_time: calls queue for the model, as in Ollama by default.
     """
 
@@ -97,6 +99,7 @@ class Simulator:
         self.answer, self.ocr, self.fault, self.latency = answer, ocr, fault, latency
         self.port, self._record = port, record
         self.calls = []
+        self.count_tokens, self.thinking = tokens, lambda call: 0
         self.one_at_a_time, self._model = False, asyncio.Lock()
         self.count = self.active = self.peak = 0
 
@@ -156,6 +159,7 @@ class Simulator:
             call = Call(self.count, protocol, request.raw_path, headers, body, time.monotonic())
             call.model = request.match_info.get("model", "")
             PROTOCOLS[protocol].read(call)
+            call.count_tokens, call.thinking_tokens = self.count_tokens, self.thinking(call)
             if self._record:
                 self.calls.append(call)
             self.count += 1

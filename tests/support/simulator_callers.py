@@ -36,12 +36,14 @@ class Ledger:
 
     def __init__(self, job_id="job", account_id="account"):
         self.owner, self.attempts, self.usages = Owner(account_id, job_id), 0, []
+        self.receipts = []
 
-    def before_attempt(self):
+    async def before_attempt(self, load):
         self.attempts += 1
 
-    def spent(self, usage):
-        self.usages.append(usage)
+    def spent(self, receipt):
+        self.receipts.append(receipt)
+        self.usages.append(receipt.usage)
 
 
 @asynccontextmanager

@@ -7,6 +7,10 @@ SEPARATOR = "\n---\n"
 CHARS_PER_TOKEN = 4
 
 
+def tokens(text):
+    return -(-len(text) // CHARS_PER_TOKEN)
+
+
 @dataclass
 class Call:
     """One request. `protocol` is openai, anthropic, gemini or ocr; `time` is by `time.monotonic`."""
@@ -32,6 +36,8 @@ class Call:
     data: bytes = b""
     media_type: str = ""
     fault: object = None
+    count_tokens: object = tokens
+    thinking_tokens: int = 0
 
     @property
     def is_repair(self):
@@ -45,7 +51,10 @@ class Call:
 
     @property
     def input_tokens(self):
-        return tokens(self.system) + tokens(self.message)
+        return sum(map(self.count_tokens, [self.system, self.message, *self.later_turns]))
+
+    def output_tokens(self, text):
+        return self.count_tokens(text) + self.thinking_tokens
 
     def set_turns(self, turns):
         self.message, *self.later_turns = turns
@@ -56,10 +65,6 @@ class Call:
 
     def set_data_url(self, url):
         self.set_data(*url.removeprefix("data:").split(";base64,"))
-
-
-def tokens(text):
-    return -(-len(text) // CHARS_PER_TOKEN)
 
 
 def _pieces(text):
@@ -112,8 +117,8 @@ class OpenAI:
             ],
             "usage": {
                 "prompt_tokens": call.input_tokens,
-                "completion_tokens": tokens(text),
-                "total_tokens": call.input_tokens + tokens(text),
+                "completion_tokens": call.output_tokens(text),
+                "total_tokens": call.input_tokens + call.output_tokens(text),
             },
         }
 
@@ -164,7 +169,7 @@ class Anthropic:
             "model": call.model,
             "content": [{"type": "text", "text": text}],
             "stop_reason": {"done": "end_turn", "cut_off": "max_tokens", "refusal": "refusal"}[ending],
-            "usage": {"input_tokens": call.input_tokens, "output_tokens": tokens(text)},
+            "usage": {"input_tokens": call.input_tokens, "output_tokens": call.output_tokens(text)},
         }
 
     @staticmethod
@@ -220,7 +225,10 @@ class Gemini:
         finish = {"done": "STOP", "cut_off": "MAX_TOKENS", "refusal": "SAFETY"}[ending]
         return {
             "candidates": [{"content": {"role": "model", "parts": [{"text": text}]}, "finishReason": finish}],
-            "usageMetadata": {"promptTokenCount": call.input_tokens, "candidatesTokenCount": tokens(text)},
+            "usageMetadata": {
+                "promptTokenCount": call.input_tokens,
+                "candidatesTokenCount": call.output_tokens(text),
+            },
             "modelVersion": call.model,
         }
 

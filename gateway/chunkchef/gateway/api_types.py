@@ -8,7 +8,7 @@ from typing import Any
 from google.protobuf.descriptor import Descriptor, EnumDescriptor, EnumValueDescriptor
 from google.protobuf.descriptor_pb2 import FileDescriptorSet
 
-from chunkchef.gateway.routes import SERVICES
+from chunkchef.gateway.routes import SERVICES, is_map
 
 PACKAGE = "chunkchef.v1"
 
@@ -37,7 +37,7 @@ def _walk(message: Descriptor) -> Iterator[Descriptor | EnumDescriptor]:
     for field in message.fields:
         if field.enum_type:
             yield field.enum_type
-        elif field.message_type:
+        elif field.message_type and not is_map(field):
             yield from _walk(field.message_type)
 
 

@@ -5,8 +5,10 @@ protobuf's `json_format` lets unknown enum numbers through, and its errors quote
 
 import difflib
 import json
+import math
 import re
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from functools import cache
 from typing import Any
 
@@ -14,10 +16,11 @@ from google.protobuf.descriptor import Descriptor, EnumDescriptor, FieldDescript
 from google.protobuf.timestamp_pb2 import Timestamp
 
 from chunkchef.gateway.errors import ApiError, invalid
-from chunkchef.gateway.routes import TIMESTAMP
+from chunkchef.gateway.routes import TIMESTAMP, is_map
 
 MAX_QUOTED_CHARACTERS = 80
 INT32 = range(-(2**31), 2**31)
+INT64 = range(-(2**63), 2**63)
 _FLAGS = {"true": True, "false": False}
 _WHOLE_NUMBER = re.compile(r"-?[0-9]{1,20}")
 _RFC_3339 = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d{1,9})?(Z|[+-]\d\d:\d\d)", re.ASCII)
@@ -81,6 +84,8 @@ def _fields(
             raise invalid(f'{kind} "{path}" is given twice')
         if value is None:
             decoded[field.name] = None
+        elif is_map(field):
+            decoded[field.name] = _map(value, path)
         elif not field.is_repeated:
             decoded[field.name] = _value(value, field, path)
         elif isinstance(value, list):
@@ -98,6 +103,18 @@ def _value(value: object, field: FieldDescriptor, path: str) -> object:
     if field.message_type.full_name == TIMESTAMP:
         return _timestamp(value, path)
     return _message(value, field.message_type, path)
+
+
+def _map(value: object, path: str) -> dict[str, str]:
+    """Of strings, as all our maps are. Errors quote no name, since these are secrets too."""
+    if not isinstance(value, tuple):
+        raise _expected("a JSON object", path)
+    decoded = {
+        _string(name, f"each name in {path}"): _string(text, f"each value in {path}") for name, text in value
+    }
+    if len(decoded) < len(value):
+        raise invalid(f"a name in {path} is given twice")
+    return decoded
 
 
 def _expected(what: str, path: str) -> ApiError:
@@ -135,6 +152,24 @@ def _int32(value: object, path: str) -> int:
     return number
 
 
+def _int64(value: object, path: str) -> int:
+    number = _whole_number(value)
+    if number is None or number not in INT64:
+        raise _expected("a whole number of at most 64 bits", path)
+    return number
+
+
+def _double(value: object, path: str) -> float:
+    with suppress(ValueError, OverflowError):
+        if (
+            isinstance(value, str | int | float)
+            and not isinstance(value, bool)
+            and math.isfinite(float(value))
+        ):
+            return float(value)
+    raise _expected("a number", path)
+
+
 def _enum(value: object, enum: EnumDescriptor, path: str) -> int:
     number = _whole_number(value)
     for known in enum.values:
@@ -163,4 +198,6 @@ _SCALAR_DECODERS: dict[int, Callable[[object, str], object]] = {
     FieldDescriptor.TYPE_STRING: _string,
     FieldDescriptor.TYPE_BOOL: _bool,
     FieldDescriptor.TYPE_INT32: _int32,
+    FieldDescriptor.TYPE_INT64: _int64,
+    FieldDescriptor.TYPE_DOUBLE: _double,
 }

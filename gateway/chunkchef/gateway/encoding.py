@@ -12,7 +12,7 @@ import msgspec
 from google.protobuf.descriptor import Descriptor, FieldDescriptor
 from google.protobuf.message import Message
 
-from chunkchef.gateway.routes import TIMESTAMP, is_optional
+from chunkchef.gateway.routes import TIMESTAMP, is_map, is_optional
 
 ITEMS_PER_PIECE = 200
 
@@ -40,6 +40,8 @@ def encode_in_pieces(message: Any) -> Iterator[bytes]:
         value = getattr(message, field.name)
         if is_unset:
             yield b"null"
+        elif is_map(field):
+            yield _dump(dict(value))
         elif field.is_repeated:
             yield from _list_in_pieces(field, value)
         elif field.message_type:
@@ -103,6 +105,8 @@ def _message_converter(descriptor: Descriptor) -> Converter:
 
 
 def _list_converter(field: FieldDescriptor) -> Converter:
+    if is_map(field):
+        return dict
     convert = _value_converter(field)
     return (lambda items: list(map(convert, items))) if convert else list
 

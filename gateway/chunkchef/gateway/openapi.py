@@ -16,6 +16,7 @@ from chunkchef.gateway.routes import (
     UPLOAD_PATH,
     Route,
     all_routes,
+    is_map,
     is_optional,
     routes_of,
 )
@@ -143,6 +144,8 @@ def _message(message: Descriptor, *, is_reply: bool, is_body: bool) -> Schema:
     properties = {}
     for field in message.fields:
         schema = {"type": "array", "items": _value(field)} if field.is_repeated else _value(field)
+        if is_map(field):
+            schema = {"type": "object", "additionalProperties": _STRING}
         if is_reply and field.has_presence and not is_optional(field):
             schema = {"anyOf": [schema, {"type": "null"}]}
         properties[field.json_name] = schema | {"description": comment_on(field)}

@@ -61,6 +61,10 @@ def rpc_path(method: MethodDescriptor) -> str:
     return f"/{method.containing_service.full_name}/{method.name}"
 
 
+def is_map(field: FieldDescriptor) -> bool:
+    return bool(field.message_type and field.message_type.GetOptions().map_entry)
+
+
 def is_optional(field: FieldDescriptor) -> bool:
     """Whether the proto marks the field `optional`, which makes it a oneof of its own."""
     return field.containing_oneof is not None

@@ -22,12 +22,13 @@ _runtime_version.ValidateProtobufRuntimeVersion(
 _sym_db = _symbol_database.Default()
 
 
+from chunkchef.v1 import cost_pb2 as chunkchef_dot_v1_dot_cost__pb2
 from chunkchef.v1 import options_pb2 as chunkchef_dot_v1_dot_options__pb2
 from chunkchef.v1 import recipe_pb2 as chunkchef_dot_v1_dot_recipe__pb2
 from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x16\x63hunkchef/v1/job.proto\x12\x0c\x63hunkchef.v1\x1a\x1a\x63hunkchef/v1/options.proto\x1a\x19\x63hunkchef/v1/recipe.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x80\x04\n\x03Job\x12\n\n\x02id\x18\x01 \x01(\t\x12\x12\n\naccount_id\x18\x02 \x01(\t\x12\r\n\x05title\x18\x03 \x01(\t\x12\'\n\x06status\x18\x04 \x01(\x0e\x32\x17.chunkchef.v1.JobStatus\x12\r\n\x05\x65rror\x18\x05 \x01(\t\x12.\n\ncreated_at\x18\x06 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12/\n\x0b\x66inished_at\x18\x07 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12(\n\x08progress\x18\x08 \x01(\x0b\x32\x16.chunkchef.v1.Progress\x12\"\n\x05usage\x18\t \x01(\x0b\x32\x13.chunkchef.v1.Usage\x12.\n\x07webhook\x18\n \x01(\x0b\x32\x1d.chunkchef.v1.WebhookDelivery\x12$\n\x06review\x18\x0b \x01(\x0b\x32\x14.chunkchef.v1.Review\x12\x34\n\x07request\x18\x0c \x01(\x0b\x32\x1e.chunkchef.v1.CreateJobRequestH\x00\x88\x01\x01\x12%\n\x07recipes\x18\r \x03(\x0b\x32\x14.chunkchef.v1.Recipe\x12$\n\x06mended\x18\x10 \x01(\x0b\x32\x14.chunkchef.v1.MendedB\n\n\x08_request\"\xd2\x04\n\x10\x43reateJobRequest\x12\x13\n\x0bsource_urls\x18\x01 \x03(\t\x12\r\n\x05title\x18\x02 \x01(\t\x12\x0f\n\x07include\x18\x03 \x03(\t\x12\x0f\n\x07prompts\x18\x04 \x03(\t\x12$\n\x03ocr\x18\x05 \x01(\x0b\x32\x17.chunkchef.v1.OcrConfig\x12*\n\x06neural\x18\x06 \x01(\x0b\x32\x1a.chunkchef.v1.NeuralConfig\x12\x35\n\x0f\x65xtraction_mode\x18\x07 \x01(\x0e\x32\x1c.chunkchef.v1.ExtractionMode\x12\x17\n\x0fresponse_schema\x18\x08 \x01(\t\x12)\n\x05merge\x18\t \x01(\x0b\x32\x1a.chunkchef.v1.MergeOptions\x12\x31\n\tconsensus\x18\n \x01(\x0b\x32\x1e.chunkchef.v1.ConsensusOptions\x12\x17\n\x0fidempotency_key\x18\x0b \x01(\t\x12\x13\n\x0bwebhook_url\x18\x0c \x01(\t\x12\x16\n\x0ewebhook_secret\x18\r \x01(\t\x12/\n\x08\x65vidence\x18\x0e \x01(\x0b\x32\x1d.chunkchef.v1.EvidenceOptions\x12\x14\n\x0creuse_job_id\x18\x0f \x01(\t\x12\x0f\n\x07recipes\x18\x10 \x03(\t\x12\x16\n\x0e\x63ombine_prompt\x18\x11 \x01(\t\x12\x15\n\rtext_encoding\x18\x12 \x01(\t\x12+\n\x06verify\x18\x15 \x01(\x0b\x32\x1b.chunkchef.v1.VerifyOptions\"\\\n\x08Progress\x12\x12\n\nfiles_done\x18\x01 \x01(\x05\x12\x13\n\x0b\x66iles_total\x18\x02 \x01(\x05\x12\x12\n\ncalls_done\x18\x03 \x01(\x05\x12\x13\n\x0b\x63\x61lls_total\x18\x04 \x01(\x05\"\x87\x01\n\x05Usage\x12\x14\n\x0cinput_tokens\x18\x01 \x01(\x03\x12\x15\n\routput_tokens\x18\x02 \x01(\x03\x12\x15\n\rcached_tokens\x18\x03 \x01(\x03\x12\x13\n\x0bmodel_calls\x18\x04 \x01(\x05\x12\x11\n\tocr_pages\x18\x05 \x01(\x05\x12\x12\n\nfollow_ups\x18\t \x01(\x05\"N\n\x06Mended\x12\x12\n\nrows_added\x18\x01 \x01(\x05\x12\x17\n\x0fvalues_replaced\x18\x02 \x01(\x05\x12\x17\n\x0frecords_removed\x18\x03 \x01(\x05\"b\n\x0fWebhookDelivery\x12)\n\x05state\x18\x01 \x01(\x0e\x32\x1a.chunkchef.v1.WebhookState\x12\x10\n\x08\x61ttempts\x18\x02 \x01(\x05\x12\x12\n\nlast_error\x18\x03 \x01(\t\"}\n\x06Review\x12\x11\n\tconflicts\x18\x01 \x01(\x05\x12\x15\n\rdisagreements\x18\x02 \x01(\x05\x12\x18\n\x10values_not_found\x18\x03 \x01(\x05\x12\x14\n\x0cuncited_rows\x18\x04 \x01(\x05\x12\x19\n\x11\x61nswers_to_review\x18\x05 \x01(\x05*\xcb\x01\n\tJobStatus\x12\x1a\n\x16JOB_STATUS_UNSPECIFIED\x10\x00\x12\x12\n\x0eJOB_STATUS_NEW\x10\x01\x12\x1e\n\x1aJOB_STATUS_FILE_PROCESSING\x10\x02\x12\x12\n\x0eJOB_STATUS_OCR\x10\x03\x12\x12\n\x0eJOB_STATUS_LLM\x10\x04\x12\x17\n\x13JOB_STATUS_COMPLETE\x10\x05\x12\x16\n\x12JOB_STATUS_PARTIAL\x10\x06\x12\x15\n\x11JOB_STATUS_FAILED\x10\x07*\x7f\n\x0cWebhookState\x12\x1d\n\x19WEBHOOK_STATE_UNSPECIFIED\x10\x00\x12\x19\n\x15WEBHOOK_STATE_PENDING\x10\x01\x12\x1b\n\x17WEBHOOK_STATE_DELIVERED\x10\x02\x12\x18\n\x14WEBHOOK_STATE_FAILED\x10\x03\x42z\n\x10\x63om.chunkchef.v1B\x08JobProtoP\x01Z&chunkchef/gen/chunkchef/v1;chunkchefv1\xa2\x02\x03\x43\x43\x46\xaa\x02\x0c\x43hunkChef.V1\xca\x02\x0c\x43hunkChef\\V1\xea\x02\rChunkChef::V1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x16\x63hunkchef/v1/job.proto\x12\x0c\x63hunkchef.v1\x1a\x17\x63hunkchef/v1/cost.proto\x1a\x1a\x63hunkchef/v1/options.proto\x1a\x19\x63hunkchef/v1/recipe.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xef\x04\n\x03Job\x12\n\n\x02id\x18\x01 \x01(\t\x12\x12\n\naccount_id\x18\x02 \x01(\t\x12\r\n\x05title\x18\x03 \x01(\t\x12\'\n\x06status\x18\x04 \x01(\x0e\x32\x17.chunkchef.v1.JobStatus\x12\r\n\x05\x65rror\x18\x05 \x01(\t\x12.\n\ncreated_at\x18\x06 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12/\n\x0b\x66inished_at\x18\x07 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12(\n\x08progress\x18\x08 \x01(\x0b\x32\x16.chunkchef.v1.Progress\x12\"\n\x05usage\x18\t \x01(\x0b\x32\x13.chunkchef.v1.Usage\x12.\n\x07webhook\x18\n \x01(\x0b\x32\x1d.chunkchef.v1.WebhookDelivery\x12$\n\x06review\x18\x0b \x01(\x0b\x32\x14.chunkchef.v1.Review\x12\x34\n\x07request\x18\x0c \x01(\x0b\x32\x1e.chunkchef.v1.CreateJobRequestH\x00\x88\x01\x01\x12%\n\x07recipes\x18\r \x03(\x0b\x32\x14.chunkchef.v1.Recipe\x12$\n\x06mended\x18\x10 \x01(\x0b\x32\x14.chunkchef.v1.Mended\x12-\n\x08\x65stimate\x18\x0e \x01(\x0b\x32\x16.chunkchef.v1.EstimateH\x01\x88\x01\x01\x12\'\n\x05spend\x18\x0f \x01(\x0b\x32\x13.chunkchef.v1.SpendH\x02\x88\x01\x01\x42\n\n\x08_requestB\x0b\n\t_estimateB\x08\n\x06_spend\"\xa2\x05\n\x10\x43reateJobRequest\x12\x13\n\x0bsource_urls\x18\x01 \x03(\t\x12\r\n\x05title\x18\x02 \x01(\t\x12\x0f\n\x07include\x18\x03 \x03(\t\x12\x0f\n\x07prompts\x18\x04 \x03(\t\x12$\n\x03ocr\x18\x05 \x01(\x0b\x32\x17.chunkchef.v1.OcrConfig\x12*\n\x06neural\x18\x06 \x01(\x0b\x32\x1a.chunkchef.v1.NeuralConfig\x12\x35\n\x0f\x65xtraction_mode\x18\x07 \x01(\x0e\x32\x1c.chunkchef.v1.ExtractionMode\x12\x17\n\x0fresponse_schema\x18\x08 \x01(\t\x12)\n\x05merge\x18\t \x01(\x0b\x32\x1a.chunkchef.v1.MergeOptions\x12\x31\n\tconsensus\x18\n \x01(\x0b\x32\x1e.chunkchef.v1.ConsensusOptions\x12\x17\n\x0fidempotency_key\x18\x0b \x01(\t\x12\x13\n\x0bwebhook_url\x18\x0c \x01(\t\x12\x16\n\x0ewebhook_secret\x18\r \x01(\t\x12/\n\x08\x65vidence\x18\x0e \x01(\x0b\x32\x1d.chunkchef.v1.EvidenceOptions\x12\x14\n\x0creuse_job_id\x18\x0f \x01(\t\x12\x0f\n\x07recipes\x18\x10 \x03(\t\x12\x16\n\x0e\x63ombine_prompt\x18\x11 \x01(\t\x12\x15\n\rtext_encoding\x18\x12 \x01(\t\x12+\n\x06verify\x18\x15 \x01(\x0b\x32\x1b.chunkchef.v1.VerifyOptions\x12\x0f\n\x07\x64ry_run\x18\x14 \x01(\x08\x12-\n\x0bspend_limit\x18\x13 \x01(\x0b\x32\x13.chunkchef.v1.SpendH\x00\x88\x01\x01\x42\x0e\n\x0c_spend_limit\"\\\n\x08Progress\x12\x12\n\nfiles_done\x18\x01 \x01(\x05\x12\x13\n\x0b\x66iles_total\x18\x02 \x01(\x05\x12\x12\n\ncalls_done\x18\x03 \x01(\x05\x12\x13\n\x0b\x63\x61lls_total\x18\x04 \x01(\x05\"\xe0\x01\n\x05Usage\x12\x14\n\x0cinput_tokens\x18\x01 \x01(\x03\x12\x15\n\routput_tokens\x18\x02 \x01(\x03\x12\x15\n\rcached_tokens\x18\x03 \x01(\x03\x12\x13\n\x0bmodel_calls\x18\x04 \x01(\x05\x12\x11\n\tocr_pages\x18\x05 \x01(\x05\x12\x15\n\x08\x63ost_usd\x18\x06 \x01(\x01H\x00\x88\x01\x01\x12\x1a\n\x12\x63\x61\x63he_write_tokens\x18\x07 \x01(\x03\x12\x17\n\x0funcounted_calls\x18\x08 \x01(\x05\x12\x12\n\nfollow_ups\x18\t \x01(\x05\x42\x0b\n\t_cost_usd\"N\n\x06Mended\x12\x12\n\nrows_added\x18\x01 \x01(\x05\x12\x17\n\x0fvalues_replaced\x18\x02 \x01(\x05\x12\x17\n\x0frecords_removed\x18\x03 \x01(\x05\"b\n\x0fWebhookDelivery\x12)\n\x05state\x18\x01 \x01(\x0e\x32\x1a.chunkchef.v1.WebhookState\x12\x10\n\x08\x61ttempts\x18\x02 \x01(\x05\x12\x12\n\nlast_error\x18\x03 \x01(\t\"}\n\x06Review\x12\x11\n\tconflicts\x18\x01 \x01(\x05\x12\x15\n\rdisagreements\x18\x02 \x01(\x05\x12\x18\n\x10values_not_found\x18\x03 \x01(\x05\x12\x14\n\x0cuncited_rows\x18\x04 \x01(\x05\x12\x19\n\x11\x61nswers_to_review\x18\x05 \x01(\x05*\xcb\x01\n\tJobStatus\x12\x1a\n\x16JOB_STATUS_UNSPECIFIED\x10\x00\x12\x12\n\x0eJOB_STATUS_NEW\x10\x01\x12\x1e\n\x1aJOB_STATUS_FILE_PROCESSING\x10\x02\x12\x12\n\x0eJOB_STATUS_OCR\x10\x03\x12\x12\n\x0eJOB_STATUS_LLM\x10\x04\x12\x17\n\x13JOB_STATUS_COMPLETE\x10\x05\x12\x16\n\x12JOB_STATUS_PARTIAL\x10\x06\x12\x15\n\x11JOB_STATUS_FAILED\x10\x07*\x7f\n\x0cWebhookState\x12\x1d\n\x19WEBHOOK_STATE_UNSPECIFIED\x10\x00\x12\x19\n\x15WEBHOOK_STATE_PENDING\x10\x01\x12\x1b\n\x17WEBHOOK_STATE_DELIVERED\x10\x02\x12\x18\n\x14WEBHOOK_STATE_FAILED\x10\x03\x42z\n\x10\x63om.chunkchef.v1B\x08JobProtoP\x01Z&chunkchef/gen/chunkchef/v1;chunkchefv1\xa2\x02\x03\x43\x43\x46\xaa\x02\x0c\x43hunkChef.V1\xca\x02\x0c\x43hunkChef\\V1\xea\x02\rChunkChef::V1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -35,22 +36,22 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'chunkchef.v1.job_pb2', _glo
 if not _descriptor._USE_C_DESCRIPTORS:
   _globals['DESCRIPTOR']._loaded_options = None
   _globals['DESCRIPTOR']._serialized_options = b'\n\020com.chunkchef.v1B\010JobProtoP\001Z&chunkchef/gen/chunkchef/v1;chunkchefv1\242\002\003CCF\252\002\014ChunkChef.V1\312\002\014ChunkChef\\V1\352\002\rChunkChef::V1'
-  _globals['_JOBSTATUS']._serialized_start=1780
-  _globals['_JOBSTATUS']._serialized_end=1983
-  _globals['_WEBHOOKSTATE']._serialized_start=1985
-  _globals['_WEBHOOKSTATE']._serialized_end=2112
-  _globals['_JOB']._serialized_start=129
-  _globals['_JOB']._serialized_end=641
-  _globals['_CREATEJOBREQUEST']._serialized_start=644
-  _globals['_CREATEJOBREQUEST']._serialized_end=1238
-  _globals['_PROGRESS']._serialized_start=1240
-  _globals['_PROGRESS']._serialized_end=1332
-  _globals['_USAGE']._serialized_start=1335
-  _globals['_USAGE']._serialized_end=1470
-  _globals['_MENDED']._serialized_start=1472
-  _globals['_MENDED']._serialized_end=1550
-  _globals['_WEBHOOKDELIVERY']._serialized_start=1552
-  _globals['_WEBHOOKDELIVERY']._serialized_end=1650
-  _globals['_REVIEW']._serialized_start=1652
-  _globals['_REVIEW']._serialized_end=1777
+  _globals['_JOBSTATUS']._serialized_start=2085
+  _globals['_JOBSTATUS']._serialized_end=2288
+  _globals['_WEBHOOKSTATE']._serialized_start=2290
+  _globals['_WEBHOOKSTATE']._serialized_end=2417
+  _globals['_JOB']._serialized_start=154
+  _globals['_JOB']._serialized_end=777
+  _globals['_CREATEJOBREQUEST']._serialized_start=780
+  _globals['_CREATEJOBREQUEST']._serialized_end=1454
+  _globals['_PROGRESS']._serialized_start=1456
+  _globals['_PROGRESS']._serialized_end=1548
+  _globals['_USAGE']._serialized_start=1551
+  _globals['_USAGE']._serialized_end=1775
+  _globals['_MENDED']._serialized_start=1777
+  _globals['_MENDED']._serialized_end=1855
+  _globals['_WEBHOOKDELIVERY']._serialized_start=1857
+  _globals['_WEBHOOKDELIVERY']._serialized_end=1955
+  _globals['_REVIEW']._serialized_start=1957
+  _globals['_REVIEW']._serialized_end=2082
 # @@protoc_insertion_point(module_scope)

@@ -3,6 +3,7 @@
 isort:skip_file
 """
 
+from chunkchef.v1 import cost_pb2 as _cost_pb2
 from chunkchef.v1 import options_pb2 as _options_pb2
 from chunkchef.v1 import recipe_pb2 as _recipe_pb2
 from collections import abc as _abc
@@ -114,6 +115,8 @@ class Job(_message.Message):
     REQUEST_FIELD_NUMBER: _builtins.int
     RECIPES_FIELD_NUMBER: _builtins.int
     MENDED_FIELD_NUMBER: _builtins.int
+    ESTIMATE_FIELD_NUMBER: _builtins.int
+    SPEND_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """A UUID."""
     account_id: _builtins.str
@@ -123,7 +126,7 @@ class Job(_message.Message):
     status: Global___JobStatus.ValueType
     """Where the job stands."""
     error: _builtins.str
-    """Why the job failed, or `cancelled`."""
+    """Why the job failed or stopped at its spend limit, or `cancelled`."""
     @_builtins.property
     def created_at(self) -> _timestamp_pb2.Timestamp:
         """When the job was accepted."""
@@ -150,7 +153,7 @@ class Job(_message.Message):
 
     @_builtins.property
     def request(self) -> Global___CreateJobRequest:
-        """The Create request without its keys and webhook secret, and with `***` for the user, password, query and fragment of each URL. `List`, `Watch` and `Result` leave it out."""
+        """The Create request without its keys, headers and webhook secret, and with `***` for the user, password, query and fragment of each URL. `List`, `Watch` and `Result` leave it out."""
 
     @_builtins.property
     def recipes(self) -> _containers.RepeatedCompositeFieldContainer[_recipe_pb2.Recipe]:
@@ -159,6 +162,14 @@ class Job(_message.Message):
     @_builtins.property
     def mended(self) -> Global___Mended:
         """What mending changed in the answers."""
+
+    @_builtins.property
+    def estimate(self) -> _cost_pb2.Estimate:
+        """Of a dry run: what the files read so far would use."""
+
+    @_builtins.property
+    def spend(self) -> _cost_pb2.Spend:
+        """What counts against `spend_limit`: the usage, and the likely size of calls in flight, broken off or lost in a crash."""
 
     def __init__(
         self,
@@ -177,14 +188,25 @@ class Job(_message.Message):
         request: Global___CreateJobRequest | None = ...,
         recipes: _abc.Iterable[_recipe_pb2.Recipe] | None = ...,
         mended: Global___Mended | None = ...,
+        estimate: _cost_pb2.Estimate | None = ...,
+        spend: _cost_pb2.Spend | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_request", b"_request", "created_at", b"created_at", "finished_at", b"finished_at", "mended", b"mended", "progress", b"progress", "request", b"request", "review", b"review", "usage", b"usage", "webhook", b"webhook"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_estimate", b"_estimate", "_request", b"_request", "_spend", b"_spend", "created_at", b"created_at", "estimate", b"estimate", "finished_at", b"finished_at", "mended", b"mended", "progress", b"progress", "request", b"request", "review", b"review", "spend", b"spend", "usage", b"usage", "webhook", b"webhook"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_request", b"_request", "account_id", b"account_id", "created_at", b"created_at", "error", b"error", "finished_at", b"finished_at", "id", b"id", "mended", b"mended", "progress", b"progress", "recipes", b"recipes", "request", b"request", "review", b"review", "status", b"status", "title", b"title", "usage", b"usage", "webhook", b"webhook"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_estimate", b"_estimate", "_request", b"_request", "_spend", b"_spend", "account_id", b"account_id", "created_at", b"created_at", "error", b"error", "estimate", b"estimate", "finished_at", b"finished_at", "id", b"id", "mended", b"mended", "progress", b"progress", "recipes", b"recipes", "request", b"request", "review", b"review", "spend", b"spend", "status", b"status", "title", b"title", "usage", b"usage", "webhook", b"webhook"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__estimate: _TypeAlias = _typing.Literal["estimate"]  # noqa: Y015
+    _WhichOneofArgType__estimate: _TypeAlias = _typing.Literal["_estimate", b"_estimate"]  # noqa: Y015
     _WhichOneofReturnType__request: _TypeAlias = _typing.Literal["request"]  # noqa: Y015
     _WhichOneofArgType__request: _TypeAlias = _typing.Literal["_request", b"_request"]  # noqa: Y015
+    _WhichOneofReturnType__spend: _TypeAlias = _typing.Literal["spend"]  # noqa: Y015
+    _WhichOneofArgType__spend: _TypeAlias = _typing.Literal["_spend", b"_spend"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__estimate) -> _WhichOneofReturnType__estimate | None: ...
+    @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__request) -> _WhichOneofReturnType__request | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__spend) -> _WhichOneofReturnType__spend | None: ...
 
 Global___Job: _TypeAlias = Job  # noqa: Y015
 
@@ -213,6 +235,8 @@ class CreateJobRequest(_message.Message):
     COMBINE_PROMPT_FIELD_NUMBER: _builtins.int
     TEXT_ENCODING_FIELD_NUMBER: _builtins.int
     VERIFY_FIELD_NUMBER: _builtins.int
+    DRY_RUN_FIELD_NUMBER: _builtins.int
+    SPEND_LIMIT_FIELD_NUMBER: _builtins.int
     title: _builtins.str
     """Free text."""
     extraction_mode: _options_pb2.ExtractionMode.ValueType
@@ -231,6 +255,8 @@ class CreateJobRequest(_message.Message):
     """Makes one answer of the differing text answers to a document's chunks. Not with a schema, whose answers are merged."""
     text_encoding: _builtins.str
     """The encoding of text, CSV, HTML and XML files that have no byte order mark, such as `windows-1252`. Unset: detected."""
+    dry_run: _builtins.bool
+    """Reads and cuts the files, calls no provider, and gives `Job.estimate`. It needs no provider key."""
     @_builtins.property
     def source_urls(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """http(s) or upload URLs; at least one. A repeated one is read once."""
@@ -271,6 +297,10 @@ class CreateJobRequest(_message.Message):
     def verify(self) -> _options_pb2.VerifyOptions:
         """Matches answers against the document, and asks again what does not hold. Unset: it does."""
 
+    @_builtins.property
+    def spend_limit(self) -> _cost_pb2.Spend:
+        """No call starts that is likely to pass this, those in flight counted. `usd` needs a known price."""
+
     def __init__(
         self,
         *,
@@ -293,12 +323,16 @@ class CreateJobRequest(_message.Message):
         combine_prompt: _builtins.str = ...,
         text_encoding: _builtins.str = ...,
         verify: _options_pb2.VerifyOptions | None = ...,
+        dry_run: _builtins.bool = ...,
+        spend_limit: _cost_pb2.Spend | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["consensus", b"consensus", "evidence", b"evidence", "merge", b"merge", "neural", b"neural", "ocr", b"ocr", "verify", b"verify"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_spend_limit", b"_spend_limit", "consensus", b"consensus", "evidence", b"evidence", "merge", b"merge", "neural", b"neural", "ocr", b"ocr", "spend_limit", b"spend_limit", "verify", b"verify"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["combine_prompt", b"combine_prompt", "consensus", b"consensus", "evidence", b"evidence", "extraction_mode", b"extraction_mode", "idempotency_key", b"idempotency_key", "include", b"include", "merge", b"merge", "neural", b"neural", "ocr", b"ocr", "prompts", b"prompts", "recipes", b"recipes", "response_schema", b"response_schema", "reuse_job_id", b"reuse_job_id", "source_urls", b"source_urls", "text_encoding", b"text_encoding", "title", b"title", "verify", b"verify", "webhook_secret", b"webhook_secret", "webhook_url", b"webhook_url"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_spend_limit", b"_spend_limit", "combine_prompt", b"combine_prompt", "consensus", b"consensus", "dry_run", b"dry_run", "evidence", b"evidence", "extraction_mode", b"extraction_mode", "idempotency_key", b"idempotency_key", "include", b"include", "merge", b"merge", "neural", b"neural", "ocr", b"ocr", "prompts", b"prompts", "recipes", b"recipes", "response_schema", b"response_schema", "reuse_job_id", b"reuse_job_id", "source_urls", b"source_urls", "spend_limit", b"spend_limit", "text_encoding", b"text_encoding", "title", b"title", "verify", b"verify", "webhook_secret", b"webhook_secret", "webhook_url", b"webhook_url"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    _WhichOneofReturnType__spend_limit: _TypeAlias = _typing.Literal["spend_limit"]  # noqa: Y015
+    _WhichOneofArgType__spend_limit: _TypeAlias = _typing.Literal["_spend_limit", b"_spend_limit"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__spend_limit) -> _WhichOneofReturnType__spend_limit | None: ...
 
 Global___CreateJobRequest: _TypeAlias = CreateJobRequest  # noqa: Y015
 
@@ -347,6 +381,9 @@ class Usage(_message.Message):
     CACHED_TOKENS_FIELD_NUMBER: _builtins.int
     MODEL_CALLS_FIELD_NUMBER: _builtins.int
     OCR_PAGES_FIELD_NUMBER: _builtins.int
+    COST_USD_FIELD_NUMBER: _builtins.int
+    CACHE_WRITE_TOKENS_FIELD_NUMBER: _builtins.int
+    UNCOUNTED_CALLS_FIELD_NUMBER: _builtins.int
     FOLLOW_UPS_FIELD_NUMBER: _builtins.int
     input_tokens: _builtins.int
     """Tokens sent, cached ones included."""
@@ -358,6 +395,12 @@ class Usage(_message.Message):
     """Requests to a model, repairs and retries included."""
     ocr_pages: _builtins.int
     """Pages and pictures read by OCR."""
+    cost_usd: _builtins.float
+    """US dollars. Unset if the cost of any part is unknown."""
+    cache_write_tokens: _builtins.int
+    """The input tokens that the provider wrote to its cache."""
+    uncounted_calls: _builtins.int
+    """Requests that may have been charged for, but whose final counts never came, as when a reply broke off."""
     follow_ups: _builtins.int
     """The model calls that asked again about rows or values. Their retries count in `model_calls` alone."""
     def __init__(
@@ -368,13 +411,18 @@ class Usage(_message.Message):
         cached_tokens: _builtins.int = ...,
         model_calls: _builtins.int = ...,
         ocr_pages: _builtins.int = ...,
+        cost_usd: _builtins.float | None = ...,
+        cache_write_tokens: _builtins.int = ...,
+        uncounted_calls: _builtins.int = ...,
         follow_ups: _builtins.int = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_cost_usd", b"_cost_usd", "cost_usd", b"cost_usd"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["cached_tokens", b"cached_tokens", "follow_ups", b"follow_ups", "input_tokens", b"input_tokens", "model_calls", b"model_calls", "ocr_pages", b"ocr_pages", "output_tokens", b"output_tokens"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_cost_usd", b"_cost_usd", "cache_write_tokens", b"cache_write_tokens", "cached_tokens", b"cached_tokens", "cost_usd", b"cost_usd", "follow_ups", b"follow_ups", "input_tokens", b"input_tokens", "model_calls", b"model_calls", "ocr_pages", b"ocr_pages", "output_tokens", b"output_tokens", "uncounted_calls", b"uncounted_calls"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    _WhichOneofReturnType__cost_usd: _TypeAlias = _typing.Literal["cost_usd"]  # noqa: Y015
+    _WhichOneofArgType__cost_usd: _TypeAlias = _typing.Literal["_cost_usd", b"_cost_usd"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__cost_usd) -> _WhichOneofReturnType__cost_usd | None: ...
 
 Global___Usage: _TypeAlias = Usage  # noqa: Y015
 

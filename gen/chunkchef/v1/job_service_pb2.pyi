@@ -3,6 +3,7 @@
 isort:skip_file
 """
 
+from chunkchef.v1 import cost_pb2 as _cost_pb2
 from chunkchef.v1 import job_pb2 as _job_pb2
 from chunkchef.v1.job_pb2 import CreateJobRequest as CreateJobRequest
 from chunkchef.v1.job_pb2 import JOB_STATUS_COMPLETE as JOB_STATUS_COMPLETE
@@ -308,12 +309,34 @@ class RetryJobRequest(_message.Message):
 
     DESCRIPTOR: _descriptor.Descriptor
 
+    @_typing.final
+    class HeadersEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.str
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.str = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
     ID_FIELD_NUMBER: _builtins.int
     API_KEY_FIELD_NUMBER: _builtins.int
     OCR_PROVIDER_KEY_FIELD_NUMBER: _builtins.int
     WEBHOOK_SECRET_FIELD_NUMBER: _builtins.int
     SOURCE_URLS_FIELD_NUMBER: _builtins.int
     IDEMPOTENCY_KEY_FIELD_NUMBER: _builtins.int
+    HEADERS_FIELD_NUMBER: _builtins.int
+    SPEND_LIMIT_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """The job's id."""
     api_key: _builtins.str
@@ -328,6 +351,14 @@ class RetryJobRequest(_message.Message):
     def source_urls(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Replaces the job's sources, as when their signatures have expired. Unset: the same URLs, whole."""
 
+    @_builtins.property
+    def headers(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
+        """As `neural.headers`. Required if the job had any."""
+
+    @_builtins.property
+    def spend_limit(self) -> _cost_pb2.Spend:
+        """The new job's limit, against which only its own calls count. Unset: the same as the first job's."""
+
     def __init__(
         self,
         *,
@@ -337,12 +368,16 @@ class RetryJobRequest(_message.Message):
         webhook_secret: _builtins.str = ...,
         source_urls: _abc.Iterable[_builtins.str] | None = ...,
         idempotency_key: _builtins.str = ...,
+        headers: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
+        spend_limit: _cost_pb2.Spend | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_spend_limit", b"_spend_limit", "spend_limit", b"spend_limit"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["api_key", b"api_key", "id", b"id", "idempotency_key", b"idempotency_key", "ocr_provider_key", b"ocr_provider_key", "source_urls", b"source_urls", "webhook_secret", b"webhook_secret"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_spend_limit", b"_spend_limit", "api_key", b"api_key", "headers", b"headers", "id", b"id", "idempotency_key", b"idempotency_key", "ocr_provider_key", b"ocr_provider_key", "source_urls", b"source_urls", "spend_limit", b"spend_limit", "webhook_secret", b"webhook_secret"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    _WhichOneofReturnType__spend_limit: _TypeAlias = _typing.Literal["spend_limit"]  # noqa: Y015
+    _WhichOneofArgType__spend_limit: _TypeAlias = _typing.Literal["_spend_limit", b"_spend_limit"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__spend_limit) -> _WhichOneofReturnType__spend_limit | None: ...
 
 Global___RetryJobRequest: _TypeAlias = RetryJobRequest  # noqa: Y015
 

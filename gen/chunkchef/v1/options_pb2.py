@@ -22,9 +22,10 @@ _runtime_version.ValidateProtobufRuntimeVersion(
 _sym_db = _symbol_database.Default()
 
 
+from chunkchef.v1 import cost_pb2 as chunkchef_dot_v1_dot_cost__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1a\x63hunkchef/v1/options.proto\x12\x0c\x63hunkchef.v1\"t\n\tOcrConfig\x12\x30\n\x08provider\x18\x01 \x01(\x0e\x32\x1e.chunkchef.v1.NeuralClientType\x12\r\n\x05model\x18\x02 \x01(\t\x12\x14\n\x0cprovider_key\x18\x03 \x01(\t\x12\x10\n\x08\x62\x61se_url\x18\x04 \x01(\t\"\xc0\x01\n\x0cNeuralConfig\x12,\n\x04type\x18\x01 \x01(\x0e\x32\x1e.chunkchef.v1.NeuralClientType\x12\r\n\x05model\x18\x02 \x01(\t\x12\x0f\n\x07\x61pi_key\x18\x03 \x01(\t\x12\x18\n\x10reasoning_effort\x18\x04 \x01(\t\x12\x1b\n\x13\x63hunk_budget_tokens\x18\x05 \x01(\x05\x12\x10\n\x08\x62\x61se_url\x18\x06 \x01(\t\x12\x19\n\x11max_output_tokens\x18\x07 \x01(\x05\"\x97\x01\n\x0cMergeOptions\x12\x0f\n\x07\x65nabled\x18\x01 \x01(\x08\x12\'\n\x05scope\x18\x02 \x01(\x0e\x32\x18.chunkchef.v1.MergeScope\x12:\n\x0f\x63onflict_policy\x18\x03 \x01(\x0e\x32!.chunkchef.v1.MergeConflictPolicy\x12\x11\n\tdedupe_by\x18\x04 \x03(\t\"=\n\x10\x43onsensusOptions\x12)\n\x04mode\x18\x01 \x01(\x0e\x32\x1b.chunkchef.v1.ConsensusMode\"\"\n\x0f\x45videnceOptions\x12\x0f\n\x07\x65nabled\x18\x01 \x01(\x08\"7\n\rVerifyOptions\x12&\n\x04mode\x18\x01 \x01(\x0e\x32\x18.chunkchef.v1.VerifyMode*\xfe\x02\n\x10NeuralClientType\x12\"\n\x1eNEURAL_CLIENT_TYPE_UNSPECIFIED\x10\x00\x12\x1d\n\x19NEURAL_CLIENT_TYPE_XIAOMI\x10\x01\x12!\n\x1dNEURAL_CLIENT_TYPE_OPENROUTER\x10\x02\x12\x1e\n\x1aNEURAL_CLIENT_TYPE_MISTRAL\x10\x03\x12\x1d\n\x19NEURAL_CLIENT_TYPE_OPENAI\x10\x04\x12\x1b\n\x17NEURAL_CLIENT_TYPE_GROK\x10\x05\x12\x1f\n\x1bNEURAL_CLIENT_TYPE_DEEPSEEK\x10\x06\x12 \n\x1cNEURAL_CLIENT_TYPE_ANTHROPIC\x10\x07\x12\x1d\n\x19NEURAL_CLIENT_TYPE_GEMINI\x10\x08\x12(\n$NEURAL_CLIENT_TYPE_OPENAI_COMPATIBLE\x10\t\x12\x1c\n\x18NEURAL_CLIENT_TYPE_LOCAL\x10\n*m\n\x0e\x45xtractionMode\x12\x1f\n\x1b\x45XTRACTION_MODE_UNSPECIFIED\x10\x00\x12\x1a\n\x16\x45XTRACTION_MODE_HYBRID\x10\x01\x12\x1e\n\x1a\x45XTRACTION_MODE_OCR_ALWAYS\x10\x02*T\n\nMergeScope\x12\x1b\n\x17MERGE_SCOPE_UNSPECIFIED\x10\x00\x12\x14\n\x10MERGE_SCOPE_FILE\x10\x01\x12\x13\n\x0fMERGE_SCOPE_JOB\x10\x02*\xb3\x01\n\x13MergeConflictPolicy\x12%\n!MERGE_CONFLICT_POLICY_UNSPECIFIED\x10\x00\x12(\n$MERGE_CONFLICT_POLICY_FIRST_NON_NULL\x10\x01\x12\"\n\x1eMERGE_CONFLICT_POLICY_MAJORITY\x10\x02\x12\'\n#MERGE_CONFLICT_POLICY_LAST_NON_NULL\x10\x03*\x89\x01\n\rConsensusMode\x12\x1e\n\x1a\x43ONSENSUS_MODE_UNSPECIFIED\x10\x00\x12\x1b\n\x17\x43ONSENSUS_MODE_TWO_RUNS\x10\x01\x12\x1d\n\x19\x43ONSENSUS_MODE_THREE_RUNS\x10\x02\x12\x1c\n\x18\x43ONSENSUS_MODE_FIVE_RUNS\x10\x03*l\n\nVerifyMode\x12\x1b\n\x17VERIFY_MODE_UNSPECIFIED\x10\x00\x12\x14\n\x10VERIFY_MODE_MEND\x10\x01\x12\x16\n\x12VERIFY_MODE_REPORT\x10\x02\x12\x13\n\x0fVERIFY_MODE_OFF\x10\x03\x42~\n\x10\x63om.chunkchef.v1B\x0cOptionsProtoP\x01Z&chunkchef/gen/chunkchef/v1;chunkchefv1\xa2\x02\x03\x43\x43\x46\xaa\x02\x0c\x43hunkChef.V1\xca\x02\x0c\x43hunkChef\\V1\xea\x02\rChunkChef::V1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1a\x63hunkchef/v1/options.proto\x12\x0c\x63hunkchef.v1\x1a\x17\x63hunkchef/v1/cost.proto\"t\n\tOcrConfig\x12\x30\n\x08provider\x18\x01 \x01(\x0e\x32\x1e.chunkchef.v1.NeuralClientType\x12\r\n\x05model\x18\x02 \x01(\t\x12\x14\n\x0cprovider_key\x18\x03 \x01(\t\x12\x10\n\x08\x62\x61se_url\x18\x04 \x01(\t\"\xf6\x02\n\x0cNeuralConfig\x12,\n\x04type\x18\x01 \x01(\x0e\x32\x1e.chunkchef.v1.NeuralClientType\x12\r\n\x05model\x18\x02 \x01(\t\x12\x0f\n\x07\x61pi_key\x18\x03 \x01(\t\x12\x18\n\x10reasoning_effort\x18\x04 \x01(\t\x12\x1b\n\x13\x63hunk_budget_tokens\x18\x05 \x01(\x05\x12\x10\n\x08\x62\x61se_url\x18\x06 \x01(\t\x12\x19\n\x11max_output_tokens\x18\x07 \x01(\x05\x12\x14\n\x0cservice_tier\x18\x08 \x01(\t\x12\x38\n\x07headers\x18\t \x03(\x0b\x32\'.chunkchef.v1.NeuralConfig.HeadersEntry\x12)\n\x06prices\x18\n \x01(\x0b\x32\x14.chunkchef.v1.PricesH\x00\x88\x01\x01\x1a.\n\x0cHeadersEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x42\t\n\x07_prices\"\x97\x01\n\x0cMergeOptions\x12\x0f\n\x07\x65nabled\x18\x01 \x01(\x08\x12\'\n\x05scope\x18\x02 \x01(\x0e\x32\x18.chunkchef.v1.MergeScope\x12:\n\x0f\x63onflict_policy\x18\x03 \x01(\x0e\x32!.chunkchef.v1.MergeConflictPolicy\x12\x11\n\tdedupe_by\x18\x04 \x03(\t\"=\n\x10\x43onsensusOptions\x12)\n\x04mode\x18\x01 \x01(\x0e\x32\x1b.chunkchef.v1.ConsensusMode\"\"\n\x0f\x45videnceOptions\x12\x0f\n\x07\x65nabled\x18\x01 \x01(\x08\"7\n\rVerifyOptions\x12&\n\x04mode\x18\x01 \x01(\x0e\x32\x18.chunkchef.v1.VerifyMode*\xfe\x02\n\x10NeuralClientType\x12\"\n\x1eNEURAL_CLIENT_TYPE_UNSPECIFIED\x10\x00\x12\x1d\n\x19NEURAL_CLIENT_TYPE_XIAOMI\x10\x01\x12!\n\x1dNEURAL_CLIENT_TYPE_OPENROUTER\x10\x02\x12\x1e\n\x1aNEURAL_CLIENT_TYPE_MISTRAL\x10\x03\x12\x1d\n\x19NEURAL_CLIENT_TYPE_OPENAI\x10\x04\x12\x1b\n\x17NEURAL_CLIENT_TYPE_GROK\x10\x05\x12\x1f\n\x1bNEURAL_CLIENT_TYPE_DEEPSEEK\x10\x06\x12 \n\x1cNEURAL_CLIENT_TYPE_ANTHROPIC\x10\x07\x12\x1d\n\x19NEURAL_CLIENT_TYPE_GEMINI\x10\x08\x12(\n$NEURAL_CLIENT_TYPE_OPENAI_COMPATIBLE\x10\t\x12\x1c\n\x18NEURAL_CLIENT_TYPE_LOCAL\x10\n*m\n\x0e\x45xtractionMode\x12\x1f\n\x1b\x45XTRACTION_MODE_UNSPECIFIED\x10\x00\x12\x1a\n\x16\x45XTRACTION_MODE_HYBRID\x10\x01\x12\x1e\n\x1a\x45XTRACTION_MODE_OCR_ALWAYS\x10\x02*T\n\nMergeScope\x12\x1b\n\x17MERGE_SCOPE_UNSPECIFIED\x10\x00\x12\x14\n\x10MERGE_SCOPE_FILE\x10\x01\x12\x13\n\x0fMERGE_SCOPE_JOB\x10\x02*\xb3\x01\n\x13MergeConflictPolicy\x12%\n!MERGE_CONFLICT_POLICY_UNSPECIFIED\x10\x00\x12(\n$MERGE_CONFLICT_POLICY_FIRST_NON_NULL\x10\x01\x12\"\n\x1eMERGE_CONFLICT_POLICY_MAJORITY\x10\x02\x12\'\n#MERGE_CONFLICT_POLICY_LAST_NON_NULL\x10\x03*\x89\x01\n\rConsensusMode\x12\x1e\n\x1a\x43ONSENSUS_MODE_UNSPECIFIED\x10\x00\x12\x1b\n\x17\x43ONSENSUS_MODE_TWO_RUNS\x10\x01\x12\x1d\n\x19\x43ONSENSUS_MODE_THREE_RUNS\x10\x02\x12\x1c\n\x18\x43ONSENSUS_MODE_FIVE_RUNS\x10\x03*l\n\nVerifyMode\x12\x1b\n\x17VERIFY_MODE_UNSPECIFIED\x10\x00\x12\x14\n\x10VERIFY_MODE_MEND\x10\x01\x12\x16\n\x12VERIFY_MODE_REPORT\x10\x02\x12\x13\n\x0fVERIFY_MODE_OFF\x10\x03\x42~\n\x10\x63om.chunkchef.v1B\x0cOptionsProtoP\x01Z&chunkchef/gen/chunkchef/v1;chunkchefv1\xa2\x02\x03\x43\x43\x46\xaa\x02\x0c\x43hunkChef.V1\xca\x02\x0c\x43hunkChef\\V1\xea\x02\rChunkChef::V1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -32,28 +33,32 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'chunkchef.v1.options_pb2', 
 if not _descriptor._USE_C_DESCRIPTORS:
   _globals['DESCRIPTOR']._loaded_options = None
   _globals['DESCRIPTOR']._serialized_options = b'\n\020com.chunkchef.v1B\014OptionsProtoP\001Z&chunkchef/gen/chunkchef/v1;chunkchefv1\242\002\003CCF\252\002\014ChunkChef.V1\312\002\014ChunkChef\\V1\352\002\rChunkChef::V1'
-  _globals['_NEURALCLIENTTYPE']._serialized_start=668
-  _globals['_NEURALCLIENTTYPE']._serialized_end=1050
-  _globals['_EXTRACTIONMODE']._serialized_start=1052
-  _globals['_EXTRACTIONMODE']._serialized_end=1161
-  _globals['_MERGESCOPE']._serialized_start=1163
-  _globals['_MERGESCOPE']._serialized_end=1247
-  _globals['_MERGECONFLICTPOLICY']._serialized_start=1250
-  _globals['_MERGECONFLICTPOLICY']._serialized_end=1429
-  _globals['_CONSENSUSMODE']._serialized_start=1432
-  _globals['_CONSENSUSMODE']._serialized_end=1569
-  _globals['_VERIFYMODE']._serialized_start=1571
-  _globals['_VERIFYMODE']._serialized_end=1679
-  _globals['_OCRCONFIG']._serialized_start=44
-  _globals['_OCRCONFIG']._serialized_end=160
-  _globals['_NEURALCONFIG']._serialized_start=163
-  _globals['_NEURALCONFIG']._serialized_end=355
-  _globals['_MERGEOPTIONS']._serialized_start=358
-  _globals['_MERGEOPTIONS']._serialized_end=509
-  _globals['_CONSENSUSOPTIONS']._serialized_start=511
-  _globals['_CONSENSUSOPTIONS']._serialized_end=572
-  _globals['_EVIDENCEOPTIONS']._serialized_start=574
-  _globals['_EVIDENCEOPTIONS']._serialized_end=608
-  _globals['_VERIFYOPTIONS']._serialized_start=610
-  _globals['_VERIFYOPTIONS']._serialized_end=665
+  _globals['_NEURALCONFIG_HEADERSENTRY']._loaded_options = None
+  _globals['_NEURALCONFIG_HEADERSENTRY']._serialized_options = b'8\001'
+  _globals['_NEURALCLIENTTYPE']._serialized_start=875
+  _globals['_NEURALCLIENTTYPE']._serialized_end=1257
+  _globals['_EXTRACTIONMODE']._serialized_start=1259
+  _globals['_EXTRACTIONMODE']._serialized_end=1368
+  _globals['_MERGESCOPE']._serialized_start=1370
+  _globals['_MERGESCOPE']._serialized_end=1454
+  _globals['_MERGECONFLICTPOLICY']._serialized_start=1457
+  _globals['_MERGECONFLICTPOLICY']._serialized_end=1636
+  _globals['_CONSENSUSMODE']._serialized_start=1639
+  _globals['_CONSENSUSMODE']._serialized_end=1776
+  _globals['_VERIFYMODE']._serialized_start=1778
+  _globals['_VERIFYMODE']._serialized_end=1886
+  _globals['_OCRCONFIG']._serialized_start=69
+  _globals['_OCRCONFIG']._serialized_end=185
+  _globals['_NEURALCONFIG']._serialized_start=188
+  _globals['_NEURALCONFIG']._serialized_end=562
+  _globals['_NEURALCONFIG_HEADERSENTRY']._serialized_start=505
+  _globals['_NEURALCONFIG_HEADERSENTRY']._serialized_end=551
+  _globals['_MERGEOPTIONS']._serialized_start=565
+  _globals['_MERGEOPTIONS']._serialized_end=716
+  _globals['_CONSENSUSOPTIONS']._serialized_start=718
+  _globals['_CONSENSUSOPTIONS']._serialized_end=779
+  _globals['_EVIDENCEOPTIONS']._serialized_start=781
+  _globals['_EVIDENCEOPTIONS']._serialized_end=815
+  _globals['_VERIFYOPTIONS']._serialized_start=817
+  _globals['_VERIFYOPTIONS']._serialized_end=872
 # @@protoc_insertion_point(module_scope)

@@ -3,6 +3,7 @@
 isort:skip_file
 """
 
+from chunkchef.v1 import cost_pb2 as _cost_pb2
 from collections import abc as _abc
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
@@ -247,6 +248,26 @@ class NeuralConfig(_message.Message):
 
     DESCRIPTOR: _descriptor.Descriptor
 
+    @_typing.final
+    class HeadersEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.str
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.str = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
     TYPE_FIELD_NUMBER: _builtins.int
     MODEL_FIELD_NUMBER: _builtins.int
     API_KEY_FIELD_NUMBER: _builtins.int
@@ -254,6 +275,9 @@ class NeuralConfig(_message.Message):
     CHUNK_BUDGET_TOKENS_FIELD_NUMBER: _builtins.int
     BASE_URL_FIELD_NUMBER: _builtins.int
     MAX_OUTPUT_TOKENS_FIELD_NUMBER: _builtins.int
+    SERVICE_TIER_FIELD_NUMBER: _builtins.int
+    HEADERS_FIELD_NUMBER: _builtins.int
+    PRICES_FIELD_NUMBER: _builtins.int
     type: Global___NeuralClientType.ValueType
     """Who answers."""
     model: _builtins.str
@@ -270,6 +294,16 @@ class NeuralConfig(_message.Message):
     """Replaces the provider's base address, such as `https://api.openai.com/v1`."""
     max_output_tokens: _builtins.int
     """The most tokens in one answer. 0: the provider's default."""
+    service_tier: _builtins.str
+    """The provider's service tier, such as `flex`, passed on as it is."""
+    @_builtins.property
+    def headers(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
+        """More HTTP headers for each request, as for a gateway. Sealed at rest and erased when the job ends."""
+
+    @_builtins.property
+    def prices(self) -> _cost_pb2.Prices:
+        """Wins over the provider's own figure and the price list."""
+
     def __init__(
         self,
         *,
@@ -280,12 +314,17 @@ class NeuralConfig(_message.Message):
         chunk_budget_tokens: _builtins.int = ...,
         base_url: _builtins.str = ...,
         max_output_tokens: _builtins.int = ...,
+        service_tier: _builtins.str = ...,
+        headers: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
+        prices: _cost_pb2.Prices | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_prices", b"_prices", "prices", b"prices"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["api_key", b"api_key", "base_url", b"base_url", "chunk_budget_tokens", b"chunk_budget_tokens", "max_output_tokens", b"max_output_tokens", "model", b"model", "reasoning_effort", b"reasoning_effort", "type", b"type"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_prices", b"_prices", "api_key", b"api_key", "base_url", b"base_url", "chunk_budget_tokens", b"chunk_budget_tokens", "headers", b"headers", "max_output_tokens", b"max_output_tokens", "model", b"model", "prices", b"prices", "reasoning_effort", b"reasoning_effort", "service_tier", b"service_tier", "type", b"type"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    _WhichOneofReturnType__prices: _TypeAlias = _typing.Literal["prices"]  # noqa: Y015
+    _WhichOneofArgType__prices: _TypeAlias = _typing.Literal["_prices", b"_prices"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__prices) -> _WhichOneofReturnType__prices | None: ...
 
 Global___NeuralConfig: _TypeAlias = NeuralConfig  # noqa: Y015
 

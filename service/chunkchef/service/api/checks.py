@@ -35,6 +35,8 @@ def check_known(message: Message, path: str = "") -> None:
         name = f"{path}.{field.json_name}" if path else field.json_name
         if field.enum_type and value not in field.enum_type.values_by_number:
             raise InvalidInputError(f"{name}: unknown value {value}")
+        if field.message_type and field.message_type.GetOptions().map_entry:
+            continue
         if field.message_type and field.is_repeated:
             for index, item in enumerate(value):
                 check_known(item, f"{name}[{index}]")
@@ -89,7 +91,7 @@ def check_create(request: CreateJobRequest, limits: Limits, local_models: Sequen
         require(
             request.ocr.provider, "ocr.provider", "is required; leave `ocr` unset for the built-in engine"
         )
-        check_endpoint(ocr_endpoint(request), "ocr", local_models)
+        check_endpoint(ocr_endpoint(request), "ocr", local_models, needs_key=not request.dry_run)
     if request.prompts:
         _check_prompts(request, limits)
     schema = request.response_schema
@@ -105,7 +107,7 @@ def check_create(request: CreateJobRequest, limits: Limits, local_models: Sequen
 
 def check_model(request: CreateJobRequest, local_models: Sequence[str]) -> None:
     if request.prompts:
-        check_endpoint(model_endpoint(request), "neural", local_models)
+        check_endpoint(model_endpoint(request), "neural", local_models, needs_key=not request.dry_run)
         require(request.neural.max_output_tokens >= 0, "neural.maxOutputTokens", "must not be negative")
 
 

@@ -17,6 +17,7 @@ from chunkchef.service.api.checks import (
     checked_id,
     require,
 )
+from chunkchef.service.api.cost_checks import check_cost
 from chunkchef.service.api.handlers import TooLargeError
 from chunkchef.service.api.recipe_service import find_recipe
 from chunkchef.service.api.schemas import SchemaChecks
@@ -85,6 +86,7 @@ class JobService:
         if filled_in.response_schema:
             await self._schemas.check(account_id, filled_in.response_schema)
         check_model(filled_in, settings.local_models)
+        await check_cost(filled_in, self._resources.tariffs, account_id)
         return await self._store.admission.admit(account_id, request, [recipe] if recipe else [], filled_in)
 
     async def Get(self, account_id: str, request: pb.GetJobRequest) -> Job:

@@ -19,7 +19,7 @@ from chunkchef.service.jobs.running_job import FilePieces
 from chunkchef.service.pools import WorkerError
 from chunkchef.service.providers import Question, Repair, TooLongError
 from chunkchef.v1 import options_pb2
-from chunkchef.v1.job_pb2 import Usage
+from chunkchef.v1.job_pb2 import CreateJobRequest, Usage
 from chunkchef.v1.result_pb2 import JOB_LLM_STATUS_COMPLETE, JOB_LLM_STATUS_FAILED, Consensus, LlmResult
 
 MAX_HALVINGS = 6
@@ -29,6 +29,10 @@ _RUNS = {
     options_pb2.CONSENSUS_MODE_THREE_RUNS: 3,
     options_pb2.CONSENSUS_MODE_FIVE_RUNS: 5,
 }
+
+
+def runs_of(request: CreateJobRequest) -> int:
+    return _RUNS.get(request.consensus.mode, 1)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -65,7 +69,7 @@ class Asking:
         self._running = file_pieces.running
         self._request = file_pieces.running.request
         self._schema = self._request.response_schema
-        self._runs = _RUNS.get(self._request.consensus.mode, 1)
+        self._runs = runs_of(self._request)
         self._line = line
 
     async def ask_all(self, chunks: Sequence[Chunk]) -> list[Asked]:
@@ -156,6 +160,10 @@ class Asking:
             second = await self._reply(task, run, Repair(answer=reply.content, errors=first.errors))
             self._running.count_calls_done(1)
         usage = total_of(Usage, [reply.usage, second.usage]).SerializeToString()
+        if second.error and self._running.spending and second.error == self._running.spending.refusal:
+            # The retry then pays for the repair alone.
+            key = f"call/{task.prompt_index}/{task.path}/{run}/unrepaired"
+            self._file_pieces.put(key, reply, self._fingerprint(task, run, "unrepaired"))
         if second.error:
             warnings = (*reply.warnings, f"the repair call failed: {second.error}")
             return _Judged(reply=structs.replace(reply, usage=usage, warnings=warnings), errors=first.errors)
@@ -174,9 +182,9 @@ class Asking:
         return reply
 
     async def _borrowed_reply(self, task: _Task, run: int) -> Reply | None:
-        for kind in ("first", "repair") if self._request.reuse_job_id else ():
+        for kind in ("first", "repair", "unrepaired") if self._request.reuse_job_id else ():
             reply = await self._file_pieces.borrow(self._fingerprint(task, run, kind), Reply)
-            if reply and not (await self._judged(task, reply)).errors:
+            if reply and (kind == "unrepaired" or not (await self._judged(task, reply)).errors):
                 return structs.replace(reply, reused=True, usage=b"")
         return None
 

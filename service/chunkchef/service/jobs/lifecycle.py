@@ -6,6 +6,7 @@ from collections.abc import Collection
 import structlog
 
 from chunkchef.service import metrics
+from chunkchef.service.counts import add_to
 from chunkchef.service.jobs import pieces
 from chunkchef.service.jobs.faults import cause_of
 from chunkchef.service.jobs.pieces import Tally
@@ -15,7 +16,7 @@ from chunkchef.service.jobs.webhooks import event_body, status_word
 from chunkchef.service.storage.claims import SUSPECT_STALLS
 from chunkchef.service.storage.database import retry_outages
 from chunkchef.service.storage.tables import SECOND, now, results
-from chunkchef.v1.job_pb2 import JOB_STATUS_COMPLETE, JOB_STATUS_FAILED, JOB_STATUS_PARTIAL, JobStatus
+from chunkchef.v1.job_pb2 import JOB_STATUS_COMPLETE, JOB_STATUS_FAILED, JOB_STATUS_PARTIAL, JobStatus, Usage
 
 _MAX_STALLS = SUSPECT_STALLS + 5
 _SUSPECT_ALONE_SECONDS = 0.1
@@ -71,7 +72,10 @@ async def _start_alone(running: RunningJob, suspects_turn: asyncio.Lock) -> None
 async def _end(running: RunningJob, tallies: dict[int, Tally], error: str) -> None:
     job, ended_at = running.job, now()
     in_order = [tallies[position] for position in sorted(tallies)]
-    job.status, job.error = outcome(in_order, has_prompts=bool(running.request.prompts), error=error)
+    has_prompts = bool(running.request.prompts) and not running.request.dry_run
+    job.status, job.error = outcome(in_order, has_prompts=has_prompts, error=error or job.error)
+    # A job that used nothing is known to cost nothing.
+    add_to(job.usage, Usage())
     job.finished_at.FromMicroseconds(ended_at)
     running.entry().webhook_body = event_body(job) if job.HasField("webhook") else None
     await running.saved()

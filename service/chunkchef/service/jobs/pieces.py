@@ -54,6 +54,11 @@ class Plan(Struct, frozen=True, kw_only=True, omit_defaults=True):
     document: Document
     chunks: tuple[Chunk, ...] = ()
     is_picture: bool = False
+    # The pages and pictures that the built-in OCR read, and those that a dry run left for the OCR provider.
+    pages_read: int = 0
+    pages_left: int = 0
+    # They are an Office file's, so their number is a guess and their text is already known.
+    are_pages_guessed: bool = False
 
 
 class Reply(Struct, frozen=True, kw_only=True, omit_defaults=True):

@@ -10,7 +10,7 @@ from msgspec import structs
 from chunkchef.service import answers
 from chunkchef.service.counts import add_to
 from chunkchef.service.fair_semaphore import Owner, Shrink
-from chunkchef.service.jobs import conclusion, pieces
+from chunkchef.service.jobs import conclusion, dry_run, estimating, pieces
 from chunkchef.service.jobs.asking import Asking
 from chunkchef.service.jobs.calls import ProviderAccess, model_endpoint, ocr_endpoint
 from chunkchef.service.jobs.combining import combine
@@ -73,6 +73,10 @@ class Pipeline:
 
     async def work(self) -> None:
         running, settings = self._running, self._resources.settings
+        if running.request.prompts:
+            self._resources.tariffs.start(self._model.endpoint, running.owner)
+        if running.request.dry_run and not running.job.HasField("estimate"):
+            running.job.estimate.CopyFrom(estimating.nothing())
         files = await self._manifest()
         self._file_names = [file.file for file in files]
         running.job.progress.files_total = len(files)
@@ -84,7 +88,7 @@ class Pipeline:
         self._unread = len(left)
         at_once = _FILES_PER_CALL_SLOT * settings.provider_concurrency + settings.reader_workers
         await for_each(left, lambda each: self._finish_file(*each), at_once=at_once)
-        if self._options.merges_job and WHOLE_JOB not in self._tallies:
+        if self._options.merges_job and WHOLE_JOB not in self._tallies and not running.request.dry_run:
             await self._finish_job(sum(file.size for file in files))
 
     async def fail_unanswered(self, cause: str) -> None:
@@ -156,9 +160,11 @@ class Pipeline:
     async def _process(self, file_pieces: FilePieces, file: File, shrink: Shrink) -> Conclusion:
         try:
             plan = await plan_file(file_pieces, file, self._ocr)
-            self._has_chunks |= bool(plan.chunks)
+            self._has_chunks |= bool(plan.chunks) and not self._running.request.dry_run
         finally:
             self._count_read()
+        if self._running.request.dry_run:
+            return await self._estimate(file, plan)
         if plan.chunks:
             # A scan of 4 MB waits for its model as a few KB of text.
             shrink(_memory_for(file_pieces.size))
@@ -169,6 +175,14 @@ class Pipeline:
         if self._options.merges_job and asked:
             file_pieces.put(pieces.ASKED_CHUNKS, [each.chunk for each in asked])
         return structs.replace(concluded, tally=structs.replace(concluded.tally, calls=asking.calls))
+
+    async def _estimate(self, file: File, plan: Plan) -> Conclusion:
+        estimate = await dry_run.estimate(plan, self._model, self._ocr)
+        concluded = await self._conclude(file, plan, [], [])
+        # Nothing waits between this and the file's result, so a crash stores both or neither.
+        estimating.add_estimate(self._running.job.estimate, estimate)
+        # Nothing was asked, so there is no answer to show or to review.
+        return structs.replace(concluded, answers=(), tally=structs.replace(concluded.tally, review=b""))
 
     def _count_read(self) -> None:
         self._unread -= 1

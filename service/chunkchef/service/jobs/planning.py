@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from chunkchef.service import reading
 from chunkchef.service.chunking import Budget
 from chunkchef.service.filetypes import detect
@@ -63,8 +65,16 @@ async def _plan(file_pieces: FilePieces, file: File, path: Path, ocr: ProviderAc
     recognition = Recognition(file_pieces, path, ocr)
     if options.ocr_always and recognition.takes_files:
         file_type = await readers.run(running.owner, detect, path, file.name)
-        if whole := await recognition.read_whole(file_type):
-            read, recognized = whole
+        if recognition.takes_whole(file_type):
+            pages = 1
+            if running.spending or running.request.dry_run:
+                own = await readers.run(
+                    running.owner, steps.plan_without_ocr, path, file.name, options, budget
+                )
+                if running.request.dry_run:
+                    return own
+                pages = own.pages_left
+            read, recognized = await recognition.read_whole(file_type, pages)
             return await readers.run(running.owner, steps.plan_readings, [read], recognized, budget)
 
     async def read_range(pages: range) -> Reading:
@@ -79,4 +89,6 @@ async def _plan(file_pieces: FilePieces, file: File, path: Path, ocr: ProviderAc
     recognized = await recognition.recognize(
         [need for read in readings for need in read.needs], readings[0].file_type
     )
-    return await readers.run(running.owner, steps.plan_readings, readings, recognized, budget)
+    plan = await readers.run(running.owner, steps.plan_readings, readings, recognized, budget)
+    pages_read = 0 if ocr.endpoint.provider else len(recognized)
+    return replace(plan, pages_read=pages_read, pages_left=recognition.pages_left)

@@ -34,6 +34,7 @@ _PAGES_PER_PICTURE = 4
 # Mistral takes 50 MB, and base64 adds a third.
 _MAX_REQUEST_BYTES = 32 * MIB
 _ONLY_LINKED = "the OCR provider gave a picture link in place of its text"
+_LEFT = "[A dry run leaves this to the OCR provider.]"
 _MISSING = "the OCR provider's reply left this page out"
 
 
@@ -49,6 +50,8 @@ class Recognition:
         self._done: dict[str, Recognized] = {}
         # Pages that go to Mistral as pictures, though it takes PDFs.
         self._uncopyable: set[int] = set()
+        # What a dry run would have sent to the provider.
+        self.pages_left = 0
         self.takes_files = has_ocr_endpoint(line.endpoint)
 
     async def recognize(self, needs: Sequence[OcrNeed], file_type: FileType) -> dict[str, Recognized]:
@@ -63,6 +66,10 @@ class Recognition:
             )
         await for_each(needs, self._recall)
         left = [need for need in needs if need.key not in self._done]
+        if self._running.request.dry_run and self._line.endpoint.provider:
+            self.pages_left = len(left)
+            # A page that keeps its text layer shows that instead.
+            return self._done | {need.key: Recognized(text="" if need.keeps_text else _LEFT) for need in left}
         if sends_pdf:
             pages = [need for need in left if need.page not in self._uncopyable]
             groups = [pages[at : at + _PAGES_PER_REQUEST] for at in range(0, len(pages), _PAGES_PER_REQUEST)]
@@ -73,18 +80,23 @@ class Recognition:
         await for_each(linked, self._read_linked, at_once=self._resources.settings.provider_concurrency)
         return self._done
 
-    async def read_whole(self, file_type: FileType) -> tuple[Reading, dict[str, Recognized]] | None:
-        """The provider's reading of a file whose pages we cannot draw; None if it does not take the file."""
-        media_type = _FILES_THAT_MISTRAL_TAKES.get(file_type)
-        if media_type is None or self._path.stat().st_size > _MAX_REQUEST_BYTES:
-            return None
+    def takes_whole(self, file_type: FileType) -> bool:
+        return file_type in _FILES_THAT_MISTRAL_TAKES and self._path.stat().st_size <= _MAX_REQUEST_BYTES
+
+    async def read_whole(
+        self, file_type: FileType, likely_pages: int
+    ) -> tuple[Reading, dict[str, Recognized]]:
+        """The provider's reading of a file whose pages we cannot draw."""
+        media_type = _FILES_THAT_MISTRAL_TAKES[file_type]
         self._content = await asyncio.to_thread(_digest, self._path)
         key, mark = "ocr/file", self._fingerprint("file")
         texts = self._file_pieces.take(key, dict[int, str])
         if texts is None:
             texts = await self._file_pieces.borrow(mark, dict[int, str])
             if texts is None:
-                texts = await self._send(await asyncio.to_thread(self._path.read_bytes), media_type)
+                texts = await self._send(
+                    await asyncio.to_thread(self._path.read_bytes), media_type, likely_pages
+                )
             self._file_pieces.put(key, texts, mark)
         count = max(texts, default=0) + 1
         self._limits.check("max_pages", count, "the file has too many pages")
@@ -156,7 +168,7 @@ class Recognition:
                 recognized = await resources.recognizers.run(
                     owner, reading.recognize, self._path, need, self._limits
                 )
-                count_usage(self._running, Usage(ocr_pages=1))
+                count_usage(self._running, Usage(ocr_pages=1, cost_usd=0))
         except Exception as error:
             recognized = Recognized(error=cause_of(error))
         self._keep(need, recognized)
@@ -171,7 +183,8 @@ class Recognition:
                 pdf = await self._resources.readers.run(
                     self._running.owner, reading.pdf_of_pages, self._path, numbers
                 )
-                texts = await self._send(pdf, "application/pdf") if len(pdf) <= _MAX_REQUEST_BYTES else None
+                fits = len(pdf) <= _MAX_REQUEST_BYTES
+                texts = await self._send(pdf, "application/pdf", len(needs)) if fits else None
             missing = _MISSING
         except Exception as error:
             texts, missing = {}, cause_of(error)
@@ -181,9 +194,11 @@ class Recognition:
         elif middle := len(needs) // 2:
             await for_each([needs[:middle], needs[middle:]], self._send_pages, at_once=1)
 
-    async def _send(self, data: bytes, media_type: str) -> dict[int, str]:
+    async def _send(self, data: bytes, media_type: str, pages: int) -> dict[int, str]:
         providers = self._resources.providers
-        return await Call(self._line).make(lambda to, call: providers.read_pages(to, data, media_type, call))
+        return await Call(self._line).make(
+            lambda to, call: providers.read_pages(to, data, media_type, call, likely_pages=pages)
+        )
 
 
 def _digest(path: Path) -> bytes:

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 import aiohttp
 
 from chunkchef.service.fair_semaphore import FairSemaphore
+from chunkchef.service.jobs.tariffs import Tariffs
 from chunkchef.service.outbound import guarded_session
 from chunkchef.service.pools import WorkerPool
 from chunkchef.service.providers import PROVIDER_HOSTS, Providers
@@ -26,6 +27,7 @@ class NodeResources:
     store: Store
     session: aiohttp.ClientSession
     providers: Providers
+    tariffs: Tariffs
     # Three pools, so that a schema check never waits for a long file, nor a digital file for a scan.
     readers: WorkerPool
     recognizers: WorkerPool
@@ -65,15 +67,17 @@ async def opened_resources(settings: Settings, store: Store) -> AsyncIterator[No
             retry_base_seconds=settings.provider_retry_seconds,
         )
         stack.push_async_callback(providers.close)
+        checkers = pool("answer check", settings.reader_workers, has_spares=True)
         resources = NodeResources(
             settings=settings,
             store=store,
             session=session,
             providers=providers,
+            tariffs=Tariffs(checkers),
             readers=pool("reader", settings.reader_workers, has_spares=True),
             # An OCR worker is large, and its task is one page, so the next turn comes soon.
             recognizers=pool("OCR engine", settings.ocr_workers, has_spares=False),
-            checkers=pool("answer check", settings.reader_workers, has_spares=True),
+            checkers=checkers,
             memory=FairSemaphore(settings.memory_budget_bytes),
             downloads=FairSemaphore(_DOWNLOADS_AT_ONCE),
             pictures=FairSemaphore(_PICTURES_PER_CALL_SLOT * settings.provider_concurrency),

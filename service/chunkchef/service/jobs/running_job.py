@@ -5,6 +5,7 @@ import math
 import time
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
+from functools import cached_property
 from typing import Any, TypeVar
 
 from msgspec import structs
@@ -14,6 +15,7 @@ from chunkchef.service.errors import ChunkChefError
 from chunkchef.service.fair_semaphore import Owner
 from chunkchef.service.jobs import pieces
 from chunkchef.service.jobs.resources import NodeResources
+from chunkchef.service.jobs.spending import Spending
 from chunkchef.service.storage.claims import JobClaim
 from chunkchef.service.storage.database import retry_outages
 from chunkchef.service.storage.journal import JournalEntry, LostJobError
@@ -66,6 +68,12 @@ class RunningJob:
     @property
     def is_resumed(self) -> bool:
         return self.claim.epoch > 1
+
+    @cached_property
+    def spending(self) -> Spending | None:
+        """None without a spend limit."""
+        request = self.request
+        return Spending(self.job, request.spend_limit) if request.HasField("spend_limit") else None
 
     def abandon(self) -> None:
         """Drops the job at once, storing nothing more: it is another node's now."""

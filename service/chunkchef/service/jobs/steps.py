@@ -1,5 +1,6 @@
 """Steps that join two stages in one trip to a worker process."""
 
+import math
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -12,6 +13,8 @@ from chunkchef.service.filetypes import FileType
 from chunkchef.service.jobs.pieces import Plan
 from chunkchef.service.reading import Reading, ReadOptions, Recognized, Split
 
+_CHARS_PER_PAGE = 2_000
+
 
 def read_and_plan(
     path: Path, name: str, options: ReadOptions, budget: Budget | None
@@ -19,6 +22,15 @@ def read_and_plan(
     """A plan, if the file needs neither OCR nor several workers."""
     read = reading.read(path, name, options)
     return read if isinstance(read, Split) or read.needs else plan_readings([read], {}, budget)
+
+
+def plan_without_ocr(path: Path, name: str, options: ReadOptions, budget: Budget | None) -> Plan:
+    """Our own reading of an Office file, with the pages that an OCR provider is likely to make of it."""
+    read = reading.read(path, name, options)
+    assert isinstance(read, Reading)
+    plan = plan_readings([read], {need.key: Recognized() for need in read.needs}, budget)
+    pages = max(len(read.pages), math.ceil(len(plan.document.text) / _CHARS_PER_PAGE))
+    return replace(plan, pages_left=pages, are_pages_guessed=True)
 
 
 def plan_readings(

@@ -4,16 +4,18 @@ from chunkchef.service.providers.client import Providers
 from chunkchef.service.providers.endpoints import check_endpoint, has_ocr_endpoint
 from chunkchef.service.providers.errors import ProviderError, TooLongError, UnusableEndpointError
 from chunkchef.service.providers.profiles import PROVIDER_HOSTS
-from chunkchef.service.providers.types import Caller, Endpoint, ModelAnswer, Question, Repair
+from chunkchef.service.providers.types import Caller, Endpoint, Load, ModelAnswer, Question, Receipt, Repair
 
 __all__ = [
     "PROVIDER_HOSTS",
     "Caller",
     "Endpoint",
+    "Load",
     "ModelAnswer",
     "ProviderError",
     "Providers",
     "Question",
+    "Receipt",
     "Repair",
     "TooLongError",
     "UnusableEndpointError",

@@ -10,7 +10,7 @@ from chunkchef.service.providers.profiles import PROFILES, SchemaSupport, Wire
 from chunkchef.service.providers.prompt_cache import PromptCache
 from chunkchef.service.providers.recent_counts import RecentCounts
 from chunkchef.service.providers.schemas import SchemaForm
-from chunkchef.service.providers.types import Endpoint, ModelAnswer, Question
+from chunkchef.service.providers.types import Endpoint, Load, ModelAnswer, Question, Receipt
 from chunkchef.service.providers.wire import anthropic, gemini, openai
 from chunkchef.service.providers.wire.common import Breakpoints, ChatReply, ChatRequest, Events, HttpRequest
 from chunkchef.service.thinking import without_thinking
@@ -36,15 +36,18 @@ class ChatCall:
         self._profile = PROFILES[endpoint.provider]
         self._options = options
 
+    def load(self) -> Load:
+        raise NotImplementedError
+
     def request(self, endpoint: Endpoint) -> HttpRequest:
         options = self._options
         options.skip_known_refusals()
         self.chat = replace(self._chat(), streams=options.stream.value, cache_style=options.cache_style.value)
         return _REQUESTS[self._profile.wire](endpoint, self._profile, self.chat)
 
-    async def result(self, events: Events, usage: Usage) -> ChatReply:
-        self.usage = usage
-        reply = await _REPLIES[self._profile.wire](events, self._profile, usage)
+    async def result(self, events: Events, receipt: Receipt) -> ChatReply:
+        self.usage = receipt.usage
+        reply = await _REPLIES[self._profile.wire](events, self._profile, receipt)
         self.is_ollama = reply.is_from_ollama
         self._accept(reply)
         self._options.remember_refusals()
@@ -71,6 +74,16 @@ class QuestionCall(ChatCall):
         self._question = question
         self._cache = cache
         self._breakpoints: Breakpoints | None = None
+
+    def load(self) -> Load:
+        question = self._question
+        repair = question.repair.answer if question.repair else ""
+        return Load(
+            instructions=question.prompt + question.schema + question.follow_up + repair,
+            chunk=question.chunk,
+            is_follow_up=bool(question.follow_up),
+            cap_tokens=question.max_output_tokens or self._profile.default_cap_tokens,
+        )
 
     def answer(self, reply: ChatReply) -> ModelAnswer:
         return ModelAnswer(
@@ -134,6 +147,9 @@ class TranscriptionCall(ChatCall):
         super().__init__(endpoint, ChatOptions(endpoint, refusals))
         self._picture = picture
         self._was_empty = False
+
+    def load(self) -> Load:
+        return Load(pages=1, cap_tokens=self._profile.default_cap_tokens)
 
     def _chat(self) -> ChatRequest:
         cap_tokens = self._profile.default_cap_tokens

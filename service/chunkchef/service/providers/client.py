@@ -72,10 +72,10 @@ class Providers:
         return pages[0]
 
     async def read_pages(
-        self, endpoint: Endpoint, data: bytes, media_type: str, caller: Caller
+        self, endpoint: Endpoint, data: bytes, media_type: str, caller: Caller, *, likely_pages: int = 1
     ) -> dict[int, str]:
         """Mistral OCR of a document, by page index from 0. A page that did not come whole is left out."""
-        return await self._transport.call(endpoint, MistralOcrCall(data, media_type), caller)
+        return await self._transport.call(endpoint, MistralOcrCall(data, media_type, likely_pages), caller)
 
     async def close(self) -> None:
         """Stops the local models. The session stays open: it is the caller's."""

@@ -1,17 +1,27 @@
 """What can be known about an endpoint without calling it."""
 
+import re
 from collections.abc import Sequence
 from functools import lru_cache
 
 from yarl import URL
 
 from chunkchef.service.errors import InvalidInputError
-from chunkchef.service.providers.profiles import PROFILES
+from chunkchef.service.providers.profiles import PROFILES, Wire
 from chunkchef.service.providers.types import Endpoint
 from chunkchef.v1.options_pb2 import NEURAL_CLIENT_TYPE_LOCAL, NEURAL_CLIENT_TYPE_MISTRAL
 
 MAX_MODEL_CHARS = 1024
 MAX_KEY_CHARS = 8000
+MAX_HEADERS = 32
+_HEADER_NAME = re.compile(r"[A-Za-z0-9!#$%&'*+.^_`|~-]{1,128}")
+# These say where a request goes, and how it and its reply are framed and read.
+_OUR_HEADERS = re.compile(
+    r"host|connection|keep-alive|upgrade|expect|te|trailer|transfer-encoding|accept-encoding"
+    r"|content-.*|proxy-.*|anthropic-version"
+)
+_KEY_HEADERS = {Wire.OPENAI: "authorization", Wire.ANTHROPIC: "x-api-key", Wire.GEMINI: "x-goog-api-key"}
+_SERVICE_TIER = re.compile(r"[\w.-]{0,64}", re.ASCII)
 
 
 def has_ocr_endpoint(endpoint: Endpoint) -> bool:
@@ -21,7 +31,15 @@ def has_ocr_endpoint(endpoint: Endpoint) -> bool:
     )
 
 
-def check_endpoint(endpoint: Endpoint, field: str, local_models: Sequence[str]) -> None:
+def secrets_of(endpoint: Endpoint) -> list[str]:
+    values = [value for _, value in endpoint.headers]
+    # A server may quote the token of "Bearer TOKEN" alone.
+    return [endpoint.api_key, *values, *(value.partition(" ")[2] for value in values)]
+
+
+def check_endpoint(
+    endpoint: Endpoint, field: str, local_models: Sequence[str], *, needs_key: bool = True
+) -> None:
     """Refuses what cannot work. `field` is "neural" or "ocr"."""
     for_ocr = field == "ocr"
     provider_field, key_field = ("provider", "providerKey") if for_ocr else ("type", "apiKey")
@@ -38,7 +56,10 @@ def check_endpoint(endpoint: Endpoint, field: str, local_models: Sequence[str]) 
         _check_local(endpoint, field, local_models)
         return
     _check_key(endpoint.api_key, f"{field}.{key_field}")
-    if profile.needs_key and not endpoint.api_key:
+    _check_headers(endpoint, f"{field}.headers")
+    if not _SERVICE_TIER.fullmatch(endpoint.service_tier):
+        raise InvalidInputError(f"{field}.serviceTier must be one word, such as flex")
+    if needs_key and profile.needs_key and not endpoint.api_key:
         raise InvalidInputError(
             f"{field}.{key_field} is required: the server has no {profile.name} key to lend"
         )
@@ -63,6 +84,27 @@ def _check_local(endpoint: Endpoint, field: str, local_models: Sequence[str]) ->
             f"{field}.baseUrl: a local model runs inside the service; "
             "for a server of your own use NEURAL_CLIENT_TYPE_OPENAI_COMPATIBLE"
         )
+    if endpoint.headers or endpoint.service_tier:
+        raise InvalidInputError(f"{field}: a local model takes neither headers nor serviceTier")
+
+
+def _check_headers(endpoint: Endpoint, field: str) -> None:
+    if len(endpoint.headers) > MAX_HEADERS:
+        raise InvalidInputError(f"{field}: more than {MAX_HEADERS} headers")
+    wire = PROFILES[endpoint.provider].wire
+    seen: set[str] = set()
+    for name, value in endpoint.headers:
+        # A bad name is not quoted: it may be a whole "Name: secret" line.
+        if not _HEADER_NAME.fullmatch(name):
+            raise InvalidInputError(f"{field}: a name is not a header's name, such as X-Team")
+        if _OUR_HEADERS.fullmatch(name.lower()):
+            raise InvalidInputError(f"{field}: {name} is set by the service and cannot be replaced")
+        if name.lower() == _KEY_HEADERS[wire] and endpoint.api_key:
+            raise InvalidInputError(f"{field}: {name} already carries apiKey; give only one of them")
+        if name.lower() in seen:
+            raise InvalidInputError(f"{field}: {name} is given twice")
+        seen.add(name.lower())
+        _check_key(value, f"{field}: the value of {name}")
 
 
 def _check_key(key: str, field: str) -> None:

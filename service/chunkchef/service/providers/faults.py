@@ -2,7 +2,7 @@
 
 import re
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from email.utils import mktime_tz, parsedate_tz
 from enum import Enum, auto
 from http import HTTPStatus
@@ -234,12 +234,14 @@ def _wait_seconds(headers: Mapping[str, str], body: bytes) -> float:
         return 0.0
 
 
-def redacted(text: str, key: str) -> str:
-    """A provider's words made fit to store and show: short, without the key or an encoded document."""
-    if len(key) >= _SHORTEST_REAL_KEY_CHARS:
-        text = text.replace(key, "[key]").replace(quote(key, safe=""), "[key]")
-    elif key:
-        text = re.sub(rf"(?<!\w){re.escape(key)}(?!\w)", "[key]", text)
+def redacted(text: str, secrets: Iterable[str]) -> str:
+    """A provider's words made fit to store and show: short, without a secret or an encoded document."""
+    # The longest first, as one may hold another.
+    for secret in sorted(secrets, key=len, reverse=True):
+        if len(secret) >= _SHORTEST_REAL_KEY_CHARS:
+            text = text.replace(secret, "[key]").replace(quote(secret, safe=""), "[key]")
+        elif secret:
+            text = re.sub(rf"(?<!\w){re.escape(secret)}(?!\w)", "[key]", text)
     text = " ".join(_ENCODED_DATA.sub("[data]", text[:_MAX_ERROR_BYTES]).split())
     text = "".join(filter(str.isprintable, text[: MAX_MESSAGE_CHARS + 1]))
     return text if len(text) <= MAX_MESSAGE_CHARS else text[:MAX_MESSAGE_CHARS] + "…"

@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from chunkchef.service.providers.faults import Fault, inner_fault
 from chunkchef.service.providers.profiles import PROFILES
-from chunkchef.service.providers.types import Endpoint
+from chunkchef.service.providers.types import Endpoint, Load, Receipt
 from chunkchef.service.providers.wire.common import (
     ANY_JSON,
     Events,
@@ -17,7 +17,6 @@ from chunkchef.service.providers.wire.common import (
     data_url,
     decode,
 )
-from chunkchef.v1.job_pb2 import Usage
 from chunkchef.v1.options_pb2 import NEURAL_CLIENT_TYPE_MISTRAL
 
 DEFAULT_MODEL = "mistral-ocr-latest"
@@ -63,9 +62,13 @@ _DECODER = msgspec.json.Decoder(_OcrResponse)
 class MistralOcrCall:
     model_calls = 0
 
-    def __init__(self, data: bytes, media_type: str) -> None:
+    def __init__(self, data: bytes, media_type: str, pages: int) -> None:
         self._data = data
         self._media_type = media_type
+        self._pages = pages
+
+    def load(self) -> Load:
+        return Load(pages=self._pages)
 
     def request(self, endpoint: Endpoint) -> HttpRequest:
         kind = "image_url" if self._media_type.startswith("image/") else "document_url"
@@ -76,12 +79,12 @@ class MistralOcrCall:
             body["image_limit"] = 0
         return HttpRequest(path="/ocr", headers=bearer(endpoint.api_key), body=body)
 
-    async def result(self, events: Events, usage: Usage) -> dict[int, str]:
+    async def result(self, events: Events, receipt: Receipt) -> dict[int, str]:
         body = b"".join([event async for event in events])
         pages = decode(body, _DECODER).pages
         if pages is None:
             raise inner_fault(decode(body, ANY_JSON), PROFILES[NEURAL_CLIENT_TYPE_MISTRAL])
-        usage.ocr_pages = len(pages)
+        receipt.usage.ocr_pages, receipt.has_final_counts = len(pages), True
         return {page.index: text for page in pages if (text := _text(page)) is not None}
 
     def fall_back(self, fault: Fault) -> bool:

@@ -16,10 +16,9 @@ from chunkchef.service.providers.errors import ProviderError, TooLongError
 from chunkchef.service.providers.faults import CutOff, Fault
 from chunkchef.service.providers.profiles import PROFILES
 from chunkchef.service.providers.transport import Transport
-from chunkchef.service.providers.types import Caller, Endpoint
+from chunkchef.service.providers.types import Caller, Endpoint, Load, Receipt
 from chunkchef.service.providers.wire import openai
 from chunkchef.service.providers.wire.common import ChatRequest, Events, HttpRequest
-from chunkchef.v1.job_pb2 import Usage
 from chunkchef.v1.options_pb2 import NEURAL_CLIENT_TYPE_OPENAI_COMPATIBLE
 
 _FILLER_TOKEN = " the"
@@ -37,13 +36,16 @@ class _TokenCountCall:
         filled = chat.follow_up + _FILLER_TOKEN * filler_tokens
         self._chat = replace(chat, follow_up=filled, cap_tokens=1, streams=False)
 
+    def load(self) -> Load:
+        return Load(instructions=self._chat.system + self._chat.message, cap_tokens=1)
+
     def request(self, endpoint: Endpoint) -> HttpRequest:
         return openai.request(endpoint, _PROFILE, self._chat)
 
-    async def result(self, events: Events, usage: Usage) -> int:
+    async def result(self, events: Events, receipt: Receipt) -> int:
         with suppress(CutOff):
-            await openai.reply(events, _PROFILE, usage)
-        return usage.input_tokens
+            await openai.reply(events, _PROFILE, receipt)
+        return receipt.usage.input_tokens
 
     def fall_back(self, fault: Fault) -> bool:
         return False

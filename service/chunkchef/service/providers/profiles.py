@@ -46,6 +46,8 @@ class Profile(Struct, frozen=True, kw_only=True):
     base_url: str
     schemas: SchemaSupport
     wire: Wire = Wire.OPENAI
+    # Its id in the price list, if it is there.
+    listed_as: str = ""
     needs_key: bool = True
     # The field of an OpenAI-style request that caps the answer.
     cap_field: str = "max_completion_tokens"
@@ -71,12 +73,14 @@ class Profile(Struct, frozen=True, kw_only=True):
 PROFILES: Mapping[int, Profile] = {
     options_pb2.NEURAL_CLIENT_TYPE_OPENAI: Profile(
         name="OpenAI",
+        listed_as="openai",
         base_url="https://api.openai.com/v1",
         schemas=SchemaSupport.ALWAYS,
         cache_styles=((_GPT_WITH_BREAKPOINTS, CacheStyle.OPENAI),),
     ),
     options_pb2.NEURAL_CLIENT_TYPE_GROK: Profile(
         name="Grok",
+        listed_as="x-ai",
         base_url="https://api.x.ai/v1",
         schemas=SchemaSupport.ALWAYS,
         efforts={"minimal": "low", "max": "xhigh"},
@@ -85,6 +89,7 @@ PROFILES: Mapping[int, Profile] = {
     ),
     options_pb2.NEURAL_CLIENT_TYPE_DEEPSEEK: Profile(
         name="DeepSeek",
+        listed_as="deepseek",
         base_url="https://api.deepseek.com",
         # It has JSON mode only.
         schemas=SchemaSupport.NEVER,
@@ -108,6 +113,7 @@ PROFILES: Mapping[int, Profile] = {
     ),
     options_pb2.NEURAL_CLIENT_TYPE_OPENROUTER: Profile(
         name="OpenRouter",
+        listed_as="openrouter",
         base_url="https://openrouter.ai/api/v1",
         schemas=SchemaSupport.STRICT_SUBSET,
         # Its hosts list only this field, so with `require_parameters` the newer one finds no host.
@@ -124,6 +130,7 @@ PROFILES: Mapping[int, Profile] = {
     ),
     options_pb2.NEURAL_CLIENT_TYPE_MISTRAL: Profile(
         name="Mistral",
+        listed_as="mistral",
         base_url="https://api.mistral.ai/v1",
         schemas=SchemaSupport.STRICT_SUBSET,
         # Any field that it does not know is a 422.
@@ -136,6 +143,7 @@ PROFILES: Mapping[int, Profile] = {
     ),
     options_pb2.NEURAL_CLIENT_TYPE_ANTHROPIC: Profile(
         name="Anthropic",
+        listed_as="anthropic",
         base_url="https://api.anthropic.com/v1",
         wire=Wire.ANTHROPIC,
         schemas=SchemaSupport.ANTHROPIC_SUBSET,
@@ -147,6 +155,7 @@ PROFILES: Mapping[int, Profile] = {
     ),
     options_pb2.NEURAL_CLIENT_TYPE_GEMINI: Profile(
         name="Gemini",
+        listed_as="google",
         base_url="https://generativelanguage.googleapis.com/v1beta",
         wire=Wire.GEMINI,
         schemas=SchemaSupport.GEMINI_SUBSET,

@@ -13,18 +13,18 @@ import msgspec
 
 from chunkchef.service import outbound
 from chunkchef.service.limits import MIB
-from chunkchef.service.providers.endpoints import request_url
+from chunkchef.service.providers.endpoints import request_url, secrets_of
 from chunkchef.service.providers.errors import (
     ProviderError,
     TimedOutError,
     TooLongError,
     UnusableEndpointError,
 )
-from chunkchef.service.providers.faults import Fault, FaultKind, redacted
+from chunkchef.service.providers.faults import CutOff, Fault, FaultKind, redacted
 from chunkchef.service.providers.profiles import PROFILES
 from chunkchef.service.providers.reply_body import ReplyBody
 from chunkchef.service.providers.throttle import KeySlots, Throttle
-from chunkchef.service.providers.types import Caller, Endpoint
+from chunkchef.service.providers.types import Caller, Endpoint, Load, Receipt
 from chunkchef.service.providers.wire.common import Events, HttpRequest
 from chunkchef.v1.job_pb2 import Usage
 
@@ -50,6 +50,7 @@ _NOT_CONNECTED = (
     aiohttp.InvalidURL,
 )
 _MAY_BLAME_AN_OPTION = (FaultKind.REJECTED, FaultKind.NOT_FOUND, FaultKind.UNKNOWN_MODEL)
+_MAY_BE_CHARGED = (FaultKind.COSTLY, FaultKind.TIMED_OUT, FaultKind.EMPTY)
 _ERRORS = {
     FaultKind.TOO_LONG: TooLongError,
     FaultKind.TIMED_OUT: TimedOutError,
@@ -67,11 +68,13 @@ class ApiCall(Protocol[Result]):
     # What each request adds to `Usage.model_calls`.
     model_calls: int
 
+    def load(self) -> Load: ...
+
     def request(self, endpoint: Endpoint) -> HttpRequest:
         """Called for each attempt once it has a slot, so that waiting calls hold no bodies."""
 
-    async def result(self, events: Events, usage: Usage) -> Result:
-        """Reads the reply, fills in `usage`, and raises a `Fault` unless it is a success."""
+    async def result(self, events: Events, receipt: Receipt) -> Result:
+        """Reads the reply, fills in `receipt`, and raises a `Fault` unless it is a success."""
 
     def fall_back(self, fault: Fault) -> bool:
         """Drops an option that the provider rejected. False if there is none."""
@@ -84,7 +87,9 @@ class Route(Protocol):
 
 def key_digest(endpoint: Endpoint) -> bytes:
     """Stands for the key at its address wherever something is kept about it."""
-    identity = f"{endpoint.provider}\n{endpoint.base_url.rstrip('/')}\n{endpoint.api_key}"
+    # Without a key, a header is what tells one user of a gateway from another.
+    key = endpoint.api_key or endpoint.headers
+    identity = f"{endpoint.provider}\n{endpoint.base_url.rstrip('/')}\n{key}"
     return hashlib.blake2b(identity.encode(), digest_size=16).digest()
 
 
@@ -142,11 +147,28 @@ class Transport:
         self, endpoint: Endpoint, call: ApiCall[Result], caller: Caller, slots: KeySlots
     ) -> Result | Fault:
         session, endpoint = await self._route(endpoint)
-        caller.before_attempt()
+        await caller.before_attempt(call.load())
+        receipt = Receipt(usage=Usage(model_calls=call.model_calls))
+        try:
+            outcome = await self._exchange(session, endpoint, call, slots, receipt)
+            if isinstance(outcome, Fault):
+                receipt.is_free = not (
+                    outcome.kind in _MAY_BE_CHARGED or isinstance(outcome, CutOff) or receipt.has_final_counts
+                )
+            return outcome
+        finally:
+            caller.spent(receipt)
+
+    async def _exchange(
+        self,
+        session: aiohttp.ClientSession,
+        endpoint: Endpoint,
+        call: ApiCall[Result],
+        slots: KeySlots,
+        receipt: Receipt,
+    ) -> Result | Fault:
         request = call.request(endpoint)
-        usage = Usage(model_calls=call.model_calls)
         sent_at = time.monotonic()
-        was_sent = True
         body = None
         try:
             async with (
@@ -154,7 +176,7 @@ class Transport:
                 await _post(session, endpoint, request) as response,
             ):
                 body = ReplyBody(response, PROFILES[endpoint.provider])
-                result = await call.result(body, usage)
+                result = await call.result(body, receipt)
             slots.note_reply()
             return result
         except Fault as raised:
@@ -162,7 +184,7 @@ class Transport:
             if body and body.has_begun:
                 slots.note_reply()
         except _NOT_CONNECTED as error:
-            was_sent = False
+            receipt.usage.model_calls = 0
             fault = _connection_fault(error)
         except TimeoutError:
             slots.note_timeout(sent_at, was_answering=bool(body and body.has_begun))
@@ -170,11 +192,8 @@ class Transport:
             fault = Fault(FaultKind.TIMED_OUT, f"timed out after {limit}")
         except (aiohttp.ClientError, OSError) as error:
             fault = Fault(FaultKind.PASSING, f"gave no answer: {outbound.describe(error)}")
-        finally:
-            if was_sent:
-                caller.spent(usage)
         if fault.kind is FaultKind.PASSING and (
-            usage.output_tokens or time.monotonic() - sent_at > _COSTLY_SECONDS
+            receipt.usage.output_tokens or time.monotonic() - sent_at > _COSTLY_SECONDS
         ):
             fault.kind = FaultKind.COSTLY
         # The traceback would keep the request's body alive through the wait.
@@ -190,7 +209,7 @@ async def _post(
     return await session.post(
         url.update_query(request.query) if request.query else url,
         data=data if len(data) < _STREAMED_BODY_BYTES else io.BytesIO(data),
-        headers={"Content-Type": "application/json", **request.headers},
+        headers={**dict(endpoint.headers), "Content-Type": "application/json", **request.headers},
         allow_redirects=False,
         timeout=_TIMEOUT,
     )
@@ -216,7 +235,7 @@ def _is_hopeless(
 
 
 def _final_error(fault: Fault, attempts: int, endpoint: Endpoint, slots: KeySlots) -> ProviderError:
-    message = f"{PROFILES[endpoint.provider].name} {redacted(fault.cause, endpoint.api_key)}"
+    message = f"{PROFILES[endpoint.provider].name} {redacted(fault.cause, secrets_of(endpoint))}"
     if fault.wait_seconds > MAX_WAIT_SECONDS:
         message += f" (it asks for a wait of {fault.wait_seconds:,.0f} s)"
     elif attempts > 1:

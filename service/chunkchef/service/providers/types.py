@@ -2,9 +2,10 @@
 
 from typing import Protocol
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from chunkchef.service.fair_semaphore import Owner
+from chunkchef.v1.cost_pb2 import Prices
 from chunkchef.v1.job_pb2 import Usage
 from chunkchef.v1.options_pb2 import NeuralClientType
 
@@ -15,6 +16,10 @@ class Endpoint(Struct, frozen=True, kw_only=True):
     api_key: str = ""
     # Empty: the provider's own address.
     base_url: str = ""
+    service_tier: str = ""
+    # The user's own, as secret as the key.
+    headers: tuple[tuple[str, str], ...] = ()
+    prices: Prices | None = None
 
     def __repr__(self) -> str:
         # The address is left out too: its query may be a secret.
@@ -52,13 +57,38 @@ class ModelAnswer(Struct, frozen=True, kw_only=True):
     warnings: tuple[str, ...] = ()
 
 
+class Load(Struct, frozen=True, kw_only=True):
+    """What a request is about to send, from which its cost can be foreseen."""
+
+    # The prompt, the schema and all else around the chunk.
+    instructions: str = ""
+    chunk: str = ""
+    is_follow_up: bool = False
+    # Pages or pictures to be read.
+    pages: int = 0
+    # 0 if the answer has no cap.
+    cap_tokens: int = 0
+
+
+class Receipt(Struct, kw_only=True):
+    """What one request used. It is filled in as the reply comes."""
+
+    # Its `cost_usd` is set only if the provider gave one.
+    usage: Usage = field(default_factory=Usage)
+    # The tier that served it, which may not be the one asked for. Empty if the provider does not say.
+    service_tier: str = ""
+    has_final_counts: bool = False
+    # It failed before any work was done, as with a 429.
+    is_free: bool = False
+
+
 class Caller(Protocol):
     @property
     def owner(self) -> Owner:
         """The throttle takes turns between accounts, and between an account's jobs."""
 
-    def before_attempt(self) -> None:
+    async def before_attempt(self, load: Load) -> None:
         """Called right before every request. Whatever it raises passes through untouched."""
 
-    def spent(self, usage: Usage) -> None:
-        """Called after every request that was sent, failed ones too."""
+    def spent(self, receipt: Receipt) -> None:
+        """Called once after each `before_attempt` that returned, however the request ended."""

@@ -1,7 +1,7 @@
 """What stays of a request after its job's end: enough to show it, to search for it and to send it again."""
 
 import unicodedata
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from operator import attrgetter
 from typing import Any
 
@@ -22,6 +22,7 @@ _SECRETS = {
     "api_key": "neural.api_key",
     "ocr_provider_key": "ocr.provider_key",
     "webhook_secret": "webhook_secret",
+    "headers": "neural.headers",
 }
 _SINGLE_URLS = ("neural.base_url", "ocr.base_url", "webhook_url")
 _SHOWN = select(kept_requests.c.job_id, kept_requests.c.shown).where(
@@ -45,7 +46,7 @@ def kept_row(
     shown = Job(request=request, recipes=recipes)
     secret_names = [name for name, path in _SECRETS.items() if _value_at(request, path)]
     for name in secret_names:
-        _set(shown.request, _SECRETS[name], "")
+        _set(shown.request, _SECRETS[name], None)
     _copy_urls(request, shown.request, urls.without_secrets)
     whole, hidden = CreateJobRequest(), CreateJobRequest()
     _copy_urls(request, whole)
@@ -93,6 +94,8 @@ class KeptRequests:
             elif name in row.secret_names.split():
                 field = retry.DESCRIPTOR.fields_by_name[name].json_name
                 raise InvalidInputError(f"{field}: the job had one, which was not kept; give it again")
+        if retry.HasField("spend_limit"):
+            request.spend_limit.CopyFrom(retry.spend_limit)
         if retry.source_urls:
             request.source_urls[:] = retry.source_urls
         request.reuse_job_id, request.idempotency_key = job_id, retry.idempotency_key
@@ -123,6 +126,8 @@ def _value_at(request: CreateJobRequest, path: str) -> str:
     return value
 
 
-def _set(request: CreateJobRequest, path: str, value: str) -> None:
+def _set(request: CreateJobRequest, path: str, value: str | Mapping[str, str] | None) -> None:
     holder, _, name = path.rpartition(".")
-    setattr(getattr(request, holder) if holder else request, name, value)
+    message = getattr(request, holder) if holder else request
+    message.ClearField(name)
+    message.MergeFrom(type(message)(**{name: value}))

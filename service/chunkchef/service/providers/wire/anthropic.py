@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from chunkchef.service.providers.faults import CutOff, Fault, FaultKind
 from chunkchef.service.providers.profiles import Profile
-from chunkchef.service.providers.types import Endpoint
+from chunkchef.service.providers.types import Endpoint, Receipt
 from chunkchef.service.providers.wire import common
 from chunkchef.service.providers.wire.common import (
     NO_EFFORT,
@@ -33,6 +33,8 @@ def request(endpoint: Endpoint, profile: Profile, chat: ChatRequest) -> HttpRequ
     body: Json = {"model": endpoint.model, "max_tokens": chat.cap_tokens, "messages": turns}
     if chat.streams:
         body["stream"] = True
+    if endpoint.service_tier:
+        body["service_tier"] = endpoint.service_tier
     if chat.system:
         body["system"] = chat.system
     output: Json = {}
@@ -74,7 +76,8 @@ class _AnthropicEvent(Struct):
 _DECODER = msgspec.json.Decoder(_AnthropicEvent, strict=False)
 
 
-async def reply(events: Events, profile: Profile, usage: Usage) -> ChatReply:
+async def reply(events: Events, profile: Profile, receipt: Receipt) -> ChatReply:
+    usage = receipt.usage
     texts: list[str] = []
     model, stop_reason = "", None
     async for data in events:
@@ -83,11 +86,13 @@ async def reply(events: Events, profile: Profile, usage: Usage) -> ChatReply:
         model = event.model or model
         if event.usage:
             _record_tokens(event.usage, usage)
+            receipt.service_tier = common.word(event.usage, "service_tier") or receipt.service_tier
         if event.error:
             raise common.error_in_reply(event.error, profile, had_output=any(texts))
         blocks = [*(event.content or ()), event.content_block, event.delta]
         texts += [block.text for block in blocks if block and block.type in ("text", "text_delta")]
         stop_reason = (event.delta or event).stop_reason or stop_reason
+    receipt.has_final_counts = bool(stop_reason and usage.input_tokens)
     if stop_reason in ("max_tokens", "model_context_window_exceeded"):
         raise CutOff
     if stop_reason == "refusal":
@@ -101,5 +106,6 @@ async def reply(events: Events, profile: Profile, usage: Usage) -> ChatReply:
 
 def _record_tokens(counts: Any, usage: Usage) -> None:
     cached = tokens(counts, "cache_read_input_tokens")
-    sent = tokens(counts, "input_tokens") + cached + tokens(counts, "cache_creation_input_tokens")
-    common.record_tokens(usage, sent=sent, returned=tokens(counts, "output_tokens"), cached=cached)
+    written = tokens(counts, "cache_creation_input_tokens")
+    sent, returned = tokens(counts, "input_tokens") + cached + written, tokens(counts, "output_tokens")
+    common.record_tokens(usage, sent=sent, returned=returned, cached=cached, written=written)

@@ -2,6 +2,7 @@
 
 import base64
 import json
+import math
 from collections.abc import AsyncIterable
 from typing import Any, TypeVar
 
@@ -115,19 +116,31 @@ def decode(event: bytes, decoder: msgspec.json.Decoder[T]) -> T:
 
 def tokens(counts: Any, *path: str) -> int:
     """The figure at a path in a reply's usage. One that is missing or unusable is 0, and costs no answer."""
+    return min(int(amount(counts, *path) or 0), _MOST_TOKENS)
+
+
+def amount(counts: Any, *path: str) -> float | None:
+    """The same with its fraction, and None if it is missing or unusable."""
     try:
         for name in path:
             counts = counts[name]
-        return min(max(int(float(counts)), 0), _MOST_TOKENS)
+        figure = float(counts)
     except (LookupError, TypeError, ValueError, OverflowError):
-        return 0
+        return None
+    return figure if 0 <= figure < math.inf else None
 
 
-def record_tokens(usage: Usage, *, sent: int, returned: int, cached: int) -> None:
+def word(counts: Any, name: str) -> str:
+    value = counts.get(name) if isinstance(counts, dict) else None
+    return value if isinstance(value, str) else ""
+
+
+def record_tokens(usage: Usage, *, sent: int, returned: int, cached: int, written: int = 0) -> None:
     """A stream may give its counts more than once, as they grow."""
     usage.input_tokens = max(usage.input_tokens, sent)
     usage.output_tokens = max(usage.output_tokens, returned)
     usage.cached_tokens = max(usage.cached_tokens, cached)
+    usage.cache_write_tokens = max(usage.cache_write_tokens, written)
 
 
 def error_in_reply(error: object, profile: Profile, *, had_output: bool) -> Fault:

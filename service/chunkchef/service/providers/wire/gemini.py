@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from chunkchef.service.providers.faults import CutOff, Fault, FaultKind
 from chunkchef.service.providers.profiles import Profile
-from chunkchef.service.providers.types import Endpoint
+from chunkchef.service.providers.types import Endpoint, Receipt
 from chunkchef.service.providers.wire import common
 from chunkchef.service.providers.wire.common import (
     NO_EFFORT,
@@ -34,6 +34,8 @@ def request(endpoint: Endpoint, profile: Profile, chat: ChatRequest) -> HttpRequ
     turns: list[Json] = [{"role": "user", "parts": parts}]
     turns += [{"role": role, "parts": [{"text": text}]} for role, text in chat.later_roles("model")]
     body: Json = {"contents": turns}
+    if endpoint.service_tier:
+        body["serviceTier"] = endpoint.service_tier
     if chat.system:
         body["systemInstruction"] = {"parts": [{"text": chat.system}]}
     config: Json = {}
@@ -89,13 +91,15 @@ class _GeminiEvent(Struct, rename="camel"):
 _DECODER = msgspec.json.Decoder(_GeminiEvent, strict=False)
 
 
-async def reply(events: Events, profile: Profile, usage: Usage) -> ChatReply:
+async def reply(events: Events, profile: Profile, receipt: Receipt) -> ChatReply:
+    usage = receipt.usage
     texts: list[str] = []
     model, finish_reason = "", None
     async for data in events:
         event = common.decode(data, _DECODER)
         model = event.model_version or model
         _record_tokens(event.usage_metadata, usage)
+        receipt.service_tier = common.word(event.usage_metadata, "serviceTier") or receipt.service_tier
         if event.error:
             raise common.error_in_reply(event.error, profile, had_output=any(texts))
         if event.prompt_feedback and event.prompt_feedback.block_reason:
@@ -103,6 +107,7 @@ async def reply(events: Events, profile: Profile, usage: Usage) -> ChatReply:
         candidate = event.candidates[0] if event.candidates else _GeminiCandidate()
         texts += [part.text for part in (candidate.content or _GeminiContent()).parts if not part.thought]
         finish_reason = candidate.finish_reason or finish_reason
+    receipt.has_final_counts = bool(finish_reason and usage.input_tokens)
     if finish_reason in ("MAX_TOKENS", "CONTINUATION"):
         raise CutOff
     if finish_reason == "RECITATION":

@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from chunkchef.service.providers.faults import CutOff, Fault, FaultKind
 from chunkchef.service.providers.profiles import CacheStyle, Profile
-from chunkchef.service.providers.types import Endpoint
+from chunkchef.service.providers.types import Endpoint, Receipt
 from chunkchef.service.providers.wire import common
 from chunkchef.service.providers.wire.common import (
     NO_EFFORT,
@@ -21,6 +21,7 @@ from chunkchef.service.providers.wire.common import (
 )
 from chunkchef.v1.job_pb2 import Usage
 
+_GROK_TICKS_PER_USD = 10**10
 _DONE = ("stop", "eos", "eos_token", "end_turn", "stop_sequence")
 _CUT_OFF = ("length", "model_length", "max_tokens", "repetition_truncation")
 _BROKEN_OFF = ("error", "insufficient_system_resource", "aborted")
@@ -37,6 +38,8 @@ def request(endpoint: Endpoint, profile: Profile, chat: ChatRequest) -> HttpRequ
     body: Json = {"model": endpoint.model, "messages": turns}
     if chat.cap_tokens:
         body[profile.cap_field] = chat.cap_tokens
+    if endpoint.service_tier:
+        body["service_tier"] = endpoint.service_tier
     if chat.effort:
         body |= _effort_fields(chat.effort, profile)
     if chat.native_schema:
@@ -103,6 +106,7 @@ class _OpenAiEvent(Struct):
     choices: list[_OpenAiChoice] | None = None
     model: str | None = None
     usage: Any = None
+    service_tier: Any = None
     system_fingerprint: str | None = None
     error: Any = None
 
@@ -110,7 +114,8 @@ class _OpenAiEvent(Struct):
 _DECODER = msgspec.json.Decoder(_OpenAiEvent, strict=False)
 
 
-async def reply(events: Events, profile: Profile, usage: Usage) -> ChatReply:
+async def reply(events: Events, profile: Profile, receipt: Receipt) -> ChatReply:
+    usage = receipt.usage
     texts: list[str] = []
     refusal = model = ""
     finish_reason = None
@@ -122,6 +127,10 @@ async def reply(events: Events, profile: Profile, usage: Usage) -> ChatReply:
         is_from_ollama |= event.system_fingerprint == "fp_ollama"
         if event.usage:
             _record_tokens(event.usage, profile, usage)
+            _record_cost(event.usage, usage)
+        # Mistral names the tier among its counts.
+        tier = event.service_tier if isinstance(event.service_tier, str) else ""
+        receipt.service_tier = tier or common.word(event.usage, "service_tier") or receipt.service_tier
         choice = event.choices[0] if event.choices else None
         if error := event.error or (choice and choice.error):
             raise common.error_in_reply(error, profile, had_output=any(texts))
@@ -131,6 +140,7 @@ async def reply(events: Events, profile: Profile, usage: Usage) -> ChatReply:
             texts.append(message.text)
             refusal += message.refusal or ""
             finish_reason = choice.finish_reason or finish_reason
+    receipt.has_final_counts = bool(finish_reason and usage.input_tokens)
     if not has_choice:
         # Mistral and LM Studio do not put their errors under "error".
         raise common.error_in_reply(common.decode(data, common.ANY_JSON), profile, had_output=False)
@@ -156,4 +166,18 @@ def _record_tokens(counts: Any, profile: Profile, usage: Usage) -> None:
     cached = tokens(counts, "prompt_tokens_details", "cached_tokens") or tokens(
         counts, "prompt_cache_hit_tokens"
     )
-    common.record_tokens(usage, sent=tokens(counts, "prompt_tokens"), returned=returned, cached=cached)
+    sent = tokens(counts, "prompt_tokens")
+    written = tokens(counts, "prompt_tokens_details", "cache_write_tokens")
+    common.record_tokens(usage, sent=sent, returned=returned, cached=cached, written=written)
+
+
+def _record_cost(counts: Any, usage: Usage) -> None:
+    if (ticks := common.amount(counts, "cost_in_usd_ticks")) is not None:
+        usage.cost_usd = ticks / _GROK_TICKS_PER_USD
+    elif (cost := common.amount(counts, "cost")) is not None:
+        # With the user's own key at the model's host, OpenRouter's `cost` is only its fee.
+        hosts = (
+            common.amount(counts, "cost_details", "upstream_inference_cost") if counts.get("is_byok") else 0
+        )
+        if hosts is not None:
+            usage.cost_usd = cost + hosts
