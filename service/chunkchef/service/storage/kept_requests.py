@@ -128,6 +128,6 @@ def _value_at(request: CreateJobRequest, path: str) -> str:
 
 def _set(request: CreateJobRequest, path: str, value: str | Mapping[str, str] | None) -> None:
     holder, _, name = path.rpartition(".")
-    message = getattr(request, holder) if holder else request
+    message: Any = getattr(request, holder) if holder else request
     message.ClearField(name)
     message.MergeFrom(type(message)(**{name: value}))
