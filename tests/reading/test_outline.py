@@ -34,6 +34,7 @@ def among_trips(*rows):
         (("期末余额", "12.5", ""), Role.SUM),
         (("Unit 118 total", "12.5", ""), Role.SUM),
         (("Total Care shampoo", "12.5", "4"), Role.RECORD),
+        (("Tax invoice", "12.5", "4"), Role.RECORD),
         (("Route 99", "12.5", ""), Role.RECORD),
         (("Northern fleet", "", ""), Role.LABEL),
         (("Route 99", "", ""), Role.FRAGMENT),

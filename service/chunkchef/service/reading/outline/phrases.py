@@ -24,6 +24,7 @@ _WORDS_BESIDE_SUMS = (
 )
 _SUMS = frozenset(_SUM_WORDS.split())
 _SUM_PHRASE = _SUMS | frozenset(_WORDS_BESIDE_SUMS.split())
+_TITLES = ({"tax", "invoice"}, {"vat", "invoice"}, {"gst", "invoice"})
 _UNSPACED_SUM = re.compile("(?:期初|期末)?(?:合計|小計|合计|小计|总计|總計|余额|残高|消費税)")
 _UNSPACED = re.compile("[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff]")
 _WORD = re.compile(r"[^\W\d_]+")
@@ -55,7 +56,7 @@ def names_sum(text: str) -> bool:
     if len(text) > MAX_LABEL_CHARS or not may_name_sum(text):
         return False
     words = _words(text)
-    return words <= _SUM_PHRASE and not _SUMS.isdisjoint(words)
+    return words <= _SUM_PHRASE and words not in _TITLES and not _SUMS.isdisjoint(words)
 
 
 def mentions_sum(text: str) -> bool:
