@@ -1,5 +1,5 @@
 #!/bin/sh
-# Upload, create, wait and result over HTTP, with curl and jq.
+# Upload, create and export over HTTP: an invoice becomes CSV, whose `status` column says what failed.
 #   CHUNKCHEF_API_KEY=... OPENAI_API_KEY=... OPENAI_MODEL=... sh examples/curl.sh examples/invoice.pdf
 set -eu
 
@@ -7,36 +7,17 @@ file=${1:?Give a file.}
 base=${CHUNKCHEF_URL:-http://127.0.0.1:8080}
 : "${CHUNKCHEF_API_KEY:?}" "${OPENAI_API_KEY:?}" "${OPENAI_MODEL:?}"
 
-api() {
-    path=$1
-    shift
-    reply=$(curl --silent --show-error --fail-with-body \
-        --header "Authorization: Bearer $CHUNKCHEF_API_KEY" "$@" "$base$path") || {
-        printf '%s\n' "$reply" >&2
-        exit 1
-    }
-    printf '%s\n' "$reply"
-}
+api() { curl --silent --show-error --fail-with-body --header "Authorization: Bearer $CHUNKCHEF_API_KEY" "$@"; }
+# Prints one string of the reply on stdin, or else the error that came in its place.
+field() { reply=$(cat) && expr "$reply" : "{\"$1\":\"\([^\"]*\)" || { printf '%s\n' "$reply" >&2; exit 1; }; }
 
-upload=$(api /v1/jobs/upload --form "file=@\"$file\"")
+url=$(api "$base/v1/jobs/upload" --form "file=@\"$file\"" | field url)
 
-job=$(printf '%s' "$upload" | jq '{
-    sourceUrls: [.url],
-    prompts: ["Give the number, date and total of this invoice as JSON."],
-    neural: {
-        type: "NEURAL_CLIENT_TYPE_OPENAI",
-        model: env.OPENAI_MODEL,
-        apiKey: env.OPENAI_API_KEY,
-        baseUrl: (env.OPENAI_BASE_URL // "")
-    },
-    merge: {enabled: true}
-}' | api /v1/jobs --header "Content-Type: application/json" --data-binary @-)
-id=$(printf '%s' "$job" | jq -r .id)
+id=$(api "$base/v1/jobs" --header "Content-Type: application/json" --data-binary @- <<JSON | field id
+{"sourceUrls": ["$url"], "recipes": ["invoice"], "neural": {"type": "NEURAL_CLIENT_TYPE_OPENAI",
+ "model": "$OPENAI_MODEL", "apiKey": "$OPENAI_API_KEY", "baseUrl": "${OPENAI_BASE_URL:-}"}}
+JSON
+)
 
-# Each call answers as soon as the job ends, or after 60 s.
-until printf '%s' "$job" | jq -e .finishedAt >/dev/null; do
-    job=$(api "/v1/jobs/$id?waitSeconds=60")
-done
-
-result=$(api "/v1/jobs/$id/result?view=RESULT_VIEW_ANSWERS")
-printf '%s' "$result" | jq -r 'if .job.status == "JOB_STATUS_COMPLETE" then .merged[].content else halt_error(1) end'
+# Export waits for the job. EXPORT_FORMAT_XLSX gives a workbook.
+api "$base/v1/jobs/$id/export?format=EXPORT_FORMAT_CSV"

@@ -1,5 +1,5 @@
 #!/bin/sh
-# Upload, create, wait and result over gRPC, with grpcurl (or buf curl) and jq. Reflection supplies the protos.
+# Upload, create, wait and list the answers over gRPC reflection, with grpcurl (or buf curl) and jq.
 #   CHUNKCHEF_API_KEY=... OPENAI_API_KEY=... OPENAI_MODEL=... sh examples/grpcurl.sh examples/invoice.pdf
 set -eu
 
@@ -8,14 +8,13 @@ server=${CHUNKCHEF_SERVER:-127.0.0.1:50051}
 : "${CHUNKCHEF_API_KEY:?}" "${OPENAI_API_KEY:?}" "${OPENAI_MODEL:?}"
 [ -r "$file" ] || { echo "Cannot read $file." >&2; exit 1; }
 
-# Calls a method of JobService with the JSON messages on stdin.
+# Calls a method with the JSON messages on stdin.
 call() {
     if command -v grpcurl >/dev/null; then
-        grpcurl -plaintext -max-msg-sz 1000000000 -H "authorization: Bearer $CHUNKCHEF_API_KEY" \
-            -d @ "$server" "chunkchef.v1.JobService/$1"
+        grpcurl -plaintext -H "authorization: Bearer $CHUNKCHEF_API_KEY" -d @ "$server" "chunkchef.v1.$1"
     else
         buf curl --protocol grpc --http2-prior-knowledge -H "authorization: Bearer $CHUNKCHEF_API_KEY" \
-            -d @- "http://$server/chunkchef.v1.JobService/$1"
+            -d @- "http://$server/chunkchef.v1.$1"
     fi
 }
 
@@ -23,22 +22,21 @@ call() {
 upload=$({
     jq -n --arg name "$(basename "$file")" '{name: $name}'
     base64 <"$file" | tr -d '\n' | fold -w 262144 | jq -R '{data: .}'
-} | call Upload)
+} | call JobService/Upload)
 
 job=$(printf '%s' "$upload" | jq '{
     sourceUrls: [.url],
-    prompts: ["Give the number, date and total of this invoice as JSON."],
+    recipes: ["invoice"],
     neural: {
         type: "NEURAL_CLIENT_TYPE_OPENAI",
         model: env.OPENAI_MODEL,
         apiKey: env.OPENAI_API_KEY,
         baseUrl: (env.OPENAI_BASE_URL // "")
-    },
-    merge: {enabled: true}
-}' | call Create)
+    }
+}' | call JobService/Create)
 
 # Watch sends the job on each change and returns when it has ended.
-printf '%s' "$job" | jq '{id}' | call Watch | jq -r .status >&2
+printf '%s' "$job" | jq '{id}' | call JobService/Watch | jq -r .status >&2
 
-result=$(printf '%s' "$job" | jq '{id, view: "RESULT_VIEW_ANSWERS"}' | call Result)
-printf '%s' "$result" | jq -r 'if .job.status == "JOB_STATUS_COMPLETE" then .merged[].content else halt_error(1) end'
+answers=$(printf '%s' "$job" | jq '{jobId: .id}' | call AnswerService/ListAnswers)
+printf '%s' "$answers" | jq -r '.answers[] | if .state == "ANSWER_STATE_READY" then .content else halt_error(1) end'

@@ -13,6 +13,7 @@ from pathlib import Path
 import openpyxl
 import pytest
 
+from tests.support.programs import need_program
 from tests.support.server import Server, eventually
 from tests.support.simulator import Simulator
 
@@ -65,7 +66,8 @@ def test_a_folder_becomes_a_spreadsheet(newcomer, tmp_path):
     assert len(rows) == 3
 
 
-def test_the_server_starts_and_a_program_uses_it(newcomer):
+def test_the_server_starts_and_a_program_and_curl_use_it(newcomer, tmp_path):
+    need_program("curl")
     simulator, server, options = newcomer
 
     def dashboard():
@@ -78,12 +80,16 @@ def test_the_server_starts_and_a_program_uses_it(newcomer):
             options["env"] |= {
                 "CHUNKCHEF_API_KEY": serving.stdout.readline().strip(),
                 "CHUNKCHEF_SERVER": server.grpc_address,
+                "CHUNKCHEF_URL": server.http_url,
             }
             assert b"ChunkChef" in eventually(dashboard, 120)
             printed = subprocess.check_output([sys.executable, "-c", snippet("Client()")], **options)
+            subprocess.run(["sh", "-ec", snippet("curl -")], check=True, **options)
         finally:
             os.killpg(serving.pid, signal.SIGKILL)
     assert int(printed) == invoice(simulator.calls[0])["total"]
+    header, row = openpyxl.load_workbook(tmp_path / "invoice.xlsx").active.values
+    assert row[header.index("number")] == invoice(simulator.calls[1])["number"]
 
 
 def test_links_between_the_docs_lead_somewhere():

@@ -8,13 +8,14 @@ import signal
 import socket
 import subprocess
 import sys
+import urllib.request
 import zipfile
 from pathlib import Path
 
 import openpyxl
 import pytest
 
-from chunkchef.client import extraction
+from chunkchef.client import Client, ServerError
 from tests.support import simulator_faults as faults
 from tests.support.invoices import invoice_text, long_invoice_text, sign_in
 from tests.support.server import Server
@@ -37,7 +38,8 @@ def test_the_answer_alone_is_on_stdout_with_its_digits(client, cli, invoice):
     ran = cli("extract", invoice, *INVOICE)
     assert ran.status == 0
     assert json.loads(ran.out, parse_float=str)["total"] == "30.50"
-    assert "1 of 1 answer complete. 1 model call" in ran.err
+    assert "1 of 1 answer complete." in ran.err
+    assert ran.err.splitlines()[-1].startswith("1 model call, ")
     assert "\x1b" not in ran.err
     assert cli("extract", invoice, *INVOICE, "--quiet").err == ""
 
@@ -122,8 +124,12 @@ def test_a_failed_chunk_is_named_and_the_hint_pays_only_for_it(client, cli, sim)
     assert "Failed: long.md: chunk " in ran.err
     assert 0 < len(json.loads(ran.out)["items"]) < 100
     before = sim.count
-    again = cli(*arguments, "--reuse-job-id", ran.err.partition("--reuse-job-id ")[2].split()[0])
+    job_id = ran.err.partition("chunkchef jobs retry ")[2].split()[0]
+    again = cli(*arguments, "--reuse-job-id", job_id)
     assert (again.status, sim.count) == (0, before + 1)
+    assert cli("jobs", "retry", job_id, "-o", "missing/out.csv").status == 1
+    retried = cli("jobs", "retry", job_id)
+    assert (retried.status, retried.out, sim.count) == (0, again.out, before + 2)
 
 
 def test_an_answer_that_cannot_be_merged_is_kept(client, cli, sim):
@@ -151,7 +157,8 @@ def test_the_options_reach_the_provider_and_review_counts_are_reported(client, c
         *options,
     )
     assert (ran.status, json.loads(ran.out)) == (0, {"total": 999})
-    assert "disagreements between runs: 1, values not found in the document: 1" in ran.err
+    assert "Review: invoice.md: total: runs differ" in ran.err
+    assert "1 answer needs review." in ran.err
     assert "Review: invoice.md: total: not found" in ran.err
     call = sim.calls[0]
     assert (call.key, call.body["reasoning_effort"], call.body["max_completion_tokens"]) == (
@@ -178,17 +185,13 @@ def test_files_are_all_named_unless_all_failed(client, cli, sim):
     assert "Failed: 0.md, 1.md, 2.md and 3 more: " in cli("extract", ".", *INVOICE).err
 
 
-def test_a_partial_job_fails_the_command_however_its_warnings_are_worded(client, cli, sim, monkeypatch):
+def test_a_partial_job_fails_the_command(client, cli, sim):
     Path("long.md").write_text(long_invoice_text(100))
     sim.answer = lambda call: {"total": "none" if "Total:" in call.chunk else 1}
     schema = '{"type": "object", "properties": {"total": {"type": "number"}}}'
     arguments = ("extract", "long.md", "-s", schema, *MODEL, "--chunk-budget-tokens", 256, "-f", "jsonl")
     ran = cli(*arguments)
     assert (ran.status, json.loads(ran.out)["status"]) == (1, "partial")
-    monkeypatch.setattr(extraction, "FAULT_WARNINGS", ())
-    ran = cli(*arguments)
-    assert ran.status == 1
-    assert "Failed: the job is PARTIAL" in ran.err
 
 
 def test_plain_progress_ends_at_the_last_count(client, cli, folder):
@@ -219,10 +222,61 @@ def test_an_idempotency_key_needs_a_server(cli, invoice, sim):
     assert "Add --server" in ran.err
 
 
-def test_a_repeated_idempotency_key_with_a_local_file_is_explained_and_not_paid(client, cli, invoice, sim):
-    _, again = (cli("extract", invoice, *INVOICE, "--idempotency-key", "local-file") for _ in range(2))
-    assert (again.status, sim.count) == (1, 1)
-    assert "uploaded again" in again.err
+def test_a_command_repeated_under_one_idempotency_key_is_paid_once(client, cli, invoice, sim):
+    first, again = (cli("extract", invoice, *INVOICE, "--idempotency-key", "local-file") for _ in range(2))
+    assert (again.status, again.out, sim.count) == (0, first.out, 1)
+
+
+def test_strict_fails_only_when_an_answer_needs_review(client, cli, invoice, sim):
+    arguments = ("extract", invoice, "-s", '{"type": "object"}', *MODEL, "--evidence", "--strict")
+    sim.answer = lambda call: {"number": "0042"}
+    assert cli(*arguments).status == 0
+    sim.answer = lambda call: {"number": "0043"}
+    ran = cli(*arguments)
+    assert (ran.status, json.loads(ran.out)) == (3, {"number": "0043"})
+    assert cli(*arguments[:-1]).status == 0
+    Path("empty.md").touch()
+    assert cli(*arguments, "empty.md").status == 1
+
+
+@pytest.mark.parametrize("merge", ["file", "job", "off"])
+def test_a_jobs_csv_is_the_same_from_the_command_line_and_the_api(client, cli, server, folder, merge):
+    cli("extract", folder, *INVOICE, "--merge", merge, "-o", "first.csv")
+    [job] = client.list_jobs(limit=1)
+    cli("jobs", "result", job.id, "-o", "later.csv")
+    url = f"{server.http_url}/v1/jobs/{job.id}/export?format=EXPORT_FORMAT_CSV"
+    request = urllib.request.Request(url, headers={"Authorization": f"Bearer {server.key}"})
+    with urllib.request.urlopen(request) as reply:
+        exported = reply.read()
+    assert b"Bolts" in exported
+    assert exported == Path("first.csv").read_bytes() == Path("later.csv").read_bytes()
+    assert exported == client.export(job.id)
+
+
+def test_equal_files_of_one_name_in_two_folders_both_have_an_answer(client, cli):
+    for path in map(Path, ("note/a/x.md", "note/b/x.md", "note/note.md")):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text("Text")
+    records = json.loads(cli("extract", "note", "-f", "json").out)
+    assert [record["file"] for record in records] == ["note/a/x.md", "note/b/x.md", "note/note.md"]
+    assert "2 files skipped" in cli("extract", "note", "--include", "note*").err
+
+
+def test_a_file_that_reaches_no_job_has_a_failed_row(client, cli):
+    Path("in").mkdir()
+    Path("in/gone.pdf").symlink_to("nowhere")
+    ran = cli("extract", "in", "-f", "jsonl")
+    record = json.loads(ran.out)
+    assert (ran.status, record["file"], record["status"]) == (1, "in/gone.pdf", "failed")
+
+
+def test_answers_are_still_written_when_the_server_cannot_export(client, cli, invoice, monkeypatch):
+    def export(*_, **__):
+        raise ServerError("no space")
+
+    monkeypatch.setattr(Client, "export", export)
+    ran = cli("extract", invoice, *INVOICE, "-o", "out.csv")
+    assert (ran.status, "0042" in ran.out, "no space" in ran.err) == (1, True, True)
 
 
 def test_the_gateways_address_in_place_of_the_services_is_recognized(client, cli, server):
@@ -259,7 +313,7 @@ def test_answers_that_cannot_be_saved_go_to_stdout(client, cli, invoice):
         (("--schema", "invoice.md", *MODEL), "invoice.md is not JSON"),
         (("--schema", '{"type": 5}', *MODEL), "responseSchema"),
         (("--schema", '{"total": "number"}', *MODEL), "any answer would pass"),
-        (("--recipe", "summary", *MODEL, "--consensus", 3), "Give a schema"),
+        (("--recipe", "summary", *MODEL, "--consensus", 3), "needs responseSchema"),
         ((*INVOICE, "--api-key", "wrong"), "refused the API key"),
         ((*INVOICE, "--server", "host:port"), "HOST:PORT"),
     ],
@@ -295,9 +349,8 @@ def test_more_files_than_a_job_takes_are_split_and_one_too_large_costs_no_other(
         sign_in(monkeypatch, small)
         ran = cli("extract", "in", *INVOICE)
     assert [it["answer"] and it["answer"]["number"] for it in json.loads(ran.out)] == [
-        *"0123",
+        *"012345678",
         None,
-        *"45678",
     ]
     assert (ran.status, sim.count) == (1, 9)
     assert "CHUNKCHEF_MAX_FILE_BYTES" in ran.err

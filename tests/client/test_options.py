@@ -3,6 +3,7 @@
 import datetime
 import enum
 import json
+import os
 from decimal import Decimal
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -13,13 +14,16 @@ from pydantic import BaseModel, Field
 
 from chunkchef.client import InputError
 from chunkchef.client.files import expand
-from chunkchef.client.options import plan_job
-from chunkchef.client.recipes import all_recipes, load_recipe
+from chunkchef.client.options import JobOptions, RetryOptions, options_in
+from chunkchef.client.requests import create_request, retry_request
 from chunkchef.client.schemas import parse_as, schema_text, strict_schema
+from chunkchef.models.chunkchef import v1
+from chunkchef.service.recipes import built_in
+from chunkchef.v1 import job_pb2, job_service_pb2
 
 
 def request(**options):
-    return plan_job("Who?", None, options).request
+    return create_request("Who?", None, options)
 
 
 def test_a_models_name_may_hold_slashes():
@@ -50,7 +54,7 @@ def test_a_key_stays_with_its_own_provider(monkeypatch, sim):
         ({"model": "anthropic/m"}, "Set ANTHROPIC_API_KEY"),
         ({"model": "openai-compatible/m"}, "needs a base URL"),
         ({"model": "openai/m", "base_url": "https://openrouter.ai/api/v1"}, "openrouter/NAME"),
-        ({"model": "openai/m", "max_output_tokens": 2**32}, "number of tokens"),
+        ({"model": "openai/m", "max_output_tokens": 2**32}, "max_output_tokens .* out of range"),
         ({"model": "openai/m", "consensus": 4}, "1, 2, 3, 5"),
         ({"model": "openai/m", "recipe": "invoice"}, "not both"),
         ({"model": "openai/m", "ocr_key": "k"}, "needs an OCR model"),
@@ -147,20 +151,42 @@ def test_a_field_with_no_fixed_shape_is_refused_by_name(annotation):
 
 @pytest.mark.parametrize("name", ["invoice", "contract"])
 def test_a_recipes_schema_is_strict_and_nullable_and_its_prompt_names_every_field(name):
-    recipe = all_recipes()[name]
-    schema = json.loads(recipe.schema)
+    recipe = built_in()[name]
+    schema = json.loads(recipe.response_schema)
     assert strict_schema(schema) == schema
     assert all(
         f"- {field}:" in recipe.prompt for node in nodes(schema) for field in node.get("properties", ())
     )
 
 
-def test_a_folder_named_like_a_built_in_recipe_is_never_passed_over():
-    Path("invoice").mkdir()
-    Path("invoice/prompt.md").write_text("Mine.", encoding="utf-8-sig")
-    assert load_recipe("./invoice").prompt == "Mine."
-    with pytest.raises(InputError, match=r"\./invoice"):
-        load_recipe("invoice")
+@pytest.mark.parametrize(
+    ("keywords", "message"),
+    [(JobOptions, job_pb2.CreateJobRequest), (RetryOptions, job_service_pb2.RetryJobRequest)],
+)
+def test_each_option_names_a_field_of_its_request(keywords, message):
+    for _, option in options_in(keywords).values():
+        holder = message.DESCRIPTOR
+        for step in filter(None, option.field.split(".")):
+            assert step in holder.fields_by_name
+            holder = holder.fields_by_name[step].message_type
+
+
+def test_each_option_is_documented():
+    docs = Path(__file__).parents[2] / "docs"
+    sdk, cli = ((docs / name).read_text() for name in ("sdk.md", "cli.md"))
+    for name in options_in(JobOptions):
+        assert f"`{name}`" in sdk
+        assert f"--{name.replace('_', '-')}" in cli
+
+
+def test_a_retry_sends_the_key_in_the_environment_only_to_its_usual_address(sim):
+    def key(base_url, **options):
+        neural = v1.NeuralConfig(type=v1.NeuralClientType.OPENAI, base_url=base_url)
+        return retry_request(v1.Job(request=v1.CreateJobRequest(neural=neural)), options).api_key
+
+    assert key(sim.base_url) == os.environ["OPENAI_API_KEY"]
+    assert key("https://other.test/v1") == key("") == ""
+    assert key("https://other.test/v1", provider_key="typed") == "typed"
 
 
 @pytest.mark.parametrize(

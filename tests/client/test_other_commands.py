@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from chunkchef.client import Client
-from chunkchef.client.recipes import all_recipes, load_recipe
+from chunkchef.service.recipes import built_in
 from tests.support import simulator_faults as faults
 
 MODEL = ("--model", "openai/simulated")
@@ -45,12 +45,13 @@ def test_keys_can_be_listed_and_revoked(server, cli):
     assert key.id not in cli("keys", "list", *where).out
 
 
-def test_recipes_can_be_listed_shown_and_copied(cli):
-    assert [line.split()[0] for line in cli("recipes").out.splitlines()] == list(all_recipes())
-    assert all_recipes()["invoice"].schema in cli("recipes", "show", "invoice").out
-    assert cli("recipes", "show", "summary", "-o", "mine").status == 0
-    assert load_recipe("mine") == all_recipes()["summary"]
-    assert "already exists" in cli("recipes", "show", "invoice", "-o", "mine").err
+def test_jobs_are_found_by_words(client, cli):
+    Path("Quarterly zebra.md").write_text("Text")
+    job = client.submit("Quarterly zebra.md", title="Audit")
+    client.submit("Quarterly zebra.md", title="Other")
+    assert [line.split()[0] for line in cli("jobs", "list", "ZEBRA", "audit").out.splitlines()[1:]] == [
+        job.id
+    ]
 
 
 def test_a_drafted_recipe_is_made_strict_and_runs(client, cli, invoice, sim):
@@ -58,7 +59,7 @@ def test_a_drafted_recipe_is_made_strict_and_runs(client, cli, invoice, sim):
     sim.answer = lambda call: {"prompt": "Give the number.", "schema": json.dumps(LOOSE_SCHEMA)}
     assert cli("prompt", "Just the $number", *MODEL, "-o", "numbers").status == 0
     assert sim.calls[0].chunk.strip() == "Just the $number"
-    assert all_recipes()["invoice"].prompt in sim.calls[0].message
+    assert built_in()["invoice"].prompt in sim.calls[0].message
     sim.answer = reading
     assert json.loads(cli("extract", invoice, "--recipe", "numbers", *MODEL).out) == {"number": "0042"}
     assert (sim.calls[1].prompt, sim.calls[1].schema["required"]) == ("Give the number.", ["number"])

@@ -93,6 +93,7 @@ def test_a_chunk_that_breaks_the_schema_is_a_problem_of_its_own_file(client, sim
 
 def test_many_files_come_back_in_order_through_several_pages(client, monkeypatch):
     monkeypatch.setattr(async_client, "FILES_A_PAGE", 5)
+    monkeypatch.setattr(calls, "MOST_ANSWERS_A_PAGE", 5)
     files = [File("same.md", invoice_text(number=str(number)).encode()) for number in range(12)]
     extraction = client.extract(files, recipe="invoice", model=MODEL)
     assert [answer.data["number"] for answer in extraction.answers] == [str(number) for number in range(12)]
@@ -106,6 +107,32 @@ def test_a_result_over_four_megabytes_arrives_whole(client):
     assert len(text) > 4 * 2**20
     assert extraction.data.strip() == text
     assert client.result(extraction.job.id).ocr[0].content == extraction.data
+
+
+def test_an_answer_has_its_state_and_typed_findings(client, invoice, sim):
+    sim.answer = lambda call: {"number": "0042", "total": 999}
+    [answer] = client.extract(invoice, schema={"type": "object"}, model=MODEL, evidence=True).answers
+    assert (answer.state, answer.problems) == (v1.AnswerState.NEEDS_REVIEW, ())
+    assert [(it.kind, it.field) for it in answer.findings] == [(v1.FindingKind.VALUE_NOT_FOUND, "total")]
+    assert answer.review == (answer.findings[0].message,)
+    assert [citation.field for citation in client.get_answer(answer.id).citations] == ["number", "total"]
+    assert answer.id in [it.id for it in client.list_answers(state=v1.AnswerState.NEEDS_REVIEW)]
+
+
+def test_an_answer_that_does_not_fit_its_model_is_not_ready(client):
+    [answer] = client.extract(
+        File("a.txt", b"Invoice: 7"), schema=Invoice, model=MODEL, allow_partial=True
+    ).answers
+    assert (answer.state, answer.data) == (v1.AnswerState.INCOMPLETE, None)
+
+
+def test_a_job_that_is_collected_later_is_combined_or_left_in_chunks_as_it_was_asked(client, sim):
+    sim.answer = lambda call: "One." if call.chunk.startswith("Part 1:") else f"Number {call.number}."
+    options = {"recipe": "summary", "model": MODEL, "chunk_budget_tokens": 256}
+    document = File("long.md", long_invoice_text(100).encode())
+    answers = client.collect(client.submit(document, merge="off", **options).id).answers
+    assert [answer.chunk_index for answer in answers] == [*range(sim.count)] != [0]
+    assert client.collect(client.submit(document, **options).id).data == "One."
 
 
 def test_a_pipe_is_a_source(client):

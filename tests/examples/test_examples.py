@@ -1,3 +1,4 @@
+import csv
 import json
 import os
 import re
@@ -38,12 +39,11 @@ def node_example(tmp_path_factory):
     return copy / "examples/node/extract.mjs"
 
 
-@pytest.fixture(params=["curl", "grpcurl", "node"])
+@pytest.fixture(params=["grpcurl", "node"])
 def example(request, monkeypatch):
     if request.param == "node":
         return ["node", request.getfixturevalue("node_example")]
     need_program("jq")
-    need_program("curl")
     monkeypatch.setenv("PATH", TOOLS + os.pathsep + os.environ["PATH"])
     return ["sh", EXAMPLES / f"{request.param}.sh"]
 
@@ -64,6 +64,28 @@ def test_an_example_fails_when_its_job_does(example, sim):
     assert done.returncode != 0
     assert not done.stdout
     assert "Incorrect API key" in done.stderr
+
+
+def test_curl_alone_turns_an_invoice_into_csv(sim, tmp_path, monkeypatch):
+    need_program("curl")
+    path = tmp_path / "an invoice.md"
+    path.write_text(invoice_text())
+
+    def rows():
+        done = run("sh", EXAMPLES / "curl.sh", path)
+        assert done.returncode == 0, done.stderr
+        return list(csv.DictReader(done.stdout.removeprefix("\ufeff").splitlines()))
+
+    assert [(row["file"], row["status"], row["items.amount"]) for row in rows()] == [
+        ("an invoice.md", "complete", "10.50"),
+        ("an invoice.md", "complete", "20.00"),
+    ]
+    sim.fault = faults.always(faults.bad_key())
+    [row] = rows()
+    assert (row["status"], "Incorrect API key" in row["errors"]) == ("failed", True)
+    monkeypatch.setenv("CHUNKCHEF_API_KEY", "wrong")
+    refused = run("sh", EXAMPLES / "curl.sh", path)
+    assert (refused.returncode, refused.stdout, '"code":16' in refused.stderr) == (1, "", True)
 
 
 def test_the_python_example_prints_typed_invoices(tmp_path):

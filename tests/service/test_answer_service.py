@@ -242,9 +242,10 @@ def test_an_export_joins_jobs_and_unsent_files_and_leaves_no_scratch_file(node, 
     eventually(lambda: not list(node.data_dir.rglob("rows")))
 
 
-def test_an_export_by_chunk_has_each_chunks_own_answer(node, simulator):
-    result, _ = answered(node, ("a.csv", jobs.table(60)), ("empty.txt", " "), **unmerged(simulator))
-    *lines, unread = map(json.loads, node.export(result.job.id, "JSONL", by_chunk=True).splitlines())
+def test_with_chunk_scope_each_chunk_has_its_own_answer(node, simulator):
+    fields = unmerged(simulator) | {"merge": {"scope": "MERGE_SCOPE_CHUNK"}}
+    result, _ = answered(node, ("a.csv", jobs.table(60)), ("empty.txt", " "), **fields)
+    *lines, unread = map(json.loads, node.export(result.job.id, "JSONL").splitlines())
     assert [(line["chunk"], line["answer"]) for line in lines] == [
         (row.chunk_index + 1, json.loads(row.content)) for row in result.llm
     ]

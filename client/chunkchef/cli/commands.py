@@ -16,7 +16,7 @@ from chunkchef.client.errors import ChunkChefError
     commands=[extract, inspect, jobs, keys, prompt, recipes],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
-@click.version_option(package_name="chunkchef")
+@click.version_option(package_name="chunkchef" if servers.is_installed() else "chunkchef-client")
 def chunkchef() -> None:
     """Files and prompts in, checked answers out.
 

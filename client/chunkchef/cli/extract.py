@@ -9,7 +9,8 @@ from typing import Any
 
 import click
 
-from chunkchef.cli.parameters import given, model_options, output_options, server_options
+from chunkchef.cli.parameters import given, options_for, output_options, server_options
+from chunkchef.client.options import JobOptions
 
 # At Python's own threshold the collector spends a twentieth of a short run on what the imports make.
 OBJECTS_PER_COLLECTION = 100_000
@@ -23,35 +24,9 @@ URL_PATH = re.compile(r"\w+://[^/?]*([^?]*)")
 @click.option("-p", "--prompt", "prompts", multiple=True, metavar="TEXT", help="What to ask. Repeatable.")
 @click.option("--prompt-file", "prompt_files", multiple=True, metavar="FILE", help="A prompt in a file.")
 @click.option("-s", "--schema", metavar="FILE_OR_JSON", help="A JSON Schema that answers must follow.")
-@click.option("-r", "--recipe", metavar="NAME_OR_FOLDER", help="See `chunkchef recipes`.")
-@model_options
 @output_options
-@click.option("--evidence", is_flag=True, help="Look each value up in the document; costs no tokens.")
-@click.option("--consensus", type=click.Choice([1, 2, 3, 5]), help="Ask this many times and vote.")
-@click.option(
-    "--merge", type=click.Choice(["file", "job", "off"]), help="One answer per file (default), job or chunk."
-)
-@click.option(
-    "--conflict-policy",
-    type=click.Choice(["first-non-null", "last-non-null", "majority"]),
-    help="Where chunks differ.",
-)
-@click.option(
-    "--dedupe-by", multiple=True, metavar="KEY", help="Collapse records equal in these keys. Repeatable."
-)
-@click.option("--chunk-budget-tokens", type=int, metavar="N", help="The most document tokens in one call.")
-@click.option("--include", multiple=True, metavar="PATTERN", help="Read only names like '*.pdf'. Repeatable.")
-@click.option("--text-encoding", metavar="NAME", help="Of text and CSV files, like windows-1252 (detected).")
-@click.option("--extraction-mode", type=click.Choice(["hybrid", "ocr-always"]), help="When pages go to OCR.")
-@click.option("--ocr-model", metavar="PROVIDER/NAME", help="Replaces the built-in OCR.")
-@click.option("--ocr-key", metavar="KEY", help="Like --provider-key, for the OCR model.")
-@click.option("--ocr-base-url", metavar="URL", help="Like --base-url, for the OCR model.")
+@options_for(JobOptions)
 @server_options
-@click.option("--title", metavar="TEXT", help="Shown in the server's job list.")
-@click.option("--reuse-job-id", metavar="ID", help="Pay only for what that job does not have.")
-@click.option("--idempotency-key", metavar="KEY", help="The same key and URLs give the first job again.")
-@click.option("--webhook-url", metavar="URL", help="Gets a POST when the job ends.")
-@click.option("--webhook-secret", metavar="SECRET", help="Signs that POST.")
 def extract(
     sources: tuple[str, ...],
     prompts: tuple[str, ...],
@@ -59,6 +34,7 @@ def extract(
     output: Path | None,
     format_name: str | None,
     quiet: bool,
+    strict: bool,
     **options: Any,
 ) -> int:
     """Read files, folders and URLs, and ask a model about them.
@@ -86,7 +62,7 @@ def extract(
     )
     is_one_file = len(sources) == 1 and not os.path.isdir(sources[0])  # noqa: PTH112 (a URL may be too long a path)
     with running(task) as outcome:
-        return deliver(outcome, destination, is_one_file=is_one_file, quiet=quiet)
+        return deliver(outcome, destination, is_one_file=is_one_file, quiet=quiet, strict=strict)
 
 
 def _title(sources: tuple[str, ...]) -> str:

@@ -1,5 +1,6 @@
 """Where the answers go, and in which format."""
 
+import codecs
 import contextlib
 import json
 import os
@@ -14,10 +15,8 @@ from google.protobuf.json_format import MessageToDict
 from google.protobuf.message import Message
 
 from chunkchef.cli.runs import Outcome
-from chunkchef.cli.spreadsheets import csv_text, xlsx_bytes
-from chunkchef.cli.tables import identity, status_of, table_of, unmerged_text
 from chunkchef.cli.terminal import say, write_out
-from chunkchef.client import Answer, File, InputError
+from chunkchef.client import Answer, ChunkChefError, File, InputError
 from chunkchef.client.files import Source, expand
 
 FORMAT_OF_SUFFIX = {
@@ -29,8 +28,6 @@ FORMAT_OF_SUFFIX = {
     ".txt": "text",
     ".md": "text",
 }
-# Without it Excel reads a CSV file in the system's legacy encoding.
-BYTE_ORDER_MARK = "\ufeff"
 
 
 class Destination:
@@ -70,11 +67,14 @@ class Destination:
             # The reader has left, as `head` does. What failed is still to be said.
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
             return False
-        except (OSError, InputError) as error:
-            if not self.path:
+        except (OSError, ChunkChefError) as error:
+            if isinstance(error, OSError) and not self.path:
                 raise
-            say(f"Error: Cannot write {self.path} ({error}). The answers follow on stdout as JSON Lines.")
-            write_out(_json_lines(answers))
+            say(f"Error: Cannot write {self.path or format_name} ({error}). The answers follow on stdout.")
+            try:
+                write_out(outcome.export("jsonl").decode())
+            except ChunkChefError:  # They are paid for, and an embedded server keeps nothing.
+                write_out(_headed_texts(answers))
             return False
         return True
 
@@ -82,18 +82,21 @@ class Destination:
         answers = outcome.answers
         match format_name:
             case "xlsx":
-                return xlsx_bytes(answers)
+                return outcome.export("xlsx")
             case "csv":
+                # The byte order mark is for Excel. A program at the end of a pipe would take it for text.
                 is_file = self.path or stat.S_ISREG(os.fstat(sys.stdout.fileno()).st_mode)
-                return BYTE_ORDER_MARK * bool(is_file) + csv_text(table_of(answers))
+                content = outcome.export("csv")
+                return content if is_file else content.removeprefix(codecs.BOM_UTF8).decode()
             case "jsonl":
-                return _json_lines(answers)
+                return outcome.export("jsonl").decode()
             case "json" if is_bare:
-                if unmerged := unmerged_text(answers[0]):
+                [answer] = answers
+                if answer.json and (unmerged := answer.text.removeprefix(answer.json).strip()):
                     say(f"Left out of the JSON, as it could not be merged: {unmerged}")
-                return _indented(_value(answers[0])) if answers[0].text else ""
+                return answer.text and _indented(answer.json or json.dumps(answer.text, ensure_ascii=False))
             case "json":
-                return _indented(f"[{','.join(_records(answers))}]")
+                return _indented(f"[{b','.join(outcome.export('jsonl').splitlines()).decode()}]")
             case "raw":
                 return "".join(api_json(extraction.message) for extraction in outcome.extractions)
         return _ended(answers[0].text) if is_bare else _headed_texts(answers)
@@ -125,50 +128,19 @@ def _ended(text: str) -> str:
 
 
 def _headed_texts(answers: Sequence[Answer[Any]]) -> str:
+    has_prompts = any(answer.prompt_index for answer in answers)
     sections = []
-    for answer, labels in zip(answers, identity(answers), strict=True):
-        heading = ", ".join(
-            str(value) if key == "file" else f"{key} {value}" for key, value in labels.items()
-        )
+    for answer in answers:
+        prompt = f", prompt {answer.prompt_index + 1}" if has_prompts else ""
+        chunk = "" if answer.chunk_index is None else f", chunk {answer.chunk_index + 1}"
         if answer.text:
-            sections.append(f"==> {heading} <==\n{_ended(answer.text)}")
+            sections.append(f"==> {answer.name}{prompt}{chunk} <==\n{_ended(answer.text)}")
     return "\n".join(sections)
 
 
-def _encoded(value: object) -> str:
-    return json.dumps(value, ensure_ascii=False)
-
-
-def _value(answer: Answer[Any]) -> str:
-    """The answer's own JSON is spliced in, so its numbers keep their digits."""
-    return answer.json or _encoded(answer.text or None)
-
-
-def _records(answers: Sequence[Answer[Any]]) -> list[str]:
-    records = []
-    for answer, labels in zip(answers, identity(answers), strict=True):
-        fields = {key: _encoded(value) for key, value in (labels | {"status": status_of(answer)}).items()}
-        fields["answer"] = _value(answer)
-        notes = {
-            "unmerged": unmerged_text(answer),
-            "errors": answer.problems,
-            "warnings": answer.warnings,
-            "review": answer.review,
-        }
-        fields |= {key: _encoded(value) for key, value in notes.items() if value}
-        records.append("{" + ", ".join(f'"{key}": {value}' for key, value in fields.items()) + "}")
-    return records
-
-
-def _json_lines(answers: Sequence[Answer[Any]]) -> str:
-    # In JSON a raw line break can only be white space.
-    return "".join(record.replace("\n", "").replace("\r", "") + "\n" for record in _records(answers))
-
-
 def _indented(json_text: str) -> str:
-    with contextlib.suppress(
-        msgspec.DecodeError, RecursionError
-    ):  # Such as an escaped half of a surrogate pair.
+    """Numbers keep their digits. JSON that msgspec refuses, as with half a surrogate pair, stays as it is."""
+    with contextlib.suppress(msgspec.DecodeError, RecursionError):
         json_text = msgspec.json.format(json_text.encode(errors="replace"), indent=2).decode()
     return json_text + "\n"
 

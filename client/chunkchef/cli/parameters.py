@@ -1,10 +1,12 @@
 """Options that several commands share."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar, get_args, get_origin
 
 import click
+
+from chunkchef.client.options import Option, choices_of, options_in
 
 if TYPE_CHECKING:
     from chunkchef.client import Client
@@ -34,23 +36,23 @@ server_options = together(
     click.option("--api-key", metavar="KEY", help="Your key for that server. Safer in CHUNKCHEF_API_KEY."),
 )
 
-model_options = together(
-    click.option(
-        "-m",
-        "--model",
-        metavar="PROVIDER/NAME",
-        help="PROVIDER is openai, anthropic, gemini, mistral, grok, deepseek, xiaomi, openrouter, "
-        "openai-compatible or local.",
-    ),
-    click.option(
-        "--provider-key",
-        metavar="KEY",
-        help="Safer in the provider's usual variable, such as OPENAI_API_KEY.",
-    ),
-    click.option("--base-url", metavar="URL", help="Replaces the provider's address (.../v1)."),
-    click.option("--reasoning-effort", metavar="LEVEL", help="Such as none, low, medium or high."),
-    click.option("--max-output-tokens", type=int, metavar="N", help="The most tokens in one answer."),
-)
+
+def options_for(keywords: type) -> Callable[[Command], Command]:
+    """An option for each of the SDK's keywords."""
+    return together(*(_click_option(name, *described) for name, described in options_in(keywords).items()))
+
+
+def _click_option(name: str, kind: Any, option: Option) -> Callable[[Any], Any]:
+    choices = choices_of(kind)
+    return click.option(
+        *filter(None, (option.short, f"--{name.replace('_', '-')}")),
+        type=click.Choice(choices) if choices else kind if kind in (int, float) else None,
+        is_flag=kind is bool or None,
+        multiple=any(get_origin(it) is Sequence for it in (kind, *get_args(kind))),
+        metavar=option.metavar,
+        help=option.help,
+    )
+
 
 output_options = together(
     click.option(
@@ -64,12 +66,13 @@ output_options = together(
         "-f", "--format", "format_name", type=click.Choice(FORMATS), help="raw is the API's whole result."
     ),
     click.option("-q", "--quiet", is_flag=True, help="Say only what failed or needs review."),
+    click.option("--strict", is_flag=True, help="Exit with 3 if an answer needs review."),
 )
 
 
 def given(options: dict[str, Any]) -> Any:
     """The options that the user set, as the SDK's keywords."""
-    return {name: value for name, value in options.items() if value not in (None, (), False)}
+    return {name: value for name, value in options.items() if value not in (None, ()) and value is not False}
 
 
 def connect(server: str | None, api_key: str | None) -> "Client":

@@ -7,34 +7,36 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from chunkchef.cli.parameters import given, model_options, server_options
+from chunkchef.cli.parameters import connect, given, options_for, server_options
 from chunkchef.cli.terminal import say, write_columns, write_out
 from chunkchef.client.errors import InputError
+from chunkchef.client.options import ModelOptions
 
 if TYPE_CHECKING:
-    from chunkchef.client import Recipe
+    from chunkchef.models.chunkchef.v1 import Recipe
 
 FOLDER = click.Path(path_type=Path)
-PURPOSES = {
-    "classify": "One word: invoice, contract, receipt, letter or other.",
-    "contract": "Parties, subject, amount, term and termination, as JSON.",
-    "invoice": "Type, number, date, supplier, items, total and currency, as JSON.",
-    "summary": "3 to 5 sentences.",
-}
 
 
 @click.group(invoke_without_command=True)
+@server_options
 @click.pass_context
-def recipes(context: click.Context) -> None:
-    """List, show and copy the built-in recipes."""
+def recipes(context: click.Context, /, **where: str | None) -> None:
+    """List, show, copy, save and delete recipes."""
     if not context.invoked_subcommand:
-        context.invoke(list_recipes)
+        context.invoke(list_recipes, **where)
+    else:
+        context.default_map = {context.invoked_subcommand: given(where)}
 
 
 @recipes.command("list")
-def list_recipes() -> None:
-    """List the built-in recipes."""
-    write_columns(list(PURPOSES.items()))
+@server_options
+def list_recipes(server: str | None, api_key: str | None) -> None:
+    """List the built-in recipes and, with a server, those saved there."""
+    from chunkchef.cli.runs import client_for
+
+    with client_for(server, api_key) as client:
+        write_columns([(recipe.name, recipe.description) for recipe in client.list_recipes()])
 
 
 @recipes.command()
@@ -42,16 +44,40 @@ def list_recipes() -> None:
 @click.option(
     "-o", "--output", type=FOLDER, metavar="FOLDER", help="Copy it here, to edit and run with --recipe."
 )
-def show(name: str, output: Path | None) -> None:
+@server_options
+def show(name: str, output: Path | None, server: str | None, api_key: str | None) -> None:
     """Print a recipe's prompt and schema, or copy them."""
-    from chunkchef.client.recipes import load_recipe
+    from chunkchef.cli.runs import client_for
 
-    recipe = load_recipe(name)
+    with client_for(server, api_key) as client:
+        recipe = client.find_recipe(name)
     if output:
         _check_free(output)
         _save(recipe, output)
     else:
         _print(recipe)
+
+
+@recipes.command()
+@click.argument("folder", type=FOLDER)
+@click.option("--name", default="", metavar="NAME", help="By default the folder's.")
+@server_options
+def save(folder: Path, name: str, server: str | None, api_key: str | None) -> None:
+    """Put a recipe folder on a server, for all of your account's jobs."""
+    with connect(server, api_key) as client:
+        recipe = client.save_recipe(folder, name=name)
+    say(f"Saved recipe {recipe.name}, version {recipe.version}.")
+
+
+@recipes.command()
+@click.argument("names", nargs=-1, required=True)
+@server_options
+def delete(names: tuple[str, ...], server: str | None, api_key: str | None) -> None:
+    """Delete saved recipes. Jobs keep the version that they started with."""
+    with connect(server, api_key) as client:
+        for name in names:
+            client.delete_recipe(name)
+            say(f"Deleted recipe {name}.")
 
 
 @click.command()
@@ -64,7 +90,7 @@ def show(name: str, output: Path | None) -> None:
     help="What the recipe's answers are to be.",
 )
 @click.option("-o", "--output", type=FOLDER, default="my-recipe", show_default=True, metavar="FOLDER")
-@model_options
+@options_for(ModelOptions)
 @server_options
 def prompt(
     description: str, shape: str, output: Path, server: str | None, api_key: str | None, **options: Any
@@ -75,37 +101,44 @@ def prompt(
     chunkchef prompt "Bank statements: the IBAN, and each transaction's date and amount" \\
         --model openai/MODEL -o statement
     """
-    from chunkchef.cli.report import failures
-    from chunkchef.cli.runs import Task, running
-    from chunkchef.client import File, Recipe
-    from chunkchef.client.recipes.drafting import drafting_recipe, usable_schema
+    from chunkchef.cli.drafting import DRAFT_SCHEMA, drafting_prompt, usable_schema
+    from chunkchef.cli.runs import client_for, say_what_to_expect, stopping_as_on_ctrl_c
+    from chunkchef.client import File
+    from chunkchef.client.recipes import write_folder
+    from chunkchef.client.requests import create_request
+    from chunkchef.models.chunkchef.v1 import Recipe
 
     if not description.strip():
         raise InputError(
             "The description is empty. Say which documents you have and what you want from them."
         )
     _check_free(output)
-    request = File("description.txt", description.encode())
-    options = given(options) | {"recipe": drafting_recipe(shape), "merge": "off", "extraction_mode": "hybrid"}
-    with running(Task(sources=[request], options=options, server=server, api_key=api_key)) as outcome:
-        if outcome.interrupted:
-            raise click.Abort
-    if problems := failures(outcome):
-        raise InputError(f"The model drafted no recipe ({problems[0]}).")
-    if len(outcome.answers) > 1:
+    keywords = given(options) | {"merge": "off", "extraction_mode": "hybrid"}
+    request = create_request(None, DRAFT_SCHEMA, keywords)
+    say_what_to_expect(request, keywords)
+    with stopping_as_on_ctrl_c(), client_for(server, api_key, request) as client:
+        extraction = client.extract(
+            File("description.txt", description.encode()),
+            drafting_prompt(shape, client.get_recipe("invoice")),
+            schema=DRAFT_SCHEMA,
+            allow_partial=True,
+            **keywords,
+        )
+    if extraction.problems:
+        raise InputError(f"The model drafted no recipe ({extraction.problems[0]}).")
+    if len(extraction.answers) > 1:
         raise InputError("The description is too long for one call. Shorten it.")
-    draft = outcome.answers[0].data
+    draft = extraction.data
     if not draft["prompt"].strip():
         raise InputError("The model drafted an empty prompt. Try again, or try a stronger model.")
     try:
-        recipe = Recipe(
-            prompt=draft["prompt"].strip(), schema=usable_schema(draft["schema"]) if shape == "json" else ""
-        )
+        schema = usable_schema(draft["schema"]) if shape == "json" else ""
     except ValueError as error:
-        Recipe(prompt=draft["prompt"], schema=draft["schema"] or "").save(output)
+        write_folder(Recipe(prompt=draft["prompt"], response_schema=draft["schema"] or ""), output)
         raise InputError(
             f"The drafted schema is unusable ({error}). Mend {output / 'schema.json'}, or try another model."
         ) from None
+    recipe = Recipe(prompt=draft["prompt"].strip(), response_schema=schema)
     _print(recipe)
     _save(recipe, output)
 
@@ -119,10 +152,14 @@ def _check_free(folder: Path) -> None:
 
 
 def _save(recipe: "Recipe", folder: Path) -> None:
-    recipe.save(folder)
+    from chunkchef.client.recipes import write_folder
+
+    write_folder(recipe, folder)
     argument = shlex.quote(str(folder) if folder.is_absolute() else f"./{folder}")
     say(f"Saved. Run it with: chunkchef extract FILE --recipe {argument} --model PROVIDER/NAME")
 
 
 def _print(recipe: "Recipe") -> None:
-    write_out("\n".join(f"==> {name} <==\n{text}\n" for name, text in recipe.files().items()))
+    from chunkchef.client.recipes import files_of
+
+    write_out("\n".join(f"==> {name} <==\n{text}\n" for name, text in files_of(recipe).items()))

@@ -7,37 +7,37 @@ from chunkchef.cli.runs import Outcome
 from chunkchef.cli.terminal import INTERRUPTED, counted, say
 from chunkchef.models.chunkchef import v1
 
+NEEDS_REVIEW = 3
 MOST_NOTES = 10
 MOST_NAMES = 3
 NOTE_CHARACTERS = 200
-REVIEW_COUNTS = {
-    "conflicts": "conflicts between chunks",
-    "disagreements": "disagreements between runs",
-    "values_not_found": "values not found in the document",
-    "uncited_rows": "table rows with no record",
-}
 
 
-def deliver(outcome: Outcome, destination: Destination, *, is_one_file: bool, quiet: bool) -> int:
-    jobs = [job for extraction in outcome.extractions for job in (extraction.job, *extraction.combine_jobs)]
+def deliver(
+    outcome: Outcome, destination: Destination, *, is_one_file: bool, quiet: bool, strict: bool
+) -> int:
+    jobs = [extraction.job for extraction in outcome.extractions]
     written = destination.write(outcome, is_one_file=is_one_file)
     if not quiet:
         _say_some("Warning", [_about(it.name, warning) for it in outcome.answers for warning in it.warnings])
-    _say_review(outcome, jobs)
+    _say_some("Review", [_about(it.name, note) for it in outcome.answers for note in it.review])
+    if to_review := sum(answer.state == v1.AnswerState.NEEDS_REVIEW for answer in outcome.answers):
+        say(f"{counted(to_review, 'answer')} {'needs' if to_review == 1 else 'need'} review.")
     problems = failures(outcome)
     for problem in problems:
         say(f"Failed: {problem}")
     if problems and outcome.is_kept:
         for job in jobs:
             if job.status == v1.JobStatus.PARTIAL:
-                say(
-                    f"To pay only for what failed, run `chunkchef extract` again with --reuse-job-id {job.id}"
-                )
+                say(f"To pay only for what failed, run: chunkchef jobs retry {job.id}")
     if not quiet:
-        say(" ".join(_summary(outcome, jobs, destination if written else None)))
+        say(" ".join(_summary(outcome, destination if written else None)))
+        say_cost(jobs)
     if outcome.interrupted:
         return INTERRUPTED
-    return int(bool(problems) or not written)
+    if problems or not written:
+        return 1
+    return NEEDS_REVIEW if strict and to_review else 0
 
 
 def failures(outcome: Outcome) -> list[str]:
@@ -70,29 +70,25 @@ def _say_some(label: str, notes: Sequence[str]) -> None:
         say(f"{label}: and {len(notes) - MOST_NOTES:,} more; --format jsonl lists all.")
 
 
-def _say_review(outcome: Outcome, jobs: Sequence[v1.Job]) -> None:
-    totals = {
-        words: sum(getattr(job.review, name) for job in jobs if job.review)
-        for name, words in REVIEW_COUNTS.items()
-    }
-    if any(totals.values()):
-        say("To review: " + ", ".join(f"{words}: {total:,}" for words, total in totals.items() if total))
-    _say_some("Review", [_about(it.name, note) for it in outcome.answers for note in it.review])
-
-
-def _summary(outcome: Outcome, jobs: Sequence[v1.Job], destination: Destination | None) -> Iterator[str]:
+def _summary(outcome: Outcome, destination: Destination | None) -> Iterator[str]:
     failed = sum(bool(answer.problems) for answer in outcome.answers)
     skipped = sum(len(extraction.skipped) for extraction in outcome.extractions)
     yield f"{len(outcome.answers) - failed:,} of {counted(len(outcome.answers), 'answer')} complete."
     if skipped:
         yield f"{counted(skipped, 'file')} skipped."
-    usages = [job.usage for job in jobs if job.usage]
-    if calls := sum(usage.model_calls for usage in usages):
-        tokens_in, tokens_out = sum(it.input_tokens for it in usages), sum(it.output_tokens for it in usages)
-        yield f"{counted(calls, 'model call')}, {tokens_in:,} tokens in, {tokens_out:,} out."
-    if pages := sum(usage.ocr_pages for usage in usages):
-        yield f"{counted(pages, 'page')} read by OCR."
     if outcome.is_kept:
         yield from (f"Job {extraction.job.id}." for extraction in outcome.extractions)
     if destination and destination.path:
         yield f"Wrote {destination.path}."
+
+
+def say_cost(jobs: Sequence[v1.Job]) -> None:
+    usages = [job.usage for job in jobs if job.usage]
+    parts = []
+    if calls := sum(usage.model_calls for usage in usages):
+        tokens_in, tokens_out = sum(it.input_tokens for it in usages), sum(it.output_tokens for it in usages)
+        parts.append(f"{counted(calls, 'model call')}, {tokens_in:,} tokens in, {tokens_out:,} out")
+    if pages := sum(usage.ocr_pages for usage in usages):
+        parts.append(f"{counted(pages, 'page')} read by OCR")
+    if parts:
+        say(", ".join(parts) + ".")

@@ -4,7 +4,8 @@ import signal
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,7 @@ from chunkchef.cli import servers
 from chunkchef.cli.progress import Display, showing_progress
 from chunkchef.cli.terminal import say
 from chunkchef.client import Answer, ChunkChefError, Client, Extraction, File, InputError, JobOptions
-from chunkchef.client.options import plan_job
+from chunkchef.client.requests import create_request
 from chunkchef.models.chunkchef import v1
 
 # The server names these settings when a job has too many files or bytes, before any model is asked.
@@ -35,20 +36,34 @@ class Task:
 
 @dataclass(kw_only=True)
 class Outcome:
-    answers: list[Answer[Any]] = field(default_factory=list)
+    client: Client
     extractions: list[Extraction[Any]] = field(default_factory=list)
+    unsent: list[v1.UnsentFile] = field(default_factory=list)
+    """Sources that no job has answers for."""
     interrupted: bool = False
     is_kept: bool = True
     """Whether the jobs outlive the command."""
+
+    @cached_property
+    def answers(self) -> list[Answer[Any]]:
+        answers = [answer for extraction in self.extractions for answer in extraction.answers]
+        for file in self.unsent:
+            finding = v1.Finding(kind=v1.FindingKind.PART_UNREAD, message=file.error)
+            answers.append(Answer(name=file.name, state=v1.AnswerState.FAILED, findings=(finding,)))
+        return answers
+
+    def export(self, format_name: Any) -> bytes:
+        job_ids = [extraction.job.id for extraction in self.extractions]
+        return self.client.export(job_ids, format_name, unsent_files=self.unsent)
 
 
 @contextmanager
 def running(task: Task) -> Iterator[Outcome]:
     """Yields as soon as the jobs end, so that paid answers are saved before any further wait."""
-    request = plan_job(task.prompts, task.schema, task.options).request
+    request = create_request(task.prompts, task.schema, task.options)
     if not task.quiet:
-        _say_what_to_expect(task, request)
-    with _stopping_as_on_ctrl_c(), _client_for(task, request) as client:
+        say_what_to_expect(request, task.options)
+    with stopping_as_on_ctrl_c(), client_for(task.server, task.api_key, request, task.sources) as client:
         with showing_progress(task.quiet) as display:
             outcome = _Run(client, task, display).outcome()
         yield outcome
@@ -57,9 +72,9 @@ def running(task: Task) -> Iterator[Outcome]:
                 _await_webhook(client, extraction.job.id)
 
 
-def _say_what_to_expect(task: Task, request: v1.CreateJobRequest) -> None:
+def say_what_to_expect(request: v1.CreateJobRequest, options: JobOptions) -> None:
     if not request.neural:
-        if "model" in task.options:
+        if "model" in options:
             say("Warning: the model is not asked, and the answer is the text. Add --prompt or --recipe.")
     elif request.neural.type == v1.NeuralClientType.LOCAL and not request.neural.model.endswith(".gguf"):
         say(
@@ -69,7 +84,7 @@ def _say_what_to_expect(task: Task, request: v1.CreateJobRequest) -> None:
 
 
 @contextmanager
-def _stopping_as_on_ctrl_c() -> Iterator[None]:
+def stopping_as_on_ctrl_c() -> Iterator[None]:
     """Otherwise SIGTERM would leave the job running, or the embedded server's files on disk."""
     before = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
@@ -79,12 +94,19 @@ def _stopping_as_on_ctrl_c() -> Iterator[None]:
 
 
 @contextmanager
-def _client_for(task: Task, request: v1.CreateJobRequest) -> Iterator[Client]:
-    if task.server:
-        with Client(task.server, task.api_key) as client:
+def client_for(
+    server: str | None,
+    api_key: str | None,
+    request: v1.CreateJobRequest | None = None,
+    sources: Sequence[object] = (),
+) -> Iterator[Client]:
+    """A client of the server, or of an embedded one that may do what the request and the sources need."""
+    if server:
+        with Client(server, api_key) as client:
             yield client
         return
-    if task.api_key:
+    request = request or v1.CreateJobRequest()
+    if api_key:
         raise InputError(
             "--api-key is for a ChunkChef server. Add --server, or use --provider-key for a model."
         )
@@ -92,7 +114,7 @@ def _client_for(task: Task, request: v1.CreateJobRequest) -> Iterator[Client]:
         option = "--reuse-job-id" if request.reuse_job_id else "--idempotency-key"
         raise InputError(f"{option} needs a server that keeps its jobs. Add --server.")
     neural, ocr = request.neural or v1.NeuralConfig(), request.ocr or v1.OcrConfig()
-    typed = [*task.sources, neural.base_url, ocr.base_url, request.webhook_url]
+    typed = [*sources, neural.base_url, ocr.base_url, request.webhook_url]
     with (
         servers.embedded_server(
             trusted_urls=[url for url in typed if isinstance(url, str) and url],
@@ -119,36 +141,29 @@ class _Run:
         self._client = client
         self._task = task
         self._display = display
-        self._outcome = Outcome(is_kept=bool(task.server))
+        self._outcome = Outcome(client=client, is_kept=bool(task.server))
         self._running_job_id = ""
         self._batch: list[str] = []
-        self._waiting: dict[str, None] = {}
+        self._waiting: dict[str, object] = {}
 
     def outcome(self) -> Outcome:
-        sources = self._task.sources
-        uploads = iter(self._upload([source for source in sources if not isinstance(source, str)]))
-        urls = [source if isinstance(source, str) else next(uploads) for source in sources]
-        self._waiting = dict.fromkeys(url for url in urls if isinstance(url, str))
-        places = set(self._waiting)
-        cause = self._run_all()
-        answers: dict[str, list[Answer[Any]]] = {
-            url: [Answer(name="", problems=(cause,))] for url in self._waiting
-        }
-        for extraction in self._outcome.extractions:
-            for answer in extraction.answers:
-                answers.setdefault(_source_of(answer.file, places), []).append(answer)
-        self._outcome.answers = answers.pop("", [])
-        for source, url in zip(sources, urls, strict=True):
-            if isinstance(url, str):
-                found = answers.get(url, [])
-                self._outcome.answers += [replace(it, name=f"{source}{it.file[len(url) :]}") for it in found]
+        files = [source for source in self._task.sources if not isinstance(source, str)]
+        uploads = iter(self._client.upload_many(files, lambda done: self._display.uploaded(done, len(files))))
+        for source in self._task.sources:
+            if isinstance(source, str):
+                self._waiting[source] = source
+            elif isinstance(upload := next(uploads), ChunkChefError):
+                self._add_unsent(source, str(upload))
             else:
-                self._outcome.answers.append(Answer(name=str(source), problems=(str(url),)))
+                self._waiting[upload.url] = source
+        cause = self._run_all()
+        for waiting in self._waiting.values():
+            self._add_unsent(waiting, cause)
         return self._outcome
 
-    def _upload(self, files: list[Path | File]) -> list[str | ChunkChefError]:
-        outcomes = self._client.upload_many(files, lambda done: self._display.uploaded(done, len(files)))
-        return [it if isinstance(it, ChunkChefError) else it.url for it in outcomes]
+    def _add_unsent(self, source: object, cause: str) -> None:
+        name, error = (text.encode(errors="replace").decode() for text in (str(source), cause))
+        self._outcome.unsent.append(v1.UnsentFile(name=name, error=error))
 
     def _run_all(self) -> str:
         """Returns why the sources that are still waiting have no answer."""
@@ -195,15 +210,10 @@ class _Run:
         self._run_batch(urls[middle:], f"{place}.1")
 
     def _see(self, job: v1.Job) -> None:
-        self._running_job_id = self._running_job_id or job.id  # A later one only combines this one's answers.
+        self._running_job_id = job.id
         self._display.job(job)
 
     def _keep(self, extraction: Extraction[Any]) -> None:
-        if not extraction.answers and not extraction.skipped:
-            failed = (
-                Answer[Any](name=url, file=url, problems=(extraction.job.error,)) for url in self._batch
-            )
-            extraction = replace(extraction, answers=tuple(failed))
         self._outcome.extractions.append(extraction)
         self._running_job_id = ""
         for url in self._batch:
@@ -212,10 +222,3 @@ class _Run:
 
 def _names_a_job_limit(message: str) -> bool:
     return any(limit in message for limit in JOB_LIMITS)
-
-
-def _source_of(file: str, urls: set[str]) -> str:
-    """A member's `file` is URL#path, and either of the two may hold a # of its own."""
-    while file and file not in urls:
-        file = file.rpartition("#")[0]
-    return file

@@ -23,7 +23,6 @@ if TYPE_CHECKING:
     from chunkchef.client.extraction import Answer, Extraction, IncompleteError
     from chunkchef.client.files import File
     from chunkchef.client.options import JobOptions
-    from chunkchef.client.recipes import Recipe
     from chunkchef.client.sync_client import Client
     from chunkchef.client.webhooks import WebhookEvent, verify_webhook
 
@@ -40,7 +39,6 @@ __all__ = [
     "JobOptions",
     "LimitError",
     "NotFoundError",
-    "Recipe",
     "ServerError",
     "UnavailableError",
     "WaitTimeoutError",
@@ -58,7 +56,6 @@ _MODULE_OF_NAME = {
     "IncompleteError": "extraction",
     "File": "files",
     "JobOptions": "options",
-    "Recipe": "recipes",
     "WebhookEvent": "webhooks",
     "verify_webhook": "webhooks",
 }

@@ -2,16 +2,16 @@
 
 import asyncio
 import contextlib
-from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, TypeVar, Unpack, overload
 
 from chunkchef.client.calls import Calls, OnProgress
-from chunkchef.client.combining import combine
-from chunkchef.client.errors import ChunkChefError
-from chunkchef.client.extraction import Extraction, read_result
+from chunkchef.client.errors import ChunkChefError, InputError, NotFoundError
+from chunkchef.client.extraction import Extraction, extraction_of
 from chunkchef.client.files import Sources, expand
-from chunkchef.client.options import JobOptions, plan_job
+from chunkchef.client.options import JobOptions, RecipeName, listed
+from chunkchef.client.recipes import is_recipe_folder, read_folder, spelt_out
+from chunkchef.client.requests import Prompts, create_request
 from chunkchef.client.schemas import JsonSchema
 from chunkchef.models.chunkchef import v1
 from chunkchef.v1 import result_pb2
@@ -20,7 +20,6 @@ if TYPE_CHECKING:
     from pydantic import BaseModel
 
 Model = TypeVar("Model", bound="BaseModel")
-Prompts = str | Sequence[str] | None
 
 FILES_A_PAGE = 200
 CANCEL_SECONDS = 5
@@ -68,19 +67,8 @@ class AsyncClient(Calls):
         Raises IncompleteError unless the answer is whole or `allow_partial` is set.
         Interrupting the call cancels the job.
         """
-        plan = plan_job(prompt, schema, options)
-
-        async def run(sources: Sources, request: v1.CreateJobRequest) -> Extraction[Any]:
-            names = await self._urls(sources)
-            job = await self._run(replace(request, source_urls=list(names)), on_progress)
-            return await self._read(job, names, schema if isinstance(schema, type) else None)
-
-        extraction = await run(sources, plan.request)
-        if plan.combine_prompt:
-            extraction = await combine(extraction, plan, run)
-        if not allow_partial:
-            extraction.raise_if_incomplete()
-        return extraction
+        job = await self._run(await self._request(sources, prompt, schema, options), on_progress)
+        return await self._read(job, schema if isinstance(schema, type) else None, allow_partial)
 
     async def submit(
         self,
@@ -91,8 +79,7 @@ class AsyncClient(Calls):
         **options: Unpack[JobOptions],
     ) -> v1.Job:
         """Uploads and starts a job, without waiting for it."""
-        request = plan_job(prompt, schema, options).request
-        return await self.create(replace(request, source_urls=list(await self._urls(sources))))
+        return await self.create(await self._request(sources, prompt, schema, options))
 
     async def collect(
         self,
@@ -105,24 +92,61 @@ class AsyncClient(Calls):
     ) -> Extraction[Any]:
         """Waits for a job and gives its answers as `extract` does."""
         job = await self.wait(job_id, timeout=timeout, on_progress=on_progress)
-        extraction = await self._read(job, {}, schema)
-        if not allow_partial:
-            extraction.raise_if_incomplete()
-        return extraction
+        return await self._read(job, schema, allow_partial)
 
-    async def _urls(self, sources: Sources) -> dict[str, str]:
-        """Each source's URL, with what the user calls it."""
+    async def find_recipe(self, name_or_folder: RecipeName) -> v1.Recipe:
+        """The recipe that `recipe=` means. A folder's has version 0."""
+        kept = None
+        if isinstance(name_or_folder, str):
+            with contextlib.suppress(NotFoundError):
+                kept = await self.get_recipe(name_or_folder)
+        if is_recipe_folder(name_or_folder):
+            if kept and kept.built_in:
+                raise InputError(
+                    f"'{name_or_folder}' is both a built-in recipe and a folder here. "
+                    f"Write ./{name_or_folder} for the folder, or rename it."
+                )
+            return replace(await asyncio.to_thread(read_folder, name_or_folder), version=0)
+        if kept:
+            return kept
+        names = ", ".join(recipe.name for recipe in await self.list_recipes())
+        raise InputError(
+            f"There is no recipe '{name_or_folder}'. Use one of {names}, or a folder that holds a prompt.md."
+        )
+
+    async def _request(
+        self,
+        sources: Sources,
+        prompt: Prompts,
+        schema: "JsonSchema | type[BaseModel] | None",
+        options: JobOptions,
+    ) -> v1.CreateJobRequest:
+        request = create_request(prompt, schema, options)
+        request = await self._with_recipes(request, listed(options.get("recipe")))
         found = await asyncio.to_thread(expand, sources)
         uploaded = iter(await self.upload_many([source for source in found if not isinstance(source, str)]))
-        names = {}
         for source in found:
-            if isinstance(source, str):
-                names[source] = source
-            elif isinstance(outcome := next(uploaded), ChunkChefError):
+            outcome = source if isinstance(source, str) else next(uploaded)
+            if isinstance(outcome, ChunkChefError):
                 raise outcome
-            else:
-                names[outcome.url] = str(source)
-        return names
+            request.source_urls.append(outcome if isinstance(outcome, str) else outcome.url)
+        return request
+
+    async def _with_recipes(
+        self, request: v1.CreateJobRequest, given: list[RecipeName]
+    ) -> v1.CreateJobRequest:
+        if len(given) == 1:
+            recipe = await self.find_recipe(given[0])
+            if not recipe.version or request.response_schema:
+                return spelt_out(request, recipe)
+        elif given:
+            kept = {recipe.name for recipe in await self.list_recipes()}
+            if unknown := [name for name in given if name not in kept]:
+                raise InputError(
+                    f"The server has no recipe '{unknown[0]}'. Several recipes are given by name: "
+                    "put a folder there with `chunkchef recipes save FOLDER`."
+                )
+        return replace(request, recipes=list(map(str, given)))
 
     async def _run(self, request: v1.CreateJobRequest, on_progress: OnProgress | None) -> v1.Job:
         creating = asyncio.create_task(self.create(request))
@@ -139,14 +163,20 @@ class AsyncClient(Calls):
             raise
 
     async def _read(
-        self, job: v1.Job, names: Mapping[str, str], model: "type[BaseModel] | None"
+        self, job: v1.Job, model: "type[BaseModel] | None", allow_partial: bool
     ) -> Extraction[Any]:
-        asked = job.progress and job.progress.calls_total
-        view = v1.ResultView.ANSWERS if asked else v1.ResultView.FULL
+        answers, result = await self.list_answers(job.id), await self._whole_result(job)
+        extraction = await asyncio.to_thread(extraction_of, job, answers, result, model)
+        if not allow_partial:
+            extraction.raise_if_incomplete()
+        return extraction
+
+    async def _whole_result(self, job: v1.Job) -> result_pb2.JobResult:
+        view = v1.ResultView.ANSWERS if job.progress and job.progress.calls_total else v1.ResultView.FULL
         request = v1.GetResultRequest(id=job.id, view=view, page_size=FILES_A_PAGE)
         result = result_pb2.JobResult()
         while True:
             result.MergeFromString(await self._call("JobService/Result", request))
             if not result.next_page_token:
-                return await asyncio.to_thread(read_result, result, names, model)
+                return result
             request.page_token, result.next_page_token = result.next_page_token, ""

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Self
+from typing import Literal, Self, Unpack
 
 import betterproto2
 
@@ -15,12 +15,16 @@ from chunkchef.client import uploads
 from chunkchef.client.connection import FIRST_PAUSE_SECONDS, Connection
 from chunkchef.client.errors import InputError, UnavailableError, WaitTimeoutError
 from chunkchef.client.files import File
+from chunkchef.client.options import RecipeName, RetryOptions, listed
+from chunkchef.client.recipes import read_folder
+from chunkchef.client.requests import retry_request
 from chunkchef.models.chunkchef import v1
 from chunkchef.models.google.api import HttpBody
 
 RETRY_SECONDS = 120.0
 LONGEST_WAIT_SECONDS = 60
 MOST_JOBS_A_PAGE = 1_000
+MOST_ANSWERS_A_PAGE = 1_000
 ENDED = {v1.JobStatus.COMPLETE, v1.JobStatus.PARTIAL, v1.JobStatus.FAILED}
 
 OnProgress = Callable[[v1.Job], object]
@@ -60,16 +64,13 @@ class Calls:
     async def create(self, request: v1.CreateJobRequest) -> v1.Job:
         """Starts a job. It gets an idempotency key if it has none, so a retry never starts a second one."""
         request = replace(request, idempotency_key=request.idempotency_key or str(uuid.uuid4()))
-        try:
-            return v1.Job.parse(await self._call("JobService/Create", request))
-        except InputError as error:
-            has_uploads = any(url.startswith("upload://") for url in request.source_urls)
-            if has_uploads and str(error).startswith("idempotencyKey"):
-                raise InputError(
-                    f"{error}. A file that is uploaded again has a new URL, which counts as a change. "
-                    "Get the first job's answers with `chunkchef jobs result ID`, or use a new key."
-                ) from None
-            raise
+        return v1.Job.parse(await self._call("JobService/Create", request))
+
+    async def retry(self, job_id: str, **options: Unpack[RetryOptions]) -> v1.Job:
+        """Starts a new job that pays only for what this ended one lacks. Keys are found as in `extract`."""
+        request = retry_request(await self.get(job_id), options)
+        request.idempotency_key = request.idempotency_key or str(uuid.uuid4())
+        return v1.Job.parse(await self._call("JobService/Retry", request))
 
     async def get(self, job_id: str, *, wait_seconds: int = 0) -> v1.Job:
         request = v1.GetJobRequest(id=job_id, wait_seconds=wait_seconds)
@@ -114,11 +115,13 @@ class Calls:
         *,
         status: v1.JobStatus = v1.JobStatus.UNSPECIFIED,
         finished_after: datetime | None = None,
+        query: str = "",
         limit: int | None = None,
     ) -> list[v1.Job]:
         """Newest first, through all pages. A time with no zone is local time."""
         request = v1.ListJobsRequest(
             status=status,
+            query=query,
             finished_after=finished_after.astimezone(UTC) if finished_after else None,
             page_size=min(limit or MOST_JOBS_A_PAGE, MOST_JOBS_A_PAGE),
         )
@@ -139,6 +142,69 @@ class Calls:
     async def render_page(self, job_id: str, page: int = 1, *, file: str = "") -> HttpBody:
         request = v1.RenderPageRequest(id=job_id, file=file, page=page)
         return HttpBody.parse(await self._call("JobService/RenderPage", request))
+
+    async def list_answers(
+        self, job_id: str = "", *, state: v1.AnswerState = v1.AnswerState.UNSPECIFIED
+    ) -> list[v1.Answer]:
+        """A job's answers so far, or the whole account's, through all pages."""
+        request = v1.ListAnswersRequest(
+            job_id=job_id, state=state, page_size=MOST_ANSWERS_A_PAGE, allow_large=True
+        )
+        answers: list[v1.Answer] = []
+        while True:
+            reply = await self._call("AnswerService/ListAnswers", request)
+            page = await asyncio.to_thread(v1.ListAnswersResponse.parse, reply)
+            answers += page.answers
+            if not page.next_page_token:
+                return answers
+            request.page_token = page.next_page_token
+
+    async def get_answer(self, answer_id: str) -> v1.Answer:
+        """With its citations."""
+        request = v1.GetAnswerRequest(id=answer_id, allow_large=True)
+        return await asyncio.to_thread(v1.Answer.parse, await self._call("AnswerService/GetAnswer", request))
+
+    async def export(
+        self,
+        job_ids: str | Sequence[str],
+        format: Literal["csv", "xlsx", "jsonl"] = "csv",
+        *,
+        unsent_files: Sequence[v1.UnsentFile] = (),
+    ) -> bytes:
+        """Waits for the jobs to end, and gives their answers as one file."""
+        if format.upper() not in v1.ExportFormat.__members__:
+            raise InputError(f"format is one of 'csv', 'xlsx', 'jsonl', not {format!r}.")
+        first, *more = listed(job_ids) or [""]
+        request = v1.ExportRequest(
+            job_id=first,
+            more_job_ids=more,
+            format=v1.ExportFormat[format.upper()],
+            unsent_files=list(unsent_files),
+        )
+        pieces = await self._connection.download("AnswerService/Export", bytes(request))
+        return b"".join(HttpBody.parse(piece).data for piece in pieces)
+
+    async def list_recipes(self) -> list[v1.Recipe]:
+        """The built-in ones, then the account's own."""
+        request, recipes = v1.ListRecipesRequest(), []
+        while True:
+            page = v1.ListRecipesResponse.parse(await self._call("RecipeService/ListRecipes", request))
+            recipes += page.recipes
+            if not page.next_page_token:
+                return recipes
+            request.page_token = page.next_page_token
+
+    async def get_recipe(self, name: str) -> v1.Recipe:
+        return v1.Recipe.parse(await self._call("RecipeService/GetRecipe", v1.GetRecipeRequest(name=name)))
+
+    async def save_recipe(self, recipe: v1.Recipe | RecipeName, *, name: str = "") -> v1.Recipe:
+        """Puts a recipe, or a recipe folder, on the server. One of the same name is replaced."""
+        recipe = recipe if isinstance(recipe, v1.Recipe) else await asyncio.to_thread(read_folder, recipe)
+        request = replace(recipe, name=name or recipe.name)
+        return v1.Recipe.parse(await self._call("RecipeService/PutRecipe", request))
+
+    async def delete_recipe(self, name: str) -> None:
+        await self._call("RecipeService/DeleteRecipe", v1.DeleteRecipeRequest(name=name))
 
     async def get_account(self) -> v1.Account:
         return v1.Account.parse(await self._call("AccountService/GetAccount", v1.GetAccountRequest()))

@@ -31,7 +31,7 @@ FIRST_CONTACT_SECONDS = 2.0
 FIRST_PAUSE_SECONDS = 0.05
 LONGEST_PAUSE_SECONDS = 1.0
 CALL_SECONDS = 120.0
-UPLOAD_SECONDS = 3600.0
+TRANSFER_SECONDS = 3600.0
 # A stream is reopened this often, which also uncovers a connection that died without a word.
 STREAM_SECONDS = 60.0
 TLS_OF_SCHEME = {"grpc": False, "http": False, "grpcs": True, "https": True}
@@ -84,8 +84,21 @@ class Connection:
         """`requests` starts the stream anew for each attempt; gRPC runs it on a thread of its own."""
         start: Any = self._channel.stream_unary(_path(method))
         return await self._retrying(
-            lambda: _reply(start.future(requests(), timeout=UPLOAD_SECONDS, metadata=self._metadata))
+            lambda: _reply(start.future(requests(), timeout=TRANSFER_SECONDS, metadata=self._metadata))
         )
+
+    async def download(self, method: str, request: bytes) -> list[bytes]:
+        """All of a stream's replies. One that breaks off starts again."""
+        start: Any = self._channel.unary_stream(_path(method))
+
+        async def attempt() -> list[bytes]:
+            stream = start(request, timeout=TRANSFER_SECONDS, metadata=self._metadata)
+            try:
+                return await asyncio.to_thread(list, stream)
+            finally:
+                stream.cancel()
+
+        return await self._retrying(attempt)
 
     async def follow(self, method: str, request: bytes, receive: Callable[[bytes], None]) -> None:
         """Passes on a stream's replies until it ends or is due to be reopened."""

@@ -14,7 +14,7 @@ class AuthenticationError(ChunkChefError):
 
 
 class NotFoundError(ChunkChefError):
-    """The account has no such job, file, page or key."""
+    """The account has no such job, answer, recipe, file, page or key."""
 
 
 class LimitError(ChunkChefError):

@@ -65,7 +65,7 @@ def endpoint_of(model: str, key: str, base_url: str) -> Endpoint:
     # With a key or an address from the environment, the user may not know that the two do not match.
     is_spelt_out = key and base_url
     base_url = base_url or _base_url_from_environment(provider)
-    key = key or next(filter(None, (os.environ.get(name, "").strip() for name in provider.key_variables)), "")
+    key = key or _key_from_environment(provider)
     if provider.domain and not key:
         raise InputError(f"There is no key for {model}. Set {provider.key_variables[0]}.")
     if (
@@ -81,6 +81,20 @@ def endpoint_of(model: str, key: str, base_url: str) -> Endpoint:
     if provider.type == NeuralClientType.OPENAI_COMPATIBLE and not base_url:
         raise InputError(f"{model} needs a base URL, such as http://127.0.0.1:11434/v1.")
     return Endpoint(type=provider.type, model=model.partition("/")[2], key=key, base_url=base_url)
+
+
+def key_for_retry(provider_type: NeuralClientType, base_url: str) -> str:
+    """The user did not type this address, so it gets their key only if their own jobs would go there too."""
+    provider = next((it for it in PROVIDERS.values() if it.type == provider_type), None)
+    if provider is None:
+        return ""
+    # A job's request hides the query.
+    is_usual = base_url.partition("?")[0] == _base_url_from_environment(provider).partition("?")[0]
+    return _key_from_environment(provider) if is_usual else ""
+
+
+def _key_from_environment(provider: Provider) -> str:
+    return next(filter(None, (os.environ.get(name, "").strip() for name in provider.key_variables)), "")
 
 
 def _base_url_from_environment(provider: Provider) -> str:

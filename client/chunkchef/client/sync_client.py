@@ -7,11 +7,12 @@ import threading
 from collections.abc import Callable, Coroutine
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar, Unpack, overload
 
-from chunkchef.client.async_client import AsyncClient, Model, Prompts
+from chunkchef.client.async_client import AsyncClient, Model
 from chunkchef.client.calls import RETRY_SECONDS, OnProgress
 from chunkchef.client.extraction import Extraction
 from chunkchef.client.files import Sources
 from chunkchef.client.options import JobOptions
+from chunkchef.client.requests import Prompts
 from chunkchef.client.schemas import JsonSchema
 
 P = ParamSpec("P")
@@ -113,6 +114,15 @@ class Client:
     cancel = _blocking(AsyncClient.cancel)
     delete = _blocking(AsyncClient.delete)
     render_page = _blocking(AsyncClient.render_page)
+    retry = _blocking(AsyncClient.retry)
+    list_answers = _blocking(AsyncClient.list_answers)
+    get_answer = _blocking(AsyncClient.get_answer)
+    export = _blocking(AsyncClient.export)
+    list_recipes = _blocking(AsyncClient.list_recipes)
+    get_recipe = _blocking(AsyncClient.get_recipe)
+    find_recipe = _blocking(AsyncClient.find_recipe)
+    save_recipe = _blocking(AsyncClient.save_recipe)
+    delete_recipe = _blocking(AsyncClient.delete_recipe)
     get_account = _blocking(AsyncClient.get_account)
     update_account = _blocking(AsyncClient.update_account)
     list_keys = _blocking(AsyncClient.list_keys)

@@ -21,12 +21,12 @@ async def upload(connection: Connection, file: Path | File) -> UploadResponse:
     source = await asyncio.to_thread(_repeatable, file)
     faults: list[OSError] = []
     # A name on disk need not be valid Unicode.
-    name = file.name.encode(errors="replace").decode()
+    name, path = (text.encode(errors="replace").decode() for text in (file.name, str(file)))
 
     def requests() -> Iterator[bytes]:
         try:
             with io.BytesIO(source.data) if isinstance(source, File) else source.open("rb") as stream:
-                yield UploadRequest(name=name, data=stream.read(PIECE_BYTES)).SerializeToString()
+                yield UploadRequest(name=name, path=path, data=stream.read(PIECE_BYTES)).SerializeToString()
                 while piece := stream.read(PIECE_BYTES):
                     yield UploadRequest(data=piece).SerializeToString()
         except OSError as fault:  # Raised here, gRPC would log it and hide it from the caller.

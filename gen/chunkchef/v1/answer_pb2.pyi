@@ -14,10 +14,10 @@ import builtins as _builtins
 import sys
 import typing as _typing
 
-if sys.version_info >= (3, 11):
-    from typing import TypeAlias as _TypeAlias, Never as _Never
+if sys.version_info >= (3, 10):
+    from typing import TypeAlias as _TypeAlias
 else:
-    from typing_extensions import TypeAlias as _TypeAlias, Never as _Never
+    from typing_extensions import TypeAlias as _TypeAlias
 
 DESCRIPTOR: _descriptor.FileDescriptor
 
@@ -119,6 +119,7 @@ class Answer(_message.Message):
     LAST_PAGE_FIELD_NUMBER: _builtins.int
     RECIPE_FIELD_NUMBER: _builtins.int
     PROMPT_INDEX_FIELD_NUMBER: _builtins.int
+    CHUNK_INDEX_FIELD_NUMBER: _builtins.int
     STATE_FIELD_NUMBER: _builtins.int
     CONTENT_FIELD_NUMBER: _builtins.int
     IS_JSON_FIELD_NUMBER: _builtins.int
@@ -146,6 +147,8 @@ class Answer(_message.Message):
     """The name of the recipe, if one was used."""
     prompt_index: _builtins.int
     """The prompt's place in `prompts`, from 0."""
+    chunk_index: _builtins.int
+    """With `MERGE_SCOPE_CHUNK`: the chunk's place in the document, from 0."""
     state: Global___AnswerState.ValueType
     """Whether it can be used as it stands."""
     content: _builtins.str
@@ -189,6 +192,7 @@ class Answer(_message.Message):
         last_page: _builtins.int = ...,
         recipe: _builtins.str = ...,
         prompt_index: _builtins.int = ...,
+        chunk_index: _builtins.int | None = ...,
         state: Global___AnswerState.ValueType = ...,
         content: _builtins.str = ...,
         is_json: _builtins.bool = ...,
@@ -201,11 +205,13 @@ class Answer(_message.Message):
         omitted: _builtins.str = ...,
         mended: _job_pb2.Mended | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["mended", b"mended", "usage", b"usage"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_chunk_index", b"_chunk_index", "chunk_index", b"chunk_index", "mended", b"mended", "usage", b"usage"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["citations", b"citations", "content", b"content", "etag", b"etag", "file", b"file", "findings", b"findings", "first_page", b"first_page", "id", b"id", "is_json", b"is_json", "job_id", b"job_id", "last_page", b"last_page", "mended", b"mended", "name", b"name", "omitted", b"omitted", "prompt_index", b"prompt_index", "recipe", b"recipe", "state", b"state", "unmerged", b"unmerged", "usage", b"usage", "warnings", b"warnings"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_chunk_index", b"_chunk_index", "chunk_index", b"chunk_index", "citations", b"citations", "content", b"content", "etag", b"etag", "file", b"file", "findings", b"findings", "first_page", b"first_page", "id", b"id", "is_json", b"is_json", "job_id", b"job_id", "last_page", b"last_page", "mended", b"mended", "name", b"name", "omitted", b"omitted", "prompt_index", b"prompt_index", "recipe", b"recipe", "state", b"state", "unmerged", b"unmerged", "usage", b"usage", "warnings", b"warnings"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    _WhichOneofReturnType__chunk_index: _TypeAlias = _typing.Literal["chunk_index"]  # noqa: Y015
+    _WhichOneofArgType__chunk_index: _TypeAlias = _typing.Literal["_chunk_index", b"_chunk_index"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__chunk_index) -> _WhichOneofReturnType__chunk_index | None: ...
 
 Global___Answer: _TypeAlias = Answer  # noqa: Y015
 

@@ -153,14 +153,11 @@ class ExportRequest(_message.Message):
     JOB_ID_FIELD_NUMBER: _builtins.int
     FORMAT_FIELD_NUMBER: _builtins.int
     MORE_JOB_IDS_FIELD_NUMBER: _builtins.int
-    BY_CHUNK_FIELD_NUMBER: _builtins.int
     UNSENT_FILES_FIELD_NUMBER: _builtins.int
     job_id: _builtins.str
-    """The job's id."""
+    """The job's id. May be unset if there are `unsent_files`."""
     format: Global___ExportFormat.ValueType
     """The file's format."""
-    by_chunk: _builtins.bool
-    """Each chunk's own answer, in place of the merged ones."""
     @_builtins.property
     def more_job_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Further jobs whose answers follow in the same file, for a batch that is too large for one job. Over gRPC only."""
@@ -175,12 +172,11 @@ class ExportRequest(_message.Message):
         job_id: _builtins.str = ...,
         format: Global___ExportFormat.ValueType = ...,
         more_job_ids: _abc.Iterable[_builtins.str] | None = ...,
-        by_chunk: _builtins.bool = ...,
         unsent_files: _abc.Iterable[Global___UnsentFile] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["by_chunk", b"by_chunk", "format", b"format", "job_id", b"job_id", "more_job_ids", b"more_job_ids", "unsent_files", b"unsent_files"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["format", b"format", "job_id", b"job_id", "more_job_ids", b"more_job_ids", "unsent_files", b"unsent_files"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

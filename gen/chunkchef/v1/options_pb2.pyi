@@ -112,6 +112,8 @@ class _MergeScopeEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_MergeScope
     """One merged answer per file and prompt."""
     MERGE_SCOPE_JOB: _MergeScope.ValueType  # 2
     """One merged answer per prompt, over all files."""
+    MERGE_SCOPE_CHUNK: _MergeScope.ValueType  # 3
+    """No merge and no combining step: each chunk's answer is an answer of its own. Not with `enabled` or `dedupe_by`."""
 
 class MergeScope(_MergeScope, metaclass=_MergeScopeEnumTypeWrapper):
     """What one merged answer covers."""
@@ -122,6 +124,8 @@ MERGE_SCOPE_FILE: MergeScope.ValueType  # 1
 """One merged answer per file and prompt."""
 MERGE_SCOPE_JOB: MergeScope.ValueType  # 2
 """One merged answer per prompt, over all files."""
+MERGE_SCOPE_CHUNK: MergeScope.ValueType  # 3
+"""No merge and no combining step: each chunk's answer is an answer of its own. Not with `enabled` or `dedupe_by`."""
 Global___MergeScope: _TypeAlias = MergeScope  # noqa: Y015
 
 class _MergeConflictPolicy:

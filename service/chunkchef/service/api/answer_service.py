@@ -73,8 +73,9 @@ class AnswerService:
         require(len(request.more_job_ids) <= _MAX_MORE_JOBS, "moreJobIds", f"more than {_MAX_MORE_JOBS:,}")
         for index, file in enumerate(request.unsent_files):
             require(file.error, f"unsentFiles[{index}].error", "is required")
-        ids = dict.fromkeys(checked_id(each, "job") for each in (request.job_id, *request.more_job_ids))
+        first = [request.job_id] if request.job_id or not request.unsent_files else []
+        ids = dict.fromkeys(checked_id(each, "job") for each in (*first, *request.more_job_ids))
         jobs = [await self._control.wait(account_id, job_id, None) for job_id in ids]
-        async with aclosing(exported(self._resources, jobs, request)) as pieces:
+        async with aclosing(exported(self._resources, account_id, jobs, request)) as pieces:
             async for piece in pieces:
                 yield piece

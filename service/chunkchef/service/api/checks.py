@@ -15,6 +15,7 @@ from chunkchef.service.providers import check_endpoint
 from chunkchef.service.storage.uploads import upload_id_of
 from chunkchef.service.urls import UPLOAD_SCHEME
 from chunkchef.v1.job_service_pb2 import CreateJobRequest
+from chunkchef.v1.options_pb2 import MERGE_SCOPE_CHUNK
 from chunkchef.v1.recipe_pb2 import Recipe
 
 BAD_TOKEN = "pageToken: not a token that this call returned"
@@ -97,6 +98,9 @@ def check_create(request: CreateJobRequest, limits: Limits, local_models: Sequen
     schema = request.response_schema
     require(schema or not request.consensus.mode, "consensus", "needs responseSchema")
     require(request.prompts or not request.combine_prompt, "combinePrompt", "needs prompts")
+    if request.merge.scope == MERGE_SCOPE_CHUNK:
+        merges = request.merge.enabled or request.merge.dedupe_by
+        require(not merges, "merge.scope", "MERGE_SCOPE_CHUNK merges nothing; leave out enabled and dedupeBy")
     _check_answer_parts(schema, request.combine_prompt, request.merge.dedupe_by, "merge.dedupeBy", limits)
     if request.webhook_url:
         _check_http_url(request.webhook_url, "webhookUrl")

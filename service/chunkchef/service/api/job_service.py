@@ -115,6 +115,7 @@ class JobService:
         require(first.name.strip(), "name", "is required in the first message")
         require("\0" not in first.name, "name", "holds a NUL character")
         check_name(first.name, "name")
+        check_name(first.path, "path")
 
         async def blocks() -> AsyncIterator[bytes]:
             yield first.data
@@ -129,6 +130,7 @@ class JobService:
                 account_id,
                 path,
                 name=first.name,
+                shown_name=first.path or first.name,
                 size=received.size,
                 digest=received.digest,
                 may_hold_files=received.may_hold_files,
@@ -137,7 +139,9 @@ class JobService:
             raise TooLargeError(str(error)) from None
         finally:
             path.unlink(missing_ok=True)
-        return pb.UploadResponse(url=upload.url, name=upload.name, size_bytes=upload.size)
+        return pb.UploadResponse(
+            url=upload.url(first.path or first.name), name=upload.name, size_bytes=upload.size
+        )
 
     def Watch(self, account_id: str, request: pb.WatchJobRequest) -> AsyncGenerator[Job]:
         return self._control.follow(account_id, checked_id(request.id, "job"), each_change=True)

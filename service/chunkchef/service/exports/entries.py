@@ -25,11 +25,11 @@ class Entry(Struct, frozen=True, kw_only=True):
         return "complete" if not self.errors else "partial" if self.content else "failed"
 
 
-def entry_of(answer: Answer, *, was_asked: bool, chunk_index: int | None = None) -> Entry:
+def entry_of(answer: Answer, *, was_asked: bool) -> Entry:
     return Entry(
         name=answer.name,
         prompt=answer.prompt_index + 1 if was_asked else None,
-        chunk=None if chunk_index is None else chunk_index + 1,
+        chunk=answer.chunk_index + 1 if answer.HasField("chunk_index") else None,
         content=answer.content,
         is_json=answer.is_json,
         unmerged=answer.unmerged,

@@ -11,7 +11,7 @@ from chunkchef.service.chunking import Chunk
 from chunkchef.service.documents import Document
 from chunkchef.service.grounding import evidence_of
 from chunkchef.service.jobs import pieces
-from chunkchef.service.jobs.job_answers import Combined, merged_answer, unasked_answers
+from chunkchef.service.jobs.job_answers import Combined, chunk_answer, merged_answer, unasked_answers
 from chunkchef.service.jobs.pieces import File, Plan, Tally
 from chunkchef.service.jobs.result_options import ResultOptions
 from chunkchef.v1 import result_pb2
@@ -81,7 +81,7 @@ def conclude_file(
     merged, packed = [], []
     if not rows:
         packed = _text_answers(read, document.text if document.has_text else "", options)
-    elif not options.merges_job:
+    elif not (options.merges_job or options.by_chunk):
         merged = _merged(rows, chunk_answers, options, file=file.file, is_whole=not reading.error)
         packed = [merged_answer(each, [read], rows, options, combined, missing) for each in merged]
     # The result and the job's status show only what the request asked for.
@@ -92,6 +92,8 @@ def conclude_file(
             row.warnings.append(missing)
         if options.evidence and row.status == result_pb2.JOB_LLM_STATUS_COMPLETE:
             row.evidence.CopyFrom(evidence_of(answer.grounding, file.file) if answer.parsed else Evidence())
+    if rows and options.by_chunk:
+        packed = [chunk_answer(row, read, options, missing) for row in rows]
     faults = [
         missing,
         reading.error,

@@ -6,12 +6,9 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from chunkchef.service import answers
-from chunkchef.service.answers import Parts, ReadFile
 from chunkchef.service.exports import Entries, Entry, entry_of
 from chunkchef.service.storage.blobs import disk_faults
 from chunkchef.v1.answer_pb2 import Answer
-from chunkchef.v1.result_pb2 import JOB_OCR_STATUS_SKIPPED, JobResult, MergedResult, OcrResult
 
 
 class SpooledAnswer(Struct, frozen=True):
@@ -26,24 +23,6 @@ class SpooledAnswer(Struct, frozen=True):
             yield entry_of(answer, was_asked=self.was_asked)
 
 
-class SpooledResult(Struct, frozen=True):
-    """A file's rows, for an export by chunk."""
-
-    ocr: bytes
-    llm: bytes
-
-    def entries(self) -> Iterator[Entry]:
-        row, chunks = OcrResult.FromString(self.ocr), JobResult.FromString(self.llm).llm
-        files = [ReadFile(row)]
-        for chunk in chunks:
-            at, merged = chunk.prompt_index, answers.alone(chunk)
-            parts = Parts(file=row.file, files=files, prompt_index=at, chunks=[chunk], merged=merged)
-            yield entry_of(answers.answer_of(parts), was_asked=True, chunk_index=chunk.chunk_index)
-        if not chunks and row.status != JOB_OCR_STATUS_SKIPPED:
-            unread = answers.answer_of(Parts(file=row.file, files=files, merged=MergedResult()))
-            yield entry_of(unread, was_asked=False)
-
-
 class SpooledFailure(Struct, frozen=True):
     name: str
     error: str
@@ -52,7 +31,7 @@ class SpooledFailure(Struct, frozen=True):
         yield Entry(name=self.name, errors=[self.error])
 
 
-Spooled = SpooledAnswer | SpooledResult | SpooledFailure
+Spooled = SpooledAnswer | SpooledFailure
 
 
 def add_to_spool(spool: Path, rows: Sequence[Spooled]) -> None:

@@ -2,31 +2,25 @@
 
 import asyncio
 import shutil
-from collections.abc import AsyncGenerator, AsyncIterator, Sequence
+from collections.abc import AsyncGenerator, Sequence
 
 from google.api.httpbody_pb2 import HttpBody
 
 from chunkchef.service import exports
 from chunkchef.service.fair_semaphore import Owner
 from chunkchef.service.jobs.export_steps import (
-    Spooled,
     SpooledAnswer,
     SpooledFailure,
-    SpooledResult,
     add_to_spool,
     write_export,
 )
 from chunkchef.service.jobs.resources import NodeResources
 from chunkchef.service.limits import KIB
 from chunkchef.service.storage.blobs import disk_faults, scratch_name
-from chunkchef.service.storage.job_reader import WHOLE_JOB
-from chunkchef.service.storage.store import Store
-from chunkchef.service.storage.tables import results
 from chunkchef.v1 import answer_service_pb2 as pb
 from chunkchef.v1.job_pb2 import Job
 
 _PIECE_BYTES = 256 * KIB
-_RESULTS_PER_READ = 16
 _FORMATS = {
     pb.EXPORT_FORMAT_CSV: (exports.write_csv, "text/csv; charset=utf-8"),
     pb.EXPORT_FORMAT_XLSX: (
@@ -38,7 +32,7 @@ _FORMATS = {
 
 
 async def exported(
-    resources: NodeResources, jobs: Sequence[Job], request: pb.ExportRequest
+    resources: NodeResources, account_id: str, jobs: Sequence[Job], request: pb.ExportRequest
 ) -> AsyncGenerator[HttpBody]:
     """The file is whole before its first piece is sent, so a fault in making it is the call's own error."""
     store = resources.store
@@ -49,13 +43,14 @@ async def exported(
         folder.mkdir()
     try:
         for job in jobs:
-            async for rows in _rows_of(store, job, by_chunk=request.by_chunk):
-                await asyncio.to_thread(add_to_spool, spool, rows)
+            async for rows in store.answers.pages_of(job):
+                spooled = [SpooledAnswer(row.head, row.body, row.was_asked) for row in rows]
+                await asyncio.to_thread(add_to_spool, spool, spooled)
             # Raises if the job was deleted meanwhile, which would have cut its rows short.
             await store.job_reader.summary(job.account_id, job.id)
         unsent = [SpooledFailure(file.name, file.error) for file in request.unsent_files]
         await asyncio.to_thread(add_to_spool, spool, unsent)
-        owner = Owner(jobs[0].account_id, jobs[0].id)
+        owner = Owner(account_id, request.job_id)
         await resources.readers.run(owner, write_export, write, spool, target)
         with target.open("rb") as file:
             yield HttpBody(content_type=media_type, data=await asyncio.to_thread(file.read, _PIECE_BYTES))
@@ -63,14 +58,3 @@ async def exported(
                 yield HttpBody(data=data)
     finally:
         await asyncio.shield(asyncio.to_thread(shutil.rmtree, folder, ignore_errors=True))
-
-
-async def _rows_of(store: Store, job: Job, *, by_chunk: bool) -> AsyncIterator[Sequence[Spooled]]:
-    if by_chunk and await store.job_reader.has_chunks(job.id):
-        after, columns = -1, [results.c.ocr, results.c.llm]
-        while rows := await store.job_reader.results(job.id, columns, after=after, count=_RESULTS_PER_READ):
-            yield [SpooledResult(row.ocr, row.llm) for row in rows if row.position != WHOLE_JOB]
-            after = rows[-1].position
-    else:
-        async for rows in store.answers.pages_of(job):
-            yield [SpooledAnswer(row.head, row.body, row.was_asked) for row in rows]

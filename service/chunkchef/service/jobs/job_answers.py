@@ -65,6 +65,20 @@ def merged_answer(
     return _packed(answer, options, was_asked=True)
 
 
+def chunk_answer(row: LlmResult, file: ReadFile, options: ResultOptions, missing: str) -> PackedAnswer:
+    parts = Parts(
+        file=row.file,
+        files=[file],
+        prompt_index=row.prompt_index,
+        chunks=[row],
+        merged=answers.alone(row),
+        faults=[missing] if missing else [],
+    )
+    answer = answers.answer_of(parts)
+    answer.chunk_index = row.chunk_index
+    return _packed(answer, options, was_asked=True)
+
+
 def _packed(answer: Answer, options: ResultOptions, *, was_asked: bool = False) -> PackedAnswer:
     answer.recipe = options.recipe
     return answers.pack(answer, was_asked=was_asked)

@@ -3,7 +3,7 @@
 from msgspec import Struct, field, structs
 
 from chunkchef.v1.job_pb2 import CreateJobRequest
-from chunkchef.v1.options_pb2 import MERGE_SCOPE_JOB, MergeOptions
+from chunkchef.v1.options_pb2 import MERGE_SCOPE_CHUNK, MERGE_SCOPE_JOB, MergeOptions
 
 
 class ResultOptions(Struct, frozen=True, kw_only=True):
@@ -25,6 +25,10 @@ class ResultOptions(Struct, frozen=True, kw_only=True):
     @property
     def merges_job(self) -> bool:
         return bool(self.prompt_count) and self.merge.scope == MERGE_SCOPE_JOB
+
+    @property
+    def by_chunk(self) -> bool:
+        return self.merge.scope == MERGE_SCOPE_CHUNK
 
 
 def options_of(request: CreateJobRequest) -> ResultOptions:

@@ -6,6 +6,7 @@ from functools import cache
 from pathlib import Path
 
 from chunkchef.v1.job_pb2 import CreateJobRequest
+from chunkchef.v1.options_pb2 import MERGE_SCOPE_CHUNK
 from chunkchef.v1.recipe_pb2 import Recipe
 
 GENERAL_PROMPT = (
@@ -34,12 +35,15 @@ def filled_in(request: CreateJobRequest, recipe: Recipe | None) -> CreateJobRequ
     """The request as its job runs it: with the recipe's parts, and a prompt if it has only a schema."""
     filled = CreateJobRequest()
     filled.CopyFrom(request)
+    merges = request.merge.scope != MERGE_SCOPE_CHUNK
     if recipe:
         filled.prompts.extend([recipe.prompt] if recipe.prompt else [])
         filled.response_schema = recipe.response_schema
         filled.combine_prompt = request.combine_prompt or recipe.combine_prompt
-        if recipe.dedupe_by and not request.merge.dedupe_by:
+        if merges and recipe.dedupe_by and not request.merge.dedupe_by:
             filled.merge.dedupe_by.extend(recipe.dedupe_by)
+    if not merges:
+        filled.combine_prompt = ""
     if filled.response_schema and not filled.prompts:
         filled.prompts.append(GENERAL_PROMPT)
     return filled

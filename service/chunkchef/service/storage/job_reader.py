@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from sqlalchemy import Column, Row, bindparam, func, select, tuple_
+from sqlalchemy import Column, Row, bindparam, select, tuple_
 
 from chunkchef.service.errors import NotFoundError
 from chunkchef.service.storage.batcher import Batcher
@@ -82,10 +82,6 @@ class JobReader:
             for row in await self._database.read(_REUSABLE, {"job_id": job_id, "wanted": fingerprints}):
                 found[job_id, row.fingerprint] = row.data
         return [found.get(key) for key in wanted]
-
-    async def has_chunks(self, job_id: str) -> bool:
-        asked = select(results.c.position).where(results.c.job_id == job_id, func.length(results.c.llm) > 0)
-        return bool(await self._database.read(asked.limit(1)))
 
     async def results(
         self, job_id: str, columns: Sequence[Column[Any]], *, file: str = "", after: int = -1, count: int = 0

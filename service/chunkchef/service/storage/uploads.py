@@ -35,9 +35,8 @@ class Upload(Struct, frozen=True, kw_only=True):
     may_hold_files: bool
     created_at: int
 
-    @property
-    def url(self) -> str:
-        return f"{UPLOAD_SCHEME}{self.id}/{quote(self.name, safe='')}"
+    def url(self, shown_name: str) -> str:
+        return f"{UPLOAD_SCHEME}{self.id}/{quote(shown_name, safe='')}"
 
 
 def upload_id_of(url: str) -> str | None:
@@ -72,9 +71,17 @@ class Uploads:
         ).returning(uploads.c.digest, uploads.c.id)
 
     async def add(
-        self, account_id: str, path: Path, *, name: str, size: int, digest: bytes, may_hold_files: bool
+        self,
+        account_id: str,
+        path: Path,
+        *,
+        name: str,
+        shown_name: str,
+        size: int,
+        digest: bytes,
+        may_hold_files: bool,
     ) -> Upload:
-        """`digest` is that of the bytes. With the same name, they give the same upload while it is kept."""
+        """`digest` is that of the bytes. With the same names, they give the same upload while it is kept."""
         upload = Upload(
             id=uuid.uuid4().hex,
             account_id=account_id,
@@ -83,7 +90,7 @@ class Uploads:
             may_hold_files=may_hold_files,
             created_at=now(),
         )
-        sent = _Sent(upload, hashlib.sha256(digest + f"{account_id}/{name}".encode()).digest())
+        sent = _Sent(upload, hashlib.sha256(digest + f"{account_id}/{name}\0{shown_name}".encode()).digest())
         # The row comes first: a crash in between leaves a row for the clean-up, not a file that nobody knows.
         upload = structs.replace(upload, id=await self._batcher.submit(sent))
         await self._blobs.put({upload_key(upload.id): path})

@@ -628,12 +628,18 @@ class MergeScope(betterproto2.Enum):
     One merged answer per prompt, over all files.
     """
 
+    CHUNK = 3
+    """
+    No merge and no combining step: each chunk's answer is an answer of its own. Not with `enabled` or `dedupe_by`.
+    """
+
     @classmethod
     def betterproto_value_to_renamed_proto_names(cls) -> dict[int, str]:
         return {
             0: "MERGE_SCOPE_UNSPECIFIED",
             1: "MERGE_SCOPE_FILE",
             2: "MERGE_SCOPE_JOB",
+            3: "MERGE_SCOPE_CHUNK",
         }
 
     @classmethod
@@ -642,6 +648,7 @@ class MergeScope(betterproto2.Enum):
             "MERGE_SCOPE_UNSPECIFIED": 0,
             "MERGE_SCOPE_FILE": 1,
             "MERGE_SCOPE_JOB": 2,
+            "MERGE_SCOPE_CHUNK": 3,
         }
 
 
@@ -983,6 +990,11 @@ class Answer(betterproto2.Message):
     prompt_index: "int" = betterproto2.field(8, betterproto2.TYPE_INT32)
     """
     The prompt's place in `prompts`, from 0.
+    """
+
+    chunk_index: "int | None" = betterproto2.field(24, betterproto2.TYPE_INT32, optional=True)
+    """
+    With `MERGE_SCOPE_CHUNK`: the chunk's place in the document, from 0.
     """
 
     state: "AnswerState" = betterproto2.field(
@@ -1597,7 +1609,7 @@ class ExportRequest(betterproto2.Message):
 
     job_id: "str" = betterproto2.field(1, betterproto2.TYPE_STRING)
     """
-    The job's id.
+    The job's id. May be unset if there are `unsent_files`.
     """
 
     format: "ExportFormat" = betterproto2.field(
@@ -1612,12 +1624,7 @@ class ExportRequest(betterproto2.Message):
     Further jobs whose answers follow in the same file, for a batch that is too large for one job. Over gRPC only.
     """
 
-    by_chunk: "bool" = betterproto2.field(4, betterproto2.TYPE_BOOL)
-    """
-    Each chunk's own answer, in place of the merged ones.
-    """
-
-    unsent_files: "list[UnsentFile]" = betterproto2.field(5, betterproto2.TYPE_MESSAGE, repeated=True)
+    unsent_files: "list[UnsentFile]" = betterproto2.field(4, betterproto2.TYPE_MESSAGE, repeated=True)
     """
     Files of the batch that reached no job. Each gets a failed row at the end, so that it is not missed. Over gRPC only.
     """
@@ -2865,6 +2872,11 @@ class UploadRequest(betterproto2.Message):
     data: "bytes" = betterproto2.field(2, betterproto2.TYPE_BYTES)
     """
     The next bytes, in any message.
+    """
+
+    path: "str" = betterproto2.field(3, betterproto2.TYPE_STRING)
+    """
+    What answers and exports call the file, such as `march/a.pdf`, in the first message. Unset: `name`.
     """
 
 

@@ -1,12 +1,13 @@
 """Has a model write a new recipe."""
 
 import json
+from pathlib import Path
 from string import Template
 
 from chunkchef.client.errors import InputError
 from chunkchef.client.files import read_text
-from chunkchef.client.recipes import BUILT_IN, Recipe, all_recipes
 from chunkchef.client.schemas import strict_schema
+from chunkchef.models.chunkchef.v1 import Recipe
 
 SHAPES = {
     "json": "The answer to your prompt must be one JSON object. Write its JSON Schema too: an object at the "
@@ -27,13 +28,11 @@ DRAFT_SCHEMA = {
 }
 
 
-def drafting_recipe(shape: str) -> Recipe:
-    """The recipe whose document is a description, and whose answer is a new recipe."""
-    example = all_recipes()["invoice"]
-    prompt = Template(read_text(BUILT_IN / "drafting.md")).substitute(
-        shape=SHAPES[shape], example_prompt=example.prompt, example_schema=example.schema
+def drafting_prompt(shape: str, example: Recipe) -> str:
+    """The prompt whose document is a description, and whose answer is a new recipe."""
+    return Template(read_text(Path(__file__).with_name("drafting.md")).strip()).substitute(
+        shape=SHAPES[shape], example_prompt=example.prompt, example_schema=example.response_schema
     )
-    return Recipe(prompt=prompt.strip(), schema=json.dumps(DRAFT_SCHEMA))
 
 
 def usable_schema(drafted: str) -> str:
