@@ -8,6 +8,7 @@ from chunkchef.v1 import result_pb2 as _result_pb2
 from collections import abc as _abc
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
+from google.protobuf import timestamp_pb2 as _timestamp_pb2
 from google.protobuf.internal import containers as _containers
 from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
 import builtins as _builtins
@@ -37,6 +38,8 @@ class _AnswerStateEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_AnswerSta
     """A part is unread, failed or breaks the schema."""
     ANSWER_STATE_FAILED: _AnswerState.ValueType  # 4
     """There is no content; the findings say why."""
+    ANSWER_STATE_APPROVED: _AnswerState.ValueType  # 5
+    """A person approved it, whatever its findings. A later correction takes that back."""
 
 class AnswerState(_AnswerState, metaclass=_AnswerStateEnumTypeWrapper):
     """Whether an answer can be used as it stands."""
@@ -51,6 +54,8 @@ ANSWER_STATE_INCOMPLETE: AnswerState.ValueType  # 3
 """A part is unread, failed or breaks the schema."""
 ANSWER_STATE_FAILED: AnswerState.ValueType  # 4
 """There is no content; the findings say why."""
+ANSWER_STATE_APPROVED: AnswerState.ValueType  # 5
+"""A person approved it, whatever its findings. A later correction takes that back."""
 Global___AnswerState: _TypeAlias = AnswerState  # noqa: Y015
 
 class _FindingKind:
@@ -79,6 +84,8 @@ class _FindingKindEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_FindingKi
     """The file's text may have been read wrongly, as when its encoding is unclear."""
     FINDING_KIND_CHUNKS_OVERLAP: _FindingKind.ValueType  # 9
     """Version 0.1.0 stored the job unmerged, in chunks that overlap, so a record at a cut may stand twice."""
+    FINDING_KIND_CHECK_FAILED: _FindingKind.ValueType  # 10
+    """A rule of `checks` is false, or could not be worked out."""
 
 class FindingKind(_FindingKind, metaclass=_FindingKindEnumTypeWrapper):
     """What a finding is about. The first three make an answer incomplete."""
@@ -103,6 +110,8 @@ FINDING_KIND_DOUBTFUL_TEXT: FindingKind.ValueType  # 8
 """The file's text may have been read wrongly, as when its encoding is unclear."""
 FINDING_KIND_CHUNKS_OVERLAP: FindingKind.ValueType  # 9
 """Version 0.1.0 stored the job unmerged, in chunks that overlap, so a record at a cut may stand twice."""
+FINDING_KIND_CHECK_FAILED: FindingKind.ValueType  # 10
+"""A rule of `checks` is false, or could not be worked out."""
 Global___FindingKind: _TypeAlias = FindingKind  # noqa: Y015
 
 @_typing.final
@@ -131,6 +140,9 @@ class Answer(_message.Message):
     CITATIONS_FIELD_NUMBER: _builtins.int
     OMITTED_FIELD_NUMBER: _builtins.int
     MENDED_FIELD_NUMBER: _builtins.int
+    CORRECTIONS_FIELD_NUMBER: _builtins.int
+    APPROVED_AT_FIELD_NUMBER: _builtins.int
+    APPROVED_BY_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """Names the answer among all of the server's."""
     job_id: _builtins.str
@@ -152,7 +164,7 @@ class Answer(_message.Message):
     state: Global___AnswerState.ValueType
     """Whether it can be used as it stands."""
     content: _builtins.str
-    """JSON text, with its digits as the model wrote them, or plain text."""
+    """JSON text, with its digits as the model wrote them, or plain text. It holds the corrections."""
     is_json: _builtins.bool
     """Whether `content` is JSON."""
     unmerged: _builtins.str
@@ -161,6 +173,8 @@ class Answer(_message.Message):
     """Changes whenever the answer does."""
     omitted: _builtins.str
     """Set only in a list, for an answer too large for a default gRPC client: how to get its content, findings and warnings, which are left out."""
+    approved_by: _builtins.str
+    """The name of the API key that approved it."""
     @_builtins.property
     def findings(self) -> _containers.RepeatedCompositeFieldContainer[Global___Finding]:
         """What is missing, then what a person should look at."""
@@ -180,6 +194,14 @@ class Answer(_message.Message):
     @_builtins.property
     def mended(self) -> _job_pb2.Mended:
         """What mending changed in what the model first said."""
+
+    @_builtins.property
+    def corrections(self) -> _containers.RepeatedCompositeFieldContainer[Global___Correction]:
+        """What people changed in `content`, oldest first."""
+
+    @_builtins.property
+    def approved_at(self) -> _timestamp_pb2.Timestamp:
+        """When it was approved; unset in any other state."""
 
     def __init__(
         self,
@@ -204,16 +226,65 @@ class Answer(_message.Message):
         citations: _abc.Iterable[_result_pb2.Citation] | None = ...,
         omitted: _builtins.str = ...,
         mended: _job_pb2.Mended | None = ...,
+        corrections: _abc.Iterable[Global___Correction] | None = ...,
+        approved_at: _timestamp_pb2.Timestamp | None = ...,
+        approved_by: _builtins.str = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_chunk_index", b"_chunk_index", "chunk_index", b"chunk_index", "mended", b"mended", "usage", b"usage"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_chunk_index", b"_chunk_index", "approved_at", b"approved_at", "chunk_index", b"chunk_index", "mended", b"mended", "usage", b"usage"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_chunk_index", b"_chunk_index", "chunk_index", b"chunk_index", "citations", b"citations", "content", b"content", "etag", b"etag", "file", b"file", "findings", b"findings", "first_page", b"first_page", "id", b"id", "is_json", b"is_json", "job_id", b"job_id", "last_page", b"last_page", "mended", b"mended", "name", b"name", "omitted", b"omitted", "prompt_index", b"prompt_index", "recipe", b"recipe", "state", b"state", "unmerged", b"unmerged", "usage", b"usage", "warnings", b"warnings"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_chunk_index", b"_chunk_index", "approved_at", b"approved_at", "approved_by", b"approved_by", "chunk_index", b"chunk_index", "citations", b"citations", "content", b"content", "corrections", b"corrections", "etag", b"etag", "file", b"file", "findings", b"findings", "first_page", b"first_page", "id", b"id", "is_json", b"is_json", "job_id", b"job_id", "last_page", b"last_page", "mended", b"mended", "name", b"name", "omitted", b"omitted", "prompt_index", b"prompt_index", "recipe", b"recipe", "state", b"state", "unmerged", b"unmerged", "usage", b"usage", "warnings", b"warnings"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__chunk_index: _TypeAlias = _typing.Literal["chunk_index"]  # noqa: Y015
     _WhichOneofArgType__chunk_index: _TypeAlias = _typing.Literal["_chunk_index", b"_chunk_index"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType__chunk_index) -> _WhichOneofReturnType__chunk_index | None: ...
 
 Global___Answer: _TypeAlias = Answer  # noqa: Y015
+
+@_typing.final
+class Correction(_message.Message):
+    """One change that a person made."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    FIELD_FIELD_NUMBER: _builtins.int
+    OLD_VALUE_FIELD_NUMBER: _builtins.int
+    NEW_VALUE_FIELD_NUMBER: _builtins.int
+    TIME_FIELD_NUMBER: _builtins.int
+    KEY_NAME_FIELD_NUMBER: _builtins.int
+    CURRENT_FIELD_FIELD_NUMBER: _builtins.int
+    field: _builtins.str
+    """The path as it was then; records inserted or removed since may have moved it."""
+    old_value: _builtins.str
+    """JSON text; empty if there was none, as for an inserted record."""
+    new_value: _builtins.str
+    """JSON text; empty if it was removed."""
+    key_name: _builtins.str
+    """The name of the API key that made it."""
+    current_field: _builtins.str
+    """Where the value stands in `content` now; unset if it was removed."""
+    @_builtins.property
+    def time(self) -> _timestamp_pb2.Timestamp:
+        """When it was made."""
+
+    def __init__(
+        self,
+        *,
+        field: _builtins.str = ...,
+        old_value: _builtins.str = ...,
+        new_value: _builtins.str = ...,
+        time: _timestamp_pb2.Timestamp | None = ...,
+        key_name: _builtins.str = ...,
+        current_field: _builtins.str | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_current_field", b"_current_field", "current_field", b"current_field", "time", b"time"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_current_field", b"_current_field", "current_field", b"current_field", "field", b"field", "key_name", b"key_name", "new_value", b"new_value", "old_value", b"old_value", "time", b"time"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__current_field: _TypeAlias = _typing.Literal["current_field"]  # noqa: Y015
+    _WhichOneofArgType__current_field: _TypeAlias = _typing.Literal["_current_field", b"_current_field"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__current_field) -> _WhichOneofReturnType__current_field | None: ...
+
+Global___Correction: _TypeAlias = Correction  # noqa: Y015
 
 @_typing.final
 class Finding(_message.Message):
@@ -228,6 +299,9 @@ class Finding(_message.Message):
     BOX_FIELD_NUMBER: _builtins.int
     ALTERNATIVES_FIELD_NUMBER: _builtins.int
     FILE_FIELD_NUMBER: _builtins.int
+    CELL_FIELD_NUMBER: _builtins.int
+    SPAN_FIELD_NUMBER: _builtins.int
+    CHECK_FIELD_NUMBER: _builtins.int
     kind: Global___FindingKind.ValueType
     """What it is about. Programs read this, never the message."""
     field: _builtins.str
@@ -238,6 +312,10 @@ class Finding(_message.Message):
     """The page, from 1; 0 if unknown."""
     file: _builtins.str
     """The file of `page`, as in `ocr[].file`; empty if it is about no one place."""
+    cell: _builtins.str
+    """In a spreadsheet, the cell, such as `B7`; `page` is the sheet."""
+    check: _builtins.str
+    """Of a failed check: its `name`."""
     @_builtins.property
     def box(self) -> _result_pb2.Box:
         """Where on the page; unset if unknown."""
@@ -245,6 +323,10 @@ class Finding(_message.Message):
     @_builtins.property
     def alternatives(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The values that were given for the field, as JSON text."""
+
+    @_builtins.property
+    def span(self) -> _result_pb2.TextSpan:
+        """Where in the file's text; unset if unknown."""
 
     def __init__(
         self,
@@ -256,13 +338,21 @@ class Finding(_message.Message):
         box: _result_pb2.Box | None = ...,
         alternatives: _abc.Iterable[_builtins.str] | None = ...,
         file: _builtins.str = ...,
+        cell: _builtins.str = ...,
+        span: _result_pb2.TextSpan | None = ...,
+        check: _builtins.str = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_box", b"_box", "box", b"box"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_box", b"_box", "_span", b"_span", "box", b"box", "span", b"span"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_box", b"_box", "alternatives", b"alternatives", "box", b"box", "field", b"field", "file", b"file", "kind", b"kind", "message", b"message", "page", b"page"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_box", b"_box", "_span", b"_span", "alternatives", b"alternatives", "box", b"box", "cell", b"cell", "check", b"check", "field", b"field", "file", b"file", "kind", b"kind", "message", b"message", "page", b"page", "span", b"span"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__box: _TypeAlias = _typing.Literal["box"]  # noqa: Y015
     _WhichOneofArgType__box: _TypeAlias = _typing.Literal["_box", b"_box"]  # noqa: Y015
+    _WhichOneofReturnType__span: _TypeAlias = _typing.Literal["span"]  # noqa: Y015
+    _WhichOneofArgType__span: _TypeAlias = _typing.Literal["_span", b"_span"]  # noqa: Y015
+    @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__box) -> _WhichOneofReturnType__box | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__span) -> _WhichOneofReturnType__span | None: ...
 
 Global___Finding: _TypeAlias = Finding  # noqa: Y015

@@ -59,6 +59,7 @@ class ListAnswersRequest(_message.Message):
     PAGE_SIZE_FIELD_NUMBER: _builtins.int
     PAGE_TOKEN_FIELD_NUMBER: _builtins.int
     ALLOW_LARGE_FIELD_NUMBER: _builtins.int
+    TO_REVIEW_FIELD_NUMBER: _builtins.int
     job_id: _builtins.str
     """Only this job's. Unset: the whole account's."""
     state: _answer_pb2.AnswerState.ValueType
@@ -69,6 +70,8 @@ class ListAnswersRequest(_message.Message):
     """The `next_page_token` of the page before."""
     allow_large: _builtins.bool
     """The client takes messages over gRPC's default of 4 MiB, so nothing is `omitted`. Over HTTP it is true if unset."""
+    to_review: _builtins.bool
+    """Only answers that are neither ready nor approved."""
     def __init__(
         self,
         *,
@@ -77,10 +80,11 @@ class ListAnswersRequest(_message.Message):
         page_size: _builtins.int = ...,
         page_token: _builtins.str = ...,
         allow_large: _builtins.bool = ...,
+        to_review: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["allow_large", b"allow_large", "job_id", b"job_id", "page_size", b"page_size", "page_token", b"page_token", "state", b"state"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["allow_large", b"allow_large", "job_id", b"job_id", "page_size", b"page_size", "page_token", b"page_token", "state", b"state", "to_review", b"to_review"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -143,6 +147,116 @@ class GetAnswerRequest(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___GetAnswerRequest: _TypeAlias = GetAnswerRequest  # noqa: Y015
+
+@_typing.final
+class CorrectAnswerRequest(_message.Message):
+    """Changes to one answer. All are made, or none."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ID_FIELD_NUMBER: _builtins.int
+    ETAG_FIELD_NUMBER: _builtins.int
+    CHANGES_FIELD_NUMBER: _builtins.int
+    ALLOW_LARGE_FIELD_NUMBER: _builtins.int
+    OMIT_CITATIONS_FIELD_NUMBER: _builtins.int
+    id: _builtins.str
+    """The answer's id."""
+    etag: _builtins.str
+    """The answer's `etag` as it was read. If the answer has changed since, the call is ABORTED."""
+    allow_large: _builtins.bool
+    """As in GetAnswer. Without it, the reply about a larger answer has `omitted`."""
+    omit_citations: _builtins.bool
+    """Leaves the citations out of the reply. They are most of a large answer."""
+    @_builtins.property
+    def changes(self) -> _containers.RepeatedCompositeFieldContainer[Global___Change]:
+        """Made in order, so a path counts the records inserted and removed before it. The result must conform to the schema."""
+
+    def __init__(
+        self,
+        *,
+        id: _builtins.str = ...,
+        etag: _builtins.str = ...,
+        changes: _abc.Iterable[Global___Change] | None = ...,
+        allow_large: _builtins.bool = ...,
+        omit_citations: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["allow_large", b"allow_large", "changes", b"changes", "etag", b"etag", "id", b"id", "omit_citations", b"omit_citations"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___CorrectAnswerRequest: _TypeAlias = CorrectAnswerRequest  # noqa: Y015
+
+@_typing.final
+class Change(_message.Message):
+    """One change to an answer's content."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    FIELD_FIELD_NUMBER: _builtins.int
+    VALUE_FIELD_NUMBER: _builtins.int
+    INSERT_FIELD_NUMBER: _builtins.int
+    REMOVE_FIELD_NUMBER: _builtins.int
+    field: _builtins.str
+    """A path such as `items[3].qty`; empty for the whole content."""
+    value: _builtins.str
+    """Sets the field to this JSON text; plain text is given as a JSON string. The value that it has already confirms it."""
+    insert: _builtins.str
+    """Puts this JSON text into a list at the place that `field` names: `items[3]` goes before the fourth record, or after the last of three."""
+    remove: _builtins.bool
+    """Takes the record out of its list, or the key out of its object."""
+    def __init__(
+        self,
+        *,
+        field: _builtins.str = ...,
+        value: _builtins.str = ...,
+        insert: _builtins.str = ...,
+        remove: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["action", b"action", "insert", b"insert", "remove", b"remove", "value", b"value"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["action", b"action", "field", b"field", "insert", b"insert", "remove", b"remove", "value", b"value"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType_action: _TypeAlias = _typing.Literal["value", "insert", "remove"]  # noqa: Y015
+    _WhichOneofArgType_action: _TypeAlias = _typing.Literal["action", b"action"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType_action) -> _WhichOneofReturnType_action | None: ...
+
+Global___Change: _TypeAlias = Change  # noqa: Y015
+
+@_typing.final
+class ApproveAnswerRequest(_message.Message):
+    """Names an answer to approve."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ID_FIELD_NUMBER: _builtins.int
+    ETAG_FIELD_NUMBER: _builtins.int
+    ALLOW_LARGE_FIELD_NUMBER: _builtins.int
+    OMIT_CITATIONS_FIELD_NUMBER: _builtins.int
+    id: _builtins.str
+    """The answer's id."""
+    etag: _builtins.str
+    """The answer's `etag` as it was read. If the answer has changed since, the call is ABORTED."""
+    allow_large: _builtins.bool
+    """As in GetAnswer. Without it, the reply about a larger answer has `omitted`."""
+    omit_citations: _builtins.bool
+    """Leaves the citations out of the reply. They are most of a large answer."""
+    def __init__(
+        self,
+        *,
+        id: _builtins.str = ...,
+        etag: _builtins.str = ...,
+        allow_large: _builtins.bool = ...,
+        omit_citations: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["allow_large", b"allow_large", "etag", b"etag", "id", b"id", "omit_citations", b"omit_citations"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ApproveAnswerRequest: _TypeAlias = ApproveAnswerRequest  # noqa: Y015
 
 @_typing.final
 class ExportRequest(_message.Message):

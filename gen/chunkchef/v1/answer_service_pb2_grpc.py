@@ -47,6 +47,16 @@ class AnswerServiceStub:
                 request_serializer=chunkchef_dot_v1_dot_answer__service__pb2.GetAnswerRequest.SerializeToString,
                 response_deserializer=chunkchef_dot_v1_dot_answer__pb2.Answer.FromString,
                 _registered_method=True)
+        self.Correct = channel.unary_unary(
+                '/chunkchef.v1.AnswerService/Correct',
+                request_serializer=chunkchef_dot_v1_dot_answer__service__pb2.CorrectAnswerRequest.SerializeToString,
+                response_deserializer=chunkchef_dot_v1_dot_answer__pb2.Answer.FromString,
+                _registered_method=True)
+        self.Approve = channel.unary_unary(
+                '/chunkchef.v1.AnswerService/Approve',
+                request_serializer=chunkchef_dot_v1_dot_answer__service__pb2.ApproveAnswerRequest.SerializeToString,
+                response_deserializer=chunkchef_dot_v1_dot_answer__pb2.Answer.FromString,
+                _registered_method=True)
         self.Export = channel.unary_stream(
                 '/chunkchef.v1.AnswerService/Export',
                 request_serializer=chunkchef_dot_v1_dot_answer__service__pb2.ExportRequest.SerializeToString,
@@ -72,6 +82,20 @@ class AnswerServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def Correct(self, request, context):
+        """Changes an answer's content, and works out its findings and checks again. Its job must have ended.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Approve(self, request, context):
+        """Says that a person has looked at an answer, and that it can be used as it stands. Its job must have ended.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def Export(self, request, context):
         """Waits for a job to end, then sends its answers as one file, in pieces. Over HTTP the reply is the file.
         """
@@ -90,6 +114,16 @@ def add_AnswerServiceServicer_to_server(servicer, server):
             'GetAnswer': grpc.unary_unary_rpc_method_handler(
                     servicer.GetAnswer,
                     request_deserializer=chunkchef_dot_v1_dot_answer__service__pb2.GetAnswerRequest.FromString,
+                    response_serializer=chunkchef_dot_v1_dot_answer__pb2.Answer.SerializeToString,
+            ),
+            'Correct': grpc.unary_unary_rpc_method_handler(
+                    servicer.Correct,
+                    request_deserializer=chunkchef_dot_v1_dot_answer__service__pb2.CorrectAnswerRequest.FromString,
+                    response_serializer=chunkchef_dot_v1_dot_answer__pb2.Answer.SerializeToString,
+            ),
+            'Approve': grpc.unary_unary_rpc_method_handler(
+                    servicer.Approve,
+                    request_deserializer=chunkchef_dot_v1_dot_answer__service__pb2.ApproveAnswerRequest.FromString,
                     response_serializer=chunkchef_dot_v1_dot_answer__pb2.Answer.SerializeToString,
             ),
             'Export': grpc.unary_stream_rpc_method_handler(
@@ -152,6 +186,60 @@ class AnswerService:
             target,
             '/chunkchef.v1.AnswerService/GetAnswer',
             chunkchef_dot_v1_dot_answer__service__pb2.GetAnswerRequest.SerializeToString,
+            chunkchef_dot_v1_dot_answer__pb2.Answer.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Correct(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/chunkchef.v1.AnswerService/Correct',
+            chunkchef_dot_v1_dot_answer__service__pb2.CorrectAnswerRequest.SerializeToString,
+            chunkchef_dot_v1_dot_answer__pb2.Answer.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Approve(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/chunkchef.v1.AnswerService/Approve',
+            chunkchef_dot_v1_dot_answer__service__pb2.ApproveAnswerRequest.SerializeToString,
             chunkchef_dot_v1_dot_answer__pb2.Answer.FromString,
             options,
             channel_credentials,

@@ -39,6 +39,10 @@ class AnswerServiceStub:
     """Lists a job's answers in source order, or the whole account's, oldest job first."""
     GetAnswer: _grpc.UnaryUnaryMultiCallable[_answer_service_pb2.GetAnswerRequest, _answer_pb2.Answer]
     """Returns an answer, with its citations."""
+    Correct: _grpc.UnaryUnaryMultiCallable[_answer_service_pb2.CorrectAnswerRequest, _answer_pb2.Answer]
+    """Changes an answer's content, and works out its findings and checks again. Its job must have ended."""
+    Approve: _grpc.UnaryUnaryMultiCallable[_answer_service_pb2.ApproveAnswerRequest, _answer_pb2.Answer]
+    """Says that a person has looked at an answer, and that it can be used as it stands. Its job must have ended."""
     Export: _grpc.UnaryStreamMultiCallable[_answer_service_pb2.ExportRequest, _httpbody_pb2.HttpBody]
     """Waits for a job to end, then sends its answers as one file, in pieces. Over HTTP the reply is the file."""
 
@@ -51,6 +55,10 @@ class AnswerServiceAsyncStub(AnswerServiceStub):
     """Lists a job's answers in source order, or the whole account's, oldest job first."""
     GetAnswer: _aio.UnaryUnaryMultiCallable[_answer_service_pb2.GetAnswerRequest, _answer_pb2.Answer]  # type: ignore[assignment]
     """Returns an answer, with its citations."""
+    Correct: _aio.UnaryUnaryMultiCallable[_answer_service_pb2.CorrectAnswerRequest, _answer_pb2.Answer]  # type: ignore[assignment]
+    """Changes an answer's content, and works out its findings and checks again. Its job must have ended."""
+    Approve: _aio.UnaryUnaryMultiCallable[_answer_service_pb2.ApproveAnswerRequest, _answer_pb2.Answer]  # type: ignore[assignment]
+    """Says that a person has looked at an answer, and that it can be used as it stands. Its job must have ended."""
     Export: _aio.UnaryStreamMultiCallable[_answer_service_pb2.ExportRequest, _httpbody_pb2.HttpBody]  # type: ignore[assignment]
     """Waits for a job to end, then sends its answers as one file, in pieces. Over HTTP the reply is the file."""
 
@@ -72,6 +80,22 @@ class AnswerServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_answer_pb2.Answer, _abc.Awaitable[_answer_pb2.Answer]]:
         """Returns an answer, with its citations."""
+
+    @_abc_1.abstractmethod
+    def Correct(
+        self,
+        request: _answer_service_pb2.CorrectAnswerRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_answer_pb2.Answer, _abc.Awaitable[_answer_pb2.Answer]]:
+        """Changes an answer's content, and works out its findings and checks again. Its job must have ended."""
+
+    @_abc_1.abstractmethod
+    def Approve(
+        self,
+        request: _answer_service_pb2.ApproveAnswerRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_answer_pb2.Answer, _abc.Awaitable[_answer_pb2.Answer]]:
+        """Says that a person has looked at an answer, and that it can be used as it stands. Its job must have ended."""
 
     @_abc_1.abstractmethod
     def Export(

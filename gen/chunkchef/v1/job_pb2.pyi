@@ -67,6 +67,26 @@ JOB_STATUS_FAILED: JobStatus.ValueType  # 7
 """Ended with no answer."""
 Global___JobStatus: _TypeAlias = JobStatus  # noqa: Y015
 
+class _WebhookEvent:
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
+
+class _WebhookEventEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_WebhookEvent.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
+    WEBHOOK_EVENT_UNSPECIFIED: _WebhookEvent.ValueType  # 0
+    """No event."""
+    WEBHOOK_EVENT_ANSWER_APPROVED: _WebhookEvent.ValueType  # 1
+    """An answer of the job was approved."""
+
+class WebhookEvent(_WebhookEvent, metaclass=_WebhookEventEnumTypeWrapper):
+    """Something that a webhook can be sent for."""
+
+WEBHOOK_EVENT_UNSPECIFIED: WebhookEvent.ValueType  # 0
+"""No event."""
+WEBHOOK_EVENT_ANSWER_APPROVED: WebhookEvent.ValueType  # 1
+"""An answer of the job was approved."""
+Global___WebhookEvent: _TypeAlias = WebhookEvent  # noqa: Y015
+
 class _WebhookState:
     ValueType = _typing.NewType("ValueType", _builtins.int)
     V: _TypeAlias = ValueType  # noqa: Y015
@@ -237,6 +257,8 @@ class CreateJobRequest(_message.Message):
     VERIFY_FIELD_NUMBER: _builtins.int
     DRY_RUN_FIELD_NUMBER: _builtins.int
     SPEND_LIMIT_FIELD_NUMBER: _builtins.int
+    CHECKS_FIELD_NUMBER: _builtins.int
+    WEBHOOK_EVENTS_FIELD_NUMBER: _builtins.int
     title: _builtins.str
     """Free text."""
     extraction_mode: _options_pb2.ExtractionMode.ValueType
@@ -246,7 +268,7 @@ class CreateJobRequest(_message.Message):
     idempotency_key: _builtins.str
     """The same key and parameters return the first job again; the same key with other parameters is refused."""
     webhook_url: _builtins.str
-    """Gets one POST when the job ends."""
+    """Gets one POST when the job ends, and one for each of `webhook_events`."""
     webhook_secret: _builtins.str
     """Signs the webhook with HMAC-SHA256. Sealed at rest and erased once delivery ends."""
     reuse_job_id: _builtins.str
@@ -291,7 +313,7 @@ class CreateJobRequest(_message.Message):
 
     @_builtins.property
     def recipes(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
-        """The name of one recipe, in place of `prompts` and `response_schema`. `combine_prompt` and `merge.dedupe_by` win over the recipe's where they are set."""
+        """The name of one recipe, in place of `prompts` and `response_schema`. `combine_prompt`, `checks` and `merge.dedupe_by` win over the recipe's where they are set."""
 
     @_builtins.property
     def verify(self) -> _options_pb2.VerifyOptions:
@@ -300,6 +322,14 @@ class CreateJobRequest(_message.Message):
     @_builtins.property
     def spend_limit(self) -> _cost_pb2.Spend:
         """No call starts that is likely to pass this, those in flight counted. `usd` needs a known price."""
+
+    @_builtins.property
+    def checks(self) -> _containers.RepeatedCompositeFieldContainer[_recipe_pb2.Check]:
+        """Rules that each JSON answer must keep to be ready."""
+
+    @_builtins.property
+    def webhook_events(self) -> _containers.RepeatedScalarFieldContainer[Global___WebhookEvent.ValueType]:
+        """What `webhook_url` is told of besides the job's end."""
 
     def __init__(
         self,
@@ -325,10 +355,12 @@ class CreateJobRequest(_message.Message):
         verify: _options_pb2.VerifyOptions | None = ...,
         dry_run: _builtins.bool = ...,
         spend_limit: _cost_pb2.Spend | None = ...,
+        checks: _abc.Iterable[_recipe_pb2.Check] | None = ...,
+        webhook_events: _abc.Iterable[Global___WebhookEvent.ValueType] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_spend_limit", b"_spend_limit", "consensus", b"consensus", "evidence", b"evidence", "merge", b"merge", "neural", b"neural", "ocr", b"ocr", "spend_limit", b"spend_limit", "verify", b"verify"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_spend_limit", b"_spend_limit", "combine_prompt", b"combine_prompt", "consensus", b"consensus", "dry_run", b"dry_run", "evidence", b"evidence", "extraction_mode", b"extraction_mode", "idempotency_key", b"idempotency_key", "include", b"include", "merge", b"merge", "neural", b"neural", "ocr", b"ocr", "prompts", b"prompts", "recipes", b"recipes", "response_schema", b"response_schema", "reuse_job_id", b"reuse_job_id", "source_urls", b"source_urls", "spend_limit", b"spend_limit", "text_encoding", b"text_encoding", "title", b"title", "verify", b"verify", "webhook_secret", b"webhook_secret", "webhook_url", b"webhook_url"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_spend_limit", b"_spend_limit", "checks", b"checks", "combine_prompt", b"combine_prompt", "consensus", b"consensus", "dry_run", b"dry_run", "evidence", b"evidence", "extraction_mode", b"extraction_mode", "idempotency_key", b"idempotency_key", "include", b"include", "merge", b"merge", "neural", b"neural", "ocr", b"ocr", "prompts", b"prompts", "recipes", b"recipes", "response_schema", b"response_schema", "reuse_job_id", b"reuse_job_id", "source_urls", b"source_urls", "spend_limit", b"spend_limit", "text_encoding", b"text_encoding", "title", b"title", "verify", b"verify", "webhook_events", b"webhook_events", "webhook_secret", b"webhook_secret", "webhook_url", b"webhook_url"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__spend_limit: _TypeAlias = _typing.Literal["spend_limit"]  # noqa: Y015
     _WhichOneofArgType__spend_limit: _TypeAlias = _typing.Literal["_spend_limit", b"_spend_limit"]  # noqa: Y015
@@ -506,7 +538,7 @@ class Review(_message.Message):
     uncited_rows: _builtins.int
     """Rows that seem to be left out by mistake."""
     answers_to_review: _builtins.int
-    """Answers that are not ready."""
+    """Answers that are neither ready nor approved."""
     def __init__(
         self,
         *,

@@ -23,6 +23,7 @@ _sym_db = _symbol_database.Default()
 
 
 from chunkchef.v1 import cost_pb2 as chunkchef_dot_v1_dot_cost__pb2
+from chunkchef.v1 import blocks_pb2 as chunkchef_dot_v1_dot_blocks__pb2
 from chunkchef.v1 import job_pb2 as chunkchef_dot_v1_dot_job__pb2
 from chunkchef.v1 import result_pb2 as chunkchef_dot_v1_dot_result__pb2
 from google.api import annotations_pb2 as google_dot_api_dot_annotations__pb2
@@ -32,7 +33,7 @@ from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__
 
 from chunkchef.v1.job_pb2 import *
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1e\x63hunkchef/v1/job_service.proto\x12\x0c\x63hunkchef.v1\x1a\x17\x63hunkchef/v1/cost.proto\x1a\x16\x63hunkchef/v1/job.proto\x1a\x19\x63hunkchef/v1/result.proto\x1a\x1cgoogle/api/annotations.proto\x1a\x19google/api/httpbody.proto\x1a\x1bgoogle/protobuf/empty.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"1\n\rGetJobRequest\x12\n\n\x02id\x18\x01 \x01(\t\x12\x14\n\x0cwait_seconds\x18\x02 \x01(\x05\"{\n\x10GetResultRequest\x12\n\n\x02id\x18\x01 \x01(\t\x12&\n\x04view\x18\x02 \x01(\x0e\x32\x18.chunkchef.v1.ResultView\x12\x0c\n\x04\x66ile\x18\x03 \x01(\t\x12\x11\n\tpage_size\x18\x04 \x01(\x05\x12\x12\n\npage_token\x18\x05 \x01(\t\"9\n\rUploadRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0c\n\x04\x64\x61ta\x18\x02 \x01(\x0c\x12\x0c\n\x04path\x18\x03 \x01(\t\"?\n\x0eUploadResponse\x12\x0b\n\x03url\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x12\n\nsize_bytes\x18\x03 \x01(\x03\"\x1d\n\x0fWatchJobRequest\x12\n\n\x02id\x18\x01 \x01(\t\"\xa4\x01\n\x0fListJobsRequest\x12\'\n\x06status\x18\x01 \x01(\x0e\x32\x17.chunkchef.v1.JobStatus\x12\x32\n\x0e\x66inished_after\x18\x02 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x11\n\tpage_size\x18\x03 \x01(\x05\x12\x12\n\npage_token\x18\x04 \x01(\t\x12\r\n\x05query\x18\x05 \x01(\t\"L\n\x10ListJobsResponse\x12\x1f\n\x04jobs\x18\x01 \x03(\x0b\x32\x11.chunkchef.v1.Job\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"\x1e\n\x10\x43\x61ncelJobRequest\x12\n\n\x02id\x18\x01 \x01(\t\"\xba\x02\n\x0fRetryJobRequest\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0f\n\x07\x61pi_key\x18\x02 \x01(\t\x12\x18\n\x10ocr_provider_key\x18\x03 \x01(\t\x12\x16\n\x0ewebhook_secret\x18\x04 \x01(\t\x12\x13\n\x0bsource_urls\x18\x05 \x03(\t\x12\x17\n\x0fidempotency_key\x18\x06 \x01(\t\x12;\n\x07headers\x18\x07 \x03(\x0b\x32*.chunkchef.v1.RetryJobRequest.HeadersEntry\x12-\n\x0bspend_limit\x18\x08 \x01(\x0b\x32\x13.chunkchef.v1.SpendH\x00\x88\x01\x01\x1a.\n\x0cHeadersEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x42\x0e\n\x0c_spend_limit\"\x1e\n\x10\x44\x65leteJobRequest\x12\n\n\x02id\x18\x01 \x01(\t\";\n\x11RenderPageRequest\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0c\n\x04\x66ile\x18\x02 \x01(\t\x12\x0c\n\x04page\x18\x03 \x01(\x05*p\n\nResultView\x12\x1b\n\x17RESULT_VIEW_UNSPECIFIED\x10\x00\x12\x14\n\x10RESULT_VIEW_FULL\x10\x01\x12\x17\n\x13RESULT_VIEW_ANSWERS\x10\x02\x12\x16\n\x12RESULT_VIEW_MERGED\x10\x03\x32\xf7\x06\n\nJobService\x12P\n\x06\x43reate\x12\x1e.chunkchef.v1.CreateJobRequest\x1a\x11.chunkchef.v1.Job\"\x13\x82\xd3\xe4\x93\x02\r\"\x08/v1/jobs:\x01*\x12L\n\x03Get\x12\x1b.chunkchef.v1.GetJobRequest\x1a\x11.chunkchef.v1.Job\"\x15\x82\xd3\xe4\x93\x02\x0f\x12\r/v1/jobs/{id}\x12_\n\x06Result\x12\x1e.chunkchef.v1.GetResultRequest\x1a\x17.chunkchef.v1.JobResult\"\x1c\x82\xd3\xe4\x93\x02\x16\x12\x14/v1/jobs/{id}/result\x12\x45\n\x06Upload\x12\x1b.chunkchef.v1.UploadRequest\x1a\x1c.chunkchef.v1.UploadResponse(\x01\x12X\n\x05Watch\x12\x1d.chunkchef.v1.WatchJobRequest\x1a\x11.chunkchef.v1.Job\"\x1b\x82\xd3\xe4\x93\x02\x15\x12\x13/v1/jobs/{id}/watch0\x01\x12W\n\x04List\x12\x1d.chunkchef.v1.ListJobsRequest\x1a\x1e.chunkchef.v1.ListJobsResponse\"\x10\x82\xd3\xe4\x93\x02\n\x12\x08/v1/jobs\x12Y\n\x06\x43\x61ncel\x12\x1e.chunkchef.v1.CancelJobRequest\x1a\x11.chunkchef.v1.Job\"\x1c\x82\xd3\xe4\x93\x02\x16\"\x14/v1/jobs/{id}/cancel\x12Y\n\x05Retry\x12\x1d.chunkchef.v1.RetryJobRequest\x1a\x11.chunkchef.v1.Job\"\x1e\x82\xd3\xe4\x93\x02\x18\"\x13/v1/jobs/{id}/retry:\x01*\x12W\n\x06\x44\x65lete\x12\x1e.chunkchef.v1.DeleteJobRequest\x1a\x16.google.protobuf.Empty\"\x15\x82\xd3\xe4\x93\x02\x0f*\r/v1/jobs/{id}\x12_\n\nRenderPage\x12\x1f.chunkchef.v1.RenderPageRequest\x1a\x14.google.api.HttpBody\"\x1a\x82\xd3\xe4\x93\x02\x14\x12\x12/v1/jobs/{id}/pageB\x81\x01\n\x10\x63om.chunkchef.v1B\x0fJobServiceProtoP\x01Z&chunkchef/gen/chunkchef/v1;chunkchefv1\xa2\x02\x03\x43\x43\x46\xaa\x02\x0c\x43hunkChef.V1\xca\x02\x0c\x43hunkChef\\V1\xea\x02\rChunkChef::V1P\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1e\x63hunkchef/v1/job_service.proto\x12\x0c\x63hunkchef.v1\x1a\x17\x63hunkchef/v1/cost.proto\x1a\x19\x63hunkchef/v1/blocks.proto\x1a\x16\x63hunkchef/v1/job.proto\x1a\x19\x63hunkchef/v1/result.proto\x1a\x1cgoogle/api/annotations.proto\x1a\x19google/api/httpbody.proto\x1a\x1bgoogle/protobuf/empty.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"1\n\rGetJobRequest\x12\n\n\x02id\x18\x01 \x01(\t\x12\x14\n\x0cwait_seconds\x18\x02 \x01(\x05\"{\n\x10GetResultRequest\x12\n\n\x02id\x18\x01 \x01(\t\x12&\n\x04view\x18\x02 \x01(\x0e\x32\x18.chunkchef.v1.ResultView\x12\x0c\n\x04\x66ile\x18\x03 \x01(\t\x12\x11\n\tpage_size\x18\x04 \x01(\x05\x12\x12\n\npage_token\x18\x05 \x01(\t\"9\n\rUploadRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0c\n\x04\x64\x61ta\x18\x02 \x01(\x0c\x12\x0c\n\x04path\x18\x03 \x01(\t\"?\n\x0eUploadResponse\x12\x0b\n\x03url\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x12\n\nsize_bytes\x18\x03 \x01(\x03\"\x1d\n\x0fWatchJobRequest\x12\n\n\x02id\x18\x01 \x01(\t\"\xa4\x01\n\x0fListJobsRequest\x12\'\n\x06status\x18\x01 \x01(\x0e\x32\x17.chunkchef.v1.JobStatus\x12\x32\n\x0e\x66inished_after\x18\x02 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x11\n\tpage_size\x18\x03 \x01(\x05\x12\x12\n\npage_token\x18\x04 \x01(\t\x12\r\n\x05query\x18\x05 \x01(\t\"L\n\x10ListJobsResponse\x12\x1f\n\x04jobs\x18\x01 \x03(\x0b\x32\x11.chunkchef.v1.Job\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"\x1e\n\x10\x43\x61ncelJobRequest\x12\n\n\x02id\x18\x01 \x01(\t\"\xba\x02\n\x0fRetryJobRequest\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0f\n\x07\x61pi_key\x18\x02 \x01(\t\x12\x18\n\x10ocr_provider_key\x18\x03 \x01(\t\x12\x16\n\x0ewebhook_secret\x18\x04 \x01(\t\x12\x13\n\x0bsource_urls\x18\x05 \x03(\t\x12\x17\n\x0fidempotency_key\x18\x06 \x01(\t\x12;\n\x07headers\x18\x07 \x03(\x0b\x32*.chunkchef.v1.RetryJobRequest.HeadersEntry\x12-\n\x0bspend_limit\x18\x08 \x01(\x0b\x32\x13.chunkchef.v1.SpendH\x00\x88\x01\x01\x1a.\n\x0cHeadersEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x42\x0e\n\x0c_spend_limit\"\x1e\n\x10\x44\x65leteJobRequest\x12\n\n\x02id\x18\x01 \x01(\t\";\n\x11RenderPageRequest\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0c\n\x04\x66ile\x18\x02 \x01(\t\x12\x0c\n\x04page\x18\x03 \x01(\x05\"\x81\x01\n\x11ListBlocksRequest\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0c\n\x04\x66ile\x18\x02 \x01(\t\x12\x0c\n\x04page\x18\x03 \x01(\x05\x12\x11\n\tfirst_row\x18\x04 \x01(\x05\x12\x11\n\trow_limit\x18\x05 \x01(\x05\x12\x13\n\x06\x61round\x18\x06 \x01(\x05H\x00\x88\x01\x01\x42\t\n\x07_around\"\x88\x01\n\x12ListBlocksResponse\x12+\n\x06\x62locks\x18\x01 \x03(\x0b\x32\x1b.chunkchef.v1.DocumentBlock\x12\x0c\n\x04page\x18\x02 \x01(\x05\x12\x12\n\npage_count\x18\x03 \x01(\x05\x12\x11\n\trow_count\x18\x04 \x01(\x05\x12\x10\n\x08next_row\x18\x05 \x01(\x05*p\n\nResultView\x12\x1b\n\x17RESULT_VIEW_UNSPECIFIED\x10\x00\x12\x14\n\x10RESULT_VIEW_FULL\x10\x01\x12\x17\n\x13RESULT_VIEW_ANSWERS\x10\x02\x12\x16\n\x12RESULT_VIEW_MERGED\x10\x03\x32\xe6\x07\n\nJobService\x12P\n\x06\x43reate\x12\x1e.chunkchef.v1.CreateJobRequest\x1a\x11.chunkchef.v1.Job\"\x13\x82\xd3\xe4\x93\x02\r\"\x08/v1/jobs:\x01*\x12L\n\x03Get\x12\x1b.chunkchef.v1.GetJobRequest\x1a\x11.chunkchef.v1.Job\"\x15\x82\xd3\xe4\x93\x02\x0f\x12\r/v1/jobs/{id}\x12_\n\x06Result\x12\x1e.chunkchef.v1.GetResultRequest\x1a\x17.chunkchef.v1.JobResult\"\x1c\x82\xd3\xe4\x93\x02\x16\x12\x14/v1/jobs/{id}/result\x12\x45\n\x06Upload\x12\x1b.chunkchef.v1.UploadRequest\x1a\x1c.chunkchef.v1.UploadResponse(\x01\x12X\n\x05Watch\x12\x1d.chunkchef.v1.WatchJobRequest\x1a\x11.chunkchef.v1.Job\"\x1b\x82\xd3\xe4\x93\x02\x15\x12\x13/v1/jobs/{id}/watch0\x01\x12W\n\x04List\x12\x1d.chunkchef.v1.ListJobsRequest\x1a\x1e.chunkchef.v1.ListJobsResponse\"\x10\x82\xd3\xe4\x93\x02\n\x12\x08/v1/jobs\x12Y\n\x06\x43\x61ncel\x12\x1e.chunkchef.v1.CancelJobRequest\x1a\x11.chunkchef.v1.Job\"\x1c\x82\xd3\xe4\x93\x02\x16\"\x14/v1/jobs/{id}/cancel\x12Y\n\x05Retry\x12\x1d.chunkchef.v1.RetryJobRequest\x1a\x11.chunkchef.v1.Job\"\x1e\x82\xd3\xe4\x93\x02\x18\"\x13/v1/jobs/{id}/retry:\x01*\x12W\n\x06\x44\x65lete\x12\x1e.chunkchef.v1.DeleteJobRequest\x1a\x16.google.protobuf.Empty\"\x15\x82\xd3\xe4\x93\x02\x0f*\r/v1/jobs/{id}\x12_\n\nRenderPage\x12\x1f.chunkchef.v1.RenderPageRequest\x1a\x14.google.api.HttpBody\"\x1a\x82\xd3\xe4\x93\x02\x14\x12\x12/v1/jobs/{id}/page\x12m\n\nListBlocks\x12\x1f.chunkchef.v1.ListBlocksRequest\x1a .chunkchef.v1.ListBlocksResponse\"\x1c\x82\xd3\xe4\x93\x02\x16\x12\x14/v1/jobs/{id}/blocksB\x81\x01\n\x10\x63om.chunkchef.v1B\x0fJobServiceProtoP\x01Z&chunkchef/gen/chunkchef/v1;chunkchefv1\xa2\x02\x03\x43\x43\x46\xaa\x02\x0c\x43hunkChef.V1\xca\x02\x0c\x43hunkChef\\V1\xea\x02\rChunkChef::V1P\x02\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -60,32 +61,38 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_JOBSERVICE'].methods_by_name['Delete']._serialized_options = b'\202\323\344\223\002\017*\r/v1/jobs/{id}'
   _globals['_JOBSERVICE'].methods_by_name['RenderPage']._loaded_options = None
   _globals['_JOBSERVICE'].methods_by_name['RenderPage']._serialized_options = b'\202\323\344\223\002\024\022\022/v1/jobs/{id}/page'
-  _globals['_RESULTVIEW']._serialized_start=1261
-  _globals['_RESULTVIEW']._serialized_end=1373
-  _globals['_GETJOBREQUEST']._serialized_start=243
-  _globals['_GETJOBREQUEST']._serialized_end=292
-  _globals['_GETRESULTREQUEST']._serialized_start=294
-  _globals['_GETRESULTREQUEST']._serialized_end=417
-  _globals['_UPLOADREQUEST']._serialized_start=419
-  _globals['_UPLOADREQUEST']._serialized_end=476
-  _globals['_UPLOADRESPONSE']._serialized_start=478
-  _globals['_UPLOADRESPONSE']._serialized_end=541
-  _globals['_WATCHJOBREQUEST']._serialized_start=543
-  _globals['_WATCHJOBREQUEST']._serialized_end=572
-  _globals['_LISTJOBSREQUEST']._serialized_start=575
-  _globals['_LISTJOBSREQUEST']._serialized_end=739
-  _globals['_LISTJOBSRESPONSE']._serialized_start=741
-  _globals['_LISTJOBSRESPONSE']._serialized_end=817
-  _globals['_CANCELJOBREQUEST']._serialized_start=819
-  _globals['_CANCELJOBREQUEST']._serialized_end=849
-  _globals['_RETRYJOBREQUEST']._serialized_start=852
-  _globals['_RETRYJOBREQUEST']._serialized_end=1166
-  _globals['_RETRYJOBREQUEST_HEADERSENTRY']._serialized_start=1104
-  _globals['_RETRYJOBREQUEST_HEADERSENTRY']._serialized_end=1150
-  _globals['_DELETEJOBREQUEST']._serialized_start=1168
-  _globals['_DELETEJOBREQUEST']._serialized_end=1198
-  _globals['_RENDERPAGEREQUEST']._serialized_start=1200
-  _globals['_RENDERPAGEREQUEST']._serialized_end=1259
-  _globals['_JOBSERVICE']._serialized_start=1376
-  _globals['_JOBSERVICE']._serialized_end=2263
+  _globals['_JOBSERVICE'].methods_by_name['ListBlocks']._loaded_options = None
+  _globals['_JOBSERVICE'].methods_by_name['ListBlocks']._serialized_options = b'\202\323\344\223\002\026\022\024/v1/jobs/{id}/blocks'
+  _globals['_RESULTVIEW']._serialized_start=1559
+  _globals['_RESULTVIEW']._serialized_end=1671
+  _globals['_GETJOBREQUEST']._serialized_start=270
+  _globals['_GETJOBREQUEST']._serialized_end=319
+  _globals['_GETRESULTREQUEST']._serialized_start=321
+  _globals['_GETRESULTREQUEST']._serialized_end=444
+  _globals['_UPLOADREQUEST']._serialized_start=446
+  _globals['_UPLOADREQUEST']._serialized_end=503
+  _globals['_UPLOADRESPONSE']._serialized_start=505
+  _globals['_UPLOADRESPONSE']._serialized_end=568
+  _globals['_WATCHJOBREQUEST']._serialized_start=570
+  _globals['_WATCHJOBREQUEST']._serialized_end=599
+  _globals['_LISTJOBSREQUEST']._serialized_start=602
+  _globals['_LISTJOBSREQUEST']._serialized_end=766
+  _globals['_LISTJOBSRESPONSE']._serialized_start=768
+  _globals['_LISTJOBSRESPONSE']._serialized_end=844
+  _globals['_CANCELJOBREQUEST']._serialized_start=846
+  _globals['_CANCELJOBREQUEST']._serialized_end=876
+  _globals['_RETRYJOBREQUEST']._serialized_start=879
+  _globals['_RETRYJOBREQUEST']._serialized_end=1193
+  _globals['_RETRYJOBREQUEST_HEADERSENTRY']._serialized_start=1131
+  _globals['_RETRYJOBREQUEST_HEADERSENTRY']._serialized_end=1177
+  _globals['_DELETEJOBREQUEST']._serialized_start=1195
+  _globals['_DELETEJOBREQUEST']._serialized_end=1225
+  _globals['_RENDERPAGEREQUEST']._serialized_start=1227
+  _globals['_RENDERPAGEREQUEST']._serialized_end=1286
+  _globals['_LISTBLOCKSREQUEST']._serialized_start=1289
+  _globals['_LISTBLOCKSREQUEST']._serialized_end=1418
+  _globals['_LISTBLOCKSRESPONSE']._serialized_start=1421
+  _globals['_LISTBLOCKSRESPONSE']._serialized_end=1557
+  _globals['_JOBSERVICE']._serialized_start=1674
+  _globals['_JOBSERVICE']._serialized_end=2672
 # @@protoc_insertion_point(module_scope)

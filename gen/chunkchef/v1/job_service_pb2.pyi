@@ -3,6 +3,7 @@
 isort:skip_file
 """
 
+from chunkchef.v1 import blocks_pb2 as _blocks_pb2
 from chunkchef.v1 import cost_pb2 as _cost_pb2
 from chunkchef.v1 import job_pb2 as _job_pb2
 from chunkchef.v1.job_pb2 import CreateJobRequest as CreateJobRequest
@@ -20,11 +21,14 @@ from chunkchef.v1.job_pb2 import Mended as Mended
 from chunkchef.v1.job_pb2 import Progress as Progress
 from chunkchef.v1.job_pb2 import Review as Review
 from chunkchef.v1.job_pb2 import Usage as Usage
+from chunkchef.v1.job_pb2 import WEBHOOK_EVENT_ANSWER_APPROVED as WEBHOOK_EVENT_ANSWER_APPROVED
+from chunkchef.v1.job_pb2 import WEBHOOK_EVENT_UNSPECIFIED as WEBHOOK_EVENT_UNSPECIFIED
 from chunkchef.v1.job_pb2 import WEBHOOK_STATE_DELIVERED as WEBHOOK_STATE_DELIVERED
 from chunkchef.v1.job_pb2 import WEBHOOK_STATE_FAILED as WEBHOOK_STATE_FAILED
 from chunkchef.v1.job_pb2 import WEBHOOK_STATE_PENDING as WEBHOOK_STATE_PENDING
 from chunkchef.v1.job_pb2 import WEBHOOK_STATE_UNSPECIFIED as WEBHOOK_STATE_UNSPECIFIED
 from chunkchef.v1.job_pb2 import WebhookDelivery as WebhookDelivery
+from chunkchef.v1.job_pb2 import WebhookEvent as WebhookEvent
 from chunkchef.v1.job_pb2 import WebhookState as WebhookState
 from collections import abc as _abc
 from google.protobuf import descriptor as _descriptor
@@ -436,3 +440,87 @@ class RenderPageRequest(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___RenderPageRequest: _TypeAlias = RenderPageRequest  # noqa: Y015
+
+@_typing.final
+class ListBlocksRequest(_message.Message):
+    """Names some rows of a page."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ID_FIELD_NUMBER: _builtins.int
+    FILE_FIELD_NUMBER: _builtins.int
+    PAGE_FIELD_NUMBER: _builtins.int
+    FIRST_ROW_FIELD_NUMBER: _builtins.int
+    ROW_LIMIT_FIELD_NUMBER: _builtins.int
+    AROUND_FIELD_NUMBER: _builtins.int
+    id: _builtins.str
+    """The job's id."""
+    file: _builtins.str
+    """The file, as in `ocr[].file`. May be left out if the job has one file."""
+    page: _builtins.int
+    """The page, sheet or slide, from 1. Unset: the first."""
+    first_row: _builtins.int
+    """The `index` of the first row to return."""
+    row_limit: _builtins.int
+    """The most rows to return: 200 if unset, at most 1,000. Fewer come if they would not fit a default gRPC client."""
+    around: _builtins.int
+    """In place of `page` and `first_row`: the rows around this place in the file's text, such as a citation's `span.start`."""
+    def __init__(
+        self,
+        *,
+        id: _builtins.str = ...,
+        file: _builtins.str = ...,
+        page: _builtins.int = ...,
+        first_row: _builtins.int = ...,
+        row_limit: _builtins.int = ...,
+        around: _builtins.int | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_around", b"_around", "around", b"around"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_around", b"_around", "around", b"around", "file", b"file", "first_row", b"first_row", "id", b"id", "page", b"page", "row_limit", b"row_limit"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__around: _TypeAlias = _typing.Literal["around"]  # noqa: Y015
+    _WhichOneofArgType__around: _TypeAlias = _typing.Literal["_around", b"_around"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__around) -> _WhichOneofReturnType__around | None: ...
+
+Global___ListBlocksRequest: _TypeAlias = ListBlocksRequest  # noqa: Y015
+
+@_typing.final
+class ListBlocksResponse(_message.Message):
+    """Some rows of a page, in the order of the text."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    BLOCKS_FIELD_NUMBER: _builtins.int
+    PAGE_FIELD_NUMBER: _builtins.int
+    PAGE_COUNT_FIELD_NUMBER: _builtins.int
+    ROW_COUNT_FIELD_NUMBER: _builtins.int
+    NEXT_ROW_FIELD_NUMBER: _builtins.int
+    page: _builtins.int
+    """The page, from 1."""
+    page_count: _builtins.int
+    """How many pages, sheets or slides the file has."""
+    row_count: _builtins.int
+    """How many rows the whole page has."""
+    next_row: _builtins.int
+    """Pass as `first_row` for the next rows; 0 after the last."""
+    @_builtins.property
+    def blocks(self) -> _containers.RepeatedCompositeFieldContainer[_blocks_pb2.DocumentBlock]:
+        """The blocks that the rows belong to, each with those rows alone."""
+
+    def __init__(
+        self,
+        *,
+        blocks: _abc.Iterable[_blocks_pb2.DocumentBlock] | None = ...,
+        page: _builtins.int = ...,
+        page_count: _builtins.int = ...,
+        row_count: _builtins.int = ...,
+        next_row: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["blocks", b"blocks", "next_row", b"next_row", "page", b"page", "page_count", b"page_count", "row_count", b"row_count"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListBlocksResponse: _TypeAlias = ListBlocksResponse  # noqa: Y015

@@ -89,6 +89,11 @@ class JobServiceStub:
                 request_serializer=chunkchef_dot_v1_dot_job__service__pb2.RenderPageRequest.SerializeToString,
                 response_deserializer=google_dot_api_dot_httpbody__pb2.HttpBody.FromString,
                 _registered_method=True)
+        self.ListBlocks = channel.unary_unary(
+                '/chunkchef.v1.JobService/ListBlocks',
+                request_serializer=chunkchef_dot_v1_dot_job__service__pb2.ListBlocksRequest.SerializeToString,
+                response_deserializer=chunkchef_dot_v1_dot_job__service__pb2.ListBlocksResponse.FromString,
+                _registered_method=True)
 
 
 class JobServiceServicer:
@@ -165,6 +170,13 @@ class JobServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def ListBlocks(self, request, context):
+        """Returns the rows of a page, sheet or slide as they were read, with the place of each cell.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_JobServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -217,6 +229,11 @@ def add_JobServiceServicer_to_server(servicer, server):
                     servicer.RenderPage,
                     request_deserializer=chunkchef_dot_v1_dot_job__service__pb2.RenderPageRequest.FromString,
                     response_serializer=google_dot_api_dot_httpbody__pb2.HttpBody.SerializeToString,
+            ),
+            'ListBlocks': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListBlocks,
+                    request_deserializer=chunkchef_dot_v1_dot_job__service__pb2.ListBlocksRequest.FromString,
+                    response_serializer=chunkchef_dot_v1_dot_job__service__pb2.ListBlocksResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -490,6 +507,33 @@ class JobService:
             '/chunkchef.v1.JobService/RenderPage',
             chunkchef_dot_v1_dot_job__service__pb2.RenderPageRequest.SerializeToString,
             google_dot_api_dot_httpbody__pb2.HttpBody.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListBlocks(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/chunkchef.v1.JobService/ListBlocks',
+            chunkchef_dot_v1_dot_job__service__pb2.ListBlocksRequest.SerializeToString,
+            chunkchef_dot_v1_dot_job__service__pb2.ListBlocksResponse.FromString,
             options,
             channel_credentials,
             insecure,

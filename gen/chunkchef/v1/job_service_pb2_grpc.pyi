@@ -21,11 +21,14 @@ from chunkchef.v1.job_pb2 import Mended as Mended
 from chunkchef.v1.job_pb2 import Progress as Progress
 from chunkchef.v1.job_pb2 import Review as Review
 from chunkchef.v1.job_pb2 import Usage as Usage
+from chunkchef.v1.job_pb2 import WEBHOOK_EVENT_ANSWER_APPROVED as WEBHOOK_EVENT_ANSWER_APPROVED
+from chunkchef.v1.job_pb2 import WEBHOOK_EVENT_UNSPECIFIED as WEBHOOK_EVENT_UNSPECIFIED
 from chunkchef.v1.job_pb2 import WEBHOOK_STATE_DELIVERED as WEBHOOK_STATE_DELIVERED
 from chunkchef.v1.job_pb2 import WEBHOOK_STATE_FAILED as WEBHOOK_STATE_FAILED
 from chunkchef.v1.job_pb2 import WEBHOOK_STATE_PENDING as WEBHOOK_STATE_PENDING
 from chunkchef.v1.job_pb2 import WEBHOOK_STATE_UNSPECIFIED as WEBHOOK_STATE_UNSPECIFIED
 from chunkchef.v1.job_pb2 import WebhookDelivery as WebhookDelivery
+from chunkchef.v1.job_pb2 import WebhookEvent as WebhookEvent
 from chunkchef.v1.job_pb2 import WebhookState as WebhookState
 from collections import abc as _abc
 from google.api import httpbody_pb2 as _httpbody_pb2
@@ -78,6 +81,8 @@ class JobServiceStub:
     """Cancels a job, then erases its request, text, answers and files."""
     RenderPage: _grpc.UnaryUnaryMultiCallable[_job_service_pb2.RenderPageRequest, _httpbody_pb2.HttpBody]
     """Returns the upright picture of a page of a PDF or picture file, to which evidence boxes refer."""
+    ListBlocks: _grpc.UnaryUnaryMultiCallable[_job_service_pb2.ListBlocksRequest, _job_service_pb2.ListBlocksResponse]
+    """Returns the rows of a page, sheet or slide as they were read, with the place of each cell."""
 
 @_typing.type_check_only
 class JobServiceAsyncStub(JobServiceStub):
@@ -104,6 +109,8 @@ class JobServiceAsyncStub(JobServiceStub):
     """Cancels a job, then erases its request, text, answers and files."""
     RenderPage: _aio.UnaryUnaryMultiCallable[_job_service_pb2.RenderPageRequest, _httpbody_pb2.HttpBody]  # type: ignore[assignment]
     """Returns the upright picture of a page of a PDF or picture file, to which evidence boxes refer."""
+    ListBlocks: _aio.UnaryUnaryMultiCallable[_job_service_pb2.ListBlocksRequest, _job_service_pb2.ListBlocksResponse]  # type: ignore[assignment]
+    """Returns the rows of a page, sheet or slide as they were read, with the place of each cell."""
 
 class JobServiceServicer(metaclass=_abc_1.ABCMeta):
     """Runs extraction jobs. Every call needs the metadata `authorization: Bearer KEY`."""
@@ -187,5 +194,13 @@ class JobServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_httpbody_pb2.HttpBody, _abc.Awaitable[_httpbody_pb2.HttpBody]]:
         """Returns the upright picture of a page of a PDF or picture file, to which evidence boxes refer."""
+
+    @_abc_1.abstractmethod
+    def ListBlocks(
+        self,
+        request: _job_service_pb2.ListBlocksRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_job_service_pb2.ListBlocksResponse, _abc.Awaitable[_job_service_pb2.ListBlocksResponse]]:
+        """Returns the rows of a page, sheet or slide as they were read, with the place of each cell."""
 
 def add_JobServiceServicer_to_server(servicer: JobServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

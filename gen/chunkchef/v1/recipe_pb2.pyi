@@ -32,6 +32,7 @@ class Recipe(_message.Message):
     COMBINE_PROMPT_FIELD_NUMBER: _builtins.int
     DEDUPE_BY_FIELD_NUMBER: _builtins.int
     BUILT_IN_FIELD_NUMBER: _builtins.int
+    CHECKS_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """Up to 64 letters, digits, `_` and `-`, of ASCII."""
     description: _builtins.str
@@ -50,6 +51,10 @@ class Recipe(_message.Message):
     def dedupe_by(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """As `merge.dedupe_by` in Create."""
 
+    @_builtins.property
+    def checks(self) -> _containers.RepeatedCompositeFieldContainer[Global___Check]:
+        """As in Create."""
+
     def __init__(
         self,
         *,
@@ -61,11 +66,38 @@ class Recipe(_message.Message):
         combine_prompt: _builtins.str = ...,
         dedupe_by: _abc.Iterable[_builtins.str] | None = ...,
         built_in: _builtins.bool = ...,
+        checks: _abc.Iterable[Global___Check] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["built_in", b"built_in", "combine_prompt", b"combine_prompt", "dedupe_by", b"dedupe_by", "description", b"description", "name", b"name", "prompt", b"prompt", "response_schema", b"response_schema", "version", b"version"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["built_in", b"built_in", "checks", b"checks", "combine_prompt", b"combine_prompt", "dedupe_by", b"dedupe_by", "description", b"description", "name", b"name", "prompt", b"prompt", "response_schema", b"response_schema", "version", b"version"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Recipe: _TypeAlias = Recipe  # noqa: Y015
+
+@_typing.final
+class Check(_message.Message):
+    """A rule that a right answer keeps. A false one is a finding, and changes nothing in the answer."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: _builtins.int
+    RULE_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    """What the finding calls it, such as `items add up to net`."""
+    rule: _builtins.str
+    """A CEL expression over the merged `answer`, such as `near(sum(answer.items.map(i, i.amount)), answer.net)`. It is skipped if it meets a null or missing field."""
+    def __init__(
+        self,
+        *,
+        name: _builtins.str = ...,
+        rule: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["name", b"name", "rule", b"rule"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Check: _TypeAlias = Check  # noqa: Y015

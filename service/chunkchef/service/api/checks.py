@@ -34,8 +34,9 @@ def check_known(message: Message, path: str = "") -> None:
         raise InvalidInputError(f"{path or 'request'}: unknown field number {unknown[0].field_number}")
     for field, value in message.ListFields():
         name = f"{path}.{field.json_name}" if path else field.json_name
-        if field.enum_type and value not in field.enum_type.values_by_number:
-            raise InvalidInputError(f"{name}: unknown value {value}")
+        if field.enum_type:
+            for number in value if field.is_repeated else [value]:
+                require(number in field.enum_type.values_by_number, name, f"unknown value {number}")
         if field.message_type and field.message_type.GetOptions().map_entry:
             continue
         if field.message_type and field.is_repeated:

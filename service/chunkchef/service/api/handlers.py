@@ -50,6 +50,7 @@ def service_handler(
     methods = {
         method.name: _Method(method, getattr(servicer, method.name), accounts).handler()
         for method in service.methods
+        if hasattr(servicer, method.name)
     }
     return grpc.method_handlers_generic_handler(service.full_name, methods)
 
