@@ -32,18 +32,21 @@ async def gateway():
             stream.name, stream.data = stream.name or message.name, stream.data + message.data
         return UploadResponse(url="upload://id/name", name=stream.name, size_bytes=len(stream.data))
 
-    async def post(body, chunked=False):
+    async def post(body, chunked=False, **query):
         async def pieces():
             yield body
 
         headers = dict([HEAD[1].split(": ")])
         data = pieces() if chunked else io.BytesIO(body)
-        reply = await seen.http.post("/v1/jobs/upload", data=data, headers=headers)
+        reply = await seen.http.post("/v1/jobs/upload", data=data, headers=headers, params=query)
         return reply.status, await reply.json()
 
     async with (
         scripted_peer(Upload=upload) as peer,
-        gateway_session(peer, max_recv_msg_bytes=LIMIT_BYTES) as (seen.http, seen.address),
+        gateway_session(peer, max_recv_msg_bytes=LIMIT_BYTES, max_file_bytes=2 * LIMIT_BYTES) as (
+            seen.http,
+            seen.address,
+        ),
     ):
         seen.post = post
         yield seen
@@ -77,6 +80,15 @@ async def test_one_byte_more_is_refused_naming_the_limit(gateway, chunked):
     status, error = await gateway.post(part(bytes(LIMIT_BYTES + 1)) + CLOSING, chunked)
     assert (status, error["code"], set(error)) == (413, 8, {"code", "message"})
     assert f"{LIMIT_BYTES} bytes (CHUNKCHEF_MAX_RECV_MSG_BYTES)" in error["message"]
+
+
+@pytest.mark.parametrize("chunked", [False, True])
+async def test_allow_large_raises_the_limit_to_that_of_any_file(gateway, chunked):
+    _, reply = await gateway.post(part(bytes(2 * LIMIT_BYTES)) + CLOSING, chunked, allowLarge="true")
+    assert reply["size_bytes"] == 2 * LIMIT_BYTES
+    status, error = await gateway.post(part(bytes(2 * LIMIT_BYTES + 1)) + CLOSING, chunked, allowLarge="true")
+    assert status == 413
+    assert f"{2 * LIMIT_BYTES} bytes (CHUNKCHEF_MAX_FILE_BYTES)" in error["message"]
 
 
 @pytest.mark.parametrize("expect", [[], ["Expect: 100-continue"]])

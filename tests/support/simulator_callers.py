@@ -41,6 +41,9 @@ class Ledger:
     async def before_attempt(self, load):
         self.attempts += 1
 
+    def will_retry(self, cause):
+        pass
+
     def spent(self, receipt):
         self.receipts.append(receipt)
         self.usages.append(receipt.usage)

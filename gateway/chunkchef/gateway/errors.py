@@ -68,8 +68,8 @@ def invalid(message: str) -> ApiError:
     return ApiError(StatusCode.INVALID_ARGUMENT, message)
 
 
-def over_limit(what: str, limit_bytes: int) -> ApiError:
-    message = f"{what} is larger than the limit of {limit_bytes} bytes (CHUNKCHEF_MAX_RECV_MSG_BYTES)"
+def over_limit(what: str, limit_bytes: int, setting: str = "MAX_RECV_MSG_BYTES") -> ApiError:
+    message = f"{what} is larger than the limit of {limit_bytes} bytes (CHUNKCHEF_{setting})"
     return ApiError(StatusCode.RESOURCE_EXHAUSTED, message)
 
 

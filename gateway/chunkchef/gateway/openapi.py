@@ -116,6 +116,14 @@ def _upload_operation() -> Schema:
         "operationId": "JobService_Upload",
         "tags": ["JobService"],
         "summary": "Stores one file, sent under any field name, for use in `sourceUrls`.",
+        "parameters": [
+            {
+                "name": "allowLarge",
+                "in": "query",
+                "description": "Raises the limit from 20 MiB to that of any file, 200 MiB.",
+                "schema": {"type": "boolean"},
+            }
+        ],
         "requestBody": {"required": True, "content": {"multipart/form-data": {"schema": form}}},
         "responses": {"200": _response("A stored file.", stored), "default": _failure("UploadError")},
     }

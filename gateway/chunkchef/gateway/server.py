@@ -57,7 +57,7 @@ async def running_gateway(settings: GatewaySettings) -> AsyncIterator[str]:
 def _application(channel: grpc.aio.Channel, settings: GatewaySettings) -> web.Application:
     application = web.Application(middlewares=[errors_as_json], client_max_size=settings.max_recv_msg_bytes)
     application.on_response_prepare.append(_add_safety_headers)
-    upload = ForwardedUpload(channel, settings.max_recv_msg_bytes)
+    upload = ForwardedUpload(channel, settings)
     router = application.router
     router.add_post(UPLOAD_PATH, upload.handle, expect_handler=upload.hold_continue)
     router.add_route(hdrs.METH_ANY, UPLOAD_PATH, _only_post)

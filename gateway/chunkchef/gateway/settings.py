@@ -7,6 +7,7 @@ from pydantic import Field, field_validator, model_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 DEFAULT_MAX_RECV_MSG_BYTES = 20 * 1024 * 1024
+DEFAULT_MAX_FILE_BYTES = 200 * 1024 * 1024
 HIGHEST_PORT = 65535
 
 
@@ -24,6 +25,8 @@ class GatewaySettings(BaseSettings):
     http_addr: str = "127.0.0.1:8080"
     grpc_addr: str = "127.0.0.1:50051"
     max_recv_msg_bytes: int = Field(default=DEFAULT_MAX_RECV_MSG_BYTES, gt=0)
+    # The service's own limit, so that an upload with `allowLarge` is refused before it is sent.
+    max_file_bytes: int = Field(default=DEFAULT_MAX_FILE_BYTES, gt=0)
     # With these two the gateway serves HTTPS, and dials the service over TLS.
     tls_cert: Path | None = None
     tls_key: Path | None = None

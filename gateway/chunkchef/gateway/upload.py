@@ -12,26 +12,31 @@ import grpc
 from aiohttp import BodyPartReader, HttpVersion11, hdrs, web
 from aiohttp.http import HttpProcessingError
 
+from chunkchef.gateway.calls import ALLOW_LARGE
 from chunkchef.gateway.channel import credentials_of
 from chunkchef.gateway.decoding import decode_parameters
 from chunkchef.gateway.errors import ApiError, invalid, json_response, over_limit
+from chunkchef.gateway.settings import GatewaySettings
 from chunkchef.v1.account_service_pb2 import GetAccountRequest
 from chunkchef.v1.account_service_pb2_grpc import AccountServiceStub
+from chunkchef.v1.answer_service_pb2 import GetAnswerRequest
 from chunkchef.v1.job_service_pb2 import UploadRequest
 from chunkchef.v1.job_service_pb2_grpc import JobServiceStub
 
 PIECE_BYTES = 256 * 1024
 # Room for boundaries, part headers and form fields beside the file.
 ENVELOPE_BYTES = 64 * 1024
+# No request message stands behind this route, so its one parameter is described by its namesake.
+_PARAMETERS = (GetAnswerRequest.DESCRIPTOR.fields_by_name[ALLOW_LARGE],)
 
 
 class ForwardedUpload:
-    def __init__(self, channel: grpc.aio.Channel, limit_bytes: int) -> None:
+    def __init__(self, channel: grpc.aio.Channel, settings: GatewaySettings) -> None:
         self._jobs = JobServiceStub(channel)
         self._accounts = AccountServiceStub(channel)
-        self._limit_bytes = limit_bytes
-        # A piece and the file's name must fit in one message, which has the same limit.
-        self._piece_bytes = max(1, min(PIECE_BYTES, limit_bytes // 2))
+        self._settings = settings
+        # A piece and the file's name must fit in one message.
+        self._piece_bytes = max(1, min(PIECE_BYTES, settings.max_recv_msg_bytes // 2))
 
     async def hold_continue(self, _request: web.Request) -> None:
         """Leaves `Expect: 100-continue` to `handle`, so that a refused client never sends its file."""
@@ -60,10 +65,9 @@ class ForwardedUpload:
         await self._accounts.GetAccount(GetAccountRequest(), metadata=credentials_of(request))
 
     async def _store(self, request: web.Request) -> Any:
-        decode_parameters(request.query.items(), ())
         if not request.content_type.startswith("multipart/"):
             raise invalid("send the file as multipart/form-data, as `curl -F file=@invoice.pdf` does")
-        self._check_size((request.content_length or 0) - ENVELOPE_BYTES)
+        self._check_size(request, (request.content_length or 0) - ENVELOPE_BYTES)
         if (
             request.version >= HttpVersion11
             and request.headers.get(hdrs.EXPECT, "").lower() == "100-continue"
@@ -123,13 +127,15 @@ class ForwardedUpload:
         while not part.at_eof():
             data = await part.read_chunk(PIECE_BYTES)
             size += len(data)
-            self._check_size(max(size, request.content.total_bytes - ENVELOPE_BYTES))
+            self._check_size(request, max(size, request.content.total_bytes - ENVELOPE_BYTES))
             for start in range(0, len(data), self._piece_bytes):
                 yield bytes(data[start : start + self._piece_bytes])
 
-    def _check_size(self, size: int) -> None:
-        if size > self._limit_bytes:
-            raise over_limit("the file", self._limit_bytes)
+    def _check_size(self, request: web.Request, size: int) -> None:
+        is_large = decode_parameters(request.query.items(), _PARAMETERS).get(ALLOW_LARGE)
+        setting = "max_file_bytes" if is_large else "max_recv_msg_bytes"
+        if size > (limit := getattr(self._settings, setting)):
+            raise over_limit("the file", limit, setting.upper())
 
 
 async def _send(call: Any, first: UploadRequest, rest: AsyncIterator[UploadRequest]) -> None:

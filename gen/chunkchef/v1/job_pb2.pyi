@@ -137,6 +137,9 @@ class Job(_message.Message):
     MENDED_FIELD_NUMBER: _builtins.int
     ESTIMATE_FIELD_NUMBER: _builtins.int
     SPEND_FIELD_NUMBER: _builtins.int
+    FIRST_SOURCE_FIELD_NUMBER: _builtins.int
+    SOURCE_COUNT_FIELD_NUMBER: _builtins.int
+    WAITING_FOR_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """A UUID."""
     account_id: _builtins.str
@@ -147,6 +150,12 @@ class Job(_message.Message):
     """Where the job stands."""
     error: _builtins.str
     """Why the job failed or stopped at its spend limit, or `cancelled`."""
+    first_source: _builtins.str
+    """The name of the first source, by which a list can call a job without a title. Empty if version 0.1.0 stored the job."""
+    source_count: _builtins.int
+    """How many different sources there are, before unpacking."""
+    waiting_for: _builtins.str
+    """While a call is being tried again: how its provider last failed, as with a 503."""
     @_builtins.property
     def created_at(self) -> _timestamp_pb2.Timestamp:
         """When the job was accepted."""
@@ -210,10 +219,13 @@ class Job(_message.Message):
         mended: Global___Mended | None = ...,
         estimate: _cost_pb2.Estimate | None = ...,
         spend: _cost_pb2.Spend | None = ...,
+        first_source: _builtins.str = ...,
+        source_count: _builtins.int = ...,
+        waiting_for: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_estimate", b"_estimate", "_request", b"_request", "_spend", b"_spend", "created_at", b"created_at", "estimate", b"estimate", "finished_at", b"finished_at", "mended", b"mended", "progress", b"progress", "request", b"request", "review", b"review", "spend", b"spend", "usage", b"usage", "webhook", b"webhook"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_estimate", b"_estimate", "_request", b"_request", "_spend", b"_spend", "account_id", b"account_id", "created_at", b"created_at", "error", b"error", "estimate", b"estimate", "finished_at", b"finished_at", "id", b"id", "mended", b"mended", "progress", b"progress", "recipes", b"recipes", "request", b"request", "review", b"review", "spend", b"spend", "status", b"status", "title", b"title", "usage", b"usage", "webhook", b"webhook"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_estimate", b"_estimate", "_request", b"_request", "_spend", b"_spend", "account_id", b"account_id", "created_at", b"created_at", "error", b"error", "estimate", b"estimate", "finished_at", b"finished_at", "first_source", b"first_source", "id", b"id", "mended", b"mended", "progress", b"progress", "recipes", b"recipes", "request", b"request", "review", b"review", "source_count", b"source_count", "spend", b"spend", "status", b"status", "title", b"title", "usage", b"usage", "waiting_for", b"waiting_for", "webhook", b"webhook"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__estimate: _TypeAlias = _typing.Literal["estimate"]  # noqa: Y015
     _WhichOneofArgType__estimate: _TypeAlias = _typing.Literal["_estimate", b"_estimate"]  # noqa: Y015
@@ -378,6 +390,7 @@ class Progress(_message.Message):
     FILES_TOTAL_FIELD_NUMBER: _builtins.int
     CALLS_DONE_FIELD_NUMBER: _builtins.int
     CALLS_TOTAL_FIELD_NUMBER: _builtins.int
+    FILES_FAILED_FIELD_NUMBER: _builtins.int
     files_done: _builtins.int
     """Files with all their answers."""
     files_total: _builtins.int
@@ -386,6 +399,8 @@ class Progress(_message.Message):
     """Questions settled: one per prompt, chunk and consensus run, and one per repair, follow-up and combining step."""
     calls_total: _builtins.int
     """Questions planned."""
+    files_failed: _builtins.int
+    """Of `files_done`, those of which a part could not be read or answered."""
     def __init__(
         self,
         *,
@@ -393,10 +408,11 @@ class Progress(_message.Message):
         files_total: _builtins.int = ...,
         calls_done: _builtins.int = ...,
         calls_total: _builtins.int = ...,
+        files_failed: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["calls_done", b"calls_done", "calls_total", b"calls_total", "files_done", b"files_done", "files_total", b"files_total"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["calls_done", b"calls_done", "calls_total", b"calls_total", "files_done", b"files_done", "files_failed", b"files_failed", "files_total", b"files_total"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -108,6 +108,7 @@ class Call:
                     self._running.resources.calls_in_flight.discard(self)
                     if self._spending:
                         self._spending.release(self)
+                    self._running.note_retry(self, "")
 
     def _is_paused(self) -> bool:
         resources = self._running.resources
@@ -155,6 +156,9 @@ class Call:
     def _most(self) -> Outlay:
         assert self._guess
         return self._access.outlay_of(self._access.forecast.most(self._guess))
+
+    def will_retry(self, cause: str) -> None:
+        self._running.note_retry(self, cause)
 
     def spent(self, receipt: Receipt) -> None:
         access = self._access

@@ -142,6 +142,7 @@ class Pipeline:
                 except Exception as error:
                     concluded = conclusion.conclude_unread(file, cause_of(error), self._options)
         self._running.job.progress.files_done += 1
+        self._running.job.progress.files_failed += bool(concluded.tally.fault)
         self._store(position, file.file, concluded)
 
     @asynccontextmanager

@@ -53,6 +53,7 @@ class RunningJob:
         self.claim = claim
         self.lease = lease
         self.job = Job.FromString(claim.summary)
+        self.job.waiting_for = ""
         self.owner = Owner(self.job.account_id, self.job.id)
         self.request = CreateJobRequest()
         # What Get shows. It lags behind `job` until the commit, so that a crash undoes nothing that was seen.
@@ -60,6 +61,7 @@ class RunningJob:
         self.halted = CANCELLED if claim.cancelled else ""
         self.task: asyncio.Task[None] | None = None
         self._calls_planned = self._calls_done = 0
+        self._retry_causes: dict[object, str] = {}
         self._interruptible: set[asyncio.Timeout] = set()
         self._settled = asyncio.Event()
         self._unsettled: set[JournalEntry] = set()
@@ -107,6 +109,17 @@ class RunningJob:
         if status > self.job.status:
             self.job.status = status
             self.entry()
+
+    def note_retry(self, call: object, cause: str) -> None:
+        """An empty `cause` says that the call has ended."""
+        self._retry_causes.pop(call, None)
+        if cause:
+            self._retry_causes[call] = cause
+        latest = next(reversed(self._retry_causes.values()), "")
+        if latest != self.job.waiting_for:
+            self.job.waiting_for = latest
+            if not self._write_error:
+                self.entry()
 
     def plan_calls(self, count: int) -> None:
         """Refuses before anything is paid, if the calls would pass the job's limit."""

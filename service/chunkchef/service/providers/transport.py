@@ -129,6 +129,7 @@ class Transport:
                     slots.note_rate_limit()
                 if _is_hopeless(outcome, failures, slots, began_at, first_sent_at):
                     raise _final_error(outcome, failures.total(), endpoint, slots)
+                caller.will_retry(_described(outcome, endpoint))
                 if outcome.kind is FaultKind.RATE_LIMITED:
                     # The slot stays empty meanwhile, or the calls behind would run into the same limit.
                     await self._back_off(outcome, failures)
@@ -234,8 +235,12 @@ def _is_hopeless(
     return is_used_up or fault.wait_seconds > MAX_WAIT_SECONDS
 
 
+def _described(fault: Fault, endpoint: Endpoint) -> str:
+    return f"{PROFILES[endpoint.provider].name} {redacted(fault.cause, secrets_of(endpoint))}"
+
+
 def _final_error(fault: Fault, attempts: int, endpoint: Endpoint, slots: KeySlots) -> ProviderError:
-    message = f"{PROFILES[endpoint.provider].name} {redacted(fault.cause, secrets_of(endpoint))}"
+    message = _described(fault, endpoint)
     if fault.wait_seconds > MAX_WAIT_SECONDS:
         message += f" (it asks for a wait of {fault.wait_seconds:,.0f} s)"
     elif attempts > 1:

@@ -92,3 +92,6 @@ class Caller(Protocol):
 
     def spent(self, receipt: Receipt) -> None:
         """Called once after each `before_attempt` that returned, however the request ended."""
+
+    def will_retry(self, cause: str) -> None:
+        """Called before the wait that follows a failed request."""

@@ -26,6 +26,7 @@ from chunkchef.service.storage.tables import (
     webhooks,
 )
 from chunkchef.service.storage.uploads import upload_id_of
+from chunkchef.service.urls import last_name
 from chunkchef.v1.job_pb2 import JOB_STATUS_NEW, WEBHOOK_STATE_PENDING, Job, Progress, Review, Usage
 from chunkchef.v1.job_service_pb2 import CreateJobRequest
 from chunkchef.v1.recipe_pb2 import Recipe
@@ -155,6 +156,8 @@ class Admission:
             id=str(uuid.uuid4()),
             account_id=account_id,
             title=request.title,
+            first_source=last_name(request.source_urls[0]),
+            source_count=len(set(request.source_urls)),
             status=JOB_STATUS_NEW,
             progress=Progress(),
             usage=Usage(),

@@ -2317,6 +2317,21 @@ class Job(betterproto2.Message):
     What counts against `spend_limit`: the usage, and the likely size of calls in flight, broken off or lost in a crash.
     """
 
+    first_source: "str" = betterproto2.field(30, betterproto2.TYPE_STRING)
+    """
+    The name of the first source, by which a list can call a job without a title. Empty if version 0.1.0 stored the job.
+    """
+
+    source_count: "int" = betterproto2.field(31, betterproto2.TYPE_INT32)
+    """
+    How many different sources there are, before unpacking.
+    """
+
+    waiting_for: "str" = betterproto2.field(32, betterproto2.TYPE_STRING)
+    """
+    While a call is being tried again: how its provider last failed, as with a 503.
+    """
+
 
 default_message_pool.register_message("chunkchef.v1", "Job", Job)
 
@@ -3068,6 +3083,11 @@ class Progress(betterproto2.Message):
     calls_total: "int" = betterproto2.field(4, betterproto2.TYPE_INT32)
     """
     Questions planned.
+    """
+
+    files_failed: "int" = betterproto2.field(5, betterproto2.TYPE_INT32)
+    """
+    Of `files_done`, those of which a part could not be read or answered.
     """
 
 
