@@ -174,9 +174,9 @@ def test_each_option_names_a_field_of_its_request(keywords, message):
 def test_each_option_is_documented():
     docs = Path(__file__).parents[2] / "docs"
     sdk, cli = ((docs / name).read_text() for name in ("sdk.md", "cli.md"))
-    for name in options_in(JobOptions):
+    for name, (_, option) in options_in(JobOptions).items():
         assert f"`{name}`" in sdk
-        assert f"--{name.replace('_', '-')}" in cli
+        assert (option.flags or f"--{name.replace('_', '-')}").split()[-1] in cli
 
 
 def test_a_retry_sends_the_key_in_the_environment_only_to_its_usual_address(sim):

@@ -112,7 +112,7 @@ def _collect(
     destination, awaited = Destination(output, format_name), job_id()
     with showing_progress(quiet) as display:
         extraction = client.collect(awaited, allow_partial=True, on_progress=display.job)
-    outcome = Outcome(client=client, extractions=[extraction])
+    outcome = Outcome(client=client, extractions=[extraction], is_dry_run=extraction.job.estimate is not None)
     return deliver(outcome, destination, is_one_file=True, quiet=quiet, strict=strict)
 
 

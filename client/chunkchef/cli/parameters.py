@@ -45,7 +45,8 @@ def options_for(keywords: type) -> Callable[[Command], Command]:
 def _click_option(name: str, kind: Any, option: Option) -> Callable[[Any], Any]:
     choices = choices_of(kind)
     return click.option(
-        *filter(None, (option.short, f"--{name.replace('_', '-')}")),
+        *(option.flags.split() or [f"--{name.replace('_', '-')}"]),
+        name,
         type=click.Choice(choices) if choices else kind if kind in (int, float) else None,
         is_flag=kind is bool or None,
         multiple=any(get_origin(it) is Sequence for it in (kind, *get_args(kind))),

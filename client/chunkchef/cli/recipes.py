@@ -101,6 +101,7 @@ def prompt(
     chunkchef prompt "Bank statements: the IBAN, and each transaction's date and amount" \\
         --model openai/MODEL -o statement
     """
+    from chunkchef.cli.costs import cost_line
     from chunkchef.cli.drafting import DRAFT_SCHEMA, drafting_prompt, usable_schema
     from chunkchef.cli.runs import client_for, say_what_to_expect, stopping_as_on_ctrl_c
     from chunkchef.client import File
@@ -113,7 +114,7 @@ def prompt(
             "The description is empty. Say which documents you have and what you want from them."
         )
     _check_free(output)
-    keywords = given(options) | {"merge": "off", "extraction_mode": "hybrid"}
+    keywords = given(options) | {"merge": "off", "verify": "off", "extraction_mode": "hybrid"}
     request = create_request(None, DRAFT_SCHEMA, keywords)
     say_what_to_expect(request, keywords)
     with stopping_as_on_ctrl_c(), client_for(server, api_key, request) as client:
@@ -124,6 +125,8 @@ def prompt(
             allow_partial=True,
             **keywords,
         )
+    if cost := cost_line([extraction.job]):
+        say(cost)
     if extraction.problems:
         raise InputError(f"The model drafted no recipe ({extraction.problems[0]}).")
     if len(extraction.answers) > 1:

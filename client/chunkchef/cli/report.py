@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 
+from chunkchef.cli.costs import cost_line, estimate_line
 from chunkchef.cli.output import Destination
 from chunkchef.cli.runs import Outcome
-from chunkchef.cli.terminal import INTERRUPTED, counted, say
+from chunkchef.cli.terminal import INTERRUPTED, counted, say, write_out
 from chunkchef.models.chunkchef import v1
 
 NEEDS_REVIEW = 3
@@ -17,9 +18,12 @@ def deliver(
     outcome: Outcome, destination: Destination, *, is_one_file: bool, quiet: bool, strict: bool
 ) -> int:
     jobs = [extraction.job for extraction in outcome.extractions]
+    if outcome.is_dry_run:
+        return _deliver_estimate(outcome, jobs)
     written = destination.write(outcome, is_one_file=is_one_file)
     if not quiet:
         _say_some("Warning", [_about(it.name, warning) for it in outcome.answers for warning in it.warnings])
+        _say_mended(outcome)
     _say_some("Review", [_about(it.name, note) for it in outcome.answers for note in it.review])
     if to_review := sum(answer.state == v1.AnswerState.NEEDS_REVIEW for answer in outcome.answers):
         say(f"{counted(to_review, 'answer')} {'needs' if to_review == 1 else 'need'} review.")
@@ -32,12 +36,23 @@ def deliver(
                 say(f"To pay only for what failed, run: chunkchef jobs retry {job.id}")
     if not quiet:
         say(" ".join(_summary(outcome, destination if written else None)))
-        say_cost(jobs)
+        if cost := cost_line(jobs):
+            say(cost)
     if outcome.interrupted:
         return INTERRUPTED
     if problems or not written:
         return 1
     return NEEDS_REVIEW if strict and to_review else 0
+
+
+def _deliver_estimate(outcome: Outcome, jobs: Sequence[v1.Job]) -> int:
+    """The output file is for answers, and stays as it is."""
+    problems = failures(outcome)
+    for problem in problems:
+        say(f"Failed: {problem}")
+    if estimates := [job.estimate for job in jobs if job.estimate is not None]:
+        write_out(estimate_line(estimates) + "\n")
+    return INTERRUPTED if outcome.interrupted else int(bool(problems))
 
 
 def failures(outcome: Outcome) -> list[str]:
@@ -70,6 +85,17 @@ def _say_some(label: str, notes: Sequence[str]) -> None:
         say(f"{label}: and {len(notes) - MOST_NOTES:,} more; --format jsonl lists all.")
 
 
+def _say_mended(outcome: Outcome) -> None:
+    mended = [answer.mended for answer in outcome.answers]
+    changes = [
+        (sum(it.rows_added for it in mended), "row", "added"),
+        (sum(it.values_replaced for it in mended), "value", "replaced"),
+        (sum(it.records_removed for it in mended), "repeated record", "removed"),
+    ]
+    if told := [f"{counted(count, noun)} {verb}" for count, noun, verb in changes if count]:
+        say(f"Mended: {', '.join(told)}.")
+
+
 def _summary(outcome: Outcome, destination: Destination | None) -> Iterator[str]:
     failed = sum(bool(answer.problems) for answer in outcome.answers)
     skipped = sum(len(extraction.skipped) for extraction in outcome.extractions)
@@ -80,15 +106,3 @@ def _summary(outcome: Outcome, destination: Destination | None) -> Iterator[str]
         yield from (f"Job {extraction.job.id}." for extraction in outcome.extractions)
     if destination and destination.path:
         yield f"Wrote {destination.path}."
-
-
-def say_cost(jobs: Sequence[v1.Job]) -> None:
-    usages = [job.usage for job in jobs if job.usage]
-    parts = []
-    if calls := sum(usage.model_calls for usage in usages):
-        tokens_in, tokens_out = sum(it.input_tokens for it in usages), sum(it.output_tokens for it in usages)
-        parts.append(f"{counted(calls, 'model call')}, {tokens_in:,} tokens in, {tokens_out:,} out")
-    if pages := sum(usage.ocr_pages for usage in usages):
-        parts.append(f"{counted(pages, 'page')} read by OCR")
-    if parts:
-        say(", ".join(parts) + ".")

@@ -12,7 +12,16 @@ from typing import Any
 from chunkchef.cli import servers
 from chunkchef.cli.progress import Display, showing_progress
 from chunkchef.cli.terminal import say
-from chunkchef.client import Answer, ChunkChefError, Client, Extraction, File, InputError, JobOptions
+from chunkchef.client import (
+    Answer,
+    ChunkChefError,
+    Client,
+    Extraction,
+    File,
+    InputError,
+    JobOptions,
+    LimitError,
+)
 from chunkchef.client.requests import create_request
 from chunkchef.models.chunkchef import v1
 
@@ -41,6 +50,7 @@ class Outcome:
     unsent: list[v1.UnsentFile] = field(default_factory=list)
     """Sources that no job has answers for."""
     interrupted: bool = False
+    is_dry_run: bool = False
     is_kept: bool = True
     """Whether the jobs outlive the command."""
 
@@ -76,6 +86,8 @@ def say_what_to_expect(request: v1.CreateJobRequest, options: JobOptions) -> Non
     if not request.neural:
         if "model" in options:
             say("Warning: the model is not asked, and the answer is the text. Add --prompt or --recipe.")
+    elif request.dry_run:
+        return
     elif request.neural.type == v1.NeuralClientType.LOCAL and not request.neural.model.endswith(".gguf"):
         say(
             f"On its first use {request.neural.model} is downloaded from Hugging Face: "
@@ -141,7 +153,9 @@ class _Run:
         self._client = client
         self._task = task
         self._display = display
-        self._outcome = Outcome(client=client, is_kept=bool(task.server))
+        self._outcome = Outcome(
+            client=client, is_kept=bool(task.server), is_dry_run="dry_run" in task.options
+        )
         self._running_job_id = ""
         self._batch: list[str] = []
         self._waiting: dict[str, object] = {}
@@ -184,7 +198,7 @@ class _Run:
 
     def _run_batch(self, urls: list[str], place: str) -> None:
         """Halving finds the server's limits, whatever they are set to and whatever archives hold."""
-        options = self._task.options.copy()
+        options = self._within_limits()
         if "idempotency_key" in options:
             options["idempotency_key"] += place
         can_halve = len(urls) > 1 and options.get("merge") != "job"
@@ -208,6 +222,18 @@ class _Run:
         middle = len(urls) // 2
         self._run_batch(urls[:middle], f"{place}.0")
         self._run_batch(urls[middle:], f"{place}.1")
+
+    def _within_limits(self) -> JobOptions:
+        """A limit is the whole command's, so each job gets what the earlier ones have left."""
+        options = self._task.options.copy()
+        spent = [spend for extraction in self._outcome.extractions if (spend := extraction.job.spend)]
+        if "spend_limit" in options:
+            options["spend_limit"] -= sum(spend.usd or 0 for spend in spent)
+        if "token_limit" in options:
+            options["token_limit"] -= sum(spend.tokens or 0 for spend in spent)
+        if spent and min(options.get("spend_limit", 1), options.get("token_limit", 1)) <= 0:
+            raise LimitError("earlier files have used up the spend limit")
+        return options
 
     def _see(self, job: v1.Job) -> None:
         self._running_job_id = job.id

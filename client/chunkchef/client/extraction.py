@@ -28,7 +28,7 @@ class Answer(Generic[T]):
     name: str
     """The path or URL that was given, with `#path/inside` for a member. Empty when merged over the job."""
     state: v1.AnswerState
-    findings: tuple[v1.Finding, ...]
+    findings: tuple[v1.Finding, ...] = field(hash=False)
     id: str = ""
     file: str = ""
     """The server's name for the file, as `result` and `render_page` take it."""
@@ -41,6 +41,8 @@ class Answer(Generic[T]):
     data: T = field(default=None, repr=False)  # type: ignore[assignment]
     """The Pydantic model, else the parsed JSON, else the text. None if there is no such answer."""
     warnings: tuple[str, ...] = ()
+    mended: v1.Mended = field(default_factory=v1.Mended, hash=False)
+    usage: v1.Usage = field(default_factory=v1.Usage, hash=False, repr=False)
 
     @property
     def problems(self) -> tuple[str, ...]:
@@ -83,6 +85,8 @@ class Extraction(Generic[T]):
     @property
     def data(self) -> T:
         """The parsed answer of a job that has just one."""
+        if self.job.estimate is not None:
+            raise InputError("A dry run has no answers. Read `.job.estimate`.")
         if len(self.answers) != 1:
             raise InputError(f"The job gave {len(self.answers)} answers, not one. Read them from `.answers`.")
         return self.answers[0].data
@@ -129,6 +133,8 @@ def _parsed(sent: v1.Answer, model: "type[BaseModel] | None") -> Answer[Any]:
         text="\n\n".join(filter(None, (sent.content, sent.unmerged))),
         json=sent.content if sent.is_json else "",
         warnings=tuple(sent.warnings),
+        mended=sent.mended or v1.Mended(),
+        usage=sent.usage or v1.Usage(),
     )
     if not sent.is_json and (answer.problems or not model):
         return replace(answer, data=None if model else answer.text or None)

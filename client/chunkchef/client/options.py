@@ -4,7 +4,7 @@
 """
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal, TypedDict, get_args, get_origin
 
@@ -15,7 +15,8 @@ class Option:
     """The path in CreateJobRequest. Empty for an option that `requests.py` works out by itself."""
     help: str
     metavar: str | None = None
-    short: str = ""
+    flags: str = ""
+    """The command line's spellings, if not just the keyword with dashes."""
     sent_as: Callable[[Any], object] = lambda value: value
     """Turns the user's value into the field's, in the API's JSON."""
 
@@ -26,6 +27,17 @@ def _enum(prefix: str) -> Callable[[str], str]:
 
 def listed(value: Any) -> list[Any]:
     return [value] if isinstance(value, str | os.PathLike) else list(value or ())
+
+
+def _headers(given: Mapping[str, str] | Sequence[str]) -> dict[str, str]:
+    pairs = given.items() if isinstance(given, Mapping) else (line.split(":", 1) for line in listed(given))
+    return {name.strip(): value.strip() for name, value in pairs}
+
+
+def _headers_option(field: str) -> Option:
+    return Option(
+        field, "Sent to the provider, as 'Name: value'. Repeatable.", "HEADER", "--header", _headers
+    )
 
 
 _RUNS = {2: "CONSENSUS_MODE_TWO_RUNS", 3: "CONSENSUS_MODE_THREE_RUNS", 5: "CONSENSUS_MODE_FIVE_RUNS"}
@@ -41,19 +53,38 @@ RecipeName = str | os.PathLike[str]
 
 
 class ModelOptions(TypedDict, total=False):
-    model: Annotated[str, Option("", f"PROVIDER is {_PROVIDERS}.", "PROVIDER/NAME", "-m")]
+    model: Annotated[str, Option("", f"PROVIDER is {_PROVIDERS}.", "PROVIDER/NAME", "-m --model")]
     provider_key: Annotated[str, Option("", "Safer in its usual variable, such as OPENAI_API_KEY.", "KEY")]
     base_url: Annotated[str, Option("", "Replaces the provider's address (.../v1).", "URL")]
     reasoning_effort: Annotated[str, Option("neural.reasoning_effort", "Such as none, low or high.", "LEVEL")]
     max_output_tokens: Annotated[int, Option("neural.max_output_tokens", "The longest answer.", "N")]
+    service_tier: Annotated[str, Option("neural.service_tier", "The provider's, such as flex.", "TIER")]
+    headers: Annotated[Mapping[str, str] | Sequence[str], _headers_option("neural.headers")]
+    input_price: Annotated[float, Option("neural.prices.input", "Dollars a million tokens sent.", "USD")]
+    cached_input_price: Annotated[float, Option("neural.prices.cached_input", "The same, if cached.", "USD")]
+    output_price: Annotated[float, Option("neural.prices.output", "The same, if returned.", "USD")]
 
 
-class JobOptions(ModelOptions, total=False):
+class LimitOptions(TypedDict, total=False):
+    spend_limit: Annotated[float, Option("spend_limit.usd", "Stop before spending more dollars.", "USD")]
+    token_limit: Annotated[int, Option("spend_limit.tokens", "Stop before using more tokens.", "N")]
+
+
+class JobOptions(ModelOptions, LimitOptions, total=False):
     """The keywords of `extract` and `submit`."""
 
     recipe: Annotated[
         Sequence[RecipeName] | RecipeName,
-        Option("", "See `chunkchef recipes`. Repeatable.", "NAME_OR_FOLDER", "-r"),
+        Option("", "See `chunkchef recipes`. Repeatable.", "NAME_OR_FOLDER", "-r --recipe"),
+    ]
+    dry_run: Annotated[bool, Option("dry_run", "Estimate calls, tokens and cost, and ask no provider.")]
+    verify: Annotated[
+        Literal["mend", "report", "off"],
+        Option(
+            "verify.mode",
+            "What the document does not bear out is asked again (default), reported, or not looked for.",
+            sent_as=_enum("VERIFY_MODE_"),
+        ),
     ]
     evidence: Annotated[bool, Option("evidence.enabled", "Cite each value's place; costs no tokens.")]
     consensus: Annotated[
@@ -95,11 +126,12 @@ class JobOptions(ModelOptions, total=False):
     webhook_secret: Annotated[str, Option("webhook_secret", "Signs that POST.", "SECRET")]
 
 
-class RetryOptions(TypedDict, total=False):
+class RetryOptions(LimitOptions, total=False):
     """The keywords of `retry`. Fields are those of RetryJobRequest."""
 
     provider_key: Annotated[str, Option("api_key", "By default from the provider's usual variable.", "KEY")]
     ocr_key: Annotated[str, Option("ocr_provider_key", "Like --provider-key, for the OCR model.", "KEY")]
+    headers: Annotated[Mapping[str, str] | Sequence[str], _headers_option("headers")]
     webhook_secret: Annotated[str, Option("webhook_secret", "Needed if the job had one.", "SECRET")]
     idempotency_key: Annotated[str, Option("idempotency_key", "The same key gives the same retry.", "KEY")]
 

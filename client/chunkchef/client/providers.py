@@ -60,13 +60,13 @@ def provider_of(model: str) -> Provider:
     return PROVIDERS[name]
 
 
-def endpoint_of(model: str, key: str, base_url: str) -> Endpoint:
+def endpoint_of(model: str, key: str, base_url: str, *, needs_key: bool) -> Endpoint:
     provider = provider_of(model)
     # With a key or an address from the environment, the user may not know that the two do not match.
     is_spelt_out = key and base_url
     base_url = base_url or _base_url_from_environment(provider)
     key = key or _key_from_environment(provider)
-    if provider.domain and not key:
+    if needs_key and provider.domain and not key:
         raise InputError(f"There is no key for {model}. Set {provider.key_variables[0]}.")
     if (
         provider.domain

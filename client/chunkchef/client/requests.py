@@ -64,7 +64,7 @@ def _filled(request: Request, keywords: type, values: Mapping[str, Any]) -> Requ
             for step in reversed(option.field.split(".")):
                 fields = {step: fields}
             ParseDict(fields, request)
-        except (ParseError, TypeError, ValueError):
+        except (ParseError, AttributeError, TypeError, ValueError):
             # Not the error's own text, which may quote a secret.
             raise InputError(f"{name} has the wrong form, or is out of range. {option.help}") from None
     return request
@@ -75,7 +75,8 @@ def _with_model(neural: v1.NeuralConfig, options: JobOptions) -> v1.NeuralConfig
         raise InputError(
             f"A prompt needs a model. Name one as PROVIDER/NAME, with one of {', '.join(PROVIDERS)}."
         )
-    endpoint = endpoint_of(model, options.get("provider_key", ""), options.get("base_url", ""))
+    key, base_url = options.get("provider_key", ""), options.get("base_url", "")
+    endpoint = endpoint_of(model, key, base_url, needs_key=not options.get("dry_run"))
     if not endpoint.model:
         raise InputError(f"'{model}' names no model. Write {model.rstrip('/')}/NAME.")
     neural.type, neural.model = endpoint.type, endpoint.model
@@ -93,7 +94,7 @@ def _ocr(options: JobOptions) -> v1.OcrConfig | None:
     if not (key or base_url) and (not model or provider_of(model) == provider_of(ocr_model)):
         # A key belongs with its address, so the two are shared together or not at all.
         key, base_url = options.get("provider_key", ""), options.get("base_url", "")
-    endpoint = endpoint_of(ocr_model, key, base_url)
+    endpoint = endpoint_of(ocr_model, key, base_url, needs_key=not options.get("dry_run"))
     return v1.OcrConfig(
         provider=endpoint.type, model=endpoint.model, provider_key=endpoint.key, base_url=endpoint.base_url
     )
