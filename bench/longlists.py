@@ -1,6 +1,6 @@
-"""Checks that long tables reach a model whole: `python bench/longlists.py DIR`.
+"""Checks that long tables reach a model whole: `python -m bench.longlists FILE.pdf ...`.
 
-DIR holds pairs of NAME.pdf and NAME.json, a list of flat records. At each budget, every record must stand in
+Beside each file is FILE.json, its table as a list of flat records. At each budget, every record must stand in
 a row of its own in some chunk, each value under the right header, and below its group's label in that chunk.
 
 A field's right header is the one under which its values mostly stand, unless another is more like its name.
@@ -136,12 +136,9 @@ def _winner(votes: Counter[int]) -> int | None:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path)
-    paths = sorted(parser.parse_args().folder.glob("*.pdf"))
-    if not paths:
-        parser.error("the folder has no PDF")
+    parser.add_argument("files", type=Path, nargs="+")
     is_whole = True
-    for path in paths:
+    for path in parser.parse_args().files:
         answer = json.loads(path.with_suffix(".json").read_text(encoding="utf-8"))
         records = [{name: plain(value) for name, value in record.items()} for record in answer]
         document = document_of(path)

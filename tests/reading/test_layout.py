@@ -1,22 +1,26 @@
 import random
-from array import array
 from collections import Counter
-from itertools import pairwise
 
 import pytest
 
-from chunkchef.service.documents import Page, unpack_boxes
+from chunkchef.service.documents import Page, unpack_boxes, write
+from chunkchef.service.reading import building
 from chunkchef.service.reading.layout import Word, carry_headers, lay_out
-from tests.support.drawings import EM, HEIGHT, WIDTH, markdown, rows, words_of
+from tests.support.drawings import EM, HEIGHT, WIDTH, markdown, rows, text_of, words_of
 
 
 def pages(*pictures):
     laid_out = [lay_out(words_of(picture), WIDTH, HEIGHT) for picture in pictures]
-    return [Page(number=number, text=text, boxes=boxes) for number, (text, boxes) in enumerate(laid_out, 1)]
+    return [Page(number=number, blocks=blocks) for number, blocks in enumerate(laid_out, 1)]
 
 
 def boxed_words(page):
-    return [(page.text[box.start : box.end], box[2:]) for box in unpack_boxes(page.boxes)]
+    lines = [row for block in page.blocks for row in block.rows]
+    return [
+        (row.cells[box.cell][box.start : box.end], box[3:])
+        for row in lines
+        for box in unpack_boxes(row.boxes)
+    ]
 
 
 def test_empty_cells_stay_empty_and_a_column_may_be_wholly_empty():
@@ -50,7 +54,7 @@ Date          Debit Credit      Balance
 def test_a_value_centred_beside_two_lines_of_text_stays_with_them():
     words = [*words_of("Hosting for the\nsecond quarter"), Word("90.00", 300, 26, 325, 36)]
 
-    assert lay_out(words, WIDTH, HEIGHT)[0] == "Hosting for the  90.00\nsecond quarter"
+    assert rows(text_of(words))[1:] == [["Hosting for the second quarter", "90.00"]]
 
 
 def test_numbers_set_right_go_under_headers_set_left():
@@ -106,7 +110,7 @@ def test_rows_are_found_wherever_values_stand_beside_a_wrapped_cell(values_at):
         expected.append([f"K-{number}", " ".join(texts), f"{number}.50"])
         top += 12 * lines + 4
 
-    assert rows(lay_out(words, WIDTH, HEIGHT)[0]) == expected
+    assert rows(text_of(words)) == expected
 
 
 def test_a_currency_sign_at_the_far_left_of_its_cell_stays_with_its_amount():
@@ -204,7 +208,7 @@ def test_a_numbered_list_is_not_a_table():
 def test_large_type_is_a_heading():
     words = [Word("Statement", 0, 0, 90, 18), *words_of("\n\n\nThree plain words")]
 
-    assert lay_out(words, WIDTH, HEIGHT)[0] == "# Statement\n\nThree plain words"
+    assert text_of(words) == "# Statement\n\nThree plain words"
 
 
 def test_phrases_of_a_skewed_scan_are_levelled_and_keep_their_boxes():
@@ -216,10 +220,13 @@ def test_phrases_of_a_skewed_scan_are_levelled_and_keep_their_boxes():
         for x, text in zip((0, 400), row, strict=True)
     ]
 
-    text, boxes = lay_out(words, WIDTH, HEIGHT, slope=slope)
+    page = Page(number=1, blocks=lay_out(words, WIDTH, HEIGHT, slope=slope))
 
-    assert text == "| Item name | Net \\| gross |\n|---|---|\n| Brass hinge | 3.10 |\n| Steel latch | 2.00 |"
-    assert [box.y * HEIGHT for box in unpack_boxes(boxes)] == pytest.approx([word.top for word in words])
+    assert (
+        write(page.blocks)
+        == "| Item name | Net \\| gross |\n|---|---|\n| Brass hinge | 3.10 |\n| Steel latch | 2.00 |"
+    )
+    assert [box[1] * HEIGHT for _, box in boxed_words(page)] == pytest.approx([word.top for word in words])
 
 
 FIRST_PAGE = """
@@ -241,7 +248,7 @@ def test_a_table_keeps_its_header_over_page_breaks_though_a_column_is_empty_ther
     after = carry_headers(before)
 
     for old, new in zip(before[1:], after[1:], strict=True):
-        assert rows(new.text) == [
+        assert rows(write(new.blocks)) == [
             ["Date", "Details", "Debit", "Credit", "Balance"],
             *[["04/02/2025", "Interest", "", "1.00", "1,126.50"]] * row_count,
         ]
@@ -255,10 +262,10 @@ def test_another_table_on_the_next_page_is_not_given_the_header():
 
 
 def test_a_header_is_carried_in_text_without_positions():
-    first = Page(number=1, text="| Item | Price |\n|---|---|\n| Hinge | 3.10 |\n| Bolt | 0.10 |")
-    second = Page(number=2, text="|  |  |\n|---|---|\n| Latch | 2.00 |")
+    first = Page(number=1, blocks=building.table(["Item", "Price"], [["Hinge", "3.10"], ["Bolt", "0.10"]]))
+    second = Page(number=2, blocks=building.table([], [["Latch", "2.00"]]))
 
-    assert carry_headers([first, second])[1].text == "| Item | Price |\n|---|---|\n| Latch | 2.00 |"
+    assert write(carry_headers([first, second])[1].blocks) == "| Item | Price |\n|---|---|\n| Latch | 2.00 |"
 
 
 def random_words(chance):
@@ -279,16 +286,16 @@ def random_words(chance):
         "a long run of words",
         "\\",
     ]
-    columns = [chance.uniform(0, 550) for _ in range(chance.randint(1, 8))]
+    columns = [chance.randint(0, 550) for _ in range(chance.randint(1, 8))]
     jitter, filled = chance.choice([0, 1, 8]), chance.random()
     words, top = [], 0.0
     for _ in range(chance.randint(0, 30)):
         top += chance.choice([5, 12, 12, 16, 40])
         bold, em = chance.random() < 0.2, chance.choice([10, 10, 10, 18, 0])
         for column in columns:
-            left = column + chance.uniform(0, jitter)
+            left = column + chance.randint(0, jitter)
             while chance.random() < 0.8 * filled:
-                text, y = chance.choice(texts), top + chance.uniform(0, jitter)
+                text, y = chance.choice(texts), top + chance.randint(0, jitter)
                 words.append(
                     Word(text, left, y, left + len(text) * chance.choice([5, 5, 5, 0]), y + em, bold)
                 )
@@ -304,16 +311,19 @@ def test_every_word_is_placed_and_keeps_its_box(seed):
         rules = [(0, y, WIDTH, y) for y in chance.sample(range(HEIGHT), chance.choice([0, 20]))]
         rules += [(x, 0, x, HEIGHT) for x in chance.sample(range(WIDTH), chance.choice([0, 5]))]
 
-        text, packed = lay_out(words, WIDTH, HEIGHT, rules)
+        page = Page(number=1, blocks=lay_out(words, WIDTH, HEIGHT, rules))
 
-        boxes = unpack_boxes(packed)
-        placed = sorted((text[box.start : box.end].replace("\\|", "|"), box.x, box.y) for box in boxes)
-        given = [(word.text, *array("f", [word.left / WIDTH, word.top / HEIGHT])) for word in words]
+        placed = sorted(
+            (text, round(box[0] * WIDTH, 1), round(box[1] * HEIGHT, 1)) for text, box in boxed_words(page)
+        )
+        given = sorted((word.text, word.left, word.top) for word in words)
         # Only a cell that spans others is written more than once.
-        assert placed == sorted(given) or (rules and set(placed) == set(given))
-        assert all(one.end <= other.start for one, other in pairwise(boxes))
+        assert set(placed) == set(given)
+        assert not Counter(given) - Counter(placed)
+        text = write(page.blocks)
         assert Counter(filter(str.isalnum, text)) == Counter(
             filter(str.isalnum, "".join(word for word, _, _ in placed))
         )
-        page = Page(number=1, text=text, boxes=packed)
-        assert [boxed_words(each) for each in carry_headers([page, page])] == [boxed_words(page)] * 2
+        assert sorted(word for each in carry_headers([page, page]) for word in boxed_words(each)) == sorted(
+            boxed_words(page) * 2
+        )

@@ -1,21 +1,6 @@
 """Lines of receipts and invoices that stand close together without belonging together."""
 
-from msgspec.structs import replace
-
-from chunkchef.service.reading.layout import lay_out
-from tests.support.drawings import HEIGHT, WIDTH, markdown, rows, words_of
-
-
-def at(top, picture, pitch=12, em=10):
-    """The words of a drawing whose first line is at `top`."""
-    shift = top - 20
-    return [
-        replace(word, top=word.top + shift, bottom=word.top + shift + em) for word in words_of(picture, pitch)
-    ]
-
-
-def text_of(*parts):
-    return lay_out([word for part in parts for word in part], WIDTH, HEIGHT)[0]
+from tests.support.drawings import at, markdown, rows, text_of
 
 
 def filled(text):

@@ -1,7 +1,7 @@
 from reportlab.lib.styles import ParagraphStyle
 from reportlab.platypus import Paragraph, Table
 
-from chunkchef.service.documents import unpack_boxes
+from chunkchef.service.documents import unpack_boxes, write
 from chunkchef.service.reading.layout import carry_headers
 from tests.support.pdfs import HEIGHT, WIDTH, drawn, read
 
@@ -30,7 +30,7 @@ def pages_of(folder, *pages):
 
 
 def rows(page):
-    lines = [line for line in page.text.split("\n") if line.startswith("| ")]
+    lines = [line for line in write(page.blocks).split("\n") if line.startswith("| ")]
     return [[cell.strip() for cell in line[1:-1].split("|")] for line in lines]
 
 
@@ -144,7 +144,7 @@ def test_narrow_justified_text_is_not_a_table(tmp_path):
 
         [page] = pages_of(tmp_path, lambda canvas, text=text, width=width: put(canvas, text, width=width))
 
-        assert " ".join(page.text.split()) == STORY
+        assert " ".join(write(page.blocks).split()) == STORY
 
 
 def test_text_that_flows_around_a_table_is_read_apart_from_it(tmp_path):
@@ -157,7 +157,7 @@ def test_text_that_flows_around_a_table_is_read_apart_from_it(tmp_path):
 
     [page] = pages_of(tmp_path, draw)
 
-    assert story in " ".join(page.text.split())
+    assert story in " ".join(write(page.blocks).split())
     assert rows(page) == cells
 
 
@@ -202,7 +202,12 @@ def test_a_repeated_header_in_plain_type_is_not_a_row(tmp_path):
     _, page = pages_of(tmp_path, table(cells, BOLD_HEADER, widths=[120] * 3), second)
 
     assert rows(page) == cells
-    assert [page.text[box.start : box.end] for box in unpack_boxes(page.boxes)] == [
+    assert [
+        row.cells[box.cell][box.start : box.end]
+        for block in page.blocks
+        for row in block.rows
+        for box in unpack_boxes(row.boxes)
+    ] == [
         *" ".join(cell for row in cells for cell in row).split(),
         "Page",
         "two",

@@ -2,6 +2,9 @@
 
 import re
 
+from msgspec.structs import replace
+
+from chunkchef.service.documents import write
 from chunkchef.service.reading.layout import Word, lay_out
 
 WIDTH, HEIGHT = 600, 800
@@ -21,7 +24,19 @@ def words_of(picture, pitch=12):
 
 
 def markdown(picture, pitch=12):
-    return lay_out(words_of(picture, pitch), WIDTH, HEIGHT)[0]
+    return text_of(words_of(picture, pitch))
+
+
+def text_of(*parts, rules=()):
+    return write(lay_out([word for part in parts for word in part], WIDTH, HEIGHT, rules))
+
+
+def at(top, picture, pitch=12, em=10):
+    """The words of a drawing whose first line is at `top`."""
+    shift = top - 20
+    return [
+        replace(word, top=word.top + shift, bottom=word.top + shift + em) for word in words_of(picture, pitch)
+    ]
 
 
 def rows(text):

@@ -109,7 +109,8 @@ def _describe_row(uncited: UncitedRow, indexed: IndexedRow) -> None:
     uncited.text = " ".join(line.split()) if row.verbatim else line.strip()
     uncited.span.start, uncited.span.end = row.start, row.start + len(line)
     uncited.cell = sheet_cell_of(block, row, min(indexed.filling()))
-    _enclose(uncited.box, [box_of(row, column, 0, len(cell)) for column, cell in enumerate(row.cells)])
+    on_page = [(column, cell) for column, cell in enumerate(row.cells) if page_of(row, column, 0) == row.page]
+    _enclose(uncited.box, [box_of(row, column, 0, len(cell)) for column, cell in on_page])
 
 
 def _enclose(box: Box, parts: list[Edges | None]) -> None:

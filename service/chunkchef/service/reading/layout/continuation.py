@@ -1,20 +1,18 @@
-"""Gives a table that runs over a page break its header again."""
+"""Pages to pages, on which a table that runs over a page break has its header again."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
+from statistics import median_low
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from chunkchef.service.documents import Block, Page, Paragraph, Role, Row, Table, pack_boxes, unpack_boxes
-
-# What may stand between two parts of a table: a page's footer, and the next one's header.
-MAX_FURNITURE_LINES = 10
-FOOTER_COLUMNS = 3
-SAMPLE_ROWS = 25
-# As a share of the page's width.
-ALIGNED = 0.012
+from chunkchef.service.reading.layout import tolerances as tol
+from chunkchef.service.reading.layout.blocks import WIDE_GAP
+from chunkchef.service.reading.layout.cut_rows import mend_cut_rows
+from chunkchef.service.reading.layout.spelling import is_value
 
 _PHRASE = re.compile(r"\S+(?: \S+)*")
 
@@ -22,121 +20,173 @@ _PHRASE = re.compile(r"\S+(?: \S+)*")
 _Edges = tuple[float, float]
 
 
-class _Part(Struct, frozen=True, kw_only=True, dict=True):
-    """A table, or a single row that was left as a line."""
+class _TablePart(Struct, frozen=True, dict=True):
+    """A table on one page, or a single row that was left as a line of a paragraph."""
 
-    # Its block in the page, and its line if that is a paragraph.
-    index: int
+    table: Table
+    # The index of its block in the page, and of its line if that is a paragraph.
+    block: int
     line: int | None = None
-    header: Row
-    rows: list[Row]
-    lines_above: int
-    lines_below: int
 
     @property
     def has_header(self) -> bool:
-        return any(self.header.cells)
+        return any(self.table.header.cells)
 
     @property
     def is_small(self) -> bool:
-        return len(self.rows) <= 1
+        """A page's own header or footer may have come out as such a table."""
+        return len(self.table.rows) <= 2
 
     @cached_property
-    def columns(self) -> list[list[Row]]:
-        """The rows that fill each column, leaving out the labels of groups."""
-        rows = [row for row in self.rows if sum(map(bool, row.cells)) > 1]
-        return [
-            [row for row in rows if row.cells[column]][:SAMPLE_ROWS]
-            for column in range(len(self.header.cells))
-        ]
+    def sample(self) -> list[Row]:
+        """Without the labels of groups."""
+        return [row for row in self.table.rows[1 : 2 * tol.SAMPLE_ROWS] if sum(map(bool, row.cells)) > 1]
 
-    def numbers(self, column: int) -> float:
-        """The share of a column's cells that have more digits than letters."""
-        texts = [row.cells[column] for row in self.columns[column]]
-        return sum(sum(map(str.isdigit, text)) > sum(map(str.isalpha, text)) for text in texts) / len(texts)
+    def texts(self, column: int) -> list[str]:
+        return [row.cells[column] for row in self.sample if row.cells[column]]
 
     @cached_property
     def edges(self) -> list[_Edges | None]:
-        """For each column, the middle one of its cells' left edges and of their right edges."""
-        boxes = {id(row): row for rows in [*self.columns, [self.header]] for row in rows}
-        unpacked = {key: unpack_boxes(row.boxes) for key, row in boxes.items()}
+        """For each column, where most of its cells start and end. For an empty one, where its head does."""
+        cells = list(map(_cell_edges, self.sample))
+        heads = _cell_edges(self.table.header)
         edges: list[_Edges | None] = []
-        for column, rows in enumerate(self.columns):
-            found = [
-                words
-                for row in rows or [self.header]
-                if (words := [box for box in unpacked[id(row)] if box.cell == column])
-            ]
-            lefts = sorted(min(word.left for word in words) for words in found)
-            rights = sorted(max(word.right for word in words) for words in found)
-            edges.append((lefts[len(found) // 2], rights[len(found) // 2]) if found else None)
+        for column in range(len(self.table.header.cells)):
+            found = [row[column] for row in cells if column in row]
+            lefts, rights = [left for left, _ in found], [right for _, right in found]
+            edges.append((median_low(lefts), median_low(rights)) if found else heads.get(column))
         return edges
 
 
 def carry_headers(pages: Sequence[Page]) -> list[Page]:
-    """The pages, with the header put on each table that goes on from the page before without one."""
-    carried: list[Page] = []
-    above: _Part | None = None
-    for page in pages:
-        parts = _parts(page)
-        continued = None
-        for part in _opening(page, parts) if above else ():
-            assert above
-            if part.rows and sorted(part.rows[0].cells) == sorted(above.header.cells):
-                page = _with_table(page, part, [replace(part.rows[0], role=Role.HEADER), *part.rows[1:]])
-                parts = _parts(page)
-                break
-            if columns := _matched(part, above):
-                continued = part
-                header = Row(list(above.header.cells), Role.HEADER)
-                rows = [_in_columns(row, columns, len(header.cells)) for row in part.rows]
-                page = _with_table(page, part, [header, *rows])
-                break
-        carried.append(page)
-        closing = _closing(parts, continued)
-        if closing is None or closing is not continued:
-            above = closing
+    """The pages, with the header put on each table that goes on from the page before without one.
+
+    A row or a merged cell that the break cuts is made whole. The pages that are given stay as they are.
+    """
+    carried = [replace(page, blocks=[_copy(block) for block in page.blocks]) for page in pages]
+    # The last table so far that has a header of its own, and its part on the page before.
+    headed: _TablePart | None = None
+    above: Table | None = None
+    for page in carried:
+        continued = _continue(page.blocks, headed) if headed else None
+        if above and continued and not mend_cut_rows(above, continued.table):
+            del page.blocks[continued.block]
+            continued = None
+        closing = _closing(page.blocks, continued)
+        above = closing.table if closing else None
+        if not (closing and closing is continued) or closing.table.header.boxes:
+            headed = closing
     return carried
 
 
-def _lines(blocks: Sequence[Block]) -> int:
-    return sum(any(row.cells) for block in blocks for row in block.rows)
+def _copy(block: Block) -> Block:
+    return replace(block, rows=list(block.rows)) if isinstance(block, Table) else block
 
 
-def _parts(page: Page) -> list[_Part]:
-    return [
-        _Part(
-            index=index,
-            header=block.header,
-            rows=block.rows[1:],
-            lines_above=_lines(page.blocks[:index]),
-            lines_below=_lines(page.blocks[index + 1 :]),
-        )
-        for index, block in enumerate(page.blocks)
-        if isinstance(block, Table)
+def _count_lines(blocks: Sequence[Block]) -> int:
+    return sum(any(row.cells) for block in blocks for row in block.rows[: tol.MAX_FURNITURE_LINES + 2])
+
+
+def _continue(blocks: list[Block], above: _TablePart) -> _TablePart | None:
+    """Finds the table that goes on from `above` at the top of a page, and gives it its header in `blocks`."""
+    heads = above.table.header.cells
+    for part in _openings(blocks):
+        header, *rows = part.table.rows
+        if part.has_header:
+            if header.cells == heads:
+                return part
+            if part.is_small:
+                continue
+            return None
+        if rows and sorted(rows[0].cells) == sorted(heads):
+            # The header again, perhaps in another order, but with nothing to tell it from the rows.
+            return _put(blocks, part, [replace(rows[0], role=Role.HEADER), *rows[1:]])
+        if columns := _matched(part, above):
+            rows = [_in_columns(row, columns, len(heads)) for row in rows]
+            return _put(blocks, part, [Row(list(heads), Role.HEADER), *rows])
+    return None
+
+
+def _openings(blocks: list[Block]) -> Iterator[_TablePart]:
+    """What may go on from the page before: the tables and lone rows near the top."""
+    lines = 0
+    for index, block in enumerate(blocks):
+        if isinstance(block, Table):
+            yield _TablePart(block, index)
+        elif isinstance(block, Paragraph):
+            for line, row in enumerate(block.rows[: tol.MAX_FURNITURE_LINES + 1 - lines]):
+                if row.boxes and row.cells[0].count(WIDE_GAP) + 1 >= tol.MIN_ROW_CELLS:
+                    cut = _cut_at_gaps(row)
+                    yield _TablePart(Table([Row([""] * len(cut.cells)), cut]), index, line)
+        lines += _count_lines([block])
+        if lines > tol.MAX_FURNITURE_LINES:
+            return
+
+
+def _closing(blocks: list[Block], continued: _TablePart | None) -> _TablePart | None:
+    """The last table that may go on."""
+    start = continued.block + 1 if continued else 0
+    parts = [
+        _TablePart(block, at) for at, block in enumerate(blocks[start:], start) if isinstance(block, Table)
     ]
+    headed = [part for part in parts if part.has_header]
+    large = [part for part in headed if not part.is_small or len(part.table.header.cells) > tol.MIN_ROW_CELLS]
+    last = large[-1] if large else continued or (headed[-1] if headed else None)
+    return last if last and _count_lines(blocks[last.block + 1 :]) <= tol.MAX_FURNITURE_LINES else None
 
 
-def _opening(page: Page, parts: list[_Part]) -> list[_Part]:
-    """What may go on from the page before: rows without a header, near the top and above any header."""
-    # A page's own header may have come out as a small table.
-    end = next((part.index for part in parts if part.has_header and not part.is_small), len(page.blocks))
-    lone = [
-        _Part(
-            index=index,
-            line=line,
-            header=Row([""] * len(cut.cells)),
-            rows=[cut],
-            lines_above=_lines(page.blocks[:index]) + line,
-            lines_below=_lines(page.blocks[index:]) - line - 1,
-        )
-        for index, block in enumerate(page.blocks[: min(end, MAX_FURNITURE_LINES + 1)])
-        if isinstance(block, Paragraph)
-        for line, row in enumerate(block.rows[: MAX_FURNITURE_LINES + 1])
-        if row.boxes and row.cells[0].count("  ") > 1 and (cut := _cut_at_gaps(row))
+def _matched(part: _TablePart, above: _TablePart) -> list[int]:
+    """For each column of `part`, the one of `above` that it continues; nothing if it is another table."""
+    width = len(above.edges)
+    if any(part.edges) and any(above.edges):
+        columns, aligned = _nearest_columns(part.edges, above.edges)
+    elif part.line is None and len(part.edges) == width:
+        # A provider's OCR gives no positions.
+        columns, aligned = list(range(width)), [True] * width
+    else:
+        return []
+    # The labels of totals make columns of their own, which prove nothing.
+    main = [
+        own
+        for own in range(len(columns))
+        if len(part.texts(own)) >= min(tol.MIN_ROW_CELLS + 1, len(part.sample) / 2) > 0
     ]
-    candidates = [part for part in parts if part.index < end and not part.has_header] + lone
-    return [part for part in candidates[:MAX_FURNITURE_LINES] if part.lines_above <= MAX_FURNITURE_LINES]
+    is_in_order = columns == sorted(columns) and len({columns[own] for own in main}) == len(main)
+    is_aligned = tol.nearly_all(sum(aligned[own] for own in main), len(main)) and tol.most(
+        sum(aligned), width
+    )
+    is_alike = not any(_differ(part.texts(own), above.texts(columns[own])) for own in main)
+    return columns if is_in_order and is_aligned and is_alike else []
+
+
+def _differ(one: list[str], other: list[str]) -> bool:
+    """Whether one column holds only values, and the other none."""
+    kinds = [{is_value(text) is not None for text in texts} for texts in (one, other)]
+    return all(kinds) and kinds[0].isdisjoint(kinds[1])
+
+
+def _cell_edges(row: Row) -> dict[int, _Edges]:
+    edges: dict[int, _Edges] = {}
+    for box in unpack_boxes(row.boxes):
+        left, right = edges.get(box.cell, (box.left, box.right))
+        edges[box.cell] = min(left, box.left), max(right, box.right)
+    return edges
+
+
+def _nearest_columns(own: list[_Edges | None], above: list[_Edges | None]) -> tuple[list[int], list[bool]]:
+    """For each of `own`, the nearest of `above`, and whether the two are aligned."""
+    columns, aligned = [0], []
+    for edges in own:
+        distances = [(_distance(edges, other), index) for index, other in enumerate(above) if edges and other]
+        distance, column = min(distances, default=(1.0, columns[-1]))
+        columns.append(column)
+        aligned.append(distance < tol.SAME_COLUMN_SHARE)
+    return columns[1:], aligned
+
+
+def _distance(one: _Edges, other: _Edges) -> float:
+    left, right = one[0] - other[0], one[1] - other[1]
+    return min(abs(left), abs(right), abs(left + right) / 2)
 
 
 def _cut_at_gaps(line: Row) -> Row:
@@ -148,53 +198,6 @@ def _cut_at_gaps(line: Row) -> Row:
         if phrase.start() <= box.start < phrase.end()
     ]
     return Row([phrase[0] for phrase in phrases], Role.RECORD, pack_boxes(boxes))
-
-
-def _closing(parts: list[_Part], continued: _Part | None) -> _Part | None:
-    """The last table that may go on. What follows it may be a footer that came out as a small table."""
-    headed = [part for part in parts if part.has_header and (not continued or part.index > continued.index)]
-    widest = max([len(part.header.cells) for part in headed], default=0)
-    large = [
-        part for part in headed if not part.is_small or len(part.header.cells) == widest > FOOTER_COLUMNS
-    ]
-    last = large[-1] if large else continued or (headed[-1] if headed else None)
-    return last if last and last.lines_below <= MAX_FURNITURE_LINES else None
-
-
-def _matched(part: _Part, above: _Part) -> list[int]:
-    """For each column of `part`, the one of `above` that it continues; nothing if it is another table."""
-    width = len(above.columns)
-    if any(part.edges) and any(above.edges):
-        columns, aligned = _nearest_columns(part.edges, above.edges)
-    elif part.line is None and len(part.columns) == width:
-        # A provider's OCR gives no positions.
-        columns, aligned = list(range(width)), [True] * width
-    else:
-        return []
-    # The labels of totals make columns of their own, which prove nothing.
-    main = [own for own, cells in enumerate(part.columns) if len(cells) > min(3, len(part.rows) / 2)]
-    differs = any(
-        len(above.columns[columns[own]]) > 0 and abs(part.numbers(own) - above.numbers(columns[own])) > 0.85
-        for own in main
-    )
-    is_in_order = columns == sorted(columns) and len({columns[own] for own in main}) == len(main)
-    is_aligned = 3 * sum(aligned[own] for own in main) >= 2 * len(main) and 2 * len(main) > width
-    return columns if is_in_order and is_aligned and not differs else []
-
-
-def _nearest_columns(own: list[_Edges | None], above: list[_Edges | None]) -> tuple[list[int], list[bool]]:
-    columns, aligned = [0], []
-    for edges in own:
-        distances = [(_distance(edges, other), index) for index, other in enumerate(above) if edges and other]
-        distance, column = min(distances, default=(1.0, columns[-1]))
-        columns.append(column)
-        aligned.append(distance < ALIGNED)
-    return columns[1:], aligned
-
-
-def _distance(one: _Edges, other: _Edges) -> float:
-    left, right = one[0] - other[0], one[1] - other[1]
-    return min(abs(left), abs(right), abs(left + right) / 2)
 
 
 def _in_columns(row: Row, columns: list[int], width: int) -> Row:
@@ -214,10 +217,10 @@ def _in_columns(row: Row, columns: list[int], width: int) -> Row:
     return Row(cells, Role.RECORD, pack_boxes(boxes))
 
 
-def _with_table(page: Page, part: _Part, rows: list[Row]) -> Page:
-    blocks: list[Block] = [Table(rows)]
-    if part.line is not None:
-        lines = page.blocks[part.index].rows
-        blocks = [Paragraph(lines[: part.line]), *blocks, Paragraph(lines[part.line + 1 :])]
-    kept = [block for block in blocks if block.rows]
-    return replace(page, blocks=[*page.blocks[: part.index], *kept, *page.blocks[part.index + 1 :]])
+def _put(blocks: list[Block], part: _TablePart, rows: list[Row]) -> _TablePart:
+    """Puts a table of these rows in the part's place."""
+    table, lines = Table(rows), blocks[part.block].rows
+    before, after = ([], []) if part.line is None else (lines[: part.line], lines[part.line + 1 :])
+    made: list[Block] = [Paragraph(before), table, Paragraph(after)]
+    blocks[part.block : part.block + 1] = [block for block in made if block.rows]
+    return _TablePart(table, part.block + bool(before))

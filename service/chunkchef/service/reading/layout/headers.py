@@ -1,66 +1,135 @@
-"""Joins the lines of a header into one row, writing a head that spans several columns in each of them."""
+"""Which of a table's first lines are its header."""
 
-from itertools import pairwise
+from collections.abc import Iterable, Sequence
 
-from chunkchef.service.reading.layout.columns import Cells
-from chunkchef.service.reading.layout.lines import Phrase
-from chunkchef.service.reading.layout.rows import Grid
-from chunkchef.service.reading.layout.rules import Rules
-
-
-def header_of(grid: Grid, lines: int, rules: Rules) -> Cells:
-    header: Cells = {}
-    for index in range(lines):
-        for column, cell in _tier(grid, index, lines, rules).items():
-            header.setdefault(column, []).extend(cell)
-    return header
+from chunkchef.service.reading.layout import tolerances as tol
+from chunkchef.service.reading.layout.lines import Line
+from chunkchef.service.reading.layout.phrases import Phrase
+from chunkchef.service.reading.layout.spelling import has_digit, has_reference, is_labelled, is_period
 
 
-def _tier(grid: Grid, index: int, end: int, rules: Rules) -> Cells:
-    """The cells of one line. Only columns with heads of their own further down can be spanned."""
-    phrases = grid.lines[index].phrases
-    named = sorted({column for row in grid.cells[index + 1 : end] for column in row})
-    if len(phrases) >= len(named):
-        return grid.cells[index]
-    spans = [_span(phrase, named, grid, index, end, rules) for phrase in phrases]
-    if not all(spans) and index == 0:
-        centred = [span or _centred(phrase, named, grid) for phrase, span in zip(phrases, spans, strict=True)]
-        # Heads of one line each that merely stand close together are not on a line of their own.
-        spans = centred if all(centred) else spans
-    claimed = [column for span in spans for column in span]
-    if len(claimed) > len(set(claimed)):
-        return grid.cells[index]
-    spanning = {phrase: span for phrase, span in zip(phrases, spans, strict=True) if len(span) > 1}
-    moved = {id(word) for phrase in spanning for word in phrase.words}
-    tier = {
-        column: [phrase for phrase in cell if id(phrase.words[0]) not in moved]
-        for column, cell in grid.cells[index].items()
-    }
-    for phrase, span in spanning.items():
-        for column in span:
-            tier.setdefault(column, []).append(phrase)
-    return {column: cell for column, cell in tier.items() if cell}
+def count_header_lines(lines: list[Line], *, may_be_plain: bool) -> int:
+    """0 if the lines start with data. `may_be_plain`: a first line of words will do, with no other sign."""
+    lines = lines[: tol.MAX_HEADER_LINES + tol.SAMPLE_ROWS]
+    top = next((index for index, line in enumerate(lines) if not line.is_lone), None)
+    if top is None or has_figure(lines[top]):
+        return 0
+    # The cells of the first rows, which show where the figures stand.
+    cells = [
+        phrase for line in list(filter(has_figure, lines))[: tol.NEIGHBOUR_LINES] for phrase in line.phrases
+    ]
+    if not all(_may_head(line, cells) for line in lines[: top + 1]):
+        return 0
+    end = top + 1
+    while (
+        end < min(len(lines), tol.MAX_HEADER_LINES)
+        and _may_head(lines[end], cells)
+        and _goes_on(lines, end, cells)
+    ):
+        end += 1
+    heads, body = heads_of(lines[:end]), [line for line in lines[end:] if len(line.phrases) > 1]
+    if not body:
+        # Its rows may start on the next page.
+        return end if lines[top].bold and len(heads) > tol.MIN_ROW_CELLS else 0
+    # A row's first line is interleaved with its amounts, and a page's title and number are too few.
+    is_other = lines[end].gap < -tol.LEVEL_EMS or 2 * len(heads) < len(body[0].phrases)
+    if len(heads) == 1 or (is_other and not lines[top].bold):
+        return 0
+    is_bolder = lines[top].bold and not all(line.bold for line in body)
+    return (
+        end
+        if stands_out(heads, _cells_under(heads, body), is_bolder=is_bolder, may_be_plain=may_be_plain)
+        else 0
+    )
 
 
-def _span(phrase: Phrase, named: list[int], grid: Grid, index: int, end: int, rules: Rules) -> list[int]:
-    """The columns in a head's box, else those over the rule under it."""
-    level, below, lowest = (grid.lines[at].middle for at in (index, index + 1, end - 1))
-    centre = (phrase.left + phrase.right) / 2
-    middles = {column: (grid.columns[column].left + grid.columns[column].right) / 2 for column in named}
-    reaches = {column: (min(middle, centre), max(middle, centre)) for column, middle in middles.items()}
-    boxed = [column for column in named if not rules.parts(*reaches[column], level)]
-    if boxed and len(boxed) < len(named):
-        return boxed if rules.parts(middles[boxed[0]], middles[boxed[-1]], lowest) else []
-    underlined = [column for column in named if rules.crosses(level, below, *reaches[column])]
-    return underlined if 1 < len(underlined) < len(grid.columns) else []
+def heads_of(header: list[Line]) -> list[Phrase]:
+    """One phrase for each column, from left to right: the fullest line's, and those that stand between."""
+    fullest = max(reversed(header), key=lambda line: len(line.phrases))
+    heads = fullest.phrases.copy()
+    for line in reversed(header):
+        # A head over several columns, or a note under them, may stand between two heads as well.
+        may_span = fullest.middle - line.middle >= line.em or line.is_lone
+        for phrase in line.phrases if line is not fullest else ():
+            is_between = fullest.left < phrase.left < fullest.right
+            if not (may_span and is_between) and all(phrase.distance_to(head) > 0 for head in heads):
+                heads.append(phrase)
+    return sorted(heads, key=lambda head: head.left)
 
 
-def _centred(phrase: Phrase, named: list[int], grid: Grid) -> list[int]:
-    """The two neighbouring columns that a head is centred on, if it is."""
-    em = grid.lines[0].em
-    for pair in pairwise(named):
-        one, other = (grid.columns[column] for column in pair)
-        bridges = phrase.right > one.right + em / 2 and phrase.left < other.left - em / 2
-        if bridges and abs(one.left + other.right - phrase.left - phrase.right) < 3 * em:
-            return list(pair)
-    return []
+def stands_out(
+    heads: Sequence[Phrase], below: Iterable[list[Phrase]], *, is_bolder: bool, may_be_plain: bool
+) -> bool:
+    """Whether the heads differ from the cells below each of them as a header does."""
+    labels, is_pair = sum(head.is_label for head in heads), len(heads) < tol.MIN_ROW_CELLS
+    if 0 < labels < len(heads) <= 2 * labels + 1:
+        # "Name: | Ida Voss | Town: | Leeds"
+        return False
+    if is_bolder or any(has_reference(head.text) for head in heads):
+        return is_bolder
+    for head, cells in zip(heads, below, strict=True):
+        figures = sum(cell.is_value if is_pair else bool(has_digit(cell.text)) for cell in cells)
+        if tol.nearly_all(figures, len(cells)) and (not has_digit(head.text) or is_period(head.text)):
+            return True
+    return may_be_plain and not is_pair and not any(has_digit(head.text) for head in heads)
+
+
+def has_figure(line: Line) -> bool:
+    return line.has_value and any(phrase.is_figure for phrase in line.phrases)
+
+
+def _cells_under(heads: list[Phrase], body: list[Line]) -> Iterable[list[Phrase]]:
+    below: dict[Phrase, list[Phrase]] = {head: [] for head in heads}
+    for line in body[: 2 * tol.NEIGHBOUR_LINES]:
+        for cell in line.phrases:
+            below[min(heads, key=cell.distance_to)].append(cell)
+    yield from below.values()
+
+
+def _is_over_figure(phrase: Phrase, cells: list[Phrase]) -> bool:
+    return bool(cells) and min(cells, key=phrase.distance_to).is_figure
+
+
+def _may_head(line: Line, cells: list[Phrase]) -> bool:
+    phrases = line.phrases
+    for phrase in phrases:
+        # Years and dates head figures, or a column of names. Anywhere else they are data.
+        heads_names = line.bold and phrase is phrases[0] and bool(cells) and not cells[0].is_value
+        if phrase.is_value and (phrase.is_figure or not (heads_names or _is_over_figure(phrase, cells))):
+            return False
+        if not line.bold and has_reference(phrase.text):
+            return False
+    if len(phrases) > 1 and all(phrase.bold == (at % 2 == 0) for at, phrase in enumerate(phrases)):
+        # Bold labels, each with its plain value.
+        return False
+    names = sum(
+        len(each.words) <= tol.MAX_HEAD_WORDS and (each.is_label or not is_labelled(each.text))
+        for each in phrases
+    )
+    return tol.most(names, len(phrases))
+
+
+def _goes_on(lines: list[Line], index: int, cells: list[Phrase]) -> bool:
+    """Whether `lines[index]`, which may be part of a header, is one more line of that above it."""
+    above, line, following = lines[index - 1], lines[index], lines[index + 1 : index + 1 + tol.MAX_NOTE_LINES]
+    if line.gap < 0:
+        return True
+    count, fullest = len(line.phrases), max(len(each.phrases) for each in lines[:index])
+    over_figures = sum(_is_over_figure(phrase, cells) for phrase in line.phrases)
+    if count > fullest and (line.bold or over_figures):
+        # The lower tier. Heads over groups of figures may stand well above it.
+        are_groups = all(_is_over_figure(phrase, cells) for phrase in above.phrases)
+        return line.gap < (tol.TABLE_GAP_EMS if are_groups else tol.BLANK_LINE_EMS)
+    if line.gap > tol.BLANK_LINE_EMS or line.is_under_rule:
+        return False
+    if over_figures == count:
+        # Such as "EUR" or "(in millions)". No row has only words where the others have figures.
+        return True
+    if line.gap > tol.WRAP_GAP_EMS or above.bold != line.bold or not following:
+        return line.gap <= tol.WRAP_GAP_EMS and line.bold and above.bold
+    # The header ends at a wider gap, or at a rule that comes before any value.
+    ending = next((each for each in following if each.is_under_rule or each.has_value), None)
+    if line.gap < following[0].gap - tol.TIGHTER_EMS or (ending and ending.is_under_rule):
+        return True
+    # A lone text may be a group's label, and a full line of words a row.
+    return count > 1 and (line.bold or (fullest >= tol.MIN_ROW_CELLS and over_figures > (count == fullest)))

@@ -1,15 +1,11 @@
-"""Finds the grids that a page's rules make, and the cells in them."""
+"""Rules to lattices: the boxes and grids that are drawn on a page, and the cells in them."""
 
 from bisect import bisect_left, bisect_right
 from itertools import pairwise
 
-from chunkchef.service.reading.layout.rules import MAX_BREAK_POINTS, Rule, Rules
+from chunkchef.service.reading.layout import tolerances as tol
+from chunkchef.service.reading.layout.rules import Rule, Rules
 from chunkchef.service.reading.layout.words import Word
-
-# Rules this close are one border, drawn double or a little off.
-SAME_BORDER_POINTS = 3.5
-# More crossings than this are graph paper or a drawing.
-MAX_CROSSINGS = 50_000
 
 
 class Lattice:
@@ -32,6 +28,11 @@ class Lattice:
             [0, *[column for column, bands in inner if band in bands], len(centres)]
             for band in range(len(ys) - 1)
         ]
+
+    @property
+    def is_grid(self) -> bool:
+        """Whether it has several rows and several columns."""
+        return len(self.xs) > 2 < len(self.ys)
 
     def holds(self, word: Word) -> bool:
         return (
@@ -58,16 +59,22 @@ class Lattice:
 
 def find_lattices(rules: Rules) -> list[Lattice]:
     """Those of at least two rows and columns, from top to bottom."""
-    if len(rules.level) * len(rules.upright) > MAX_CROSSINGS:
+    return [lattice for lattice in rules_to_lattices(rules) if lattice.is_grid]
+
+
+def rules_to_lattices(rules: Rules) -> list[Lattice]:
+    """From top to bottom. A plain box is a lattice of one cell."""
+    if len(rules.level) * len(rules.upright) > tol.MAX_CROSSINGS:
         return []
     places = [place for place, _, _ in rules.level]
     groups: list[tuple[set[int], list[Rule]]] = []
     for rule in rules.upright:
         x, top, bottom = rule
         passed = range(
-            bisect_left(places, top - MAX_BREAK_POINTS), bisect_right(places, bottom + MAX_BREAK_POINTS)
+            bisect_left(places, top - tol.SAME_RULE_POINTS),
+            bisect_right(places, bottom + tol.SAME_RULE_POINTS),
         )
-        low, high = x - MAX_BREAK_POINTS, x + MAX_BREAK_POINTS
+        low, high = x - tol.SAME_RULE_POINTS, x + tol.SAME_RULE_POINTS
         met = {index for index in passed if rules.level[index][1] <= high and low <= rules.level[index][2]}
         if met:
             touching = [group for group in groups if not met.isdisjoint(group[0])]
@@ -77,10 +84,10 @@ def find_lattices(rules: Rules) -> list[Lattice]:
     lattices = [
         Lattice([rules.level[index] for index in level], upright)
         for level, upright in groups
-        if len(level) > 2
+        if len(level) > 1
     ]
     return sorted(
-        [lattice for lattice in lattices if len(lattice.xs) > 2 < len(lattice.ys)],
+        [lattice for lattice in lattices if len(lattice.xs) > 1 < len(lattice.ys)],
         key=lambda lattice: lattice.ys[0],
     )
 
@@ -89,7 +96,7 @@ def _borders(along: list[Rule], across: list[Rule]) -> list[float]:
     """Where rules lie. A grid that is open at a side ends where the rules across it do."""
     ends = [min([start for _, start, _ in across]), max([end for _, _, end in across])]
     places = sorted({*ends, *[place for place, _, _ in along]})
-    return places[:1] + [place for before, place in pairwise(places) if place - before > SAME_BORDER_POINTS]
+    return places[:1] + [place for before, place in pairwise(places) if place - before > tol.SAME_RULE_POINTS]
 
 
 def _middles(borders: list[float]) -> list[float]:

@@ -3,12 +3,8 @@
 from bisect import bisect_left
 from collections.abc import Iterable
 
+from chunkchef.service.reading.layout import tolerances as tol
 from chunkchef.service.reading.layout.words import Box
-
-MAX_THICKNESS_POINTS = 4.0
-MIN_LENGTH_POINTS = 6.0
-# Borders that are drawn cell by cell leave gaps this small.
-MAX_BREAK_POINTS = 3.5
 
 # Where a rule lies, and where it starts and ends along its own direction.
 Rule = tuple[float, float, float]
@@ -19,10 +15,10 @@ class Rules:
         level: list[Rule] = []
         upright: list[Rule] = []
         for left, top, right, bottom in boxes:
-            if bottom - top <= MAX_THICKNESS_POINTS:
-                if right - left >= MIN_LENGTH_POINTS:
+            if bottom - top <= tol.MAX_RULE_THICKNESS_POINTS:
+                if right - left >= tol.MIN_RULE_LENGTH_POINTS:
                     level.append(((top + bottom) // 2 + 0.5, left, right))
-            elif right - left <= MAX_THICKNESS_POINTS and bottom - top >= MIN_LENGTH_POINTS:
+            elif right - left <= tol.MAX_RULE_THICKNESS_POINTS and bottom - top >= tol.MIN_RULE_LENGTH_POINTS:
                 upright.append(((left + right) // 2 + 0.5, top, bottom))
         self.level = _joined(level)
         self.upright = _joined(upright)
@@ -34,6 +30,10 @@ class Rules:
     def parts(self, left: float, right: float, y: float) -> bool:
         """Whether an upright rule stands between `left` and `right` at the height `y`."""
         return bool(self.upright) and _passes(self.upright, left, right, y, y)
+
+    def runs_past(self, left: float, right: float, top: float, bottom: float) -> bool:
+        """Whether an upright rule between `left` and `right` runs all the way from `top` to `bottom`."""
+        return bool(self.upright) and _passes(self.upright, left, right, top, bottom)
 
 
 def _passes(rules: list[Rule], low: float, high: float, start: float, end: float) -> bool:
@@ -50,7 +50,7 @@ def _joined(pieces: list[Rule]) -> list[Rule]:
     pieces.sort()
     rules: list[Rule] = []
     for piece in pieces:
-        if rules and (last := rules[-1])[0] == piece[0] and piece[1] <= last[2] + MAX_BREAK_POINTS:
+        if rules and (last := rules[-1])[0] == piece[0] and piece[1] <= last[2] + tol.SAME_RULE_POINTS:
             if piece[2] > last[2]:
                 rules[-1] = (last[0], last[1], piece[2])
         else:

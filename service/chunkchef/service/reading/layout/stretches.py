@@ -1,265 +1,173 @@
-"""Finds where lines that share columns start and end: the candidates for tables."""
+"""Lines to stretches: the runs of lines that share columns, and so may be tables."""
 
-from chunkchef.service.reading.layout.lines import Line, Phrase, has_cents, has_digit
+from collections.abc import Iterator
+from itertools import takewhile
+
+from chunkchef.service.reading.layout import tolerances as tol
+from chunkchef.service.reading.layout.headers import count_header_lines, has_figure, heads_of
+from chunkchef.service.reading.layout.lines import Line
+from chunkchef.service.reading.layout.phrases import Phrase
 from chunkchef.service.reading.layout.rules import Rules
 
-MAX_GAP_EMS = 4.5
-# Lines of one paragraph or cell are no further apart.
-WRAP_GAP_EMS = 0.75
-OVERLAP_EMS = 0.15
-MAX_LONE_LINES = 14
-ALIGNED_EMS = 0.3
-SETTLED_ROWS = 6
-MAX_HEADER_LINES = 7
-# More lines than this across the columns are a paragraph, not a note on a row.
-MAX_NOTE_LINES = 3
+
+def lines_to_stretches(lines: list[Line], rules: Rules) -> Iterator[list[Line]]:
+    """All lines, from top to bottom. Between two stretches comes a run of lone lines, which may be empty."""
+    done = index = 0
+    while index < len(lines):
+        if lines[index].is_lone:
+            index += 1
+            continue
+        stretch, start = _Stretch(lines, index, rules), index
+        while start > done and stretch.holds_above(lines[start - 1], lines[start]):
+            start -= 1
+        index = stretch.take_rows()
+        while index < len(lines) and stretch.holds_below(lines[index - 1], lines[index]):
+            index += 1
+        yield lines[done:start]
+        yield lines[start:index]
+        done = index
+    yield lines[done:]
 
 
-class _Span:
-    """A column, as far as the lines so far show it."""
-
-    __slots__ = ("last", "left", "right")
-
-    def __init__(self, phrase: Phrase) -> None:
-        self.left, self.right, self.last = phrase.left, phrase.right, phrase
+def _header_at(lines: list[Line], index: int) -> list[Line]:
+    rest = lines[index + 1 : index + tol.MAX_HEADER_LINES + tol.SAMPLE_ROWS]
+    near = [lines[index], *takewhile(lambda line: line.gap <= tol.TABLE_GAP_EMS, rest)]
+    return near[: count_header_lines(near, may_be_plain=False)]
 
 
 class _Stretch:
-    def __init__(self, line: Line) -> None:
-        self.spans = [_Span(phrase) for phrase in line.phrases]
-        self.last = line
-        self.rows = 1
-        self.has_values = line.has_value
-        self.has_digits = _has_digits(line)
-        self.has_header = is_header(line)
-        self.most_phrases = len(line.phrases)
-        self.heads = set() if self.has_digits else {phrase.text for phrase in line.phrases}
-        self.usual_gap = WRAP_GAP_EMS
+    """Grows downwards from a line of several phrases."""
 
-    def hits(self, line: Line) -> list[list[_Span]]:
-        """For each phrase, the columns that it overlaps."""
-        spans, count, first = self.spans, len(self.spans), 0
-        hits = []
-        for phrase in line.phrases:
-            while first < count and spans[first].right <= phrase.left:
-                first += 1
-            end = first
-            while end < count and spans[end].left < phrase.right:
-                end += 1
-            hits.append(spans[first:end])
-        return hits
+    def __init__(self, lines: list[Line], first: int, rules: Rules) -> None:
+        self._lines, self._first, self._rules = lines, first, rules
+        self._header = _header_at(lines, first)
+        self._heads = {phrase.text for line in self._header for phrase in line.phrases}
+        # The last line so far that is part of it for sure, and the latest of those with the most phrases.
+        self._last = first + max(len(self._header) - 1, 0)
+        self._fullest = max(self._header or [lines[first]], key=lambda line: len(line.phrases))
+        self._usual_gap = tol.WRAP_GAP_EMS
 
-    def is_settled(self, line: Line, gap: float) -> bool:
-        """Whether a line is plainly one more full row of a long table, and can teach nothing new."""
-        return (
-            self.rows > SETTLED_ROWS
-            and line.has_value
-            and len(line.phrases) == len(self.spans) > 2
-            and gap <= self.usual_gap + 0.2
-        )
-
-    def takes(self, line: Line, hits: list[list[_Span]], gap: float, lone_lines: int) -> bool:
-        """Whether `line` is a further row. `gap` is the widest since the last row."""
-        count = len(hits)
-        near = gap <= self.usual_gap + 0.45
-        may_head = is_header(line)
-        if near and not lone_lines and not may_head:
-            return True
-        aligned = [
-            phrase
-            for phrase, spans in zip(line.phrases, hits, strict=True)
-            if any(_aligned(phrase, span.last, line.em) for span in spans)
-        ]
-        singles = [spans[0] for spans in hits if len(spans) == 1]
-        clashes = sum(len(spans) > 1 for spans in hits) + len(singles) - len(set(singles))
-        if may_head and self._is_ended_by(line, hits, len(aligned), gap > WRAP_GAP_EMS or lone_lines > 0):
-            return False
-        if near and not lone_lines:
-            return True
-        if not self.has_values and self.rows <= 3 and gap < (3.5 if self.has_header else 2.5) and count > 2:
-            # Values need not be aligned as their header is.
-            is_likely = self.has_header or 2 * len(aligned) >= count or abs(count - len(self.spans)) <= 1
-            return is_likely and clashes <= (count + 1) // 4
-        if (
-            count > 2
-            and clashes <= 1
-            and any(phrase.is_value and has_cents(phrase.text) for phrase in aligned)
-        ):
-            return True
-        if gap > 2.5 and not near:
-            return count > 2 and len(aligned) >= count - 1 and not clashes
-        if clashes:
-            return clashes <= (count + 1) // 3 and 2 * len(aligned) > count
-        return 3 * len(aligned) >= 2 * min(count, max(len(self.spans), 3)) or (
-            len(singles) == count and (near or count > 2)
-        )
-
-    def _is_ended_by(self, header: Line, hits: list[list[_Span]], aligned: int, set_off: bool) -> bool:
-        """Whether a line without digits is the header of another table."""
-        count = len(hits)
-        over_values = sum(any(span.last.is_value for span in spans) for spans in hits)
-        if self.has_digits and 2 * sum(phrase.text in self.heads for phrase in header.phrases) > count:
-            return True
-        if header.bold > self.last.bold:
-            # Two cells in a table with a header may be a group's label and a remark.
-            return (
-                aligned < count
-                or not (self.has_header and self.has_values)
-                or (over_values > 0 and count > 2)
+    def take_rows(self) -> int:
+        """Takes each line that fits, and with it the lines above it that did not. Gives the end."""
+        lines, widest = self._lines, 0.0
+        for index in range(self._last + 1, len(lines)):
+            above, line = lines[index - 1], lines[index]
+            gap = (
+                self._usual_gap if line.gap > self._usual_gap and self._share_walls(above, line) else line.gap
             )
-        if self.has_digits and not self.has_header and (count > self.most_phrases or 2 * aligned < count):
-            return True
-        if header.bold and self.rows == 1:
-            return set_off and aligned < count
-        return set_off and over_values > (count < len(self.spans))
-
-    def add(self, line: Line, hits: list[list[_Span]], gap: float) -> None:
-        grown = False
-        before: list[_Span] = []
-        for phrase, spans in zip(line.phrases, hits, strict=True):
-            if len(spans) == 1:
-                span = spans[0]
-                if spans == before:
-                    # What was taken for one column spanned several.
-                    span.left, span.right = span.last.left, span.last.right
-                    self.spans.append(_Span(phrase))
-                    grown = True
-                else:
-                    span.last = phrase
-                    if phrase.left < span.left:
-                        span.left = phrase.left
-                    if phrase.right > span.right:
-                        span.right = phrase.right
-            elif not spans:
-                self.spans.append(_Span(phrase))
-                grown = True
-            before = spans
-        if grown:
-            self.spans.sort(key=lambda span: span.left)
-        self.usual_gap = max(gap, WRAP_GAP_EMS)
-        self.last = line
-        self.rows += 1
-        self.has_values = self.has_values or line.has_value
-        self.has_digits = self.has_digits or _has_digits(line)
-        if not self.has_digits and self.rows <= MAX_HEADER_LINES:
-            self.heads.update([phrase.text for phrase in line.phrases])
-        self.most_phrases = max(self.most_phrases, len(line.phrases))
-
-
-def is_header(line: Line) -> bool:
-    if line.has_value or len(line.phrases) < (2 if line.bold else 3) or _has_digits(line):
-        return False
-    return all(len(phrase.text) > 1 for phrase in line.phrases[1:])
-
-
-def _has_digits(line: Line) -> bool:
-    return line.has_value or has_digit("".join([phrase.text for phrase in line.phrases])) is not None
-
-
-def _aligned(one: Phrase, other: Phrase, em: float) -> bool:
-    left, right = one.left - other.left, one.right - other.right
-    return min(abs(left), abs(right), abs(left + right) / 2) < ALIGNED_EMS * em
-
-
-def stretch_at(lines: list[Line], first: int, floor: int, rules: Rules) -> tuple[int, int]:
-    """The start and end of the stretch whose first line of several phrases is `first`; not above `floor`."""
-    stretch = _Stretch(lines[first])
-    last, widest = first, -1.0
-    for index in range(first + 1, len(lines)):
-        line, above = lines[index], lines[index - 1]
-        gap = above.gap_to(line)
-        if gap > stretch.usual_gap + 0.2 and _share_a_grid(above, line, stretch, rules):
-            gap = stretch.usual_gap
-        widest = max(widest, gap)
-        if gap > MAX_GAP_EMS or index - last > MAX_LONE_LINES:
-            break
-        if stretch.is_settled(line, widest):
-            stretch.last, last, widest = line, index, -1.0
-            continue
-        hits = stretch.hits(line)
-        if len(hits) == 1:
-            # A header is often in smaller type than what it heads.
-            is_under_header = stretch.has_header and not (stretch.has_digits or line.bold)
-            if line.em > 1.35 * stretch.last.em and gap > WRAP_GAP_EMS and not is_under_header:
+            widest = max(widest, gap)
+            if index - self._last > tol.MAX_LINES_BETWEEN_ROWS:
                 break
-            lone = lines[last + 1 : index + 1]
-            if len(lone) > MAX_NOTE_LINES < sum(len(stretch.hits(each)[0]) > 1 for each in lone):
+            # A header is often in smaller type than its first row.
+            is_larger = (
+                line.em >= tol.HEADING_SIZE * lines[self._last].em and lines[self._last] not in self._header
+            )
+            if line.is_lone or (is_larger and not line.has_value):
+                continue
+            is_near = index == self._last + 1 and gap <= self._usual_gap + tol.SET_OFF_EMS
+            if self._opens_another(index, is_near=is_near):
                 break
-        elif widest > WRAP_GAP_EMS and _opens_totals(above, line, stretch):
-            break
-        elif stretch.takes(line, hits, widest, index - last - 1):
-            stretch.add(line, hits, gap)
-            last, widest = index, -1.0
-        else:
-            break
-    end = last + 1
-    while end < len(lines) and _hangs_on(lines[end], lines[end - 1], stretch, rules):
-        end += 1
-    start = first
-    while (
-        start > floor
-        and first - start < MAX_LONE_LINES
-        and _hangs_on(lines[start - 1], lines[start], stretch, rules)
-    ):
-        start -= 1
-    return start, end
+            if (is_near and (line.has_value or gap <= tol.WRAP_GAP_EMS)) or self._fits(index, widest):
+                self._last, self._usual_gap, widest = index, max(gap, tol.WRAP_GAP_EMS), 0.0
+                if len(line.phrases) >= len(self._fullest.phrases):
+                    self._fullest = line
+        return self._last + 1
 
-
-def _opens_totals(caption: Line, line: Line, stretch: _Stretch) -> bool:
-    """Whether a lone caption starts a list of labels and amounts, which the heads above say nothing about."""
-    return (
-        len(caption.phrases) == 1
-        and caption.phrases[0].text.endswith(":")
-        and 2 * len(line.phrases) < len(stretch.spans)
-        and stretch.has_values
-        and line.left > caption.right
-        and not line.phrases[0].is_value
-    )
-
-
-def _share_a_grid(above: Line, line: Line, stretch: _Stretch, rules: Rules) -> bool:
-    """Whether one upright rule inside the table runs past both lines and the gap between them."""
-    left, right = stretch.spans[0].right, stretch.spans[-1].left
-    return bool(rules.upright) and all(
-        rules.parts(left, right, above.middle + (line.middle - above.middle) * step / 6) for step in range(7)
-    )
-
-
-def _heads_a_group(line: Line, header: Line, rules: Rules) -> bool:
-    """Whether the rule under a lone phrase runs over several heads, but not over the first."""
-    covered = [
-        rules.crosses(line.middle, header.middle, min(line.left, head.left), max(line.right, head.right))
-        for head in header.phrases
-    ]
-    return not covered[0] and sum(covered) > 1
-
-
-def _hangs_on(line: Line, neighbour: Line, stretch: _Stretch, rules: Rules) -> bool:
-    """Whether a lone phrase just above or below the stretch is part of one of its cells."""
-    if len(line.phrases) > 1:
-        return False
-    spans = stretch.hits(line)[0]
-    above, below = (line, neighbour) if line.middle < neighbour.middle else (neighbour, line)
-    gap = above.gap_to(below)
-    is_under_header = line is below and neighbour is stretch.last and stretch.has_header and stretch.rows == 1
-    if is_under_header and gap < 2 * WRAP_GAP_EMS and len(spans) == 1 and spans[0] is not stretch.spans[0]:
-        return True
-    if line is above and gap < 2 * WRAP_GAP_EMS and _heads_a_group(line, neighbour, rules):
-        return True
-    if gap > WRAP_GAP_EMS or line.em > 1.25 * neighbour.em:
-        return _share_a_grid(above, below, stretch, rules)
-    if not spans:
-        return stretch.spans[0].left < line.left < stretch.spans[-1].right and line.bold == neighbour.bold
-    # The boxes that OCR finds for lines in close succession overlap a little.
-    if line is above and gap > (-OVERLAP_EMS if _has_digits(neighbour) else 0):
-        is_alike = gap < 0.55 and abs(line.em - neighbour.em) < 0.02 * line.em and line.bold == neighbour.bold
-        if is_alike and rules.crosses(above.middle, below.middle, line.left, line.right):
+    def _opens_another(self, index: int, *, is_near: bool) -> bool:
+        """Whether a line is the header of another table, or starts another record or a list of totals."""
+        above, line = self._lines[index - 1 : index + 1]
+        label, count = line.phrases[0], len(line.phrases)
+        if not (self._header or is_near) and label.text == self._lines[self._first].phrases[0].text:
+            return not label.is_value and (label.bold or label.is_label)
+        if self._header and above.is_lone and above.phrases[0].is_label and count < tol.MIN_ROW_CELLS:
+            return line.left > above.right
+        if has_figure(line):
             return False
-        if spans[0] is stretch.spans[0]:
-            # Over the first column stands a title, unless it is set just like the header under it.
-            return is_alike and len(spans) == 1 and (line.bold or neighbour.phrases[0].text.islower())
-        return (is_alike and line.bold) or len(spans) == 1 or _share_a_grid(above, below, stretch, rules)
-    phrase, first = line.phrases[0], spans[0]
-    if len(spans) > 1:
-        return first is not stretch.spans[0] and abs(phrase.left - first.left) < line.em
-    return phrase.left > first.left - line.em or _aligned(phrase, first.last, line.em)
+        if tol.most(sum(phrase.text in self._heads for phrase in line.phrases), count):
+            return True
+        if line.bold <= self._lines[self._last].bold:
+            # The wrapped text of a row is close to it, or else aligned with text and not with figures.
+            if is_near and self._header:
+                return False
+            values = [
+                cell for cell in self._fullest.phrases + self._lines[self._last].phrases if cell.is_value
+            ]
+            is_over_values = any(each.distance_to(value) < 0 for each in line.phrases[1:] for value in values)
+            is_text = self._header and not is_over_values and count < len(self._fullest.phrases)
+            if (is_near or is_text) and not tol.most(count - len(self._aligned(line)), count):
+                return False
+        header = _header_at(self._lines, index)
+        # Two cells in a table may be a group's label and a remark.
+        is_plain = not self._header or line.gap > tol.BLANK_LINE_EMS
+        return bool(header) and (is_plain or len(heads_of(header)) >= tol.MIN_ROW_CELLS)
+
+    def _fits(self, index: int, widest_gap: float) -> bool:
+        """Whether a line that is set off is one more row. The further off, the better it must fit."""
+        line, between = self._lines[index], self._lines[self._last + 1 : index]
+        count, aligned = len(line.phrases), self._aligned(line)
+        is_full_row = len(aligned) >= tol.MIN_ROW_CELLS and tol.nearly_all(len(aligned), count)
+        notes = sum(len(self._cells_at(each.phrases[0])) > 1 for each in between)
+        has_heading = any(each.em >= tol.HEADING_SIZE * line.em for each in between)
+        if widest_gap > tol.TABLE_GAP_EMS or notes > tol.MAX_NOTE_LINES or has_heading:
+            return is_full_row and line.has_value and bool(self._header)
+        if not self._header and (notes or any(each.bold for each in between)):
+            return is_full_row and line.has_value
+        # The first row's values need not be aligned as their heads are.
+        is_first_row = self._last < self._first + len(self._header)
+        follows_wrapped_cell = (
+            bool(self._header) and line.has_value and not notes and widest_gap <= self._usual_gap
+        )
+        if is_first_row or follows_wrapped_cell or is_full_row or any(each.is_amount for each in aligned):
+            return True
+        is_close = widest_gap <= max(tol.BLANK_LINE_EMS, self._usual_gap + tol.SET_OFF_EMS)
+        return len(aligned) > 1 and tol.most(len(aligned), count) and (is_close or line.has_value)
+
+    def holds_above(self, line: Line, top: Line) -> bool:
+        """Whether a lone line just above the stretch is part of one of its cells."""
+        phrase, heads = line.phrases[0], top.phrases
+        reaches = [(min(line.left, head.left), max(line.right, head.right)) for head in heads]
+        underlined = [self._rules.crosses(line.middle, top.middle, *reach) for reach in reaches]
+        heads_a_group = sum(underlined) > 1 and (not underlined[0] or heads[0].is_value)
+        if self._share_walls(line, top) or (heads_a_group and top.gap < tol.BLANK_LINE_EMS):
+            return line.is_lone
+        is_alike = abs(line.em - top.em) < tol.EXACT_EMS * line.em and line.bold == top.bold
+        if not (line.is_lone and is_alike) or top.gap > tol.WRAP_GAP_EMS or top.is_under_rule:
+            return False
+        if phrase.left < self._fullest.phrases[0].right and not heads[0].is_value:
+            # Over the first column stands a title, unless it is the start of the text under it.
+            is_wrapped = top.gap < tol.SET_OFF_EMS and (line.bold or heads[0].text.islower())
+            return is_wrapped and len(self._cells_at(phrase)) == 1
+        return bool(self._header) or len(self._cells_at(phrase)) == 1
+
+    def holds_below(self, bottom: Line, line: Line) -> bool:
+        """The same for a line just below it."""
+        if not line.is_lone or self._share_walls(bottom, line):
+            return line.is_lone
+        if line.gap > tol.WRAP_GAP_EMS or line.em >= tol.HEADING_SIZE * bottom.em or line.is_under_rule:
+            return False
+        phrase, cells = line.phrases[0], self._cells_at(line.phrases[0])
+        is_in_cell = len(cells) == 1 and phrase.left > cells[0].left - line.em
+        # Across the columns, it is a paragraph unless it goes on with a text or is indented like another.
+        goes_on = any(each.is_prose and each.is_aligned_with(phrase) for each in bottom.phrases)
+        return (
+            is_in_cell
+            or goes_on
+            or (phrase.left > self._fullest.left + line.em / 2 and bool(self._aligned(line)))
+        )
+
+    def _aligned(self, line: Line) -> list[Phrase]:
+        """The phrases that are aligned with one of the stretch's last lines."""
+        recent = self._lines[max(self._first, self._last - tol.SAMPLE_ROWS) : self._last + 1]
+        others = [phrase for each in (self._fullest, *recent) for phrase in each.phrases]
+        return [phrase for phrase in line.phrases if any(map(phrase.is_aligned_with, others))]
+
+    def _cells_at(self, phrase: Phrase) -> list[Phrase]:
+        """The cells of a full line that stand over or under a phrase."""
+        return [
+            each for each in self._fullest.phrases if each.left < phrase.right and phrase.left < each.right
+        ]
+
+    def _share_walls(self, above: Line, line: Line) -> bool:
+        """Whether an upright rule inside the table runs past both lines."""
+        cells = self._fullest.phrases
+        return self._rules.runs_past(cells[0].right, cells[-1].left, above.middle, line.middle)

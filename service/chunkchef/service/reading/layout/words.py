@@ -13,6 +13,14 @@ class Word(Struct, frozen=True, gc=False):
     bottom: float
     bold: bool = False
 
+    @property
+    def em(self) -> float:
+        return self.bottom - self.top
+
+    @property
+    def middle(self) -> float:
+        return (self.top + self.bottom) / 2
+
 
 # Left, top, right and bottom.
 Box = tuple[float, float, float, float]

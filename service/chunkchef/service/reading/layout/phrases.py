@@ -1,0 +1,151 @@
+"""A line's words to phrases, which end at wide gaps and at upright rules."""
+
+from collections.abc import Iterable
+from itertools import pairwise
+
+from msgspec import Struct
+
+from chunkchef.service.reading.layout import spelling
+from chunkchef.service.reading.layout import tolerances as tol
+from chunkchef.service.reading.layout.rules import Rules
+from chunkchef.service.reading.layout.spelling import COLONS, CURRENCY_SIGNS, has_cents, is_value
+from chunkchef.service.reading.layout.words import Word
+
+
+class Phrase(Struct, gc=False, eq=False):
+    """Words that stand close together, from left to right."""
+
+    words: list[Word]
+    left: float
+    right: float
+    text: str
+    is_value: bool
+    em: float
+    bold: bool
+
+    @property
+    def is_amount(self) -> bool:
+        return self.is_value and has_cents(self.text) is not None
+
+    @property
+    def is_figure(self) -> bool:
+        """A value other than a year or a date, which may also head a column."""
+        return self.is_value and not spelling.is_period(self.text)
+
+    @property
+    def is_label(self) -> bool:
+        return self.text.endswith(COLONS)
+
+    @property
+    def is_prose(self) -> bool:
+        is_wide = self.right - self.left >= tol.MIN_PROSE_EMS * self.em and not self.is_value
+        return is_wide and (
+            self.text.count(" ") + 1 >= tol.MIN_PROSE_WORDS or bool(spelling.has_ideographs(self.text))
+        )
+
+    def distance_to(self, other: "Phrase") -> float:
+        """The white space between the two, seen from above; less than 0 if one stands over the other."""
+        return max(self.left - other.right, other.left - self.right)
+
+    def is_aligned_with(self, other: "Phrase") -> bool:
+        left, right, slack = self.left - other.left, self.right - other.right, tol.ALIGNED_EMS * self.em
+        return -slack < left < slack or -slack < right < slack or -slack < (left + right) / 2 < slack
+
+
+def phrase_of(words: list[Word]) -> Phrase:
+    first = words[0]
+    text = first.text if len(words) == 1 else " ".join([word.text for word in words])
+    return Phrase(
+        words, first.left, words[-1].right, text, bool(is_value(text)), first.bottom - first.top, first.bold
+    )
+
+
+def words_of(phrases: Iterable[Phrase]) -> list[Word]:
+    return [word for phrase in phrases for word in phrase.words]
+
+
+def words_to_phrases(words: list[Word], rules: Rules) -> list[Phrase]:
+    """Cells of text that stand closer than phrases are cut later, once the table has shown its columns."""
+    has_walls = len(words) > 1 and rules.parts(words[0].left, words[-1].right, words[0].middle)
+    cuts, narrow, narrow_gap = [0], [], tol.NARROW_GAP_EMS
+    for index in range(1, len(words)):
+        before, word = words[index - 1], words[index]
+        gap = (word.left - before.right) / (word.bottom - word.top)
+        is_first = index - cuts[-1] == 1
+        if gap > narrow_gap and not _is_space(words, index, gap, is_first):
+            if gap > tol.PHRASE_GAP_EMS or _is_beside_value(before, word, is_first):
+                cuts.append(index)
+                continue
+            narrow += [index] if word.text[0].isupper() else []
+        if has_walls and is_walled(before, word, rules):
+            cuts.append(index)
+    if len(cuts) == 1:
+        return [phrase_of(words)]
+    phrases = [phrase_of(words[start:end]) for start, end in pairwise([*cuts, len(words)])]
+    if narrow and not any(phrase.is_value for phrase in phrases):
+        # Heads often stand closer than their cells do.
+        return [phrase_of(words[start:end]) for start, end in pairwise(sorted({*cuts, *narrow, len(words)}))]
+    return phrases
+
+
+def is_walled(before: Word, word: Word, rules: Rules) -> bool:
+    em = word.bottom - word.top
+    slack = tol.LEVEL_EMS * em
+    end = before.right - slack
+    if word.left - before.right <= slack:
+        # Text that is too long for its cell runs past the rule, and into the next cell's.
+        end = min(before.left + em, end)
+    return rules.parts(end, word.left + slack, word.top + em / 2)
+
+
+def _is_space(words: list[Word], index: int, gap: float, is_first: bool) -> bool:
+    """Whether the wide gap before `words[index]` is within a phrase. `is_first`: after its first word."""
+    before, word = words[index - 1].text, words[index].text
+    if word in COLONS or (is_first and before in CURRENCY_SIGNS and word[0] in "0123456789(-—–"):
+        return True
+    if gap > tol.WIDEST_SPACE_EMS or (has_cents(before) and has_cents(word)):
+        return False
+    if is_typed_space(words[index - 1], words[index]) or (is_first and spelling.is_bullet(before)):
+        return True
+    # "-  12.00" and "Sales  (S)"
+    is_attached = (is_first and before in "+-−" and has_cents(word)) or (
+        word[0] == "(" and word[1:2].isalpha()
+    )
+    return bool(is_attached and gap < 2 * tol.PHRASE_GAP_EMS) or _is_justified(words, index)
+
+
+def _is_beside_value(before: Word, word: Word, is_first: bool) -> bool:
+    """A value is a cell of its own, but its currency or unit is part of it."""
+    follows_value = is_value(before.text) and (is_first or has_cents(before.text))
+    is_one = is_value(f"{before.text} {word.text}") and not (follows_value and is_value(word.text))
+    return bool(follows_value or has_cents(word.text)) and not is_one
+
+
+def is_typed_space(before: Word, word: Word) -> bool:
+    """Whether the words are in a typewriter face, in which every letter is as wide, and one space apart."""
+    pitch = (word.left - before.left) / (len(before.text) + 1)
+    # Some programs spread the letters, and a word's box then ends that much before its last place.
+    spread = word.left - before.right - pitch
+    slack = tol.EXACT_EMS * (word.bottom - word.top)
+    if spread < -slack or abs(word.right - word.left + spread - pitch * len(word.text)) > 2 * slack:
+        return False
+    # The digits of any face are equally wide, so between two numbers a spread would explain every gap.
+    return spread < slack or (
+        not tol.some(spread, pitch) and not (is_value(before.text) and is_value(word.text))
+    )
+
+
+def _is_justified(words: list[Word], index: int) -> bool:
+    """Whether the gap before `words[index]` is one of several equal ones in running text."""
+    if not any(word.text[0].islower() for word in words[max(index - 2, 0) : index + 2]):
+        return False
+    gap, slack = words[index].left - words[index - 1].right, tol.LEVEL_EMS * words[index].em
+    run = words[index - 1 : index + 1]
+    for step, limit in ((-1, 0), (1, len(words))):
+        for at in range(index + step, limit, step)[: tol.MIN_PROSE_WORDS]:
+            if abs(words[at].left - words[at - 1].right - gap) > slack:
+                break
+            run.append(words[at - (step < 0)])
+    return len(run) >= tol.MIN_PROSE_WORDS and not tol.most(
+        sum(not each.text[0].islower() for each in run), len(run)
+    )

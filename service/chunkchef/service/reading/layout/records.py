@@ -1,0 +1,144 @@
+"""A grid's lines to what they show, taken together, about where its records start and end."""
+
+from collections import Counter
+from functools import cached_property
+from itertools import pairwise
+from statistics import median_low
+from typing import Literal
+
+from chunkchef.service.reading.layout import tolerances as tol
+from chunkchef.service.reading.layout.grids import Cells, Grid
+from chunkchef.service.reading.layout.phrases import Phrase
+
+
+class Records:
+    """Lines are counted from the first below the header.
+
+    Left of the column with the most text stand a record's keys, such as its date; right of it, its amounts.
+    """
+
+    def __init__(self, grid: Grid) -> None:
+        self.columns, self.has_header = grid.columns, grid.header_lines > 0
+        self.lines, self.cells = grid.lines[grid.header_lines :], grid.cells[grid.header_lines :]
+        letters: Counter[int] = Counter()
+        for line in self.cells[: 2 * tol.SAMPLE_ROWS]:
+            letters.update({at: len(cell[0].text) for at, cell in line.items() if not cell[0].is_value})
+        self.text_column = text = max(letters, key=letters.__getitem__, default=0)
+        of_values = {at for at, column in enumerate(grid.columns) if column.holds_values}
+        of_amounts = {at for at in of_values if at > text} or of_values
+        # For each line, the columns in which it has an amount.
+        self.amounts = [
+            {
+                at
+                for at, (first, *_) in line.items()
+                if first.is_value and (at in of_amounts or (at > text and first.is_amount))
+            }
+            for line in self.cells
+        ]
+        # One line of each record.
+        self.anchors = set(self._lines_with_amounts() or self._starts_of_wrapped_rows() or self._full_lines())
+        between = [self.lines[one + 1 : other + 1] for one, other in pairwise(sorted(self.anchors))]
+        self.are_ruled = tol.nearly_all(
+            sum(any(each.is_under_rule for each in part) for part in between), len(between)
+        )
+        # The usual gap between two records.
+        self.gap = median_low([max(line.gap for line in part) for part in between] or [0.0])
+
+    def _lines_with_amounts(self) -> list[int]:
+        counts = Counter([column for own in self.amounts for column in own])
+        main = max(counts, key=lambda column: (counts[column], column), default=None)
+        return [
+            index
+            for index, own in enumerate(self.amounts)
+            if main in own or any(self.cells[index][column][0].is_amount for column in own)
+        ]
+
+    def _starts_of_wrapped_rows(self) -> list[int]:
+        """The lines under a rule or a wider gap, if the lines between them read as their rest."""
+        leading = min([line.gap for line in self.lines[1:]], default=0)
+        starts, rests = [0], []
+        for index, (line, cells) in enumerate(zip(self.lines[1:], self.cells[1:], strict=True), 1):
+            first = self.cells[starts[-1]]
+            if line.is_under_rule or line.gap > leading + tol.TIGHTER_EMS:
+                starts.append(index)
+            else:
+                rests.append(cells.keys() < first.keys() or runs_on(first, cells))
+        return starts if len(starts) > 1 and tol.nearly_all(sum(rests), len(rests)) else []
+
+    def _full_lines(self) -> list[int]:
+        fullest = max(map(len, self.cells), default=0)
+        return [index for index, line in enumerate(self.cells) if tol.nearly_all(len(line), fullest)]
+
+    def has_key(self, line: Cells) -> bool:
+        return any(at < self.text_column and (at == 0 or cell[0].is_value) for at, cell in line.items())
+
+    def has_amounts(self, index: int) -> bool:
+        return index in self.anchors or bool(self.amounts[index])
+
+    def is_note(self, index: int) -> bool:
+        """Whether a line is a text that runs on under the next column."""
+        return not self.has_amounts(index) and any(
+            column.cells > 1 and cell[-1].right > column.left + cell[-1].em
+            for at, cell in self.cells[index].items()
+            for column in self.columns[at + 1 : at + 2]
+        )
+
+    @cached_property
+    def amounts_line(self) -> Literal["first", "last"] | None:
+        """The line of a record on which its amounts stand, as the plain starts and ends of records show."""
+        count, first, last = len(self.cells), 0, 0
+        # Text that could be the rest of the record above, or the start of the one below.
+        loose = {
+            at
+            for at in range(count)
+            if not (self.has_amounts(at) or self.has_key(self.cells[at]) or self.is_note(at))
+        }
+        for index in range(count):
+            following = next((at for at in range(index + 1, count) if at not in loose), count)
+            if index in loose and index == 0:
+                last += following in self.anchors and are_alike(self.cells[0], self.cells[following])
+            elif index in loose:
+                first += (
+                    following == index + 1 and not self.lines[index].bold and self._starts_record(following)
+                )
+            elif (
+                not self.has_amounts(index)
+                and self.has_key(self.cells[index])
+                and self.text_column in self.cells[index]
+            ):
+                last += following in self.anchors and not self._starts_record(following)
+        return "first" if tol.nearly_all(first, first + last) else "last" if last and not first else None
+
+    def _starts_record(self, index: int) -> bool:
+        """Whether a line is surely not the rest of the one above, or the table has ended."""
+        if index == len(self.cells) or self.lines[index].is_under_rule:
+            return True
+        line = self.cells[index]
+        return index in self.anchors and (
+            self.has_key(line) or self.text_column not in line or self.lines[index].bold
+        )
+
+    def overflowed(self, above: Phrase, phrase: Phrase, column: int) -> bool:
+        """Whether `phrase` starts with a word that had no room on the line above."""
+        slack = tol.ALIGNED_EMS * phrase.em
+        is_full = self.columns[column].right - above.right < phrase.words[0].right - phrase.left + slack
+        is_wide = above.right - above.left > tol.MIN_PROSE_EMS * phrase.em
+        return is_full and is_wide and phrase.left > above.left - slack and not phrase.is_label
+
+
+def runs_on(upper: Cells, lower: Cells) -> bool:
+    """Whether the lower line goes on with a sentence that a cell above has started."""
+    pairs = [(upper[at], cell[0]) for at, cell in lower.items() if at in upper]
+    return any(
+        rest.text[0].islower() and cell[0].text[0].isupper() and not cell[-1].is_label for cell, rest in pairs
+    )
+
+
+def are_alike(upper: Cells, lower: Cells) -> bool:
+    """Whether the texts that two lines have in the same columns are set as the lines of one cell are."""
+    return not upper.keys().isdisjoint(lower) and all(
+        abs(above.em - below.em) < 2 * tol.EXACT_EMS * above.em
+        and above.bold >= below.bold
+        and (above.is_aligned_with(below) or 0 < below.left - above.left < tol.WIDEST_SPACE_EMS * above.em)
+        for above, below in [(upper[at][0], cell[0]) for at, cell in lower.items() if at in upper]
+    )

@@ -1,0 +1,42 @@
+"""What a text is, as far as its letters, digits and signs tell. No rule here knows a word of any language."""
+
+import re
+
+CURRENCY_SIGNS = "$€£¥₹₩₽"
+COLONS = (":", "：")
+
+# "2 Mar 26", "2. März 2026" and "March 2, 2026".
+_DATE = r"\d\d?[-. ]+[^\W\d]{3,9}[-., ]+(?:19|20)?\d\d|[^\W\d]{3,9}\.? \d\d?, ?(?:19|20)\d\d"
+# An amount, count, date or time, perhaps with a currency or a short unit.
+is_value = re.compile(
+    rf"(?:[A-Z]{{3}} |[A-Z]{{0,2}}[{CURRENCY_SIGNS}] ?|RM ?|[-+−–(△▲<>~] ?){{0,3}}"
+    r"[.,]?\d(?:[\d.,'’/:\- ]*\d)?[.,\- ]{0,3}"
+    rf"(?:[%‰)*{CURRENCY_SIGNS}] ?|[^\W\d]{{1,3}}[.²³]?)?\)?|{_DATE}"
+).fullmatch
+# "1,200.50" and "4,20 €", but not "01.02.2025".
+has_cents = re.compile(r"[^.,]*(?:[.,]\d{3})*[.,]\d\d(?![\d.,])").match
+has_digit = re.compile(r"\d").search
+has_letters = re.compile(r"[^\W\d]{2}").search
+# A value that can head a column: "2025", "31/12/2025", "2024/25", "30-60".
+is_period = re.compile(
+    r"(?:\d\d?[./-]){0,2}(?:19|20)\d\d(?:[/-]\d{2,4})?|\d{1,3} ?- ?\d{1,3}|" + _DATE
+).fullmatch
+# The number of an article or a document, unlike "PM10" or "FY2025".
+has_reference = re.compile(r"\d{5}|\b[A-Z](?![A-Z-]*(?:19|20)\d\d)(?:[A-Z-]*\d){3}").search
+# "Customer: Northwind", or the label alone.
+is_labelled = re.compile(r"[^\d:：]{2,40}(?::(?: |$)|：)").match
+# A house number or a postal code, beside a name.
+is_address_line = re.compile(
+    r"\d{1,6}\w{0,2},? \D{4}.*|[^\d:]{4,} \d{1,6} ?\w?,?|.*\b\d{4,6}\b,? \D{3,}|\D+,.* \d{5}(?:-\d{4})?"
+    r"|.*\b[A-Z]{1,2}\d\w? \d[A-Z]{2}"
+).fullmatch
+# Those of symbol fonts are in the private use area.
+is_bullet = re.compile("[•◦▪▫■●○‣⁃·➢➤►\uf020-\uf0ff]").fullmatch
+# "2.1", "(a)", "iv." or a sign.
+is_list_marker = re.compile(
+    r"\(?(?:\d{1,2}(?:\.\d{1,2})*\.?|\d{1,3}\)|[^\W\d][.)]|[ivx]{1,6}[.)])|[^\w\s]"
+).fullmatch
+has_ideographs = re.compile("[\u2e80-\u9fff]").search
+has_right_to_left = re.compile(
+    "[\u05d0-\u05f4\u0620-\u064a\u066e-\u06d3\u06fa-\u07ff\u08a0-\u08c9\ufb1d-\ufdff\ufe70-\ufefc]"
+).search
