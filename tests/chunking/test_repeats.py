@@ -166,3 +166,16 @@ def test_every_transaction_of_a_printed_statement_has_its_date_and_no_stray_labe
 def test_a_contract_of_22_pages_goes_whole():
     document = read_file(CASES / "contract-22-pages.pdf")
     assert [chunk.text for chunk in chunks_of(document, HOSTED_BUDGET)] == [document.text]
+
+
+@pytest.mark.parametrize("first_text", ["Shop", "Opening balance"])
+@pytest.mark.parametrize("is_numbered", [False, True])
+def test_a_days_date_is_carried_also_from_a_balances_row_and_beside_a_running_number(first_text, is_numbered):
+    rows = [
+        *(("01.03.2026", first_text, "9.00"), *[("", "Monday's", "2.80")] * 40),
+        *(("02.03.2026", "Balance brought forward", "7.00"), *[("", "Tuesday's", "2.80")] * 40),
+    ]
+    rows = [(at, *row) if is_numbered else row for at, row in enumerate(rows)]
+    chunks = chunks_of(document_of(pipe_table(["No", "Date", "Text", "Sum"][-len(rows[0]) :], rows)), 256)
+    dated = [row for chunk in chunks for row in filled_down(row[-3:] for row in rows_in(chunk.text))]
+    assert (dated, len(chunks) > 3) == (filled_down(row[-3:] for row in rows), True)

@@ -3,7 +3,7 @@
 import pytest
 
 from chunkchef.service.documents import Role, RowIndex, Table
-from chunkchef.service.reading.outline.phrases import is_prose, may_be_label
+from chunkchef.service.reading.outline.text_kinds import is_prose, may_be_label
 from tests.support.texts import document_of, pipe_table, read_text, trips
 
 NAMES = ["Route", "Miles", "Fuel"]
@@ -72,7 +72,7 @@ def test_a_date_is_printed_once_a_day_if_enough_rows_lack_it_and_few_repeat_it(d
     [table] = document_of(
         pipe_table(["Date", "Text", "Sum"], [(day, "Shop", "4.50") for day in dates])
     ).blocks
-    assert table.has_day_groups == has_day_groups
+    assert (table.day_column == 0) == has_day_groups
 
 
 @pytest.mark.parametrize(
@@ -127,3 +127,83 @@ def test_a_table_goes_on_under_the_same_header_unless_something_else_has_begun(b
 def test_a_letterhead_ends_the_headings_of_the_pages_before(lines, headings):
     document = document_of(f"# Acme\n\n{SENTENCE}", "Globex\n" * lines + f"\nNow: {SENTENCE}")
     assert above(document, f"Now: {SENTENCE}") == headings
+
+
+def bill(title, first):
+    return f"{title}\n\n{pipe_table(NAMES, [*trips(first, 9), ('Total', '', '99')])}"
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "titles"),
+    [
+        ("# Alder Ltd\n\nInvoice 31", "### Birch Ltd\n\nBill 7", ["Bill 7", "Birch Ltd"]),
+        ("# Alder Ltd\n\nInvoice 31", "Birch Ltd\nBill 7", ["Bill 7", "Birch Ltd"]),
+        ("Invoice 31", f"Bill 7\n\n{SENTENCE}", []),
+        ("Invoice 31\nAlder Ltd", "Birch Ltd", ["Birch Ltd"]),
+        ("# Fleet\n\nNorth", "South", ["South", "Fleet"]),
+        ("# Fleet\n\nUnit 1", "Unit 2\nDiesel", ["Diesel", "Unit 2", "Fleet"]),
+        ("# Fleet\n\n## North", "## South\n\nDiesel", ["Diesel", "South", "Fleet"]),
+    ],
+)
+def test_titles_over_a_like_table_after_a_total_replace_the_earlier_ones(first, second, titles):
+    assert above(document_of(bill(first, 0), bill(second, 20)), "Route 25") == titles
+
+
+@pytest.mark.parametrize(
+    ("total", "labels"), [("Total", []), ("Page total", ["North"]), ("Übertrag", ["North"])]
+)
+def test_a_total_ends_a_table_and_a_sum_that_is_carried_on_does_not(total, labels):
+    pages = [bill("North", 0).replace("Total", total), bill(SENTENCE, 20)]
+    assert above(document_of(*pages), "Route 25") == labels
+
+
+def test_a_line_of_a_labels_kind_ends_it_though_it_stands_on_the_page_before():
+    first = f"Invoice 31\nAlder Ltd\n\n{pipe_table(NAMES, trips(0, 9))}\n\nInvoice 32"
+    assert above(document_of(first, bill("Birch Ltd", 20)), "Route 25") == ["Birch Ltd"]
+
+
+@pytest.mark.parametrize(
+    ("rows", "labels"),
+    [
+        ([("Total North", "9.5", "")], ["Europe"]),
+        ([("Total North", "9.5", ""), ("South", "", "")], ["South", "Europe"]),
+        ([("Total North", "9.5", ""), ("Asia", "", ""), ("East", "", "")], ["East", "Asia"]),
+        ([("Subtotal", "9.5", "")], ["North", "Europe"]),
+        ([("North carried forward", "9.5", "")], ["North", "Europe"]),
+        ([("eBay sales", "", "")], ["eBay sales", "Europe"]),
+    ],
+)
+def test_a_group_ends_at_the_next_label_or_at_a_total_that_names_it(rows, labels):
+    table = [("Europe", "", ""), ("North", "", ""), *trips(0, 9), *rows, *trips(20, 9)]
+    assert above(document_of(pipe_table(NAMES, table)), "Route 25") == labels
+
+
+@pytest.mark.parametrize("first_cell", ["Account 4000", ""])
+@pytest.mark.parametrize(("total", "role"), [("Total", Role.LABEL), ("Route 9", Role.FRAGMENT)])
+def test_rows_without_figures_that_open_each_summed_group_are_labels(first_cell, total, role):
+    entries = [("1 May", "Shop", "3", "4.50")] * 9
+    groups = [
+        [(first_cell, name, "", ""), *entries, (total, "", "27", "40.50")] for name in ("Sales", "Rent")
+    ]
+    document = document_of(pipe_table(["Date", "Text", "Qty", "Sum"], groups[0] + groups[1]))
+    assert row_with(document, "Rent").role is role
+
+
+def test_a_line_above_the_column_names_of_a_plain_report_labels_its_lines():
+    def account(number):
+        lines = [f"01.03.26  Shop {number}-{at}    4.50" for at in range(30)]
+        return "\n".join(
+            [f"Account {number}\n", "DATE      TEXT        AMOUNT", "--------  ----------  ------", *lines]
+        )
+
+    document = read_text("a.txt", f"{account(1)}\n\n{account(2)}")
+    assert above(document, "01.03.26  Shop 2-29    4.50")[2:] == ["Account 2"]
+
+
+@pytest.mark.parametrize(
+    ("before", "day_column"), [([], 0), (["17"], 1), (["Ann"], None), (["17", "18"], None)]
+)
+def test_only_a_running_number_may_stand_before_the_days_date(before, day_column):
+    rows = [(*before, day, "Shop", "4.50") for day in ("1.3.", "", "", "2.3.", "")]
+    [table] = document_of(pipe_table([*"ABCDE"][: len(rows[0])], rows)).blocks
+    assert table.day_column == day_column

@@ -5,6 +5,8 @@ Blocks are stored as MessagePack arrays: a change other than a last field with a
 """
 
 from enum import IntEnum, StrEnum
+from itertools import takewhile
+from operator import not_
 
 from msgspec import Struct
 
@@ -107,12 +109,16 @@ class Table(Struct, array_like=True, omit_defaults=True, tag=2):
     # The rest is set when the document is assembled.
     # The parts of a table that goes on over pages have one id: that of the first part's header.
     id: int = NO_ROW
-    # Whether the first column prints a date once for all the rows of that day.
-    has_day_groups: bool = False
+    # The column that prints a date once for all the rows of that day, if one does.
+    day_column: int | None = None
 
     @property
     def header(self) -> Row:
         return self.rows[0]
+
+    def leading_blanks(self, row: Row) -> int:
+        """How many cells the row leaves to a row above: from its first, or from the day's date."""
+        return len(list(takewhile(not_, row.cells[self.day_column :])))
 
 
 class Markup(Struct, array_like=True, tag=3):

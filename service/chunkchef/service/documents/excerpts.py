@@ -1,8 +1,7 @@
 """Any set of a document's rows, under the headings, labels and header that they stand under."""
 
 from collections.abc import Iterable, Iterator
-from itertools import pairwise, takewhile
-from operator import not_
+from itertools import pairwise
 
 from msgspec import Struct, msgpack
 from msgspec.structs import replace
@@ -133,10 +132,11 @@ class _Showing:
         due = [above for above in self._carried if is_held or above.role is Role.LABEL]
         self._carried = [] if is_held else [above for above in self._carried if above.role is not Role.LABEL]
         for above, below in pairwise([*due, row]):
-            blank = len(list(takewhile(not_, below.cells)))
-            cells = above.cells if above.role is Role.LABEL else above.cells[:blank]
-            if table.has_day_groups and above.role is not Role.LABEL and cells and cells[0]:
-                row, cells = replace(row, cells=[cells[0], *row.cells[1:]]), cells[1:]
+            cells, day = above.cells, table.day_column
+            if above.role is not Role.LABEL:
+                cells = cells[day:][: table.leading_blanks(below)]
+                if day is not None and cells and cells[0]:
+                    row = replace(row, cells=[*row.cells[:day], cells.pop(0), *row.cells[day + 1 :]])
             if words := ", ".join(filter(None, cells)):
                 notes.append(Paragraph([Row([LABEL_NOTE + self._short(" ".join(words.split()))])]))
         return notes, row

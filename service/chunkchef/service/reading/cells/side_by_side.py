@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 from chunkchef.service.reading.cells.kinds import CellKind, Cells, filled, has_figure, kind_of
-from chunkchef.service.reading.outline.phrases import names_sum
+from chunkchef.service.reading.outline.text_kinds import names_sum
 
 # Two lists with more rows than this are not of the same length by chance.
 MAX_ROWS_EQUAL_BY_CHANCE = 8

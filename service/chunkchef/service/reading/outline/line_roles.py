@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from chunkchef.service.documents import Block, Markup, Paragraph, Role
-from chunkchef.service.reading.outline.phrases import is_prose, names_sum
+from chunkchef.service.reading.outline.text_kinds import is_prose, names_sum
 
 # Lines are judged this many at a time, since one short line says nothing: it may end a paragraph.
 LINES_JUDGED_TOGETHER = 20

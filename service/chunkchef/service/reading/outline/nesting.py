@@ -3,14 +3,19 @@
 import re
 from collections import defaultdict
 from collections.abc import Sequence
-from itertools import takewhile
-from operator import not_
+from itertools import pairwise, takewhile
 
 from chunkchef.service.documents import NO_ROW, Block, Heading, Markup, Page, Paragraph, Role, Row, Table
-from chunkchef.service.reading.outline.continuing import link_pages
 from chunkchef.service.reading.outline.furniture import is_furniture
-from chunkchef.service.reading.outline.phrases import is_numbered, is_prose, may_be_label, shape_of
-from chunkchef.service.reading.outline.table_roles import MAX_LABELS, mark_table
+from chunkchef.service.reading.outline.page_breaks import is_closed, link_pages
+from chunkchef.service.reading.outline.table_roles import MAX_LABELS, is_dated_sum, mark_table
+from chunkchef.service.reading.outline.text_kinds import (
+    is_numbered,
+    is_prose,
+    may_be_label,
+    names_sum_of,
+    shape_of,
+)
 
 # "Payments out 71,199.42" above a table is a figure of its own, and labels nothing.
 _AMOUNT = re.compile(r"\d[.,]\d\d(?![.,/]?\d|\.)|[$€£¥]")
@@ -46,11 +51,14 @@ class _Walk:
         # The column names of a report in plain text.
         self._line_header = NO_ROW
         self._table_id = NO_ROW
+        # The last table that ended in its total, and the headings and lines that it stood under.
+        self._closed: tuple[Table, list[Row]] | None = None
         # Of the last table, the outermost first: lines above it, its label rows, and its rows whose
         # first cells hold for those below, each with the number of its own blank first cells.
         self._captions: list[Row] = []
         self._labels: list[Row] = []
         self._holding: list[tuple[int, Row]] = []
+        self._has_left_group = False
 
     def add(self, block: Block, *, is_fresh: bool) -> None:
         if is_furniture(block) and not (is_fresh and isinstance(block, Heading)):
@@ -75,40 +83,80 @@ class _Walk:
         return above[-1].id if above else self._heading
 
     def _add_heading(self, heading: Heading) -> None:
-        self._end_headings_like(heading.rows[0])
+        self._end_titles_like(heading.rows[0])
         self._headings = [outer for outer in self._headings if outer.level < heading.level]
         heading.rows[0].under = self._heading
         self._headings.append(heading)
         self._table_id = self._line_header = NO_ROW
 
-    def _end_headings_like(self, row: Row) -> None:
+    @property
+    def _titles(self) -> list[Row]:
+        """The headings and captions in force, the outermost first."""
+        return [*(heading.rows[0] for heading in self._headings), *self._captions]
+
+    def _end_titles_like(self, row: Row) -> None:
         """In print, levels are guessed from type sizes: "Invoice 8" ends "Invoice 5" whatever its size."""
-        if not (self._is_printed and self._headings):
+        if not (self._is_printed and (self._headings or self._captions)):
             return
         text = row.cells[0]
         shape = shape_of(text)
         if is_numbered(shape) and shape[0].isalpha() and not is_prose(text):
-            for at, heading in enumerate(self._headings):
-                title = heading.rows[0].cells[0]
-                if shape_of(title) == shape and _first_number(title) != _first_number(text):
+            for at, title in enumerate(self._titles):
+                other = title.cells[0]
+                if shape_of(other) == shape and _first_number(other) != _first_number(text):
+                    if at < len(self._headings):
+                        self._table_id = NO_ROW
+                    del self._captions[max(at - len(self._headings), 0) :]
                     del self._headings[at:]
-                    self._table_id = NO_ROW
+                    self._labels, self._holding = [], []
                     break
+
+    def _end_earlier_form(self, table: Table, captions: list[Row]) -> None:
+        """Titles above a table like one that is closed take the place of as many that stood above that.
+
+        So "Birch Ltd", "Bill 7" end "Alder Ltd", "Invoice 31", however small their type.
+        """
+        if not self._closed or self._closed[0].header.cells != table.header.cells:
+            return
+        closed, old = self._closed
+        added = [heading.rows[0] for heading in self._headings if heading.rows[0].id > closed.header.id]
+        new = [*added, *captions]
+        old_headings = sum(title.role is Role.HEADING for title in old)
+        # Type sizes or numbers have shown already which title the new one follows.
+        is_placed = len(self._headings) - len(added) < old_headings or (
+            new and _place_of_like(new[0], old, numbered=True) is not None
+        )
+        if new and not is_placed:
+            del self._headings[max(len(old) - len(new), 0) : old_headings]
+            self._captions = []
+            for outer, heading in pairwise([None, *self._headings]):
+                heading.rows[0].under = outer.rows[0].id if outer else NO_ROW
 
     def _add_paragraph(self, paragraph: Paragraph) -> None:
         header = NO_ROW
         for row in paragraph.rows:
             if row.role is not Role.FURNITURE:
-                self._end_headings_like(row)
+                self._end_titles_like(row)
             above = self._line_header if header == NO_ROW and row.role is Role.RECORD else header
             row.under = self._heading if above == NO_ROW else above
             if row.role is Role.HEADER:
                 # The lines of one header stand under each other, and a new header ends the old.
-                row.under = header if header == row.id - 1 != NO_ROW else self._heading
+                row.under = header if header == row.id - 1 != NO_ROW else self._label_of_lines(paragraph, row)
                 header = self._line_header = row.id
+
+    def _label_of_lines(self, paragraph: Paragraph, header: Row) -> int:
+        """In plain text, a few lines that stand apart above the column names label what follows."""
+        previous = self._previous
+        is_apart = header is paragraph.rows[0] and previous and len(previous.rows) <= MAX_LABELS
+        if not (is_apart and (captions := _caption_lines(previous))):
+            return self._heading
+        self._table_id, self._captions, self._labels = NO_ROW, captions, []
+        self._link_labels(captions)
+        return self._label
 
     def _add_table(self, table: Table) -> None:
         captions = _caption_lines(self._previous)
+        self._end_earlier_form(table, captions)
         if table.id != self._table_id:
             self._captions, self._labels, self._holding = [], [], []
         if captions:
@@ -117,8 +165,10 @@ class _Walk:
             self._link_labels(captions)
         self._table_id, self._line_header = table.id, NO_ROW
         table.header.under = under = self._label
+        if self._is_printed and any(table.header.cells):
+            self._closed = (table, self._titles) if is_closed(table) else None
         run: list[Row] = []
-        has_blank_starts = not all(row.cells[0] for row in table.rows[1:])
+        has_blank_starts = not all(row.cells[table.day_column or 0] for row in table.rows[1:])
         last = next((row for row in reversed(table.rows) if row.role is Role.RECORD), None)
         for row in table.rows[1:]:
             if row.role is Role.LABEL:
@@ -129,7 +179,11 @@ class _Walk:
             row.under = under
             # The last record may hold for those on the next page.
             if (has_blank_starts or row is last) and row.role in (Role.RECORD, Role.FRAGMENT):
-                self._place_under_holder(row)
+                self._place_under_holder(row, table.leading_blanks(row))
+            elif is_dated_sum(row, table.day_column):
+                self._place_under_holder(row, 0)
+            elif row.role is Role.SUM:
+                under = self._leave_group(row)
         if run:
             self._enter_group(run)
 
@@ -139,8 +193,17 @@ class _Walk:
         if is_numbered(shape):
             # "Unit 560" as a row ends "Unit 118" above the table.
             self._captions = list(takewhile(lambda line: shape_of(line.cells[0]) != shape, self._captions))
-        self._labels, self._holding = [*_outer_labels(self._labels, run), *run], []
+        # The group that its total has ended is the one whose place the last new label takes.
+        replacing = run[:-1] if self._has_left_group else run
+        outer = _outer_labels(self._labels, replacing) if replacing else self._labels
+        self._labels, self._holding, self._has_left_group = [*outer, *run], [], False
         self._link_labels(run)
+        return self._label
+
+    def _leave_group(self, total: Row) -> int:
+        """A group ends at "Total North", which names it. A bare "Subtotal" may be one of several in it."""
+        if self._labels and names_sum_of(" ".join(total.cells), "".join(self._labels[-1].cells)):
+            self._labels, self._holding, self._has_left_group = self._labels[:-1], [], True
         return self._label
 
     def _link_labels(self, newest: list[Row]) -> None:
@@ -148,12 +211,11 @@ class _Walk:
         for row, under in zip(newest, above[-len(newest) - 1 :], strict=False):
             row.role, row.under = Role.LABEL, under
 
-    def _place_under_holder(self, row: Row) -> None:
+    def _place_under_holder(self, row: Row, blank: int) -> None:
         """A row whose first cells are blank stands under the last one that has them."""
-        if row.cells[0]:
+        if not blank:
             self._holding = [(0, row)]
             return
-        blank = len(list(takewhile(not_, row.cells)))
         self._holding = [(other, holder) for other, holder in self._holding if other < blank]
         if self._holding:
             row.under = self._holding[-1][1].id
@@ -195,8 +257,13 @@ def _may_be_caption(row: Row) -> bool:
 
 def _outer_labels(labels: list[Row], newest: list[Row]) -> list[Row]:
     """The labels that stay in force: those above one of the same kind, else all but as many as are new."""
-    shapes, shape = [shape_of(row.cells[0]) for row in labels], shape_of(newest[0].cells[0])
-    return labels[: shapes.index(shape)] if shape and shape in shapes else labels[: -len(newest)]
+    place = _place_of_like(newest[0], labels)
+    return labels[: -len(newest) if place is None else place]
+
+
+def _place_of_like(row: Row, titles: list[Row], *, numbered: bool = False) -> int | None:
+    shapes, shape = [shape_of(title.cells[0]) for title in titles], shape_of(row.cells[0])
+    return shapes.index(shape) if shape and shape in shapes and (is_numbered(shape) or not numbered) else None
 
 
 def _first_number(text: str) -> str:

@@ -1,11 +1,12 @@
 """Tells a table's records from its group labels, its sums and the fragments of wrapped rows."""
 
 import re
+from collections import defaultdict
 from collections.abc import Sequence
 from itertools import pairwise
 
 from chunkchef.service.documents import Role, Row, Table
-from chunkchef.service.reading.outline.phrases import (
+from chunkchef.service.reading.outline.text_kinds import (
     is_numbered,
     may_be_label,
     may_name_sum,
@@ -22,6 +23,8 @@ MIN_SHARE_WITH_FIGURES = 0.3
 # A date is printed once a day if this share of the records lack it, and at most this share repeat it.
 MIN_UNDATED_SHARE = 0.1
 MAX_REPEATED_DATES_SHARE = 0.2
+# A running number may stand before the date.
+MAX_DAY_COLUMN = 1
 
 _FIGURE_CELL = re.compile(r"\W{0,3}(?:[A-Z]{3} )?\d")
 _DATE_CELL = re.compile(
@@ -43,12 +46,19 @@ def mark_table(parts: Sequence[Table]) -> None:
             row.role = Role.HEADER
         elif "" in cells or may_name_sum(cells[0]):
             row.role = usual.role_of(cells)
-    if all(row.cells[0] and row.role is Role.RECORD for row in rows):
+    if all(all(row.cells[: MAX_DAY_COLUMN + 1]) and row.role is Role.RECORD for row in rows):
         return
     _mark_labels(rows, usual)
-    if _has_day_groups([row for row in rows if row.role in (Role.RECORD, Role.FRAGMENT)]):
-        for part in parts:
-            part.has_day_groups = True
+    _mark_labels_after_sums(rows)
+    columns = range(min(len(header), MAX_DAY_COLUMN + 1))
+    day_column = next((column for column in columns if _prints_each_day_once(rows, column)), None)
+    for part in parts:
+        part.day_column = day_column
+
+
+def is_dated_sum(row: Row, column: int | None) -> bool:
+    """As in "2 May | Balance brought forward": its date holds for the rows below, as a record's does."""
+    return row.role is Role.SUM and column is not None and bool(_DATE_CELL.fullmatch(row.cells[column]))
 
 
 class _UsualRecord:
@@ -95,12 +105,27 @@ def _mark_labels(rows: Sequence[Row], usual: _UsualRecord) -> None:
             is_unlike_records = shape in label_shapes or shape not in usual.first_cell_shapes
             opens_group = (
                 may_be_label(text)
-                and not text[0].islower()
+                and not text.split()[0].islower()
                 and (is_unlike_records or (opens_group and not is_numbered(shape)))
             )
             if opens_group:
                 row.role = Role.LABEL
                 label_shapes.add(shape)
+
+
+def _mark_labels_after_sums(rows: Sequence[Row]) -> None:
+    """Fragments that fill the same columns are labels if one opens the table and the others follow sums.
+
+    A ledger has such: "4000 | Sales", its entries, "Total", "5000 | Rent".
+    """
+    places: defaultdict[tuple[bool, ...], list[int]] = defaultdict(list)
+    for at, row in enumerate(rows):
+        if row.role is Role.FRAGMENT and may_be_label("".join(row.cells)):
+            places[tuple(map(bool, row.cells))].append(at)
+    for alike in places.values():
+        if len(alike) > 1 and alike[0] == 0 and all(rows[at - 1].role is Role.SUM for at in alike[1:]):
+            for at in alike:
+                rows[at].role = Role.LABEL
 
 
 def _lone_first_cells(rows: Sequence[Row]) -> list[tuple[int, list[Row]]]:
@@ -114,15 +139,22 @@ def _lone_first_cells(rows: Sequence[Row]) -> list[tuple[int, list[Row]]]:
     return runs
 
 
-def _has_day_groups(rows: Sequence[Row]) -> bool:
-    dates = [row.cells[0] for row in rows if row.cells[0]]
+def _prints_each_day_once(rows: Sequence[Row], column: int) -> bool:
+    entries = (row for row in rows if row.role in (Role.RECORD, Role.FRAGMENT))
+    dates = [row.cells[column] for row in entries if row.cells[column]]
     records = [row for row in rows if row.role is Role.RECORD]
     return (
-        bool(dates)
-        and sum(not row.cells[0] for row in records) >= max(len(records) * MIN_UNDATED_SHARE, 1)
+        (bool(dates) or any(is_dated_sum(row, column) for row in rows))
+        and sum(not row.cells[column] for row in records) >= max(len(records) * MIN_UNDATED_SHARE, 1)
         and sum(one == other for one, other in pairwise(dates)) <= len(dates) * MAX_REPEATED_DATES_SHARE
         and all(map(_DATE_CELL.fullmatch, dates))
+        and (column == 0 or _follows_running_number(records, column))
     )
+
+
+def _follows_running_number(records: Sequence[Row], column: int) -> bool:
+    """Beside a name, or as "Paid on", a blank date means none."""
+    return bool(records[0].cells[column]) and all(row.cells[0].rstrip(".").isdigit() for row in records)
 
 
 def _filled(cells: Sequence[str]) -> int:

@@ -5,7 +5,7 @@ from itertools import pairwise
 
 from chunkchef.service.documents import Block, Heading, Page, Role, Table
 from chunkchef.service.reading.outline.furniture import is_furniture, is_large_table
-from chunkchef.service.reading.outline.phrases import is_prose, names_sum
+from chunkchef.service.reading.outline.text_kinds import is_prose, names_final_sum, names_sum
 
 # A page that opens with this many short lines of its own has a letterhead, and may be another document.
 MIN_LETTERHEAD_LINES = 3
@@ -23,9 +23,15 @@ def link_pages(pages: Sequence[Page]) -> set[int]:
             fresh.add(page.number)
         elif last and isinstance(first, Table):
             between = [block for block in (*ending, *beginning) if _is_between(last, block, first)]
-            if not any(isinstance(block, Heading) or is_large_table(block) for block in between):
+            has_ended = any(isinstance(block, Heading) or is_large_table(block) for block in between)
+            if not has_ended and not (between and is_closed(last)):
                 first.id = last.id
     return fresh
+
+
+def is_closed(table: Table) -> bool:
+    """Whether it ends in its total, and not in a sum that is carried on."""
+    return any(map(names_final_sum, table.rows[-1].cells))
 
 
 def _body(page: Page) -> list[Block]:

@@ -23,6 +23,12 @@ _WORDS_BESIDE_SUMS = (
     "периода"
 )
 _SUMS = frozenset(_SUM_WORDS.split())
+# With one of these, a sum may stand at any page's foot or head, and more rows follow.
+_RUNNING_SUM_WORDS = (
+    "subtotal subtotals sub sous zwischensumme subtotaal page carried brought forward übertrag report "
+    "balance saldo solde anfangssaldo saldovortrag kontostand остаток 소계"
+)
+_RUNNING_SUMS = frozenset(_RUNNING_SUM_WORDS.split())
 _SUM_PHRASE = _SUMS | frozenset(_WORDS_BESIDE_SUMS.split())
 _TITLES = ({"tax", "invoice"}, {"vat", "invoice"}, {"gst", "invoice"})
 _UNSPACED_SUM = re.compile("(?:期初|期末)?(?:合計|小計|合计|小计|总计|總計|余额|残高|消費税)")
@@ -57,6 +63,17 @@ def names_sum(text: str) -> bool:
         return False
     words = _words(text)
     return words <= _SUM_PHRASE and words not in _TITLES and not _SUMS.isdisjoint(words)
+
+
+def names_final_sum(text: str) -> bool:
+    """True of "Total" and "VAT", but not of "Page total" or "Carried forward"."""
+    return names_sum(text) and _RUNNING_SUMS.isdisjoint(_words(text))
+
+
+def names_sum_of(text: str, label: str) -> bool:
+    """True of "Total North" and the label "North", but not of "North carried forward"."""
+    is_named = f" {label.strip('*: ')} ".casefold() in f" {text.replace(':', ' ')} ".casefold()
+    return is_named and _RUNNING_SUMS.isdisjoint(_words(text) - {"subtotal"})
 
 
 def mentions_sum(text: str) -> bool:
