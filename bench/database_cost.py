@@ -28,7 +28,7 @@ def measure(deployment: Deployment, latency_seconds: float, at_once: int) -> Non
     [node], invoice = deployment.nodes, Path("examples/invoice.pdf").read_bytes()
 
     def run(number: int) -> str:
-        source = node.upload("invoice.pdf", invoice)
+        source = node.upload(f"{number}.pdf", invoice)
         return jobs.status_of(node.run(source_urls=[source], **fields(model, f"key{number % 8}")).job)
 
     with running_model(latency_seconds) as model, ThreadPoolExecutor(at_once) as threads:

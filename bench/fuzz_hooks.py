@@ -53,11 +53,17 @@ def before_call(context: Any, case: Any, kwargs: dict[str, Any]) -> None:
     is_helped = next(_is_helped)
     if is_helped and case.operation.path.startswith("/v1/jobs/{id}") and case.method.upper() != "DELETE":
         case.path_parameters = {"id": os.environ["FUZZ_JOB_ID"]}
+    if is_helped and "{job_id}" in case.operation.path:
+        case.path_parameters = {"job_id": os.environ["FUZZ_JOB_ID"]}
     if case.operation.path == "/v1/jobs":
         if is_helped and isinstance(case.body, dict):
             asking = {"prompts": ["List the rows."], "neural": {"model": "simulated"}}
             case.body = asking | without(case.body, "reuseJobId", "include") | {"responseSchema": "{}"}
         case.body = pinned(case.body)
+    if case.operation.path in ("/v1/jobs/{id}/retry", "/v1/recipes/{name}"):
+        job = pinned(case.body)
+        # A retry then has the first job's sources, and a recipe takes none.
+        case.body = without(job, "sourceUrls") if isinstance(job, dict) else job
     # Without its own key and job, the rest of the run would see little but 401 and 404.
     kept = (os.environ["FUZZ_KEY_ID"], os.environ["FUZZ_JOB_ID"])
     if case.method.upper() == "DELETE" and (case.path_parameters or {}).get("id") in kept:
@@ -66,4 +72,5 @@ def before_call(context: Any, case: Any, kwargs: dict[str, Any]) -> None:
 
 @schemathesis.deserializer("application/x-ndjson")
 def last_line(context: Any, response: Any) -> Any:
-    return [json.loads(line) for line in response.content.splitlines()][-1]
+    # An export of no answers has no line.
+    return [None, *map(json.loads, response.content.splitlines())][-1]

@@ -1,4 +1,4 @@
-"""Answers, their findings and their export, from a real node."""
+"""Answers, their findings and their export."""
 
 import csv
 import io
@@ -8,9 +8,15 @@ import grpc
 import openpyxl
 import pytest
 
+from chunkchef.service.chunking import Chunk
+from chunkchef.service.documents import Document, Page, TextFormat
+from chunkchef.service.jobs.conclusion import Asked, conclude_file
+from chunkchef.service.jobs.pieces import File, Plan
+from chunkchef.service.jobs.result_options import ResultOptions
 from chunkchef.v1 import answer_pb2, options_pb2
 from chunkchef.v1 import answer_service_pb2 as pb
 from chunkchef.v1.job_service_pb2 import CancelJobRequest, DeleteJobRequest
+from chunkchef.v1.result_pb2 import JOB_LLM_STATUS_COMPLETE, LlmResult
 from tests.support import jobs
 from tests.support import simulator_faults as faults
 from tests.support.server import Caller, eventually
@@ -250,3 +256,21 @@ def test_with_chunk_scope_each_chunk_has_its_own_answer(node, simulator):
         (row.chunk_index + 1, json.loads(row.content)) for row in result.llm
     ]
     assert (unread["file"], unread["chunk"], unread["status"]) == ("empty.txt", None, "failed")
+
+
+@pytest.mark.parametrize("enabled", [False, True])
+def test_a_merge_that_failed_keeps_the_paid_answers_and_is_a_fault_only_if_it_was_asked_for(enabled):
+    plan = Plan(document=Document(format=TextFormat.TEXT, pages=(Page(number=1),), text="text"))
+    rows = [LlmResult(status=JOB_LLM_STATUS_COMPLETE, content=content) for content in ("[1]", "[2]")]
+    asked = [Asked(chunk=Chunk("text", b""), row=row) for row in rows]
+    options = ResultOptions(prompt_count=1, merge=options_pb2.MergeOptions(enabled=enabled), can_merge=False)
+    concluded = conclude_file(File(file="a", name="a"), plan, asked, options, missing="no merge")
+    assert (bool(concluded.tally.fault), b"no merge" in concluded.llm, concluded.merged) == (
+        enabled,
+        enabled,
+        b"",
+    )
+    [packed] = concluded.answers
+    answer = answer_pb2.Answer.FromString(packed.body)
+    assert (packed.state, answer.content) == (answer_pb2.ANSWER_STATE_INCOMPLETE, "[1]\n\n[2]")
+    assert [finding.message for finding in answer.findings] == ["no merge"]

@@ -2,13 +2,16 @@
 
 import uuid
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import pytest
 
+from chunkchef.service.storage.blobs import FolderBlobs
 from chunkchef.v1 import job_service_pb2 as pb
 from tests.support import jobs
 from tests.support import simulator_faults as faults
-from tests.support.server import eventually
+from tests.support.server import Server, eventually
 
 
 def retry(node, job, **fields):
@@ -42,6 +45,8 @@ def test_the_request_holds_no_secret_and_a_retry_sends_the_urls_whole(running, n
     assert "password" not in node.answers_of(job.id)[0].name
     assert "SECRET" not in str(running.query(f"SELECT * FROM kept_requests WHERE job_id = '{job.id}'"))
 
+    assert "use Retry" in jobs.refusal("INVALID_ARGUMENT", node.jobs.Create, job.request)
+
     secrets = {"api_key": "new-key", "ocr_provider_key": "new-ocr", "webhook_secret": "new-signing"}
     for name, shown in zip(secrets, ("apiKey", "ocrProviderKey", "webhookSecret"), strict=True):
         assert jobs.refusal("INVALID_ARGUMENT", retry, node, job, **secrets | {name: ""}).startswith(shown)
@@ -62,6 +67,19 @@ def test_a_retry_pays_for_what_failed_and_can_be_repeated(node, simulator):
     renewed = retry(node, retried, api_key="sk-test", source_urls=[node.upload("b.csv", jobs.table(60))])
     assert (node.answers_of(renewed.id)[0].name, renewed.usage.model_calls) == ("b.csv", 0)
     jobs.refusal("NOT_FOUND", retry, node.caller("no retry"), job)
+
+
+def test_urls_that_were_sealed_with_another_key_are_not_retried(tmp_path, web):
+    with Server(tmp_path, "service", secret_key="the first secret key") as server:
+        signed, plain = (
+            server.run(source_urls=[web.serve("/a.txt", "a") + end]).job for end in ("?sig=1", "")
+        )
+        server.stop()
+        server.settings["secret_key"] = "the second secret key"
+        server.start()
+        assert server.get(signed.id).request.source_urls == [f"{web.url}/a.txt?***"]
+        assert "whole URLs" in jobs.refusal("INVALID_ARGUMENT", retry, server, signed)
+        assert jobs.status_of(retry(server, plain)) == "COMPLETE"
 
 
 def test_a_running_job_is_not_retried(node, web):
@@ -115,3 +133,17 @@ def test_deleting_a_job_spares_an_upload_that_was_sent_again(node, sent_before_t
     node.jobs.Delete(pb.DeleteJobRequest(id=newer.job.id))
     jobs.refusal("NOT_FOUND", node.create, source_urls=[url])
     assert node.run(source_urls=[node.upload(name, "again")]).ocr[0].content == "again"
+
+
+@pytest.mark.skipif(not Path("/dev/shm").is_dir(), reason="needs a second file system")
+async def test_a_file_sent_again_from_another_disk_does_not_disturb_its_reader(tmp_path):
+    blobs = FolderBlobs(tmp_path)
+    with TemporaryDirectory(dir="/dev/shm") as scratch:
+        sent = Path(scratch, "sent")
+        sent.write_text("first")
+        await blobs.put({"uploads/a": sent})
+        with (tmp_path / "uploads/a").open() as reader:
+            sent.write_text("again")
+            await blobs.put({"uploads/a": sent})
+            assert reader.read() == "first"
+    assert [path.read_text() for path in (tmp_path / "uploads").iterdir()] == ["again"]

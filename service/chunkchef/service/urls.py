@@ -15,6 +15,10 @@ def without_secrets(url: str) -> str:
     return _QUERY_OR_FRAGMENT.sub(rf"\1{HIDDEN}", _without_login(url))
 
 
+def has_hidden_part(url: str) -> bool:
+    return f"//{HIDDEN}@" in url or url.endswith((f"?{HIDDEN}", f"#{HIDDEN}"))
+
+
 def shown_name(file: str) -> str:
     """What a user calls a job's file: `upload://ID/a%20b.zip#c.pdf` is `a b.zip#c.pdf`."""
     if not file.startswith(UPLOAD_SCHEME):

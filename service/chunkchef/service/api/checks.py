@@ -13,7 +13,7 @@ from chunkchef.service.jobs.calls import model_endpoint, ocr_endpoint
 from chunkchef.service.limits import Limits
 from chunkchef.service.providers import check_endpoint
 from chunkchef.service.storage.uploads import upload_id_of
-from chunkchef.service.urls import UPLOAD_SCHEME
+from chunkchef.service.urls import UPLOAD_SCHEME, has_hidden_part
 from chunkchef.v1.job_service_pb2 import CreateJobRequest
 from chunkchef.v1.options_pb2 import MERGE_SCOPE_CHUNK
 from chunkchef.v1.recipe_pb2 import Recipe
@@ -93,6 +93,7 @@ def check_create(request: CreateJobRequest, limits: Limits, local_models: Sequen
         require(
             request.ocr.provider, "ocr.provider", "is required; leave `ocr` unset for the built-in engine"
         )
+        _check_whole(request.ocr.base_url, "ocr.baseUrl")
         check_endpoint(ocr_endpoint(request), "ocr", local_models, needs_key=not request.dry_run)
     if request.prompts:
         _check_prompts(request, limits)
@@ -112,6 +113,7 @@ def check_create(request: CreateJobRequest, limits: Limits, local_models: Sequen
 
 def check_model(request: CreateJobRequest, local_models: Sequence[str]) -> None:
     if request.prompts:
+        _check_whole(request.neural.base_url, "neural.baseUrl")
         check_endpoint(model_endpoint(request), "neural", local_models, needs_key=not request.dry_run)
         require(request.neural.max_output_tokens >= 0, "neural.maxOutputTokens", "must not be negative")
 
@@ -157,6 +159,11 @@ def _check_http_url(url: str, field: str) -> None:
     except ValueError:
         is_usable = False
     require(is_usable and url == url.strip(), field, "must be an http(s) URL")
+    _check_whole(url, field)
+
+
+def _check_whole(url: str, field: str) -> None:
+    require(not has_hidden_part(url), field, "holds the *** of Job.request; give the whole URL, or use Retry")
 
 
 def _check_prompts(request: CreateJobRequest, limits: Limits) -> None:

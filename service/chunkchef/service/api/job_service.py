@@ -87,7 +87,9 @@ class JobService:
             await self._schemas.check(account_id, filled_in.response_schema)
         check_model(filled_in, settings.local_models)
         await check_cost(filled_in, self._resources.tariffs, account_id)
-        return await self._store.admission.admit(account_id, request, [recipe] if recipe else [], filled_in)
+        job = await self._store.admission.admit(account_id, request, [recipe] if recipe else [], filled_in)
+        self._store.kept_requests.remember(job)
+        return job
 
     async def Get(self, account_id: str, request: pb.GetJobRequest) -> Job:
         seconds = request.wait_seconds

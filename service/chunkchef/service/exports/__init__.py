@@ -1,4 +1,4 @@
-"""Answers as CSV, xlsx or JSON Lines files, written with one answer in memory at a time."""
+"""Answers as CSV, xlsx or JSON Lines files, written in memory that does not grow with a job."""
 
 from chunkchef.service.exports.entries import Entries, Entry, entry_of
 from chunkchef.service.exports.json_lines import write_json_lines

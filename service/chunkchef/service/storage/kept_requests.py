@@ -9,6 +9,7 @@ from sqlalchemy import bindparam, select
 
 from chunkchef.service import urls
 from chunkchef.service.errors import ChunkChefError, InvalidInputError, NotFoundError
+from chunkchef.service.limits import KIB
 from chunkchef.service.storage.batcher import Batcher
 from chunkchef.service.storage.database import Database
 from chunkchef.service.storage.sealing import Sealer
@@ -25,6 +26,8 @@ _SECRETS = {
     "headers": "neural.headers",
 }
 _SINGLE_URLS = ("neural.base_url", "ocr.base_url", "webhook_url")
+_RECENT_JOBS = 256
+_MAX_RECENT_BYTES = 32 * KIB
 _SHOWN = select(kept_requests.c.job_id, kept_requests.c.shown).where(
     kept_requests.c.job_id.in_(bindparam("ids", expanding=True))
 )
@@ -65,10 +68,21 @@ class KeptRequests:
         self._database = database
         self._sealer = sealer
         self._shown: Batcher[str, bytes] = Batcher(self._read_shown)
+        self._recent: dict[str, bytes] = {}
 
     async def with_request(self, job: Job) -> Job:
-        job.MergeFromString(await self._shown.submit(job.id))
+        if job.id in self._recent:
+            job.MergeFromString(self._recent[job.id])
+        else:
+            job.MergeFromString(await self._shown.submit(job.id))
         return job
+
+    def remember(self, job: Job) -> None:
+        """A new job is soon asked for, often many times, and its request never changes."""
+        if job.HasField("request") and job.ByteSize() <= _MAX_RECENT_BYTES:
+            self._recent[job.id] = Job(request=job.request, recipes=job.recipes).SerializeToString()
+            if len(self._recent) > _RECENT_JOBS:
+                del self._recent[next(iter(self._recent))]
 
     async def _read_shown(self, ids: list[str]) -> list[bytes]:
         found = {row.job_id: row.shown for row in await self._database.read(_SHOWN, {"ids": ids})}
