@@ -93,7 +93,7 @@ def test_a_dry_run_calls_nobody_and_its_ranges_hold(server, simulator, neural, m
     assert not real.HasField("estimate")
     assert cost.missed(dry.estimate, real.usage) == []
     assert dry.estimate.model_calls.low == real.usage.model_calls
-    assert dry.estimate.cost_usd.high < 8 * real.usage.cost_usd
+    assert dry.estimate.cost_usd.high < 6 * real.usage.cost_usd
     if "response_schema" in more:
         assert dry.estimate.model_calls.high > real.usage.model_calls
         assert dry.estimate.cost_usd.low > real.usage.cost_usd / 6

@@ -86,7 +86,7 @@ def answer_size(excerpt: Excerpt, shape: AnswerShape) -> AnswerSize:
     values = _value_tokens(row for _, row in records)
     text = min(_value_tokens(others), _MOST_TEXT_TOKENS)
     lone = _name_tokens(shape.lone_names) + _LONE_VALUE_TOKENS * len(shape.lone_names)
-    most = lone + min(text + values, _PROSE_TOKENS)
+    most = min(text + values, _PROSE_TOKENS)
     own_names = Counter(_printed_names(block, row) for block, row in records)
     # For each list: the names that its records would have, and how many have them.
     lists = [Counter({names: len(records)}) if names else own_names for names in shape.lists]
@@ -94,9 +94,12 @@ def answer_size(excerpt: Excerpt, shape: AnswerShape) -> AnswerSize:
         keys = max(
             sum(_name_tokens(names) * count for names, count in each.items()) for each in lists or [own_names]
         )
-        most += keys + values + text
+        most = keys + values + text
     fields = min((sum(len(names) * count for names, count in each.items()) for each in lists), default=0)
-    return AnswerSize(len(records), Tokens(LEAST_RECORD_SHARE * _LEAST_FIELD_TOKENS * fields, most))
+    # Lines that only look alike, such as a list of references, are less surely what is wanted.
+    in_tables = sum(isinstance(block, Table) for block, _ in records)
+    least = LEAST_RECORD_SHARE * _LEAST_FIELD_TOKENS * fields * in_tables / max(len(records), 1)
+    return AnswerSize(len(records), Tokens(least, lone + most + _LONE_VALUE_TOKENS))
 
 
 def _printed_names(block: Block, row: Row) -> tuple[str, ...]:

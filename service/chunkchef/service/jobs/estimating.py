@@ -183,8 +183,8 @@ def _most_calls(prompt: str, sizes: Sequence[_Size], options: EstimateOptions) -
             returned = _capped(size.answer.high * FOLLOW_UP_SHARE + thinking, options.cap_tokens)
             for _ in range(FOLLOW_UP_ROUNDS if size.records >= LONG_TABLE_RECORDS else 1):
                 yield _call(sent, returned)
-    if options.repairs and sizes:
-        # One for the file, of its longest answer.
+    elif options.repairs and sizes:
+        # Repairs are rare: one for the file. Where follow-ups are allowed for, it takes the place of one.
         text, answer, _ = max(sizes, key=lambda size: size.answer.high)
         yield _call(asking + text.high + answer.high, _capped(answer.high + thinking, options.cap_tokens))
     if options.combines and len(sizes) > 1:
