@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Sequence
-from itertools import pairwise, takewhile
+from itertools import takewhile
 
 from chunkchef.service.documents import NO_ROW, Block, Heading, Markup, Page, Paragraph, Role, Row, Table
 from chunkchef.service.reading.outline.furniture import is_furniture
@@ -129,8 +129,9 @@ class _Walk:
         if new and not is_placed:
             del self._headings[max(len(old) - len(new), 0) : old_headings]
             self._captions = []
-            for outer, heading in pairwise([None, *self._headings]):
-                heading.rows[0].under = outer.rows[0].id if outer else NO_ROW
+            under = NO_ROW
+            for title in self._titles:
+                title.under, under = under, title.id
 
     def _add_paragraph(self, paragraph: Paragraph) -> None:
         header = NO_ROW
