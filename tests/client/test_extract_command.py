@@ -356,6 +356,18 @@ def test_more_files_than_a_job_takes_are_split_and_one_too_large_costs_no_other(
     assert "CHUNKCHEF_MAX_FILE_BYTES" in ran.err
 
 
+def test_a_source_whose_whole_job_fails_has_a_failed_row(cli, tmp_path, monkeypatch, invoice):
+    with zipfile.ZipFile("many.zip", "w") as archive:
+        for number in range(3):
+            archive.writestr(f"{number}.md", "Text")
+    with Server(tmp_path / "server", max_job_files=2) as small:
+        sign_in(monkeypatch, small)
+        ran = cli("extract", "many.zip", invoice)
+        records = json.loads(cli("extract", "many.zip", invoice, "-f", "json").out)
+    assert [(it["file"], it["status"]) for it in records] == [("many.zip", "failed"), (invoice, "complete")]
+    assert (ran.status, "Failed: many.zip: " in ran.err) == (1, True)
+
+
 @pytest.mark.parametrize("where", ["server", "embedded"])
 def test_ctrl_c_cancels_the_job_and_writes_what_was_finished(request, invoice, sim, where):
     client = request.getfixturevalue("client") if where == "server" else None

@@ -4,6 +4,7 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from importlib.util import find_spec
 
 from chunkchef.cli.terminal import say
 from chunkchef.models.chunkchef import v1
@@ -30,7 +31,7 @@ class Display:
 def showing_progress(quiet: bool) -> Iterator[Display]:
     if quiet:
         yield Display(lambda *_: None)
-    elif sys.stderr.isatty():
+    elif sys.stderr.isatty() and find_spec("rich"):  # It would be a third of chunkchef-client.
         with _bars() as show:
             yield Display(show)
     else:
