@@ -271,6 +271,7 @@ class CreateJobRequest(_message.Message):
     SPEND_LIMIT_FIELD_NUMBER: _builtins.int
     CHECKS_FIELD_NUMBER: _builtins.int
     WEBHOOK_EVENTS_FIELD_NUMBER: _builtins.int
+    COPY_ROWS_FIELD_NUMBER: _builtins.int
     title: _builtins.str
     """Free text."""
     extraction_mode: _options_pb2.ExtractionMode.ValueType
@@ -291,6 +292,8 @@ class CreateJobRequest(_message.Message):
     """The encoding of text, CSV, HTML and XML files that have no byte order mark, such as `windows-1252`. Unset: detected."""
     dry_run: _builtins.bool
     """Reads and cuts the files, calls no provider, and gives `Job.estimate`. It needs no provider key."""
+    copy_rows: _builtins.bool
+    """Says that the prompt wants every row of its table. The model then answers a sample, and the rows like it are copied. Unset: as the recipe says, else off."""
     @_builtins.property
     def source_urls(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """http(s) or upload URLs; at least one. A repeated one is read once."""
@@ -325,7 +328,7 @@ class CreateJobRequest(_message.Message):
 
     @_builtins.property
     def recipes(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
-        """The name of one recipe, in place of `prompts` and `response_schema`. `combine_prompt`, `checks` and `merge.dedupe_by` win over the recipe's where they are set."""
+        """The name of one recipe, in place of `prompts` and `response_schema`. `combine_prompt`, `checks`, `copy_rows` and `merge.dedupe_by` win over the recipe's where they are set."""
 
     @_builtins.property
     def verify(self) -> _options_pb2.VerifyOptions:
@@ -369,13 +372,19 @@ class CreateJobRequest(_message.Message):
         spend_limit: _cost_pb2.Spend | None = ...,
         checks: _abc.Iterable[_recipe_pb2.Check] | None = ...,
         webhook_events: _abc.Iterable[Global___WebhookEvent.ValueType] | None = ...,
+        copy_rows: _builtins.bool | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_spend_limit", b"_spend_limit", "consensus", b"consensus", "evidence", b"evidence", "merge", b"merge", "neural", b"neural", "ocr", b"ocr", "spend_limit", b"spend_limit", "verify", b"verify"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_copy_rows", b"_copy_rows", "_spend_limit", b"_spend_limit", "consensus", b"consensus", "copy_rows", b"copy_rows", "evidence", b"evidence", "merge", b"merge", "neural", b"neural", "ocr", b"ocr", "spend_limit", b"spend_limit", "verify", b"verify"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_spend_limit", b"_spend_limit", "checks", b"checks", "combine_prompt", b"combine_prompt", "consensus", b"consensus", "dry_run", b"dry_run", "evidence", b"evidence", "extraction_mode", b"extraction_mode", "idempotency_key", b"idempotency_key", "include", b"include", "merge", b"merge", "neural", b"neural", "ocr", b"ocr", "prompts", b"prompts", "recipes", b"recipes", "response_schema", b"response_schema", "reuse_job_id", b"reuse_job_id", "source_urls", b"source_urls", "spend_limit", b"spend_limit", "text_encoding", b"text_encoding", "title", b"title", "verify", b"verify", "webhook_events", b"webhook_events", "webhook_secret", b"webhook_secret", "webhook_url", b"webhook_url"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_copy_rows", b"_copy_rows", "_spend_limit", b"_spend_limit", "checks", b"checks", "combine_prompt", b"combine_prompt", "consensus", b"consensus", "copy_rows", b"copy_rows", "dry_run", b"dry_run", "evidence", b"evidence", "extraction_mode", b"extraction_mode", "idempotency_key", b"idempotency_key", "include", b"include", "merge", b"merge", "neural", b"neural", "ocr", b"ocr", "prompts", b"prompts", "recipes", b"recipes", "response_schema", b"response_schema", "reuse_job_id", b"reuse_job_id", "source_urls", b"source_urls", "spend_limit", b"spend_limit", "text_encoding", b"text_encoding", "title", b"title", "verify", b"verify", "webhook_events", b"webhook_events", "webhook_secret", b"webhook_secret", "webhook_url", b"webhook_url"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__copy_rows: _TypeAlias = _typing.Literal["copy_rows"]  # noqa: Y015
+    _WhichOneofArgType__copy_rows: _TypeAlias = _typing.Literal["_copy_rows", b"_copy_rows"]  # noqa: Y015
     _WhichOneofReturnType__spend_limit: _TypeAlias = _typing.Literal["spend_limit"]  # noqa: Y015
     _WhichOneofArgType__spend_limit: _TypeAlias = _typing.Literal["_spend_limit", b"_spend_limit"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__copy_rows) -> _WhichOneofReturnType__copy_rows | None: ...
+    @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__spend_limit) -> _WhichOneofReturnType__spend_limit | None: ...
 
 Global___CreateJobRequest: _TypeAlias = CreateJobRequest  # noqa: Y015
@@ -433,6 +442,7 @@ class Usage(_message.Message):
     CACHE_WRITE_TOKENS_FIELD_NUMBER: _builtins.int
     UNCOUNTED_CALLS_FIELD_NUMBER: _builtins.int
     FOLLOW_UPS_FIELD_NUMBER: _builtins.int
+    ROWS_COPIED_FIELD_NUMBER: _builtins.int
     input_tokens: _builtins.int
     """Tokens sent, cached ones included."""
     output_tokens: _builtins.int
@@ -451,6 +461,8 @@ class Usage(_message.Message):
     """Requests that may have been charged for, but whose final counts never came, as when a reply broke off."""
     follow_ups: _builtins.int
     """The model calls that asked again about rows or values. Their retries count in `model_calls` alone."""
+    rows_copied: _builtins.int
+    """Rows whose records were copied from their cells, with no call."""
     def __init__(
         self,
         *,
@@ -463,10 +475,11 @@ class Usage(_message.Message):
         cache_write_tokens: _builtins.int = ...,
         uncounted_calls: _builtins.int = ...,
         follow_ups: _builtins.int = ...,
+        rows_copied: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_cost_usd", b"_cost_usd", "cost_usd", b"cost_usd"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_cost_usd", b"_cost_usd", "cache_write_tokens", b"cache_write_tokens", "cached_tokens", b"cached_tokens", "cost_usd", b"cost_usd", "follow_ups", b"follow_ups", "input_tokens", b"input_tokens", "model_calls", b"model_calls", "ocr_pages", b"ocr_pages", "output_tokens", b"output_tokens", "uncounted_calls", b"uncounted_calls"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_cost_usd", b"_cost_usd", "cache_write_tokens", b"cache_write_tokens", "cached_tokens", b"cached_tokens", "cost_usd", b"cost_usd", "follow_ups", b"follow_ups", "input_tokens", b"input_tokens", "model_calls", b"model_calls", "ocr_pages", b"ocr_pages", "output_tokens", b"output_tokens", "rows_copied", b"rows_copied", "uncounted_calls", b"uncounted_calls"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__cost_usd: _TypeAlias = _typing.Literal["cost_usd"]  # noqa: Y015
     _WhichOneofArgType__cost_usd: _TypeAlias = _typing.Literal["_cost_usd", b"_cost_usd"]  # noqa: Y015

@@ -100,6 +100,7 @@ def check_create(request: CreateJobRequest, limits: Limits, local_models: Sequen
     schema = request.response_schema
     require(schema or not request.consensus.mode, "consensus", "needs responseSchema")
     require(request.prompts or not request.combine_prompt, "combinePrompt", "needs prompts")
+    require(request.prompts or not request.copy_rows, "copyRows", "needs prompts")
     if request.merge.scope == MERGE_SCOPE_CHUNK:
         merges = request.merge.enabled or request.merge.dedupe_by
         require(not merges, "merge.scope", "MERGE_SCOPE_CHUNK merges nothing; leave out enabled and dedupeBy")

@@ -40,6 +40,8 @@ def filled_in(request: CreateJobRequest, recipe: Recipe | None) -> CreateJobRequ
         filled.prompts.extend([recipe.prompt] if recipe.prompt else [])
         filled.response_schema = recipe.response_schema
         filled.combine_prompt = request.combine_prompt or recipe.combine_prompt
+        if recipe.copy_rows and not request.HasField("copy_rows"):
+            filled.copy_rows = True
         if merges and recipe.dedupe_by and not request.merge.dedupe_by:
             filled.merge.dedupe_by.extend(recipe.dedupe_by)
     if not merges:

@@ -1714,7 +1714,7 @@ class CreateJobRequest(betterproto2.Message):
 
     recipes: "list[str]" = betterproto2.field(16, betterproto2.TYPE_STRING, repeated=True)
     """
-    The name of one recipe, in place of `prompts` and `response_schema`. `combine_prompt`, `checks` and `merge.dedupe_by` win over the recipe's where they are set.
+    The name of one recipe, in place of `prompts` and `response_schema`. `combine_prompt`, `checks`, `copy_rows` and `merge.dedupe_by` win over the recipe's where they are set.
     """
 
     combine_prompt: "str" = betterproto2.field(17, betterproto2.TYPE_STRING)
@@ -1750,6 +1750,11 @@ class CreateJobRequest(betterproto2.Message):
     webhook_events: "list[WebhookEvent]" = betterproto2.field(26, betterproto2.TYPE_ENUM, repeated=True)
     """
     What `webhook_url` is told of besides the job's end.
+    """
+
+    copy_rows: "bool | None" = betterproto2.field(22, betterproto2.TYPE_BOOL, optional=True)
+    """
+    Says that the prompt wants every row of its table. The model then answers a sample, and the rows like it are copied. Unset: as the recipe says, else off.
     """
 
 
@@ -3145,6 +3150,11 @@ class Recipe(betterproto2.Message):
     As in Create.
     """
 
+    copy_rows: "bool" = betterproto2.field(10, betterproto2.TYPE_BOOL)
+    """
+    As in Create.
+    """
+
 
 default_message_pool.register_message("chunkchef.v1", "Recipe", Recipe)
 
@@ -3507,6 +3517,11 @@ class Usage(betterproto2.Message):
     follow_ups: "int" = betterproto2.field(9, betterproto2.TYPE_INT32)
     """
     The model calls that asked again about rows or values. Their retries count in `model_calls` alone.
+    """
+
+    rows_copied: "int" = betterproto2.field(10, betterproto2.TYPE_INT32)
+    """
+    Rows whose records were copied from their cells, with no call.
     """
 
 
