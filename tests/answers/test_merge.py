@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from chunkchef.service.answers import vote
+from chunkchef.service.answers import copies, vote
 from chunkchef.v1 import options_pb2
 from tests.support.answers import conflicts_of, cut_table, merged, value_of, without_text
 
@@ -168,10 +168,54 @@ def test_a_line_that_was_misread_in_the_copy_is_a_conflict_and_no_further_line()
     assert list(conflicts_of(result)) == ["[0].lines[2].sum"]
 
 
-@pytest.mark.parametrize("more", [LINES[:1], LINES[:2], [LINES[0], {"item": "Pin"}, {"item": "Cap"}]])
+@pytest.mark.parametrize(
+    "more",
+    [
+        LINES[:1],
+        LINES[:2],
+        [LINES[0], {"item": "Pin"}, {"item": "Cap"}],
+        [*LINES[:2], {"item": "Pin", "sum": 9}],
+    ],
+)
 def test_parts_of_one_record_keep_the_lines_that_they_have_in_common(more):
     answers = in_own_files(without_text(*([{"no": "7", "lines": lines}] for lines in (LINES, more))))
     assert value_of(merged(answers, dedupe_by=["no"])) == [{"no": "7", "lines": LINES + more}]
+
+
+@pytest.mark.parametrize(("common", "total", "joined"), [(3, 4, 4), (3, 5, 5), (3, 6, 9), (2, 3, 5)])
+@pytest.mark.parametrize("step", [1, -1])
+def test_a_copy_may_lack_lines_if_it_has_three_and_most_of_the_others(common, total, joined, step):
+    lines = [{"item": f"Part {at}"} for at in range(total)]
+    answers = without_text(*([{"no": "7", "lines": some}] for some in (lines, lines[:common])[::step]))
+    assert len(value_of(merged(in_own_files(answers), dedupe_by=["no"]))[0]["lines"]) == joined
+
+
+def test_a_copy_that_the_model_words_differently_is_known_by_its_printed_rows():
+    rows = [["Bolt", 11], ["Nut", 12]]
+    first, second = (
+        [{"no": "7", "lines": [{"name": name, "qty": qty, "kind": kind} for name, qty in rows]}]
+        for kind in ("hardware", "fixings")
+    )
+    result = merged(in_own_files(cut_table(["Name", "Qty"], [rows, rows], [first, second])), dedupe_by=["no"])
+    assert (value_of(result), list(conflicts_of(result))) == (
+        first,
+        ["[0].lines[0].kind", "[0].lines[1].kind"],
+    )
+
+
+@pytest.mark.parametrize(("number", "times"), [("7", 1), ("8", 2), (None, 2)])
+def test_files_whose_whole_answer_is_the_record_collapse_too(number, times):
+    answers = in_own_files(without_text({"no": "7", "lines": LINES}, {"no": number, "lines": LINES}))
+    result = merged(answers, dedupe_by=["no"])
+    assert (value_of(result)["lines"], result.dedupe_removed_content) == (LINES * times, 2 - times)
+
+
+def test_each_part_of_a_record_is_compared_with_one_other_at_most(monkeypatch):
+    compared = []
+    monkeypatch.setattr(copies, "_add_as_copy", lambda *lists: compared.append(lists))
+    parts = [{"no": "7", "lines": ["Fee", f"Part {at}"]} for at in range(50)]
+    assert len(value_of(merged(without_text(parts), dedupe_by=["no"]))[0]["lines"]) == 100
+    assert len(compared) == 49
 
 
 def test_disagreements_point_into_the_merged_answer():

@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from chunkchef.service.answers.unwrapping import Parsed, parse
 from chunkchef.service.answers.values import NotJsonError
-from chunkchef.service.documents import Excerpt
+from chunkchef.service.documents import Block, Excerpt, Row
 from chunkchef.service.grounding import Grounding, ground
 from chunkchef.service.grounding.paths import Path, Value
 from chunkchef.v1 import result_pb2
@@ -58,3 +58,11 @@ class Version(Struct, frozen=True, gc=False):
 
     def child(self, step: str | int) -> "Version":
         return Version(self.value[step], self.answer, (*self.path, step), self.duplicate)
+
+    def rows(self) -> list[tuple[Block, Row]]:
+        """Of an array's element: the rows that print its own scalars, its main row first."""
+        return self.answer.grounding.rows_of(self.path)
+
+
+# The versions of one record, in the order of the chunks.
+Versions = list[Version]

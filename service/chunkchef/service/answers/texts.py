@@ -1,4 +1,7 @@
-"""Joins answers that are not JSON. A table that runs through them gets its header once."""
+"""Joins answers that are not JSON. A table that runs through them gets its header once.
+
+Only a table's first line is read, to compare it. Its rows stay as the model wrote them.
+"""
 
 import csv
 import re
@@ -17,7 +20,6 @@ from chunkchef.service.thinking import without_thinking
 ROWS_SEARCHED = 3
 
 _RULE = re.compile(r"(?=.*\|)[ |:]*+-[-|: ]*+")
-_CELL_BORDER = re.compile(r"(?<!\\)\|")
 _COLUMN_NAME = re.compile(r"[^\W\d][\w ]{0,39}")
 _DELIMITERS = ("\t", ";", ",", "|")
 _QUOTED = re.compile(r'"[^"]*"')
@@ -27,37 +29,32 @@ _TEXT_LANGUAGES = ("", "markdown", "md", "text", "txt", "plaintext")
 
 
 @dataclass(kw_only=True)
-class _AnsweredRow:
-    text: str
-    cells: list[str]
-
-    @property
-    def names(self) -> list[str]:
-        return [cell.strip("*").casefold() for cell in self.cells]
-
-
-@dataclass(kw_only=True)
 class _AnsweredTable:
     # The text between it and the table before.
-    lead: str
-    # None for CSV that begins with data. A Markdown header's text includes the rule under it.
-    header: _AnsweredRow | None
-    rows: list[_AnsweredRow]
+    lead: str = ""
+    # As the model wrote them. The header is empty for CSV that begins with data; Markdown's has its rule.
+    header: str
+    rows: list[str]
+    # The cells of its first line.
+    cells: list[str]
     # Empty for Markdown.
-    delimiter: str
+    delimiter: str = ""
 
     @property
     def text(self) -> str:
-        return "\n".join(row.text for row in ([self.header] if self.header else []) + self.rows)
+        return "\n".join(filter(None, (self.header, *self.rows)))
+
+    @property
+    def names(self) -> list[str]:
+        return [cell.strip().strip("*").casefold() for cell in self.cells]
 
     def runs_on_in(self, other: "_AnsweredTable") -> bool:
         if self.delimiter != other.delimiter:
             return False
-        first = self.header or self.rows[0]
-        if other.header is None:
-            return len(first.cells) == len(other.rows[0].cells)
+        if not other.header:
+            return len(self.cells) == len(other.cells)
         # Lines with nothing under them may be equal answers that merely have a comma.
-        return first.names == other.header.names and bool(self.rows or other.rows or not self.delimiter)
+        return self.names == other.names and bool(self.rows or other.rows or not self.delimiter)
 
 
 def join_texts(answers: Sequence[ChunkAnswer]) -> str:
@@ -77,7 +74,7 @@ def join_texts(answers: Sequence[ChunkAnswer]) -> str:
                     blocks.append("" if table.lead == running.lead else table.lead)
                     continue
             blocks += [table.lead, table]
-            running = table if table.header or table.rows else None
+            running = table
         blocks.append(rest)
     if has_run_on:
         texts = [block if isinstance(block, str) else block.text for block in blocks]
@@ -128,13 +125,10 @@ def _markdown_table(lines: list[str], start: int) -> tuple[_AnsweredTable, int] 
     end = start + 2
     while end < len(lines) and "|" in lines[end]:
         end += 1
-    header, _, *rows = [_AnsweredRow(text=line, cells=_markdown_cells(line)) for line in lines[start:end]]
-    header.text += f"\n{lines[start + 1]}"
-    return _AnsweredTable(lead="", header=header, rows=rows, delimiter=""), end
-
-
-def _markdown_cells(line: str) -> list[str]:
-    return [cell.strip() for cell in _CELL_BORDER.split(line.strip().removeprefix("|").removesuffix("|"))]
+    cells = lines[start].strip().strip("|").split("|")
+    return _AnsweredTable(
+        header="\n".join(lines[start : start + 2]), rows=lines[start + 2 : end], cells=cells
+    ), end
 
 
 def _csv_table(lines: list[str], start: int, answer: ChunkAnswer) -> tuple[_AnsweredTable, int] | None:
@@ -154,24 +148,25 @@ def _csv_table(lines: list[str], start: int, answer: ChunkAnswer) -> tuple[_Answ
     reader = csv.reader(
         (lines[at] + "\n" for at in range(start, len(lines))), delimiter=delimiter, strict=True
     )
-    rows: list[_AnsweredRow] = []
+    rows: list[str] = []
+    first: list[str] = []
     end = start
     # What cannot be read as CSV stays as text.
     with suppress(csv.Error):
         for cells in takewhile(bool, reader):
-            text = "\n".join(lines[end : start + reader.line_num])
-            rows.append(_AnsweredRow(text=text, cells=[cell.strip() for cell in cells]))
+            first = first or [cell.strip() for cell in cells]
+            rows.append("\n".join(lines[end : start + reader.line_num]))
             end = start + reader.line_num
     if not rows or (delimiter not in line and len(rows) == 1):
         return None
-    header = None if _is_data(rows[0], answer) else rows.pop(0)
-    return _AnsweredTable(lead="", header=header, rows=rows, delimiter=delimiter), end
+    header = "" if _is_data(first, answer) else rows.pop(0)
+    return _AnsweredTable(header=header, rows=rows, cells=first, delimiter=delimiter), end
 
 
-def _is_data(row: _AnsweredRow, answer: ChunkAnswer) -> bool:
+def _is_data(cells: list[str], answer: ChunkAnswer) -> bool:
     """Whether one of the chunk's first records prints most of the cells."""
     records = (it for _, it in answer.excerpt.own_rows() if it.role is Role.RECORD)
     return any(
-        2 * sum(map(Printed("  ".join(record.cells)).holds, row.cells)) > len(row.cells)
+        2 * sum(map(Printed("  ".join(record.cells)).holds, cells)) > len(cells)
         for record in islice(records, ROWS_SEARCHED)
     )

@@ -6,8 +6,9 @@ from itertools import groupby
 
 from msgspec.structs import replace
 
-from chunkchef.service.answers.chunk_answers import ChunkAnswer, Version
-from chunkchef.service.answers.reuniting import Reunion, Versions
+from chunkchef.service.answers.chunk_answers import ChunkAnswer, Version, Versions
+from chunkchef.service.answers.copies import add_duplicate, without_copies
+from chunkchef.service.answers.split_records import Reunion
 from chunkchef.service.answers.values import dump, identity
 from chunkchef.service.grounding.paths import CONTAINERS, Path, Value, field_path, field_steps
 from chunkchef.v1 import options_pb2, result_pb2
@@ -26,9 +27,18 @@ class Union:
         self.origins: list[tuple[Path, Version]] = []
         # Where the array elements went, of the answers whose runs disagreed.
         self._moves: dict[tuple[ChunkAnswer, Path], Path] = {}
-        self.value = self._unite(answers, (), None)
+        self.value = self._unite(self._with_duplicate_files(answers), (), None)
         moved = [self._moved(found, it.answer) for it in answers for found in it.answer.disagreements]
         result.disagreements.extend(sorted(moved, key=lambda found: found.agreement))
+
+    def _with_duplicate_files(self, answers: Sequence[Version]) -> Sequence[Version]:
+        """Where each file's answer is itself one record, and all have one key, they collapse like any."""
+        files = [list(of_file) for _, of_file in groupby(answers, lambda it: it.answer.file)]
+        keys = set(map(self._key, files)) if self._dedupe_by else set()
+        if len(keys) != 1 or None in keys:
+            return answers
+        self._result.dedupe_removed_content += len(files) - 1
+        return [replace(it, duplicate=at) for at, of_file in enumerate(files) for it in of_file]
 
     def _unite(self, versions: Sequence[Version], path: Path, outer_key: Hashable) -> Value:
         """`outer_key` is the `dedupeBy` key of the record that this value lies in."""
@@ -52,6 +62,9 @@ class Union:
         return version.value
 
     def _settle(self, given: Sequence[Version], path: Path) -> Version:
+        if int in map(type, path):
+            # In a record, as in `split_records`, "" says no more than null.
+            given = [version for version in given if version.value != ""] or given
         identities = [identity(version.value) for version in given]
         commonest, count = Counter(identities).most_common(1)[0]
         if count == len(given):
@@ -70,7 +83,7 @@ class Union:
 
     def _join(self, arrays: Sequence[Version], path: Path, outer_key: Hashable) -> list[Value]:
         reunions = [Reunion(list(group)) for _, group in groupby(arrays, lambda array: array.duplicate)]
-        records = self._collapsed(_without_copies([reunion.records for reunion in reunions]), outer_key)
+        records = self._collapsed(without_copies([reunion.records for reunion in reunions]), outer_key)
         self._result.dedupe_removed_technical += sum(reunion.repeats for reunion in reunions)
         if unclear := [pair for reunion in reunions for pair in reunion.unclear]:
             positions = {id(versions): position for position, (versions, _) in enumerate(records)}
@@ -93,7 +106,7 @@ class Union:
             if first is versions:
                 kept.append((versions, outer_key if key is None else key))
             else:
-                first += _as_next_duplicate(versions, first)
+                add_duplicate(first, versions)
                 self._result.dedupe_removed_content += 1
         return kept
 
@@ -119,34 +132,6 @@ class Union:
             agreement=disagreement.agreement,
             variants=disagreement.variants,
         )
-
-
-def _without_copies(lists: list[list[Versions]]) -> list[Versions]:
-    """Joins the child lists of collapsed records. One that is a copy of an earlier one adds no child."""
-    kept: list[list[Versions]] = []
-    for records in lists:
-        # A copy has as many children, and no more than a few of them were read differently.
-        for earlier in (earlier for earlier in kept if len(earlier) == len(records)):
-            if pairs := _copied_pairs(earlier, records):
-                for first, again in pairs:
-                    first += _as_next_duplicate(again, first)
-                break
-        else:
-            kept.append(records)
-    return [versions for records in kept for versions in records]
-
-
-def _copied_pairs(earlier: list[Versions], later: list[Versions]) -> list[tuple[Versions, Versions]]:
-    first, second = ([identity(versions[0].value) for versions in side] for side in (earlier, later))
-    if Counter(first) == Counter(second):
-        by_identity = dict(zip(first, earlier, strict=True))
-        return [(by_identity[mark], versions) for mark, versions in zip(second, later, strict=True)]
-    is_copy = 2 * sum(one == other for one, other in zip(first, second, strict=True)) > len(first)
-    return list(zip(earlier, later, strict=True)) if is_copy else []
-
-
-def _as_next_duplicate(versions: Versions, first: Versions) -> Versions:
-    return [replace(version, duplicate=first[-1].duplicate + 1) for version in versions]
 
 
 def misfits(versions: Sequence[Version]) -> list[ChunkAnswer]:

@@ -80,3 +80,57 @@ def test_equal_rows_that_print_their_headings_words_all_stay():
     text = f"# Taxi\n\n{pipe_table(['Kind', 'Fare'], [['Taxi', 9], ['Taxi', '9.0']])}"
     answers = cut_before(text, ["9.0"], [[{"kind": "Taxi"}]] * 2)
     assert value_of(merged(answers)) == [{"kind": "Taxi"}] * 2
+
+
+def lines(*names):
+    return [{"item": name, "price": len(name) * 10} for name in names]
+
+
+def bill(number, *names):
+    rows = [list(line.values()) for line in lines(*names)]
+    return f"Invoice {number}\n\n{pipe_table(['Item', 'Price'], rows)}"
+
+
+BILLS = (
+    f"{bill('A-1', 'Pin', 'Hook', 'Screw', 'Washer')}\n\nTotal 180\n\n{bill('A-2', 'Anchors', 'Brackets')}"
+)
+BEGUN = {"no": "A-1", "total": None, "lines": lines("Pin", "Hook")}
+ENDED = {"no": "A-1", "total": 180, "lines": lines("Screw", "Washer")}
+WHOLE = ENDED | {"lines": BEGUN["lines"] + ENDED["lines"]}
+NEXT = {"no": "A-2", "total": None, "lines": lines("Anchors", "Brackets")}
+
+
+def test_a_record_without_children_gets_its_total_from_the_chunk_that_repeats_its_number():
+    begun, ended, following = ({"no": it["no"], "total": it["total"]} for it in (BEGUN, ENDED, NEXT))
+    assert value_of(merged(cut_before(BILLS, ["Screw"], [[begun], [ended, following]]))) == [ended, following]
+
+
+def test_entries_under_one_repeated_label_stay_apart_though_they_fill_different_fields():
+    answers = [[{"no": "A-1", "small": "Pin"}], [{"no": "A-1", "large": "Screw"}]]
+    text = bill("A-1", "Pin", "Screw")
+    assert value_of(merged(cut_before(text, ["Screw"], answers))) == answers[0] + answers[1]
+
+
+def test_a_blank_string_contradicts_nothing():
+    result = merged(cut_before(BILLS, ["Screw"], [[BEGUN | {"due": ""}], [ENDED | {"no": "", "due": "May"}]]))
+    assert (value_of(result), result.conflicts) == ([WHOLE | {"due": "May"}], [])
+
+
+@pytest.mark.parametrize("common", [{}, {"currency": "EUR"}])
+def test_an_invoice_whose_number_was_missed_does_not_take_the_next_ones(common):
+    first, second = [WHOLE | {"no": None} | common], [NEXT | common, {"no": "A-3", "lines": []} | common]
+    assert value_of(merged(cut_before(BILLS, ["Invoice A-2"], [first, second]))) == first + second
+
+
+@pytest.mark.parametrize(("before", "after"), [({"total": 70}, {}), ({"place": 7}, {"place": 1})])
+def test_a_figure_worked_out_per_chunk_keeps_a_record_apart_and_is_reported(before, after):
+    result = merged(cut_before(BILLS, ["Screw"], [[BEGUN | before], [ENDED | after]]))
+    assert (len(value_of(result)), list(conflicts_of(result))) == (2, ["[1]"])
+
+
+def test_groups_that_differ_in_a_printed_figure_are_not_reported():
+    def groups(*names):
+        return [{"no": "A-1", "price": len(name) * 10, "items": [{"item": name}]} for name in names]
+
+    result = merged(cut_before(BILLS, ["Screw"], [groups("Pin", "Hook"), groups("Screw", "Washer")]))
+    assert (len(value_of(result)), result.conflicts) == (4, [])

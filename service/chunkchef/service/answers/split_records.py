@@ -8,20 +8,36 @@ and a record that was made again from a heading or label that a chunk repeats.
 import re
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
+from decimal import Decimal
 from functools import cached_property
 from itertools import groupby
 
-from chunkchef.service.answers.chunk_answers import Version
+from chunkchef.service.answers.chunk_answers import Version, Versions
 from chunkchef.service.answers.values import dump, identity, members, own_cells, same
 from chunkchef.service.documents import Block, Role, Row, Table
 from chunkchef.service.grounding.paths import Path, Value, leaves
 from chunkchef.service.grounding.printed import Printed
 from chunkchef.service.grounding.printed.words import squeeze
 
-# The versions of one record, in the order of the chunks.
-Versions = list[Version]
-
 _FIGURES = re.compile(r"\d+(?:[.,]\d+)*")
+_NUMBER = (int, Decimal)
+
+
+class _Gathered(Versions):
+    """The versions of one record so far, with the scalars and fields that any of them fills."""
+
+    @cached_property
+    def cells(self) -> dict[Path, Hashable]:
+        return _own_cells(self[0])
+
+    @cached_property
+    def filled(self) -> frozenset[str]:
+        return _filled(self[0].value)
+
+    def add(self, version: Version) -> None:
+        self.append(version)
+        self.cells |= _own_cells(version)
+        self.filled |= _filled(version.value)
 
 
 class Reunion:
@@ -31,7 +47,7 @@ class Reunion:
         self.records: list[Versions] = []
         # How many elements only repeated a record that was there already.
         self.repeats = 0
-        # Records that share an identifier and fill different fields, but contradict each other.
+        # Records that seem to be halves of one, but contradict each other.
         self.unclear: list[tuple[Versions, Versions]] = []
         for _, of_file in groupby((array for array in arrays if array.value), lambda it: it.answer.file):
             self._add_file([_Elements(array) for array in of_file])
@@ -45,24 +61,26 @@ class Reunion:
             self.records += [[version] for array in arrays for version in array.versions]
             return
         self._arrays = {array.answer: array for array in arrays}
-        self._known: defaultdict[Hashable, list[Versions]] = defaultdict(list)
+        self._known: defaultdict[Hashable, list[_Gathered]] = defaultdict(list)
         last = None
         for array in arrays:
             last = self._add_array(array, last)
 
-    def _add_array(self, array: "_Elements", last: Versions | None) -> Versions:
+    def _add_array(self, array: "_Elements", last: _Gathered | None) -> _Gathered:
         """`last` is the record that ends the array before. Returns the one that ends this."""
-        keyed: list[tuple[list[Hashable], Versions]] = []
+        keyed: list[tuple[list[Hashable], _Gathered]] = []
         for at, version in enumerate(array.versions):
             keys = self._keys(version.value)
             earlier = {id(known): known for key in keys for known in self._known.get(key, ())}
             record = last if not at and last and self._continues(last, version) else None
             record = record or (self._find_among(list(earlier.values()), version) if earlier else None)
             if record:
-                record.append(version)
+                record.add(version)
             else:
-                self.records.append(record := [version])
-                if earlier and (doubted := self._unclear_among(list(earlier.values()), version)):
+                self.records.append(record := _Gathered([version]))
+                if not at and last and self._are_groups and _differs_in_worked_figures(last, version):
+                    self.unclear.append((last, record))
+                elif earlier and (doubted := self._unclear_among(list(earlier.values()), version)):
                     self.unclear.append((doubted, record))
             keyed.append((keys, record))
         # Noted only now, since two elements of one answer are never one record.
@@ -80,18 +98,24 @@ class Reunion:
                 keys.append(frozenset(cells.items()))
         return keys
 
-    def _continues(self, last: Versions, first: Version) -> bool:
+    def _continues(self, last: _Gathered, first: Version) -> bool:
         """Whether the record that begins a chunk's answer goes on from the one that ends the chunk before."""
         if not (self._are_groups and _agree(last, first)):
             return False
-        if not first.answer.follows(last[-1].answer) and _cells(last).keys().isdisjoint(
-            own_cells(first.value)
-        ):
+        shared = last.cells.keys() & _own_cells(first).keys()
+        if not (shared or first.answer.follows(last[-1].answer)):
+            return False
+        # A value that other records have too, as a currency is, does not show that the two are one.
+        others = [*self._arrays[last[-1].answer].versions[-2:-1], *self._arrays[first.answer].versions[1:2]]
+        common = {
+            path for other in others for path, _ in _own_cells(other).items() & _own_cells(first).items()
+        }
+        if shared <= common and any(_children(last[-1])) and _is_named_anew(first, last.cells):
             return False
         # The same children again under a heading of its own: a second copy of the document.
         return not (_begins_alike(last[0].value, first.value) and _has_own_heading(first))
 
-    def _find_among(self, earlier: list[Versions], version: Version) -> Versions | None:
+    def _find_among(self, earlier: list[_Gathered], version: Version) -> _Gathered | None:
         agreeing = [record for record in earlier if record[-1].answer is not version.answer]
         agreeing = [
             record for record in agreeing if same(record[0].value, version.value) or _agree(record, version)
@@ -101,35 +125,39 @@ class Reunion:
         latest = max(agreeing, key=lambda record: record[-1].answer.chunk_index)
         if self._are_groups and _has_lists(version.value) and not _has_own_heading(version):
             return latest
-        if self._is_printed_by_repeats(version):
-            repeated = _row_ids(version)
+        if repeated := self._repeats_that_name(version):
             for record in agreeing:
-                if any(repeated <= _row_ids(it) for it in record):
-                    self.repeats += _filled(version.value) <= _filled_in(record)
+                adds_field = not _filled(version.value) <= record.filled
+                if (adds_field or repeated == _row_ids(version)) and any(
+                    repeated <= _row_ids(it) for it in record
+                ):
+                    self.repeats += _filled(version.value) <= record.filled
                     return record
         halves = [record for record in agreeing if self._may_be_halves(record, version)]
         return halves[0] if len(halves) == 1 else None
 
-    def _unclear_among(self, earlier: list[Versions], version: Version) -> Versions | None:
+    def _unclear_among(self, earlier: list[_Gathered], version: Version) -> _Gathered | None:
         for record in earlier:
-            known, cells = _cells(record), own_cells(version.value)
+            known, cells = record.cells, own_cells(version.value)
             common = known.keys() & cells.keys()
             is_alike = 2 * sum(known[path] == cells[path] for path in common) >= len(common)
             if is_alike and self._may_be_halves(record, version):
                 return record
         return None
 
-    def _is_printed_by_repeats(self, version: Version) -> bool:
-        """Whether the record stands in repeated rows alone. The words are tried first, as that is quicker."""
+    def _repeats_that_name(self, version: Version) -> set[int]:
+        """The repeated rows that print the record, unless it is a list's entry and they only label it."""
         text = self._arrays[version.answer].repeated_text
         printed = [squeeze(str(leaf)) in text for _, leaf in leaves(version.value)]
+        # The words are tried first, as that is quicker.
         if not any(printed) or _has_lists(version.value):
-            return False
-        rows = version.answer.grounding.rows_of(version.path)
-        return bool(rows) and all(row.id in version.answer.excerpt.repeated for _, row in rows)
+            return set()
+        repeated = version.answer.excerpt.repeated
+        is_entry = any(row.role is Role.RECORD and row.id not in repeated for _, row in version.rows())
+        return set() if is_entry else _row_ids(version) & repeated
 
-    def _may_be_halves(self, record: Versions, version: Version) -> bool:
-        first, second = _filled_in(record), _filled(version.value)
+    def _may_be_halves(self, record: _Gathered, version: Version) -> bool:
+        first, second = record.filled, _filled(version.value)
         if first <= second or second <= first:
             return False
         # A debit and a credit fill different fields too, but those stand mixed in one list.
@@ -213,24 +241,49 @@ def _has_own_heading(parent: Version) -> bool:
     return not any((other := _main_row(child)) and other[1] is row[1] for child in children)
 
 
+def _is_named_anew(parent: Version, known: dict[Path, Hashable]) -> bool:
+    """Whether a value that is not `known` heads its children, as a number does. A total would follow them."""
+    first_child = min((id_ for child in _children(parent) for id_ in _row_ids(child)), default=0)
+    own = (row for _, row in parent.rows() if row.id not in parent.answer.excerpt.repeated)
+    above = Printed("  ".join(cell for row in own if row.id < first_child for cell in row.cells))
+    return any(
+        type(item) is str and path not in known and above.holds(item) for path, item in members(parent.value)
+    )
+
+
+def _differs_in_worked_figures(last: _Gathered, first: Version) -> bool:
+    """Under one repeated heading, as when the model adds up or counts what each chunk holds."""
+    cells = _own_cells(first)
+    pairs = [(last.cells[path], cell) for path, cell in cells.items() if last.cells.get(path, cell) != cell]
+    figures = [(old, new) for old, new in pairs if isinstance(old, _NUMBER) and isinstance(new, _NUMBER)]
+    if not figures or figures != pairs or not _has_lists(first.value) or _has_own_heading(first):
+        return False
+    before, after = Printed(_text_of(last[-1])), Printed(_text_of(first))
+    is_printed = any(before.holds(old) and after.holds(new) for old, new in figures)
+    return not is_printed and bool(_row_ids(first) & _row_ids(last[-1]))
+
+
+def _text_of(version: Version) -> str:
+    return "  ".join(cell for _, row in version.rows() for cell in row.cells)
+
+
 def _row_ids(version: Version) -> set[int]:
-    return {row.id for _, row in version.answer.grounding.rows_of(version.path)}
+    return {row.id for _, row in version.rows()}
 
 
 def _main_row(version: Version) -> tuple[Block, Row] | None:
-    return next(iter(version.answer.grounding.rows_of(version.path)), None)
+    return next(iter(version.rows()), None)
 
 
 def _prints(version: Version, value: Value) -> bool:
-    rows = version.answer.grounding.rows_of(version.path) if value is not None else []
-    text = " ".join(cell for _, row in rows for cell in row.cells)
+    text = _text_of(version) if value is not None else ""
     # A price of 12.00 does not print the identifier 12.
     return Printed(text).holds(value) if type(value) is str else str(value) in _FIGURES.findall(text)
 
 
 def _list_of(version: Version) -> Hashable:
     """Equal for records from rows with the same columns or keys, and from lines with the same words."""
-    block, row = version.answer.grounding.rows_of(version.path)[0]
+    block, row = version.rows()[0]
     if isinstance(block, Table) and row.role is Role.RECORD:
         return frozenset(block.header.cells)
     if row.verbatim:
@@ -264,22 +317,19 @@ def _begins_alike(first: Value, second: Value) -> bool:
     )
 
 
-def _agree(record: Versions, version: Version) -> bool:
-    known = _cells(record)
+def _agree(record: _Gathered, version: Version) -> bool:
+    known = record.cells
     return type(record[0].value) is type(version.value) is dict and all(
-        known.get(path, cell) == cell for path, cell in own_cells(version.value).items()
+        known.get(path, cell) == cell for path, cell in _own_cells(version).items()
     )
 
 
-def _cells(record: Versions) -> dict[Path, Hashable]:
-    return {path: cell for version in record for path, cell in own_cells(version.value).items()}
+def _own_cells(version: Version) -> dict[Path, Hashable]:
+    """A model that may not answer null says "" for what its chunk does not print."""
+    return {path: cell for path, cell in own_cells(version.value).items() if cell != ""}
 
 
 def _filled(value: Value) -> frozenset[str]:
     if type(value) is not dict:
         return frozenset()
     return frozenset([key for key, item in value.items() if item or item == 0])
-
-
-def _filled_in(record: Versions) -> frozenset[str]:
-    return frozenset().union(*(_filled(version.value) for version in record))
