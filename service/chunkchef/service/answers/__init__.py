@@ -6,6 +6,7 @@ from chunkchef.service.answers.consensus import Vote, vote
 from chunkchef.service.answers.findings import BREAKS_THE_SCHEMA, INCOMPLETE_KINDS, Parts, ReadFile
 from chunkchef.service.answers.merging import merge
 from chunkchef.service.answers.packing import PackedAnswer, pack
+from chunkchef.service.answers.rules import check_rules
 from chunkchef.service.answers.schemas import Verdict, check_schema, is_quick, judge
 from chunkchef.service.answers.texts import unwrapped
 
@@ -20,6 +21,7 @@ __all__ = [
     "Vote",
     "alone",
     "answer_of",
+    "check_rules",
     "check_schema",
     "failed_answer",
     "is_quick",

@@ -4,10 +4,12 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from msgspec import Struct
 
+from chunkchef.service.answers.rules import failed_checks
 from chunkchef.service.urls import shown_name
 from chunkchef.v1 import answer_pb2 as pb
 from chunkchef.v1 import result_pb2
 from chunkchef.v1.answer_pb2 import Finding
+from chunkchef.v1.recipe_pb2 import Check
 from chunkchef.v1.result_pb2 import Citation, LlmResult, MergedResult, OcrResult
 
 # A chunk of a split file has no `schema_errors`. Its faults are warnings that start with this.
@@ -38,6 +40,7 @@ class Parts(Struct, frozen=True, kw_only=True):
     # What went wrong that no row shows, such as a merge that passed a worker's cap.
     faults: Sequence[str] = ()
     chunks_overlap: bool = False
+    checks: Sequence[Check] = ()
 
     def about(self, file: str, message: str) -> str:
         """Over a whole job, a message must say which file it is about."""
@@ -54,7 +57,18 @@ def findings_of(parts: Parts) -> list[Finding]:
         missing.append(Finding(kind=pb.FINDING_KIND_PART_FAILED, message=message))
     # The schema faults of a file's only chunk are those of its merged answer too.
     distinct = {finding.message: finding for finding in missing}
-    return [*distinct.values(), *_differences(parts.merged), *_unproven(parts.merged), *_doubts(parts)]
+    failed = (
+        failed_checks(parts.checks, parts.merged.merged_json)
+        if parts.merged.merged_json or not missing
+        else ()
+    )
+    return [
+        *distinct.values(),
+        *failed,
+        *_differences(parts.merged),
+        *_unproven(parts.merged),
+        *_doubts(parts),
+    ]
 
 
 def state_of(content: str, findings: Sequence[Finding]) -> pb.AnswerState.ValueType:

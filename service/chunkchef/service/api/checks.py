@@ -16,12 +16,14 @@ from chunkchef.service.storage.uploads import upload_id_of
 from chunkchef.service.urls import UPLOAD_SCHEME, has_hidden_part
 from chunkchef.v1.job_service_pb2 import CreateJobRequest
 from chunkchef.v1.options_pb2 import MERGE_SCOPE_CHUNK
-from chunkchef.v1.recipe_pb2 import Recipe
+from chunkchef.v1.recipe_pb2 import Check, Recipe
 
 BAD_TOKEN = "pageToken: not a token that this call returned"
 MAX_TITLE_CHARS = 4_096
 MAX_URL_CHARS = 8_192
 MAX_INCLUDE_PATTERNS = 256
+MAX_CHECKS = 64
+MAX_RULE_CHARS = 4_096
 _MAX_NAME_CHARS = 1_024
 # Python has these among its encodings, but no file is saved in them.
 _ESCAPE_CODECS = ("punycode", "unicode-escape", "raw-unicode-escape", "charmap")
@@ -81,6 +83,7 @@ def check_recipe(recipe: Recipe, limits: Limits) -> None:
     if recipe.prompt:
         _check_prompt(recipe.prompt, "prompt", limits)
     _check_answer_parts(recipe.response_schema, recipe.combine_prompt, recipe.dedupe_by, "dedupeBy", limits)
+    _check_checks(recipe.checks)
 
 
 def check_create(request: CreateJobRequest, limits: Limits, local_models: Sequence[str]) -> None:
@@ -104,7 +107,10 @@ def check_create(request: CreateJobRequest, limits: Limits, local_models: Sequen
     if request.merge.scope == MERGE_SCOPE_CHUNK:
         merges = request.merge.enabled or request.merge.dedupe_by
         require(not merges, "merge.scope", "MERGE_SCOPE_CHUNK merges nothing; leave out enabled and dedupeBy")
+        require(not request.checks, "checks", "are about the merged answer, and MERGE_SCOPE_CHUNK has none")
     _check_answer_parts(schema, request.combine_prompt, request.merge.dedupe_by, "merge.dedupeBy", limits)
+    require(request.prompts or not request.checks, "checks", "need prompts or responseSchema")
+    _check_checks(request.checks)
     if request.webhook_url:
         _check_http_url(request.webhook_url, "webhookUrl")
     require(request.webhook_url or not request.webhook_secret, "webhookSecret", "needs webhookUrl")
@@ -191,3 +197,13 @@ def _check_answer_parts(
     for index, name in enumerate(dedupe_by):
         require(name.strip(), f"{dedupe_field}[{index}]", "is empty")
         check_name(name, f"{dedupe_field}[{index}]")
+
+
+def _check_checks(checks: Sequence[Check]) -> None:
+    """All but whether the rules compile."""
+    require(len(checks) <= MAX_CHECKS, "checks", f"more than {MAX_CHECKS}")
+    for index, check in enumerate(checks):
+        check_name(check.name, f"checks[{index}].name")
+        field = f"checks[{index}].rule"
+        require(check.rule.strip(), field, "is empty")
+        require(len(check.rule) <= MAX_RULE_CHARS, field, f"longer than {MAX_RULE_CHARS:,} characters")

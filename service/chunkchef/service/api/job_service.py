@@ -83,8 +83,7 @@ class JobService:
         filled_in = recipes.filled_in(request, recipe)
         settings = self._resources.settings
         check_create(filled_in, settings.limits, settings.local_models)
-        if filled_in.response_schema:
-            await self._schemas.check(account_id, filled_in.response_schema)
+        await self._schemas.check(account_id, filled_in.response_schema, filled_in.checks)
         check_model(filled_in, settings.local_models)
         await check_cost(filled_in, self._resources.tariffs, account_id)
         job = await self._store.admission.admit(account_id, request, [recipe] if recipe else [], filled_in)

@@ -59,8 +59,7 @@ class RecipeService:
         require(_NAME.fullmatch(recipe.name), "name", "must be 1 to 64 of A-Z, a-z, 0-9, _ and -")
         _require_own(recipe.name)
         check_recipe(recipe, self._limits)
-        if recipe.response_schema:
-            await self._schemas.check(account_id, recipe.response_schema)
+        await self._schemas.check(account_id, recipe.response_schema, recipe.checks)
         recipe.version, recipe.built_in = 0, False
         return await self._stored.put(account_id, recipe)
 

@@ -59,6 +59,7 @@ def merged_answer(
         chunks=[row for row in rows if row.prompt_index == at],
         merged=MergedResult(content=combining.content) if combining.content else merged,
         faults=[*filter(None, (missing, combining.fault))],
+        checks=options.checks,
     )
     answer = answers.answer_of(parts)
     add_to(answer.usage, combining.usage)

@@ -197,6 +197,7 @@ class Pipeline:
         options = self._options
         is_small = (
             not options.evidence
+            and not options.checks
             and len(plan.document.text) < _INLINE_TEXT_CHARS
             and answer_chars < _INLINE_ANSWER_CHARS
             and (not options.schema or answers.is_quick(options.schema, answer_chars))

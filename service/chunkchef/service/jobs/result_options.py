@@ -4,6 +4,7 @@ from msgspec import Struct, field, structs
 
 from chunkchef.v1.job_pb2 import CreateJobRequest
 from chunkchef.v1.options_pb2 import MERGE_SCOPE_CHUNK, MERGE_SCOPE_JOB, MergeOptions
+from chunkchef.v1.recipe_pb2 import Check
 
 
 class ResultOptions(Struct, frozen=True, kw_only=True):
@@ -12,6 +13,7 @@ class ResultOptions(Struct, frozen=True, kw_only=True):
     prompt_count: int = 0
     recipe: str = ""
     schema: str = ""
+    checks: tuple[Check, ...] = ()
     merge: MergeOptions = field(default_factory=MergeOptions)
     evidence: bool = False
     # False once the merge has failed. The answers then hold their chunks' texts in a row.
@@ -36,6 +38,7 @@ def options_of(request: CreateJobRequest) -> ResultOptions:
         prompt_count=len(request.prompts),
         recipe=next(iter(request.recipes), ""),
         schema=request.response_schema,
+        checks=tuple(request.checks),
         merge=request.merge,
         evidence=request.evidence.enabled,
     )

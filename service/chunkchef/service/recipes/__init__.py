@@ -42,6 +42,8 @@ def filled_in(request: CreateJobRequest, recipe: Recipe | None) -> CreateJobRequ
         filled.combine_prompt = request.combine_prompt or recipe.combine_prompt
         if recipe.copy_rows and not request.HasField("copy_rows"):
             filled.copy_rows = True
+        if merges and not request.checks:
+            filled.checks.extend(recipe.checks)
         if merges and recipe.dedupe_by and not request.merge.dedupe_by:
             filled.merge.dedupe_by.extend(recipe.dedupe_by)
     if not merges:
