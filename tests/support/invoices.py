@@ -63,3 +63,34 @@ def sign_in(monkeypatch, server):
     monkeypatch.delenv("CHUNKCHEF_TLS_CA", raising=False)
     monkeypatch.setenv("CHUNKCHEF_SERVER", server.grpc_address)
     monkeypatch.setenv("CHUNKCHEF_API_KEY", server.key)
+
+
+_LINES = [
+    ("Oak desk", 2, 340.0),
+    ("Office chair", 4, 129.5),
+    ("Desk lamp", 3, 24.9),
+    ("Cable tray", 6, 11.25),
+    ("Monitor arm", 1, 78.0),
+    ("Whiteboard", 1, 152.4),
+    ("Paper, A4", 12, 4.35),
+    ("Assembly", 5, 46.0),
+]
+EIGHT_LINES = (
+    "# Invoice\n\nNorthwind Office Ltd\n12 Mill Lane, Leeds\nVAT no. GB 123 4567 89\n\n"
+    "Invoice no.: INV-2026-0417\nDate: 14 March 2026\n\n"
+    "| Description | Qty | Unit price | Amount |\n|---|---|---|---|\n"
+    + "".join(f"| {name} | {qty} | {price:,.2f} | {qty * price:,.2f} |\n" for name, qty, price in _LINES)
+    + "\nSubtotal: 1,852.80\nVAT 20%: 370.56\nTotal: £2,223.36\n\nPayable within 30 days.\n"
+)
+EIGHT_LINES_ANSWER = {
+    "doc_type": "invoice",
+    "number": "INV-2026-0417",
+    "date": "2026-03-14",
+    "supplier": {"name": "Northwind Office Ltd", "tax_id": "GB123456789"},
+    "items": [
+        {"name": name, "qty": qty, "price": price, "amount": round(qty * price, 2)}
+        for name, qty, price in _LINES
+    ],
+    "total": 2223.36,
+    "currency": "GBP",
+}

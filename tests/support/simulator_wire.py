@@ -3,6 +3,7 @@
 import base64
 from dataclasses import dataclass, field
 
+FOLLOW_UP_SEPARATOR = "\n--- follow-up ---\n"
 SEPARATOR = "\n---\n"
 CHARS_PER_TOKEN = 4
 
@@ -28,6 +29,7 @@ class Call:
     message: str = ""
     prompt: str = ""
     chunk: str = ""
+    follow_up: str = ""
     # The turns after it: in a repair call, the broken answer and the complaint.
     later_turns: list = field(default_factory=list)
     # The schema, if it was sent natively.
@@ -58,7 +60,8 @@ class Call:
 
     def set_turns(self, turns):
         self.message, *self.later_turns = turns
-        self.prompt, _, self.chunk = self.message.partition(SEPARATOR)
+        self.prompt, _, rest = self.message.partition(SEPARATOR)
+        self.chunk, _, self.follow_up = rest.partition(FOLLOW_UP_SEPARATOR)
 
     def set_data(self, media_type, encoded):
         self.media_type, self.data = media_type, base64.b64decode(encoded, validate=True)

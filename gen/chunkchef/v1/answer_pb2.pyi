@@ -86,6 +86,8 @@ class _FindingKindEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_FindingKi
     """Version 0.1.0 stored the job unmerged, in chunks that overlap, so a record at a cut may stand twice."""
     FINDING_KIND_CHECK_FAILED: _FindingKind.ValueType  # 10
     """A rule of `checks` is false, or could not be worked out."""
+    FINDING_KIND_NOT_VERIFIED: _FindingKind.ValueType  # 15
+    """Matching the answer against the document failed, as on a worker's time or memory cap."""
 
 class FindingKind(_FindingKind, metaclass=_FindingKindEnumTypeWrapper):
     """What a finding is about. The first three make an answer incomplete."""
@@ -112,6 +114,8 @@ FINDING_KIND_CHUNKS_OVERLAP: FindingKind.ValueType  # 9
 """Version 0.1.0 stored the job unmerged, in chunks that overlap, so a record at a cut may stand twice."""
 FINDING_KIND_CHECK_FAILED: FindingKind.ValueType  # 10
 """A rule of `checks` is false, or could not be worked out."""
+FINDING_KIND_NOT_VERIFIED: FindingKind.ValueType  # 15
+"""Matching the answer against the document failed, as on a worker's time or memory cap."""
 Global___FindingKind: _TypeAlias = FindingKind  # noqa: Y015
 
 @_typing.final

@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 from typing import TypeVar
 
-from chunkchef.v1.job_pb2 import Review, Usage
+from chunkchef.v1.job_pb2 import Mended, Review, Usage
 
-Counts = TypeVar("Counts", Usage, Review)
+Counts = TypeVar("Counts", Usage, Review, Mended)
 # Sums of dollars are rounded to this many places, so that 0.1 and 0.2 make 0.3.
 COST_PLACES = 12
 

@@ -2,11 +2,15 @@
 
 from chunkchef.service.answers.assembly import alone, answer_of, failed_answer
 from chunkchef.service.answers.chunk_answers import ChunkAnswer
+from chunkchef.service.answers.citing import citations_from, pack_origins
 from chunkchef.service.answers.consensus import Vote, vote
+from chunkchef.service.answers.doubts import Verification
 from chunkchef.service.answers.findings import BREAKS_THE_SCHEMA, INCOMPLETE_KINDS, Parts, ReadFile
-from chunkchef.service.answers.merging import merge
+from chunkchef.service.answers.merging import Merger, merge, merge_for_review
+from chunkchef.service.answers.mismatches import mismatches_alone
 from chunkchef.service.answers.packing import PackedAnswer, pack
 from chunkchef.service.answers.rules import check_rules
+from chunkchef.service.answers.schema_graph import without_derived_marks
 from chunkchef.service.answers.schemas import Verdict, check_schema, is_quick, judge
 from chunkchef.service.answers.texts import unwrapped
 
@@ -14,20 +18,27 @@ __all__ = [
     "BREAKS_THE_SCHEMA",
     "INCOMPLETE_KINDS",
     "ChunkAnswer",
+    "Merger",
     "PackedAnswer",
     "Parts",
     "ReadFile",
     "Verdict",
+    "Verification",
     "Vote",
     "alone",
     "answer_of",
     "check_rules",
     "check_schema",
+    "citations_from",
     "failed_answer",
     "is_quick",
     "judge",
     "merge",
+    "merge_for_review",
+    "mismatches_alone",
     "pack",
+    "pack_origins",
     "unwrapped",
     "vote",
+    "without_derived_marks",
 ]

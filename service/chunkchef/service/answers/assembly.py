@@ -8,7 +8,7 @@ from chunkchef.service.answers.values import NotJsonError
 from chunkchef.service.counts import add_to
 from chunkchef.service.urls import shown_name
 from chunkchef.v1.answer_pb2 import Answer
-from chunkchef.v1.job_pb2 import Usage
+from chunkchef.v1.job_pb2 import Mended, Usage
 from chunkchef.v1.result_pb2 import LlmResult, MergedResult, OcrResult
 
 
@@ -33,10 +33,12 @@ def answer_of(parts: Parts) -> Answer:
         findings=findings,
         warnings=dict.fromkeys(warnings),
         usage=Usage(),
+        mended=Mended(),
         citations=merged.evidence.citations,
     )
     for chunk in parts.chunks:
         add_to(answer.usage, chunk.usage)
+        add_to(answer.mended, chunk.mended)
     return answer
 
 

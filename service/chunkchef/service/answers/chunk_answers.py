@@ -1,11 +1,12 @@
 """What merge is given: each chunk's answer, with the excerpt that it was read from."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from msgspec import Struct
 
+from chunkchef.service.answers.doubts import Verification
 from chunkchef.service.answers.unwrapping import Parsed, parse
 from chunkchef.service.answers.values import NotJsonError
 from chunkchef.service.documents import Block, Excerpt, Row
@@ -26,6 +27,7 @@ class ChunkAnswer:
     # The document's beginning, which shows how it writes numbers and dates.
     opening: str = ""
     disagreements: Sequence[result_pb2.Disagreement] = ()
+    verification: Verification = field(default_factory=Verification)
 
     @cached_property
     def parsed(self) -> Parsed | None:

@@ -37,6 +37,9 @@ class Parts(Struct, frozen=True, kw_only=True):
     chunks: Sequence[LlmResult] = ()
     # Holds the content, be it merged, combined or the file's own text.
     merged: MergedResult
+    # What verifying left open, and where the values stand on which chunks or runs differ.
+    mismatches: Sequence[Finding] = ()
+    differing: Sequence[Citation] = ()
     # What went wrong that no row shows, such as a merge that passed a worker's cap.
     faults: Sequence[str] = ()
     chunks_overlap: bool = False
@@ -65,8 +68,8 @@ def findings_of(parts: Parts) -> list[Finding]:
     return [
         *distinct.values(),
         *failed,
-        *_differences(parts.merged),
-        *_unproven(parts.merged),
+        *_differences(parts),
+        *parts.mismatches,
         *_doubts(parts),
     ]
 
@@ -110,7 +113,8 @@ def _broken_schema(errors: Iterable[str]) -> list[Finding]:
     ]
 
 
-def _differences(merged: MergedResult) -> Iterator[Finding]:
+def _differences(parts: Parts) -> Iterator[Finding]:
+    merged = parts.merged
     differences = [
         (pb.FINDING_KIND_CONFLICT, "chunks", each.field, [*dict.fromkeys(it.value for it in each.values)])
         for each in merged.conflicts
@@ -118,7 +122,7 @@ def _differences(merged: MergedResult) -> Iterator[Finding]:
         (pb.FINDING_KIND_DISAGREEMENT, "runs", each.field, [it.value for it in each.variants])
         for each in merged.disagreements
     ]
-    cited = {citation.field: citation for citation in merged.evidence.citations} if differences else {}
+    cited = {citation.field: citation for citation in parts.differing} if differences else {}
     for kind, who, field, values in differences:
         place = cited.get(field, Citation())
         yield Finding(
@@ -129,25 +133,6 @@ def _differences(merged: MergedResult) -> Iterator[Finding]:
             file=place.file,
             page=place.page,
             box=place.box if place.HasField("box") else None,
-        )
-
-
-def _unproven(merged: MergedResult) -> Iterator[Finding]:
-    for citation in merged.evidence.citations:
-        if citation.match == result_pb2.EVIDENCE_MATCH_NOT_FOUND:
-            yield Finding(
-                kind=pb.FINDING_KIND_VALUE_NOT_FOUND,
-                field=citation.field,
-                message=f"{citation.field}: not found in the document",
-                file=citation.file,
-            )
-    for row in merged.evidence.uncited_rows:
-        yield Finding(
-            kind=pb.FINDING_KIND_ROW_LEFT_OUT,
-            message=f"page {row.page}: no record for the row {row.text}",
-            file=row.file,
-            page=row.page,
-            box=row.box if row.HasField("box") else None,
         )
 
 

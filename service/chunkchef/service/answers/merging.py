@@ -1,26 +1,61 @@
 """Makes one answer of the answers that the chunks gave to one prompt."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from chunkchef.service.answers.chunk_answers import ChunkAnswer, Version
+from chunkchef.service.answers.mismatches import mismatches
 from chunkchef.service.answers.schemas import schema_errors
 from chunkchef.service.answers.texts import join_texts
 from chunkchef.service.answers.uniting import Union, misfits
 from chunkchef.service.answers.unwrapping import Parsed
 from chunkchef.service.answers.values import dump, storable
 from chunkchef.service.grounding import merged_evidence
-from chunkchef.service.grounding.paths import CONTAINERS
+from chunkchef.service.grounding.paths import CONTAINERS, Path, field_steps
 from chunkchef.v1 import options_pb2, result_pb2
+from chunkchef.v1.answer_pb2 import Finding
 
-# Where no schema asks for JSON, an answer that says more than this, and more than its JSON, is a text.
-MAX_REMARK_CHARACTERS = 200
+_PathOrigins = list[tuple[Path, Version]]
+
+
+class Merger(NamedTuple):
+    result: result_pb2.MergedResult
+    # What verifying left open.
+    mismatches: Sequence[Finding] = ()
+    # Where the values stand on which chunks or runs differ.
+    differing: Sequence[result_pb2.Citation] = ()
 
 
 def merge(
     answers: Sequence[ChunkAnswer], options: options_pb2.MergeOptions, schema: str, *, evidence: bool = False
 ) -> result_pb2.MergedResult:
     """`answers` are in the order of files and chunks. `schema` may be empty."""
+    return _merge(answers, options, schema, evidence)[0]
+
+
+def merge_for_review(
+    answers: Sequence[ChunkAnswer], options: options_pb2.MergeOptions, schema: str, *, evidence: bool
+) -> Merger:
+    result, origins = _merge(answers, options, schema, evidence)
+    fields = [each.field for each in result.conflicts] + [each.field for each in result.disagreements]
+    around = {steps[:size] for steps in map(field_steps, fields) for size in range(len(steps) + 1)}
+    differing = [(path, version) for path, version in origins if path in around] if fields else []
+    holders = list(dict.fromkeys(version.answer for _, version in differing))
+    cited = result.evidence if evidence else _evidence(holders, differing)
+    return Merger(result, list(mismatches(answers, origins)), cited.citations)
+
+
+def _evidence(answers: Sequence[ChunkAnswer], origins: _PathOrigins) -> result_pb2.Evidence:
+    places = {answer: at for at, answer in enumerate(answers)}
+    moves = [(path, places[version.answer], version.path) for path, version in origins]
+    return merged_evidence([(it.file, it.grounding) for it in answers], moves)
+
+
+def _merge(
+    answers: Sequence[ChunkAnswer], options: options_pb2.MergeOptions, schema: str, evidence: bool
+) -> tuple[result_pb2.MergedResult, _PathOrigins]:
     result = result_pb2.MergedResult()
+    origins: _PathOrigins = []
     parsed = _json_answers(answers, schema)
     unfit = set(misfits([Version(json.value, answer) for answer, json in parsed.items()]))
     parsed = {answer: json for answer, json in parsed.items() if answer not in unfit}
@@ -34,10 +69,9 @@ def merge(
         if schema:
             result.schema_errors.extend(schema_errors(union.value, schema, whole=True))
             result.schema_valid = not result.schema_errors
+        origins = union.origins
         if evidence:
-            places = {answer: at for at, answer in enumerate(answers)}
-            moves = [(path, places[version.answer], version.path) for path, version in union.origins]
-            result.evidence.CopyFrom(merged_evidence([(it.file, it.grounding) for it in answers], moves))
+            result.evidence.CopyFrom(_evidence(answers, origins))
     else:
         answered = [answer for answer in answers if answer.content is not None]
         result.content = storable(join_texts(answered))
@@ -50,16 +84,11 @@ def merge(
     result.merge_incomplete = bool(missing)
     for answer in missing:
         result.incomplete_chunks.add(file=answer.file, chunk_index=answer.chunk_index)
-    return result
+    return result, origins
 
 
 def _json_answers(answers: Sequence[ChunkAnswer], schema: str) -> dict[ChunkAnswer, Parsed]:
-    parsed = {
-        answer: json
-        for answer in answers
-        if (json := answer.parsed)
-        and (schema or len(json.remarks) <= max(MAX_REMARK_CHARACTERS, len(json.text)))
-    }
+    parsed = {answer: json for answer in answers if (json := answer.parsed) and (schema or not json.is_aside)}
     has_text = any(answer.content is not None and answer not in parsed for answer in answers)
     # Among texts, an answer such as 2024 is one more text.
     if has_text and not schema and all(type(json.value) not in CONTAINERS for json in parsed.values()):

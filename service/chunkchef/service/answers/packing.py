@@ -16,9 +16,11 @@ class PackedAnswer(Struct, frozen=True, kw_only=True):
     head: bytes
     body: bytes
     citations: bytes
+    # Where `citations` is empty: what they can be worked out from, by `citing`.
+    origins: bytes = b""
 
 
-def pack(answer: Answer, *, was_asked: bool) -> PackedAnswer:
+def pack(answer: Answer, *, was_asked: bool, origins: bytes = b"") -> PackedAnswer:
     fields = {field.name: value for field, value in answer.ListFields()}
     body = Answer(**{name: fields.pop(name, None) for name in _BODY_FIELDS})
     citations = Answer(citations=fields.pop("citations", None))
@@ -28,4 +30,5 @@ def pack(answer: Answer, *, was_asked: bool) -> PackedAnswer:
         head=Answer(**fields).SerializeToString(),
         body=body.SerializeToString(),
         citations=citations.SerializeToString(),
+        origins=origins,
     )

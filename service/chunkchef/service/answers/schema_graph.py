@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import Any, NamedTuple, TypeAlias
 from urllib.parse import unquote
 
-from chunkchef.service.answers.values import load
+from chunkchef.service.answers.values import dump, load
 from chunkchef.service.errors import InvalidInputError
 from chunkchef.service.grounding.paths import Path, Value, field_path
 
@@ -14,6 +14,8 @@ Node: TypeAlias = dict[str, Any]
 
 CACHED_SCHEMAS = 64
 MAX_REFERENCE_DEPTH = 200
+# Marks a value that the model works out, so that it is not looked for in the document.
+DERIVED = "x-derived"
 
 _REFERENCES = ("$ref", "$dynamicRef", "$recursiveRef")
 # Subschemas under these apply to the same value as their parent; under the next, to its members.
@@ -184,6 +186,24 @@ class Shape:
     def allows_null(self) -> bool:
         return any("null" in node.get("type", ()) or None in node.get("enum", ()) for node in self._nodes)
 
+    @property
+    def types(self) -> set[str]:
+        named = (node.get("type", ()) for node in self._nodes)
+        return {name for names in named for name in ([names] if isinstance(names, str) else names)}
+
+    @property
+    def keys(self) -> list[str]:
+        """The properties that it names."""
+        return list(dict.fromkeys(key for node in self._nodes for key in node.get("properties", ())))
+
+    @property
+    def is_derived(self) -> bool:
+        return any(node.get(DERIVED) is True for node in self._nodes)
+
+    @property
+    def is_choice(self) -> bool:
+        return any("enum" in node or "const" in node for node in self._nodes)
+
     def member(self, key: str | None) -> "Shape":
         """The shape of an object's value under `key`, or with None, of an array's elements."""
         if key not in self._members:
@@ -195,6 +215,16 @@ class Shape:
 @lru_cache(maxsize=CACHED_SCHEMAS)
 def graph_of(schema: str) -> SchemaGraph:
     return SchemaGraph(load(schema))
+
+
+@lru_cache(maxsize=CACHED_SCHEMAS)
+def without_derived_marks(schema: str) -> str:
+    """The schema as providers get it: strict modes refuse keywords that they do not know."""
+    if DERIVED not in schema:
+        return schema
+    graph = SchemaGraph(load(schema))
+    marked = [node.pop(DERIVED) for node in graph.nodes if DERIVED in node]
+    return dump(graph.root) if marked else schema
 
 
 def shape_of(schema: str) -> Shape:

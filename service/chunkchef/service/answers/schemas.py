@@ -13,7 +13,7 @@ from chunkchef.service.answers.schema_mistakes import refuse_mistakes
 from chunkchef.service.answers.unwrapping import parse
 from chunkchef.service.answers.values import NotJsonError, TooDeepError, extent, load, storable
 from chunkchef.service.errors import InvalidInputError
-from chunkchef.service.grounding.paths import Value, field_path
+from chunkchef.service.grounding.paths import Path, Value, field_path
 from chunkchef.service.limits import KIB, Limits
 
 if TYPE_CHECKING:
@@ -101,6 +101,14 @@ def schema_errors(value: Value, schema: str, whole: bool) -> tuple[str, ...]:
         return ()
     faults = _faults(list(validator.iter_errors(value)), whole)
     return tuple(_located(fault.instance_path, fault.message) for fault in islice(faults, MAX_ERRORS))
+
+
+def broken_paths(value: Value, schema: str) -> list[Path]:
+    """Where each of its errors is, taking it for a whole answer."""
+    if not schema or _validator(schema).is_valid(value):
+        return []
+    faults = _faults(list(_validator(schema).iter_errors(value)), whole=True)
+    return [tuple(fault.instance_path) for fault in faults]
 
 
 def _faults(errors: list["ValidationError"], whole: bool) -> Iterator["ValidationError"]:

@@ -10,6 +10,8 @@ from chunkchef.service.limits import MIB
 from chunkchef.service.thinking import without_thinking
 
 MAX_ANSWER_CHARACTERS = 16 * MIB
+# Where no schema asks for JSON, an answer that says more than this, and more than its JSON, is a text.
+MAX_REMARK_CHARACTERS = 200
 
 _FENCE_LINE = re.compile(r"^[ \t]*+(`{3,}+|~{3,}+)([^`\n]*+)$", re.MULTILINE)
 # An array of plain numbers counts only on a line of its own, since "[1]" in a sentence is a footnote.
@@ -27,6 +29,11 @@ class Parsed(Struct, frozen=True, kw_only=True):
     text: str
     # What else the model said, thinking aside.
     remarks: str = ""
+
+    @property
+    def is_aside(self) -> bool:
+        """Whether the JSON is only a small part of a text."""
+        return len(self.remarks) > max(MAX_REMARK_CHARACTERS, len(self.text))
 
 
 class Fenced(Struct, frozen=True, kw_only=True):
@@ -48,6 +55,15 @@ def parse(content: str) -> Parsed:
         if parsed is None:
             raise error from None
         return parsed
+
+
+def json_answer(content: str, schema: str) -> Parsed | None:
+    """None if the answer is a text. `schema` may be empty."""
+    try:
+        parsed = parse(content)
+    except NotJsonError:
+        return None
+    return parsed if schema or not parsed.is_aside else None
 
 
 def fenced_blocks(text: str) -> list[Fenced]:

@@ -5,12 +5,15 @@ from contextlib import aclosing
 
 from google.api.httpbody_pb2 import HttpBody
 
+from chunkchef.service.answers import citations_from
 from chunkchef.service.api.checks import BAD_TOKEN, checked_id, require
 from chunkchef.service.api.handlers import TooLargeError
 from chunkchef.service.errors import InvalidInputError
+from chunkchef.service.fair_semaphore import Owner
 from chunkchef.service.jobs.control import JobControl
 from chunkchef.service.jobs.exporting import exported
 from chunkchef.service.jobs.resources import NodeResources
+from chunkchef.service.pools import WorkerError
 from chunkchef.service.storage.stored_answers import (
     DEFAULT_CLIENT_BYTES,
     MAX_PAGE_SIZE,
@@ -67,7 +70,22 @@ class AnswerService:
         row = await self._answers.one(account_id, request.id, allow_large=request.allow_large)
         if row.whole_size > DEFAULT_CLIENT_BYTES and not request.allow_large:
             raise TooLargeError(_too_large(row.whole_size))
-        return answer_in(row, row.citations)
+        answer = answer_in(row, row.citations)
+        if row.origins:
+            await self._cite(answer, row.origins, Owner(account_id, row.job_id), request.allow_large)
+        return answer
+
+    async def _cite(self, answer: Answer, origins: bytes, owner: Owner, allow_large: bool) -> None:
+        """The request did not ask for these citations, so a fault of theirs does not cost the answer."""
+        try:
+            citations = await self._resources.checkers.run(owner, citations_from, origins)
+        except WorkerError as error:
+            answer.warnings.append(f"the citations are left out: {error}")
+            return
+        if (size := answer.ByteSize() + len(citations)) > DEFAULT_CLIENT_BYTES and not allow_large:
+            answer.warnings.append(f"the citations are left out: with them {_too_large(size)}")
+        else:
+            answer.MergeFromString(citations)
 
     async def Export(self, account_id: str, request: pb.ExportRequest) -> AsyncGenerator[HttpBody]:
         require(len(request.more_job_ids) <= _MAX_MORE_JOBS, "moreJobIds", f"more than {_MAX_MORE_JOBS:,}")

@@ -39,8 +39,9 @@ class _Candidates(Struct, eq=False, gc=False):
 
 
 class Alignment:
-    def __init__(self, index: ExcerptIndex) -> None:
+    def __init__(self, index: ExcerptIndex, asked_rows: RowSet) -> None:
         self._index = index
+        self._asked_rows = asked_rows
         self._in_reach: dict[str, RowSet] = {}
 
     def align(self, records: Sequence[Record]) -> None:
@@ -71,6 +72,7 @@ class Alignment:
             for claim in chain(*reversed(record.outer_claims)):
                 likely = likely & self._rows_in_reach(claim) or likely
             likely = likely - self._unlikely_rows or likely
+            likely = likely & self._asked_rows or likely
             first = first & likely or likely
         return _Candidates(record, held, sorted(rows), sorted(first), min(first, default=0))
 

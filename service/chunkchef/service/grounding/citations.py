@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from chunkchef.service.documents import box_of, page_of, sheet_cell_of, span_of
 from chunkchef.service.documents.places import Edges, enclosing
 from chunkchef.service.documents.serializer import lines_of
-from chunkchef.service.grounding.left_out import rows_left_out
+from chunkchef.service.grounding.left_out import rows_left_out, taken_rows
 from chunkchef.service.grounding.paths import Path, dotted_path
 from chunkchef.service.grounding.records import Claim
 from chunkchef.service.grounding.rows import IndexedRow
@@ -30,7 +30,7 @@ BOX_STEPS = 10_000
 def evidence_of(grounding: Grounding, file: str) -> Evidence:
     evidence = Evidence()
     evidence.CopyFrom(_citations(grounding, file))
-    for row in rows_left_out([grounding]):
+    for row in _left_out([grounding]):
         _describe_row(evidence.uncited_rows.add(file=file), row)
     return evidence
 
@@ -63,9 +63,15 @@ def merged_evidence(
     for file, grounding in groundings:
         by_file[file].append(grounding)
     for file, of_file in by_file.items():
-        for row in rows_left_out(of_file):
+        for row in _left_out(of_file):
             _describe_row(evidence.uncited_rows.add(file=file), row)
     return evidence
+
+
+def _left_out(groundings: Sequence[Grounding]) -> list[IndexedRow]:
+    cited = {row.row.id for grounding in groundings for row in grounding.cited_rows}
+    taken = taken_rows(record for grounding in groundings for record in grounding.answer.records.values())
+    return rows_left_out([grounding.own_rows for grounding in groundings], cited, taken)
 
 
 def _citations(grounding: Grounding, file: str) -> Evidence:
@@ -102,15 +108,28 @@ def _describe_claim(citation: Citation, claim: Claim, file: str) -> None:
         _enclose(citation.box, [box_of(hit.row.row, hit.cell, hit.start, hit.end) for hit in on_page])
 
 
+def text_of(row: IndexedRow) -> str:
+    line = _line_of(row)
+    return " ".join(line.split()) if row.row.verbatim else line.strip()
+
+
+def _line_of(row: IndexedRow) -> str:
+    return lines_of(replace(row.block, rows=[row.block.rows[0], row.row]))[1]
+
+
 def _describe_row(uncited: UncitedRow, indexed: IndexedRow) -> None:
     block, row = indexed.block, indexed.row
-    _, line = lines_of(replace(block, rows=[block.rows[0], row]))
     uncited.page = row.page
-    uncited.text = " ".join(line.split()) if row.verbatim else line.strip()
-    uncited.span.start, uncited.span.end = row.start, row.start + len(line)
+    uncited.text = text_of(indexed)
+    uncited.span.start, uncited.span.end = row.start, row.start + len(_line_of(indexed))
     uncited.cell = sheet_cell_of(block, row, min(indexed.filling()))
     on_page = [(column, cell) for column, cell in enumerate(row.cells) if page_of(row, column, 0) == row.page]
     _enclose(uncited.box, [box_of(row, column, 0, len(cell)) for column, cell in on_page])
+
+
+def box_from(edges: Edges) -> Box:
+    _enclose(box := Box(), [edges])
+    return box
 
 
 def _enclose(box: Box, parts: list[Edges | None]) -> None:

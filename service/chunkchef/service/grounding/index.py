@@ -45,6 +45,7 @@ RowSet = set[int] | frozenset[int]
 
 class ExcerptIndex:
     def __init__(self, excerpt: Excerpt, opening: str) -> None:
+        self.excerpt = excerpt
         self.rows = rows_in(excerpt)
         self.repeated = excerpt.repeated
         self._opening = opening
@@ -109,27 +110,27 @@ class ExcerptIndex:
     def labels_above(self, row: IndexedRow) -> Iterator[IndexedRow]:
         return (outer for outer in self.above(row) if outer.role is not Role.RECORD)
 
+    def printed_by(self, cell: str) -> Printed:
+        if (printed := self._printed.get(cell)) is None:
+            printed = self._printed[cell] = Printed(cell, self._conventions)
+        return printed
+
     def _hits(self, row: IndexedRow, wanted: Wanted) -> list[Hit]:
         return [
             Hit(row, column, start, end)
             for column, cell in enumerate(row.cells)
             if cell
-            for start, end in self._printed_by(cell).find(wanted)[:MAX_HITS_A_CELL]
+            for start, end in self.printed_by(cell).find(wanted)[:MAX_HITS_A_CELL]
         ]
-
-    def _printed_by(self, cell: str) -> Printed:
-        if (printed := self._printed.get(cell)) is None:
-            printed = self._printed[cell] = Printed(cell, self._conventions)
-        return printed
 
     def _readings_of(self, cell: str) -> dict[str, Span]:
         whole = (0, len(cell))
         if key := plain_key(cell):
             return {cell: whole, key: whole}
-        if AMOUNT.fullmatch(cell) and len(numbers := self._printed_by(cell).numbers()) == 1:
+        if AMOUNT.fullmatch(cell) and len(numbers := self.printed_by(cell).numbers()) == 1:
             return {key: spans[0] for key, spans in numbers.items()} | {cell: whole}
         if DATE_LIKE.fullmatch(cell) and not _ISO_DATE.fullmatch(cell):
-            dates = self._printed_by(cell).dates()
+            dates = self.printed_by(cell).dates()
             return {key: whole for key, spans in dates.items() if spans == [whole]} | {cell: whole}
         return {cell: whole}
 
@@ -192,12 +193,12 @@ class ExcerptIndex:
     @cached_property
     def _by_number(self) -> dict[str, RowSet]:
         return self._rows_by(
-            lambda cell: [key] if (key := plain_key(cell)) else self._printed_by(cell).numbers()
+            lambda cell: [key] if (key := plain_key(cell)) else self.printed_by(cell).numbers()
         )
 
     @cached_property
     def _by_date(self) -> dict[str, RowSet]:
-        return self._rows_by(lambda cell: self._printed_by(cell).dates())
+        return self._rows_by(lambda cell: self.printed_by(cell).dates())
 
     @cached_property
     def _by_id(self) -> dict[int, IndexedRow]:

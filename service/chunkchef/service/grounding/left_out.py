@@ -1,12 +1,12 @@
 """The rows that no record accounts for, in tables from which others were taken."""
 
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Container, Hashable, Iterable, Iterator, Sequence
 from itertools import groupby
 
 from chunkchef.service.documents import Role
+from chunkchef.service.grounding.records import Record
 from chunkchef.service.grounding.rows import IndexedRow
-from chunkchef.service.grounding.steps import Grounding
 
 # A row is compared with this many of those taken from its table.
 MAX_SAMPLED_ROWS = 50
@@ -17,50 +17,67 @@ MIN_LONE_VALUES = 3
 # Lines of text are a list if this many taken ones look alike.
 MIN_ALIKE_LINES = 2
 
-
-def rows_left_out(groundings: Sequence[Grounding]) -> list[IndexedRow]:
-    """`groundings` are those of one file's chunks, in order."""
-    cited = {row.row.id for grounding in groundings for row in grounding.cited_rows}
-    rows = [row for grounding in groundings for row in grounding.own_rows]
-    uncited = [row for row in rows if row.row.id not in cited and any(map(str.isalnum, "".join(row.cells)))]
-    if not any(row.role in (Role.RECORD, Role.TEXT) for row in uncited):
-        return []
-    taken = _taken_rows(groundings)
-    lines = set(_lines_like(taken.pop(None, []), groundings))
-    samples = {table: found[:: len(found) // MAX_SAMPLED_ROWS + 1] for table, found in taken.items()}
-    return [row for row in uncited if row in lines or any(map(row.is_like, samples.get(row.table, ())))]
+_ENTRY_ROLES = (Role.RECORD, Role.TEXT)
 
 
-def _taken_rows(groundings: Sequence[Grounding]) -> dict[Hashable, list[IndexedRow]]:
-    """The main rows of records, by table."""
-    taken: defaultdict[Hashable, dict[IndexedRow, int]] = defaultdict(dict)
-    for record in (record for grounding in groundings for record in grounding.answer.records.values()):
-        if (row := record.row) and row.role in (Role.RECORD, Role.TEXT):
+def taken_rows(records: Iterable[Record]) -> set[int]:
+    """The ids of the rows that records were taken from."""
+    taken: defaultdict[Hashable, dict[int, int]] = defaultdict(dict)
+    for record in records:
+        if (row := record.row) and row.role in _ENTRY_ROLES:
             printed = sum([claim.hits[0].row is row for claim in record.claims if claim.hits])
             # A line with one value of several is a field, as "Count: 5" is.
             is_field = not row.table and printed == 1 < len(record.claims)
             if printed and printed >= len(record.claims) * MIN_PRINTED_SHARE and not is_field:
-                taken[row.table][row] = taken[row.table].get(row, 0) + printed
+                taken[row.table][row.row.id] = taken[row.table].get(row.row.id, 0) + printed
     return {
-        table: list(rows)
+        id_
         for table, rows in taken.items()
         if table is None or len(rows) >= MIN_LONE_VALUES or max(rows.values()) > 1
+        for id_ in rows
     }
 
 
-def _lines_like(taken: list[IndexedRow], groundings: Sequence[Grounding]) -> Iterator[IndexedRow]:
+def uncited_rows(rows: Iterable[IndexedRow], cited: Container[int]) -> list[IndexedRow]:
+    """Those that could be records."""
+    return [
+        row
+        for row in rows
+        if row.row.id not in cited and row.role in _ENTRY_ROLES and any(map(str.isalnum, "".join(row.cells)))
+    ]
+
+
+def rows_left_out(
+    chunks: Sequence[Sequence[IndexedRow]], cited: Container[int], taken: Container[int]
+) -> list[IndexedRow]:
+    """`chunks` are the own rows of each chunk of one file, in order. `cited` and `taken` hold row ids."""
+    rows = [row for chunk in chunks for row in chunk]
+    if not (uncited := uncited_rows(rows, cited)):
+        return []
+    by_table: defaultdict[Hashable, list[IndexedRow]] = defaultdict(list)
+    for row in rows:
+        if row.row.id in taken:
+            by_table[row.table].append(row)
+    lines = set(_lines_like(by_table.pop(None, []), chunks, cited))
+    samples = {table: found[:: len(found) // MAX_SAMPLED_ROWS + 1] for table, found in by_table.items()}
+    return [row for row in uncited if row in lines or any(map(row.is_like, samples.get(row.table, ())))]
+
+
+def _lines_like(
+    taken: list[IndexedRow], chunks: Sequence[Sequence[IndexedRow]], cited: Container[int]
+) -> Iterator[IndexedRow]:
     """Lines shaped like taken ones: next to those, or in a chunk that gave no record."""
     counts = Counter(row.line_shape() for row in taken)
     shapes = {shape for shape, count in counts.items() if count >= MIN_ALIKE_LINES and "9" in shape}
     if not shapes:
         return
-    unanswered = {row for it in groundings if not it.answer.root.children for row in it.own_rows}
-    starts = {*taken, *(row for row in unanswered if row.role is Role.RECORD)}
-    rows = [row for it in groundings for row in it.own_rows if row.role not in (Role.FURNITURE, Role.HEADER)]
+    entries = ([row for row in chunk if row.role is Role.RECORD] for chunk in chunks)
+    starts = set(taken).union(*(rows for rows in entries if not any(row.row.id in cited for row in rows)))
+    rows = [row for chunk in chunks for row in chunk if row.role not in (Role.FURNITURE, Role.HEADER)]
     for shape, alike in groupby(rows, key=_shape_as_entry):
         if shape in shapes and not starts.isdisjoint(run := list(alike)):
             yield from run
 
 
 def _shape_as_entry(row: IndexedRow) -> str:
-    return row.line_shape() if row.table is None and row.role in (Role.RECORD, Role.TEXT) else ""
+    return row.line_shape() if row.table is None and row.role in _ENTRY_ROLES else ""

@@ -26,6 +26,18 @@ def leaves(value: Value, path: Path = ()) -> Iterator[tuple[Path, Value]]:
         yield path, value
 
 
+def value_at(value: Value, path: Path) -> Value:
+    """None if there is no such place."""
+    for step in path:
+        if type(value) is dict:
+            value = value.get(step)
+        elif type(value) is list and isinstance(step, int) and step < len(value):
+            value = value[step]
+        else:
+            return None
+    return value
+
+
 def field_path(path: Iterable[str | int]) -> str:
     """Such as `items[3].qty`, or `rates["1.5"]` for a key that would be misread. The root is empty."""
     return dotted_path(path).removeprefix(".")

@@ -13,6 +13,9 @@ from chunkchef.service.grounding.rows import Hit, IndexedRow
 # An object with this many members, all objects of the same keys, is a list of records by name.
 MIN_KEYED_RECORDS = 4
 
+# A list's path without indexes, such as (".invoices", ".lines"): the lines of all invoices are one list.
+ListPath = tuple[str, ...]
+
 _SCALARS = frozenset((str, int, Decimal, float))
 
 
@@ -37,6 +40,8 @@ class Claim(Struct, eq=False, gc=False):
 class Record(Struct, eq=False, gc=False):
     """An element of an array."""
 
+    # Its dotted path in the answer.
+    field: str
     claims: list[Claim]
     # Those of the records that hold it, the outermost first. They may label its group.
     outer_claims: tuple[list[Claim], ...]
@@ -59,19 +64,18 @@ class AnswerClaims:
         # In the answer's order.
         self.claims: list[Claim] = []
         # The claims of the root are the lone fields.
-        self.root = Record([], (), [])
+        self.root = Record("", [], (), [])
         # By dotted path: each record, and which of `claims` lie in each object or array.
         self.records = {"": self.root}
         self.ranges: dict[str, range] = {}
-        # By their path without indexes, so that the lines of all invoices are one list.
-        self._lists: defaultdict[tuple[str, ...], list[Record]] = defaultdict(list)
+        self.lists: defaultdict[ListPath, list[Record]] = defaultdict(list)
         self._add(answer, "", "", (), self.root)
 
     def record_lists(self) -> list[list[Record]]:
         """Inner lists first, since an outer record is looked for beside its children."""
-        return [self._lists[path] for path in sorted(self._lists, key=len, reverse=True)]
+        return [self.lists[path] for path in sorted(self.lists, key=len, reverse=True)]
 
-    def _add(self, value: Value, field: str, name: str, list_path: tuple[str, ...], record: Record) -> None:
+    def _add(self, value: Value, field: str, name: str, list_path: ListPath, record: Record) -> None:
         if type(value) in _SCALARS:
             self.claims.append(claim := Claim(field, name, value, whole_key(value)))
             if claim.key:
@@ -90,14 +94,12 @@ class AnswerClaims:
                 self._add_records(value, field, name, (*list_path, name), record)
             self.ranges[field] = range(first, len(self.claims))
 
-    def _add_records(
-        self, items: Value, field: str, name: str, path: tuple[str, ...], parent: Record
-    ) -> None:
+    def _add_records(self, items: Value, field: str, name: str, path: ListPath, parent: Record) -> None:
         outer = () if parent is self.root else (*parent.outer_claims, parent.claims)
         for step, item in items.items() if type(items) is dict else enumerate(items):
             inner = field + dotted_key(step) if type(step) is str else f"{field}[{step}]"
-            self.records[inner] = record = Record([], outer, [])
-            self._lists[path].append(record)
+            self.records[inner] = record = Record(inner, [], outer, [])
+            self.lists[path].append(record)
             parent.children.append(record)
             self._add(item, inner, "" if type(item) in CONTAINERS else name, path, record)
 

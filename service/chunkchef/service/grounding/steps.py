@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from chunkchef.service.documents import Block, Excerpt, Row
 from chunkchef.service.grounding.alignment import Alignment
 from chunkchef.service.grounding.columns import contradict_copies, place_in_rows
-from chunkchef.service.grounding.index import ExcerptIndex
+from chunkchef.service.grounding.index import ExcerptIndex, RowSet
 from chunkchef.service.grounding.labels import likeness
 from chunkchef.service.grounding.lone_fields import place_lone_field
 from chunkchef.service.grounding.paths import Path, Value, dotted_path
@@ -42,8 +42,12 @@ class Grounding:
 
 def ground(answer: Value, excerpt: Excerpt, opening: str = "") -> Grounding:
     """`opening` is the document's beginning, which shows how it writes numbers and dates."""
-    claims, index = AnswerClaims(answer), ExcerptIndex(excerpt, opening)
-    alignment = Alignment(index)
+    return ground_in(answer, ExcerptIndex(excerpt, opening))
+
+
+def ground_in(answer: Value, index: ExcerptIndex, asked_rows: RowSet = frozenset()) -> Grounding:
+    """A record that several rows print gets one of `asked_rows`, if it can."""
+    claims, alignment = AnswerClaims(answer), Alignment(index, asked_rows)
     cited: set[IndexedRow] = set()
     for records in claims.record_lists():
         alignment.align(records)
@@ -53,16 +57,20 @@ def ground(answer: Value, excerpt: Excerpt, opening: str = "") -> Grounding:
             place_in_surroundings(records, index)
         contradict_copies(records, index)
         for record in records:
-            cited.update(_rows_accounted_for(record))
+            cited.update(rows_accounted_for(record))
     for claim in claims.root.claims:
         place_lone_field(claim, index, cited)
-    # A row such as "Shipping" is accounted for by a field of that name, but not by an equal total.
-    lone_hits = [(claim.name, claim.hits[0].row) for claim in claims.root.claims if claim.hits]
-    cited.update(row for name, row in lone_hits if likeness(name, " ".join(row.cells)))
-    return Grounding(claims, [row for row in index.rows if row.row.id not in excerpt.repeated], cited)
+    cited.update(rows_of_lone_fields(claims))
+    return Grounding(claims, [row for row in index.rows if row.row.id not in index.repeated], cited)
 
 
-def _rows_accounted_for(record: Record) -> Iterator[IndexedRow]:
+def rows_of_lone_fields(answer: AnswerClaims) -> list[IndexedRow]:
+    """A row such as "Shipping" is accounted for by a field of that name, but not by an equal total."""
+    hits = [(claim.name, claim.hits[0].row) for claim in answer.root.claims if claim.hits]
+    return [row for name, row in hits if likeness(name, " ".join(row.cells))]
+
+
+def rows_accounted_for(record: Record) -> Iterator[IndexedRow]:
     if record.row is None:
         yield from (hit.row for claim in record.claims for hit in claim.hits)
         return

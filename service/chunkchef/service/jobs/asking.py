@@ -1,29 +1,30 @@
-"""Asks one prompt of one file's chunks: the runs, the repair, the vote, and halving what is too long."""
+"""Asks prompts of one file's chunks: the runs, the repair, the vote, and halving what is too long."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import groupby
 
 from msgspec import structs
 
 from chunkchef.service import answers, chunking
-from chunkchef.service.answers import BREAKS_THE_SCHEMA, Verdict
+from chunkchef.service.answers import BREAKS_THE_SCHEMA
 from chunkchef.service.chunking import Chunk
 from chunkchef.service.counts import add_to, total_of
 from chunkchef.service.errors import LimitError
-from chunkchef.service.jobs.calls import Call, ProviderAccess
+from chunkchef.service.jobs.calls import ProviderAccess
 from chunkchef.service.jobs.conclusion import Asked
 from chunkchef.service.jobs.faults import cause_of
 from chunkchef.service.jobs.parallel import for_each
-from chunkchef.service.jobs.pieces import Halving, Reply, fingerprint
+from chunkchef.service.jobs.pieces import Halving, Plan, Reply
+from chunkchef.service.jobs.replies import ChunkTask, Replies
 from chunkchef.service.jobs.running_job import FilePieces
-from chunkchef.service.pools import WorkerError
-from chunkchef.service.providers import Question, Repair, TooLongError
+from chunkchef.service.jobs.verifying import Draft, Verifying
+from chunkchef.service.providers import Repair
 from chunkchef.v1 import options_pb2
 from chunkchef.v1.job_pb2 import CreateJobRequest, Usage
 from chunkchef.v1.result_pb2 import JOB_LLM_STATUS_COMPLETE, JOB_LLM_STATUS_FAILED, Consensus, LlmResult
 
 MAX_HALVINGS = 6
-KEY_MARK_BYTES = 8
 _RUNS = {
     options_pb2.CONSENSUS_MODE_TWO_RUNS: 2,
     options_pb2.CONSENSUS_MODE_THREE_RUNS: 3,
@@ -36,16 +37,6 @@ def runs_of(request: CreateJobRequest) -> int:
 
 
 @dataclass(frozen=True, kw_only=True)
-class _Task:
-    prompt_index: int
-    prompt: str
-    # "3.1.0" is the first half of the second half of chunk 3.
-    path: str
-    chunk: Chunk
-    whole: bool
-
-
-@dataclass(frozen=True, kw_only=True)
 class _Judged:
     """One run's last word, with the usage of its repair too."""
 
@@ -53,50 +44,66 @@ class _Judged:
     errors: tuple[str, ...] = ()
 
 
-def _tasks(prompt_index: int, prompt: str, chunks: Sequence[Chunk], step: str = "") -> list[_Task]:
-    return [
-        _Task(
-            prompt_index=prompt_index, prompt=prompt, path=f"{step}{at}", chunk=chunk, whole=len(chunks) == 1
-        )
-        for at, chunk in enumerate(chunks)
-    ]
-
-
 class Asking:
-    def __init__(self, file_pieces: FilePieces, line: ProviderAccess) -> None:
-        self.calls = 0
+    def __init__(self, file_pieces: FilePieces, model: ProviderAccess) -> None:
         self._file_pieces = file_pieces
         self._running = file_pieces.running
         self._request = file_pieces.running.request
-        self._schema = self._request.response_schema
         self._runs = runs_of(self._request)
-        self._line = line
+        # Enough to keep the throttle full; a waiting call takes memory.
+        self._at_once = 2 * self._running.resources.settings.provider_concurrency // self._runs + 1
+        self._replies = Replies(file_pieces, model)
+        self._verifying = Verifying(self._replies, self._at_once)
 
-    async def ask_all(self, chunks: Sequence[Chunk]) -> list[Asked]:
-        """In the order of prompts, then chunks."""
+    @property
+    def calls(self) -> int:
+        return self._replies.calls
+
+    async def ask_all(self, plan: Plan) -> list[Asked]:
+        """The job's prompts, verified. In the order of prompts, then chunks."""
+        opening = None if self._request.verify.mode == options_pb2.VERIFY_MODE_OFF else plan.opening
         prompts = enumerate(self._request.prompts)
-        return await self._ask_each([task for at, prompt in prompts for task in _tasks(at, prompt, chunks)])
+        return await self.ask(
+            [it for at, text in prompts for it in self._tasks(at, text, plan.chunks, "", opening)]
+        )
 
     async def ask_further(
         self, prompt_index: int, prompt: str, chunks: Sequence[Chunk], step: str
     ) -> list[Asked]:
         """Asks another prompt in the course of one of the job's. Its replies are stored under `step`."""
-        return await self._ask_each(_tasks(prompt_index, prompt, chunks, f"{step}-"))
+        return await self.ask(self._tasks(prompt_index, prompt, chunks, f"{step}-", None))
 
-    async def _ask_each(self, tasks: Sequence[_Task]) -> list[Asked]:
+    async def ask(self, tasks: Sequence[ChunkTask]) -> list[Asked]:
+        """Tasks in a row with one `prompt_index` are verified together, as the chunks of a document."""
+        drafts = await self._ask_each(tasks)
+        by_prompt = [list(group) for _, group in groupby(drafts, lambda draft: draft.task.prompt_index)]
+        await for_each(by_prompt, self._verifying.file)
+        return [_finished(draft) for draft in drafts]
+
+    def _tasks(
+        self, prompt_index: int, prompt: str, chunks: Sequence[Chunk], step: str, opening: str | None
+    ) -> list[ChunkTask]:
+        return [
+            ChunkTask(
+                prompt_index=prompt_index,
+                prompt=prompt,
+                schema=self._request.response_schema,
+                path=f"{step}{at}",
+                chunk=chunk,
+                whole=len(chunks) == 1,
+                opening=opening,
+            )
+            for at, chunk in enumerate(chunks)
+        ]
+
+    async def _ask_each(self, tasks: Sequence[ChunkTask]) -> list[Draft]:
         try:
-            self._plan_calls(len(tasks) * self._runs)
+            self._replies.plan_calls(len(tasks) * self._runs)
         except LimitError as error:
             return [self._failed(task, str(error)) for task in tasks]
-        # Enough to keep the throttle full; a waiting call takes memory.
-        at_once = 2 * self._running.resources.settings.provider_concurrency // self._runs + 1
-        return [asked for group in await for_each(tasks, self._ask, at_once=at_once) for asked in group]
+        return [draft for group in await for_each(tasks, self._ask, at_once=self._at_once) for draft in group]
 
-    def _plan_calls(self, count: int) -> None:
-        self._running.plan_calls(count)
-        self.calls += count
-
-    async def _ask(self, task: _Task) -> list[Asked]:
+    async def _ask(self, task: ChunkTask) -> list[Draft]:
         key = f"halves/{task.prompt_index}/{task.path}"
         halving = self._file_pieces.take(key, Halving) or await self._borrowed_halving(task, key)
         if halving:
@@ -106,37 +113,35 @@ class Asking:
             usage = total_of(Usage, [run.reply.usage for run in runs])
             try:
                 halves = await self._halves(task) if any(run.reply.too_long for run in runs) else None
-                if halves is None:
-                    return [await self._answered(task, runs, usage)]
+                outcome = halves or await self._answered(task, runs, usage)
             except Exception as error:
                 return [self._failed(task, cause_of(error), usage)]
-            halving = Halving(halves=halves, usage=usage.SerializeToString())
+            if isinstance(outcome, Draft):
+                await self._verifying.chunk(outcome)
+                return [outcome]
+            halving = Halving(halves=outcome, usage=usage.SerializeToString())
             self._file_pieces.put(key, halving, self._halving_fingerprint(task))
-        asked = await self._ask_each(
+        drafts = await self._ask_each(
             [
                 replace(task, path=f"{task.path}.{side}", chunk=half, whole=False)
                 for side, half in enumerate(halving.halves)
             ]
         )
         # The rows must add up to the job, so the first half bears the cost of the uncut chunk.
-        add_to(asked[0].row.usage, Usage.FromString(halving.usage))
-        return asked
+        add_to(drafts[0].row.usage, Usage.FromString(halving.usage))
+        return drafts
 
-    async def _halves(self, task: _Task) -> tuple[Chunk, Chunk] | None:
+    async def _halves(self, task: ChunkTask) -> tuple[Chunk, Chunk] | None:
         if task.path.count(".") >= MAX_HALVINGS:
             return None
         async with self._running.unless_halted():
             return await self._running.resources.checkers.run(self._running.owner, chunking.halve, task.chunk)
 
-    def _fingerprint(self, task: _Task, *what: object) -> bytes:
-        model = self._request.neural
-        return fingerprint(model.type, model.model, task.prompt, self._schema, task.chunk.text, *what)
-
-    def _halving_fingerprint(self, task: _Task) -> bytes:
+    def _halving_fingerprint(self, task: ChunkTask) -> bytes:
         # Halves hold row ids and places, so they fit only the same text at the same place.
-        return self._fingerprint(task, "halves", task.chunk.excerpt)
+        return self._replies.fingerprint(task, "halves", task.chunk.excerpt)
 
-    async def _borrowed_halving(self, task: _Task, key: str) -> Halving | None:
+    async def _borrowed_halving(self, task: ChunkTask, key: str) -> Halving | None:
         if not self._request.reuse_job_id:
             return None
         mark = self._halving_fingerprint(task)
@@ -146,14 +151,14 @@ class Asking:
             self._file_pieces.put(key, borrowed, mark)
         return borrowed
 
-    async def _ask_run(self, task: _Task, run: int) -> _Judged:
+    async def _ask_run(self, task: ChunkTask, run: int) -> _Judged:
         reply = await self._reply(task, run, None)
         self._running.count_calls_done(1)
         first = await self._judged(task, reply)
         if not (first.errors and reply.emulated):
             return first
         try:
-            self._plan_calls(1)
+            self._replies.plan_calls(1)
         except LimitError as error:
             second = Reply(error=str(error))
         else:
@@ -162,77 +167,35 @@ class Asking:
         usage = total_of(Usage, [reply.usage, second.usage]).SerializeToString()
         if second.error and self._running.spending and second.error == self._running.spending.refusal:
             # The retry then pays for the repair alone.
-            key = f"call/{task.prompt_index}/{task.path}/{run}/unrepaired"
-            self._file_pieces.put(key, reply, self._fingerprint(task, run, "unrepaired"))
+            self._replies.store(task, run, "unrepaired", reply)
         if second.error:
             warnings = (*reply.warnings, f"the repair call failed: {second.error}")
             return _Judged(reply=structs.replace(reply, usage=usage, warnings=warnings), errors=first.errors)
         return await self._judged(task, structs.replace(second, usage=usage))
 
-    async def _reply(self, task: _Task, run: int, repair: Repair | None) -> Reply:
+    async def _reply(self, task: ChunkTask, run: int, repair: Repair | None) -> Reply:
         kind = "repair" if repair else "first"
-        mark = self._fingerprint(task, run, kind)
-        # With the mark in its key, a reply is never taken for a chunk that an upgrade has cut otherwise.
-        key = f"call/{task.prompt_index}/{task.path}/{run}/{kind}/{mark[:KEY_MARK_BYTES].hex()}"
-        if stored := self._file_pieces.take(key, Reply):
+        if stored := self._replies.stored(task, run, kind):
             return stored
         reply = None if repair else await self._borrowed_reply(task, run)
-        reply = reply or await self._call(task, repair)
-        self._file_pieces.put(key, reply, None if reply.error else mark)
+        reply = reply or await self._replies.call(task, repair=repair)
+        self._replies.store(task, run, kind, reply)
         return reply
 
-    async def _borrowed_reply(self, task: _Task, run: int) -> Reply | None:
-        for kind in ("first", "repair", "unrepaired") if self._request.reuse_job_id else ():
-            reply = await self._file_pieces.borrow(self._fingerprint(task, run, kind), Reply)
+    async def _borrowed_reply(self, task: ChunkTask, run: int) -> Reply | None:
+        for kind in ("first", "repair", "unrepaired"):
+            reply = await self._replies.borrowed(task, run, kind)
             if reply and (kind == "unrepaired" or not (await self._judged(task, reply)).errors):
-                return structs.replace(reply, reused=True, usage=b"")
+                return reply
         return None
 
-    async def _call(self, task: _Task, repair: Repair | None) -> Reply:
-        question = Question(
-            prompt=task.prompt,
-            chunk=task.chunk.text,
-            schema=self._schema,
-            whole=task.whole,
-            reasoning_effort=self._request.neural.reasoning_effort,
-            max_output_tokens=self._request.neural.max_output_tokens,
-            repair=repair,
-        )
-        call = Call(self._line)
-        try:
-            answer = await call.make(
-                lambda to, caller: self._running.resources.providers.ask(to, question, caller)
-            )
-        except Exception as error:
-            too_long = isinstance(error, TooLongError)
-            return Reply(error=cause_of(error), too_long=too_long, usage=call.usage.SerializeToString())
-        return Reply(
-            content=answer.content,
-            model=answer.model,
-            emulated=answer.repairable,
-            warnings=answer.warnings,
-            usage=call.usage.SerializeToString(),
-        )
-
-    async def _judged(self, task: _Task, reply: Reply) -> _Judged:
+    async def _judged(self, task: ChunkTask, reply: Reply) -> _Judged:
         if reply.error:
             return _Judged(reply=reply)
-        verdict = await self._verdict(task, reply.content)
+        verdict = await self._replies.verdict(task, reply.content)
         return _Judged(reply=structs.replace(reply, content=verdict.content), errors=verdict.errors)
 
-    async def _verdict(self, task: _Task, content: str) -> Verdict:
-        if not self._schema:
-            return Verdict(content=content, errors=())
-        if answers.is_quick(self._schema, len(content)):
-            return answers.judge(content, self._schema, task.whole)
-        try:
-            return await self._running.resources.checkers.run(
-                self._running.owner, answers.judge, content, self._schema, task.whole
-            )
-        except WorkerError as error:
-            return Verdict(content=content, errors=(str(error),))
-
-    async def _answered(self, task: _Task, runs: Sequence[_Judged], usage: Usage) -> Asked:
+    async def _answered(self, task: ChunkTask, runs: Sequence[_Judged], usage: Usage) -> Draft:
         good = [run for run in runs if not run.reply.error]
         if not good:
             return self._failed(task, runs[0].reply.error, usage)
@@ -242,16 +205,14 @@ class Asking:
         if len(runs) > 1:
             contents = [None if run.reply.error else run.reply.content for run in runs]
             vote = await self._running.resources.checkers.run(
-                self._running.owner, answers.vote, contents, self._schema
+                self._running.owner, answers.vote, contents, task.schema
             )
-            verdict = await self._verdict(task, vote.content)
+            verdict = await self._replies.verdict(task, vote.content)
             content, errors, consensus = verdict.content, verdict.errors, vote.consensus
             warnings += [
                 f"a run failed and did not vote: {run.reply.error}" for run in runs if run.reply.error
             ]
             warnings += vote.warnings
-        if not task.whole:
-            warnings += [f"{BREAKS_THE_SCHEMA}: {error}" for error in errors]
         row = LlmResult(
             prompt_index=task.prompt_index,
             status=JOB_LLM_STATUS_COMPLETE,
@@ -260,15 +221,11 @@ class Asking:
             model=good[0].reply.model,
             usage=usage,
             reused=all(run.reply.reused for run in runs),
-            schema_valid=not errors if self._schema and task.whole else None,
-            schema_errors=errors if task.whole else (),
             consensus=consensus,
         )
-        return Asked(
-            chunk=task.chunk, row=row, fault=f"an answer breaks the schema: {errors[0]}" if errors else ""
-        )
+        return Draft(task=task, row=row, errors=errors)
 
-    def _failed(self, task: _Task, error: str, usage: Usage | None = None) -> Asked:
+    def _failed(self, task: ChunkTask, error: str, usage: Usage | None = None) -> Draft:
         row = LlmResult(
             prompt_index=task.prompt_index,
             status=JOB_LLM_STATUS_FAILED,
@@ -277,4 +234,15 @@ class Asking:
             usage=usage or Usage(),
             consensus=Consensus(runs=self._runs) if self._runs > 1 else None,
         )
-        return Asked(chunk=task.chunk, row=row, fault=error)
+        return Draft(task=task, row=row)
+
+
+def _finished(draft: Draft) -> Asked:
+    task, row, errors = draft.task, draft.row, draft.errors
+    if not task.whole:
+        row.warnings.extend(dict.fromkeys(f"{BREAKS_THE_SCHEMA}: {error}" for error in errors))
+    elif task.schema and not row.error:
+        row.schema_valid = not errors
+        row.schema_errors.extend(errors)
+    fault = f"an answer breaks the schema: {errors[0]}" if errors else row.error
+    return Asked(chunk=task.chunk, row=row, fault=fault, verification=draft.verification)

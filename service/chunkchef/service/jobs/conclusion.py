@@ -1,32 +1,33 @@
 """Turns a file's text and answers into its stored result: rows, merge, evidence, answers and tally. Pure."""
 
-from collections.abc import Iterable, Sequence
+from collections import Counter
+from collections.abc import Sequence
 from itertools import groupby
 
 from msgspec import Struct
 
 from chunkchef.service import answers
-from chunkchef.service.answers import ChunkAnswer, PackedAnswer, ReadFile
+from chunkchef.service.answers import ChunkAnswer, Merger, PackedAnswer, ReadFile, Verification
 from chunkchef.service.chunking import Chunk
+from chunkchef.service.counts import total_of
 from chunkchef.service.documents import Document
 from chunkchef.service.grounding import evidence_of
 from chunkchef.service.jobs import pieces
 from chunkchef.service.jobs.job_answers import Combined, chunk_answer, merged_answer, unasked_answers
 from chunkchef.service.jobs.pieces import File, Plan, Tally
 from chunkchef.service.jobs.result_options import ResultOptions
-from chunkchef.v1 import result_pb2
-from chunkchef.v1.job_pb2 import Review
+from chunkchef.v1 import answer_pb2, result_pb2
+from chunkchef.v1.job_pb2 import Mended, Review
 from chunkchef.v1.result_pb2 import Evidence, JobResult, LlmResult, MergedResult, OcrResult, PageResult
 
 _MAX_PAGE_ERRORS = 5
-# A chunk's numbers and dates are read by its own habits and those of this much of the document's beginning.
-OPENING_CHARS = 2_000
 
 
 class Asked(Struct, frozen=True, kw_only=True):
     chunk: Chunk
     row: LlmResult
     fault: str = ""
+    verification: Verification = Verification()
 
 
 class Conclusion(Struct, frozen=True, kw_only=True):
@@ -47,9 +48,10 @@ class StoredFile(Struct, frozen=True, kw_only=True):
 
     ocr: bytes
     llm: bytes
-    # Both are empty if the model was not asked about it.
+    # These are empty if the model was not asked about it.
     plan: bytes
     chunks: bytes
+    verifications: bytes = b""
 
 
 def conclude_unread(file: File, error: str, options: ResultOptions) -> Conclusion:
@@ -77,23 +79,27 @@ def conclude_file(
     reading = _reading_row(file, plan)
     read = ReadFile(reading, _doubts(document))
     rows = _numbered_rows(file, asked)
-    chunk_answers = [_chunk_answer(each.row, each.chunk, document) for each in asked]
-    merged, packed = [], []
+    chunk_answers = [_chunk_answer(each.row, each.chunk, plan, each.verification) for each in asked]
+    mergers, packed = [], []
     if not rows:
         packed = _text_answers(read, document.text if document.has_text else "", options)
     elif not (options.merges_job or options.by_chunk):
-        merged = _merged(rows, chunk_answers, options, file=file.file, is_whole=not reading.error)
-        packed = [merged_answer(each, [read], rows, options, combined, missing) for each in merged]
+        mergers = _merged(rows, chunk_answers, options, file=file.file, is_whole=not reading.error)
+        packed = [merged_answer(*each, [read], rows, options, combined, missing) for each in mergers]
     # The result and the job's status show only what the request asked for.
-    merged = merged if options.merge.enabled and options.can_merge else []
+    merged = [merger.result for merger, _ in mergers if options.merge.enabled and options.can_merge]
     missing = missing if options.merge.enabled or options.lost_evidence else ""
     for row, answer in zip(rows, chunk_answers, strict=True):
         if missing:
             row.warnings.append(missing)
         if options.evidence and row.status == result_pb2.JOB_LLM_STATUS_COMPLETE:
             row.evidence.CopyFrom(evidence_of(answer.grounding, file.file) if answer.parsed else Evidence())
+    mismatches = [finding for merger, _ in mergers for finding in merger.mismatches]
     if rows and options.by_chunk:
-        packed = [chunk_answer(row, read, options, missing) for row in rows]
+        packed = [
+            chunk_answer(*each, read, options, missing) for each in zip(rows, chunk_answers, strict=True)
+        ]
+        mismatches = [finding for each in chunk_answers for finding in answers.mismatches_alone(each)]
     faults = [
         missing,
         reading.error,
@@ -107,7 +113,8 @@ def conclude_file(
         is_whole=not reading.error,
         answers=sum(row.status == result_pb2.JOB_LLM_STATUS_COMPLETE for row in rows),
         fault=fault and file.about(fault),
-        review=_review(rows, merged, [row.evidence for row in (merged if options.merge.enabled else rows)]),
+        review=_review(rows, merged, mismatches, options),
+        mended=total_of(Mended, [row.mended.SerializeToString() for row in rows]).SerializeToString(),
         blob=file.blob,
         page_turns=tuple(page.turn for page in document.pages),
     )
@@ -134,23 +141,26 @@ def conclude_job(
     for file in files:
         reading = OcrResult.FromString(file.ocr)
         if file.chunks:
-            document, chunks = (
-                pieces.decode(file.plan, Plan).document,
-                pieces.decode(file.chunks, list[Chunk]),
-            )
-            read.append(ReadFile(reading, _doubts(document)))
-            for row, chunk in zip(JobResult.FromString(file.llm).llm, chunks, strict=True):
+            plan, chunks = pieces.decode(file.plan, Plan), pieces.decode(file.chunks, list[Chunk])
+            verified = pieces.decode(file.verifications, list[Verification]) if file.verifications else []
+            read.append(ReadFile(reading, _doubts(plan.document)))
+            for at, (row, chunk) in enumerate(zip(JobResult.FromString(file.llm).llm, chunks, strict=True)):
                 rows.append(row)
-                chunk_answers.append(_chunk_answer(row, chunk, document))
+                chunk_answers.append(
+                    _chunk_answer(row, chunk, plan, verified[at] if verified else Verification())
+                )
         elif reading.error:
             read.append(ReadFile(reading))
-    merged = _merged(rows, chunk_answers, options, file="", is_whole=not any(it.row.error for it in read))
-    packed = [merged_answer(each, read, rows, options, combined, missing) for each in merged]
+    mergers = _merged(rows, chunk_answers, options, file="", is_whole=not any(it.row.error for it in read))
+    packed = [merged_answer(*each, read, rows, options, combined, missing) for each in mergers]
     packed = packed or unasked_answers("", read, "", options)
-    merged, missing = (merged, missing) if options.merge.enabled else ([], "")
+    merged, missing = (
+        ([merger.result for merger, _ in mergers], missing) if options.merge.enabled else ([], "")
+    )
     faults = [missing, *map(_merge_fault, merged), *(each.fault for each in combined)]
     tally = Tally(
-        fault=next(filter(None, faults), ""), review=_review([], merged, [each.evidence for each in merged])
+        fault=next(filter(None, faults), ""),
+        review=_review([], merged, [it for merger, _ in mergers for it in merger.mismatches], options),
     )
     return Conclusion(tally=tally, merged=JobResult(merged=merged).SerializeToString(), answers=packed)
 
@@ -206,13 +216,14 @@ def _numbered_rows(file: File, asked: Sequence[Asked]) -> list[LlmResult]:
     return rows
 
 
-def _chunk_answer(row: LlmResult, chunk: Chunk, document: Document) -> ChunkAnswer:
+def _chunk_answer(row: LlmResult, chunk: Chunk, plan: Plan, verification: Verification) -> ChunkAnswer:
     return ChunkAnswer(
         file=row.file,
         chunk_index=row.chunk_index,
         content=row.content if row.status == result_pb2.JOB_LLM_STATUS_COMPLETE else None,
         packed_excerpt=chunk.excerpt,
-        opening=document.text[:OPENING_CHARS],
+        opening=plan.opening,
+        verification=verification,
         disagreements=row.consensus.disagreements,
     )
 
@@ -224,19 +235,23 @@ def _merged(
     *,
     file: str,
     is_whole: bool,
-) -> list[MergedResult]:
+) -> list[tuple[Merger, list[ChunkAnswer]]]:
+    """For each prompt, with what it was merged from."""
     by_prompt: dict[int, list[ChunkAnswer]] = {}
     for row, answer in zip(rows, chunk_answers, strict=True):
         by_prompt.setdefault(row.prompt_index, []).append(answer)
     results = []
     for prompt_index, of_prompt in by_prompt.items():
         if options.can_merge:
-            merged = answers.merge(of_prompt, options.merge, options.schema, evidence=options.evidence)
+            merger = answers.merge_for_review(
+                of_prompt, options.merge, options.schema, evidence=options.evidence
+            )
         else:
-            merged = MergedResult(content="\n\n".join(filter(None, (answer.content for answer in of_prompt))))
+            merger = Merger(MergedResult(content="\n\n".join(filter(None, (it.content for it in of_prompt)))))
+        merged = merger.result
         merged.file, merged.prompt_index = file, prompt_index
         merged.merge_incomplete |= not is_whole
-        results.append(merged)
+        results.append((merger, of_prompt))
     return results
 
 
@@ -248,12 +263,23 @@ def _merge_fault(merged: MergedResult) -> str:
     return ""
 
 
-def _review(rows: Iterable[LlmResult], merged: Iterable[MergedResult], evidence: Sequence[Evidence]) -> bytes:
-    """Evidence is counted once: on the merged answer if there is one."""
-    not_found = result_pb2.EVIDENCE_MATCH_NOT_FOUND
-    return Review(
+def _review(
+    rows: Sequence[LlmResult],
+    merged: Sequence[MergedResult],
+    mismatches: Sequence[answer_pb2.Finding],
+    options: ResultOptions,
+) -> bytes:
+    """`merged` are those that the result shows."""
+    kinds = Counter(finding.kind for finding in mismatches)
+    review = Review(
         conflicts=sum(len(each.conflicts) for each in merged),
         disagreements=sum(len(row.consensus.disagreements) for row in rows),
-        values_not_found=sum(citation.match == not_found for each in evidence for citation in each.citations),
-        uncited_rows=sum(len(each.uncited_rows) for each in evidence),
-    ).SerializeToString()
+        values_not_found=kinds[answer_pb2.FINDING_KIND_VALUE_NOT_FOUND],
+        uncited_rows=kinds[answer_pb2.FINDING_KIND_ROW_LEFT_OUT],
+    )
+    # Without findings the evidence is counted, and once: on the merged answer if there is one.
+    for each in () if options.verifies else merged if options.merge.enabled else rows:
+        matches = [citation.match for citation in each.evidence.citations]
+        review.values_not_found += matches.count(result_pb2.EVIDENCE_MATCH_NOT_FOUND)
+        review.uncited_rows += len(each.evidence.uncited_rows)
+    return review.SerializeToString()

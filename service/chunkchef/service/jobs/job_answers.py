@@ -5,11 +5,12 @@ from collections.abc import Sequence
 from msgspec import Struct
 
 from chunkchef.service import answers
-from chunkchef.service.answers import PackedAnswer, Parts, ReadFile
+from chunkchef.service.answers import ChunkAnswer, Merger, PackedAnswer, Parts, ReadFile
 from chunkchef.service.counts import add_to
 from chunkchef.service.jobs.result_options import ResultOptions
 from chunkchef.v1.answer_pb2 import Answer
 from chunkchef.v1.job_pb2 import Usage
+from chunkchef.v1.options_pb2 import MergeOptions
 from chunkchef.v1.result_pb2 import LlmResult, MergedResult
 
 
@@ -41,13 +42,15 @@ def unasked_answers(
 
 
 def merged_answer(
-    merged: MergedResult,
+    merger: Merger,
+    chunk_answers: Sequence[ChunkAnswer],
     files: Sequence[ReadFile],
     rows: Sequence[LlmResult],
     options: ResultOptions,
     combined: Sequence[Combined],
     missing: str,
 ) -> PackedAnswer:
+    merged = merger.result
     at = merged.prompt_index
     combining = next(
         (each for each in combined if each.prompt_index == at), Combined(prompt_index=at, usage=Usage())
@@ -58,28 +61,43 @@ def merged_answer(
         prompt_index=at,
         chunks=[row for row in rows if row.prompt_index == at],
         merged=MergedResult(content=combining.content) if combining.content else merged,
+        mismatches=merger.mismatches,
+        differing=merger.differing,
         faults=[*filter(None, (missing, combining.fault))],
         checks=options.checks,
     )
     answer = answers.answer_of(parts)
     add_to(answer.usage, combining.usage)
-    return _packed(answer, options, was_asked=True)
+    return _packed(answer, options, was_asked=True, origins=_origins(answer, chunk_answers, options))
 
 
-def chunk_answer(row: LlmResult, file: ReadFile, options: ResultOptions, missing: str) -> PackedAnswer:
+def chunk_answer(
+    row: LlmResult, of_chunk: ChunkAnswer, file: ReadFile, options: ResultOptions, missing: str
+) -> PackedAnswer:
     parts = Parts(
         file=row.file,
         files=[file],
         prompt_index=row.prompt_index,
         chunks=[row],
         merged=answers.alone(row),
+        mismatches=list(answers.mismatches_alone(of_chunk)),
+        differing=row.evidence.citations,
         faults=[missing] if missing else [],
     )
     answer = answers.answer_of(parts)
     answer.chunk_index = row.chunk_index
-    return _packed(answer, options, was_asked=True)
+    return _packed(answer, options, was_asked=True, origins=_origins(answer, [of_chunk], options))
 
 
-def _packed(answer: Answer, options: ResultOptions, *, was_asked: bool = False) -> PackedAnswer:
+def _origins(answer: Answer, chunk_answers: Sequence[ChunkAnswer], options: ResultOptions) -> bytes:
+    if not (options.verifies and answer.is_json) or options.evidence:
+        return b""
+    merge = MergeOptions() if options.by_chunk else options.merge
+    return answers.pack_origins(chunk_answers, merge, options.schema)
+
+
+def _packed(
+    answer: Answer, options: ResultOptions, *, was_asked: bool = False, origins: bytes = b""
+) -> PackedAnswer:
     answer.recipe = options.recipe
-    return answers.pack(answer, was_asked=was_asked)
+    return answers.pack(answer, was_asked=was_asked, origins=origins)

@@ -13,6 +13,9 @@ T = TypeVar("T")
 MANIFEST = "manifest"
 PLAN = "plan"
 ASKED_CHUNKS = "chunks"
+VERIFICATIONS = "verifications"
+# A chunk's numbers and dates are read by its own habits and those of this much of the document's beginning.
+OPENING_CHARS = 2_000
 
 encode = msgpack.Encoder().encode
 
@@ -60,6 +63,10 @@ class Plan(Struct, frozen=True, kw_only=True, omit_defaults=True):
     # They are an Office file's, so their number is a guess and their text is already known.
     are_pages_guessed: bool = False
 
+    @property
+    def opening(self) -> str:
+        return self.document.text[:OPENING_CHARS]
+
 
 class Reply(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """How one question to a model ended."""
@@ -94,3 +101,5 @@ class Tally(Struct, frozen=True, kw_only=True, omit_defaults=True):
     review: bytes = b""
     blob: str = ""
     page_turns: tuple[int, ...] = ()
+    # A Mended message.
+    mended: bytes = b""

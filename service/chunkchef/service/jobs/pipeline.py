@@ -35,7 +35,7 @@ from chunkchef.service.storage.database import retry_outages
 from chunkchef.service.storage.job_reader import WHOLE_JOB
 from chunkchef.service.storage.kept_requests import search_text
 from chunkchef.service.storage.tables import results
-from chunkchef.v1.job_pb2 import JOB_STATUS_FILE_PROCESSING, JOB_STATUS_LLM, JOB_STATUS_OCR, Review
+from chunkchef.v1.job_pb2 import JOB_STATUS_FILE_PROCESSING, JOB_STATUS_LLM, JOB_STATUS_OCR, Mended, Review
 from chunkchef.v1.result_pb2 import JobResult
 
 # A rough cost of a file in flight: its text, boxes, chunks and answers.
@@ -170,11 +170,12 @@ class Pipeline:
             # A scan of 4 MB waits for its model as a few KB of text.
             shrink(_memory_for(file_pieces.size))
         asking = Asking(file_pieces, self._model)
-        asked = await asking.ask_all(plan.chunks)
+        asked = await asking.ask_all(plan)
         rows = [] if self._options.merges_job else [each.row for each in asked]
         concluded = await self._conclude(file, plan, asked, await combine(self._running, asking, rows))
         if self._options.merges_job and asked:
             file_pieces.put(pieces.ASKED_CHUNKS, [each.chunk for each in asked])
+            file_pieces.put(pieces.VERIFICATIONS, [each.verification for each in asked])
         return structs.replace(concluded, tally=structs.replace(concluded.tally, calls=asking.calls))
 
     async def _estimate(self, file: File, plan: Plan) -> Conclusion:
@@ -220,12 +221,14 @@ class Pipeline:
         await running.saved()
         plans = await retry_outages(job_reader.pieces_named, running.job.id, pieces.PLAN)
         chunks = await retry_outages(job_reader.pieces_named, running.job.id, pieces.ASKED_CHUNKS)
+        verified = await retry_outages(job_reader.pieces_named, running.job.id, pieces.VERIFICATIONS)
         files = [
             StoredFile(
                 ocr=row.ocr,
                 llm=row.llm,
                 plan=plans.get(row.position, b""),
                 chunks=chunks.get(row.position, b""),
+                verifications=verified.get(row.position, b""),
             )
             for row in await retry_outages(job_reader.results, running.job.id, [results.c.ocr, results.c.llm])
         ]
@@ -239,6 +242,7 @@ class Pipeline:
     def _store(self, position: int, file: str, concluded: Conclusion) -> None:
         self._tallies[position] = concluded.tally
         add_to(self._running.job.review, Review.FromString(concluded.tally.review))
+        add_to(self._running.job.mended, Mended.FromString(concluded.tally.mended))
         self._running.save_result(
             position,
             file,

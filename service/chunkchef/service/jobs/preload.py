@@ -1,5 +1,6 @@
 """Imported once by the fork server, so that each worker starts warm. Rarer formats load on first use."""
 
+import chunkchef.service.answers.mending
 import chunkchef.service.jobs.conclusion
 import chunkchef.service.jobs.steps
 import chunkchef.service.reading.pdf

@@ -3,7 +3,7 @@
 from msgspec import Struct, field, structs
 
 from chunkchef.v1.job_pb2 import CreateJobRequest
-from chunkchef.v1.options_pb2 import MERGE_SCOPE_CHUNK, MERGE_SCOPE_JOB, MergeOptions
+from chunkchef.v1.options_pb2 import MERGE_SCOPE_CHUNK, MERGE_SCOPE_JOB, VERIFY_MODE_OFF, MergeOptions
 from chunkchef.v1.recipe_pb2 import Check
 
 
@@ -16,6 +16,7 @@ class ResultOptions(Struct, frozen=True, kw_only=True):
     checks: tuple[Check, ...] = ()
     merge: MergeOptions = field(default_factory=MergeOptions)
     evidence: bool = False
+    verifies: bool = False
     # False once the merge has failed. The answers then hold their chunks' texts in a row.
     can_merge: bool = True
     # The request asked for evidence, and it has failed.
@@ -41,4 +42,5 @@ def options_of(request: CreateJobRequest) -> ResultOptions:
         checks=tuple(request.checks),
         merge=request.merge,
         evidence=request.evidence.enabled,
+        verifies=request.verify.mode != VERIFY_MODE_OFF,
     )

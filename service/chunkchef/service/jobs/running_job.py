@@ -160,7 +160,7 @@ class RunningJob:
         job = self.job
         for number, answer in enumerate(answers):
             row = new_answer_row(job, position, number, structs.asdict(answer))
-            self.entry(row["size"] + len(answer.citations)).answers.append(row)
+            self.entry(row["size"] + len(answer.citations) + len(answer.origins)).answers.append(row)
             job.review.answers_to_review += answer.state != ANSWER_STATE_READY
 
     async def saved(self) -> None:

@@ -171,6 +171,7 @@ answers = Table(
     Column("head", LargeBinary, nullable=False),
     Column("body", LargeBinary, nullable=False),
     Column("citations", LargeBinary, nullable=False),
+    Column("origins", LargeBinary, nullable=False),
     Index("answers_by_age", "account_id", "created_at", "job_id", "position", "number"),
     Index("answers_by_state", "account_id", "state", "created_at", "job_id", "position", "number"),
 )

@@ -449,6 +449,11 @@ class FindingKind(betterproto2.Enum):
     A rule of `checks` is false, or could not be worked out.
     """
 
+    NOT_VERIFIED = 15
+    """
+    Matching the answer against the document failed, as on a worker's time or memory cap.
+    """
+
     @classmethod
     def betterproto_value_to_renamed_proto_names(cls) -> dict[int, str]:
         return {
@@ -463,6 +468,7 @@ class FindingKind(betterproto2.Enum):
             8: "FINDING_KIND_DOUBTFUL_TEXT",
             9: "FINDING_KIND_CHUNKS_OVERLAP",
             10: "FINDING_KIND_CHECK_FAILED",
+            15: "FINDING_KIND_NOT_VERIFIED",
         }
 
     @classmethod
@@ -479,6 +485,7 @@ class FindingKind(betterproto2.Enum):
             "FINDING_KIND_DOUBTFUL_TEXT": 8,
             "FINDING_KIND_CHUNKS_OVERLAP": 9,
             "FINDING_KIND_CHECK_FAILED": 10,
+            "FINDING_KIND_NOT_VERIFIED": 15,
         }
 
 

@@ -14,10 +14,18 @@ from chunkchef.service import answers as rules
 from chunkchef.service.answers import ChunkAnswer, PackedAnswer, Parts, ReadFile
 from chunkchef.service.documents import Excerpt
 from chunkchef.service.storage.kept_requests import folded
-from chunkchef.v1.answer_pb2 import ANSWER_STATE_READY
+from chunkchef.v1 import answer_pb2
+from chunkchef.v1.answer_pb2 import ANSWER_STATE_READY, Finding
 from chunkchef.v1.job_pb2 import JOB_STATUS_FAILED, Job
 from chunkchef.v1.options_pb2 import MergeOptions
-from chunkchef.v1.result_pb2 import JOB_OCR_STATUS_SKIPPED, JobResult, LlmResult, MergedResult, OcrResult
+from chunkchef.v1.result_pb2 import (
+    EVIDENCE_MATCH_NOT_FOUND,
+    JOB_OCR_STATUS_SKIPPED,
+    JobResult,
+    LlmResult,
+    MergedResult,
+    OcrResult,
+)
 
 revision = "0003"
 down_revision = "0002"
@@ -72,6 +80,7 @@ def upgrade() -> None:
         sa.Column("head", sa.LargeBinary, nullable=False),
         sa.Column("body", sa.LargeBinary, nullable=False),
         sa.Column("citations", sa.LargeBinary, nullable=False),
+        sa.Column("origins", sa.LargeBinary, nullable=False),
     )
     order = ["created_at", "job_id", "position", "number"]
     op.create_index("answers_by_age", "answers", ["account_id", *order])
@@ -196,6 +205,26 @@ def _merged_now(chunks: Sequence[LlmResult], prompt_index: int) -> MergedResult:
     return merged
 
 
+def _unproven(merged: MergedResult) -> Iterator[Finding]:
+    """These jobs were not verified. Their evidence, if they have any, is all that is known."""
+    for citation in merged.evidence.citations:
+        if citation.match == EVIDENCE_MATCH_NOT_FOUND:
+            yield Finding(
+                kind=answer_pb2.FINDING_KIND_VALUE_NOT_FOUND,
+                field=citation.field,
+                message=f"{citation.field}: not found in the document",
+                file=citation.file,
+            )
+    for row in merged.evidence.uncited_rows:
+        yield Finding(
+            kind=answer_pb2.FINDING_KIND_ROW_LEFT_OUT,
+            message=f"page {row.page}: no record for the row {row.text}",
+            file=row.file,
+            page=row.page,
+            box=row.box if row.HasField("box") else None,
+        )
+
+
 def _answer(
     files: Sequence[OcrResult], chunks: Sequence[LlmResult], merged: MergedResult, *, was_merged: bool = True
 ) -> PackedAnswer:
@@ -206,6 +235,8 @@ def _answer(
         prompt_index=merged.prompt_index,
         chunks=chunks,
         merged=merged,
+        mismatches=list(_unproven(merged)),
+        differing=merged.evidence.citations,
         faults=[
             warning for chunk in chunks for warning in chunk.warnings if warning.startswith(_MERGE_MISSING)
         ],

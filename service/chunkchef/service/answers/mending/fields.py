@@ -1,0 +1,221 @@
+"""The fields of one list of records: where each usually stands, and which are looked up at all."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Container, Hashable, Iterator, Sequence
+from functools import cached_property, lru_cache
+
+from chunkchef.service.answers.mending.near_misses import is_figure, is_sign_lost, near_misses
+from chunkchef.service.answers.schema_graph import Shape
+from chunkchef.service.answers.values import own_cells
+from chunkchef.service.grounding.index import ExcerptIndex
+from chunkchef.service.grounding.labels import CACHED_NAMES, FULL_LIKENESS, likeness
+from chunkchef.service.grounding.paths import Value, field_steps, value_at
+from chunkchef.service.grounding.records import Claim, Record
+from chunkchef.service.grounding.rows import DIGIT, Hit, IndexedRow
+from chunkchef.service.grounding.sides import side_named
+
+# Fewer records do not show what is general.
+MIN_RECORDS = 3
+# A figure is generally printed if this share of the records have it in their own rows.
+MIN_IN_ROWS_SHARE = 0.5
+# Or this share anywhere, where more is found by chance.
+MIN_ANYWHERE_SHARE = 0.8
+# A translation or a tidied name is often the printed word, so words need more: this share, or all but one
+# of this many.
+MIN_WORDS_SHARE = 0.9
+MIN_WORDS_RECORDS = 5
+# A field whose values mostly have more words than this is prose.
+MAX_PLAIN_WORDS = 12
+SAMPLED_VALUES = 9
+
+# Documents print these with a minus, and answers give them without.
+_DEDUCTION = re.compile(
+    r"discount|rebate|deduct|allowance|withh|refund|paid|payment|expense|fee|loss|rabatt|skonto|remise|descuento",
+    re.IGNORECASE,
+)
+
+# A column's title, and how many before it have the same.
+TitledColumn = tuple[str, int]
+
+
+@lru_cache(maxsize=CACHED_NAMES)
+def columns_of(names: tuple[str, ...]) -> dict[TitledColumn, int]:
+    """In XML and JSON a field has another position in each record, so columns are known by title."""
+    seen: Counter[str] = Counter()
+    columns = {}
+    for position, name in enumerate(names):
+        columns[name, seen[name]] = position
+        seen[name] += 1
+    return columns
+
+
+def is_worked_out(shape: Shape, field: str) -> bool:
+    """Whether the schema says that the model chooses or derives the value."""
+    for step in field_steps(field):
+        if shape.is_derived:
+            return True
+        shape = shape.member(step if isinstance(step, str) else None)
+    return shape.is_derived or shape.is_choice
+
+
+def names_deduction(name: str) -> bool:
+    return bool(side_named(name) or _DEDUCTION.search(name))
+
+
+class ListField:
+    def __init__(self, name: str, values: list[tuple[Record, Claim]], index: ExcerptIndex) -> None:
+        self.name = name
+        self.values = values
+        self.unfound = [(record, claim) for record, claim in values if not claim.hits]
+        self._index = index
+
+    @cached_property
+    def sample(self) -> list[Claim]:
+        return [claim for _, claim in self.values[:: len(self.values) // SAMPLED_VALUES + 1]]
+
+    @property
+    def is_prose(self) -> bool:
+        long = sum(type(it.value) is str and it.value.count(" ") >= MAX_PLAIN_WORDS for it in self.sample)
+        return 2 * long > len(self.sample)
+
+    @property
+    def has_figures(self) -> bool:
+        return 2 * sum(is_figure(self._index.wanted(claim)) for claim in self.sample) > len(self.sample)
+
+    @cached_property
+    def columns(self) -> dict[Hashable, Counter[TitledColumn]]:
+        """For each table: how many of the values stand in each column of their records' rows."""
+        places = Counter(
+            [
+                (row.table, row.names, claim.hits[0].cell)
+                for record, claim in self.values
+                if claim.hits and (row := claim.hits[0].row) is record.row and row.names
+            ]
+        )
+        columns: defaultdict[Hashable, Counter[TitledColumn]] = defaultdict(Counter)
+        for (table, names, cell), count in places.items():
+            columns[table][names[cell], names[:cell].count(names[cell])] += count
+        return dict(columns)
+
+    def usual_column(self, table: Hashable) -> TitledColumn | None:
+        counts = self.columns.get(table)
+        return max(counts, key=counts.__getitem__) if counts else None
+
+    def own_cell(self, row: IndexedRow) -> int | None:
+        """The row's cell in the field's usual column, or else in the one of its name."""
+        if usual := self.usual_column(row.table):
+            return columns_of(row.names).get(usual)
+        named = (at for at, title in enumerate(row.names) if likeness(self.name, title) >= FULL_LIKENESS)
+        return next(named, None)
+
+
+class ListFields:
+    """`known` are the fields that were looked up in earlier rounds or other chunks."""
+
+    def __init__(
+        self,
+        records: Sequence[Record],
+        index: ExcerptIndex,
+        shape: Shape,
+        answer: Value,
+        known: Container[str],
+    ) -> None:
+        self._index = index
+        self._answer = answer
+        values: defaultdict[str, list[tuple[Record, Claim]]] = defaultdict(list)
+        for record in records:
+            for claim in record.claims:
+                values[claim.name].append((record, claim))
+        self.all = {name: ListField(name, of_field, index) for name, of_field in values.items()}
+        self.copied = {
+            name: field
+            for name, field in self.all.items()
+            if not is_worked_out(shape, field.values[0][1].field) and not field.is_prose
+        }
+        self.looked_up = {
+            name: field for name, field in self.copied.items() if name in known or self._is_printed(field)
+        }
+
+    def near_cells(self, record: Record, claim: Claim) -> Iterator[Hit]:
+        """What the value may be a misreading of: places in its row that no other field has."""
+        if row := record.row:
+            wanted = self._index.wanted(claim)
+            for column, cell in enumerate(row.cells):
+                for span in near_misses(wanted, self._index.printed_by(cell)) if cell else ():
+                    if not is_claimed(record, hit := Hit(row, column, *span)):
+                        yield hit
+
+    def _is_printed(self, field: ListField) -> bool:
+        if not field.unfound:
+            return True
+        count = len(field.values)
+        found = [(record, claim) for record, claim in field.values if claim.hits]
+        if not field.has_figures:
+            if count >= MIN_WORDS_RECORDS and len(found) >= min(count * MIN_WORDS_SHARE, count - 1):
+                return True
+            # Few words are printed if the others are all but printed.
+            are_few = len(field.unfound) <= min(max(len(found), 1), MIN_WORDS_RECORDS)
+            return are_few and all(any(self.near_cells(*value)) for value in field.unfound)
+        found = [value for value in found if not self._echoes(field, *value)]
+        in_rows = sum(claim.hits[0].row is record.row for record, claim in found)
+        if count >= MIN_RECORDS and (
+            in_rows >= count * MIN_IN_ROWS_SHARE or len(found) >= min(count * MIN_ANYWHERE_SHARE, count - 1)
+        ):
+            return True
+        if self._is_sign_elsewhere(field):
+            return False
+        sample = field.unfound[:: len(field.unfound) // SAMPLED_VALUES + 1]
+        near = sum(any(self.near_cells(*value)) for value in sample) * len(field.unfound) / len(sample)
+        if near and in_rows + near >= count * MIN_IN_ROWS_SHARE:
+            return True
+        return count < MIN_RECORDS and (
+            any(_is_in_named_column(field, record) for record, _ in field.unfound)
+            or any(len(record.claims) > 1 and all(it.hits for it in record.claims) for record, _ in found)
+        )
+
+    def _echoes(self, field: ListField, record: Record, claim: Claim) -> bool:
+        """A line total that the model works out is found in the price's cell wherever the quantity is 1."""
+        return any(
+            other.hits == claim.hits and len(self.all[other.name].unfound) < len(field.unfound)
+            for other in record.claims
+        )
+
+    def _is_sign_elsewhere(self, field: ListField) -> bool:
+        """As in {"amount": 12.5, "type": "debit"} or {"discount": 12.5}, for a printed -12.50."""
+        unsigned = [record for record, claim in field.unfound if self._lost_sign(record, claim)]
+        if 2 * len(unsigned) <= len(field.unfound):
+            return False
+        if names_deduction(field.name):
+            return True
+        negative = [own_cells(value_at(self._answer, field_steps(record.field))) for record in unsigned]
+        shared = set(negative[0].items()).intersection(*(cells.items() for cells in negative[1:]))
+        found = {field_steps(it.name) for record in unsigned for it in record.claims if it.hits}
+        marks = {(path, cell) for path, cell in shared if isinstance(cell, str | bytes) and path not in found}
+        positive = [record for record, claim in field.values if claim.hits]
+        for record in positive:
+            marks -= own_cells(value_at(self._answer, field_steps(record.field))).items()
+        return any(positive or isinstance(cell, bytes) or names_deduction(str(cell)) for _, cell in marks)
+
+    def _lost_sign(self, record: Record, claim: Claim) -> bool:
+        cells = record.row.cells if record.row else ()
+        return any(is_sign_lost(self._index.wanted(claim), self._index.printed_by(cell)) for cell in cells)
+
+
+def is_claimed(record: Record, place: Hit) -> bool:
+    return any(
+        hit.row is place.row and hit.cell == place.cell and hit.start < place.end and place.start < hit.end
+        for claim in record.claims
+        for hit in claim.hits
+    )
+
+
+def whole_cell(row: IndexedRow, cell: int) -> Hit:
+    return Hit(row, cell, 0, len(row.cells[cell]))
+
+
+def _is_in_named_column(field: ListField, record: Record) -> bool:
+    row = record.row
+    if row is None or (cell := field.own_cell(row)) is None:
+        return False
+    return bool(DIGIT.search(row.cells[cell])) and not is_claimed(record, whole_cell(row, cell))

@@ -1,0 +1,131 @@
+"""Holds one answer against its chunk: what does not hold in it, and what it took."""
+
+from collections.abc import Iterator, Set
+from functools import cached_property
+
+from chunkchef.service.answers.doubts import Doubt, Spot
+from chunkchef.service.answers.mending.fields import whole_cell
+from chunkchef.service.answers.mending.lone_values import LoneValues
+from chunkchef.service.answers.mending.near_misses import is_identifier
+from chunkchef.service.answers.mending.record_lists import RecordList
+from chunkchef.service.answers.mending.slips import Slip
+from chunkchef.service.answers.mending.state import Coverage, FieldOfList, LoneValue
+from chunkchef.service.answers.schema_graph import shape_of
+from chunkchef.service.answers.values import dump, members
+from chunkchef.service.documents import box_of, page_of
+from chunkchef.service.documents.places import enclosing
+from chunkchef.service.grounding.index import ExcerptIndex
+from chunkchef.service.grounding.labels import label_beside
+from chunkchef.service.grounding.left_out import taken_rows, uncited_rows
+from chunkchef.service.grounding.paths import Value
+from chunkchef.service.grounding.printed import Wanted
+from chunkchef.service.grounding.printed.words import squeeze
+from chunkchef.service.grounding.records import Claim, Record
+from chunkchef.service.grounding.rows import Hit, IndexedRow
+from chunkchef.service.grounding.steps import ground_in, rows_accounted_for, rows_of_lone_fields
+
+MAX_QUOTED_CHARS = 80
+
+
+class Inspection:
+    """`known` are the fields that were looked up in earlier rounds or other chunks."""
+
+    def __init__(
+        self, value: Value, index: ExcerptIndex, schema: str, known: Set[FieldOfList] = frozenset()
+    ) -> None:
+        self.value = value
+        self.index = index
+        self.schema = schema
+        grounding, shape = ground_in(value, index), shape_of(schema)
+        self.answer = grounding.answer
+        self.own_rows = grounding.own_rows
+        self.lists = {
+            path: RecordList(records, index, shape, value, {name for of, name in known if of == path})
+            for path, records in self.answer.lists.items()
+        }
+        self.looked_up = frozenset(known).union(
+            (path, name) for path, of_list in self.lists.items() for name in of_list.fields.looked_up
+        )
+        self.lone = LoneValues(self.answer, index, shape)
+
+    def inspect(self, value: Value) -> "Inspection":
+        """Of another answer about the same chunk, which is held to no less."""
+        return Inspection(value, self.index, self.schema, self.looked_up)
+
+    def misread(self) -> Iterator[tuple[RecordList, Record]]:
+        """The records that stand in a row, and have values that it does not print."""
+        for of_list in self.lists.values():
+            yield from ((of_list, record) for record in of_list.slips if record not in of_list.strays)
+
+    @cached_property
+    def coverage(self) -> Coverage:
+        cited = set(rows_of_lone_fields(self.answer))
+        taken: set[int] = set()
+        for of_list in self.lists.values():
+            records = of_list.explained()
+            cited.update(of_list.gathered, *map(rows_accounted_for, records))
+            if of_list.comes_from_rows:
+                taken |= taken_rows(records)
+        ids = frozenset([row.row.id for row in cited])
+        return Coverage(
+            cited=ids,
+            taken=frozenset(taken),
+            has_uncited=bool(uncited_rows(self.own_rows, ids)),
+            lists={
+                path: tuple(of_list.fields.looked_up)
+                for path, of_list in self.lists.items()
+                if any(record.claims or record.children for record in self.answer.lists[path])
+            },
+            empty_keys=tuple([str(path[-1]) if path else "" for path, it in members(self.value) if it == []]),
+            looked_up=self.looked_up,
+            lone_values={
+                claim.field: _lone_value(claim, self.index.wanted(claim)) for claim in self.answer.root.claims
+            },
+        )
+
+    def doubts(self) -> list[Doubt]:
+        doubts = [
+            Doubt(it.field, f"{_quoted(it.value)} is not in the document") for it in self.lone.unprinted
+        ]
+        for of_list in self.lists.values():
+            for record in of_list.records if of_list.slips or of_list.copies else ():
+                if record in of_list.copies and of_list.comes_from_rows and record.row:
+                    reason = "its record is one copy too many of a row"
+                    doubts.append(Doubt(record.claims[0].field, reason, spot_of_row(record.row)))
+                doubts += [_doubt_of(slip, of_list) for slip in of_list.slips.get(record, ())]
+        return doubts
+
+
+def spot_of_row(row: IndexedRow) -> Spot:
+    on_page = [(at, cell) for at, cell in enumerate(row.cells) if page_of(row.row, at, 0) == row.row.page]
+    boxes = [box_of(row.row, at, 0, len(cell)) for at, cell in on_page]
+    return Spot(row.row.page, enclosing([box for box in boxes if box]))
+
+
+def _doubt_of(slip: Slip, of_list: RecordList) -> Doubt:
+    record, claim, row = slip.record, slip.claim, slip.record.row
+    field = claim.field if claim else record.field + slip.field.name
+    given = _quoted(claim.value) if claim else "no value"
+    if row is None or record in of_list.strays:
+        return Doubt(field, f"{given} is in a record that no row prints")
+    cell = slip.field.own_cell(row)
+    place: Hit | None = whole_cell(row, cell) if cell is not None and row.cells[cell] else None
+    place = place or (next(of_list.fields.near_cells(record, claim), None) if claim else None)
+    if place is None:
+        return Doubt(field, f"{given} does not match its row", spot_of_row(row))
+    spot = Spot(
+        page_of(row.row, place.cell, place.start), box_of(row.row, place.cell, place.start, place.end)
+    )
+    return Doubt(field, f"{given}, but its row has {_quoted(place.text)}", spot)
+
+
+def _quoted(value: Value) -> str:
+    text = dump(value)
+    return text if len(text) <= MAX_QUOTED_CHARS else text[:MAX_QUOTED_CHARS] + "…"
+
+
+def _lone_value(claim: Claim, wanted: Wanted) -> LoneValue:
+    rows = tuple(dict.fromkeys([hit.row.row.id for hit in claim.hits]))
+    label = squeeze(label_beside(claim.hits[0])) if claim.hits else ""
+    is_measure = bool(wanted.dates or (wanted.numbers and not wanted.text.isdigit()))
+    return LoneValue(dump(claim.value), rows, label, is_identifier(claim.value) and not is_measure)

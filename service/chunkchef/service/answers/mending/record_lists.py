@@ -1,0 +1,164 @@
+"""One list of an answer, held against its rows: its misread records, its copies and its inventions."""
+
+from collections import Counter, defaultdict
+from collections.abc import Container, Hashable, Iterable, Sequence
+
+from chunkchef.service.answers.mending.fields import ListFields
+from chunkchef.service.answers.mending.slips import Slip, slips_in
+from chunkchef.service.answers.mending.wanted_tables import fits_columns
+from chunkchef.service.answers.schema_graph import Shape
+from chunkchef.service.answers.values import identity
+from chunkchef.service.documents import Role
+from chunkchef.service.grounding.index import ExcerptIndex
+from chunkchef.service.grounding.left_out import uncited_rows
+from chunkchef.service.grounding.paths import Value, field_steps, value_at
+from chunkchef.service.grounding.printed import whole_key
+from chunkchef.service.grounding.records import Claim, Record
+from chunkchef.service.grounding.rows import IndexedRow
+
+# A list sums its rows up if this share of the rows without a record of their own belong to one.
+MIN_GATHERED_SHARE = 0.8
+# A list gives several records for a row if more than this share of its rows have several.
+MIN_SHARING_SHARE = 0.5
+
+
+class RecordList:
+    def __init__(
+        self,
+        records: Sequence[Record],
+        index: ExcerptIndex,
+        shape: Shape,
+        answer: Value,
+        known: Container[str],
+    ) -> None:
+        self.records = [record for record in records if record.claims]
+        self._index = index
+        self._answer = answer
+        self._on_row = Counter([record.row for record in self.records if record.row])
+        # Records that equal an earlier one, from a row that prints them once.
+        self.copies = self._copies()
+        originals = [record for record in self.records if record not in self.copies]
+        self.fields = ListFields(originals, index, shape, answer, known)
+        # The rows that its records sum up, if it is a list such as the total for each payee.
+        self.gathered = self._gathered_rows()
+        if self.gathered:
+            self.fields.looked_up.clear()
+        elif self._is_made_up():
+            self.fields.looked_up = self.fields.copied
+        self.slips: defaultdict[Record, list[Slip]] = defaultdict(list)
+        for slip in slips_in(originals, self.fields, index):
+            self.slips[slip.record].append(slip)
+        settled = {record.row for record in originals if record not in self.slips} if self.slips else set()
+        # Records that no row explains.
+        self.strays = {record for record in self.slips if not self._is_explained(record, settled)}
+
+    @property
+    def comes_from_rows(self) -> bool:
+        return bool(self.fields.looked_up)
+
+    @property
+    def shares_rows(self) -> bool:
+        """Whether it is meant to give several records for a row, as one for each month's column."""
+        rows = Counter([record.row for record in self.records if record not in self.copies])
+        return sum(count > 1 for count in rows.values()) > max(len(rows) * MIN_SHARING_SHARE, 1)
+
+    def explained(self) -> list[Record]:
+        return [record for record in self.records if record not in self.strays and record not in self.copies]
+
+    def value_of(self, record: Record) -> Value:
+        return value_at(self._answer, field_steps(record.field))
+
+    def _copies(self) -> dict[Record, Record]:
+        """Each with its original."""
+        if len(self._on_row) == self._on_row.total() or self._are_copies_counted():
+            return {}
+        copies = {}
+        originals: dict[Hashable, Record] = {}
+        for record in self.records:
+            row = record.row
+            if row and self._on_row[row] > 1 and _is_entry(row) and not is_group(record):
+                mark = row, record.field.rpartition("[")[0], identity(self.value_of(record))
+                original = originals.setdefault(mark, record)
+                if original is not record and any(
+                    len(self._index.hits(row, it)) == 1 for it in record.claims
+                ):
+                    copies[record] = original
+        return copies
+
+    def _are_copies_counted(self) -> bool:
+        """Whether each row has as many records as one of its cells says, as for "one label for each unit"."""
+        columns = [
+            {at for at, cell in enumerate(row.cells) if whole_key(count) in self._index.readings[cell]}
+            for row, count in self._on_row.items()
+        ]
+        return bool(set.intersection(*columns))
+
+    def _gathered_rows(self) -> set[IndexedRow]:
+        index, taken = self._index, {row.row.id for row in self._on_row}
+        tables = {row.table for row in self._on_row}
+        own = (row for row in index.rows if row.table in tables and row.row.id not in index.repeated)
+        spare = {row.at for row in uncited_rows(own, taken) if row.table or row.role is Role.RECORD}
+        if not spare:
+            return set()
+        groups: list[set[int]] = []
+        seen = set()
+        for record in self.records:
+            labels = [it for it in record.claims if it.hits and not index.wanted(it).numbers]
+            if (mark := tuple([label.key for label in labels])) in seen:
+                return set()
+            if labels and record.row:
+                seen.add(mark)
+                if not self._has_own_numbers(record):
+                    rows = spare.intersection(*map(index.holding, labels))
+                    groups.append({at for at in rows if index.rows[at].cells != record.row.cells})
+        gathered = set().union(*groups)
+        several = sum(map(bool, groups))
+        is_general = several > 1 or 2 * several >= len(self.records)
+        if is_general and len(gathered) >= len(spare) * MIN_GATHERED_SHARE:
+            return {index.rows[at] for at in gathered}
+        return set()
+
+    def _has_own_numbers(self, record: Record) -> bool:
+        """Whether its numbers are those of its row. A sum is not, and neither is nothing."""
+        numbers = [it for it in record.claims if self._index.wanted(it).numbers]
+        return bool(numbers) and all(it.hits for it in numbers)
+
+    def _is_made_up(self) -> bool:
+        """Whether its fields are the columns of a table, which prints next to none of its values."""
+        fields = self.fields.copied.values()
+        if 2 * sum(len(field.unfound) for field in fields) <= sum(len(field.values) for field in fields):
+            return False
+        rows = {row.names for row in self._index.rows if row.role is Role.RECORD}
+        return len(self.fields.looked_up) <= 1 and any(
+            fits_columns(list(self.fields.copied), it) for it in rows
+        )
+
+    def _is_explained(self, record: Record, settled: Container[IndexedRow | None]) -> bool:
+        if record.row is None or is_group(record):
+            return record.row is not None
+        if record.row in settled and not self.shares_rows:
+            return False
+        slips = [slip for slip in self.slips[record] if slip.claim]
+        wrong = {slip.claim for slip in slips}
+        held = [it for it in record.claims if it.name in self.fields.looked_up and it not in wrong]
+        near = sum(
+            slip.is_misplaced or any(self.fields.near_cells(record, slip.claim))
+            for slip in slips
+            if slip.claim
+        )
+        if len(held) + near > len(slips) - near:
+            return True
+        return len(held) >= len(slips) and self._single_out_a_row(held)
+
+    def _single_out_a_row(self, claims: Iterable[Claim]) -> bool:
+        holders = [set(self._index.holding(claim)) for claim in claims if isinstance(claim.value, str)]
+        return bool(holders) and len(set.intersection(*holders)) == 1
+
+
+def _is_entry(row: IndexedRow) -> bool:
+    return row.role is Role.RECORD or (row.role is Role.TEXT and row.line_shape().count("9") > 1)
+
+
+def is_group(record: Record) -> bool:
+    """Whether it gathers the records of other rows, as an account does."""
+    return any(child.row not in (None, record.row) or is_group(child) for child in record.children)

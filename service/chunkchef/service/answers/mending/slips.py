@@ -1,0 +1,182 @@
+"""The values of a list's records that their rows do not bear out."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterator, Sequence
+from itertools import combinations
+
+from msgspec import Struct
+
+from chunkchef.service.answers.mending.fields import (
+    MIN_WORDS_RECORDS,
+    ListField,
+    ListFields,
+    TitledColumn,
+    columns_of,
+    is_claimed,
+    whole_cell,
+)
+from chunkchef.service.grounding.index import ExcerptIndex
+from chunkchef.service.grounding.labels import FULL_LIKENESS, likeness
+from chunkchef.service.grounding.records import Claim, Record
+from chunkchef.service.grounding.rows import DIGIT, IndexedRow
+
+# What this share of the records do is the list's habit, and the others are held to it.
+HABIT_SHARE = 0.8
+
+# What a cell holds to say that it has no value.
+_NO_VALUE = re.compile(
+    r"[\W_0]*(?:n/?a|n\.a\.|none|null|nil|no|unknown|tb[ad]|pending|open|not \w+|k\.? ?a\.?)?[\W_0]*",
+    re.IGNORECASE,
+)
+# What a model gives for a blank amount or quantity.
+_DEFAULT_KEYS = ("+0", "+1")
+
+
+class Slip(Struct, eq=False):
+    record: Record
+    field: ListField
+    # None if the record has no value, although its row does.
+    claim: Claim | None
+    # Its row prints the value, in the place of another field.
+    is_misplaced: bool = False
+
+
+def slips_in(records: Sequence[Record], fields: ListFields, index: ExcerptIndex) -> list[Slip]:
+    looked_up = list(fields.looked_up.values())
+    slips = [
+        Slip(record, field, claim, bool(record.row and index.hits(record.row, claim)))
+        for field in looked_up
+        for record, claim in field.unfound
+        if not _is_default(field, record, claim)
+    ]
+    slips += _in_other_columns(looked_up, index)
+    slips += _out_of_order(records, fields.looked_up, index)
+    for field in looked_up:
+        if len(field.values) < len(records):
+            slips += _lacking(field, records)
+    return slips
+
+
+def has_value(cell: str) -> bool:
+    return not _NO_VALUE.fullmatch(cell)
+
+
+def _is_default(field: ListField, record: Record, claim: Claim) -> bool:
+    row = record.row
+    if claim.key not in _DEFAULT_KEYS or row is None or claim.is_contradicted:
+        return False
+    if not row.names:
+        figures = sum(bool(DIGIT.search(word)) for cell in row.cells for word in cell.split())
+        return figures <= sum(
+            len(DIGIT.findall(word)) > 0
+            for it in record.claims
+            for hit in it.hits
+            for word in hit.text.split()
+        )
+    cell = field.own_cell(row)
+    return cell is None or not has_value(row.cells[cell])
+
+
+def _in_other_columns(fields: Sequence[ListField], index: ExcerptIndex) -> Iterator[Slip]:
+    for table in dict.fromkeys(table for field in fields for table in field.columns):
+        own = _own_columns(fields, table)
+        owners = {column: field for field, column in own.items()}
+        for field, column in own.items():
+            counts = field.columns[table]
+            is_habit = counts[column] >= counts.total() * HABIT_SHARE
+            wrong = {
+                other
+                for other in counts
+                if other != column
+                and other in owners
+                and (is_habit or column in owners[other].columns[table])
+            }
+            for record, claim in field.values if wrong else ():
+                row = record.row
+                if row and row.table == table and claim.hits and claim.hits[0].row is row:
+                    cells = columns_of(row.names)
+                    cell = cells.get(column)
+                    if (
+                        any(cells.get(other) == claim.hits[0].cell for other in wrong)
+                        and cell is not None
+                        and has_value(row.cells[cell])
+                        and all(hit.cell != cell for hit in index.hits(row, claim))
+                    ):
+                        yield Slip(record, field, claim, is_misplaced=True)
+
+
+def _own_columns(fields: Sequence[ListField], table: Hashable) -> dict[ListField, TitledColumn]:
+    """Each field's usual column, unless two have changed places against their names."""
+    own = {field: column for field in fields if (column := field.usual_column(table))}
+    for first, second in combinations(list(own), 2):
+        if (better := likeness(first.name, own[second][0])) > likeness(first.name, own[first][0]):
+            other = likeness(second.name, own[first][0])
+            if other > likeness(second.name, own[second][0]) and max(better, other) >= FULL_LIKENESS:
+                own[first], own[second] = own[second], own[first]
+    return own
+
+
+def _out_of_order(
+    records: Sequence[Record], fields: dict[str, ListField], index: ExcerptIndex
+) -> Iterator[Slip]:
+    """A line has no columns, but its fields have an order."""
+    by_fields: defaultdict[frozenset[str], list[tuple[tuple[str, ...], IndexedRow, Record]]] = defaultdict(
+        list
+    )
+    for record in records:
+        if (row := record.row) and not row.names:
+            starts = {it.name: it.hits[0].start for it in record.claims if it.hits and it.hits[0].row is row}
+            order = tuple(sorted(starts.keys() & fields.keys(), key=lambda name: (starts[name], name)))
+            by_fields[frozenset(order)].append((order, row, record))
+    for lines in by_fields.values():
+        [(usual, count)] = Counter(order for order, _, _ in lines).most_common(1)
+        if len(lines) >= MIN_WORDS_RECORDS and len(lines) > count >= len(lines) * HABIT_SHARE:
+            for order, row, record in lines:
+                claims = {claim.name: claim for claim in record.claims}
+                if order != usual and not _can_stand_in_order([claims[name] for name in usual], row, index):
+                    moved = [name for name, other in zip(order, usual, strict=True) if name != other]
+                    yield from (Slip(record, fields[name], claims[name], is_misplaced=True) for name in moved)
+
+
+def _can_stand_in_order(claims: Sequence[Claim], row: IndexedRow, index: ExcerptIndex) -> bool:
+    at = 0
+    for claim in claims:
+        starts = [hit.start for hit in claim.hits + tuple(index.hits(row, claim)) if hit.start >= at]
+        if not starts:
+            return False
+        at = min(starts)
+    return True
+
+
+def _lacking(field: ListField, records: Sequence[Record]) -> Iterator[Slip]:
+    """Records without the field, whose rows have something where the others have it."""
+    holders = {record for record, _ in field.values}
+    lacking: defaultdict[Hashable, list[Record]] = defaultdict(list)
+    for record in records:
+        if record not in holders and (row := record.row):
+            if not row.names:
+                lacking[row.line_shape()].append(record)
+            elif (cell := field.own_cell(row)) is not None and _is_untaken(field, record, row, cell):
+                lacking[row.table].append(record)
+    if not lacking:
+        return
+    filled: Counter[Hashable] = Counter()
+    for record, claim in field.values:
+        if (row := record.row) and claim.hits and (hit := claim.hits[0]).row is row:
+            if not row.names:
+                filled[row.line_shape()] += bool(DIGIT.search(hit.text))
+            else:
+                # A number picked out of a description is not there to pick in every row.
+                filled[row.table] += 2 * (hit.end - hit.start) > len(row.cells[hit.cell])
+    for kind, without in lacking.items():
+        title, _ = field.usual_column(kind) or ("", 0)
+        is_habit = filled[kind] >= max((filled[kind] + len(without)) * HABIT_SHARE, 1)
+        if is_habit or (filled[kind] and likeness(field.name, title) >= FULL_LIKENESS):
+            yield from (Slip(record, field, None) for record in without)
+
+
+def _is_untaken(field: ListField, record: Record, row: IndexedRow, cell: int) -> bool:
+    text = row.cells[cell]
+    fits = DIGIT.search(text) or not DIGIT.search(field.sample[0].key)
+    return bool(fits) and has_value(text) and not is_claimed(record, whole_cell(row, cell))

@@ -1,0 +1,116 @@
+"""Tables that gave no record, although they look like the records that are wanted."""
+
+import re
+from collections import defaultdict
+from collections.abc import Hashable, Iterator, Sequence
+from functools import lru_cache
+from itertools import groupby
+from typing import NamedTuple
+
+from chunkchef.service.answers.mending.state import Coverage
+from chunkchef.service.answers.schema_graph import CACHED_SCHEMAS, Shape, shape_of
+from chunkchef.service.documents import Role
+from chunkchef.service.grounding.labels import likeness
+from chunkchef.service.grounding.left_out import uncited_rows
+from chunkchef.service.grounding.paths import dotted_key
+from chunkchef.service.grounding.records import ListPath
+from chunkchef.service.grounding.rows import IndexedRow
+
+# A column is a field's if its title has about half of the words of the field's name.
+MIN_TITLE_LIKENESS = 0.45
+# The share of a list's fields that must have a column: if it has records from elsewhere, and if it has none.
+MIN_SHARE_BESIDE_RECORDS = 0.75
+MIN_SHARE_IF_EMPTY = 0.5
+MIN_NAMED_FIELDS = 2
+# Without fitting titles, it takes this many rows to be a list.
+MIN_UNTITLED_ROWS = 3
+# A schema may refer to itself, so only this many of its places are searched for lists.
+MAX_SCHEMA_PLACES = 500
+
+_ANY_RECORDS = re.compile(
+    r"$|.*(?:items|rows|records|lines|entries|transactions|results|data)$", re.IGNORECASE
+)
+
+
+class WantedList(NamedTuple):
+    names: tuple[str, ...] = ()
+    # How many of its fields are numbers.
+    numbers: int = 0
+
+
+class WantedRows(NamedTuple):
+    # For a list that has records from other tables, and for one that has none.
+    further: list[IndexedRow]
+    unanswered: list[IndexedRow]
+
+
+def fits_columns(
+    names: Sequence[str], titles: Sequence[str], share: float = MIN_SHARE_BESIDE_RECORDS
+) -> bool:
+    fits = [[likeness(name, title) >= MIN_TITLE_LIKENESS for title in titles] for name in names]
+    matched = min(sum(map(any, fits)), sum(map(any, zip(*fits, strict=True))))
+    return matched >= max(len(names) * share, MIN_NAMED_FIELDS)
+
+
+def wanted_rows(rows: Sequence[IndexedRow], coverages: Sequence[Coverage], schema: str) -> WantedRows:
+    """`rows` and `coverages` are those of a whole file."""
+    filled = {path: names for coverage in coverages for path, names in coverage.lists.items()}
+    empty = [wanted for path, wanted in _lists_in(schema).items() if path not in filled]
+    keys = (key for coverage in coverages for key in coverage.empty_keys)
+    if not filled and not empty and any(map(_ANY_RECORDS.match, keys)):
+        empty = [WantedList()]
+    found = WantedRows([], [])
+    if not (empty or any(filled.values())):
+        return found
+    tables = list(_untouched_tables(rows, {id_ for coverage in coverages for id_ in coverage.cited}))
+    for table in tables:
+        if any(fits_columns(wanted.names, table[0].names, MIN_SHARE_IF_EMPTY) for wanted in empty):
+            found.unanswered.extend(table)
+        elif any(fits_columns(names, table[0].names) for names in filled.values()):
+            found.further.extend(table)
+    if not filled and not found.unanswered:
+        fitting = [table for table in tables if any(_fits_by_shape(wanted, table) for wanted in empty)]
+        if fitting:
+            found.unanswered.extend(sorted(fitting, key=len)[-1])
+    return found
+
+
+def _untouched_tables(rows: Sequence[IndexedRow], cited: set[int]) -> Iterator[list[IndexedRow]]:
+    """The records of each table of which no row is cited, and each run of uncited lines that look alike."""
+    touched = {row.table for row in rows if row.row.id in cited and row.role is Role.RECORD}
+    tables: defaultdict[Hashable, list[IndexedRow]] = defaultdict(list)
+    for row in uncited_rows(rows, cited):
+        if not row.table or (row.table not in touched and row.role is Role.RECORD):
+            tables[row.table].append(row)
+    lines = tables.pop(None, [])
+    yield from tables.values()
+    if not cited.intersection(row.row.id for row in rows if not row.table and row.role is Role.RECORD):
+        yield from (list(run) for _, run in groupby(lines, IndexedRow.line_shape))
+
+
+def _fits_by_shape(wanted: WantedList, table: list[IndexedRow]) -> bool:
+    """For a table without titles, or with titles in a language that we do not know."""
+    if wanted.names and not wanted.numbers:
+        return False
+    least = max(wanted.numbers - 1, 1) if table[0].table else max(wanted.numbers, 2)
+    shapes = (row.line_shape() for row in table)
+    return sum(shape.count("9") >= least for shape in shapes) >= max(len(table) / 2, MIN_UNTITLED_ROWS)
+
+
+@lru_cache(maxsize=CACHED_SCHEMAS)
+def _lists_in(schema: str) -> dict[ListPath, WantedList]:
+    """The arrays of objects that the schema describes."""
+    fields: defaultdict[ListPath, dict[str, bool]] = defaultdict(dict)
+    places: list[tuple[Shape, ListPath, str]] = [(shape_of(schema), (), "")]
+    for at, (shape, path, name) in enumerate(places):
+        if at >= MAX_SCHEMA_PLACES:
+            break
+        if shape.is_derived:
+            continue
+        if "array" in shape.types:
+            places.append((shape.member(None), (*path, name), ""))
+        elif shape.keys:
+            places += [(shape.member(key), path, name + dotted_key(key)) for key in shape.keys]
+        elif path and name and not shape.is_choice and "boolean" not in shape.types:
+            fields[path][name] = not shape.types.isdisjoint(("number", "integer"))
+    return {path: WantedList(tuple(names), sum(names.values())) for path, names in fields.items()}
