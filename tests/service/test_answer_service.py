@@ -48,7 +48,10 @@ def test_an_answer_is_merged_although_the_result_is_not(node, simulator):
     assert answer.usage == result.job.usage
     assert answer.etag
     assert result.job.review.answers_to_review == 0
-    assert node.answers.GetAnswer(pb.GetAnswerRequest(id=answer.id)) == answer
+    fetched = node.answers.GetAnswer(pb.GetAnswerRequest(id=answer.id))
+    assert (len(fetched.citations), fetched.citations[-1].cell) == (120, "B61")
+    fetched.ClearField("citations")
+    assert fetched == answer
 
 
 def test_a_merged_answer_that_breaks_the_schema_leaves_an_unmerged_jobs_status(node, simulator):
@@ -100,7 +103,8 @@ def test_a_failed_or_unmergeable_chunk_makes_the_answer_incomplete(node, simulat
 
     simulator.fault = None
     simulator.answer = lambda call: "I cannot say." if "row-59" in call.chunk else {"rows": []}
-    _, [answer] = answered(node, ("a.csv", jobs.table(60)), **unmerged(simulator))
+    unverified = unmerged(simulator, verify={"mode": "VERIFY_MODE_OFF"})
+    _, [answer] = answered(node, ("a.csv", jobs.table(60)), **unverified)
     assert jobs.verdict_of(answer) == ("INCOMPLETE", "PART_FAILED")
     assert (json.loads(answer.content), answer.unmerged) == ({"rows": []}, "I cannot say.")
 
@@ -149,7 +153,8 @@ def test_job_scope_gives_one_answer_that_names_the_unread_file(node, simulator, 
     assert json.loads(answer.content)["rows"] == jobs.records(2, "a") + jobs.records(2, "b")
     assert (answer.file, *jobs.verdict_of(answer)) == ("", "INCOMPLETE", "PART_UNREAD")
     assert answer.findings[0].message.startswith("empty.txt: ")
-    assert node.answers.GetAnswer(pb.GetAnswerRequest(id=answer.id)) == answer
+    citations = node.answers.GetAnswer(pb.GetAnswerRequest(id=answer.id)).citations
+    assert [citation.file[-5:] for citation in citations] == ["a.csv"] * 4 + ["b.csv"] * 4
 
 
 @pytest.mark.parametrize(("merge", "count"), [(None, 2), (WHOLE_JOB, 1)])

@@ -51,7 +51,8 @@ class Verifying:
 
     async def chunk(self, draft: Draft) -> None:
         task, content = draft.task, draft.row.content
-        if task.opening is None or draft.row.error or ("{" not in content and "[" not in content):
+        # An answer that breaks the schema is returned as it came.
+        if task.opening is None or draft.errors or ("{" not in content and "[" not in content):
             return
         watched = [field_steps(each.field) for each in draft.row.consensus.disagreements]
         is_small = (
@@ -87,7 +88,7 @@ class Verifying:
         for draft, verification in zip(drafts, verified, strict=True):
             if not draft.verification.fault:
                 draft.verification = verification
-            await self._write_row(draft)
+            _write_row(draft)
 
     async def _rounds(self, draft: Draft) -> None:
         subject = self._subject(draft.task)
@@ -143,24 +144,6 @@ class Verifying:
         add_to(draft.row.usage, Usage.FromString(reply.usage))
         return reply
 
-    async def _write_row(self, draft: Draft) -> None:
-        state, row = draft.mending, draft.row
-        if state is None or state.content == row.content:
-            return
-        row.content = state.content
-        row.mended.CopyFrom(
-            Mended(
-                rows_added=state.rows_added,
-                values_replaced=state.values_replaced,
-                records_removed=state.records_removed,
-            )
-        )
-        for disagreement, path in zip(row.consensus.disagreements, state.watched, strict=True):
-            disagreement.field = field_path(path)
-        if draft.errors:
-            verdict = await self._replies.verdict(draft.task, state.content)
-            row.content, draft.errors = verdict.content, verdict.errors
-
     def _subject(self, task: ChunkTask) -> Subject:
         return Subject(
             prompt=task.prompt,
@@ -177,3 +160,19 @@ class Verifying:
 
 def _states(drafts: Sequence[Draft]) -> list[Mending]:
     return [draft.mending for draft in drafts if draft.mending]
+
+
+def _write_row(draft: Draft) -> None:
+    state, row = draft.mending, draft.row
+    if state is None or state.content == row.content:
+        return
+    row.content = state.content
+    row.mended.CopyFrom(
+        Mended(
+            rows_added=state.rows_added,
+            values_replaced=state.values_replaced,
+            records_removed=state.records_removed,
+        )
+    )
+    for disagreement, path in zip(row.consensus.disagreements, state.watched, strict=True):
+        disagreement.field = field_path(path)
