@@ -117,9 +117,9 @@ def test_runs_go_side_by_side_and_outvote_each_others_misreadings(node, simulato
 
 
 def test_a_broken_emulated_answer_gets_one_repair(node, simulator):
-    simulator.answer = lambda call: {"total": 5 if call.is_repair else "five"}
+    simulator.answer = lambda call: {"total": 8 if call.is_repair else "five"}
     result = run_table(node, simulator, jobs.records(2), "DEEPSEEK", response_schema=TOTAL_SCHEMA)
-    assert (result.llm[0].content, result.llm[0].schema_valid) == ('{"total":5}', True)
+    assert (result.llm[0].content, result.llm[0].schema_valid) == ('{"total":8}', True)
     assert result.llm[0].usage.model_calls == simulator.count == 2
 
 
