@@ -64,3 +64,15 @@ def test_a_header_that_the_document_prints_as_a_row_comes_once():
     rows = [["Name", "Qty"], ["Bolt", 3], ["Nut", 12]]
     parts = cut_table(["", ""], [rows[:2], rows[2:]], ["Name,Qty\nBolt,3", "Name,Qty\nNut,12"])
     assert merged(parts).content == "Name,Qty\nBolt,3\nNut,12"
+
+
+@pytest.mark.parametrize(("size", "merged_json"), [(200, "[1,2]"), (201, "[1]")])
+def test_json_beside_a_long_remark_is_a_text(size, merged_json):
+    assert merged(without_text("[1]", f"{'x' * size}\n```json\n[2]\n```")).merged_json == merged_json
+
+
+@pytest.mark.parametrize(("skipped", "gap"), [(2, "\n"), (3, "\n\n")])
+def test_a_first_line_is_data_if_one_of_the_chunks_first_three_records_prints_it(skipped, gap):
+    rows = [[["Bolt", 3]], [["Pin", 1]] * skipped + [["Nut", 12]]]
+    parts = cut_table(["Name", "Qty"], rows, ["Name,Qty\nBolt,3", "Nut,12"])
+    assert merged(parts).content == f"Name,Qty\nBolt,3{gap}Nut,12"

@@ -182,3 +182,25 @@ def test_halves_may_be_three_to_one_to_keep_a_paragraph_whole(lines, is_kept_who
 def test_a_single_row_cannot_be_halved():
     document = document_of(f"# Trips\n\n{pipe_table(NAMES, [('Route X', PROSE, 1)])}")
     assert halve(chunks_of(document, 8000)[0]) is None
+
+
+def test_a_short_text_of_costly_characters_is_cut_too():
+    document = document_of("\n".join(["𓀀" * 10] * 7))
+    assert len(document.text) * 3 < 256 < estimate_tokens(document.text)
+    assert len(chunks_of(document, 256)) == 2
+
+
+def repeats_of(heading, names, share):
+    """The second chunk of a table, at the budget of which its repeats take this share."""
+    budget = round(estimate_tokens(heading + pipe_header(*names)) / share)
+    return chunks_of(document_of(heading + pipe_table(names, trips(0, 400))), budget)[1].text
+
+
+@pytest.mark.parametrize(("share", "is_whole"), [(0.72, True), (0.78, False)])
+def test_a_heading_is_repeated_whole_while_it_leaves_a_quarter_free(share, is_whole):
+    assert ("…" not in repeats_of(f"# {PROSE}END\n\n", NAMES, share)) == is_whole
+
+
+@pytest.mark.parametrize(("budgets", "has_one_row"), [(3.8, True), (4.2, False)])
+def test_a_header_of_over_four_budgets_gets_many_rows(budgets, has_one_row):
+    assert (repeats_of("", [PROSE * 3, "Miles", "Fuel"], budgets).count("Route") == 1) == has_one_row

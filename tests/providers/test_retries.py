@@ -168,6 +168,7 @@ async def test_a_lasting_fault_is_told_apart_and_sent_once(sim, ask, provider, r
         ("MISTRAL", 400, {"message": "Invalid model: x", "type": "invalid_model"}),
         ("OPENROUTER", 400, error("x is not a valid model ID")),
         ("GROK", 400, {"error": "Model not found: x"}),
+        ("OPENAI_COMPATIBLE", 400, {"error": {"message": "x is gone", "code": "model_decommissioned"}}),
         ("OPENAI_COMPATIBLE", 404, error("model 'x' not found")),
     ],
 )

@@ -207,3 +207,18 @@ def test_only_a_running_number_may_stand_before_the_days_date(before, day_column
     rows = [(*before, day, "Shop", "4.50") for day in ("1.3.", "", "", "2.3.", "")]
     [table] = document_of(pipe_table([*"ABCDE"][: len(rows[0])], rows)).blocks
     assert table.day_column == day_column
+
+
+def test_groups_that_their_totals_have_ended_leave_the_outermost_in_force():
+    def labels(*names):
+        return [(name, "", "") for name in names]
+
+    totals = [("Total North", "9.5", ""), ("Total Europe", "9.5", "")]
+    rows = [
+        *labels("World", "Europe", "North"),
+        *trips(0, 9),
+        *totals,
+        *labels("Asia", "East"),
+        *trips(20, 9),
+    ]
+    assert above(document_of(pipe_table(NAMES, rows)), "Route 25") == ["East", "Asia", "World"]

@@ -89,7 +89,7 @@ _OVERFLOW = _any_of(
     "cannot truncate prompt",
 )
 _UNKNOWN_MODEL = _any_of(
-    "model_not_found",
+    "model_(?:not_found|decommissioned)",
     r"\bmodel:? (?:\S+ )?(?:does not exist|not exist|not found)",
     "(?:unknown|invalid|unsupported).model",
     "not a valid model",

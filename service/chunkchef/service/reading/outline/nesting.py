@@ -58,7 +58,8 @@ class _Walk:
         self._captions: list[Row] = []
         self._labels: list[Row] = []
         self._holding: list[tuple[int, Row]] = []
-        self._has_left_group = False
+        # How many groups their totals have ended since the last label.
+        self._groups_left = 0
 
     def add(self, block: Block, *, is_fresh: bool) -> None:
         if is_furniture(block) and not (is_fresh and isinstance(block, Heading)):
@@ -194,17 +195,18 @@ class _Walk:
         if is_numbered(shape):
             # "Unit 560" as a row ends "Unit 118" above the table.
             self._captions = list(takewhile(lambda line: shape_of(line.cells[0]) != shape, self._captions))
-        # The group that its total has ended is the one whose place the last new label takes.
-        replacing = run[:-1] if self._has_left_group else run
+        # The last new labels take the places of the groups that have ended already.
+        replacing = run[: max(len(run) - self._groups_left, 0)]
         outer = _outer_labels(self._labels, replacing) if replacing else self._labels
-        self._labels, self._holding, self._has_left_group = [*outer, *run], [], False
+        self._labels, self._holding, self._groups_left = [*outer, *run], [], 0
         self._link_labels(run)
         return self._label
 
     def _leave_group(self, total: Row) -> int:
         """A group ends at "Total North", which names it. A bare "Subtotal" may be one of several in it."""
         if self._labels and names_sum_of(" ".join(total.cells), "".join(self._labels[-1].cells)):
-            self._labels, self._holding, self._has_left_group = self._labels[:-1], [], True
+            self._labels, self._holding = self._labels[:-1], []
+            self._groups_left += 1
         return self._label
 
     def _link_labels(self, newest: list[Row]) -> None:
