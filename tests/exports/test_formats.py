@@ -37,6 +37,16 @@ def workbook(*answers):
     return openpyxl.load_workbook(io.BytesIO(written(write_xlsx, answers)))
 
 
+def test_a_finding_stands_in_the_row_of_its_record():
+    text = """{"id": 1, "taxes": [{"rate": 19}], "accounts": [
+        {"iban": "A", "lines": [{"sum": 1}, {"sum": 2}]},
+        {"iban": "B", "lines": [{"sum": 3}, {"sum": 4}]}]}"""
+    fields = ["id", "", "accounts[0].lines[1].sum", "accounts[1].iban", "accounts[1].lines[0]", "accounts[7]"]
+    entry = Entry(name="a", prompt=1, content=text, is_json=True, review=list("abcdef"), review_fields=fields)
+    assert [row.get("review") for row in rows_of(entry)] == ["a; b; f", None, "c", "d; e", None]
+    assert workbook(entry)["Files"]["D2"].value == "a; b; c; d; e; f"
+
+
 def test_several_lists_stand_below_each_other_and_nested_ones_repeat_their_parent():
     text = """{"id": 1, "tags": ["x", "y"], "taxes": [{"rate": 19}],
         "accounts": [{"iban": "A", "lines": [{"sum": 1.50}, {"sum": -2}]}, {"iban": "B", "lines": []}]}"""

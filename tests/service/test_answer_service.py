@@ -37,6 +37,26 @@ def csv_rows(data):
     return list(csv.DictReader(io.StringIO(data.decode("utf-8-sig"))))
 
 
+def test_content_and_citations_can_be_left_out(node, simulator):
+    _, [listed] = answered(
+        node, ("a.csv", jobs.table(3)), **jobs.asking(simulator), evidence={"enabled": True}
+    )
+    assert node.answers.GetAnswer(pb.GetAnswerRequest(id=listed.id)).citations
+    assert node.answers.GetAnswer(pb.GetAnswerRequest(id=listed.id, omit_citations=True)) == listed
+    listed.content = ""
+    assert node.answers_of(listed.job_id, omit_content=True) == [listed]
+
+
+@pytest.mark.parametrize(
+    ("text", "records"),
+    [("id,sum\n007,1.50\nb,", '[{"id":"007","sum":1.50},{"id":"b","sum":""}]'), ("Two rows, no more.", "")],
+)
+def test_a_text_that_is_a_table_can_be_had_as_records(node, simulator, text, records):
+    simulator.answer = lambda call: text
+    _, [listed] = answered(node, ("a.csv", jobs.table(2)), **jobs.asking(simulator))
+    assert node.answers.GetAnswer(pb.GetAnswerRequest(id=listed.id, with_records=True)).records == records
+
+
 def test_an_answer_is_merged_although_the_result_is_not(node, simulator):
     result, [answer] = answered(node, ("a b.csv", jobs.table(60)), **unmerged(simulator))
     assert len(result.llm) > 1

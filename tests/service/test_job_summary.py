@@ -1,6 +1,7 @@
 """What a list of jobs says about each, without a further call."""
 
 from chunkchef.v1 import job_service_pb2 as pb
+from chunkchef.v1.options_pb2 import VERIFY_MODE_MEND, VERIFY_MODE_OFF
 from tests.support import jobs
 from tests.support import simulator_faults as faults
 from tests.support.server import eventually
@@ -29,3 +30,10 @@ def test_a_job_says_what_it_waits_for_until_the_call_is_over(server, simulator):
     assert "sk-test" not in cause
     server.jobs.Cancel(pb.CancelJobRequest(id=job.id))
     assert not server.wait(job.id).waiting_for
+
+
+def test_a_job_says_how_it_is_verified(server, simulator):
+    urls, asking = [server.upload("a.csv", jobs.table(2))], jobs.asking(simulator)
+    requests = [{}, asking, asking | {"verify": {"mode": VERIFY_MODE_OFF}}]
+    ended = [server.wait(server.create(source_urls=urls, **fields).id) for fields in requests]
+    assert [listed(server, job).verify_mode for job in ended] == [0, VERIFY_MODE_MEND, VERIFY_MODE_OFF]

@@ -147,6 +147,7 @@ class Answer(_message.Message):
     CORRECTIONS_FIELD_NUMBER: _builtins.int
     APPROVED_AT_FIELD_NUMBER: _builtins.int
     APPROVED_BY_FIELD_NUMBER: _builtins.int
+    RECORDS_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """Names the answer among all of the server's."""
     job_id: _builtins.str
@@ -179,6 +180,8 @@ class Answer(_message.Message):
     """Set only in a list, for an answer too large for a default gRPC client: how to get its content, findings and warnings, which are left out."""
     approved_by: _builtins.str
     """The name of the API key that approved it."""
+    records: _builtins.str
+    """Only with `with_records`, where `content` is one CSV or Markdown table: its rows as a JSON list, as exports have them."""
     @_builtins.property
     def findings(self) -> _containers.RepeatedCompositeFieldContainer[Global___Finding]:
         """What is missing, then what a person should look at."""
@@ -233,10 +236,11 @@ class Answer(_message.Message):
         corrections: _abc.Iterable[Global___Correction] | None = ...,
         approved_at: _timestamp_pb2.Timestamp | None = ...,
         approved_by: _builtins.str = ...,
+        records: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_chunk_index", b"_chunk_index", "approved_at", b"approved_at", "chunk_index", b"chunk_index", "mended", b"mended", "usage", b"usage"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_chunk_index", b"_chunk_index", "approved_at", b"approved_at", "approved_by", b"approved_by", "chunk_index", b"chunk_index", "citations", b"citations", "content", b"content", "corrections", b"corrections", "etag", b"etag", "file", b"file", "findings", b"findings", "first_page", b"first_page", "id", b"id", "is_json", b"is_json", "job_id", b"job_id", "last_page", b"last_page", "mended", b"mended", "name", b"name", "omitted", b"omitted", "prompt_index", b"prompt_index", "recipe", b"recipe", "state", b"state", "unmerged", b"unmerged", "usage", b"usage", "warnings", b"warnings"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_chunk_index", b"_chunk_index", "approved_at", b"approved_at", "approved_by", b"approved_by", "chunk_index", b"chunk_index", "citations", b"citations", "content", b"content", "corrections", b"corrections", "etag", b"etag", "file", b"file", "findings", b"findings", "first_page", b"first_page", "id", b"id", "is_json", b"is_json", "job_id", b"job_id", "last_page", b"last_page", "mended", b"mended", "name", b"name", "omitted", b"omitted", "prompt_index", b"prompt_index", "recipe", b"recipe", "records", b"records", "state", b"state", "unmerged", b"unmerged", "usage", b"usage", "warnings", b"warnings"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__chunk_index: _TypeAlias = _typing.Literal["chunk_index"]  # noqa: Y015
     _WhichOneofArgType__chunk_index: _TypeAlias = _typing.Literal["_chunk_index", b"_chunk_index"]  # noqa: Y015

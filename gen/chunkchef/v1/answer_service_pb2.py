@@ -27,7 +27,7 @@ from google.api import annotations_pb2 as google_dot_api_dot_annotations__pb2
 from google.api import httpbody_pb2 as google_dot_api_dot_httpbody__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n!chunkchef/v1/answer_service.proto\x12\x0c\x63hunkchef.v1\x1a\x19\x63hunkchef/v1/answer.proto\x1a\x1cgoogle/api/annotations.proto\x1a\x19google/api/httpbody.proto\"\x9d\x01\n\x12ListAnswersRequest\x12\x0e\n\x06job_id\x18\x01 \x01(\t\x12(\n\x05state\x18\x02 \x01(\x0e\x32\x19.chunkchef.v1.AnswerState\x12\x11\n\tpage_size\x18\x03 \x01(\x05\x12\x12\n\npage_token\x18\x04 \x01(\t\x12\x13\n\x0b\x61llow_large\x18\x05 \x01(\x08\x12\x11\n\tto_review\x18\x06 \x01(\x08\"j\n\x13ListAnswersResponse\x12%\n\x07\x61nswers\x18\x01 \x03(\x0b\x32\x14.chunkchef.v1.Answer\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\x12\x13\n\x0bjob_running\x18\x03 \x01(\x08\"3\n\x10GetAnswerRequest\x12\n\n\x02id\x18\x01 \x01(\t\x12\x13\n\x0b\x61llow_large\x18\x02 \x01(\x08\"\x84\x01\n\x14\x43orrectAnswerRequest\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0c\n\x04\x65tag\x18\x02 \x01(\t\x12%\n\x07\x63hanges\x18\x03 \x03(\x0b\x32\x14.chunkchef.v1.Change\x12\x13\n\x0b\x61llow_large\x18\x04 \x01(\x08\x12\x16\n\x0eomit_citations\x18\x05 \x01(\x08\"V\n\x06\x43hange\x12\r\n\x05\x66ield\x18\x01 \x01(\t\x12\x0f\n\x05value\x18\x02 \x01(\tH\x00\x12\x10\n\x06insert\x18\x03 \x01(\tH\x00\x12\x10\n\x06remove\x18\x04 \x01(\x08H\x00\x42\x08\n\x06\x61\x63tion\"]\n\x14\x41pproveAnswerRequest\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0c\n\x04\x65tag\x18\x02 \x01(\t\x12\x13\n\x0b\x61llow_large\x18\x03 \x01(\x08\x12\x16\n\x0eomit_citations\x18\x04 \x01(\x08\"\x91\x01\n\rExportRequest\x12\x0e\n\x06job_id\x18\x01 \x01(\t\x12*\n\x06\x66ormat\x18\x02 \x01(\x0e\x32\x1a.chunkchef.v1.ExportFormat\x12\x14\n\x0cmore_job_ids\x18\x03 \x03(\t\x12.\n\x0cunsent_files\x18\x04 \x03(\x0b\x32\x18.chunkchef.v1.UnsentFile\")\n\nUnsentFile\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\r\n\x05\x65rror\x18\x02 \x01(\t*u\n\x0c\x45xportFormat\x12\x1d\n\x19\x45XPORT_FORMAT_UNSPECIFIED\x10\x00\x12\x15\n\x11\x45XPORT_FORMAT_CSV\x10\x01\x12\x16\n\x12\x45XPORT_FORMAT_XLSX\x10\x02\x12\x17\n\x13\x45XPORT_FORMAT_JSONL\x10\x03\x32\xa8\x04\n\rAnswerService\x12\x84\x01\n\x0bListAnswers\x12 .chunkchef.v1.ListAnswersRequest\x1a!.chunkchef.v1.ListAnswersResponse\"0\x82\xd3\xe4\x93\x02*\x12\x19/v1/jobs/{job_id}/answersZ\r\x12\x0b/v1/answers\x12[\n\tGetAnswer\x12\x1e.chunkchef.v1.GetAnswerRequest\x1a\x14.chunkchef.v1.Answer\"\x18\x82\xd3\xe4\x93\x02\x12\x12\x10/v1/answers/{id}\x12h\n\x07\x43orrect\x12\".chunkchef.v1.CorrectAnswerRequest\x1a\x14.chunkchef.v1.Answer\"#\x82\xd3\xe4\x93\x02\x1d\"\x18/v1/answers/{id}/correct:\x01*\x12h\n\x07\x41pprove\x12\".chunkchef.v1.ApproveAnswerRequest\x1a\x14.chunkchef.v1.Answer\"#\x82\xd3\xe4\x93\x02\x1d\"\x18/v1/answers/{id}/approve:\x01*\x12_\n\x06\x45xport\x12\x1b.chunkchef.v1.ExportRequest\x1a\x14.google.api.HttpBody\" \x82\xd3\xe4\x93\x02\x1a\x12\x18/v1/jobs/{job_id}/export0\x01\x42\x84\x01\n\x10\x63om.chunkchef.v1B\x12\x41nswerServiceProtoP\x01Z&chunkchef/gen/chunkchef/v1;chunkchefv1\xa2\x02\x03\x43\x43\x46\xaa\x02\x0c\x43hunkChef.V1\xca\x02\x0c\x43hunkChef\\V1\xea\x02\rChunkChef::V1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n!chunkchef/v1/answer_service.proto\x12\x0c\x63hunkchef.v1\x1a\x19\x63hunkchef/v1/answer.proto\x1a\x1cgoogle/api/annotations.proto\x1a\x19google/api/httpbody.proto\"\xb3\x01\n\x12ListAnswersRequest\x12\x0e\n\x06job_id\x18\x01 \x01(\t\x12(\n\x05state\x18\x02 \x01(\x0e\x32\x19.chunkchef.v1.AnswerState\x12\x11\n\tpage_size\x18\x03 \x01(\x05\x12\x12\n\npage_token\x18\x04 \x01(\t\x12\x13\n\x0b\x61llow_large\x18\x05 \x01(\x08\x12\x11\n\tto_review\x18\x06 \x01(\x08\x12\x14\n\x0comit_content\x18\x07 \x01(\x08\"j\n\x13ListAnswersResponse\x12%\n\x07\x61nswers\x18\x01 \x03(\x0b\x32\x14.chunkchef.v1.Answer\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\x12\x13\n\x0bjob_running\x18\x03 \x01(\x08\"a\n\x10GetAnswerRequest\x12\n\n\x02id\x18\x01 \x01(\t\x12\x13\n\x0b\x61llow_large\x18\x02 \x01(\x08\x12\x16\n\x0eomit_citations\x18\x03 \x01(\x08\x12\x14\n\x0cwith_records\x18\x04 \x01(\x08\"\x84\x01\n\x14\x43orrectAnswerRequest\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0c\n\x04\x65tag\x18\x02 \x01(\t\x12%\n\x07\x63hanges\x18\x03 \x03(\x0b\x32\x14.chunkchef.v1.Change\x12\x13\n\x0b\x61llow_large\x18\x04 \x01(\x08\x12\x16\n\x0eomit_citations\x18\x05 \x01(\x08\"V\n\x06\x43hange\x12\r\n\x05\x66ield\x18\x01 \x01(\t\x12\x0f\n\x05value\x18\x02 \x01(\tH\x00\x12\x10\n\x06insert\x18\x03 \x01(\tH\x00\x12\x10\n\x06remove\x18\x04 \x01(\x08H\x00\x42\x08\n\x06\x61\x63tion\"]\n\x14\x41pproveAnswerRequest\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0c\n\x04\x65tag\x18\x02 \x01(\t\x12\x13\n\x0b\x61llow_large\x18\x03 \x01(\x08\x12\x16\n\x0eomit_citations\x18\x04 \x01(\x08\"\x91\x01\n\rExportRequest\x12\x0e\n\x06job_id\x18\x01 \x01(\t\x12*\n\x06\x66ormat\x18\x02 \x01(\x0e\x32\x1a.chunkchef.v1.ExportFormat\x12\x14\n\x0cmore_job_ids\x18\x03 \x03(\t\x12.\n\x0cunsent_files\x18\x04 \x03(\x0b\x32\x18.chunkchef.v1.UnsentFile\")\n\nUnsentFile\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\r\n\x05\x65rror\x18\x02 \x01(\t*u\n\x0c\x45xportFormat\x12\x1d\n\x19\x45XPORT_FORMAT_UNSPECIFIED\x10\x00\x12\x15\n\x11\x45XPORT_FORMAT_CSV\x10\x01\x12\x16\n\x12\x45XPORT_FORMAT_XLSX\x10\x02\x12\x17\n\x13\x45XPORT_FORMAT_JSONL\x10\x03\x32\xa8\x04\n\rAnswerService\x12\x84\x01\n\x0bListAnswers\x12 .chunkchef.v1.ListAnswersRequest\x1a!.chunkchef.v1.ListAnswersResponse\"0\x82\xd3\xe4\x93\x02*\x12\x19/v1/jobs/{job_id}/answersZ\r\x12\x0b/v1/answers\x12[\n\tGetAnswer\x12\x1e.chunkchef.v1.GetAnswerRequest\x1a\x14.chunkchef.v1.Answer\"\x18\x82\xd3\xe4\x93\x02\x12\x12\x10/v1/answers/{id}\x12h\n\x07\x43orrect\x12\".chunkchef.v1.CorrectAnswerRequest\x1a\x14.chunkchef.v1.Answer\"#\x82\xd3\xe4\x93\x02\x1d\"\x18/v1/answers/{id}/correct:\x01*\x12h\n\x07\x41pprove\x12\".chunkchef.v1.ApproveAnswerRequest\x1a\x14.chunkchef.v1.Answer\"#\x82\xd3\xe4\x93\x02\x1d\"\x18/v1/answers/{id}/approve:\x01*\x12_\n\x06\x45xport\x12\x1b.chunkchef.v1.ExportRequest\x1a\x14.google.api.HttpBody\" \x82\xd3\xe4\x93\x02\x1a\x12\x18/v1/jobs/{job_id}/export0\x01\x42\x84\x01\n\x10\x63om.chunkchef.v1B\x12\x41nswerServiceProtoP\x01Z&chunkchef/gen/chunkchef/v1;chunkchefv1\xa2\x02\x03\x43\x43\x46\xaa\x02\x0c\x43hunkChef.V1\xca\x02\x0c\x43hunkChef\\V1\xea\x02\rChunkChef::V1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -45,24 +45,24 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_ANSWERSERVICE'].methods_by_name['Approve']._serialized_options = b'\202\323\344\223\002\035\"\030/v1/answers/{id}/approve:\001*'
   _globals['_ANSWERSERVICE'].methods_by_name['Export']._loaded_options = None
   _globals['_ANSWERSERVICE'].methods_by_name['Export']._serialized_options = b'\202\323\344\223\002\032\022\030/v1/jobs/{job_id}/export'
-  _globals['_EXPORTFORMAT']._serialized_start=965
-  _globals['_EXPORTFORMAT']._serialized_end=1082
+  _globals['_EXPORTFORMAT']._serialized_start=1033
+  _globals['_EXPORTFORMAT']._serialized_end=1150
   _globals['_LISTANSWERSREQUEST']._serialized_start=136
-  _globals['_LISTANSWERSREQUEST']._serialized_end=293
-  _globals['_LISTANSWERSRESPONSE']._serialized_start=295
-  _globals['_LISTANSWERSRESPONSE']._serialized_end=401
-  _globals['_GETANSWERREQUEST']._serialized_start=403
-  _globals['_GETANSWERREQUEST']._serialized_end=454
-  _globals['_CORRECTANSWERREQUEST']._serialized_start=457
-  _globals['_CORRECTANSWERREQUEST']._serialized_end=589
-  _globals['_CHANGE']._serialized_start=591
-  _globals['_CHANGE']._serialized_end=677
-  _globals['_APPROVEANSWERREQUEST']._serialized_start=679
-  _globals['_APPROVEANSWERREQUEST']._serialized_end=772
-  _globals['_EXPORTREQUEST']._serialized_start=775
-  _globals['_EXPORTREQUEST']._serialized_end=920
-  _globals['_UNSENTFILE']._serialized_start=922
-  _globals['_UNSENTFILE']._serialized_end=963
-  _globals['_ANSWERSERVICE']._serialized_start=1085
-  _globals['_ANSWERSERVICE']._serialized_end=1637
+  _globals['_LISTANSWERSREQUEST']._serialized_end=315
+  _globals['_LISTANSWERSRESPONSE']._serialized_start=317
+  _globals['_LISTANSWERSRESPONSE']._serialized_end=423
+  _globals['_GETANSWERREQUEST']._serialized_start=425
+  _globals['_GETANSWERREQUEST']._serialized_end=522
+  _globals['_CORRECTANSWERREQUEST']._serialized_start=525
+  _globals['_CORRECTANSWERREQUEST']._serialized_end=657
+  _globals['_CHANGE']._serialized_start=659
+  _globals['_CHANGE']._serialized_end=745
+  _globals['_APPROVEANSWERREQUEST']._serialized_start=747
+  _globals['_APPROVEANSWERREQUEST']._serialized_end=840
+  _globals['_EXPORTREQUEST']._serialized_start=843
+  _globals['_EXPORTREQUEST']._serialized_end=988
+  _globals['_UNSENTFILE']._serialized_start=990
+  _globals['_UNSENTFILE']._serialized_end=1031
+  _globals['_ANSWERSERVICE']._serialized_start=1153
+  _globals['_ANSWERSERVICE']._serialized_end=1705
 # @@protoc_insertion_point(module_scope)

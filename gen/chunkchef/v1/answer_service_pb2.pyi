@@ -60,6 +60,7 @@ class ListAnswersRequest(_message.Message):
     PAGE_TOKEN_FIELD_NUMBER: _builtins.int
     ALLOW_LARGE_FIELD_NUMBER: _builtins.int
     TO_REVIEW_FIELD_NUMBER: _builtins.int
+    OMIT_CONTENT_FIELD_NUMBER: _builtins.int
     job_id: _builtins.str
     """Only this job's. Unset: the whole account's."""
     state: _answer_pb2.AnswerState.ValueType
@@ -72,6 +73,8 @@ class ListAnswersRequest(_message.Message):
     """The client takes messages over gRPC's default of 4 MiB, so nothing is `omitted`. Over HTTP it is true if unset."""
     to_review: _builtins.bool
     """Only answers that are neither ready nor approved."""
+    omit_content: _builtins.bool
+    """Leaves out `content`, `unmerged` and `corrections`, as for a list to choose from."""
     def __init__(
         self,
         *,
@@ -81,10 +84,11 @@ class ListAnswersRequest(_message.Message):
         page_token: _builtins.str = ...,
         allow_large: _builtins.bool = ...,
         to_review: _builtins.bool = ...,
+        omit_content: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["allow_large", b"allow_large", "job_id", b"job_id", "page_size", b"page_size", "page_token", b"page_token", "state", b"state", "to_review", b"to_review"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["allow_large", b"allow_large", "job_id", b"job_id", "omit_content", b"omit_content", "page_size", b"page_size", "page_token", b"page_token", "state", b"state", "to_review", b"to_review"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -130,19 +134,27 @@ class GetAnswerRequest(_message.Message):
 
     ID_FIELD_NUMBER: _builtins.int
     ALLOW_LARGE_FIELD_NUMBER: _builtins.int
+    OMIT_CITATIONS_FIELD_NUMBER: _builtins.int
+    WITH_RECORDS_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """The answer's id."""
     allow_large: _builtins.bool
     """The client takes messages over gRPC's default of 4 MiB. Without it, a larger answer is an error that says so. Over HTTP it is true if unset."""
+    omit_citations: _builtins.bool
+    """Leaves the citations out. They are most of a large answer."""
+    with_records: _builtins.bool
+    """Also gives `records`, which does not count towards the 4 MiB."""
     def __init__(
         self,
         *,
         id: _builtins.str = ...,
         allow_large: _builtins.bool = ...,
+        omit_citations: _builtins.bool = ...,
+        with_records: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["allow_large", b"allow_large", "id", b"id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["allow_large", b"allow_large", "id", b"id", "omit_citations", b"omit_citations", "with_records", b"with_records"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

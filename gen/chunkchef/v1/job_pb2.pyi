@@ -140,6 +140,7 @@ class Job(_message.Message):
     FIRST_SOURCE_FIELD_NUMBER: _builtins.int
     SOURCE_COUNT_FIELD_NUMBER: _builtins.int
     WAITING_FOR_FIELD_NUMBER: _builtins.int
+    VERIFY_MODE_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """A UUID."""
     account_id: _builtins.str
@@ -156,6 +157,8 @@ class Job(_message.Message):
     """How many different sources there are, before unpacking."""
     waiting_for: _builtins.str
     """While a call is being tried again: how its provider last failed, as with a 503."""
+    verify_mode: _options_pb2.VerifyMode.ValueType
+    """How its answers are verified. Unset if it only reads, or if version 0.1.0 stored it."""
     @_builtins.property
     def created_at(self) -> _timestamp_pb2.Timestamp:
         """When the job was accepted."""
@@ -222,10 +225,11 @@ class Job(_message.Message):
         first_source: _builtins.str = ...,
         source_count: _builtins.int = ...,
         waiting_for: _builtins.str = ...,
+        verify_mode: _options_pb2.VerifyMode.ValueType = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_estimate", b"_estimate", "_request", b"_request", "_spend", b"_spend", "created_at", b"created_at", "estimate", b"estimate", "finished_at", b"finished_at", "mended", b"mended", "progress", b"progress", "request", b"request", "review", b"review", "spend", b"spend", "usage", b"usage", "webhook", b"webhook"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_estimate", b"_estimate", "_request", b"_request", "_spend", b"_spend", "account_id", b"account_id", "created_at", b"created_at", "error", b"error", "estimate", b"estimate", "finished_at", b"finished_at", "first_source", b"first_source", "id", b"id", "mended", b"mended", "progress", b"progress", "recipes", b"recipes", "request", b"request", "review", b"review", "source_count", b"source_count", "spend", b"spend", "status", b"status", "title", b"title", "usage", b"usage", "waiting_for", b"waiting_for", "webhook", b"webhook"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_estimate", b"_estimate", "_request", b"_request", "_spend", b"_spend", "account_id", b"account_id", "created_at", b"created_at", "error", b"error", "estimate", b"estimate", "finished_at", b"finished_at", "first_source", b"first_source", "id", b"id", "mended", b"mended", "progress", b"progress", "recipes", b"recipes", "request", b"request", "review", b"review", "source_count", b"source_count", "spend", b"spend", "status", b"status", "title", b"title", "usage", b"usage", "verify_mode", b"verify_mode", "waiting_for", b"waiting_for", "webhook", b"webhook"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__estimate: _TypeAlias = _typing.Literal["estimate"]  # noqa: Y015
     _WhichOneofArgType__estimate: _TypeAlias = _typing.Literal["_estimate", b"_estimate"]  # noqa: Y015

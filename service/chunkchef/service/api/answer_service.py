@@ -9,6 +9,7 @@ from chunkchef.service.answers import citations_from
 from chunkchef.service.api.checks import BAD_TOKEN, checked_id, require
 from chunkchef.service.api.handlers import TooLargeError
 from chunkchef.service.errors import InvalidInputError
+from chunkchef.service.exports import records_json
 from chunkchef.service.fair_semaphore import Owner
 from chunkchef.service.jobs.control import JobControl
 from chunkchef.service.jobs.exporting import exported
@@ -64,15 +65,23 @@ class AnswerService:
         for answer, row in zip(reply.answers, rows, strict=True):
             if row.size > DEFAULT_CLIENT_BYTES and not request.allow_large:
                 answer.omitted = _too_large(row.size)
+            if request.omit_content:
+                answer.content = answer.unmerged = ""
+                del answer.corrections[:]
         return reply
 
     async def GetAnswer(self, account_id: str, request: pb.GetAnswerRequest) -> Answer:
-        row = await self._answers.one(account_id, request.id, allow_large=request.allow_large)
-        if row.whole_size > DEFAULT_CLIENT_BYTES and not request.allow_large:
-            raise TooLargeError(_too_large(row.whole_size))
-        answer = answer_in(row, row.citations)
+        row = await self._answers.one(
+            account_id, request.id, allow_large=request.allow_large, with_citations=not request.omit_citations
+        )
+        size = row.size if request.omit_citations else row.whole_size
+        if size > DEFAULT_CLIENT_BYTES and not request.allow_large:
+            raise TooLargeError(_too_large(size))
+        answer, owner = answer_in(row, row.citations), Owner(account_id, row.job_id)
         if row.origins:
-            await self._cite(answer, row.origins, Owner(account_id, row.job_id), request.allow_large)
+            await self._cite(answer, row.origins, owner, request.allow_large)
+        if request.with_records and row.was_asked and not answer.is_json:
+            answer.records = await self._resources.checkers.run(owner, records_json, answer.content)
         return answer
 
     async def _cite(self, answer: Answer, origins: bytes, owner: Owner, allow_large: bool) -> None:

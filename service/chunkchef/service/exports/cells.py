@@ -4,9 +4,14 @@ import csv
 import io
 import json
 import re
+from collections.abc import Sequence
 from typing import Any
 
+from msgspec import Raw
+from msgspec.json import encode
+
 from chunkchef.service.exports.entries import Entry
+from chunkchef.service.grounding.paths import Path, field_steps
 
 JSON_NUMBER = re.compile(r"-?(0|[1-9][0-9]*)(\.[0-9]+)?")
 FENCE = re.compile(r"```\w*\n(.*)\n```", re.DOTALL)
@@ -27,7 +32,32 @@ Cells = dict[Keys, Cell]
 
 
 def cells_of(entry: Entry) -> tuple[Cells, list[Cells]]:
-    return _split(_value_of(entry), ())
+    return _split(_value_of(entry), (), (), [])
+
+
+def rows_of_fields(entry: Entry, fields: Sequence[str]) -> list[int]:
+    """For each field, the first row of the record that holds it; 0 if no record does."""
+    places: list[Path] = []
+    if any(fields):
+        _split(_value_of(entry), (), (), places)
+    rows: dict[Path, int] = {}
+    for row, place in enumerate(places):
+        for size in range(len(place) + 1):
+            if size and type(place[size - 1]) is int:
+                rows.setdefault(place[:size], row)
+    return [
+        next((rows[steps[:size]] for size in range(len(steps), 0, -1) if steps[:size] in rows), 0)
+        for steps in map(field_steps, fields)
+    ]
+
+
+def records_json(text: str) -> str:
+    """The rows of a text that is one table, as JSON text; else empty."""
+    records = [
+        {name: Raw(cell.encode()) if isinstance(cell, Digits) else cell for name, cell in record.items()}
+        for record in _records_in(text)
+    ]
+    return encode(records).decode() if records else ""
 
 
 def _value_of(entry: Entry) -> Any:
@@ -40,13 +70,16 @@ def _value_of(entry: Entry) -> Any:
     return _records_in(entry.content) or entry.content
 
 
-def _split(value: Any, path: Keys) -> tuple[Cells, list[Cells]]:
-    """A value's own cells, and the rows of its lists, which stand below each other and are never crossed."""
+def _split(value: Any, path: Keys, place: Path, places: list[Path]) -> tuple[Cells, list[Cells]]:
+    """A value's own cells, and the rows of its lists, which stand below each other and are never crossed.
+
+    `place` leads to the value, and `places` gets the place of each row's record.
+    """
     head: Cells = {}
     records: list[Cells] = []
     if isinstance(value, dict):
         for key, child in value.items():
-            child_head, child_records = _split(child, (*path, key))
+            child_head, child_records = _split(child, (*path, key), (*place, key), places)
             head |= child_head
             records += child_records
     elif not isinstance(value, list):
@@ -54,10 +87,12 @@ def _split(value: Any, path: Keys) -> tuple[Cells, list[Cells]]:
     elif path and not any(isinstance(item, dict | list) for item in value):
         head[path] = _joined(value)
     else:
-        for item in value:
+        for index, item in enumerate(value):
             is_row_of_cells = isinstance(item, list)
             cells = {str(number): it for number, it in enumerate(item, 1)} if is_row_of_cells else item
-            item_head, item_records = _split(cells, path)
+            item_head, item_records = _split(cells, path, (*place, index), places)
+            if not item_records:
+                places.append((*place, index))
             records += [item_head | record for record in item_records] or [item_head]
     return head, records
 

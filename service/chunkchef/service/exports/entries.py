@@ -19,6 +19,8 @@ class Entry(Struct, frozen=True, kw_only=True):
     errors: Sequence[str] = ()
     warnings: Sequence[str] = ()
     review: Sequence[str] = ()
+    # For each of `review`, the field that it is about, if any.
+    review_fields: Sequence[str] = ()
 
     @property
     def status(self) -> str:
@@ -26,6 +28,7 @@ class Entry(Struct, frozen=True, kw_only=True):
 
 
 def entry_of(answer: Answer, *, was_asked: bool) -> Entry:
+    to_check = [finding for finding in answer.findings if finding.kind not in INCOMPLETE_KINDS]
     return Entry(
         name=answer.name,
         prompt=answer.prompt_index + 1 if was_asked else None,
@@ -35,7 +38,8 @@ def entry_of(answer: Answer, *, was_asked: bool) -> Entry:
         unmerged=answer.unmerged,
         errors=[finding.message for finding in answer.findings if finding.kind in INCOMPLETE_KINDS],
         warnings=list(answer.warnings),
-        review=[finding.message for finding in answer.findings if finding.kind not in INCOMPLETE_KINDS],
+        review=[finding.message for finding in to_check],
+        review_fields=[finding.field for finding in to_check],
     )
 
 

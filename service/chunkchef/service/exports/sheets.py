@@ -1,8 +1,9 @@
 """Answers as rows: one for each record of each list, with the fields above it repeated."""
 
 from collections.abc import Iterator, Sequence
+from itertools import zip_longest
 
-from chunkchef.service.exports.cells import Cell, Cells, Digits, Keys, cells_of
+from chunkchef.service.exports.cells import Cell, Cells, Digits, Keys, cells_of, rows_of_fields
 from chunkchef.service.exports.entries import Entries, Entry
 
 FIRST_COLUMNS = ("file", "prompt", "chunk", "status")
@@ -59,10 +60,17 @@ class ExportSheet:
             name: Digits(label) if isinstance(label, int) else label
             for name, label in self._entries.labels(entry).items()
         }
-        # Notes can be long, so they stand in an answer's first row alone.
-        notes = [entry.unmerged, *map("; ".join, (entry.errors, entry.warnings, entry.review))]
+        rows = records if self._with_records and records else [{}]
+        places = rows_of_fields(entry, entry.review_fields) if len(rows) > 1 else []
+        review: dict[int, list[str]] = {}
+        for message, place in zip_longest(entry.review, places, fillvalue=0):
+            review.setdefault(place, []).append(str(message))
+        # Notes can be long, so each stands in one row: that of its record, or else the answer's first.
+        notes = [entry.unmerged, *map("; ".join, (entry.errors, entry.warnings)), ""]
         beside = own | {name: note for name, note in zip(LAST_COLUMNS, notes, strict=True) if note}
-        for record in records if self._with_records and records else [{}]:
+        for place, record in enumerate(rows):
+            if place in review:
+                beside = beside | {"review": "; ".join(review[place])}
             yield beside | head | record
             beside = own
 

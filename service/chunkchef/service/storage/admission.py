@@ -29,6 +29,7 @@ from chunkchef.service.storage.uploads import upload_id_of
 from chunkchef.service.urls import last_name
 from chunkchef.v1.job_pb2 import JOB_STATUS_NEW, WEBHOOK_STATE_PENDING, Job, Progress, Review, Usage
 from chunkchef.v1.job_service_pb2 import CreateJobRequest
+from chunkchef.v1.options_pb2 import VERIFY_MODE_MEND, VERIFY_MODE_UNSPECIFIED
 from chunkchef.v1.recipe_pb2 import Recipe
 
 # Both databases take about 32,000 parameters in a statement.
@@ -158,6 +159,9 @@ class Admission:
             title=request.title,
             first_source=last_name(request.source_urls[0]),
             source_count=len(set(request.source_urls)),
+            verify_mode=(request.verify.mode or VERIFY_MODE_MEND)
+            if request.prompts
+            else VERIFY_MODE_UNSPECIFIED,
             status=JOB_STATUS_NEW,
             progress=Progress(),
             usage=Usage(),

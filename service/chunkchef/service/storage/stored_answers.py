@@ -83,15 +83,20 @@ class StoredAnswers:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    async def one(self, account_id: str, answer_id: str, *, allow_large: bool) -> Row[Any]:
+    async def one(
+        self, account_id: str, answer_id: str, *, allow_large: bool, with_citations: bool = True
+    ) -> Row[Any]:
         """With `whole_size`. If that is too large, `body`, `citations` and `origins` are empty."""
         place = AnswerPlace.of_token(f"0_{answer_id.lower()}")
         if place is None:
             raise NotFoundError("no such answer")
-        size = answers.c.size + func.length(answers.c.citations)
-        large = [_unless_large(answers.c[name], size, allow_large) for name in ("body", "citations")]
-        origins = _unless_large(answers.c.origins, size, allow_large)
-        query = select(*_SMALL_COLUMNS, size.label("whole_size"), *large, origins).where(
+        citations, origins = (
+            answers.c[name] if with_citations else literal(b"").label(name)
+            for name in ("citations", "origins")
+        )
+        size = answers.c.size + func.length(citations)
+        large = [_unless_large(column, size, allow_large) for column in (answers.c.body, citations, origins)]
+        query = select(*_SMALL_COLUMNS, size.label("whole_size"), *large).where(
             answers.c.job_id == place.job_id,
             answers.c.position == place.position,
             answers.c.number == place.number,

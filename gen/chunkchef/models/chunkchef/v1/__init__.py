@@ -1186,6 +1186,11 @@ class Answer(betterproto2.Message):
     The name of the API key that approved it.
     """
 
+    records: "str" = betterproto2.field(30, betterproto2.TYPE_STRING)
+    """
+    Only with `with_records`, where `content` is one CSV or Markdown table: its rows as a JSON list, as exports have them.
+    """
+
 
 default_message_pool.register_message("chunkchef.v1", "Answer", Answer)
 
@@ -2165,6 +2170,16 @@ class GetAnswerRequest(betterproto2.Message):
     The client takes messages over gRPC's default of 4 MiB. Without it, a larger answer is an error that says so. Over HTTP it is true if unset.
     """
 
+    omit_citations: "bool" = betterproto2.field(3, betterproto2.TYPE_BOOL)
+    """
+    Leaves the citations out. They are most of a large answer.
+    """
+
+    with_records: "bool" = betterproto2.field(4, betterproto2.TYPE_BOOL)
+    """
+    Also gives `records`, which does not count towards the 4 MiB.
+    """
+
 
 default_message_pool.register_message("chunkchef.v1", "GetAnswerRequest", GetAnswerRequest)
 
@@ -2344,6 +2359,13 @@ class Job(betterproto2.Message):
     While a call is being tried again: how its provider last failed, as with a 503.
     """
 
+    verify_mode: "VerifyMode" = betterproto2.field(
+        33, betterproto2.TYPE_ENUM, default_factory=lambda: VerifyMode(0)
+    )
+    """
+    How its answers are verified. Unset if it only reads, or if version 0.1.0 stored it.
+    """
+
 
 default_message_pool.register_message("chunkchef.v1", "Job", Job)
 
@@ -2419,6 +2441,11 @@ class ListAnswersRequest(betterproto2.Message):
     to_review: "bool" = betterproto2.field(6, betterproto2.TYPE_BOOL)
     """
     Only answers that are neither ready nor approved.
+    """
+
+    omit_content: "bool" = betterproto2.field(7, betterproto2.TYPE_BOOL)
+    """
+    Leaves out `content`, `unmerged` and `corrections`, as for a list to choose from.
     """
 
 
