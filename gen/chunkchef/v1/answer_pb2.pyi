@@ -310,6 +310,8 @@ class Finding(_message.Message):
     CELL_FIELD_NUMBER: _builtins.int
     SPAN_FIELD_NUMBER: _builtins.int
     CHECK_FIELD_NUMBER: _builtins.int
+    ALTERNATIVE_PLACES_FIELD_NUMBER: _builtins.int
+    BOTH_KEPT_FIELD_NUMBER: _builtins.int
     kind: Global___FindingKind.ValueType
     """What it is about. Programs read this, never the message."""
     field: _builtins.str
@@ -324,6 +326,8 @@ class Finding(_message.Message):
     """In a spreadsheet, the cell, such as `B7`; `page` is the sheet."""
     check: _builtins.str
     """Of a failed check: its `name`."""
+    both_kept: _builtins.bool
+    """`alternatives` are two readings of one row, and both stand in the list: the first at `field`, the other below it."""
     @_builtins.property
     def box(self) -> _result_pb2.Box:
         """Where on the page; unset if unknown."""
@@ -335,6 +339,10 @@ class Finding(_message.Message):
     @_builtins.property
     def span(self) -> _result_pb2.TextSpan:
         """Where in the file's text; unset if unknown."""
+
+    @_builtins.property
+    def alternative_places(self) -> _containers.RepeatedCompositeFieldContainer[_result_pb2.Citation]:
+        """Of a conflict: where the first few of `alternatives` stand, in their order. One that is not printed has no page."""
 
     def __init__(
         self,
@@ -349,10 +357,12 @@ class Finding(_message.Message):
         cell: _builtins.str = ...,
         span: _result_pb2.TextSpan | None = ...,
         check: _builtins.str = ...,
+        alternative_places: _abc.Iterable[_result_pb2.Citation] | None = ...,
+        both_kept: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_box", b"_box", "_span", b"_span", "box", b"box", "span", b"span"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_box", b"_box", "_span", b"_span", "alternatives", b"alternatives", "box", b"box", "cell", b"cell", "check", b"check", "field", b"field", "file", b"file", "kind", b"kind", "message", b"message", "page", b"page", "span", b"span"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_box", b"_box", "_span", b"_span", "alternative_places", b"alternative_places", "alternatives", b"alternatives", "both_kept", b"both_kept", "box", b"box", "cell", b"cell", "check", b"check", "field", b"field", "file", b"file", "kind", b"kind", "message", b"message", "page", b"page", "span", b"span"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__box: _TypeAlias = _typing.Literal["box"]  # noqa: Y015
     _WhichOneofArgType__box: _TypeAlias = _typing.Literal["_box", b"_box"]  # noqa: Y015

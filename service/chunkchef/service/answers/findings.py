@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from msgspec import Struct
 
+from chunkchef.service.answers.differences import differences
 from chunkchef.service.answers.rules import failed_checks
 from chunkchef.service.urls import shown_name
 from chunkchef.v1 import answer_pb2 as pb
@@ -40,6 +41,7 @@ class Parts(Struct, frozen=True, kw_only=True):
     # What verifying left open, and where the values stand on which chunks or runs differ.
     mismatches: Sequence[Finding] = ()
     differing: Sequence[Citation] = ()
+    rivals: Sequence[Sequence[Citation]] = ()
     # What went wrong that no row shows, such as a merge that passed a worker's cap.
     faults: Sequence[str] = ()
     chunks_overlap: bool = False
@@ -68,7 +70,7 @@ def findings_of(parts: Parts) -> list[Finding]:
     return [
         *distinct.values(),
         *failed,
-        *_differences(parts),
+        *differences(parts.merged, parts.differing, parts.rivals),
         *parts.mismatches,
         *_doubts(parts),
     ]
@@ -111,29 +113,6 @@ def _broken_schema(errors: Iterable[str]) -> list[Finding]:
         Finding(kind=pb.FINDING_KIND_SCHEMA_BROKEN, message=f"{BREAKS_THE_SCHEMA}: {error}")
         for error in errors
     ]
-
-
-def _differences(parts: Parts) -> Iterator[Finding]:
-    merged = parts.merged
-    differences = [
-        (pb.FINDING_KIND_CONFLICT, "chunks", each.field, [*dict.fromkeys(it.value for it in each.values)])
-        for each in merged.conflicts
-    ] + [
-        (pb.FINDING_KIND_DISAGREEMENT, "runs", each.field, [it.value for it in each.variants])
-        for each in merged.disagreements
-    ]
-    cited = {citation.field: citation for citation in parts.differing} if differences else {}
-    for kind, who, field, values in differences:
-        place = cited.get(field, Citation())
-        yield Finding(
-            kind=kind,
-            field=field,
-            message=f"{field}: {who} differ ({' or '.join(values)})",
-            alternatives=values,
-            file=place.file,
-            page=place.page,
-            box=place.box if place.HasField("box") else None,
-        )
 
 
 def _doubts(parts: Parts) -> Iterator[Finding]:

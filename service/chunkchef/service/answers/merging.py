@@ -15,6 +15,9 @@ from chunkchef.service.grounding.paths import CONTAINERS, Path, field_steps
 from chunkchef.v1 import options_pb2, result_pb2
 from chunkchef.v1.answer_pb2 import Finding
 
+# Placing a value means matching its whole chunk, and a field may differ in every chunk.
+MAX_PLACED_RIVALS = 6
+
 _PathOrigins = list[tuple[Path, Version]]
 
 
@@ -24,6 +27,8 @@ class Merger(NamedTuple):
     mismatches: Sequence[Finding] = ()
     # Where the values stand on which chunks or runs differ.
     differing: Sequence[result_pb2.Citation] = ()
+    # For each conflict, where its different values stand.
+    rivals: Sequence[Sequence[result_pb2.Citation]] = ()
 
 
 def merge(
@@ -36,13 +41,23 @@ def merge(
 def merge_for_review(
     answers: Sequence[ChunkAnswer], options: options_pb2.MergeOptions, schema: str, *, evidence: bool
 ) -> Merger:
-    result, origins = _merge(answers, options, schema, evidence)
+    result, origins, rivals = _merge(answers, options, schema, evidence)
     fields = [each.field for each in result.conflicts] + [each.field for each in result.disagreements]
     around = {steps[:size] for steps in map(field_steps, fields) for size in range(len(steps) + 1)}
     differing = [(path, version) for path, version in origins if path in around] if fields else []
     holders = list(dict.fromkeys(version.answer for _, version in differing))
     cited = result.evidence if evidence else _evidence(holders, differing)
-    return Merger(result, list(mismatches(answers, origins)), cited.citations)
+    return Merger(result, list(mismatches(answers, origins)), cited.citations, [*map(_places, rivals)])
+
+
+def _places(rivals: Sequence[Version]) -> list[result_pb2.Citation]:
+    firsts: dict[str, Version] = {}
+    for version in rivals:
+        firsts.setdefault(dump(version.value), version)
+    cited = (
+        _evidence([it.answer], [(it.path, it)]).citations for it in [*firsts.values()][:MAX_PLACED_RIVALS]
+    )
+    return [next((each for each in citations if each.page), result_pb2.Citation()) for citations in cited]
 
 
 def _evidence(answers: Sequence[ChunkAnswer], origins: _PathOrigins) -> result_pb2.Evidence:
@@ -53,9 +68,10 @@ def _evidence(answers: Sequence[ChunkAnswer], origins: _PathOrigins) -> result_p
 
 def _merge(
     answers: Sequence[ChunkAnswer], options: options_pb2.MergeOptions, schema: str, evidence: bool
-) -> tuple[result_pb2.MergedResult, _PathOrigins]:
+) -> tuple[result_pb2.MergedResult, _PathOrigins, list[Sequence[Version]]]:
     result = result_pb2.MergedResult()
     origins: _PathOrigins = []
+    rivals: list[Sequence[Version]] = []
     parsed = _json_answers(answers, schema)
     unfit = set(misfits([Version(json.value, answer) for answer, json in parsed.items()]))
     parsed = {answer: json for answer, json in parsed.items() if answer not in unfit}
@@ -69,7 +85,7 @@ def _merge(
         if schema:
             result.schema_errors.extend(schema_errors(union.value, schema, whole=True))
             result.schema_valid = not result.schema_errors
-        origins = union.origins
+        origins, rivals = union.origins, union.rivals
         if evidence:
             result.evidence.CopyFrom(_evidence(answers, origins))
     else:
@@ -84,7 +100,7 @@ def _merge(
     result.merge_incomplete = bool(missing)
     for answer in missing:
         result.incomplete_chunks.add(file=answer.file, chunk_index=answer.chunk_index)
-    return result, origins
+    return result, origins, rivals
 
 
 def _json_answers(answers: Sequence[ChunkAnswer], schema: str) -> dict[ChunkAnswer, Parsed]:

@@ -25,6 +25,8 @@ class Union:
         self._policy = options.conflict_policy
         # Each path of the union whose value was taken whole from one answer, in order.
         self.origins: list[tuple[Path, Version]] = []
+        # The versions behind each of `result.conflicts`.
+        self.rivals: list[Sequence[Version]] = []
         # Where the array elements went, of the answers whose runs disagreed.
         self._moves: dict[tuple[ChunkAnswer, Path], Path] = {}
         self.value = self._unite(self._with_duplicate_files(answers), (), None)
@@ -77,6 +79,7 @@ class Union:
         return given[-1] if policy == options_pb2.MERGE_CONFLICT_POLICY_LAST_NON_NULL else given[0]
 
     def _add_conflict(self, path: Path, versions: Sequence[Version]) -> None:
+        self.rivals.append(versions)
         conflict = self._result.conflicts.add(field=field_path(path))
         for it in versions:
             conflict.values.add(value=dump(it.value), file=it.answer.file, chunk_index=it.answer.chunk_index)

@@ -63,6 +63,7 @@ def merged_answer(
         merged=MergedResult(content=combining.content) if combining.content else merged,
         mismatches=merger.mismatches,
         differing=merger.differing,
+        rivals=merger.rivals,
         faults=[*filter(None, (missing, combining.fault))],
         checks=options.checks,
     )

@@ -2138,6 +2138,16 @@ class Finding(betterproto2.Message):
     Of a failed check: its `name`.
     """
 
+    alternative_places: "list[Citation]" = betterproto2.field(20, betterproto2.TYPE_MESSAGE, repeated=True)
+    """
+    Of a conflict: where the first few of `alternatives` stand, in their order. One that is not printed has no page.
+    """
+
+    both_kept: "bool" = betterproto2.field(21, betterproto2.TYPE_BOOL)
+    """
+    `alternatives` are two readings of one row, and both stand in the list: the first at `field`, the other below it.
+    """
+
 
 default_message_pool.register_message("chunkchef.v1", "Finding", Finding)
 
