@@ -159,7 +159,7 @@ def test_the_options_reach_the_provider_and_review_counts_are_reported(client, c
     assert (ran.status, json.loads(ran.out)) == (0, {"total": 999})
     assert "Review: invoice.md: total: runs differ" in ran.err
     assert "1 answer needs review." in ran.err
-    assert "Review: invoice.md: total: not found" in ran.err
+    assert "Review: invoice.md: total: 999 is not in the document" in ran.err
     call = sim.calls[0]
     assert (call.key, call.body["reasoning_effort"], call.body["max_completion_tokens"]) == (
         "typed",

@@ -5,7 +5,8 @@ from pathlib import Path
 import pytest
 
 from chunkchef.client import File, InputError
-from chunkchef.client.recipes import read_folder
+from chunkchef.client.recipes import read_folder, spelt_out
+from chunkchef.models.chunkchef import v1
 from chunkchef.service.recipes import built_in
 from tests.support.invoices import invoice_text, long_invoice_text
 
@@ -61,6 +62,23 @@ def test_a_folder_brings_its_settings(client, cli):
     Path("twice.md").write_text(invoice_text(items=[("Bolts", "10.50")] * 2))
     folder("own", schema_json=built_in()["invoice"].response_schema, recipe_toml='dedupe_by = ["name"]')
     assert len(json.loads(cli("extract", "twice.md", "-r", "own", *MODEL).out)["items"]) == 1
+
+
+def test_a_folders_checks_apply_and_survive_saving_and_copying(client, cli, invoice):
+    checks = '[[checks]]\nname = "small"\nrule = "answer.total < 10"'
+    folder("checked", schema_json=built_in()["invoice"].response_schema, recipe_toml=checks)
+    cli("recipes", "save", "checked", "--name", "kept")
+    cli("recipes", "show", "kept", "-o", "copy")
+    for recipe in ("checked", "kept", "copy"):
+        [answer] = client.extract(invoice, recipe=recipe, model=MODEL[1]).answers
+        assert [finding.kind for finding in answer.findings] == [v1.FindingKind.CHECK_FAILED]
+    client.delete_recipe("kept")
+
+
+def test_a_request_can_turn_off_what_a_folder_turns_on():
+    recipe = v1.Recipe(prompt="Rows?", copy_rows=True)
+    assert spelt_out(v1.CreateJobRequest(), recipe).copy_rows is True
+    assert spelt_out(v1.CreateJobRequest(copy_rows=False), recipe).copy_rows is False
 
 
 @pytest.mark.parametrize("settings", ["dedupe = []", "dedupe_by = ["])
