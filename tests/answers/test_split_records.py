@@ -134,3 +134,9 @@ def test_groups_that_differ_in_a_printed_figure_are_not_reported():
 
     result = merged(cut_before(BILLS, ["Screw"], [groups("Pin", "Hook"), groups("Screw", "Washer")]))
     assert (len(value_of(result)), result.conflicts) == (4, [])
+
+
+def test_lines_under_one_header_of_a_plain_report_are_not_halves():
+    text = "PERSON  ITEM    PRICE\n------  ------  -----\nDee     Taxi     4.50\nAnn     Taxi    12.00"
+    answers = [[{"item": "Taxi", "person": "Dee"}], [{"item": "Taxi", "price": 12}]]
+    assert value_of(merged(cut_before(text, [text.split("\n")[-1]], answers))) == answers[0] + answers[1]

@@ -14,7 +14,7 @@ from itertools import groupby
 
 from chunkchef.service.answers.chunk_answers import Version, Versions
 from chunkchef.service.answers.values import dump, identity, members, own_cells, same
-from chunkchef.service.documents import Block, Role, Row, Table
+from chunkchef.service.documents import Block, Paragraph, Role, Row, Table
 from chunkchef.service.grounding.paths import Path, Value, leaves
 from chunkchef.service.grounding.printed import Printed
 from chunkchef.service.grounding.printed.words import squeeze
@@ -288,6 +288,8 @@ def _list_of(version: Version) -> Hashable:
         return frozenset(block.header.cells)
     if row.verbatim:
         return tuple(row.verbatim.names)
+    if isinstance(block, Paragraph) and block.rows[0].role is Role.HEADER:
+        return block.rows[0].cells[0]
     return "".join(filter(str.isalpha, "".join(row.cells)))
 
 
