@@ -88,6 +88,10 @@ class _FindingKindEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_FindingKi
     """A rule of `checks` is false, or could not be worked out."""
     FINDING_KIND_NOT_VERIFIED: _FindingKind.ValueType  # 15
     """Matching the answer against the document failed, as on a worker's time or memory cap."""
+    FINDING_KIND_NO_RECIPE: _FindingKind.ValueType  # 20
+    """The document fits none of the job's recipes, as a cover letter does. Its answer has no recipe and no content."""
+    FINDING_KIND_NOT_DIVIDED: _FindingKind.ValueType  # 21
+    """It is not known for sure where the documents in these pages begin or what they are, so the answer may hold several, or a part of one."""
 
 class FindingKind(_FindingKind, metaclass=_FindingKindEnumTypeWrapper):
     """What a finding is about. The first three make an answer incomplete."""
@@ -116,6 +120,10 @@ FINDING_KIND_CHECK_FAILED: FindingKind.ValueType  # 10
 """A rule of `checks` is false, or could not be worked out."""
 FINDING_KIND_NOT_VERIFIED: FindingKind.ValueType  # 15
 """Matching the answer against the document failed, as on a worker's time or memory cap."""
+FINDING_KIND_NO_RECIPE: FindingKind.ValueType  # 20
+"""The document fits none of the job's recipes, as a cover letter does. Its answer has no recipe and no content."""
+FINDING_KIND_NOT_DIVIDED: FindingKind.ValueType  # 21
+"""It is not known for sure where the documents in these pages begin or what they are, so the answer may hold several, or a part of one."""
 Global___FindingKind: _TypeAlias = FindingKind  # noqa: Y015
 
 @_typing.final

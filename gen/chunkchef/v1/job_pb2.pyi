@@ -276,6 +276,7 @@ class CreateJobRequest(_message.Message):
     CHECKS_FIELD_NUMBER: _builtins.int
     WEBHOOK_EVENTS_FIELD_NUMBER: _builtins.int
     COPY_ROWS_FIELD_NUMBER: _builtins.int
+    SPLIT_FIELD_NUMBER: _builtins.int
     title: _builtins.str
     """Free text."""
     extraction_mode: _options_pb2.ExtractionMode.ValueType
@@ -298,6 +299,8 @@ class CreateJobRequest(_message.Message):
     """Reads and cuts the files, calls no provider, and gives `Job.estimate`. It needs no provider key."""
     copy_rows: _builtins.bool
     """Says that the prompt wants every row of its table. The model then answers a sample, and the rows like it are copied. Unset: as the recipe says, else off."""
+    split: _builtins.bool
+    """Divides the pages of a PDF or TIFF into documents, each with its own answer. Unset: on if one of `recipes` has it."""
     @_builtins.property
     def source_urls(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """http(s) or upload URLs; at least one. A repeated one is read once."""
@@ -332,7 +335,7 @@ class CreateJobRequest(_message.Message):
 
     @_builtins.property
     def recipes(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
-        """The name of one recipe, in place of `prompts` and `response_schema`. `combine_prompt`, `checks`, `copy_rows` and `merge.dedupe_by` win over the recipe's where they are set."""
+        """Names of recipes, in place of `prompts` and `response_schema`. With several, each document goes to the one whose `description` fits. `combine_prompt`, `checks`, `copy_rows`, `split` and `merge.dedupe_by` win over a recipe's where they are set."""
 
     @_builtins.property
     def verify(self) -> _options_pb2.VerifyOptions:
@@ -377,19 +380,24 @@ class CreateJobRequest(_message.Message):
         checks: _abc.Iterable[_recipe_pb2.Check] | None = ...,
         webhook_events: _abc.Iterable[Global___WebhookEvent.ValueType] | None = ...,
         copy_rows: _builtins.bool | None = ...,
+        split: _builtins.bool | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_copy_rows", b"_copy_rows", "_spend_limit", b"_spend_limit", "consensus", b"consensus", "copy_rows", b"copy_rows", "evidence", b"evidence", "merge", b"merge", "neural", b"neural", "ocr", b"ocr", "spend_limit", b"spend_limit", "verify", b"verify"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_copy_rows", b"_copy_rows", "_spend_limit", b"_spend_limit", "_split", b"_split", "consensus", b"consensus", "copy_rows", b"copy_rows", "evidence", b"evidence", "merge", b"merge", "neural", b"neural", "ocr", b"ocr", "spend_limit", b"spend_limit", "split", b"split", "verify", b"verify"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_copy_rows", b"_copy_rows", "_spend_limit", b"_spend_limit", "checks", b"checks", "combine_prompt", b"combine_prompt", "consensus", b"consensus", "copy_rows", b"copy_rows", "dry_run", b"dry_run", "evidence", b"evidence", "extraction_mode", b"extraction_mode", "idempotency_key", b"idempotency_key", "include", b"include", "merge", b"merge", "neural", b"neural", "ocr", b"ocr", "prompts", b"prompts", "recipes", b"recipes", "response_schema", b"response_schema", "reuse_job_id", b"reuse_job_id", "source_urls", b"source_urls", "spend_limit", b"spend_limit", "text_encoding", b"text_encoding", "title", b"title", "verify", b"verify", "webhook_events", b"webhook_events", "webhook_secret", b"webhook_secret", "webhook_url", b"webhook_url"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_copy_rows", b"_copy_rows", "_spend_limit", b"_spend_limit", "_split", b"_split", "checks", b"checks", "combine_prompt", b"combine_prompt", "consensus", b"consensus", "copy_rows", b"copy_rows", "dry_run", b"dry_run", "evidence", b"evidence", "extraction_mode", b"extraction_mode", "idempotency_key", b"idempotency_key", "include", b"include", "merge", b"merge", "neural", b"neural", "ocr", b"ocr", "prompts", b"prompts", "recipes", b"recipes", "response_schema", b"response_schema", "reuse_job_id", b"reuse_job_id", "source_urls", b"source_urls", "spend_limit", b"spend_limit", "split", b"split", "text_encoding", b"text_encoding", "title", b"title", "verify", b"verify", "webhook_events", b"webhook_events", "webhook_secret", b"webhook_secret", "webhook_url", b"webhook_url"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__copy_rows: _TypeAlias = _typing.Literal["copy_rows"]  # noqa: Y015
     _WhichOneofArgType__copy_rows: _TypeAlias = _typing.Literal["_copy_rows", b"_copy_rows"]  # noqa: Y015
     _WhichOneofReturnType__spend_limit: _TypeAlias = _typing.Literal["spend_limit"]  # noqa: Y015
     _WhichOneofArgType__spend_limit: _TypeAlias = _typing.Literal["_spend_limit", b"_spend_limit"]  # noqa: Y015
+    _WhichOneofReturnType__split: _TypeAlias = _typing.Literal["split"]  # noqa: Y015
+    _WhichOneofArgType__split: _TypeAlias = _typing.Literal["_split", b"_split"]  # noqa: Y015
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__copy_rows) -> _WhichOneofReturnType__copy_rows | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__spend_limit) -> _WhichOneofReturnType__spend_limit | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__split) -> _WhichOneofReturnType__split | None: ...
 
 Global___CreateJobRequest: _TypeAlias = CreateJobRequest  # noqa: Y015
 
@@ -409,7 +417,7 @@ class Progress(_message.Message):
     files_total: _builtins.int
     """Files after unpacking."""
     calls_done: _builtins.int
-    """Questions settled: one per prompt, chunk and consensus run, and one per repair, follow-up and combining step."""
+    """Questions settled: one per prompt, chunk and consensus run, and one per repair, follow-up, dividing call and combining step."""
     calls_total: _builtins.int
     """Questions planned."""
     files_failed: _builtins.int

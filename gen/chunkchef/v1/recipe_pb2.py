@@ -24,7 +24,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19\x63hunkchef/v1/recipe.proto\x12\x0c\x63hunkchef.v1\"\xda\x01\n\x06Recipe\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x13\n\x0b\x64\x65scription\x18\x02 \x01(\t\x12\x0f\n\x07version\x18\x03 \x01(\x05\x12\x0e\n\x06prompt\x18\x04 \x01(\t\x12\x17\n\x0fresponse_schema\x18\x05 \x01(\t\x12\x16\n\x0e\x63ombine_prompt\x18\x06 \x01(\t\x12\x11\n\tdedupe_by\x18\x07 \x03(\t\x12\x10\n\x08\x62uilt_in\x18\x08 \x01(\x08\x12#\n\x06\x63hecks\x18\t \x03(\x0b\x32\x13.chunkchef.v1.Check\x12\x11\n\tcopy_rows\x18\n \x01(\x08\"#\n\x05\x43heck\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0c\n\x04rule\x18\x02 \x01(\tB}\n\x10\x63om.chunkchef.v1B\x0bRecipeProtoP\x01Z&chunkchef/gen/chunkchef/v1;chunkchefv1\xa2\x02\x03\x43\x43\x46\xaa\x02\x0c\x43hunkChef.V1\xca\x02\x0c\x43hunkChef\\V1\xea\x02\rChunkChef::V1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19\x63hunkchef/v1/recipe.proto\x12\x0c\x63hunkchef.v1\"\xe9\x01\n\x06Recipe\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x13\n\x0b\x64\x65scription\x18\x02 \x01(\t\x12\x0f\n\x07version\x18\x03 \x01(\x05\x12\x0e\n\x06prompt\x18\x04 \x01(\t\x12\x17\n\x0fresponse_schema\x18\x05 \x01(\t\x12\x16\n\x0e\x63ombine_prompt\x18\x06 \x01(\t\x12\x11\n\tdedupe_by\x18\x07 \x03(\t\x12\x10\n\x08\x62uilt_in\x18\x08 \x01(\x08\x12#\n\x06\x63hecks\x18\t \x03(\x0b\x32\x13.chunkchef.v1.Check\x12\x11\n\tcopy_rows\x18\n \x01(\x08\x12\r\n\x05split\x18\x0b \x01(\x08\"#\n\x05\x43heck\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0c\n\x04rule\x18\x02 \x01(\tB}\n\x10\x63om.chunkchef.v1B\x0bRecipeProtoP\x01Z&chunkchef/gen/chunkchef/v1;chunkchefv1\xa2\x02\x03\x43\x43\x46\xaa\x02\x0c\x43hunkChef.V1\xca\x02\x0c\x43hunkChef\\V1\xea\x02\rChunkChef::V1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -33,7 +33,7 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['DESCRIPTOR']._loaded_options = None
   _globals['DESCRIPTOR']._serialized_options = b'\n\020com.chunkchef.v1B\013RecipeProtoP\001Z&chunkchef/gen/chunkchef/v1;chunkchefv1\242\002\003CCF\252\002\014ChunkChef.V1\312\002\014ChunkChef\\V1\352\002\rChunkChef::V1'
   _globals['_RECIPE']._serialized_start=44
-  _globals['_RECIPE']._serialized_end=262
-  _globals['_CHECK']._serialized_start=264
-  _globals['_CHECK']._serialized_end=299
+  _globals['_RECIPE']._serialized_end=277
+  _globals['_CHECK']._serialized_start=279
+  _globals['_CHECK']._serialized_end=314
 # @@protoc_insertion_point(module_scope)

@@ -34,6 +34,7 @@ class Recipe(_message.Message):
     BUILT_IN_FIELD_NUMBER: _builtins.int
     CHECKS_FIELD_NUMBER: _builtins.int
     COPY_ROWS_FIELD_NUMBER: _builtins.int
+    SPLIT_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """Up to 64 letters, digits, `_` and `-`, of ASCII."""
     description: _builtins.str
@@ -49,6 +50,8 @@ class Recipe(_message.Message):
     built_in: _builtins.bool
     """Whether it comes with the server, and so cannot be changed. Ignored in a request."""
     copy_rows: _builtins.bool
+    """As in Create."""
+    split: _builtins.bool
     """As in Create."""
     @_builtins.property
     def dedupe_by(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
@@ -71,10 +74,11 @@ class Recipe(_message.Message):
         built_in: _builtins.bool = ...,
         checks: _abc.Iterable[Global___Check] | None = ...,
         copy_rows: _builtins.bool = ...,
+        split: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["built_in", b"built_in", "checks", b"checks", "combine_prompt", b"combine_prompt", "copy_rows", b"copy_rows", "dedupe_by", b"dedupe_by", "description", b"description", "name", b"name", "prompt", b"prompt", "response_schema", b"response_schema", "version", b"version"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["built_in", b"built_in", "checks", b"checks", "combine_prompt", b"combine_prompt", "copy_rows", b"copy_rows", "dedupe_by", b"dedupe_by", "description", b"description", "name", b"name", "prompt", b"prompt", "response_schema", b"response_schema", "split", b"split", "version", b"version"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

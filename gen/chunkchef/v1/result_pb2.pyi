@@ -130,7 +130,7 @@ Global___EvidenceMatch: _TypeAlias = EvidenceMatch  # noqa: Y015
 
 @_typing.final
 class JobResult(_message.Message):
-    """What a job produced, in source order, then prompt, then chunk. While it runs: the files finished so far."""
+    """What a job produced, in source order, then document, prompt and chunk. While it runs: the files finished so far."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -151,11 +151,11 @@ class JobResult(_message.Message):
 
     @_builtins.property
     def llm(self) -> _containers.RepeatedCompositeFieldContainer[Global___LlmResult]:
-        """One row per file, prompt and chunk."""
+        """One row per document, prompt and chunk. A file that is not split is one document."""
 
     @_builtins.property
     def merged(self) -> _containers.RepeatedCompositeFieldContainer[Global___MergedResult]:
-        """One row per file and prompt, or with job scope one per prompt, on the last page. Empty without merge."""
+        """One row per document and prompt, or with job scope one per prompt, on the last page. Empty without merge."""
 
     def __init__(
         self,
@@ -280,14 +280,17 @@ class LlmResult(_message.Message):
     CONSENSUS_FIELD_NUMBER: _builtins.int
     EVIDENCE_FIELD_NUMBER: _builtins.int
     MENDED_FIELD_NUMBER: _builtins.int
+    FIRST_PAGE_FIELD_NUMBER: _builtins.int
+    LAST_PAGE_FIELD_NUMBER: _builtins.int
+    RECIPE_FIELD_NUMBER: _builtins.int
     file: _builtins.str
     """The file, as in `ocr[].file`."""
     prompt_index: _builtins.int
     """The prompt's place in `prompts`, from 0."""
     chunk_index: _builtins.int
-    """The chunk's place in the file, from 0."""
+    """The chunk's place in the document, from 0."""
     chunk_total: _builtins.int
-    """How many chunks the file has for this prompt."""
+    """How many chunks the document has for this prompt."""
     status: Global___JobLlmStatus.ValueType
     """How the asking ended."""
     content: _builtins.str
@@ -300,6 +303,12 @@ class LlmResult(_message.Message):
     """Whether the answer was copied from the job named in `reuse_job_id`."""
     schema_valid: _builtins.bool
     """Whether `content` conforms to the schema. Set only when `chunk_total` is 1."""
+    first_page: _builtins.int
+    """With `split` or several `recipes`: the first page of its document, which tells it from the file's others. Else 0."""
+    last_page: _builtins.int
+    """The last page of that document."""
+    recipe: _builtins.str
+    """The recipe that it was asked with, if any."""
     @_builtins.property
     def warnings(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """What else is worth knowing about the answer."""
@@ -343,10 +352,13 @@ class LlmResult(_message.Message):
         consensus: Global___Consensus | None = ...,
         evidence: Global___Evidence | None = ...,
         mended: _job_pb2.Mended | None = ...,
+        first_page: _builtins.int = ...,
+        last_page: _builtins.int = ...,
+        recipe: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_consensus", b"_consensus", "_evidence", b"_evidence", "_mended", b"_mended", "_schema_valid", b"_schema_valid", "consensus", b"consensus", "evidence", b"evidence", "mended", b"mended", "schema_valid", b"schema_valid", "usage", b"usage"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_consensus", b"_consensus", "_evidence", b"_evidence", "_mended", b"_mended", "_schema_valid", b"_schema_valid", "chunk_index", b"chunk_index", "chunk_total", b"chunk_total", "consensus", b"consensus", "content", b"content", "error", b"error", "evidence", b"evidence", "file", b"file", "mended", b"mended", "model", b"model", "prompt_index", b"prompt_index", "reused", b"reused", "schema_errors", b"schema_errors", "schema_valid", b"schema_valid", "status", b"status", "usage", b"usage", "warnings", b"warnings"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_consensus", b"_consensus", "_evidence", b"_evidence", "_mended", b"_mended", "_schema_valid", b"_schema_valid", "chunk_index", b"chunk_index", "chunk_total", b"chunk_total", "consensus", b"consensus", "content", b"content", "error", b"error", "evidence", b"evidence", "file", b"file", "first_page", b"first_page", "last_page", b"last_page", "mended", b"mended", "model", b"model", "prompt_index", b"prompt_index", "recipe", b"recipe", "reused", b"reused", "schema_errors", b"schema_errors", "schema_valid", b"schema_valid", "status", b"status", "usage", b"usage", "warnings", b"warnings"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__consensus: _TypeAlias = _typing.Literal["consensus"]  # noqa: Y015
     _WhichOneofArgType__consensus: _TypeAlias = _typing.Literal["_consensus", b"_consensus"]  # noqa: Y015
@@ -484,6 +496,9 @@ class MergedResult(_message.Message):
     MERGED_JSON_FIELD_NUMBER: _builtins.int
     EVIDENCE_FIELD_NUMBER: _builtins.int
     DISAGREEMENTS_FIELD_NUMBER: _builtins.int
+    FIRST_PAGE_FIELD_NUMBER: _builtins.int
+    LAST_PAGE_FIELD_NUMBER: _builtins.int
+    RECIPE_FIELD_NUMBER: _builtins.int
     file: _builtins.str
     """The file, as in `ocr[].file`; empty with job scope."""
     prompt_index: _builtins.int
@@ -500,6 +515,12 @@ class MergedResult(_message.Message):
     """Whether a chunk failed, a page was not read, or an answer could not be combined."""
     merged_json: _builtins.str
     """The merged JSON alone, without raw answers; empty if no answer was JSON."""
+    first_page: _builtins.int
+    """With `split` or several `recipes`: the first page of its document, which tells it from the file's others. Else 0."""
+    last_page: _builtins.int
+    """The last page of that document."""
+    recipe: _builtins.str
+    """The recipe that it was asked with, if any."""
     @_builtins.property
     def schema_errors(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """How the merged JSON breaks the schema: at most 10 messages of at most 512 bytes."""
@@ -536,10 +557,13 @@ class MergedResult(_message.Message):
         merged_json: _builtins.str = ...,
         evidence: Global___Evidence | None = ...,
         disagreements: _abc.Iterable[Global___Disagreement] | None = ...,
+        first_page: _builtins.int = ...,
+        last_page: _builtins.int = ...,
+        recipe: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_evidence", b"_evidence", "_schema_valid", b"_schema_valid", "evidence", b"evidence", "schema_valid", b"schema_valid"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_evidence", b"_evidence", "_schema_valid", b"_schema_valid", "conflicts", b"conflicts", "content", b"content", "dedupe_removed_content", b"dedupe_removed_content", "dedupe_removed_technical", b"dedupe_removed_technical", "disagreements", b"disagreements", "evidence", b"evidence", "file", b"file", "incomplete_chunks", b"incomplete_chunks", "merge_incomplete", b"merge_incomplete", "merged_json", b"merged_json", "prompt_index", b"prompt_index", "schema_errors", b"schema_errors", "schema_valid", b"schema_valid"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_evidence", b"_evidence", "_schema_valid", b"_schema_valid", "conflicts", b"conflicts", "content", b"content", "dedupe_removed_content", b"dedupe_removed_content", "dedupe_removed_technical", b"dedupe_removed_technical", "disagreements", b"disagreements", "evidence", b"evidence", "file", b"file", "first_page", b"first_page", "incomplete_chunks", b"incomplete_chunks", "last_page", b"last_page", "merge_incomplete", b"merge_incomplete", "merged_json", b"merged_json", "prompt_index", b"prompt_index", "recipe", b"recipe", "schema_errors", b"schema_errors", "schema_valid", b"schema_valid"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__evidence: _TypeAlias = _typing.Literal["evidence"]  # noqa: Y015
     _WhichOneofArgType__evidence: _TypeAlias = _typing.Literal["_evidence", b"_evidence"]  # noqa: Y015

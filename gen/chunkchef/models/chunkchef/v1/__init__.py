@@ -454,6 +454,16 @@ class FindingKind(betterproto2.Enum):
     Matching the answer against the document failed, as on a worker's time or memory cap.
     """
 
+    NO_RECIPE = 20
+    """
+    The document fits none of the job's recipes, as a cover letter does. Its answer has no recipe and no content.
+    """
+
+    NOT_DIVIDED = 21
+    """
+    It is not known for sure where the documents in these pages begin or what they are, so the answer may hold several, or a part of one.
+    """
+
     @classmethod
     def betterproto_value_to_renamed_proto_names(cls) -> dict[int, str]:
         return {
@@ -469,6 +479,8 @@ class FindingKind(betterproto2.Enum):
             9: "FINDING_KIND_CHUNKS_OVERLAP",
             10: "FINDING_KIND_CHECK_FAILED",
             15: "FINDING_KIND_NOT_VERIFIED",
+            20: "FINDING_KIND_NO_RECIPE",
+            21: "FINDING_KIND_NOT_DIVIDED",
         }
 
     @classmethod
@@ -486,6 +498,8 @@ class FindingKind(betterproto2.Enum):
             "FINDING_KIND_CHUNKS_OVERLAP": 9,
             "FINDING_KIND_CHECK_FAILED": 10,
             "FINDING_KIND_NOT_VERIFIED": 15,
+            "FINDING_KIND_NO_RECIPE": 20,
+            "FINDING_KIND_NOT_DIVIDED": 21,
         }
 
 
@@ -1726,7 +1740,7 @@ class CreateJobRequest(betterproto2.Message):
 
     recipes: "list[str]" = betterproto2.field(16, betterproto2.TYPE_STRING, repeated=True)
     """
-    The name of one recipe, in place of `prompts` and `response_schema`. `combine_prompt`, `checks`, `copy_rows` and `merge.dedupe_by` win over the recipe's where they are set.
+    Names of recipes, in place of `prompts` and `response_schema`. With several, each document goes to the one whose `description` fits. `combine_prompt`, `checks`, `copy_rows`, `split` and `merge.dedupe_by` win over a recipe's where they are set.
     """
 
     combine_prompt: "str" = betterproto2.field(17, betterproto2.TYPE_STRING)
@@ -1767,6 +1781,11 @@ class CreateJobRequest(betterproto2.Message):
     copy_rows: "bool | None" = betterproto2.field(22, betterproto2.TYPE_BOOL, optional=True)
     """
     Says that the prompt wants every row of its table. The model then answers a sample, and the rows like it are copied. Unset: as the recipe says, else off.
+    """
+
+    split: "bool | None" = betterproto2.field(23, betterproto2.TYPE_BOOL, optional=True)
+    """
+    Divides the pages of a PDF or TIFF into documents, each with its own answer. Unset: on if one of `recipes` has it.
     """
 
 
@@ -2383,7 +2402,7 @@ default_message_pool.register_message("chunkchef.v1", "Job", Job)
 @dataclass(eq=False, repr=False)
 class JobResult(betterproto2.Message):
     """
-    What a job produced, in source order, then prompt, then chunk. While it runs: the files finished so far.
+    What a job produced, in source order, then document, prompt and chunk. While it runs: the files finished so far.
     """
 
     job: "Job | None" = betterproto2.field(1, betterproto2.TYPE_MESSAGE, optional=True)
@@ -2398,12 +2417,12 @@ class JobResult(betterproto2.Message):
 
     llm: "list[LlmResult]" = betterproto2.field(3, betterproto2.TYPE_MESSAGE, repeated=True)
     """
-    One row per file, prompt and chunk.
+    One row per document, prompt and chunk. A file that is not split is one document.
     """
 
     merged: "list[MergedResult]" = betterproto2.field(4, betterproto2.TYPE_MESSAGE, repeated=True)
     """
-    One row per file and prompt, or with job scope one per prompt, on the last page. Empty without merge.
+    One row per document and prompt, or with job scope one per prompt, on the last page. Empty without merge.
     """
 
     next_page_token: "str" = betterproto2.field(5, betterproto2.TYPE_STRING)
@@ -2699,12 +2718,12 @@ class LlmResult(betterproto2.Message):
 
     chunk_index: "int" = betterproto2.field(3, betterproto2.TYPE_INT32)
     """
-    The chunk's place in the file, from 0.
+    The chunk's place in the document, from 0.
     """
 
     chunk_total: "int" = betterproto2.field(4, betterproto2.TYPE_INT32)
     """
-    How many chunks the file has for this prompt.
+    How many chunks the document has for this prompt.
     """
 
     status: "JobLlmStatus" = betterproto2.field(
@@ -2767,6 +2786,21 @@ class LlmResult(betterproto2.Message):
     mended: "Mended | None" = betterproto2.field(16, betterproto2.TYPE_MESSAGE, optional=True)
     """
     What mending changed in `content`; unset if nothing.
+    """
+
+    first_page: "int" = betterproto2.field(17, betterproto2.TYPE_INT32)
+    """
+    With `split` or several `recipes`: the first page of its document, which tells it from the file's others. Else 0.
+    """
+
+    last_page: "int" = betterproto2.field(18, betterproto2.TYPE_INT32)
+    """
+    The last page of that document.
+    """
+
+    recipe: "str" = betterproto2.field(19, betterproto2.TYPE_STRING)
+    """
+    The recipe that it was asked with, if any.
     """
 
 
@@ -2867,6 +2901,21 @@ class MergedResult(betterproto2.Message):
     disagreements: "list[Disagreement]" = betterproto2.field(13, betterproto2.TYPE_MESSAGE, repeated=True)
     """
     The chunks' consensus disagreements, with paths into the merged answer.
+    """
+
+    first_page: "int" = betterproto2.field(14, betterproto2.TYPE_INT32)
+    """
+    With `split` or several `recipes`: the first page of its document, which tells it from the file's others. Else 0.
+    """
+
+    last_page: "int" = betterproto2.field(15, betterproto2.TYPE_INT32)
+    """
+    The last page of that document.
+    """
+
+    recipe: "str" = betterproto2.field(16, betterproto2.TYPE_STRING)
+    """
+    The recipe that it was asked with, if any.
     """
 
 
@@ -3126,7 +3175,7 @@ class Progress(betterproto2.Message):
 
     calls_done: "int" = betterproto2.field(3, betterproto2.TYPE_INT32)
     """
-    Questions settled: one per prompt, chunk and consensus run, and one per repair, follow-up and combining step.
+    Questions settled: one per prompt, chunk and consensus run, and one per repair, follow-up, dividing call and combining step.
     """
 
     calls_total: "int" = betterproto2.field(4, betterproto2.TYPE_INT32)
@@ -3195,6 +3244,11 @@ class Recipe(betterproto2.Message):
     """
 
     copy_rows: "bool" = betterproto2.field(10, betterproto2.TYPE_BOOL)
+    """
+    As in Create.
+    """
+
+    split: "bool" = betterproto2.field(11, betterproto2.TYPE_BOOL)
     """
     As in Create.
     """
