@@ -108,7 +108,8 @@ def leave_no_trace(deployment: Deployment, node: Server) -> dict[str, Any]:
 
 
 def _rows(deployment: Deployment, table: str, job_id: str) -> list[tuple[bytes]]:
-    return deployment.query(f"SELECT sealed FROM {table} WHERE job_id = '{job_id}'")
+    key = "event_id" if table == "webhooks" else "job_id"
+    return deployment.query(f"SELECT sealed FROM {table} WHERE {key} = '{job_id}'")
 
 
 def main() -> None:

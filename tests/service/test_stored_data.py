@@ -17,7 +17,7 @@ from chunkchef.service.storage.store import opened_database
 from chunkchef.service.storage.tables import metadata
 from chunkchef.v1 import job_pb2
 from chunkchef.v1 import job_service_pb2 as pb
-from chunkchef.v1.answer_service_pb2 import GetAnswerRequest
+from chunkchef.v1.answer_service_pb2 import ApproveAnswerRequest, CorrectAnswerRequest, GetAnswerRequest
 from chunkchef.v1.options_pb2 import MERGE_SCOPE_JOB
 from chunkchef.v1.result_pb2 import JobResult
 from tests.support import jobs
@@ -81,6 +81,16 @@ def test_a_kept_data_folder_opens_whole_and_its_job_resumes(tmp_path, archive):
             pb.RenderPageRequest(id=finished.job.id, file=finished.ocr[1].file)
         ).data
 
+        changes = [{"field": "rows[0].amount", "value": '"1.25"'}, {"field": "rows[1]", "remove": True}]
+        corrected = server.answers.Correct(
+            CorrectAnswerRequest(id=answers[0].id, etag=answers[0].etag, changes=changes)
+        )
+        first, _, *rest = facts["rows"]
+        assert json.loads(corrected.content)["rows"] == [first | {"amount": "1.25"}, *rest]
+        quotes = {citation.field: citation.quote for citation in corrected.citations}
+        assert quotes["rows[1].id"] == rest[0]["id"]
+        assert server.answers.Approve(ApproveAnswerRequest(id=corrected.id, etag=corrected.etag)).approved_by
+
         resumed = server.result(server.wait(facts["unfinished"]).id)
         assert jobs.status_of(resumed.job) == "COMPLETE"
         assert jobs.merged_rows(resumed) == facts["rows"]
@@ -100,7 +110,8 @@ def test_a_kept_data_folder_opens_whole_and_its_job_resumes(tmp_path, archive):
 
 def go_back_to_before_answers(deployment):
     for statement in (
-        *(f"DROP TABLE {table}" for table in ("answers", "kept_requests", "recipes")),
+        *(f"DROP TABLE {table}" for table in ("answers", "kept_requests", "recipes", "slices")),
+        "ALTER TABLE webhooks RENAME COLUMN event_id TO job_id",
         "DROP INDEX uploads_by_digest",
         *(f"ALTER TABLE uploads DROP COLUMN {column}" for column in ("digest", "unclaimed")),
         "UPDATE alembic_version SET version_num = '0002'",

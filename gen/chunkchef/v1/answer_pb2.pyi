@@ -155,6 +155,7 @@ class Answer(_message.Message):
     CORRECTIONS_FIELD_NUMBER: _builtins.int
     APPROVED_AT_FIELD_NUMBER: _builtins.int
     APPROVED_BY_FIELD_NUMBER: _builtins.int
+    WEBHOOK_FIELD_NUMBER: _builtins.int
     RECORDS_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """Names the answer among all of the server's."""
@@ -204,7 +205,7 @@ class Answer(_message.Message):
 
     @_builtins.property
     def citations(self) -> _containers.RepeatedCompositeFieldContainer[_result_pb2.Citation]:
-        """Where each value stands; none with `VERIFY_MODE_OFF` and no `evidence`. Only GetAnswer gives them."""
+        """Where each value stands; none with `VERIFY_MODE_OFF` and no `evidence`. A value that a person changed has none. Lists leave them out."""
 
     @_builtins.property
     def mended(self) -> _job_pb2.Mended:
@@ -217,6 +218,10 @@ class Answer(_message.Message):
     @_builtins.property
     def approved_at(self) -> _timestamp_pb2.Timestamp:
         """When it was approved; unset in any other state."""
+
+    @_builtins.property
+    def webhook(self) -> _job_pb2.WebhookDelivery:
+        """The delivery of its approval, if the job has `WEBHOOK_EVENT_ANSWER_APPROVED`. It does not change the `etag`."""
 
     def __init__(
         self,
@@ -244,15 +249,21 @@ class Answer(_message.Message):
         corrections: _abc.Iterable[Global___Correction] | None = ...,
         approved_at: _timestamp_pb2.Timestamp | None = ...,
         approved_by: _builtins.str = ...,
+        webhook: _job_pb2.WebhookDelivery | None = ...,
         records: _builtins.str = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_chunk_index", b"_chunk_index", "approved_at", b"approved_at", "chunk_index", b"chunk_index", "mended", b"mended", "usage", b"usage"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_chunk_index", b"_chunk_index", "_webhook", b"_webhook", "approved_at", b"approved_at", "chunk_index", b"chunk_index", "mended", b"mended", "usage", b"usage", "webhook", b"webhook"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_chunk_index", b"_chunk_index", "approved_at", b"approved_at", "approved_by", b"approved_by", "chunk_index", b"chunk_index", "citations", b"citations", "content", b"content", "corrections", b"corrections", "etag", b"etag", "file", b"file", "findings", b"findings", "first_page", b"first_page", "id", b"id", "is_json", b"is_json", "job_id", b"job_id", "last_page", b"last_page", "mended", b"mended", "name", b"name", "omitted", b"omitted", "prompt_index", b"prompt_index", "recipe", b"recipe", "records", b"records", "state", b"state", "unmerged", b"unmerged", "usage", b"usage", "warnings", b"warnings"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_chunk_index", b"_chunk_index", "_webhook", b"_webhook", "approved_at", b"approved_at", "approved_by", b"approved_by", "chunk_index", b"chunk_index", "citations", b"citations", "content", b"content", "corrections", b"corrections", "etag", b"etag", "file", b"file", "findings", b"findings", "first_page", b"first_page", "id", b"id", "is_json", b"is_json", "job_id", b"job_id", "last_page", b"last_page", "mended", b"mended", "name", b"name", "omitted", b"omitted", "prompt_index", b"prompt_index", "recipe", b"recipe", "records", b"records", "state", b"state", "unmerged", b"unmerged", "usage", b"usage", "warnings", b"warnings", "webhook", b"webhook"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__chunk_index: _TypeAlias = _typing.Literal["chunk_index"]  # noqa: Y015
     _WhichOneofArgType__chunk_index: _TypeAlias = _typing.Literal["_chunk_index", b"_chunk_index"]  # noqa: Y015
+    _WhichOneofReturnType__webhook: _TypeAlias = _typing.Literal["webhook"]  # noqa: Y015
+    _WhichOneofArgType__webhook: _TypeAlias = _typing.Literal["_webhook", b"_webhook"]  # noqa: Y015
+    @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__chunk_index) -> _WhichOneofReturnType__chunk_index | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__webhook) -> _WhichOneofReturnType__webhook | None: ...
 
 Global___Answer: _TypeAlias = Answer  # noqa: Y015
 
@@ -275,7 +286,7 @@ class Correction(_message.Message):
     new_value: _builtins.str
     """JSON text; empty if it was removed."""
     key_name: _builtins.str
-    """The name of the API key that made it."""
+    """The name of the API key that made it, or its `prefix` if it has no name."""
     current_field: _builtins.str
     """Where the value stands in `content` now; unset if it was removed."""
     @_builtins.property
@@ -318,6 +329,7 @@ class Finding(_message.Message):
     CELL_FIELD_NUMBER: _builtins.int
     SPAN_FIELD_NUMBER: _builtins.int
     CHECK_FIELD_NUMBER: _builtins.int
+    QUOTE_FIELD_NUMBER: _builtins.int
     ALTERNATIVE_PLACES_FIELD_NUMBER: _builtins.int
     BOTH_KEPT_FIELD_NUMBER: _builtins.int
     kind: Global___FindingKind.ValueType
@@ -334,6 +346,8 @@ class Finding(_message.Message):
     """In a spreadsheet, the cell, such as `B7`; `page` is the sheet."""
     check: _builtins.str
     """Of a failed check: its `name`."""
+    quote: _builtins.str
+    """Of a row left out: its text."""
     both_kept: _builtins.bool
     """`alternatives` are two readings of one row, and both stand in the list: the first at `field`, the other below it."""
     @_builtins.property
@@ -365,12 +379,13 @@ class Finding(_message.Message):
         cell: _builtins.str = ...,
         span: _result_pb2.TextSpan | None = ...,
         check: _builtins.str = ...,
+        quote: _builtins.str = ...,
         alternative_places: _abc.Iterable[_result_pb2.Citation] | None = ...,
         both_kept: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_box", b"_box", "_span", b"_span", "box", b"box", "span", b"span"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_box", b"_box", "_span", b"_span", "alternative_places", b"alternative_places", "alternatives", b"alternatives", "both_kept", b"both_kept", "box", b"box", "cell", b"cell", "check", b"check", "field", b"field", "file", b"file", "kind", b"kind", "message", b"message", "page", b"page", "span", b"span"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_box", b"_box", "_span", b"_span", "alternative_places", b"alternative_places", "alternatives", b"alternatives", "both_kept", b"both_kept", "box", b"box", "cell", b"cell", "check", b"check", "field", b"field", "file", b"file", "kind", b"kind", "message", b"message", "page", b"page", "quote", b"quote", "span", b"span"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__box: _TypeAlias = _typing.Literal["box"]  # noqa: Y015
     _WhichOneofArgType__box: _TypeAlias = _typing.Literal["_box", b"_box"]  # noqa: Y015

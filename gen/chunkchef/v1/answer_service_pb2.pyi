@@ -72,7 +72,7 @@ class ListAnswersRequest(_message.Message):
     allow_large: _builtins.bool
     """The client takes messages over gRPC's default of 4 MiB, so nothing is `omitted`. Over HTTP it is true if unset."""
     to_review: _builtins.bool
-    """Only answers that are neither ready nor approved."""
+    """Only answers that are neither ready nor approved, of jobs that have ended: those that a person can work on now."""
     omit_content: _builtins.bool
     """Leaves out `content`, `unmerged` and `corrections`, as for a list to choose from."""
     def __init__(
@@ -178,7 +178,7 @@ class CorrectAnswerRequest(_message.Message):
     allow_large: _builtins.bool
     """As in GetAnswer. Without it, the reply about a larger answer has `omitted`."""
     omit_citations: _builtins.bool
-    """Leaves the citations out of the reply. They are most of a large answer."""
+    """Leaves the citations out of the reply. With `content` of over 100,000 characters they are left out anyway, and GetAnswer gives them."""
     @_builtins.property
     def changes(self) -> _containers.RepeatedCompositeFieldContainer[Global___Change]:
         """Made in order, so a path counts the records inserted and removed before it. The result must conform to the schema."""
@@ -253,7 +253,7 @@ class ApproveAnswerRequest(_message.Message):
     allow_large: _builtins.bool
     """As in GetAnswer. Without it, the reply about a larger answer has `omitted`."""
     omit_citations: _builtins.bool
-    """Leaves the citations out of the reply. They are most of a large answer."""
+    """Leaves the citations out of the reply. With `content` of over 100,000 characters they are left out anyway, and GetAnswer gives them."""
     def __init__(
         self,
         *,

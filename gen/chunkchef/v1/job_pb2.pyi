@@ -288,7 +288,7 @@ class CreateJobRequest(_message.Message):
     webhook_url: _builtins.str
     """Gets one POST when the job ends, and one for each of `webhook_events`."""
     webhook_secret: _builtins.str
-    """Signs the webhook with HMAC-SHA256. Sealed at rest and erased once delivery ends."""
+    """Signs the webhook with HMAC-SHA256. Sealed at rest and erased once delivery ends, or with `webhook_events` when the job is deleted."""
     reuse_job_id: _builtins.str
     """Copies that job's OCR pages and conforming answers wherever content, model, prompt and schema are the same."""
     combine_prompt: _builtins.str
@@ -531,7 +531,7 @@ Global___Mended: _TypeAlias = Mended  # noqa: Y015
 
 @_typing.final
 class WebhookDelivery(_message.Message):
-    """The delivery of a job's one webhook event."""
+    """The delivery of one webhook event."""
 
     DESCRIPTOR: _descriptor.Descriptor
 

@@ -17,6 +17,10 @@ class NotFoundError(ChunkChefError):
     """The account has no such job, file, page or key."""
 
 
+class StaleError(ChunkChefError):
+    """The caller meant to change something that has changed since it was read."""
+
+
 class LimitError(ChunkChefError):
     """A limit was passed. The message names it and its setting."""
 

@@ -10,6 +10,10 @@ class Spot(Struct, frozen=True, array_like=True):
 
     page: int = 0
     box: Edges | None = None
+    # In a spreadsheet, such as "B7".
+    cell: str = ""
+    # In the document's text.
+    span: tuple[int, int] | None = None
 
 
 class Doubt(Struct, frozen=True, array_like=True):

@@ -8,6 +8,7 @@ from chunkchef.service.grounding.citations import box_from
 from chunkchef.service.grounding.paths import Path, field_path, field_steps
 from chunkchef.v1 import answer_pb2 as pb
 from chunkchef.v1.answer_pb2 import Finding
+from chunkchef.v1.result_pb2 import TextSpan
 
 
 def mismatches(answers: Sequence[ChunkAnswer], origins: Sequence[tuple[Path, Version]]) -> Iterator[Finding]:
@@ -29,7 +30,7 @@ def mismatches(answers: Sequence[ChunkAnswer], origins: Sequence[tuple[Path, Ver
     for answer in answers:
         for row in answer.verification.rows_left_out:
             message = f"page {row.spot.page}: no record for the row {row.text}"
-            yield _finding(pb.FINDING_KIND_ROW_LEFT_OUT, message, answer, row.spot)
+            yield _finding(pb.FINDING_KIND_ROW_LEFT_OUT, message, answer, row.spot, quote=row.text)
 
 
 def mismatches_alone(answer: ChunkAnswer) -> Iterator[Finding]:
@@ -38,7 +39,23 @@ def mismatches_alone(answer: ChunkAnswer) -> Iterator[Finding]:
 
 
 def _finding(
-    kind: pb.FindingKind.ValueType, message: str, answer: ChunkAnswer, spot: Spot, field: str = ""
+    kind: pb.FindingKind.ValueType,
+    message: str,
+    answer: ChunkAnswer,
+    spot: Spot,
+    field: str = "",
+    quote: str = "",
 ) -> Finding:
     box = box_from(spot.box) if spot.box else None
-    return Finding(kind=kind, field=field, message=message, file=answer.file, page=spot.page, box=box)
+    span = TextSpan(start=spot.span[0], end=spot.span[1]) if spot.span else None
+    return Finding(
+        kind=kind,
+        field=field,
+        message=message,
+        file=answer.file,
+        page=spot.page,
+        box=box,
+        cell=spot.cell,
+        span=span,
+        quote=quote,
+    )

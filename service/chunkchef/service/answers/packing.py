@@ -1,10 +1,12 @@
 """An answer in three parts, so that a list reads no citations, nor the content of one that is too large."""
 
+from typing import Final
+
 from msgspec import Struct
 
 from chunkchef.v1.answer_pb2 import Answer
 
-_BODY_FIELDS = ("content", "unmerged", "findings", "warnings")
+BODY_FIELDS: Final = ("content", "unmerged", "findings", "warnings", "corrections")
 
 
 class PackedAnswer(Struct, frozen=True, kw_only=True):
@@ -22,7 +24,7 @@ class PackedAnswer(Struct, frozen=True, kw_only=True):
 
 def pack(answer: Answer, *, was_asked: bool, origins: bytes = b"") -> PackedAnswer:
     fields = {field.name: value for field, value in answer.ListFields()}
-    body = Answer(**{name: fields.pop(name, None) for name in _BODY_FIELDS})
+    body = Answer(**{name: fields.pop(name, None) for name in BODY_FIELDS})
     citations = Answer(citations=fields.pop("citations", None))
     return PackedAnswer(
         state=fields.pop("state"),

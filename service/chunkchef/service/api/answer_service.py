@@ -2,15 +2,20 @@
 
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
+from typing import Any
 
 from google.api.httpbody_pb2 import HttpBody
+from sqlalchemy import Row
 
 from chunkchef.service.answers import citations_from
+from chunkchef.service.answers.correcting import moved_citations
+from chunkchef.service.answers.packing import BODY_FIELDS
 from chunkchef.service.api.checks import BAD_TOKEN, checked_id, require
-from chunkchef.service.api.handlers import TooLargeError
+from chunkchef.service.api.handlers import TooLargeError, key_name
 from chunkchef.service.errors import InvalidInputError
 from chunkchef.service.exports import records_json
 from chunkchef.service.fair_semaphore import Owner
+from chunkchef.service.jobs import reviewing
 from chunkchef.service.jobs.control import JobControl
 from chunkchef.service.jobs.exporting import exported
 from chunkchef.service.jobs.resources import NodeResources
@@ -26,6 +31,9 @@ from chunkchef.v1.answer_pb2 import Answer
 
 _DEFAULT_PAGE_SIZE = 100
 _MAX_MORE_JOBS = 1_000
+MAX_CHANGES = 10_000
+# Citing a longer answer takes many times as long as changing it.
+MAX_CITED_REPLY_CHARS = 100_000
 
 
 def _too_large(size: int) -> str:
@@ -53,6 +61,7 @@ class AnswerService:
             account_id,
             job=job,
             state=request.state,
+            to_review=request.to_review,
             after=after,
             count=min(request.page_size or _DEFAULT_PAGE_SIZE, MAX_PAGE_SIZE),
             allow_large=request.allow_large,
@@ -77,17 +86,43 @@ class AnswerService:
         size = row.size if request.omit_citations else row.whole_size
         if size > DEFAULT_CLIENT_BYTES and not request.allow_large:
             raise TooLargeError(_too_large(size))
-        answer, owner = answer_in(row, row.citations), Owner(account_id, row.job_id)
-        if row.origins:
-            await self._cite(answer, row.origins, owner, request.allow_large)
+        answer, owner = answer_in(row), Owner(account_id, row.job_id)
+        await self._cite(account_id, answer, row, request.allow_large)
         if request.with_records and row.was_asked and not answer.is_json:
             answer.records = await self._resources.checkers.run(owner, records_json, answer.content)
         return answer
 
-    async def _cite(self, answer: Answer, origins: bytes, owner: Owner, allow_large: bool) -> None:
+    async def Correct(self, account_id: str, request: pb.CorrectAnswerRequest) -> Answer:
+        require(request.changes, "changes", "at least one is required")
+        require(len(request.changes) <= MAX_CHANGES, "changes", f"more than {MAX_CHANGES:,}")
+        answer = await reviewing.correct(self._resources, account_id, key_name.get(), request)
+        return await self._as_reply(account_id, answer, request)
+
+    async def Approve(self, account_id: str, request: pb.ApproveAnswerRequest) -> Answer:
+        answer = await reviewing.approve(self._resources, account_id, key_name.get(), request)
+        return await self._as_reply(account_id, answer, request)
+
+    async def _as_reply(
+        self, account_id: str, answer: Answer, request: pb.CorrectAnswerRequest | pb.ApproveAnswerRequest
+    ) -> Answer:
+        """The change is stored, so the reply's size must not make an error of it."""
+        if (size := answer.ByteSize()) > DEFAULT_CLIENT_BYTES and not request.allow_large:
+            for name in BODY_FIELDS:
+                answer.ClearField(name)
+            answer.omitted = _too_large(size)
+        elif not request.omit_citations and len(answer.content) <= MAX_CITED_REPLY_CHARS:
+            row = await self._answers.sources_of_citations(account_id, answer.id)
+            await self._cite(account_id, answer, row, request.allow_large)
+        return answer
+
+    async def _cite(self, account_id: str, answer: Answer, row: Row[Any], allow_large: bool) -> None:
         """The request did not ask for these citations, so a fault of theirs does not cost the answer."""
+        citations, owner, checkers = row.citations, Owner(account_id, row.job_id), self._resources.checkers
         try:
-            citations = await self._resources.checkers.run(owner, citations_from, origins)
+            if row.origins:
+                citations = await checkers.run(owner, citations_from, row.origins)
+            if citations and answer.corrections:
+                citations = await checkers.run(owner, moved_citations, citations, list(answer.corrections))
         except WorkerError as error:
             answer.warnings.append(f"the citations are left out: {error}")
             return

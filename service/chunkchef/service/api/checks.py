@@ -114,6 +114,8 @@ def check_create(request: CreateJobRequest, limits: Limits, local_models: Sequen
     if request.webhook_url:
         _check_http_url(request.webhook_url, "webhookUrl")
     require(request.webhook_url or not request.webhook_secret, "webhookSecret", "needs webhookUrl")
+    require(request.webhook_url or not request.webhook_events, "webhookEvents", "need webhookUrl")
+    require(all(request.webhook_events), "webhookEvents", "WEBHOOK_EVENT_UNSPECIFIED names no event")
     if request.reuse_job_id and not _UUID.fullmatch(request.reuse_job_id):
         raise NotFoundError("reuseJobId: no such job")
 

@@ -2,6 +2,7 @@
 
 from collections.abc import AsyncIterator, Callable
 from contextlib import aclosing, asynccontextmanager
+from contextvars import ContextVar
 from typing import Any
 
 import grpc
@@ -12,7 +13,13 @@ from google.protobuf.message_factory import GetMessageClass
 
 from chunkchef.service import metrics
 from chunkchef.service.api.checks import check_known
-from chunkchef.service.errors import ChunkChefError, InvalidInputError, NotFoundError, UnavailableError
+from chunkchef.service.errors import (
+    ChunkChefError,
+    InvalidInputError,
+    NotFoundError,
+    StaleError,
+    UnavailableError,
+)
 from chunkchef.service.storage.accounts import Accounts
 from chunkchef.service.storage.admission import TooManyJobsError
 
@@ -20,6 +27,9 @@ Context = grpc.aio.ServicerContext[Any, Any]
 
 # gRPC drops a status whose metadata passes 8 KiB, and each byte of a message may be escaped to three.
 _MAX_MESSAGE_BYTES = 2_000
+
+# Of the call that is being served.
+key_name: ContextVar[str] = ContextVar("key_name")
 
 log = structlog.get_logger()
 
@@ -37,6 +47,7 @@ _FOR_USERS = (("chunkchef-error", "1"),)
 _CODES: dict[type[Exception], grpc.StatusCode] = {
     UnauthenticatedError: grpc.StatusCode.UNAUTHENTICATED,
     NotFoundError: grpc.StatusCode.NOT_FOUND,
+    StaleError: grpc.StatusCode.ABORTED,
     TooManyJobsError: grpc.StatusCode.RESOURCE_EXHAUSTED,
     TooLargeError: grpc.StatusCode.RESOURCE_EXHAUSTED,
     UnavailableError: grpc.StatusCode.UNAVAILABLE,
@@ -50,7 +61,6 @@ def service_handler(
     methods = {
         method.name: _Method(method, getattr(servicer, method.name), accounts).handler()
         for method in service.methods
-        if hasattr(servicer, method.name)
     }
     return grpc.method_handlers_generic_handler(service.full_name, methods)
 
@@ -134,7 +144,8 @@ class _Method:
         scheme, _, key = str(header).partition(" ")
         if scheme.lower() != "bearer" or not key.strip():
             raise UnauthenticatedError("the API key is missing: send `Authorization: Bearer KEY`")
-        account_id = await self._accounts.owner_of(key.strip())
-        if account_id is None:
+        owner = await self._accounts.owner_of(key.strip())
+        if owner is None:
             raise UnauthenticatedError("the API key is wrong or was revoked")
-        return account_id
+        key_name.set(owner.key_name)
+        return owner.account_id

@@ -36,6 +36,8 @@ MAX_WAIT_SECONDS = 60
 _UPLOAD_STALL_SECONDS = 300
 _DEFAULT_LIST_SIZE = 50
 _MAX_LIST_SIZE = 1_000
+_DEFAULT_ROW_LIMIT = 200
+_MAX_ROW_LIMIT = 1_000
 _LIST_TOKEN = re.compile(r"([0-9]{1,18})_([0-9a-f-]{36})")
 _RESULT_TOKEN = re.compile(r"-1|[0-9]{1,9}")
 _MAX_QUERY_WORDS = 32
@@ -187,3 +189,16 @@ class JobService:
         job = await self._control.get(account_id, checked_id(request.id, "job"))
         picture = await result_views.page_picture(self._resources, job, request.file, request.page or 1)
         return HttpBody(content_type=picture.media_type, data=picture.data)
+
+    async def ListBlocks(self, account_id: str, request: pb.ListBlocksRequest) -> bytes:
+        for field, number in (
+            ("page", request.page),
+            ("firstRow", request.first_row),
+            ("rowLimit", request.row_limit),
+            ("around", request.around),
+        ):
+            require(number >= 0, field, "must not be negative")
+        require("\0" not in request.file, "file", "holds a NUL character")
+        job = await self._control.get(account_id, checked_id(request.id, "job"))
+        limit = min(request.row_limit or _DEFAULT_ROW_LIMIT, _MAX_ROW_LIMIT)
+        return await result_views.page_blocks(self._resources, job, request, limit)

@@ -66,6 +66,13 @@ def span_of(block: Block, row: Row, cell: int, start: int, end: int) -> tuple[in
     return at, at + end - start + text.count("|", start, end)
 
 
+def row_span_of(block: Block, row: Row) -> tuple[int, int]:
+    """Where the whole row stands in the document's text, without the rule under a header."""
+    if isinstance(block, Table):
+        return row.start, row.start + len(_escaped_line(row.cells))
+    return row.start, row.start + len(row.verbatim.text if row.verbatim else _marker(block) + row.cells[0])
+
+
 def _marker(block: Block) -> str:
     return "#" * block.level + " " if isinstance(block, Heading) else ""
 

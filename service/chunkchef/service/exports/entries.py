@@ -28,7 +28,8 @@ class Entry(Struct, frozen=True, kw_only=True):
 
 
 def entry_of(answer: Answer, *, was_asked: bool) -> Entry:
-    to_check = [finding for finding in answer.findings if finding.kind not in INCOMPLETE_KINDS]
+    findings = () if answer.HasField("approved_at") else answer.findings
+    to_check = [finding for finding in findings if finding.kind not in INCOMPLETE_KINDS]
     return Entry(
         name=answer.name,
         prompt=answer.prompt_index + 1 if was_asked else None,

@@ -117,6 +117,7 @@ def conclude_file(
         mended=total_of(Mended, [row.mended.SerializeToString() for row in rows]).SerializeToString(),
         blob=file.blob,
         page_turns=tuple(page.turn for page in document.pages),
+        page_rows=plan.page_rows,
     )
     return Conclusion(
         tally=tally,

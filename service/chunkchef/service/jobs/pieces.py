@@ -7,6 +7,7 @@ from msgspec import Struct, msgpack
 
 from chunkchef.service.chunking import Chunk
 from chunkchef.service.documents import Document
+from chunkchef.service.documents.slices import Slice
 
 T = TypeVar("T")
 
@@ -62,6 +63,9 @@ class Plan(Struct, frozen=True, kw_only=True, omit_defaults=True):
     pages_left: int = 0
     # They are an Office file's, so their number is a guess and their text is already known.
     are_pages_guessed: bool = False
+    # How many rows each page has. The rows are stored apart, for good, and then leave the plan.
+    page_rows: tuple[int, ...] = ()
+    slices: tuple[Slice, ...] = ()
 
     @property
     def opening(self) -> str:
@@ -89,7 +93,7 @@ class Halving(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
 
 class Tally(Struct, frozen=True, kw_only=True, omit_defaults=True):
-    """What a finished file adds to its job's status and counts, and what RenderPage needs of it."""
+    """What a finished file adds to its job's status and counts, and what RenderPage and ListBlocks need."""
 
     has_text: bool = False
     is_whole: bool = True
@@ -101,5 +105,6 @@ class Tally(Struct, frozen=True, kw_only=True, omit_defaults=True):
     review: bytes = b""
     blob: str = ""
     page_turns: tuple[int, ...] = ()
+    page_rows: tuple[int, ...] = ()
     # A Mended message.
     mended: bytes = b""

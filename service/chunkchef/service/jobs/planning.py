@@ -34,6 +34,8 @@ async def plan_file(file_pieces: FilePieces, file: File, ocr: ProviderAccess) ->
     running = file_pieces.running
     async with running.unless_halted(), running.resources.store.blobs.local(file.blob) as path:
         plan = await _plan(file_pieces, file, path, ocr)
+    running.save_slices(file_pieces.position, plan.slices)
+    plan = replace(plan, slices=())
     if plan.chunks:
         file_pieces.put(PLAN, plan)
     return plan

@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 from msgspec import structs
 
 from chunkchef.service.answers import PackedAnswer
+from chunkchef.service.documents.slices import Slice
 from chunkchef.service.errors import ChunkChefError
 from chunkchef.service.fair_semaphore import Owner
 from chunkchef.service.jobs import pieces
@@ -19,8 +20,7 @@ from chunkchef.service.jobs.spending import Spending
 from chunkchef.service.storage.claims import JobClaim
 from chunkchef.service.storage.database import retry_outages
 from chunkchef.service.storage.journal import JournalEntry, LostJobError
-from chunkchef.service.storage.stored_answers import new_answer_row
-from chunkchef.v1.answer_pb2 import ANSWER_STATE_READY
+from chunkchef.service.storage.stored_answers import is_to_review, new_answer_row
 from chunkchef.v1.job_pb2 import Job, JobStatus
 from chunkchef.v1.job_service_pb2 import CreateJobRequest
 
@@ -152,6 +152,11 @@ class RunningJob:
         }
         self.entry(len(data)).pieces.append(row)
 
+    def save_slices(self, position: int, slices: Sequence[Slice]) -> None:
+        for each in slices:
+            row = {"job_id": self.job.id, "position": position, **structs.asdict(each)}
+            self.entry(len(each.data)).slices.append(row)
+
     def save_result(self, position: int, file: str, **columns: bytes) -> None:
         row: dict[str, Any] = {"job_id": self.job.id, "position": position, "file": file, **columns}
         self.entry(sum(map(len, columns.values()))).results.append(row)
@@ -161,7 +166,7 @@ class RunningJob:
         for number, answer in enumerate(answers):
             row = new_answer_row(job, position, number, structs.asdict(answer))
             self.entry(row["size"] + len(answer.citations) + len(answer.origins)).answers.append(row)
-            job.review.answers_to_review += answer.state != ANSWER_STATE_READY
+            job.review.answers_to_review += is_to_review(answer.state)
 
     async def saved(self) -> None:
         self.resources.store.journal.hurry()

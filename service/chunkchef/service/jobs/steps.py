@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from chunkchef.service import chunking, reading
 from chunkchef.service.chunking import Budget, Chunk
 from chunkchef.service.documents import Block, Document, Page, Paragraph, Row, TextFormat, write
+from chunkchef.service.documents.slices import slices_of
 from chunkchef.service.filetypes import FileType
 from chunkchef.service.jobs.pieces import Plan
 from chunkchef.service.reading import Reading, ReadOptions, Recognized, Split
@@ -44,7 +45,13 @@ def plan_document(document: Document, budget: Budget | None, *, is_picture: bool
     """Without a budget, nothing will be asked and nothing is cut."""
     chunks = chunking.cut(document, budget) if budget else ()
     pages = tuple(replace(page, blocks=[]) for page in document.pages)
-    return Plan(document=replace(document, pages=pages), chunks=chunks, is_picture=is_picture)
+    return Plan(
+        document=replace(document, pages=pages),
+        chunks=chunks,
+        is_picture=is_picture,
+        page_rows=tuple(sum(len(block.rows) for block in page.blocks) for page in document.pages),
+        slices=slices_of(document),
+    )
 
 
 def cut_listing(texts: Sequence[str], budget: Budget) -> tuple[Chunk, ...]:

@@ -1,4 +1,4 @@
-"""Delivers a job's one event, at least once."""
+"""Delivers a job's end and its answers' approvals, each at least once."""
 
 import hashlib
 import hmac
@@ -26,18 +26,29 @@ def status_word(job: Job) -> str:
     return JobStatus.Name(job.status).removeprefix("JOB_STATUS_").lower()
 
 
-def event_body(job: Job) -> bytes:
+def event_body(job: Job, **more: str) -> bytes:
     event = {
         "job_id": job.id,
         "account_id": job.account_id,
         "status": status_word(job),
         "finished_at": job.finished_at.ToDatetime().strftime("%Y-%m-%dT%H:%M:%SZ"),
     }
-    return json.dumps(event, separators=(",", ":")).encode()
+    return json.dumps(event | more, separators=(",", ":")).encode()
 
 
-def _headers(secret: str, body: bytes) -> dict[str, str]:
+def approval_body(job: Job, answer_id: str) -> bytes:
+    return event_body(job, answer_id=answer_id, event="answer_approved")
+
+
+def _job_id_in(event_id: str) -> str:
+    return event_id.partition(".")[0]
+
+
+def _headers(event_id: str, secret: str, body: bytes) -> dict[str, str]:
     headers = {"Content-Type": "application/json"}
+    if event_id != _job_id_in(event_id):
+        # An answer that is corrected and approved again gives the same body.
+        headers["X-Chunkchef-Event-Id"] = event_id
     if secret:
         timestamp = str(int(time.time()))
         signature = hmac.new(secret.encode(), f"{timestamp}.".encode() + body, hashlib.sha256).hexdigest()
@@ -63,17 +74,23 @@ async def deliver(resources: NodeResources, ticket: Ticket) -> None:
     await retry_outages(outbox.record, ticket, delivery, wait)
     name = WebhookState.Name(state).removeprefix("WEBHOOK_STATE_").lower()
     metrics.WEBHOOK_ATTEMPTS.labels(name).inc()
-    log.info("webhook attempt", job_id=ticket.job_id, attempt=delivery.attempts, state=name, cause=error)
+    log.info(
+        "webhook attempt",
+        job_id=_job_id_in(ticket.job_id),
+        attempt=delivery.attempts,
+        state=name,
+        cause=error,
+    )
 
 
-async def _post(resources: NodeResources, job_id: str, sealed: bytes, body: bytes) -> tuple[str, bool]:
+async def _post(resources: NodeResources, event_id: str, sealed: bytes, body: bytes) -> tuple[str, bool]:
     """What went wrong, if anything, and whether another attempt would be pointless."""
     try:
-        target = CreateJobRequest.FromString(resources.store.sealer.open(sealed, job_id))
+        target = CreateJobRequest.FromString(resources.store.sealer.open(sealed, _job_id_in(event_id)))
         async with resources.session.post(
             outbound.exact_url(target.webhook_url),
             data=body,
-            headers=_headers(target.webhook_secret, body),
+            headers=_headers(event_id, target.webhook_secret, body),
             allow_redirects=False,
             timeout=aiohttp.ClientTimeout(total=resources.settings.webhook_timeout_seconds),
         ) as response:

@@ -4,7 +4,7 @@ import hashlib
 import secrets
 import time
 import uuid
-from typing import Any
+from typing import Any, NamedTuple
 
 from sqlalchemy import Row, bindparam, delete, exc, insert, select, update
 
@@ -20,7 +20,15 @@ _SHOWN_CHARS = 10
 _MAX_NAME_CHARS = 200
 # Revoking clears the cache on every node; this bounds the damage if that notice is lost.
 _CACHE_SECONDS = 5
-_OWNER_OF_KEY = select(api_keys.c.account_id).where(api_keys.c.digest == bindparam("digest"))
+_OWNER_OF_KEY = select(api_keys.c.account_id, api_keys.c.name, api_keys.c.prefix).where(
+    api_keys.c.digest == bindparam("digest")
+)
+
+
+class KeyOwner(NamedTuple):
+    account_id: str
+    # The key's prefix if it has no name.
+    key_name: str
 
 
 def _digest(key: str) -> bytes:
@@ -50,23 +58,24 @@ class Accounts:
     def __init__(self, database: Database, events: Events) -> None:
         self._database = database
         self._events = events
-        self._owners: dict[bytes, tuple[str, float]] = {}
+        self._owners: dict[bytes, tuple[KeyOwner, float]] = {}
         events.on_revoked = self._forget_keys
 
     def _forget_keys(self) -> None:
         # A new dict, so a look-up that began before the revoking fills only the old one.
         self._owners = {}
 
-    async def owner_of(self, key: str) -> str | None:
+    async def owner_of(self, key: str) -> KeyOwner | None:
         digest, owners = _digest(key), self._owners
-        account_id, expires = owners.get(digest, (None, 0.0))
+        owner, expires = owners.get(digest, (None, 0.0))
         if time.monotonic() < expires:
-            return account_id
+            return owner
         rows = await self._database.read(_OWNER_OF_KEY, {"digest": digest})
         if not rows:
             return None
-        owners[digest] = (rows[0].account_id, time.monotonic() + _CACHE_SECONDS)
-        return owners[digest][0]
+        owner = KeyOwner(rows[0].account_id, rows[0].name or rows[0].prefix)
+        owners[digest] = (owner, time.monotonic() + _CACHE_SECONDS)
+        return owner
 
     async def ensure(self, name: str) -> str:
         _check_name(name, required=True)

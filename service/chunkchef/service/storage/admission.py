@@ -168,11 +168,12 @@ class Admission:
             review=Review(),
         )
         job.created_at.FromMicroseconds(created_at)
+        sealed_webhook = None
         if request.webhook_url:
             job.webhook.state = WEBHOOK_STATE_PENDING
             target = CreateJobRequest(webhook_url=request.webhook_url, webhook_secret=request.webhook_secret)
-            sealed = self._sealer.seal(target.SerializeToString(), job.id)
-            rows[webhooks].append({"job_id": job.id, "sealed": sealed, "attempts": 0})
+            sealed_webhook = self._sealer.seal(target.SerializeToString(), job.id)
+            rows[webhooks].append({"event_id": job.id, "sealed": sealed_webhook, "attempts": 0})
         summary = job.SerializeToString()
         rows[jobs].append(
             {
@@ -191,7 +192,9 @@ class Admission:
         sealed = self._sealer.seal(request.SerializeToString(), job.id)
         rows[requests].append({"job_id": job.id, "sealed": sealed})
         kept = kept_row(job.id, new_job.request, new_job.recipes, self._sealer)
-        rows[kept_requests].append(kept)
+        rows[kept_requests].append(
+            kept | {"sealed_webhook": sealed_webhook if request.webhook_events else None}
+        )
         shown: bytes = summary + kept["shown"]
         rows[job_uploads] += [{"job_id": job.id, "upload_id": id_} for id_ in new_job.uploads]
         tickets.append(Ticket(lane=account_id, job_id=job.id, behind=facts.unfinished[account_id]))

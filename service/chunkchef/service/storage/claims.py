@@ -126,8 +126,10 @@ async def refill(queue: MemoryQueue, database: Database) -> None:
     for job_id, account_id in await database.read(unfinished):
         queue.push([Ticket(lane=account_id, job_id=job_id, behind=ahead[account_id])])
         ahead[account_id] += 1
-    due = select(webhooks.c.job_id, webhooks.c.body, webhooks.c.due_at).where(webhooks.c.due_at.is_not(None))
-    for job_id, body, due_at in await database.read(due):
+    due = select(webhooks.c.event_id, webhooks.c.body, webhooks.c.due_at).where(
+        webhooks.c.due_at.is_not(None)
+    )
+    for event_id, body, due_at in await database.read(due):
         # The job may be deleted by now, so only the event itself knows the account.
         lane = webhook_lane(json.loads(body)["account_id"])
-        queue.push([Ticket(lane=lane, job_id=job_id)], (due_at - now()) / SECOND)
+        queue.push([Ticket(lane=lane, job_id=event_id)], (due_at - now()) / SECOND)

@@ -8,7 +8,7 @@ from sqlalchemy import Column, Row, bindparam, select, tuple_
 from chunkchef.service.errors import NotFoundError
 from chunkchef.service.storage.batcher import Batcher
 from chunkchef.service.storage.database import Database, Rows
-from chunkchef.service.storage.tables import jobs, kept_requests, pieces, results
+from chunkchef.service.storage.tables import jobs, kept_requests, pieces, results, slices
 
 # The position of what belongs to no one file. It sorts last, as a job-wide merge does.
 WHOLE_JOB = 2**31 - 1
@@ -71,6 +71,19 @@ class JobReader:
     async def pieces_named(self, job_id: str, key: str) -> dict[int, bytes]:
         query = select(pieces.c.position, pieces.c.data).where(pieces.c.job_id == job_id, pieces.c.key == key)
         return {row.position: row.data for row in await self._database.read(query)}
+
+    async def slices(self, job_id: str, position: int, first_rows: Sequence[int]) -> list[bytes]:
+        query = select(slices.c.data).where(
+            slices.c.job_id == job_id, slices.c.position == position, slices.c.first_row.in_(first_rows)
+        )
+        return [row.data for row in await self._database.read(query.order_by(slices.c.first_row))]
+
+    async def slice_starts(self, job_id: str, position: int) -> Rows:
+        """Each slice's `first_row` and `start`, in order."""
+        query = select(slices.c.first_row, slices.c.start).where(
+            slices.c.job_id == job_id, slices.c.position == position
+        )
+        return await self._database.read(query.order_by(slices.c.first_row))
 
     async def reusable(self, job_id: str, fingerprint: bytes) -> bytes | None:
         return await self._reusable.submit((job_id, fingerprint))

@@ -18,7 +18,7 @@ from chunkchef.service.storage.claims import JobClaim, still_held
 from chunkchef.service.storage.database import RETRY_SECONDS, Database, Transaction
 from chunkchef.service.storage.events import Events, Topic
 from chunkchef.service.storage.queue import Queue
-from chunkchef.service.storage.tables import answers, jobs, kept_requests, pieces, requests, results
+from chunkchef.service.storage.tables import answers, jobs, kept_requests, pieces, requests, results, slices
 from chunkchef.service.storage.webhook_outbox import queue_events
 from chunkchef.v1.job_pb2 import Job
 
@@ -54,6 +54,7 @@ class JournalEntry:
     # Gets the stored Job, or why it was not stored.
     settled: Settled
     pieces: list[dict[str, Any]] = field(default_factory=list)
+    slices: list[dict[str, Any]] = field(default_factory=list)
     results: list[dict[str, Any]] = field(default_factory=list)
     answers: list[dict[str, Any]] = field(default_factory=list)
     search_text: str = ""
@@ -66,6 +67,7 @@ class Journal:
         self._queue = queue
         self._events = events
         self._insert_pieces = database.insert_new(pieces)
+        self._insert_slices = database.insert_new(slices)
         self._insert_results = database.insert_new(results)
         self._insert_answers = database.insert_new(answers)
         self._waiting: dict[JobClaim, JournalEntry] = {}
@@ -154,6 +156,7 @@ class Journal:
         running = [entry.claim.job_id for entry, row in rows.items() if row["finished_at"] is None]
         await transaction.execute(_UPDATE_JOB, list(rows.values()))
         await transaction.execute(self._insert_pieces, [piece for entry in rows for piece in entry.pieces])
+        await transaction.execute(self._insert_slices, [each for entry in rows for each in entry.slices])
         await transaction.execute(
             self._insert_results, [result for entry in rows for result in entry.results]
         )

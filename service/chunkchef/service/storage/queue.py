@@ -26,6 +26,7 @@ def webhook_lane(account_id: str) -> str:
 @dataclass(frozen=True, kw_only=True)
 class Ticket:
     lane: str
+    # In a webhook lane, the event's id.
     job_id: str
     # How many of the account's jobs are ahead of this one.
     behind: int = 0

@@ -20,6 +20,7 @@ from chunkchef.service.storage.journal import Journal
 from chunkchef.service.storage.kept_requests import KeptRequests
 from chunkchef.service.storage.postgres import connect_postgres, open_postgres, refuse_transaction_pooling
 from chunkchef.service.storage.queue import MemoryQueue, Queue
+from chunkchef.service.storage.reviews import Reviews
 from chunkchef.service.storage.sealing import Sealer, check_secret_key, folder_secret_key
 from chunkchef.service.storage.sqlite_file import SqliteFile
 from chunkchef.service.storage.stored_answers import StoredAnswers
@@ -60,6 +61,7 @@ class Store:
         self.job_reader = JobReader(database)
         self.kept_requests = KeptRequests(database, self.sealer)
         self.answers = StoredAnswers(database)
+        self.reviews = Reviews(database, queue)
         self.recipes = StoredRecipes(database)
         self.outbox = WebhookOutbox(database, queue)
         self.eraser = Eraser(database, self.blobs, queue)

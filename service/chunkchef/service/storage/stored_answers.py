@@ -5,14 +5,19 @@ from collections.abc import AsyncIterator, Sequence
 from itertools import accumulate
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Row, case, func, literal, select, tuple_
+from sqlalchemy import ColumnElement, Row, case, exists, func, literal, select, tuple_
 
 from chunkchef.service.errors import NotFoundError
 from chunkchef.service.limits import KIB, MIB
 from chunkchef.service.storage.database import Database, Rows
 from chunkchef.service.storage.job_reader import WHOLE_JOB
-from chunkchef.service.storage.tables import answers
-from chunkchef.v1.answer_pb2 import Answer
+from chunkchef.service.storage.tables import answers, requests
+from chunkchef.v1.answer_pb2 import (
+    ANSWER_STATE_FAILED,
+    ANSWER_STATE_INCOMPLETE,
+    ANSWER_STATE_NEEDS_REVIEW,
+    Answer,
+)
 from chunkchef.v1.job_pb2 import Job
 
 # What a default gRPC client takes, less room for the fields that are columns.
@@ -20,6 +25,7 @@ DEFAULT_CLIENT_BYTES = 4 * MIB - KIB
 PAGE_BYTES = 3 * MIB
 MAX_PAGE_SIZE = 1_000
 _ID = r"([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})\.(all|[0-9]{1,9})\.([0-9]{1,9})"
+_TO_REVIEW = (ANSWER_STATE_NEEDS_REVIEW, ANSWER_STATE_INCOMPLETE, ANSWER_STATE_FAILED)
 _ORDER = (answers.c.created_at, answers.c.job_id, answers.c.position, answers.c.number)
 _SMALL_COLUMNS = (
     *_ORDER,
@@ -54,8 +60,21 @@ class AnswerPlace(NamedTuple):
         return cls(int(match[1]), match[2], WHOLE_JOB if match[3] == "all" else int(match[3]), int(match[4]))
 
     @classmethod
+    def of_id(cls, answer_id: str) -> "AnswerPlace | None":
+        """Without its `created_at`."""
+        return cls.of_token(f"0_{answer_id.lower()}")
+
+    @property
+    def conditions(self) -> list[ColumnElement[bool]]:
+        return [column == value for column, value in zip(_ORDER[1:], self[1:], strict=True)]
+
+    @classmethod
     def of_row(cls, row: Row[Any]) -> "AnswerPlace":
         return cls(*row[: len(_ORDER)])
+
+
+def is_to_review(state: int) -> bool:
+    return state in _TO_REVIEW
 
 
 def new_answer_row(job: Job, position: int, number: int, packed: dict[str, Any]) -> dict[str, Any]:
@@ -70,11 +89,11 @@ def new_answer_row(job: Job, position: int, number: int, packed: dict[str, Any])
     }
 
 
-def answer_in(row: Row[Any], citations: bytes = b"") -> Answer:
+def answer_in(row: Row[Any]) -> Answer:
     answer = Answer(
         id=AnswerPlace.of_row(row).answer_id, job_id=row.job_id, state=row.state, etag=str(row.revision)
     )
-    for part in (row.head, row.body, citations):
+    for part in (row.head, row.body):
         answer.MergeFromString(part)
     return answer
 
@@ -87,22 +106,24 @@ class StoredAnswers:
         self, account_id: str, answer_id: str, *, allow_large: bool, with_citations: bool = True
     ) -> Row[Any]:
         """With `whole_size`. If that is too large, `body`, `citations` and `origins` are empty."""
-        place = AnswerPlace.of_token(f"0_{answer_id.lower()}")
-        if place is None:
-            raise NotFoundError("no such answer")
         citations, origins = (
             answers.c[name] if with_citations else literal(b"").label(name)
             for name in ("citations", "origins")
         )
         size = answers.c.size + func.length(citations)
         large = [_unless_large(column, size, allow_large) for column in (answers.c.body, citations, origins)]
-        query = select(*_SMALL_COLUMNS, size.label("whole_size"), *large).where(
-            answers.c.job_id == place.job_id,
-            answers.c.position == place.position,
-            answers.c.number == place.number,
-            answers.c.account_id == account_id,
-        )
-        if not (rows := await self._database.read(query)):
+        return await self._one(account_id, answer_id, size.label("whole_size"), *large)
+
+    async def to_change(self, account_id: str, answer_id: str) -> Row[Any]:
+        return await self._one(account_id, answer_id, answers.c.body, answers.c.first_findings)
+
+    async def sources_of_citations(self, account_id: str, answer_id: str) -> Row[Any]:
+        return await self._one(account_id, answer_id, answers.c.citations, answers.c.origins)
+
+    async def _one(self, account_id: str, answer_id: str, *columns: ColumnElement[Any]) -> Row[Any]:
+        query = select(*_SMALL_COLUMNS, *columns).where(answers.c.account_id == account_id)
+        place = AnswerPlace.of_id(answer_id)
+        if not (place and (rows := await self._database.read(query.where(*place.conditions)))):
             raise NotFoundError("no such answer")
         return rows[0]
 
@@ -112,6 +133,7 @@ class StoredAnswers:
         *,
         job: Job | None = None,
         state: int = 0,
+        to_review: bool = False,
         after: AnswerPlace | None = None,
         count: int = MAX_PAGE_SIZE,
         allow_large: bool = True,
@@ -124,6 +146,11 @@ class StoredAnswers:
             order = _ORDER[2:]
         if state:
             wanted.append(answers.c.state == state)
+        if to_review:
+            wanted += [
+                answers.c.state.in_(_TO_REVIEW),
+                ~exists().where(requests.c.job_id == answers.c.job_id),
+            ]
         if after:
             wanted.append(tuple_(*order) > after[-len(order) :])
         sizes = select(*_ORDER, answers.c.size).where(*wanted).order_by(*order).limit(count + 1)

@@ -116,6 +116,8 @@ kept_requests = Table(
     Column("sealed_urls", LargeBinary),
     # A Job with only `request` and `recipes`. Empty for a job of version 0.1.0.
     Column("shown", LargeBinary, nullable=False),
+    # As in webhooks, if the job has `webhook_events`.
+    Column("sealed_webhook", LargeBinary),
 )
 
 job_uploads = Table(
@@ -152,6 +154,17 @@ results = Table(
     Column("content", LargeBinary, nullable=False),
 )
 
+# A file's Document, as `documents.slices` cuts it.
+slices = Table(
+    "slices",
+    metadata,
+    _job_id(),
+    Column("position", Integer, primary_key=True),
+    Column("first_row", Integer, primary_key=True),
+    Column("start", BigInteger, nullable=False),
+    Column("data", LargeBinary, nullable=False),
+)
+
 # `position` is the file's, as in results. `number` counts the file's answers from 0.
 answers = Table(
     "answers",
@@ -172,6 +185,8 @@ answers = Table(
     Column("body", LargeBinary, nullable=False),
     Column("citations", LargeBinary, nullable=False),
     Column("origins", LargeBinary, nullable=False),
+    # Once it is corrected: an Answer with the findings that the job gave it.
+    Column("first_findings", LargeBinary),
     Index("answers_by_age", "account_id", "created_at", "job_id", "position", "number"),
     Index("answers_by_state", "account_id", "state", "created_at", "job_id", "position", "number"),
 )
@@ -190,7 +205,8 @@ recipes = Table(
 webhooks = Table(
     "webhooks",
     metadata,
-    Column("job_id", Text, primary_key=True),
+    # The job's id, or for an approval `ANSWER_ID/REVISION`, which begins with the job's id too.
+    Column("event_id", Text, primary_key=True),
     Column("sealed", LargeBinary, nullable=False),
     Column("body", LargeBinary),
     Column("due_at", BigInteger),

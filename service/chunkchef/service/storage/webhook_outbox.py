@@ -3,15 +3,17 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from sqlalchemy import Row, bindparam, delete, select, update
+from sqlalchemy import Row, bindparam, delete, insert, select, update
 
 from chunkchef.service.storage.batcher import Batcher
 from chunkchef.service.storage.database import Database, Transaction
 from chunkchef.service.storage.queue import Queue, Ticket, webhook_lane
-from chunkchef.service.storage.tables import SECOND, jobs, now, webhooks
+from chunkchef.service.storage.stored_answers import AnswerPlace
+from chunkchef.service.storage.tables import SECOND, answers, jobs, kept_requests, now, webhooks
+from chunkchef.v1.answer_pb2 import Answer
 from chunkchef.v1.job_pb2 import WEBHOOK_STATE_PENDING, Job, WebhookDelivery
 
-_UPDATE_EVENT = update(webhooks).where(webhooks.c.job_id == bindparam("job"))
+_UPDATE_EVENT = update(webhooks).where(webhooks.c.event_id == bindparam("job"))
 _UPDATE_JOB = update(jobs).where(jobs.c.id == bindparam("job"))
 
 
@@ -28,6 +30,17 @@ async def queue_events(transaction: Transaction, queue: Queue, events: Sequence[
     await queue.put(
         transaction, [Ticket(lane=webhook_lane(job.account_id), job_id=job.id) for job, _ in events]
     )
+
+
+async def queue_approval(
+    transaction: Transaction, queue: Queue, job: Job, answer_id: str, revision: int, body: bytes
+) -> None:
+    event_id = f"{answer_id}/{revision}"
+    sealed = select(kept_requests.c.sealed_webhook).where(kept_requests.c.job_id == job.id).scalar_subquery()
+    await transaction.execute(
+        insert(webhooks).values(event_id=event_id, sealed=sealed, body=body, due_at=now(), attempts=0)
+    )
+    await queue.put(transaction, [Ticket(lane=webhook_lane(job.account_id), job_id=event_id)])
 
 
 class WebhookOutbox:
@@ -52,23 +65,24 @@ class WebhookOutbox:
         await self._attempts.submit(_Attempt(ticket, delivery, retry_seconds))
 
     async def _read_events(self, ids: list[str]) -> list[Row[Any] | None]:
-        rows = await self._database.read(select(webhooks).where(webhooks.c.job_id.in_(ids)))
-        found = {row.job_id: row for row in rows}
-        return [found.get(job_id) for job_id in ids]
+        rows = await self._database.read(select(webhooks).where(webhooks.c.event_id.in_(ids)))
+        found = {row.event_id: row for row in rows}
+        return [found.get(event_id) for event_id in ids]
 
     async def _store_attempts(self, attempts: list[_Attempt]) -> list[None]:
-        by_job = {attempt.ticket.job_id: attempt for attempt in attempts}
-        undelivered = select(webhooks.c.job_id).where(webhooks.c.job_id.in_(by_job))
+        by_event = {attempt.ticket.job_id: attempt for attempt in attempts}
+        undelivered = select(webhooks.c.event_id).where(webhooks.c.event_id.in_(by_event))
         async with self._database.transaction() as transaction:
-            rows = await transaction.execute(undelivered.order_by(webhooks.c.job_id).with_for_update())
-            stored = {row.job_id: by_job[row.job_id] for row in rows}
+            rows = await transaction.execute(undelivered.order_by(webhooks.c.event_id).with_for_update())
+            stored = {row.event_id: by_event[row.event_id] for row in rows}
             await _show_in_jobs(transaction, stored)
+            await _show_in_answers(transaction, stored)
             pending = [each for each in stored.values() if each.delivery.state == WEBHOOK_STATE_PENDING]
             ended = [each.ticket for each in stored.values() if each.delivery.state != WEBHOOK_STATE_PENDING]
             await self._retry_later(transaction, pending)
             if ended:
                 ids = [ticket.job_id for ticket in ended]
-                await transaction.execute(delete(webhooks).where(webhooks.c.job_id.in_(ids)))
+                await transaction.execute(delete(webhooks).where(webhooks.c.event_id.in_(ids)))
                 await self._queue.drop(transaction, ended)
         return [None] * len(attempts)
 
@@ -84,8 +98,25 @@ class WebhookOutbox:
 
 async def _show_in_jobs(transaction: Transaction, attempts: dict[str, _Attempt]) -> None:
     rows = []
-    for row in await transaction.execute(select(jobs.c.summary).where(jobs.c.id.in_(attempts))):
+    # A correction on another node changes the summary too.
+    summaries = select(jobs.c.summary).where(jobs.c.id.in_(attempts)).order_by(jobs.c.id).with_for_update()
+    for row in await transaction.execute(summaries):
         job = Job.FromString(row.summary)
         job.webhook.CopyFrom(attempts[job.id].delivery)
         rows.append({"job": job.id, "summary": job.SerializeToString()})
     await transaction.execute(_UPDATE_JOB, rows)
+
+
+async def _show_in_answers(transaction: Transaction, attempts: dict[str, _Attempt]) -> None:
+    """An answer that was corrected since shows nothing of this approval."""
+    for event_id, attempt in sorted(attempts.items()):
+        answer_id, _, revision = event_id.partition("/")
+        if place := AnswerPlace.of_id(answer_id):
+            approved = (*place.conditions, answers.c.revision == int(revision))
+            for row in await transaction.execute(select(answers.c.head).where(*approved)):
+                head = Answer.FromString(row.head)
+                head.webhook.CopyFrom(attempt.delivery)
+                size = answers.c.size + head.ByteSize() - len(row.head)
+                await transaction.execute(
+                    update(answers).where(*approved).values(head=head.SerializeToString(), size=size)
+                )

@@ -18,9 +18,9 @@ async def probe_writes(database: Database) -> None:
     # SQLite's log can use its space again only once it is emptied.
     await database.scrub()
     # Any table would do, as nobody ever sees the row. This one has no foreign key.
-    row = {"job_id": os.urandom(16).hex(), "sealed": os.urandom(_PROBE_BYTES), "attempts": 0}
+    row = {"event_id": os.urandom(16).hex(), "sealed": os.urandom(_PROBE_BYTES), "attempts": 0}
     with suppress(UnavailableError):
         async with database.transaction() as transaction:
             await transaction.execute(insert(webhooks), row)
-            await transaction.execute(delete(webhooks).where(webhooks.c.job_id == row["job_id"]))
+            await transaction.execute(delete(webhooks).where(webhooks.c.event_id == row["event_id"]))
         database.is_unwritable = False

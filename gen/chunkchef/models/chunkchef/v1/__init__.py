@@ -1170,7 +1170,7 @@ class Answer(betterproto2.Message):
 
     citations: "list[Citation]" = betterproto2.field(17, betterproto2.TYPE_MESSAGE, repeated=True)
     """
-    Where each value stands; none with `VERIFY_MODE_OFF` and no `evidence`. Only GetAnswer gives them.
+    Where each value stands; none with `VERIFY_MODE_OFF` and no `evidence`. A value that a person changed has none. Lists leave them out.
     """
 
     omitted: "str" = betterproto2.field(18, betterproto2.TYPE_STRING)
@@ -1198,6 +1198,11 @@ class Answer(betterproto2.Message):
     approved_by: "str" = betterproto2.field(22, betterproto2.TYPE_STRING)
     """
     The name of the API key that approved it.
+    """
+
+    webhook: "WebhookDelivery | None" = betterproto2.field(29, betterproto2.TYPE_MESSAGE, optional=True)
+    """
+    The delivery of its approval, if the job has `WEBHOOK_EVENT_ANSWER_APPROVED`. It does not change the `etag`.
     """
 
     records: "str" = betterproto2.field(30, betterproto2.TYPE_STRING)
@@ -1269,7 +1274,7 @@ class ApproveAnswerRequest(betterproto2.Message):
 
     omit_citations: "bool" = betterproto2.field(4, betterproto2.TYPE_BOOL)
     """
-    Leaves the citations out of the reply. They are most of a large answer.
+    Leaves the citations out of the reply. With `content` of over 100,000 characters they are left out anyway, and GetAnswer gives them.
     """
 
 
@@ -1566,7 +1571,7 @@ class CorrectAnswerRequest(betterproto2.Message):
 
     omit_citations: "bool" = betterproto2.field(5, betterproto2.TYPE_BOOL)
     """
-    Leaves the citations out of the reply. They are most of a large answer.
+    Leaves the citations out of the reply. With `content` of over 100,000 characters they are left out anyway, and GetAnswer gives them.
     """
 
 
@@ -1603,7 +1608,7 @@ class Correction(betterproto2.Message):
 
     key_name: "str" = betterproto2.field(5, betterproto2.TYPE_STRING)
     """
-    The name of the API key that made it.
+    The name of the API key that made it, or its `prefix` if it has no name.
     """
 
     current_field: "str | None" = betterproto2.field(6, betterproto2.TYPE_STRING, optional=True)
@@ -1725,7 +1730,7 @@ class CreateJobRequest(betterproto2.Message):
 
     webhook_secret: "str" = betterproto2.field(13, betterproto2.TYPE_STRING)
     """
-    Signs the webhook with HMAC-SHA256. Sealed at rest and erased once delivery ends.
+    Signs the webhook with HMAC-SHA256. Sealed at rest and erased once delivery ends, or with `webhook_events` when the job is deleted.
     """
 
     evidence: "EvidenceOptions | None" = betterproto2.field(14, betterproto2.TYPE_MESSAGE, optional=True)
@@ -2157,6 +2162,11 @@ class Finding(betterproto2.Message):
     Of a failed check: its `name`.
     """
 
+    quote: "str" = betterproto2.field(11, betterproto2.TYPE_STRING)
+    """
+    Of a row left out: its text.
+    """
+
     alternative_places: "list[Citation]" = betterproto2.field(20, betterproto2.TYPE_MESSAGE, repeated=True)
     """
     Of a conflict: where the first few of `alternatives` stand, in their order. One that is not printed has no page.
@@ -2469,7 +2479,7 @@ class ListAnswersRequest(betterproto2.Message):
 
     to_review: "bool" = betterproto2.field(6, betterproto2.TYPE_BOOL)
     """
-    Only answers that are neither ready nor approved.
+    Only answers that are neither ready nor approved, of jobs that have ended: those that a person can work on now.
     """
 
     omit_content: "bool" = betterproto2.field(7, betterproto2.TYPE_BOOL)
@@ -3684,7 +3694,7 @@ default_message_pool.register_message("chunkchef.v1", "WatchJobRequest", WatchJo
 @dataclass(eq=False, repr=False)
 class WebhookDelivery(betterproto2.Message):
     """
-    The delivery of a job's one webhook event.
+    The delivery of one webhook event.
     """
 
     state: "WebhookState" = betterproto2.field(

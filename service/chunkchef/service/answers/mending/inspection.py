@@ -12,8 +12,9 @@ from chunkchef.service.answers.mending.slips import Slip
 from chunkchef.service.answers.mending.state import Coverage, FieldOfList, LoneValue
 from chunkchef.service.answers.schema_graph import shape_of
 from chunkchef.service.answers.values import dump, members
-from chunkchef.service.documents import box_of, page_of
+from chunkchef.service.documents import box_of, page_of, sheet_cell_of, span_of
 from chunkchef.service.documents.places import enclosing
+from chunkchef.service.documents.serializer import row_span_of
 from chunkchef.service.grounding.index import ExcerptIndex
 from chunkchef.service.grounding.labels import label_beside
 from chunkchef.service.grounding.left_out import taken_rows, uncited_rows
@@ -99,7 +100,8 @@ class Inspection:
 def spot_of_row(row: IndexedRow) -> Spot:
     on_page = [(at, cell) for at, cell in enumerate(row.cells) if page_of(row.row, at, 0) == row.row.page]
     boxes = [box_of(row.row, at, 0, len(cell)) for at, cell in on_page]
-    return Spot(row.row.page, enclosing([box for box in boxes if box]))
+    cell = sheet_cell_of(row.block, row.row, min(row.filling(), default=0))
+    return Spot(row.row.page, enclosing([box for box in boxes if box]), cell, row_span_of(row.block, row.row))
 
 
 def _doubt_of(slip: Slip, of_list: RecordList) -> Doubt:
@@ -114,7 +116,10 @@ def _doubt_of(slip: Slip, of_list: RecordList) -> Doubt:
     if place is None:
         return Doubt(field, f"{given} does not match its row", spot_of_row(row))
     spot = Spot(
-        page_of(row.row, place.cell, place.start), box_of(row.row, place.cell, place.start, place.end)
+        page_of(row.row, place.cell, place.start),
+        box_of(row.row, place.cell, place.start, place.end),
+        sheet_cell_of(row.block, row.row, place.cell),
+        span_of(row.block, row.row, place.cell, place.start, place.end),
     )
     return Doubt(field, f"{given}, but its row has {_quoted(place.text)}", spot)
 

@@ -219,6 +219,7 @@ def _unproven(merged: MergedResult) -> Iterator[Finding]:
         yield Finding(
             kind=answer_pb2.FINDING_KIND_ROW_LEFT_OUT,
             message=f"page {row.page}: no record for the row {row.text}",
+            quote=row.text,
             file=row.file,
             page=row.page,
             box=row.box if row.HasField("box") else None,
