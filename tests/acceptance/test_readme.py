@@ -13,6 +13,7 @@ from pathlib import Path
 import openpyxl
 import pytest
 
+from tests.support.invoices import invoice_answer
 from tests.support.programs import need_program
 from tests.support.server import Server, eventually
 from tests.support.simulator import Simulator
@@ -28,14 +29,7 @@ def snippet(holding):
 
 def invoice(call):
     number = re.search(r"[A-Z]+-\d[\d-]+", call.chunk)[0]
-    header = {
-        "doc_type": "invoice",
-        "number": number,
-        "date": None,
-        "currency": None,
-        "total": len(call.chunk),
-    }
-    return header | {"supplier": {"name": None, "tax_id": None}, "items": []}
+    return invoice_answer(doc_type="invoice", number=number, total=len(call.chunk))
 
 
 @pytest.fixture

@@ -4,6 +4,7 @@ import datetime
 import enum
 import json
 import os
+import re
 from decimal import Decimal
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -149,13 +150,15 @@ def test_a_field_with_no_fixed_shape_is_refused_by_name(annotation):
         schema_text(model)
 
 
-@pytest.mark.parametrize("name", ["invoice", "contract"])
+@pytest.mark.parametrize("name", ["invoice", "bank_statement", "contract"])
 def test_a_recipes_schema_is_strict_and_nullable_and_its_prompt_names_every_field(name):
     recipe = built_in()[name]
     schema = json.loads(recipe.response_schema)
     assert strict_schema(schema) == schema
     assert all(
-        f"- {field}:" in recipe.prompt for node in nodes(schema) for field in node.get("properties", ())
+        re.search(rf"\b{field}[:,.]|: {field} ", recipe.prompt)
+        for node in nodes(schema)
+        for field in node.get("properties", ())
     )
 
 

@@ -16,6 +16,7 @@ from google.api.httpbody_pb2 import HttpBody
 from chunkchef.gateway.openapi import build_document
 from tests.support import jobs
 from tests.support.gateways import gateway_session, scripted_peer
+from tests.support.invoices import invoice_answer
 from tests.support.simulator import Simulator, table_rows
 
 
@@ -24,8 +25,7 @@ def invoice_read(call):
         {"name": row["name"], "qty": None, "price": None, "amount": float(row["amount"])}
         for row in table_rows(call.chunk)
     ]
-    unknown = dict.fromkeys(("doc_type", "number", "date", "total", "currency"))
-    return unknown | {"supplier": {"name": None, "tax_id": None}, "items": items}
+    return invoice_answer(items=items)
 
 
 async def conforming(reply, schema_name):

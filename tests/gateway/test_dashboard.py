@@ -8,7 +8,7 @@ import pypdfium2
 import pytest
 from playwright.sync_api import expect
 
-from tests.support import simulator_faults
+from tests.support import invoices, simulator_faults
 from tests.support.dashboards import Dashboard, chromium
 from tests.support.simulator import Simulator, table_rows
 
@@ -38,7 +38,7 @@ def invoice_answer(call):
     ]
     supplier = {"name": "Copperleaf Kitchen Supply Ltd", "tax_id": None}
     head = {"doc_type": "invoice", "number": "INV-2026-0142", "date": "2026-03-12", "supplier": supplier}
-    return head | {"items": items, "total": 1242, "currency": "EUR"}
+    return invoices.invoice_answer(**head, items=items, net=1035, tax=207, total=1242, currency="EUR")
 
 
 def choose_simulator(dashboard):

@@ -1,10 +1,11 @@
 import json
-from pathlib import Path
 
 import pytest
 from jsonschema import Draft202012Validator
 
+from chunkchef.service.answers import without_derived_marks
 from chunkchef.service.providers import ProviderError, Repair
+from chunkchef.service.recipes import built_in
 from tests.support import simulator_faults as faults
 from tests.support.simulator_callers import PROMPT, REMOTE, STRICT, TABLE, TABLE_ANSWER, strict_object
 
@@ -149,16 +150,36 @@ async def test_an_enum_of_several_types_is_split_and_allows_the_same_values(sim,
         assert Draft202012Validator(sent).is_valid(value) == Draft202012Validator(field).is_valid(value)
 
 
-@pytest.mark.parametrize("recipe", ["invoice", "contract"])
-async def test_our_recipes_go_to_anthropic_natively(sim, ask, recipe):
-    [path] = Path(__file__).parents[2].glob(f"[cs]*/chunkchef/*/recipes/{recipe}/schema.json")
-    answer = await ask("ANTHROPIC", schema=path.read_text())
+@pytest.mark.parametrize("provider", ["ANTHROPIC", "GEMINI", "MISTRAL", "OPENROUTER"])
+@pytest.mark.parametrize("recipe", ["invoice", "bank_statement", "contract"])
+async def test_our_recipes_go_natively(sim, ask, recipe, provider):
+    answer = await ask(provider, schema=without_derived_marks(built_in()[recipe].response_schema))
     assert (bool(sim.calls[0].schema), answer.warnings) == (True, ())
+
+
+async def test_nullable_fields_past_anthropics_limit_go_as_optional_and_come_back_as_null(sim, ask):
+    def nullable(*names):
+        return {name: {"type": ["number", "null"]} for name in names}
+
+    first = nullable(*(f"field_{number}" for number in range(15)))
+    schema = strict_object(**first, rows={"type": "array", "items": strict_object(**nullable("a", "b", "c"))})
+    nulls = json.dumps(dict.fromkeys(first))[:-1]
+    sim.answer = lambda call: nulls + ', "rows": [{"a": null, "c": 1.50}, {"a": 1e2}]}'
+    answer = await ask("ANTHROPIC", schema=json.dumps(schema))
+    assert json.dumps(sim.calls[0].schema).count('"null"') == 16
+    assert sim.calls[0].schema["properties"]["rows"]["items"]["required"] == ["a"]
+    assert answer.content.endswith('"rows":[{"a":null,"b":null,"c":1.50},{"a":1e2,"b":null,"c":null}]}')
+    sim.answer = lambda call: '{"rows": [{"a"'
+    assert (await ask("ANTHROPIC", schema=json.dumps(schema))).content == '{"rows": [{"a"'
 
 
 @pytest.mark.parametrize(
     ("field", "extra", "most"),
-    [({"type": ["string", "null"]}, {}, 16), ({"type": "string"}, {"required": []}, 24)],
+    [
+        ({"type": ["string", "number"]}, {}, 16),
+        ({"type": ["string", "null"]}, {}, 40),
+        ({"type": "string"}, {"required": []}, 24),
+    ],
 )
 async def test_a_schema_past_anthropics_limits_goes_in_words_and_says_so(sim, ask, field, extra, most):
     def schema(count):

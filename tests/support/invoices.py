@@ -1,11 +1,13 @@
 """Small invoices as Markdown, and a simulated model that follows the recipes on them."""
 
+import json
 import re
 from decimal import Decimal
 
 import msgspec
 
 from chunkchef.client.providers import PROVIDERS
+from chunkchef.service.recipes import built_in
 from tests.support.simulator import table_rows
 
 
@@ -20,6 +22,20 @@ def invoice_text(
 
 def long_invoice_text(rows):
     return invoice_text(items=[(f"Part {number}", f"{number}.25") for number in range(rows)])
+
+
+def filled(schema, value):
+    """The value, with null or an empty list for each field of the schema that it lacks."""
+    if schema["type"] == "array":
+        return [filled(schema["items"], each) for each in value or ()]
+    if schema["type"] == "object":
+        assert (value or {}).keys() <= schema["properties"].keys()
+        return {name: filled(field, (value or {}).get(name)) for name, field in schema["properties"].items()}
+    return value
+
+
+def invoice_answer(**fields):
+    return filled(json.loads(built_in()["invoice"].response_schema), fields)
 
 
 def read_invoice(call):
@@ -42,8 +58,9 @@ def read_invoice(call):
         "total": printed("Total") and Decimal(printed("Total")),
         "currency": None,
     }
+    answer = invoice_answer(**answer)
     if call.schema:
-        answer = {key: answer[key] for key in call.schema["properties"]}
+        answer = {key: answer.get(key) for key in call.schema["properties"]}
         if item := call.schema.get("$defs", {}).get("Item"):
             answer["items"] = [{key: it[key] for key in item["properties"]} for it in items]
     return msgspec.json.Encoder(decimal_format="number").encode(answer).decode()

@@ -86,6 +86,10 @@ class _FindingKindEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_FindingKi
     """Version 0.1.0 stored the job unmerged, in chunks that overlap, so a record at a cut may stand twice."""
     FINDING_KIND_CHECK_FAILED: _FindingKind.ValueType  # 10
     """A rule of `checks` is false, or could not be worked out."""
+    FINDING_KIND_DIFFERS_FROM_PAGE: _FindingKind.ValueType  # 11
+    """A PDF's pages do not print the number, total or IBAN of its embedded e-invoice, or print another."""
+    FINDING_KIND_DUPLICATE: _FindingKind.ValueType  # 12
+    """An earlier invoice of the job has the same supplier and number."""
     FINDING_KIND_NOT_VERIFIED: _FindingKind.ValueType  # 15
     """Matching the answer against the document failed, as on a worker's time or memory cap."""
     FINDING_KIND_NO_RECIPE: _FindingKind.ValueType  # 20
@@ -118,6 +122,10 @@ FINDING_KIND_CHUNKS_OVERLAP: FindingKind.ValueType  # 9
 """Version 0.1.0 stored the job unmerged, in chunks that overlap, so a record at a cut may stand twice."""
 FINDING_KIND_CHECK_FAILED: FindingKind.ValueType  # 10
 """A rule of `checks` is false, or could not be worked out."""
+FINDING_KIND_DIFFERS_FROM_PAGE: FindingKind.ValueType  # 11
+"""A PDF's pages do not print the number, total or IBAN of its embedded e-invoice, or print another."""
+FINDING_KIND_DUPLICATE: FindingKind.ValueType  # 12
+"""An earlier invoice of the job has the same supplier and number."""
 FINDING_KIND_NOT_VERIFIED: FindingKind.ValueType  # 15
 """Matching the answer against the document failed, as on a worker's time or memory cap."""
 FINDING_KIND_NO_RECIPE: FindingKind.ValueType  # 20

@@ -4,6 +4,7 @@ from chunkchef.service.answers.assembly import alone, answer_of, failed_answer
 from chunkchef.service.answers.chunk_answers import ChunkAnswer
 from chunkchef.service.answers.citing import citations_from, pack_origins
 from chunkchef.service.answers.consensus import Vote, vote
+from chunkchef.service.answers.credit_notes import sign_credit_note
 from chunkchef.service.answers.doubts import Verification
 from chunkchef.service.answers.findings import BREAKS_THE_SCHEMA, INCOMPLETE_KINDS, Parts, ReadFile
 from chunkchef.service.answers.merging import Merger, merge, merge_for_review
@@ -38,6 +39,7 @@ __all__ = [
     "mismatches_alone",
     "pack",
     "pack_origins",
+    "sign_credit_note",
     "unwrapped",
     "vote",
     "without_derived_marks",

@@ -8,7 +8,7 @@ from urllib.parse import unquote
 
 from chunkchef.service.answers.values import dump, load
 from chunkchef.service.errors import InvalidInputError
-from chunkchef.service.grounding.paths import Path, Value, field_path
+from chunkchef.service.grounding.paths import Path, Value, field_path, field_steps
 
 Node: TypeAlias = dict[str, Any]
 
@@ -199,6 +199,13 @@ class Shape:
     @property
     def is_derived(self) -> bool:
         return any(node.get(DERIVED) is True for node in self._nodes)
+
+    def derives(self, field: str, mark: bool | str = True) -> bool:
+        """Whether the field itself has this `x-derived` mark."""
+        shape = self
+        for step in field_steps(field):
+            shape = shape.member(step if isinstance(step, str) else None)
+        return any(node.get(DERIVED) == mark for node in shape._nodes)
 
     @property
     def is_choice(self) -> bool:

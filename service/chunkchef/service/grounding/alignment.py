@@ -39,7 +39,8 @@ class _Candidates(Struct, eq=False, gc=False):
 
 
 class Alignment:
-    def __init__(self, index: ExcerptIndex, asked_rows: RowSet) -> None:
+    def __init__(self, index: ExcerptIndex, asked_rows: RowSet, is_derived: Callable[[Claim], bool]) -> None:
+        self._is_derived = is_derived
         self._index = index
         self._asked_rows = asked_rows
         self._in_reach: dict[str, RowSet] = {}
@@ -59,7 +60,8 @@ class Alignment:
         self._share_out([(record, candidates) for record, candidates in seekers if candidates.rows])
 
     def _candidates(self, record: Record) -> _Candidates:
-        index, claims = self._index, record.claims
+        # A tax rate of 20, if derived, must not draw a month's equal lines to the row of the 20th.
+        index, claims = self._index, [it for it in record.claims if not self._is_derived(it)] or record.claims
         held, first, rows = _fullest_rows(claims, index.with_whole_cell)
         if held < len(claims) and (len(rows) != 1 or held < len(claims) * SURE_SHARE):
             # Amounts are what models get wrong, so among equally rare values words lead.

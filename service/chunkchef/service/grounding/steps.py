@@ -1,6 +1,6 @@
 """Grounds one answer in the excerpt that it was read from, step by step."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from chunkchef.service.documents import Block, Excerpt, Row
 from chunkchef.service.grounding.alignment import Alignment
@@ -9,7 +9,7 @@ from chunkchef.service.grounding.index import ExcerptIndex, RowSet
 from chunkchef.service.grounding.labels import likeness
 from chunkchef.service.grounding.lone_fields import place_lone_field
 from chunkchef.service.grounding.paths import Path, Value, dotted_path
-from chunkchef.service.grounding.records import AnswerClaims, Record
+from chunkchef.service.grounding.records import AnswerClaims, Claim, Record
 from chunkchef.service.grounding.rows import IndexedRow
 from chunkchef.service.grounding.surroundings import place_in_surroundings
 from chunkchef.service.grounding.transposed import place_in_columns
@@ -45,9 +45,14 @@ def ground(answer: Value, excerpt: Excerpt, opening: str = "") -> Grounding:
     return ground_in(answer, ExcerptIndex(excerpt, opening))
 
 
-def ground_in(answer: Value, index: ExcerptIndex, asked_rows: RowSet = frozenset()) -> Grounding:
+def ground_in(
+    answer: Value,
+    index: ExcerptIndex,
+    asked_rows: RowSet = frozenset(),
+    is_derived: Callable[[Claim], bool] = lambda _: False,
+) -> Grounding:
     """A record that several rows print gets one of `asked_rows`, if it can."""
-    claims, alignment = AnswerClaims(answer), Alignment(index, asked_rows)
+    claims, alignment = AnswerClaims(answer), Alignment(index, asked_rows, is_derived)
     cited: set[IndexedRow] = set()
     for records in claims.record_lists():
         alignment.align(records)

@@ -8,6 +8,7 @@ from chunkchef.service import answers
 from chunkchef.service.answers import ChunkAnswer, Merger, PackedAnswer, Parts, ReadFile
 from chunkchef.service.counts import add_to
 from chunkchef.service.jobs.result_options import ResultOptions
+from chunkchef.service.recipes import INVOICE
 from chunkchef.v1.answer_pb2 import Answer
 from chunkchef.v1.job_pb2 import Usage
 from chunkchef.v1.options_pb2 import MergeOptions
@@ -51,6 +52,8 @@ def merged_answer(
     missing: str,
 ) -> PackedAnswer:
     merged = merger.result
+    if options.recipe == INVOICE:
+        answers.sign_credit_note(merged)
     at = merged.prompt_index
     combining = next(
         (each for each in combined if each.prompt_index == at), Combined(prompt_index=at, usage=Usage())

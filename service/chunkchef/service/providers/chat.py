@@ -6,6 +6,7 @@ from chunkchef.service.documents import Picture
 from chunkchef.service.providers import instructions, schemas
 from chunkchef.service.providers.fallbacks import ChatOptions
 from chunkchef.service.providers.faults import Fault, FaultKind
+from chunkchef.service.providers.optional_fields import with_nulls
 from chunkchef.service.providers.profiles import PROFILES, SchemaSupport, Wire
 from chunkchef.service.providers.prompt_cache import PromptCache
 from chunkchef.service.providers.recent_counts import RecentCounts
@@ -86,8 +87,12 @@ class QuestionCall(ChatCall):
         )
 
     def answer(self, reply: ChatReply) -> ModelAnswer:
+        schema = self._question.schema
+        omits_nulls = (
+            self.chat.native_schema and schemas.within_union_limit(schema, self._profile.schemas) != schema
+        )
         return ModelAnswer(
-            content=reply.text,
+            content=with_nulls(reply.text, schema) if omits_nulls else reply.text,
             model=reply.model or self.endpoint.model,
             repairable=bool(self._question.schema) and self._profile.schemas is not SchemaSupport.ALWAYS,
             warnings=(*self._effort_warnings(), *self._schema_warnings()),
@@ -100,7 +105,9 @@ class QuestionCall(ChatCall):
         is_in_words = schema and (not is_native or profile.schemas is SchemaSupport.WITH_WORDS)
         if options.cache_style.value and self._breakpoints is None:
             self._breakpoints = self._cache.breakpoints(options.model_key, question)
-        native_schema = schemas.with_enums_split(schema) if is_native and profile.splits_enums else schema
+        native_schema = schemas.within_union_limit(schema, profile.schemas) if is_native else schema
+        if is_native and profile.splits_enums:
+            native_schema = schemas.with_enums_split(native_schema)
         cap_tokens = question.max_output_tokens or profile.default_cap_tokens
         return ChatRequest(
             prompt=question.prompt + SEPARATOR,

@@ -6,6 +6,7 @@ from enum import Enum, auto
 from functools import lru_cache
 from typing import Any
 
+from chunkchef.service.providers.optional_fields import with_optional_fields
 from chunkchef.service.providers.profiles import SchemaSupport
 
 Schema = dict[str, Any]
@@ -63,14 +64,29 @@ def forms(schema: str, support: SchemaSupport) -> tuple[SchemaForm, ...]:
 @lru_cache(maxsize=128)
 def passed_limit(schema: str, support: SchemaSupport) -> str:
     """What the schema has too many of, in words. Empty if nothing."""
-    nodes = list(_nodes(json.loads(schema))) if support is SchemaSupport.ANTHROPIC_SUBSET else []
-    unions = sum("anyOf" in node or len(_types(node)) > 1 for node in nodes)
-    if unions > ANTHROPIC_MOST_UNIONS:
-        return f"{unions} nullable or union fields, over the limit of {ANTHROPIC_MOST_UNIONS}"
-    optional = sum(_count_optional(node) for node in nodes)
+    if support is not SchemaSupport.ANTHROPIC_SUBSET:
+        return ""
+    sent = within_union_limit(schema, support)
+    optional = sum(map(_count_optional, _nodes(json.loads(sent))))
+    if sent != schema and optional > ANTHROPIC_MOST_OPTIONAL:
+        most = ANTHROPIC_MOST_UNIONS + ANTHROPIC_MOST_OPTIONAL
+        return f"{ANTHROPIC_MOST_UNIONS + optional} nullable or optional fields, over the limit of {most}"
+    if (unions := _count_unions(sent)) > ANTHROPIC_MOST_UNIONS:
+        return f"{unions} union fields, over the limit of {ANTHROPIC_MOST_UNIONS}"
     if optional > ANTHROPIC_MOST_OPTIONAL:
         return f"{optional} optional fields, over the limit of {ANTHROPIC_MOST_OPTIONAL}"
     return ""
+
+
+@lru_cache(maxsize=128)
+def within_union_limit(schema: str, support: SchemaSupport) -> str:
+    """The schema itself, unless some of its nullable fields must go as optional ones."""
+    excess = _count_unions(schema) - ANTHROPIC_MOST_UNIONS if support is SchemaSupport.ANTHROPIC_SUBSET else 0
+    return with_optional_fields(schema, excess) if excess > 0 else schema
+
+
+def _count_unions(schema: str) -> int:
+    return sum("anyOf" in node or len(_types(node)) > 1 for node in _nodes(json.loads(schema)))
 
 
 @lru_cache(maxsize=128)

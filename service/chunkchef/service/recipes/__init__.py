@@ -9,6 +9,8 @@ from chunkchef.v1.job_pb2 import CreateJobRequest
 from chunkchef.v1.options_pb2 import MERGE_SCOPE_CHUNK
 from chunkchef.v1.recipe_pb2 import Recipe
 
+# E-invoices, the sign of credit notes and duplicates are handled for this recipe alone.
+INVOICE = "invoice"
 GENERAL_PROMPT = (
     "Extract the fields of the JSON schema from the document that follows the line of dashes. You may be "
     "seeing only a part of it. List every record in this part, in order. Give null for what is not here: "

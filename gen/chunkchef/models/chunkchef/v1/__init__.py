@@ -449,6 +449,16 @@ class FindingKind(betterproto2.Enum):
     A rule of `checks` is false, or could not be worked out.
     """
 
+    DIFFERS_FROM_PAGE = 11
+    """
+    A PDF's pages do not print the number, total or IBAN of its embedded e-invoice, or print another.
+    """
+
+    DUPLICATE = 12
+    """
+    An earlier invoice of the job has the same supplier and number.
+    """
+
     NOT_VERIFIED = 15
     """
     Matching the answer against the document failed, as on a worker's time or memory cap.
@@ -478,6 +488,8 @@ class FindingKind(betterproto2.Enum):
             8: "FINDING_KIND_DOUBTFUL_TEXT",
             9: "FINDING_KIND_CHUNKS_OVERLAP",
             10: "FINDING_KIND_CHECK_FAILED",
+            11: "FINDING_KIND_DIFFERS_FROM_PAGE",
+            12: "FINDING_KIND_DUPLICATE",
             15: "FINDING_KIND_NOT_VERIFIED",
             20: "FINDING_KIND_NO_RECIPE",
             21: "FINDING_KIND_NOT_DIVIDED",
@@ -497,6 +509,8 @@ class FindingKind(betterproto2.Enum):
             "FINDING_KIND_DOUBTFUL_TEXT": 8,
             "FINDING_KIND_CHUNKS_OVERLAP": 9,
             "FINDING_KIND_CHECK_FAILED": 10,
+            "FINDING_KIND_DIFFERS_FROM_PAGE": 11,
+            "FINDING_KIND_DUPLICATE": 12,
             "FINDING_KIND_NOT_VERIFIED": 15,
             "FINDING_KIND_NO_RECIPE": 20,
             "FINDING_KIND_NOT_DIVIDED": 21,

@@ -8,9 +8,10 @@ from chunkchef.service.answers.mending.fields import whole_cell
 from chunkchef.service.answers.mending.lone_values import LoneValues
 from chunkchef.service.answers.mending.near_misses import is_identifier
 from chunkchef.service.answers.mending.record_lists import RecordList
+from chunkchef.service.answers.mending.signs import place_with_other_sign
 from chunkchef.service.answers.mending.slips import Slip
 from chunkchef.service.answers.mending.state import Coverage, FieldOfList, LoneValue
-from chunkchef.service.answers.schema_graph import shape_of
+from chunkchef.service.answers.schema_graph import DERIVED, shape_of
 from chunkchef.service.answers.values import dump, members
 from chunkchef.service.documents import box_of, page_of, sheet_cell_of, span_of
 from chunkchef.service.documents.places import enclosing
@@ -37,8 +38,13 @@ class Inspection:
         self.value = value
         self.index = index
         self.schema = schema
-        grounding, shape = ground_in(value, index), shape_of(schema)
+        shape = shape_of(schema)
+        grounding = ground_in(
+            value, index, is_derived=lambda it: DERIVED in schema and shape.derives(it.field)
+        )
         self.answer = grounding.answer
+        if DERIVED in schema:
+            place_with_other_sign(self.answer, index, shape)
         self.own_rows = grounding.own_rows
         self.lists = {
             path: RecordList(records, index, shape, value, {name for of, name in known if of == path})
