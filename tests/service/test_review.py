@@ -123,6 +123,14 @@ def test_what_cannot_be_changed_is_refused(node, simulator):
     assert jobs.verdict_of(approve(node, first)) == ("APPROVED",)
 
 
+def test_what_a_person_types_for_an_unread_file_is_exported(node, simulator):
+    fields = jobs.asking(simulator) | {"prompts": ["One", "Two"]}
+    job = node.run(source_urls=[node.upload("blank.txt", " ")], **fields).job
+    approve(node, correct(node, node.answers_of(job.id)[1], {"value": '{"total": 7}'}))
+    line = json.loads(node.export(job.id, "JSONL").splitlines()[-1])
+    assert (line["prompt"], line["answer"], line["status"]) == (2, {"total": 7}, "partial")
+
+
 def test_people_who_correct_at_once_lose_nothing_and_it_lasts_until_delete(deployment, simulator):
     nodes = deployment.start(2 if deployment.postgres else 1)
     checks = [{"rule": "answer.rows.exists(r, r.amount.startsWith('fixed'))"}]

@@ -3,6 +3,7 @@
 import click
 
 from chunkchef.cli import servers
+from chunkchef.cli.answers import answers
 from chunkchef.cli.extract import extract
 from chunkchef.cli.inspection import inspect
 from chunkchef.cli.jobs import jobs
@@ -13,7 +14,7 @@ from chunkchef.client.errors import ChunkChefError
 
 
 @click.group(
-    commands=[extract, inspect, jobs, keys, prompt, recipes],
+    commands=[answers, extract, inspect, jobs, keys, prompt, recipes],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
 @click.version_option(package_name="chunkchef" if servers.is_installed() else "chunkchef-client")

@@ -7,13 +7,15 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Literal, Self, Unpack
+from typing import Any, Literal, Self, Unpack
 
 import betterproto2
 
 from chunkchef.client import uploads
+from chunkchef.client.changes import Changes, changes_of
 from chunkchef.client.connection import FIRST_PAUSE_SECONDS, Connection
 from chunkchef.client.errors import InputError, UnavailableError, WaitTimeoutError
+from chunkchef.client.extraction import Answer
 from chunkchef.client.files import File
 from chunkchef.client.options import RecipeName, RetryOptions, listed
 from chunkchef.client.recipes import read_folder
@@ -143,12 +145,15 @@ class Calls:
         request = v1.RenderPageRequest(id=job_id, file=file, page=page)
         return HttpBody.parse(await self._call("JobService/RenderPage", request))
 
+    async def list_blocks(self, request: v1.ListBlocksRequest) -> v1.ListBlocksResponse:
+        return v1.ListBlocksResponse.parse(await self._call("JobService/ListBlocks", request))
+
     async def list_answers(
-        self, job_id: str = "", *, state: v1.AnswerState = v1.AnswerState.UNSPECIFIED
+        self, job_id: str = "", *, state: v1.AnswerState = v1.AnswerState.UNSPECIFIED, to_review: bool = False
     ) -> list[v1.Answer]:
         """A job's answers so far, or the whole account's, through all pages."""
         request = v1.ListAnswersRequest(
-            job_id=job_id, state=state, page_size=MOST_ANSWERS_A_PAGE, allow_large=True
+            job_id=job_id, state=state, to_review=to_review, page_size=MOST_ANSWERS_A_PAGE, allow_large=True
         )
         answers: list[v1.Answer] = []
         while True:
@@ -163,6 +168,20 @@ class Calls:
         """With its citations."""
         request = v1.GetAnswerRequest(id=answer_id, allow_large=True)
         return await asyncio.to_thread(v1.Answer.parse, await self._call("AnswerService/GetAnswer", request))
+
+    async def correct(self, answer: v1.Answer | Answer[Any], changes: Changes) -> v1.Answer:
+        """`changes` are new values by field, or `Change`s. Raises `StaleError` if the answer has changed."""
+        request = v1.CorrectAnswerRequest(
+            id=answer.id, etag=answer.etag, changes=changes_of(changes), allow_large=True, omit_citations=True
+        )
+        return await self._change("AnswerService/Correct", request)
+
+    async def approve(self, answer: v1.Answer | Answer[Any]) -> v1.Answer:
+        """Raises `StaleError` if the answer has changed since it was read."""
+        request = v1.ApproveAnswerRequest(
+            id=answer.id, etag=answer.etag, allow_large=True, omit_citations=True
+        )
+        return await self._change("AnswerService/Approve", request)
 
     async def export(
         self,
@@ -238,6 +257,11 @@ class Calls:
 
     async def _call(self, method: str, request: betterproto2.Message) -> bytes:
         return await self._connection.call(method, bytes(request))
+
+    async def _change(self, method: str, request: betterproto2.Message) -> v1.Answer:
+        # After a lost reply, a repeat would blame someone else for the caller's own change.
+        reply = await self._connection.call(method, bytes(request), repeatable=False)
+        return await asyncio.to_thread(v1.Answer.parse, reply)
 
     async def _watch(self, job_id: str, on_progress: OnProgress) -> v1.Job:
         job = v1.Job()

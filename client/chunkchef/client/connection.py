@@ -41,12 +41,12 @@ PASSING_FAULTS = {
     grpc.StatusCode.UNAVAILABLE,
     grpc.StatusCode.CANCELLED,
     grpc.StatusCode.DEADLINE_EXCEEDED,
-    grpc.StatusCode.ABORTED,
 }
 ERROR_OF_CODE = {
     grpc.StatusCode.INVALID_ARGUMENT: errors.InputError,
     grpc.StatusCode.FAILED_PRECONDITION: errors.InputError,
     grpc.StatusCode.ALREADY_EXISTS: errors.InputError,
+    grpc.StatusCode.ABORTED: errors.StaleError,
     grpc.StatusCode.RESOURCE_EXHAUSTED: errors.LimitError,
 }
 

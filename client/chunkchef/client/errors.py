@@ -17,6 +17,10 @@ class NotFoundError(ChunkChefError):
     """The account has no such job, answer, recipe, file, page or key."""
 
 
+class StaleError(ChunkChefError):
+    """Someone else changed the answer since it was read. Get it again."""
+
+
 class LimitError(ChunkChefError):
     """A file is too large, or the account has too many unfinished jobs."""
 

@@ -30,6 +30,7 @@ class Answer(Generic[T]):
     state: v1.AnswerState
     findings: tuple[v1.Finding, ...] = field(hash=False)
     id: str = ""
+    etag: str = ""
     file: str = ""
     """The server's name for the file, as `result` and `render_page` take it."""
     recipe: str = ""
@@ -52,6 +53,8 @@ class Answer(Generic[T]):
     @property
     def review(self) -> tuple[str, ...]:
         """What a person should look at."""
+        if self.state == v1.AnswerState.APPROVED:
+            return ()
         return tuple(it.message for it in self.findings if it.kind not in INCOMPLETE_KINDS)
 
 
@@ -126,6 +129,7 @@ def _parsed(sent: v1.Answer, model: "type[BaseModel] | None") -> Answer[Any]:
         state=sent.state,
         findings=tuple(sent.findings),
         id=sent.id,
+        etag=sent.etag,
         file=sent.file,
         recipe=sent.recipe,
         prompt_index=sent.prompt_index,

@@ -29,14 +29,24 @@ def listed(value: Any) -> list[Any]:
     return [value] if isinstance(value, str | os.PathLike) else list(value or ())
 
 
-def _headers(given: Mapping[str, str] | Sequence[str]) -> dict[str, str]:
+def _by_name(given: Mapping[str, str] | Sequence[str]) -> dict[str, str]:
     pairs = given.items() if isinstance(given, Mapping) else (line.split(":", 1) for line in listed(given))
     return {name.strip(): value.strip() for name, value in pairs}
 
 
+def _checks(given: Mapping[str, str] | Sequence[str]) -> list[dict[str, str]]:
+    # One by one, so that a name that is given twice loses no rule.
+    named = [given] if isinstance(given, Mapping) else listed(given)
+    return [{"name": name, "rule": rule} for each in named for name, rule in _by_name(each).items()]
+
+
+def _events(given: Sequence[str]) -> list[str]:
+    return [*map(_enum("WEBHOOK_EVENT_"), listed(given))]
+
+
 def _headers_option(field: str) -> Option:
     return Option(
-        field, "Sent to the provider, as 'Name: value'. Repeatable.", "HEADER", "--header", _headers
+        field, "Sent to the provider, as 'Name: value'. Repeatable.", "HEADER", "--header", _by_name
     )
 
 
@@ -86,6 +96,16 @@ class JobOptions(ModelOptions, LimitOptions, total=False):
             sent_as=_enum("VERIFY_MODE_"),
         ),
     ]
+    checks: Annotated[
+        Mapping[str, str] | Sequence[str],
+        Option(
+            "checks",
+            "A CEL rule that answers must keep, as 'name: rule'. Repeatable.",
+            "CHECK",
+            "--check",
+            _checks,
+        ),
+    ]
     evidence: Annotated[bool, Option("evidence.enabled", "Cite each value's place; costs no tokens.")]
     consensus: Annotated[
         Literal[1, 2, 3, 5], Option("consensus.mode", "Ask this many times and vote.", sent_as=_RUNS.get)
@@ -124,6 +144,10 @@ class JobOptions(ModelOptions, LimitOptions, total=False):
     ]
     webhook_url: Annotated[str, Option("webhook_url", "Gets a POST when the job ends.", "URL")]
     webhook_secret: Annotated[str, Option("webhook_secret", "Signs that POST.", "SECRET")]
+    webhook_events: Annotated[
+        Sequence[str],
+        Option("webhook_events", "Also POST on answer-approved.", "EVENT", "--webhook-event", _events),
+    ]
 
 
 class RetryOptions(LimitOptions, total=False):

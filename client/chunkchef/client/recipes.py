@@ -55,6 +55,8 @@ def write_folder(recipe: v1.Recipe, folder: Path) -> None:
 def spelt_out(request: v1.CreateJobRequest, recipe: v1.Recipe) -> v1.CreateJobRequest:
     """The request with the parts of a recipe that the server does not hold. The request's own parts win."""
     shared = {field.name for field in fields(recipe)} & {field.name for field in fields(request)}
+    if request.merge and request.merge.scope == v1.MergeScope.CHUNK:
+        shared.discard("checks")
     unset = [name for name in shared if getattr(request, name) in (None, "", [])]
     request = replace(request, **{name: getattr(recipe, name) for name in unset})
     request.prompts = [recipe.prompt] if recipe.prompt or not request.response_schema else []

@@ -25,6 +25,9 @@ class WebhookEvent:
     account_id: str
     status: Literal["complete", "partial", "failed"]
     finished_at: datetime
+    event: str = ""
+    """Empty for the job's end, or `answer_approved`."""
+    answer_id: str = ""
 
 
 def verify_webhook(body: bytes, headers: Headers, secret: str) -> WebhookEvent:
@@ -47,6 +50,8 @@ def verify_webhook(body: bytes, headers: Headers, secret: str) -> WebhookEvent:
             account_id=event["account_id"],
             status=event["status"],
             finished_at=datetime.fromisoformat(event["finished_at"]),
+            event=event.get("event", ""),
+            answer_id=event.get("answer_id", ""),
         )
     except (ValueError, KeyError, TypeError):
         raise WebhookError("The body is signed, but it is not a job event.") from None

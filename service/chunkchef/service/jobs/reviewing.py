@@ -35,6 +35,8 @@ async def correct(
         "body": new.body,
         "size": len(new.head) + len(new.body),
         "first_findings": revision.first_findings,
+        # Exports show one answer for all prompts of an unread file, which would hide what was typed here.
+        "was_asked": row.was_asked or row.state == ANSWER_STATE_FAILED,
     }
     return await _saved(resources, row, columns)
 
