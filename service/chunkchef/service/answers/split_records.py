@@ -5,21 +5,30 @@ a record whose children continue across a cut, two halves of a record from dista
 and a record that was made again from a heading or label that a chunk repeats.
 """
 
-import re
 from collections import defaultdict
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Sequence
 from decimal import Decimal
 from functools import cached_property
 from itertools import groupby
 
 from chunkchef.service.answers.chunk_answers import Version, Versions
+from chunkchef.service.answers.record_rows import (
+    children_of,
+    has_lists,
+    has_own_heading,
+    is_named_anew,
+    is_one_row,
+    list_of,
+    prints,
+    row_ids,
+    text_of,
+)
 from chunkchef.service.answers.values import dump, identity, members, own_cells, same
-from chunkchef.service.documents import Block, Paragraph, Role, Row, Table
+from chunkchef.service.documents import Role
 from chunkchef.service.grounding.paths import Path, Value, leaves
 from chunkchef.service.grounding.printed import Printed
 from chunkchef.service.grounding.printed.words import squeeze
 
-_FIGURES = re.compile(r"\d+(?:[.,]\d+)*")
 _NUMBER = (int, Decimal)
 
 
@@ -40,7 +49,7 @@ class _Gathered(Versions):
         self.filled |= _filled(version.value)
 
 
-class Reunion:
+class JoinedArrays:
     """`arrays` are what the chunks have at one path, in order. Nothing is united across files."""
 
     def __init__(self, arrays: Sequence[Version]) -> None:
@@ -110,10 +119,10 @@ class Reunion:
         common = {
             path for other in others for path, _ in _own_cells(other).items() & _own_cells(first).items()
         }
-        if shared <= common and any(_children(last[-1])) and _is_named_anew(first, last.cells):
+        if shared <= common and any(children_of(last[-1])) and is_named_anew(first, last.cells):
             return False
         # The same children again under a heading of its own: a second copy of the document.
-        return not (_begins_alike(last[0].value, first.value) and _has_own_heading(first))
+        return not (_begins_alike(last[0].value, first.value) and has_own_heading(first))
 
     def _find_among(self, earlier: list[_Gathered], version: Version) -> _Gathered | None:
         agreeing = [record for record in earlier if record[-1].answer is not version.answer]
@@ -123,15 +132,14 @@ class Reunion:
         if not agreeing:
             return None
         latest = max(agreeing, key=lambda record: record[-1].answer.chunk_index)
-        if self._are_groups and _has_lists(version.value) and not _has_own_heading(version):
+        if self._are_groups and has_lists(version.value) and not has_own_heading(version):
             return latest
         if repeated := self._repeats_that_name(version):
             for record in agreeing:
                 adds_field = not _filled(version.value) <= record.filled
-                if (adds_field or repeated == _row_ids(version)) and any(
-                    repeated <= _row_ids(it) for it in record
-                ):
-                    self.repeats += _filled(version.value) <= record.filled
+                is_from_same_rows = any(repeated <= row_ids(it) for it in record)
+                if is_from_same_rows and (adds_field or repeated == row_ids(version)):
+                    self.repeats += not adds_field
                     return record
         halves = [record for record in agreeing if self._may_be_halves(record, version)]
         return halves[0] if len(halves) == 1 else None
@@ -150,11 +158,11 @@ class Reunion:
         text = self._arrays[version.answer].repeated_text
         printed = [squeeze(str(leaf)) in text for _, leaf in leaves(version.value)]
         # The words are tried first, as that is quicker.
-        if not any(printed) or _has_lists(version.value):
+        if not any(printed) or has_lists(version.value):
             return set()
         repeated = version.answer.excerpt.repeated
         is_entry = any(row.role is Role.RECORD and row.id not in repeated for _, row in version.rows())
-        return set() if is_entry else _row_ids(version) & repeated
+        return set() if is_entry else row_ids(version) & repeated
 
     def _may_be_halves(self, record: _Gathered, version: Version) -> bool:
         first, second = record.filled, _filled(version.value)
@@ -167,9 +175,9 @@ class Reunion:
         # A number that the model gave each record itself identifies nothing.
         halves = record[-1], version
         shared = [name for name in self._identifiers if halves[0].value.get(name) == version.value.get(name)]
-        if not any(all(_prints(half, half.value.get(name)) for half in halves) for name in shared):
+        if not any(all(prints(half, half.value.get(name)) for half in halves) for name in shared):
             return False
-        return _list_of(halves[0]) != _list_of(halves[1])
+        return list_of(halves[0]) != list_of(halves[1])
 
 
 class _Elements:
@@ -209,46 +217,14 @@ def _identifiers(arrays: Sequence[_Elements]) -> list[str]:
 
 def _are_groups(arrays: Sequence[_Elements]) -> bool:
     """Whether the elements gather rows, as accounts do, and are not each a row with its tags or taxes."""
-    parents = [version for array in arrays for version in array.versions if _has_lists(version.value)]
+    parents = [version for array in arrays for version in array.versions if has_lists(version.value)]
     # A bare list of cells under a key is a row.
     parents = [
         it
         for it in parents
-        if any(type(item) is not list for _, item in members(it.value)) or any(_children(it))
+        if any(type(item) is not list for _, item in members(it.value)) or any(children_of(it))
     ]
-    return any(not _is_one_row(parent) for parent in parents)
-
-
-def _is_one_row(parent: Version) -> bool:
-    row = _main_row(parent)
-    if row is None or row[1].role is not Role.RECORD:
-        return False
-    if children := list(_children(parent)):
-        return all((other := _main_row(child)) is None or other[1] is row[1] for child in children)
-    # {"person": "Ann", "amounts": [4, 5]} gathers rows; {"item": "Bolt", "qty": 3, "tags": [...]} is one.
-    listed = sum(len(item) for _, item in members(parent.value) if type(item) is list)
-    return len(own_cells(parent.value)) > 1 or listed <= 1
-
-
-def _has_own_heading(parent: Version) -> bool:
-    """Whether the chunk's own text names the record, other than in the rows that it gathers."""
-    row = _main_row(parent)
-    if row is None or row[1].id in parent.answer.excerpt.repeated:
-        return False
-    children = list(_children(parent))
-    if not children:
-        return row[1].role is not Role.RECORD
-    return not any((other := _main_row(child)) and other[1] is row[1] for child in children)
-
-
-def _is_named_anew(parent: Version, known: dict[Path, Hashable]) -> bool:
-    """Whether a value that is not `known` heads its children, as a number does. A total would follow them."""
-    first_child = min((id_ for child in _children(parent) for id_ in _row_ids(child)), default=0)
-    own = (row for _, row in parent.rows() if row.id not in parent.answer.excerpt.repeated)
-    above = Printed("  ".join(cell for row in own if row.id < first_child for cell in row.cells))
-    return any(
-        type(item) is str and path not in known and above.holds(item) for path, item in members(parent.value)
-    )
+    return any(not is_one_row(parent) for parent in parents)
 
 
 def _differs_in_worked_figures(last: _Gathered, first: Version) -> bool:
@@ -256,55 +232,11 @@ def _differs_in_worked_figures(last: _Gathered, first: Version) -> bool:
     cells = _own_cells(first)
     pairs = [(last.cells[path], cell) for path, cell in cells.items() if last.cells.get(path, cell) != cell]
     figures = [(old, new) for old, new in pairs if isinstance(old, _NUMBER) and isinstance(new, _NUMBER)]
-    if not figures or figures != pairs or not _has_lists(first.value) or _has_own_heading(first):
+    if not figures or figures != pairs or not has_lists(first.value) or has_own_heading(first):
         return False
-    before, after = Printed(_text_of(last[-1])), Printed(_text_of(first))
+    before, after = Printed(text_of(last[-1])), Printed(text_of(first))
     is_printed = any(before.holds(old) and after.holds(new) for old, new in figures)
-    return not is_printed and bool(_row_ids(first) & _row_ids(last[-1]))
-
-
-def _text_of(version: Version) -> str:
-    return "  ".join(cell for _, row in version.rows() for cell in row.cells)
-
-
-def _row_ids(version: Version) -> set[int]:
-    return {row.id for _, row in version.rows()}
-
-
-def _main_row(version: Version) -> tuple[Block, Row] | None:
-    return next(iter(version.rows()), None)
-
-
-def _prints(version: Version, value: Value) -> bool:
-    text = _text_of(version) if value is not None else ""
-    # A price of 12.00 does not print the identifier 12.
-    return Printed(text).holds(value) if type(value) is str else str(value) in _FIGURES.findall(text)
-
-
-def _list_of(version: Version) -> Hashable:
-    """Equal for records from rows with the same columns or keys, and from lines with the same words."""
-    block, row = version.rows()[0]
-    if isinstance(block, Table) and row.role is Role.RECORD:
-        return frozenset(block.header.cells)
-    if row.verbatim:
-        return tuple(row.verbatim.names)
-    if isinstance(block, Paragraph) and block.rows[0].role is Role.HEADER:
-        return block.rows[0].cells[0]
-    return "".join(filter(str.isalpha, "".join(row.cells)))
-
-
-def _children(parent: Version) -> Iterator[Version]:
-    """The records in its lists."""
-    for path, item in members(parent.value):
-        if type(item) is list:
-            array = Version(item, parent.answer, (*parent.path, *path))
-            yield from (array.child(at) for at, child in enumerate(item) if type(child) in (dict, list))
-
-
-def _has_lists(value: Value) -> bool:
-    if type(value) is not dict or {list, dict}.isdisjoint(map(type, value.values())):
-        return False
-    return any(type(item) is list for _, item in members(value))
+    return not is_printed and bool(row_ids(first) & row_ids(last[-1]))
 
 
 def _begins_alike(first: Value, second: Value) -> bool:

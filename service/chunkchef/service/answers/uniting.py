@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from chunkchef.service.answers.chunk_answers import ChunkAnswer, Version, Versions
 from chunkchef.service.answers.copies import add_duplicate, without_copies
-from chunkchef.service.answers.split_records import Reunion
+from chunkchef.service.answers.split_records import JoinedArrays
 from chunkchef.service.answers.values import dump, identity
 from chunkchef.service.grounding.paths import CONTAINERS, Path, Value, field_path, field_steps
 from chunkchef.v1 import options_pb2, result_pb2
@@ -85,10 +85,10 @@ class Union:
             conflict.values.add(value=dump(it.value), file=it.answer.file, chunk_index=it.answer.chunk_index)
 
     def _join(self, arrays: Sequence[Version], path: Path, outer_key: Hashable) -> list[Value]:
-        reunions = [Reunion(list(group)) for _, group in groupby(arrays, lambda array: array.duplicate)]
-        records = self._collapsed(without_copies([reunion.records for reunion in reunions]), outer_key)
-        self._result.dedupe_removed_technical += sum(reunion.repeats for reunion in reunions)
-        if unclear := [pair for reunion in reunions for pair in reunion.unclear]:
+        joined = [JoinedArrays(list(group)) for _, group in groupby(arrays, lambda array: array.duplicate)]
+        records = self._collapsed(without_copies([each.records for each in joined]), outer_key)
+        self._result.dedupe_removed_technical += sum(each.repeats for each in joined)
+        if unclear := [pair for each in joined for pair in each.unclear]:
             positions = {id(versions): position for position, (versions, _) in enumerate(records)}
             for first, second in unclear:
                 if id(second) in positions:
