@@ -8,15 +8,15 @@ import grpc
 import openpyxl
 import pytest
 
+from chunkchef.service.answers import ReadFile
 from chunkchef.service.chunking import Chunk
-from chunkchef.service.documents import Document, Page, TextFormat
-from chunkchef.service.jobs.conclusion import Asked, conclude_file
-from chunkchef.service.jobs.pieces import File, Plan
+from chunkchef.service.jobs.conclusion import Asked, conclude_document
+from chunkchef.service.jobs.pieces import File, PlannedDocument
 from chunkchef.service.jobs.result_options import ResultOptions
 from chunkchef.v1 import answer_pb2, options_pb2
 from chunkchef.v1 import answer_service_pb2 as pb
 from chunkchef.v1.job_service_pb2 import CancelJobRequest, DeleteJobRequest
-from chunkchef.v1.result_pb2 import JOB_LLM_STATUS_COMPLETE, LlmResult
+from chunkchef.v1.result_pb2 import JOB_LLM_STATUS_COMPLETE, LlmResult, OcrResult
 from tests.support import jobs
 from tests.support import simulator_faults as faults
 from tests.support.server import Caller, eventually
@@ -285,11 +285,11 @@ def test_with_chunk_scope_each_chunk_has_its_own_answer(node, simulator):
 
 @pytest.mark.parametrize("enabled", [False, True])
 def test_a_merge_that_failed_keeps_the_paid_answers_and_is_a_fault_only_if_it_was_asked_for(enabled):
-    plan = Plan(document=Document(format=TextFormat.TEXT, pages=(Page(number=1),), text="text"))
+    file, read = File(file="a", name="a"), ReadFile(OcrResult(file="a"))
     rows = [LlmResult(status=JOB_LLM_STATUS_COMPLETE, content=content) for content in ("[1]", "[2]")]
     asked = [Asked(chunk=Chunk("text", b""), row=row) for row in rows]
     options = ResultOptions(prompt_count=1, merge=options_pb2.MergeOptions(enabled=enabled), can_merge=False)
-    concluded = conclude_file(File(file="a", name="a"), plan, asked, options, missing="no merge")
+    concluded = conclude_document(file, PlannedDocument(), read, asked, options, missing="no merge")
     assert (bool(concluded.tally.fault), b"no merge" in concluded.llm, concluded.merged) == (
         enabled,
         enabled,

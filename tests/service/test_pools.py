@@ -11,7 +11,7 @@ import pytest
 
 from chunkchef.service.chunking import Budget
 from chunkchef.service.fair_semaphore import FairSemaphore, Owner
-from chunkchef.service.jobs.conclusion import Asked
+from chunkchef.service.jobs.conclusion import Asked, read_file
 from chunkchef.service.jobs.pieces import File
 from chunkchef.service.jobs.pipeline import conclude_in_worker
 from chunkchef.service.jobs.result_options import ResultOptions
@@ -91,7 +91,8 @@ def test_a_reader_that_hangs_fails_its_file_alone(tmp_path):
 async def test_evidence_that_passes_the_workers_cap_does_not_take_the_merge_with_it():
     plan = plan_document(document_of("Total 12.50"), Budget(256, 256))
     asked = [Asked(chunk=plan.chunks[0], row=LlmResult(status=JOB_LLM_STATUS_COMPLETE, content='{"a": 1}'))]
-    conclude = partial(conclude_with_endless_evidence, File(file="a", name="a"), plan, asked)
+    file = File(file="a", name="a")
+    conclude = partial(conclude_with_endless_evidence, file, plan.documents[0], read_file(file, plan), asked)
     options = ResultOptions(merge=MergeOptions(enabled=True), evidence=True)
     with closing(WorkerPool(name="answer check", workers=1, timeout_seconds=3, memory_bytes=2**31)) as pool:
         concluded = await conclude_in_worker(pool, Owner("a"), conclude, options)

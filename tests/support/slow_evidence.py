@@ -2,10 +2,10 @@
 
 import threading
 
-from chunkchef.service.jobs.conclusion import conclude_file
+from chunkchef.service.jobs.conclusion import conclude_document
 
 
-def conclude_with_endless_evidence(file, plan, asked, options, **more):
+def conclude_with_endless_evidence(file, document, read, asked, options, **more):
     if options.evidence:
         threading.Event().wait()
-    return conclude_file(file, plan, asked, options, **more)
+    return conclude_document(file, document, read, asked, options, **more)

@@ -1,4 +1,4 @@
-"""Asks prompts of one file's chunks: the runs, the repair, the vote, and halving what is too long."""
+"""Asks prompts of one document's chunks: the runs, the repair, the vote, and halving what is too long."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -15,7 +15,7 @@ from chunkchef.service.jobs.calls import ProviderAccess
 from chunkchef.service.jobs.conclusion import Asked
 from chunkchef.service.jobs.faults import cause_of
 from chunkchef.service.jobs.parallel import for_each
-from chunkchef.service.jobs.pieces import Halving, Plan, Reply
+from chunkchef.service.jobs.pieces import Halving, PlannedDocument, Reply
 from chunkchef.service.jobs.replies import ChunkTask, Replies
 from chunkchef.service.jobs.running_job import FilePieces
 from chunkchef.service.jobs.verifying import Draft, Verifying
@@ -45,21 +45,29 @@ class _Judged:
 
 
 class Asking:
-    def __init__(self, file_pieces: FilePieces, model: ProviderAccess) -> None:
+    def __init__(
+        self, file_pieces: FilePieces, model: ProviderAccess, request: CreateJobRequest, first_page: int = 0
+    ) -> None:
+        """`request` has the parts of the document's recipe. `first_page` tells its pieces from others."""
+        self._place = f"page{first_page}-" if first_page > 1 else ""
         self._file_pieces = file_pieces
         self._running = file_pieces.running
-        self._request = file_pieces.running.request
+        self._request = request
         self._runs = runs_of(self._request)
         # Enough to keep the throttle full; a waiting call takes memory.
         self._at_once = 2 * self._running.resources.settings.provider_concurrency // self._runs + 1
-        self._replies = Replies(file_pieces, model)
+        self._replies = Replies(file_pieces, model, request)
         self._verifying = Verifying(self._replies, self._at_once)
 
     @property
     def calls(self) -> int:
         return self._replies.calls
 
-    async def ask_all(self, plan: Plan) -> list[Asked]:
+    @property
+    def combine_prompt(self) -> str:
+        return self._request.combine_prompt
+
+    async def ask_all(self, plan: PlannedDocument) -> list[Asked]:
         """The job's prompts, verified. In the order of prompts, then chunks."""
         opening = None if self._request.verify.mode == options_pb2.VERIFY_MODE_OFF else plan.opening
         prompts = enumerate(self._request.prompts)
@@ -88,7 +96,7 @@ class Asking:
                 prompt_index=prompt_index,
                 prompt=prompt,
                 schema=self._request.response_schema,
-                path=f"{step}{at}",
+                path=f"{self._place}{step}{at}",
                 chunk=chunk,
                 whole=len(chunks) == 1,
                 opening=opening,

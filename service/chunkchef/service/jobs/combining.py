@@ -21,7 +21,7 @@ MOST_ROUNDS = 4
 
 async def combine(running: RunningJob, asking: Asking, rows: Sequence[LlmResult]) -> list[Combined]:
     """For each prompt with several chunks. If one of them failed, combining waits for the retry."""
-    if not running.request.combine_prompt:
+    if not asking.combine_prompt:
         return []
     by_prompt: dict[int, list[LlmResult]] = {}
     for row in rows:
@@ -43,7 +43,7 @@ async def _in_rounds(running: RunningJob, asking: Asking, rows: Sequence[LlmResu
         except WorkerError as error:
             cause = cause_of(error)
             break
-        asked = await asking.ask_further(prompt_index, request.combine_prompt, chunks, f"combine{number}")
+        asked = await asking.ask_further(prompt_index, asking.combine_prompt, chunks, f"combine{number}")
         for each in asked:
             add_to(usage, each.row.usage)
         texts = [answers.unwrapped(each.row.content) for each in asked]

@@ -10,11 +10,11 @@ from chunkchef.service import answers
 from chunkchef.service.answers import ChunkAnswer, Merger, PackedAnswer, ReadFile, Verification
 from chunkchef.service.chunking import Chunk
 from chunkchef.service.counts import total_of
-from chunkchef.service.documents import Document
+from chunkchef.service.documents import Document, Page
 from chunkchef.service.grounding import evidence_of
 from chunkchef.service.jobs import pieces
 from chunkchef.service.jobs.job_answers import Combined, chunk_answer, merged_answer, unasked_answers
-from chunkchef.service.jobs.pieces import File, Plan, Tally
+from chunkchef.service.jobs.pieces import File, Plan, PlannedDocument, Tally
 from chunkchef.service.jobs.result_options import ResultOptions
 from chunkchef.v1 import answer_pb2, result_pb2
 from chunkchef.v1.job_pb2 import Mended, Review
@@ -31,7 +31,7 @@ class Asked(Struct, frozen=True, kw_only=True):
 
 
 class Conclusion(Struct, frozen=True, kw_only=True):
-    """A row of the results table, and the answers that are stored with it."""
+    """A row of the results table, or one document's share of it, and the answers that are stored with it."""
 
     tally: Tally
     # An OcrResult without its content, and one with its content alone.
@@ -65,25 +65,22 @@ def conclude_unread(file: File, error: str, options: ResultOptions) -> Conclusio
     return Conclusion(tally=tally, ocr=row.SerializeToString(), answers=packed)
 
 
-def conclude_file(
+def conclude_document(
     file: File,
-    plan: Plan,
+    document: PlannedDocument,
+    read: ReadFile,
     asked: Sequence[Asked],
     options: ResultOptions,
     *,
     combined: Sequence[Combined] = (),
     missing: str = "",
 ) -> Conclusion:
-    """`missing` says what `options` had to leave out."""
-    document = plan.document
-    reading = _reading_row(file, plan)
-    read = ReadFile(reading, _doubts(document))
+    """`read` is about the document's own pages. `missing` says what `options` had to leave out."""
+    reading = read.row
     rows = _numbered_rows(file, asked)
-    chunk_answers = [_chunk_answer(each.row, each.chunk, plan, each.verification) for each in asked]
+    chunk_answers = [_chunk_answer(each.row, each.chunk, document, each.verification) for each in asked]
     mergers, packed = [], []
-    if not rows:
-        packed = _text_answers(read, document.text if document.has_text else "", options)
-    elif not (options.merges_job or options.by_chunk):
+    if not (options.merges_job or options.by_chunk):
         mergers = _merged(rows, chunk_answers, options, file=file.file, is_whole=not reading.error)
         packed = [merged_answer(*each, [read], rows, options, combined, missing) for each in mergers]
     # The result and the job's status show only what the request asked for.
@@ -95,38 +92,73 @@ def conclude_file(
         if options.evidence and row.status == result_pb2.JOB_LLM_STATUS_COMPLETE:
             row.evidence.CopyFrom(evidence_of(answer.grounding, file.file) if answer.parsed else Evidence())
     mismatches = [finding for merger, _ in mergers for finding in merger.mismatches]
-    if rows and options.by_chunk:
+    if options.by_chunk:
         packed = [
             chunk_answer(*each, read, options, missing) for each in zip(rows, chunk_answers, strict=True)
         ]
         mismatches = [finding for each in chunk_answers for finding in answers.mismatches_alone(each)]
+    results: list[LlmResult | MergedResult] = [*rows, *merged]
+    for result in results:
+        result.first_page, result.last_page = document.first_page, document.last_page
+        result.recipe = options.recipe
     faults = [
         missing,
-        reading.error,
         *(each.fault for each in asked),
         *map(_merge_fault, merged),
         *(each.fault for each in combined),
     ]
-    fault = next(filter(None, faults), "")
     tally = Tally(
-        has_text=document.has_text,
-        is_whole=not reading.error,
         answers=sum(row.status == result_pb2.JOB_LLM_STATUS_COMPLETE for row in rows),
-        fault=fault and file.about(fault),
+        fault=next(filter(None, faults), ""),
         review=_review(rows, merged, mismatches, options),
         mended=total_of(Mended, [row.mended.SerializeToString() for row in rows]).SerializeToString(),
+    )
+    return Conclusion(
+        tally=tally,
+        llm=JobResult(llm=rows).SerializeToString(),
+        merged=JobResult(merged=merged).SerializeToString(),
+        answers=packed,
+    )
+
+
+def conclude_file(
+    file: File, plan: Plan, documents: Sequence[Conclusion], options: ResultOptions
+) -> Conclusion:
+    """Joins the conclusions of its documents. Without any, its answer is its text, or why it has none."""
+    document, read = plan.document, read_file(file, plan)
+    packed = [answer for each in documents for answer in each.answers]
+    if not documents:
+        packed = _text_answers(read, document.text if document.has_text else "", options)
+    tallies = [each.tally for each in documents]
+    fault = next(filter(None, [read.row.error, *(each.fault for each in tallies)]), "")
+    tally = Tally(
+        has_text=document.has_text,
+        is_whole=not read.row.error,
+        answers=sum(each.answers for each in tallies),
+        fault=fault and file.about(fault),
+        calls=sum(each.calls for each in tallies),
+        review=total_of(Review, [each.review for each in tallies]).SerializeToString(),
+        mended=total_of(Mended, [each.mended for each in tallies]).SerializeToString(),
         blob=file.blob,
         page_turns=tuple(page.turn for page in document.pages),
         page_rows=plan.page_rows,
     )
     return Conclusion(
         tally=tally,
-        ocr=reading.SerializeToString(),
+        ocr=read.row.SerializeToString(),
         content=OcrResult(content=document.text).SerializeToString(),
-        llm=JobResult(llm=rows).SerializeToString(),
-        merged=JobResult(merged=merged).SerializeToString(),
+        llm=b"".join(each.llm for each in documents),
+        merged=b"".join(each.merged for each in documents),
         answers=packed,
     )
+
+
+def read_file(file: File, plan: Plan, part: PlannedDocument | None = None) -> ReadFile:
+    """How the file was read, or only the pages of one of its documents."""
+    pages = plan.document.pages
+    if part and part.first_page:
+        pages = pages[part.first_page - 1 : part.last_page]
+    return ReadFile(_reading_row(file, plan, pages), _doubts(plan.document))
 
 
 def conclude_job(
@@ -148,7 +180,7 @@ def conclude_job(
             for at, (row, chunk) in enumerate(zip(JobResult.FromString(file.llm).llm, chunks, strict=True)):
                 rows.append(row)
                 chunk_answers.append(
-                    _chunk_answer(row, chunk, plan, verified[at] if verified else Verification())
+                    _chunk_answer(row, chunk, plan.documents[0], verified[at] if verified else Verification())
                 )
         elif reading.error:
             read.append(ReadFile(reading))
@@ -175,9 +207,9 @@ def _doubts(document: Document) -> list[str]:
     return [doubt.message for doubt in document.doubts]
 
 
-def _reading_row(file: File, plan: Plan) -> OcrResult:
+def _reading_row(file: File, plan: Plan, pages: Sequence[Page]) -> OcrResult:
     document = plan.document
-    errors = [_page_error(page.number, page.error) for page in document.pages if page.error]
+    errors = [_page_error(page.number, page.error) for page in pages if page.error]
     if len(errors) > _MAX_PAGE_ERRORS:
         errors[_MAX_PAGE_ERRORS:] = [f"and {len(errors) - _MAX_PAGE_ERRORS} more pages"]
     if document.has_text:
@@ -199,7 +231,7 @@ def _reading_row(file: File, plan: Plan) -> OcrResult:
                 method=result_pb2.PAGE_METHOD_OCR if page.by_ocr else result_pb2.PAGE_METHOD_TEXT,
                 error=page.error,
             )
-            for page in document.pages
+            for page in pages
         ],
     )
 
@@ -217,13 +249,15 @@ def _numbered_rows(file: File, asked: Sequence[Asked]) -> list[LlmResult]:
     return rows
 
 
-def _chunk_answer(row: LlmResult, chunk: Chunk, plan: Plan, verification: Verification) -> ChunkAnswer:
+def _chunk_answer(
+    row: LlmResult, chunk: Chunk, document: PlannedDocument, verification: Verification
+) -> ChunkAnswer:
     return ChunkAnswer(
         file=row.file,
         chunk_index=row.chunk_index,
         content=row.content if row.status == result_pb2.JOB_LLM_STATUS_COMPLETE else None,
         packed_excerpt=chunk.excerpt,
-        opening=plan.opening,
+        opening=document.opening,
         verification=verification,
         disagreements=row.consensus.disagreements,
     )

@@ -51,12 +51,25 @@ class File(Struct, frozen=True, kw_only=True, omit_defaults=True):
         return fault if f"{self.name}: " in fault else f"{self.name}: {fault}"
 
 
+class PlannedDocument(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """What is asked about and answered as one: a whole file, or some of its pages."""
+
+    chunks: tuple[Chunk, ...] = ()
+    opening: str = ""
+    # Empty if the job has prompts of its own, or if no recipe fits.
+    recipe: str = ""
+    # Both 0 unless the job divides or routes its files.
+    first_page: int = 0
+    last_page: int = 0
+
+
 class Plan(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """Stored before any call, so that neither a crash nor an upgrade recuts a running job."""
 
     # Its pages are without their blocks, which the chunks hold.
     document: Document
-    chunks: tuple[Chunk, ...] = ()
+    # None of them if nothing will be asked.
+    documents: tuple[PlannedDocument, ...] = ()
     is_picture: bool = False
     # The pages and pictures that the built-in OCR read, and those that a dry run left for the OCR provider.
     pages_read: int = 0
@@ -68,8 +81,8 @@ class Plan(Struct, frozen=True, kw_only=True, omit_defaults=True):
     slices: tuple[Slice, ...] = ()
 
     @property
-    def opening(self) -> str:
-        return self.document.text[:OPENING_CHARS]
+    def chunks(self) -> list[Chunk]:
+        return [chunk for document in self.documents for chunk in document.chunks]
 
 
 class Reply(Struct, frozen=True, kw_only=True, omit_defaults=True):

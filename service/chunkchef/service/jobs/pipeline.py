@@ -17,9 +17,9 @@ from chunkchef.service.jobs.combining import combine
 from chunkchef.service.jobs.conclusion import Asked, Conclusion, StoredFile
 from chunkchef.service.jobs.faults import cause_of
 from chunkchef.service.jobs.intake import collect_files
-from chunkchef.service.jobs.job_answers import Combined, failed_answers
+from chunkchef.service.jobs.job_answers import failed_answers
 from chunkchef.service.jobs.parallel import for_each
-from chunkchef.service.jobs.pieces import File, Plan, Tally
+from chunkchef.service.jobs.pieces import File, Plan, PlannedDocument, Tally
 from chunkchef.service.jobs.planning import plan_file
 from chunkchef.service.jobs.result_options import ResultOptions, options_of
 from chunkchef.service.jobs.running_job import (
@@ -35,7 +35,13 @@ from chunkchef.service.storage.database import retry_outages
 from chunkchef.service.storage.job_reader import WHOLE_JOB
 from chunkchef.service.storage.kept_requests import search_text
 from chunkchef.service.storage.tables import results
-from chunkchef.v1.job_pb2 import JOB_STATUS_FILE_PROCESSING, JOB_STATUS_LLM, JOB_STATUS_OCR, Mended, Review
+from chunkchef.v1.job_pb2 import (
+    JOB_STATUS_FILE_PROCESSING,
+    JOB_STATUS_LLM,
+    JOB_STATUS_OCR,
+    Mended,
+    Review,
+)
 from chunkchef.v1.result_pb2 import JobResult
 
 # A rough cost of a file in flight: its text, boxes, chunks and answers.
@@ -169,18 +175,29 @@ class Pipeline:
         if plan.chunks:
             # A scan of 4 MB waits for its model as a few KB of text.
             shrink(_memory_for(file_pieces.size))
-        asking = Asking(file_pieces, self._model)
-        asked = await asking.ask_all(plan)
+        at_once = _FILES_PER_CALL_SLOT * self._resources.settings.provider_concurrency
+        answer = partial(self._answer, file_pieces, file, plan)
+        return await self._conclude_file(file, plan, await for_each(plan.documents, answer, at_once=at_once))
+
+    async def _answer(
+        self, file_pieces: FilePieces, file: File, plan: Plan, document: PlannedDocument
+    ) -> Conclusion:
+        request = self._running.request
+        asking = Asking(file_pieces, self._model, request, document.first_page)
+        asked = await asking.ask_all(document)
         rows = [] if self._options.merges_job else [each.row for each in asked]
-        concluded = await self._conclude(file, plan, asked, await combine(self._running, asking, rows))
-        if self._options.merges_job and asked:
+        combined = await combine(self._running, asking, rows)
+        read = conclusion.read_file(file, plan, document)
+        conclude = partial(conclusion.conclude_document, file, document, read, asked, combined=combined)
+        concluded = await self._conclude(conclude, asked, options_of(request))
+        if self._options.merges_job:
             file_pieces.put(pieces.ASKED_CHUNKS, [each.chunk for each in asked])
             file_pieces.put(pieces.VERIFICATIONS, [each.verification for each in asked])
         return structs.replace(concluded, tally=structs.replace(concluded.tally, calls=asking.calls))
 
     async def _estimate(self, file: File, plan: Plan) -> Conclusion:
         estimate = await dry_run.estimate(plan, self._model, self._ocr)
-        concluded = await self._conclude(file, plan, [], [])
+        concluded = await self._conclude_file(file, plan, [])
         # Nothing waits between this and the file's result, so a crash stores both or neither.
         estimating.add_estimate(self._running.job.estimate, estimate)
         # Nothing was asked, so there is no answer to show or to review.
@@ -191,30 +208,33 @@ class Pipeline:
         if not self._unread and self._has_chunks:
             self._running.advance(JOB_STATUS_LLM)
 
+    async def _conclude_file(self, file: File, plan: Plan, documents: list[Conclusion]) -> Conclusion:
+        conclude = partial(conclusion.conclude_file, file, plan, documents, self._options)
+        if not documents and len(plan.document.text) >= _INLINE_TEXT_CHARS:
+            with suppress(WorkerError):
+                return await self._resources.checkers.run(self._running.owner, conclude)
+        return conclude()
+
     async def _conclude(
-        self, file: File, plan: Plan, asked: list[Asked], combined: list[Combined]
+        self, conclude: Callable[..., Conclusion], asked: list[Asked], options: ResultOptions
     ) -> Conclusion:
         answer_chars = sum(len(each.row.content) for each in asked)
-        options = self._options
         is_small = (
             not options.evidence
             and not options.checks
-            and len(plan.document.text) < _INLINE_TEXT_CHARS
+            and sum(len(each.chunk.text) for each in asked) < _INLINE_TEXT_CHARS
             and answer_chars < _INLINE_ANSWER_CHARS
             and (not options.schema or answers.is_quick(options.schema, answer_chars))
         )
-        conclude = partial(conclusion.conclude_file, file, plan, asked, combined=combined)
         try:
-            return conclude(options) if is_small else await self._in_worker(conclude)
+            return conclude(options) if is_small else await self._in_worker(conclude, options)
         except Exception as error:
             # The paid answers are kept in any case.
             missing = f"the merge and evidence are missing: {cause_of(error)}"
             return conclude(structs.replace(options.without_evidence(), can_merge=False), missing=missing)
 
-    async def _in_worker(self, conclude: Callable[..., Conclusion]) -> Conclusion:
-        return await conclude_in_worker(
-            self._resources.checkers, self._running.owner, conclude, self._options
-        )
+    async def _in_worker(self, conclude: Callable[..., Conclusion], options: ResultOptions) -> Conclusion:
+        return await conclude_in_worker(self._resources.checkers, self._running.owner, conclude, options)
 
     async def _merge_job(self) -> Conclusion:
         running, job_reader = self._running, self._resources.store.job_reader
@@ -234,10 +254,12 @@ class Pipeline:
         ]
         combined = []
         if running.request.combine_prompt:
-            asking = Asking(await FilePieces.open(running, WHOLE_JOB), self._model)
+            asking = Asking(await FilePieces.open(running, WHOLE_JOB), self._model, running.request)
             rows = [row for file in files for row in JobResult.FromString(file.llm).llm]
             combined = await combine(running, asking, rows)
-        return await self._in_worker(partial(conclusion.conclude_job, files, combined=combined))
+        return await self._in_worker(
+            partial(conclusion.conclude_job, files, combined=combined), self._options
+        )
 
     def _store(self, position: int, file: str, concluded: Conclusion) -> None:
         self._tallies[position] = concluded.tally

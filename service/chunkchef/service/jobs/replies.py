@@ -13,6 +13,7 @@ from chunkchef.service.jobs.pieces import Reply, fingerprint
 from chunkchef.service.jobs.running_job import FilePieces
 from chunkchef.service.pools import WorkerError
 from chunkchef.service.providers import Question, Repair, TooLongError
+from chunkchef.v1.job_pb2 import CreateJobRequest
 
 KEY_MARK_BYTES = 8
 
@@ -33,7 +34,9 @@ class ChunkTask:
 
 
 class Replies:
-    def __init__(self, file_pieces: FilePieces, model: ProviderAccess) -> None:
+    def __init__(self, file_pieces: FilePieces, model: ProviderAccess, request: CreateJobRequest) -> None:
+        """`request` has the parts of the document's recipe."""
+        self.request = request
         self.calls = 0
         self.file_pieces = file_pieces
         self.running = file_pieces.running

@@ -37,7 +37,7 @@ class ResultOptions(Struct, frozen=True, kw_only=True):
 def options_of(request: CreateJobRequest) -> ResultOptions:
     return ResultOptions(
         prompt_count=len(request.prompts),
-        recipe=next(iter(request.recipes), ""),
+        recipe=request.recipes[0] if len(request.recipes) == 1 else "",
         schema=request.response_schema,
         checks=tuple(request.checks),
         merge=request.merge,

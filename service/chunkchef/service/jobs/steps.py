@@ -11,7 +11,7 @@ from chunkchef.service.chunking import Budget, Chunk
 from chunkchef.service.documents import Block, Document, Page, Paragraph, Row, TextFormat, write
 from chunkchef.service.documents.slices import slices_of
 from chunkchef.service.filetypes import FileType
-from chunkchef.service.jobs.pieces import Plan
+from chunkchef.service.jobs.pieces import OPENING_CHARS, Plan, PlannedDocument
 from chunkchef.service.reading import Reading, ReadOptions, Recognized, Split
 
 _CHARS_PER_PAGE = 2_000
@@ -44,10 +44,11 @@ def plan_readings(
 def plan_document(document: Document, budget: Budget | None, *, is_picture: bool = False) -> Plan:
     """Without a budget, nothing will be asked and nothing is cut."""
     chunks = chunking.cut(document, budget) if budget else ()
+    documents = (PlannedDocument(chunks=chunks, opening=document.text[:OPENING_CHARS]),) if chunks else ()
     pages = tuple(replace(page, blocks=[]) for page in document.pages)
     return Plan(
         document=replace(document, pages=pages),
-        chunks=chunks,
+        documents=documents,
         is_picture=is_picture,
         page_rows=tuple(sum(len(block.rows) for block in page.blocks) for page in document.pages),
         slices=slices_of(document),
