@@ -12,8 +12,6 @@ from chunkchef.service.reading.layout.phrases import Phrase
 from chunkchef.service.reading.layout.rules import Rules
 
 _HEADER = 1
-# A dash in place of a figure.
-_NIL = frozenset(["-", "–", "—", "$ -", "$ –", "$ —"])
 
 
 class Column(Struct, gc=False, eq=False):
@@ -73,8 +71,18 @@ def _founders(header: list[Line], body: list[Line]) -> list[tuple[Phrase, int]]:
     sparse: list[tuple[Phrase, int]] = []
     left = min(line.left for line in header + body if not line.is_lone)
     right = max(line.right for line in header + body if not line.is_lone)
+    # The labels of the totals at its end are set as they fit.
+    end = max([index for index, line in enumerate(body, 1) if len(line.phrases) > 2], default=len(body))
     for index, line in enumerate(body, 1):
-        if not line.is_lone or line.right < left or line.left > right:
+        if (
+            index > end
+            and header
+            and len(line.phrases) == 2
+            and line.phrases[1].is_amount
+            and not line.phrases[0].is_value
+        ):
+            sparse.append((line.phrases[1], 1 << index))
+        elif not line.is_lone or line.right < left or line.left > right:
             own = full if tol.most(len(line.phrases), fullest) else sparse
             own += [(phrase, 1 << index) for phrase in line.phrases]
     return [
@@ -89,7 +97,7 @@ def _founded(founders: list[tuple[Phrase, int]], slack: float) -> tuple[list[Col
     spanning: dict[Phrase, int] = {}
     for phrase, bit in founders:
         left, right = phrase.left, phrase.right
-        is_value = bit != _HEADER and (phrase.is_value or phrase.text in _NIL)
+        is_value = bit != _HEADER and (phrase.is_value or phrase.text == "-")
         first = end = bisect_right(rights, left)
         while end < len(columns) and columns[end].left < right:
             end += 1
@@ -148,7 +156,6 @@ def _with_heads_paired(columns: list[Column], walled: list[bool]) -> list[Column
     chains = [columns[:1]]
     for (one, other), is_walled in zip(pairwise(columns), walled, strict=True):
         head, cells = (one, other) if one.has_head else (other, one)
-        # The labels of totals may stand under a head whose values do not.
         is_free = head.has_head and not (cells.has_head or head.values or head.lines & cells.lines)
         if is_walled or not is_free or head.cells > cells.cells:
             chains.append([])

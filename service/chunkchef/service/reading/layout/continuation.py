@@ -69,7 +69,12 @@ def carry_headers(pages: Sequence[Page]) -> list[Page]:
     above: Table | None = None
     for page in carried:
         continued = _continue(page.blocks, headed) if headed else None
-        if above and continued and not mend_cut_rows(above, continued.table):
+        if (
+            above
+            and continued
+            and not mend_cut_rows(above, continued.table)
+            and not continued.table.header.boxes
+        ):
             del page.blocks[continued.block]
             continued = None
         closing = _closing(page.blocks, continued)

@@ -12,6 +12,7 @@ from chunkchef.service.reading.layout.lines import Line
 from chunkchef.service.reading.layout.phrases import Phrase, is_typed_space, phrase_of
 from chunkchef.service.reading.layout.rules import Rules
 from chunkchef.service.reading.layout.spelling import CURRENCY_SIGNS, is_list_marker
+from chunkchef.service.reading.layout.stretches import Stretch
 from chunkchef.service.reading.layout.words import Word
 
 # The phrases of one line or row, by the index of their column.
@@ -25,17 +26,15 @@ class Grid(Struct, frozen=True):
     cells: list[Cells]
     header_lines: int
 
-    @property
-    def is_table(self) -> bool:
-        """Whether it has a header or gutters, unlike justified text, which is flush only at its margins."""
-        split = [line.phrases for line in self.lines if len(line.phrases) > 1][: tol.SAMPLE_ROWS]
-        if self.header_lines or len(split) < 2:
-            is_centred = not split and self.columns[-1].holds_values
-            return (
-                self.header_lines > 0 or is_centred or any(len(each) >= tol.MIN_ROW_CELLS for each in split)
-            )
-        borne_out = sum(any(_line_up(own, other) for other in split if other is not own) for own in split)
-        return tol.most(borne_out, len(split) - 1)
+
+def _has_gutters(lines: list[Line], columns: list[Column]) -> bool:
+    """Unlike justified text, which is flush only at its margins."""
+    split = [line.phrases for line in lines if len(line.phrases) > 1][: tol.SAMPLE_ROWS]
+    if not split:
+        # A label or an amount that is centred beside a text.
+        return columns[-1].holds_values or columns[0].cells == 1
+    borne_out = sum(any(_line_up(own, other) for other in split if other is not own) for own in split)
+    return tol.most(borne_out, len(split) - 1) if len(split) > 1 else len(split[0]) >= tol.MIN_ROW_CELLS
 
 
 def _line_up(own: list[Phrase], other: list[Phrase]) -> bool:
@@ -47,17 +46,22 @@ def _line_up(own: list[Phrase], other: list[Phrase]) -> bool:
     )
 
 
-def lines_to_grid(lines: list[Line], rules: Rules, *, opens_page: bool) -> Grid | None:
+def stretch_to_grid(stretch: Stretch, rules: Rules, *, opens_page: bool) -> Grid | None:
     """None if the lines are better left whole. A table that opens a page may go on from the page before."""
+    lines = stretch.lines
     if all(line.is_lone or _is_list_item(line) for line in lines):
         return None
-    count = count_header_lines(lines, may_be_plain=not opens_page)
+    count = stretch.header_lines or count_header_lines(lines, may_be_plain=not opens_page)
     if len(lines) == 1 and not count:
         return None
     columns = lines_to_columns(lines[:count], lines[count:], rules)
     rights = [column.right for column in columns]
     cells = [_cells_of(line, columns, rights, is_header=at < count) for at, line in enumerate(lines)]
-    return Grid(lines, columns, cells, count) if len(columns) > 1 else None
+    return (
+        Grid(lines, columns, cells, count)
+        if len(columns) > 1 and (count or _has_gutters(lines, columns))
+        else None
+    )
 
 
 def _is_list_item(line: Line) -> bool:
@@ -129,6 +133,12 @@ def _tight_cells(phrase: Phrase, columns: list[Column], line: Line, *, is_header
         else 2
     )
     words, pieces = phrase.words, []
+    # "Debit Credit", but not "Unit price".
+    are_heads = is_header and len(words) == len(columns) and (len(words) > 2 or words[-1].text[0].isupper())
+    if are_heads and all(
+        each.holds_values and word.left < each.right for word, each in zip(words, columns, strict=True)
+    ):
+        return [phrase_of([word]) for word in words]
     for pair in pairwise(columns):
         signs = [_signs_of_a_border(words, at, *pair, is_header=is_header) for at in range(1, len(words))]
         if max(signs, default=0) < needed:
@@ -153,15 +163,12 @@ def _signs_of_a_border(
     ):
         return 0
     usual_gap = tol.ALIGNED_EMS if is_header and len(words) == 2 else tol.NARROW_GAP_EMS
-    is_start = not start.text[0].islower()
     return sum(
         [
             start.left - end.right > usual_gap * em and not is_typed_space(end, start),
-            is_start and column.has_head and abs(start.left - column.left) < slack,
+            not start.text[0].islower() and column.has_head and abs(start.left - column.left) < slack,
             before.holds_values
             and (phrase_of(words[:cut]).is_value or (is_header and abs(end.right - before.right) < slack)),
-            column.holds_values and phrase_of(words[cut:]).is_value,
-            # "Debit Credit"
-            is_start and is_header and len(words) == 2 and before.holds_values and column.holds_values,
+            column.holds_values and not is_header and phrase_of(words[cut:]).is_value,
         ]
     )

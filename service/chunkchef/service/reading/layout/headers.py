@@ -112,8 +112,9 @@ def _may_head(line: Line, cells: list[Phrase]) -> bool:
 def _goes_on(lines: list[Line], index: int, cells: list[Phrase]) -> bool:
     """Whether `lines[index]`, which may be part of a header, is one more line of that above it."""
     above, line, following = lines[index - 1], lines[index], lines[index + 1 : index + 1 + tol.MAX_NOTE_LINES]
-    if line.gap < 0:
-        return True
+    if line.gap < 0 or (following and following[0].gap < 0 and has_figure(following[0])):
+        # It is interleaved with the header, or else with the first row.
+        return line.gap < 0
     count, fullest = len(line.phrases), max(len(each.phrases) for each in lines[:index])
     over_figures = sum(_is_over_figure(phrase, cells) for phrase in line.phrases)
     if count > fullest and (line.bold or over_figures):

@@ -101,7 +101,7 @@ def _line(words: list[Word], rules: Rules) -> Line:
 
 
 def _close_chance_gaps(lines: list[Line], index: int, rules: Rules) -> None:
-    """Closes the narrow gaps that the next line's text runs across, and that no line nearby has too."""
+    """Closes the narrow gaps that the next line's text runs across, and that lines nearby do not have."""
     line = lines[index]
     widest = tol.WIDEST_SPACE_EMS * line.em
     phrases = line.phrases[:1]
@@ -121,11 +121,17 @@ def _close_chance_gaps(lines: list[Line], index: int, rules: Rules) -> None:
 
 
 def _is_chance_gap(left: float, right: float, lines: list[Line], index: int) -> bool:
-    line, is_crossed = lines[index], False
+    line, crossing, sharing, is_next_crossing = lines[index], 0, 0, False
+    is_narrow = right - left < tol.PHRASE_GAP_EMS * line.em
     for other in lines[max(index - tol.NEIGHBOUR_LINES, 0) : index + tol.NEIGHBOUR_LINES + 1]:
         if other is not line and other.left <= left and right <= other.right:
             for before, phrase in pairwise(other.phrases):
                 if before.right < right and left < phrase.left:
-                    return False
-            is_crossed |= abs(other.middle - line.middle) < (1 + tol.WRAP_GAP_EMS) * line.em
-    return is_crossed
+                    if not is_narrow:
+                        return False
+                    sharing += 1
+                    break
+            else:
+                crossing += 1
+                is_next_crossing |= abs(other.middle - line.middle) < (1 + tol.WRAP_GAP_EMS) * line.em
+    return is_next_crossing and crossing > sharing

@@ -1,9 +1,8 @@
 """The chain of steps from a page's words to its blocks.
 
-words ─→ lines ─┬→ boxed tables
-                ├→ panels ─→ each from the start
-                └→ stretches ─→ grid ─┬→ sides ─→ each from the start
-                                      └→ header and rows
+words ─→ phrases ─→ lines ─┬→ boxed tables
+                           ├→ panels side by side ─→ each from the start
+                           └→ stretches ─→ columns ─→ grid ─→ header and rows
 """
 
 from collections.abc import Callable, Iterable, Sequence
@@ -12,15 +11,15 @@ from chunkchef.service.documents import Block
 from chunkchef.service.reading.layout import tolerances as tol
 from chunkchef.service.reading.layout.blocks import PageBlocks
 from chunkchef.service.reading.layout.boxed import lattice_to_tables
-from chunkchef.service.reading.layout.grids import Cells, Grid, lines_to_grid
+from chunkchef.service.reading.layout.grids import Cells, Grid, stretch_to_grid
 from chunkchef.service.reading.layout.lattices import rules_to_lattices
 from chunkchef.service.reading.layout.lines import Line, words_to_lines
 from chunkchef.service.reading.layout.panels import lines_to_panels
 from chunkchef.service.reading.layout.phrases import words_of
 from chunkchef.service.reading.layout.rows import grid_to_rows, with_labels_gathered
 from chunkchef.service.reading.layout.rules import Rules
-from chunkchef.service.reading.layout.sides import grid_to_sides
-from chunkchef.service.reading.layout.stretches import lines_to_stretches
+from chunkchef.service.reading.layout.sides import sides_of
+from chunkchef.service.reading.layout.stretches import Stretch, lines_to_stretches
 from chunkchef.service.reading.layout.tiers import grid_to_header
 from chunkchef.service.reading.layout.typed_rules import words_to_typed_rules
 from chunkchef.service.reading.layout.words import Box, Word
@@ -64,7 +63,7 @@ def arrange(words: list[Word], rules: Iterable[Box], place: Callable[[Word], Box
 
 
 class _PageLayout:
-    """`depth` counts the panels and sides that the words are within."""
+    """`depth` counts the panels that the words are within."""
 
     def __init__(self, made: PageBlocks, rules: Rules) -> None:
         self._made, self._rules = made, rules
@@ -81,47 +80,39 @@ class _PageLayout:
         self._add_panels(lines[done:], depth)
 
     def _add_panels(self, lines: list[Line], depth: int) -> None:
-        done = 0
-        may_cut = lines and depth < tol.MAX_NESTED_PANELS
-        for panels in lines_to_panels(lines, self._rules, self._lattices) if may_cut else ():
-            self._add_stretches(lines[done : panels.start], depth)
-            words = words_of(phrase for line in lines[panels.start : panels.end] for phrase in line.phrases)
-            left = [word for word in words if word.left < panels.gutter]
-            self._add_sides(left, [word for word in words if word.left >= panels.gutter], depth)
+        rules, done = self._rules, 0
+        stretches = list(lines_to_stretches(lines, rules))
+        tables = {line for stretch in stretches if stretch.is_plain_table for line in stretch.lines}
+        for panels in (
+            lines_to_panels(lines, tables, rules, self._lattices) if depth < tol.MAX_NESTED_PANELS else ()
+        ):
+            self._add_stretches(lines_to_stretches(lines[done : panels.start], rules))
+            sides = sides_of(lines[panels.start : panels.end], panels.gutter)
+            for side in reversed(sides) if self._made.right_to_left else sides:
+                self.add_words(words_of(phrase for phrases in side for phrase in phrases), depth + 1)
             done = panels.end
-        self._add_stretches(lines[done:], depth)
+        self._add_stretches(lines_to_stretches(lines[done:], rules) if done else stretches)
 
-    def _add_sides(self, left: list[Word], right: list[Word], depth: int) -> None:
-        for side in (right, left) if self._made.right_to_left else (left, right):
-            self.add_words(side, depth + 1)
-
-    def _add_stretches(self, lines: list[Line], depth: int) -> None:
-        text: list[Line] = []
-        for stretch in lines_to_stretches(lines, self._rules):
-            grid = lines_to_grid(stretch, self._rules, opens_page=len(self._made.blocks) <= 1)
-            sides = grid_to_sides(grid) if grid and depth < tol.MAX_NESTED_PANELS else None
-            if grid and (sides or grid.is_table):
-                self._made.add_text(text)
-                text = []
-                if sides:
-                    self._add_sides(*sides, depth)
-                else:
-                    self._add_grid(grid)
+    def _add_stretches(self, stretches: Iterable[Stretch]) -> None:
+        made, text = self._made, list[Line]()
+        for stretch in stretches:
+            grid = stretch_to_grid(stretch, self._rules, opens_page=len(made.blocks) <= 1)
+            if grid is None:
+                text += stretch.lines
+                continue
+            made.add_text(text)
+            text, rows = [], grid_to_rows(grid)
+            if _are_fields(grid, rows):
+                made.add_paragraph(grid.lines)
             else:
-                text += stretch
-        self._made.add_text(text)
-
-    def _add_grid(self, grid: Grid) -> None:
-        rows = grid_to_rows(grid)
-        if _are_fields(grid, rows):
-            self._made.add_paragraph(grid.lines)
-        else:
-            self._made.add_table(grid_to_header(grid, self._rules), with_labels_gathered(rows))
+                made.add_table(grid_to_header(grid, self._rules), with_labels_gathered(rows))
+        made.add_text(text)
 
 
 def _are_fields(grid: Grid, rows: list[Cells]) -> bool:
     """Whether two columns are labels and their values, or too few pairs to show which lines are one."""
-    if grid.header_lines or len(grid.columns) >= tol.MIN_ROW_CELLS:
+    is_centred = any(line.gap < -tol.LEVEL_EMS for line in grid.lines[1:]) and len(rows) == 1
+    if grid.header_lines or is_centred or len(grid.columns) >= tol.MIN_ROW_CELLS:
         return False
     pairs = [row for row in rows if len(row) > 1]
     is_short = len(pairs) < tol.MIN_ROW_CELLS and not grid.columns[-1].holds_values

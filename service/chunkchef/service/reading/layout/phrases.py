@@ -65,7 +65,7 @@ def words_of(phrases: Iterable[Phrase]) -> list[Word]:
 
 
 def words_to_phrases(words: list[Word], rules: Rules) -> list[Phrase]:
-    """Cells of text that stand closer than phrases are cut later, once the table has shown its columns."""
+    """Cells of text that stand closer than that are cut later, once the table has shown its columns."""
     has_walls = len(words) > 1 and rules.parts(words[0].left, words[-1].right, words[0].middle)
     cuts, narrow, narrow_gap = [0], [], tol.NARROW_GAP_EMS
     for index in range(1, len(words)):
@@ -73,16 +73,22 @@ def words_to_phrases(words: list[Word], rules: Rules) -> list[Phrase]:
         gap = (word.left - before.right) / (word.bottom - word.top)
         is_first = index - cuts[-1] == 1
         if gap > narrow_gap and not _is_space(words, index, gap, is_first):
-            if gap > tol.PHRASE_GAP_EMS or _is_beside_value(before, word, is_first):
+            if (
+                gap > tol.PHRASE_GAP_EMS
+                or before.bold > word.bold
+                or _is_beside_value(before, word, is_first)
+            ):
                 cuts.append(index)
                 continue
             narrow += [index] if word.text[0].isupper() else []
         if has_walls and is_walled(before, word, rules):
             cuts.append(index)
-    if len(cuts) == 1:
-        return [phrase_of(words)]
     phrases = [phrase_of(words[start:end]) for start, end in pairwise([*cuts, len(words)])]
-    if narrow and not any(phrase.is_value for phrase in phrases):
+    if (
+        narrow
+        and (len(cuts) > 1 or len(narrow) >= tol.MIN_ROW_CELLS)
+        and not any(spelling.has_digit(each.text) for each in phrases)
+    ):
         # Heads often stand closer than their cells do.
         return [phrase_of(words[start:end]) for start, end in pairwise(sorted({*cuts, *narrow, len(words)}))]
     return phrases
@@ -101,16 +107,18 @@ def is_walled(before: Word, word: Word, rules: Rules) -> bool:
 def _is_space(words: list[Word], index: int, gap: float, is_first: bool) -> bool:
     """Whether the wide gap before `words[index]` is within a phrase. `is_first`: after its first word."""
     before, word = words[index - 1].text, words[index].text
-    if word in COLONS or (is_first and before in CURRENCY_SIGNS and word[0] in "0123456789(-—–"):
+    if word in COLONS or (is_first and before in CURRENCY_SIGNS + "(" and word[0] in "0123456789(-—–"):
         return True
     if gap > tol.WIDEST_SPACE_EMS or (has_cents(before) and has_cents(word)):
         return False
-    if is_typed_space(words[index - 1], words[index]) or (is_first and spelling.is_bullet(before)):
+    # A bold label ends where its value starts.
+    if words[index - 1].bold <= words[index].bold and is_typed_space(words[index - 1], words[index]):
         return True
-    # "-  12.00" and "Sales  (S)"
-    is_attached = (is_first and before in "+-−" and has_cents(word)) or (
-        word[0] == "(" and word[1:2].isalpha()
-    )
+    if (is_first and spelling.is_bullet(before)) or (word in ("%", ")") and is_value(before)):
+        return True
+    # "-  12.00", "Sales  (S)" and "nails,  screws"
+    is_sign = is_first and before in "+-−" and has_cents(word)
+    is_attached = is_sign or (word[0] == "(" and word[1:2].isalpha()) or before[-1] == ","
     return bool(is_attached and gap < 2 * tol.PHRASE_GAP_EMS) or _is_justified(words, index)
 
 

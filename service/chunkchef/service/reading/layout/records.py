@@ -35,14 +35,22 @@ class Records:
             }
             for line in self.cells
         ]
+        # The white space above each line, in ems: in the column of text, if the line above has text too.
+        self.gaps = [line.gap for line in self.lines]
+        for index, (above, line) in enumerate(pairwise(self.cells), 1):
+            if text in above and text in line:
+                upper, lower = above[text][0].words[0], line[text][0].words[0]
+                self.gaps[index] = 2 * (lower.top - upper.bottom) / (upper.em + lower.em)
         # One line of each record.
         self.anchors = set(self._lines_with_amounts() or self._starts_of_wrapped_rows() or self._full_lines())
-        between = [self.lines[one + 1 : other + 1] for one, other in pairwise(sorted(self.anchors))]
-        self.are_ruled = tol.nearly_all(
-            sum(any(each.is_under_rule for each in part) for part in between), len(between)
-        )
-        # The usual gap between two records.
-        self.gap = median_low([max(line.gap for line in part) for part in between] or [0.0])
+        between = [slice(one + 1, other + 1) for one, other in pairwise(sorted(self.anchors))]
+        ruled = sum(any(line.is_under_rule for line in self.lines[part]) for part in between)
+        self.are_ruled = tol.nearly_all(ruled, len(between))
+        # The lines under the widest gap between two records, and how wide that usually is. For a single
+        # record, the gap under the header must do.
+        self.widest = {max(range(part.start, part.stop), key=self.gaps.__getitem__) for part in between}
+        under_header = self.gaps[0] if self.has_header and any(self.amounts) else 0
+        self.gap = median_low([self.gaps[index] for index in self.widest] or [under_header])
 
     def _lines_with_amounts(self) -> list[int]:
         counts = Counter([column for own in self.amounts for column in own])
@@ -55,11 +63,11 @@ class Records:
 
     def _starts_of_wrapped_rows(self) -> list[int]:
         """The lines under a rule or a wider gap, if the lines between them read as their rest."""
-        leading = min([line.gap for line in self.lines[1:]], default=0)
+        leading = min(self.gaps[1:], default=0)
         starts, rests = [0], []
         for index, (line, cells) in enumerate(zip(self.lines[1:], self.cells[1:], strict=True), 1):
             first = self.cells[starts[-1]]
-            if line.is_under_rule or line.gap > leading + tol.TIGHTER_EMS:
+            if line.is_under_rule or self.gaps[index] > leading + tol.TIGHTER_EMS:
                 starts.append(index)
             else:
                 rests.append(cells.keys() < first.keys() or runs_on(first, cells))
@@ -137,7 +145,7 @@ def runs_on(upper: Cells, lower: Cells) -> bool:
 def are_alike(upper: Cells, lower: Cells) -> bool:
     """Whether the texts that two lines have in the same columns are set as the lines of one cell are."""
     return not upper.keys().isdisjoint(lower) and all(
-        abs(above.em - below.em) < 2 * tol.EXACT_EMS * above.em
+        below.em - above.em < 2 * tol.EXACT_EMS * above.em
         and above.bold >= below.bold
         and (above.is_aligned_with(below) or 0 < below.left - above.left < tol.WIDEST_SPACE_EMS * above.em)
         for above, below in [(upper[at][0], cell[0]) for at, cell in lower.items() if at in upper]

@@ -31,13 +31,13 @@ def grid_to_rows(grid: Grid) -> list[Cells]:
 def _continues(records: Records, row: Cells, taken: range) -> bool:
     """Whether the next line belongs to the row that the `taken` lines have made."""
     index = taken.stop
-    line, above, gap = records.cells[index], records.cells[index - 1], records.lines[index].gap
+    line, above, gap = records.cells[index], records.cells[index - 1], records.gaps[index]
     if records.lines[index].is_under_rule or _clashes(records, row, taken) or _is_field(records, row, line):
         return False
     has_amounts = any(map(records.has_amounts, taken))
     if gap < -tol.LEVEL_EMS and line.keys().isdisjoint(above):
         # Cells that are centred beside each other, unless all amounts stand half a line lower.
-        is_next = index + 1 in records.anchors and records.lines[index + 1].gap < -tol.LEVEL_EMS
+        is_next = index + 1 in records.anchors and records.gaps[index + 1] < -tol.LEVEL_EMS
         return not (is_next and has_amounts)
     if records.is_note(taken.start) and not has_amounts:
         # A note never joins the record below, but its own lines are one text.
@@ -52,12 +52,12 @@ def _continues(records: Records, row: Cells, taken: range) -> bool:
         return False
     if _is_enclosed(records, index):
         return gap < tol.BLANK_LINE_EMS
+    if has_amounts and index + 1 in records.anchors and runs_on(line, records.cells[index + 1]):
+        return False
     if _is_tight(records, index):
         is_label = row.keys() == {0} and (row[0][-1].bold or row[0][-1].is_label)
         return has_amounts or (gap < tol.WRAP_GAP_EMS and are_alike(above, line) and not is_label)
-    starts_next = _is_tight(records, index + 1) and (
-        records.lines[index + 1].gap < 0 or are_alike(line, records.cells[index + 1])
-    )
+    starts_next = _is_tight(records, index + 1)
     if gap > tol.WRAP_GAP_EMS or starts_next or records.is_note(index):
         return False
     return _continues_evenly(records, row, index, has_amounts=has_amounts)
@@ -84,9 +84,18 @@ def _is_field(records: Records, row: Cells, line: Cells) -> bool:
         if ":" in phrase.text and has_cents(above.words[-1].text) and has_cents(phrase.words[-1].text):
             # "Net: 10.00" over "Tax: 1.90"
             return True
-        if not records.has_header and at + 1 in line and at + 1 in row:
-            is_pair = phrase.text[0].isupper() and not line[at + 1][0].text[0].islower()
-            if is_pair and (len(row) < tol.MIN_ROW_CELLS or not records.overflowed(above, phrase, at)):
+        if (
+            at + 1 in line
+            and at + 1 in row
+            and phrase.text[0].isupper()
+            and not (records.are_ruled and len(row) > 2)
+        ):
+            value = line[at + 1][0]
+            is_form = not records.has_header and (len(row) <= tol.MIN_ROW_CELLS or phrase.bold > value.bold)
+            are_codes = any(
+                len(each.words) == 1 and has_digit(each.text) for each in (row[at + 1][-1], value)
+            )
+            if are_codes or (is_form and not value.text[0].islower()):
                 return True
     return False
 
@@ -103,8 +112,9 @@ def _is_enclosed(records: Records, index: int) -> bool:
 
 def _is_tight(records: Records, index: int) -> bool:
     """Whether a line is closer to the one above than records are to each other."""
-    widest = min(records.gap - tol.TIGHTER_EMS, tol.WRAP_GAP_EMS + tol.SET_OFF_EMS)
-    return any(line.gap < widest and not line.is_under_rule for line in records.lines[index : index + 1])
+    if index == len(records.gaps) or index in records.widest or records.lines[index].is_under_rule:
+        return False
+    return records.gaps[index] < min(records.gap - tol.TIGHTER_EMS, tol.WRAP_GAP_EMS + tol.SET_OFF_EMS)
 
 
 def _continues_evenly(records: Records, row: Cells, index: int, *, has_amounts: bool) -> bool:

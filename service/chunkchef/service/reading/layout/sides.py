@@ -1,159 +1,142 @@
-"""A grid to two sides, if it is blocks that merely stand side by side, such as two addresses, and no table.
+"""Whether what stands on the two sides of a gutter is two blocks, such as two addresses, or a table's rows.
 
-Tearing a row apart is worse than merging two blocks, so each rule is narrow.
+Tearing a row apart is worse than merging two blocks, so one side at least must be a block of a known kind.
 """
 
-from itertools import dropwhile, pairwise
+from itertools import pairwise
 
 from chunkchef.service.reading.layout import tolerances as tol
-from chunkchef.service.reading.layout.grids import Grid
-from chunkchef.service.reading.layout.phrases import Phrase, words_of
+from chunkchef.service.reading.layout.lines import Line
+from chunkchef.service.reading.layout.phrases import Phrase
 from chunkchef.service.reading.layout.spelling import has_digit, has_letters, is_address_line, is_labelled
-from chunkchef.service.reading.layout.words import Word
 
-# The first phrase of each cell in one column, by the index of its line.
-_Entries = dict[int, Phrase]
+# The phrases that each line has on one side of a gutter, leaving out the lines that have none.
+Side = list[list[Phrase]]
 
 
-def grid_to_sides(grid: Grid) -> tuple[list[Word], list[Word]] | None:
-    """The words on the left and those on the right."""
-    # A longer grid can only be cards, and the first of them show that.
-    cells = grid.cells[: 2 * tol.MAX_BLOCK_LINES]
-    columns = [
-        {at: line[index][0] for at, line in enumerate(cells) if index in line}
-        for index in range(len(grid.columns))
-    ]
-    is_short = all(0 < len(column) <= tol.MAX_BLOCK_LINES for column in columns) and len(cells) == len(
-        grid.cells
+def sides_of(lines: list[Line], gutter: float) -> tuple[Side, Side]:
+    left = [own for line in lines if (own := [each for each in line.phrases if each.left < gutter])]
+    return left, [own for line in lines if (own := [each for each in line.phrases if each.left >= gutter])]
+
+
+def may_be_blocks(left: Side, right: Side) -> bool:
+    """No block starts with a column of figures or marks, and none ends with the labels of the next."""
+    for side in (left, right):
+        if not tol.most(
+            sum(bool(has_letters(first.text)) and not first.is_value for first, *_ in side), len(side)
+        ):
+            return False
+    return not tol.most(sum(phrases[-1].is_label for phrases in left), len(left))
+
+
+def are_blocks(lines: list[Line], gutter: float) -> bool:
+    left, right = sides_of(lines, gutter)
+    if not may_be_blocks(left, right):
+        return False
+    if min(len(left), len(right)) == 1:
+        return _is_letterhead(lines)
+    # What else stands at the left of the gutter is nearer to it than an address that starts the lines.
+    is_left = (
+        _is_fields(left)
+        or _is_paragraph(left)
+        or (_is_address(left) and all(len(each) == 1 for each in left))
     )
-    for gutter in range(1, len(columns)):
-        # No block starts with a column of figures or marks, and none ends with the labels of the next.
-        if grid.columns[gutter].holds_values or not _is_text(columns[gutter]):
-            continue
-        is_gutter = _are_twins(grid, columns, gutter) or (is_short and _are_blocks(grid, columns, gutter))
-        if is_gutter and not _holds_labels(columns[gutter - 1], columns[gutter]):
-            placed = [
-                (column, phrase) for line in grid.cells for column, cell in line.items() for phrase in cell
-            ]
-            left = words_of(phrase for column, phrase in placed if column < gutter)
-            return left, words_of(phrase for column, phrase in placed if column >= gutter)
-    return None
-
-
-def _are_twins(grid: Grid, columns: list[_Entries], gutter: int) -> bool:
-    """Whether both sides have the same labels on the same lines, as two cards of one form do."""
-    pairs = [
-        (one, columns[gutter][at])
-        for at, one in columns[0].items()
-        if at in columns[gutter] and not one.is_value
-    ]
-    labels = [label for one, other in pairs if (label := _label(one)) == _label(other)]
-    if len(set(labels)) < 2:
-        return False
-    entries = [one for one, _ in pairs if is_labelled(one.text) or not one.is_prose]
-    # In a table, a column may repeat the first: the payer is the insured.
-    is_form = gutter > 1 and not grid.header_lines and len(columns) % gutter == 0
-    return tol.most(len(labels), len(entries)) and (is_form or all(is_labelled(one.text) for one in entries))
-
-
-def _are_blocks(grid: Grid, columns: list[_Entries], gutter: int) -> bool:
-    left, right = columns[:gutter], columns[gutter:]
-    if any(len(side) == 1 and _is_paragraph(side[0], grid) for side in (left, right)):
+    is_right = _is_fields(right) or _is_paragraph(right) or _is_address(right)
+    shared = len(left) + len(right) - len(lines)
+    if (is_left and is_right) or _are_twins(left, right) or _is_letterhead(lines):
         return True
-    ruled = sum(line.is_under_rule for line in grid.lines[2:])
-    if (ruled > 1 and tol.most(ruled, len(grid.lines) - 2)) or (gutter == 1 and not _is_text(left[0])):
+    if any(len(line.phrases) > tol.MIN_ROW_CELLS + 1 for line in lines) and not _is_fields(left):
         return False
-    if gutter == 1 and (_is_letterhead(grid, columns) or _is_beside_address(left[0], right)):
-        return True
-    if any(column.holds_values and column.has_head for column in grid.columns[1:]):
-        return False
-    is_form = len(right) < tol.MIN_ROW_CELLS or _starts_fields(right[2:]) or _starts_fields(left)
-    return (is_form and _starts_fields(right)) or _are_staggered(grid, gutter)
-
-
-def _is_text(column: _Entries) -> bool:
-    texts = sum(bool(has_letters(each.text)) and not each.is_value for each in column.values())
-    return tol.most(texts, len(column)) and not any(each.is_amount for each in column.values())
+    if not (is_left or is_right):
+        # Cells that are centred beside wrapped ones keep to lines of their own too, but stand far apart.
+        fewer, has_amount = (
+            min(len(left), len(right)),
+            any(each.is_amount for line in lines for each in line.phrases),
+        )
+        is_staggered = fewer >= tol.MIN_PROSE_LINES and not (has_amount or tol.most(shared, fewer))
+        return is_staggered and _is_close(left) and _is_close(right)
+    other = right if is_left else left
+    if tol.nearly_all(
+        sum(len(phrases) == 2 and not has_digit(phrases[0].text) for phrases in other), len(other)
+    ):
+        # Plain labels and their values. If every line is full, they may be a table's next two columns.
+        return shared < len(lines) or (is_left and _is_address(left))
+    # Short texts at the left may be the labels of an address's lines.
+    may_be_labels = is_right and not any(has_digit(first.text) or first.is_prose for first, *_ in left)
+    is_text = all(len(phrases) == 1 for phrases in other)
+    return (
+        is_text
+        and shared < (len(other) if is_left else len(lines))
+        and (not may_be_labels or _is_fields(right))
+    )
 
 
 def _label(phrase: Phrase) -> str:
     return phrase.text.partition(":")[0]
 
 
-def _holds_labels(column: _Entries, beside: _Entries) -> bool:
-    """Whether its entries end in colons, or are bold beside plain values."""
-    entries = {at: each for at, each in column.items() if at in beside or not each.is_prose}
-    bolder = [at for at in entries if at in beside and column[at].bold > beside[at].bold]
-    labels = sum(each.is_label or (at in bolder and not has_digit(each.text)) for at, each in entries.items())
-    return labels > 1 and tol.most(labels, len(entries))
+def _is_fields(side: Side) -> bool:
+    """Labels with their values. A label that recurs is a table's, which has it once for each record."""
+    labels, others = [], 0
+    for first, *rest in side:
+        if is_labelled(first.text) or (rest and first.bold > rest[0].bold and not has_digit(first.text)):
+            labels.append(_label(first))
+        elif rest and rest[0].is_label:
+            # The line starts with the value of a label on the other side.
+            return False
+        else:
+            others += bool(rest) or not first.is_prose
+    return len(labels) >= max(others, 2) and tol.nearly_all(len(set(labels)), len(labels))
 
 
-def _starts_fields(columns: list[_Entries]) -> bool:
-    """Whether the first column names what follows. A label that recurs is a table's, once for each record."""
-    first, second, *_ = *columns, _Entries(), _Entries()
-    labelled = sum(bool(is_labelled(each.text)) for each in first.values())
-    is_varied = tol.nearly_all(len(set(map(_label, first.values()))), len(first))
-    return is_varied and ((labelled > 1 and tol.most(labelled, len(first))) or _holds_labels(first, second))
+def _is_address(side: Side) -> bool:
+    """A name, then a street and a town. In a table's column of addresses, every row has one."""
+    firsts = [phrases[0] for phrases in side]
+    places = [
+        each for each in firsts[1:] if is_address_line(each.text) and len(each.words) <= tol.MAX_HEAD_WORDS
+    ]
+    has_name = any(not (has_digit(each.text) or each.is_label) for each in firsts)
+    is_flush = len(side) > 2 and tol.nearly_all(
+        sum(each.is_aligned_with(firsts[1]) for each in firsts[1:]), len(side) - 1
+    )
+    return (
+        is_flush
+        and has_name
+        and 1 <= sum(not each.is_value for each in places) <= tol.MAX_NOTE_LINES
+        and _is_close(side)
+    )
 
 
-def _is_paragraph(column: _Entries, grid: Grid) -> bool:
-    """Whether a column is one wrapped text, whose lines drift against those of the rest."""
-    texts = {at: each for at, each in column.items() if not each.bold}
-    if len(texts) < tol.MIN_PROSE_LINES or not tol.most(
-        sum(each.is_prose for each in texts.values()), len(texts)
+def _is_paragraph(side: Side) -> bool:
+    """One wrapped text: no line has room for the next one's first word."""
+    texts = [phrases[0] for phrases in side if not phrases[0].bold]
+    if (
+        len(texts) < 2
+        or not all(each.is_prose for each in texts[:-1])
+        or any(len(phrases) > 1 for phrases in side)
     ):
         return False
-    pitches = [
-        (below.words[0].top - above.words[0].top) / above.em for above, below in pairwise(texts.values())
-    ]
-    offsets = [
-        (phrase.words[0].middle - other.words[0].middle) / phrase.em
-        for at, phrase in texts.items()
-        for other in (grid.lines[at].phrases[0], grid.lines[at].phrases[-1])
-        if other.distance_to(phrase) > 0
-    ]
-    is_one_text = max(pitches) - min(pitches) < 2 * tol.EXACT_EMS and pitches[0] < 1 + tol.WRAP_GAP_EMS
-    return is_one_text and max(offsets, default=0) - min(offsets, default=0) > tol.LEVEL_EMS
+    end = max(each.right for each in texts) - tol.ALIGNED_EMS * texts[0].em
+    is_full = all(above.right + below.words[0].right - below.left > end for above, below in pairwise(texts))
+    return is_full and _is_close(side) and (len(texts) >= tol.MIN_PROSE_LINES or texts[1].text[0].islower())
 
 
-def _is_letterhead(grid: Grid, columns: list[_Entries]) -> bool:
+def _is_close(side: Side) -> bool:
+    """Whether most of its lines follow each other as those of a paragraph do."""
+    gaps = [
+        (below[0].words[0].top - above[0].words[0].bottom) / below[0].em for above, below in pairwise(side)
+    ]
+    return tol.most(sum(gap < tol.WRAP_GAP_EMS for gap in gaps), len(gaps))
+
+
+def _are_twins(left: Side, right: Side) -> bool:
+    """Whether both sides have the same labels, each with its value, as two cards of one form do."""
+    labels = [{_label(phrases[0]) for phrases in side if len(phrases) > 1} for side in (left, right)]
+    return len(labels[0]) > 1 and labels[0] == labels[1] and len(left[0]) == len(right[0])
+
+
+def _is_letterhead(lines: list[Line]) -> bool:
     """A few lines with no values, in which a title stands beside smaller type."""
-    sizes = [column[min(column)].em for column in columns]
-    is_short = len(grid.lines) <= tol.MAX_NOTE_LINES + 1 and not any(line.has_value for line in grid.lines)
-    return is_short and max(sizes) > tol.HEADING_SIZE * min(sizes)
-
-
-def _is_beside_address(first: _Entries, rest: list[_Entries]) -> bool:
-    """Whether an address stands beside more of them, beside other text, or beside labels and their values."""
-    if len(rest) == 1 and len(first) != len(rest[0]):
-        return _is_address(first) or (
-            tol.most(len(first) - len(rest[0]), len(first)) and _is_address(rest[0])
-        )
-    others = list(dropwhile(_is_address, rest))
-    if len(others) != 2:
-        return not others and _is_address(first)
-    # A table would start with a header, not with such a pair.
-    pairs = [(label.text, others[1][at].text) for at, label in others[0].items() if at in others[1]]
-    is_paired = tol.nearly_all(len(pairs), len(others[0])) and not any(has_digit(label) for label, _ in pairs)
-    return is_paired and bool(has_digit(pairs[0][1])) and _is_address(first)
-
-
-def _is_address(column: _Entries) -> bool:
-    """A name, then a street and a town. In a table's column of addresses, every row has one."""
-    entries = list(column.values())
-    has_name = any(not (has_digit(each.text) or each.is_label) for each in entries)
-    places = sum(bool(is_address_line(each.text)) and not each.is_value for each in entries[1:])
-    return len(entries) > 2 and _is_text(column) and has_name and 1 <= places <= tol.MAX_NOTE_LINES
-
-
-def _are_staggered(grid: Grid, gutter: int) -> bool:
-    """Whether two closely set blocks each keep to lines of their own."""
-    left = [line for line, cells in zip(grid.lines, grid.cells, strict=True) if min(cells) < gutter]
-    right = [line for line, cells in zip(grid.lines, grid.cells, strict=True) if max(cells) >= gutter]
-    fewer, shared = min(len(left), len(right)), len(left) + len(right) - len(grid.lines)
-    # Cells that are centred beside wrapped ones keep to lines of their own too, but stand far apart.
-    close = [
-        [one.gap_to(other) < tol.WRAP_GAP_EMS for one, other in pairwise(side)] for side in (left, right)
-    ]
-    is_close = all(tol.most(sum(side), len(side)) for side in close)
-    return fewer >= tol.MIN_PROSE_LINES and is_close and not tol.most(shared, fewer)
+    *others, largest = sorted(phrase.em for line in lines for phrase in line.phrases)
+    is_short = 1 < len(lines) <= tol.MAX_NOTE_LINES + 1 and not any(line.has_value for line in lines)
+    return is_short and largest > tol.TITLE_SIZE * others[-1]

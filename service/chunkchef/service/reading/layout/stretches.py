@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from itertools import takewhile
 
+from msgspec import Struct
+
 from chunkchef.service.reading.layout import tolerances as tol
 from chunkchef.service.reading.layout.headers import count_header_lines, has_figure, heads_of
 from chunkchef.service.reading.layout.lines import Line
@@ -10,23 +12,41 @@ from chunkchef.service.reading.layout.phrases import Phrase
 from chunkchef.service.reading.layout.rules import Rules
 
 
-def lines_to_stretches(lines: list[Line], rules: Rules) -> Iterator[list[Line]]:
-    """All lines, from top to bottom. Between two stretches comes a run of lone lines, which may be empty."""
+class Stretch(Struct, frozen=True):
+    """Lines that share columns, or else the lone lines between two such runs."""
+
+    lines: list[Line]
+    header_lines: int = 0
+
+    @property
+    def is_plain_table(self) -> bool:
+        """Whether it has a header over rows of figures, and so is no set of blocks side by side."""
+        rows = [line for line in self.lines[self.header_lines :] if len(line.phrases) > 1]
+        figures, is_bold = (
+            sum(line.has_value for line in rows),
+            all(line.bold for line in self.lines[: self.header_lines]),
+        )
+        return self.header_lines > 0 and (tol.nearly_all(figures, len(rows)) or (figures > 0 and is_bold))
+
+
+def lines_to_stretches(lines: list[Line], rules: Rules) -> Iterator[Stretch]:
+    """All lines, from top to bottom."""
     done = index = 0
     while index < len(lines):
         if lines[index].is_lone:
             index += 1
             continue
-        stretch, start = _Stretch(lines, index, rules), index
-        while start > done and stretch.holds_above(lines[start - 1], lines[start]):
+        growth, start = _Growth(lines, index, rules), index
+        while start > done and growth.holds_above(lines[start - 1], lines[start]):
             start -= 1
-        index = stretch.take_rows()
-        while index < len(lines) and stretch.holds_below(lines[index - 1], lines[index]):
+        header_lines = len(growth.header) + index - start if growth.header else 0
+        index = growth.take_rows()
+        while index < len(lines) and growth.holds_below(lines[index - 1], lines[index]):
             index += 1
-        yield lines[done:start]
-        yield lines[start:index]
+        yield Stretch(lines[done:start])
+        yield Stretch(lines[start:index], header_lines)
         done = index
-    yield lines[done:]
+    yield Stretch(lines[done:])
 
 
 def _header_at(lines: list[Line], index: int) -> list[Line]:
@@ -35,16 +55,16 @@ def _header_at(lines: list[Line], index: int) -> list[Line]:
     return near[: count_header_lines(near, may_be_plain=False)]
 
 
-class _Stretch:
-    """Grows downwards from a line of several phrases."""
+class _Growth:
+    """A stretch as it grows downwards from a line of several phrases."""
 
     def __init__(self, lines: list[Line], first: int, rules: Rules) -> None:
         self._lines, self._first, self._rules = lines, first, rules
-        self._header = _header_at(lines, first)
-        self._heads = {phrase.text for line in self._header for phrase in line.phrases}
+        self.header = _header_at(lines, first)
+        self._heads = {phrase.text for line in self.header for phrase in line.phrases}
         # The last line so far that is part of it for sure, and the latest of those with the most phrases.
-        self._last = first + max(len(self._header) - 1, 0)
-        self._fullest = max(self._header or [lines[first]], key=lambda line: len(line.phrases))
+        self._last = first + max(len(self.header) - 1, 0)
+        self._fullest = max(self.header or [lines[first]], key=lambda line: len(line.phrases))
         self._usual_gap = tol.WRAP_GAP_EMS
 
     def take_rows(self) -> int:
@@ -60,7 +80,7 @@ class _Stretch:
                 break
             # A header is often in smaller type than its first row.
             is_larger = (
-                line.em >= tol.HEADING_SIZE * lines[self._last].em and lines[self._last] not in self._header
+                line.em >= tol.HEADING_SIZE * lines[self._last].em and lines[self._last] not in self.header
             )
             if line.is_lone or (is_larger and not line.has_value):
                 continue
@@ -76,10 +96,10 @@ class _Stretch:
     def _opens_another(self, index: int, *, is_near: bool) -> bool:
         """Whether a line is the header of another table, or starts another record or a list of totals."""
         above, line = self._lines[index - 1 : index + 1]
-        label, count = line.phrases[0], len(line.phrases)
-        if not (self._header or is_near) and label.text == self._lines[self._first].phrases[0].text:
-            return not label.is_value and (label.bold or label.is_label)
-        if self._header and above.is_lone and above.phrases[0].is_label and count < tol.MIN_ROW_CELLS:
+        count = len(line.phrases)
+        if not self.header and line.gap > above.gap + tol.SET_OFF_EMS and self._repeats_field(index):
+            return True
+        if self.header and above.is_lone and above.phrases[0].is_label and count < tol.MIN_ROW_CELLS:
             return line.left > above.right
         if has_figure(line):
             return False
@@ -87,19 +107,27 @@ class _Stretch:
             return True
         if line.bold <= self._lines[self._last].bold:
             # The wrapped text of a row is close to it, or else aligned with text and not with figures.
-            if is_near and self._header:
+            if is_near and self.header:
                 return False
             values = [
                 cell for cell in self._fullest.phrases + self._lines[self._last].phrases if cell.is_value
             ]
             is_over_values = any(each.distance_to(value) < 0 for each in line.phrases[1:] for value in values)
-            is_text = self._header and not is_over_values and count < len(self._fullest.phrases)
+            is_text = self.header and not is_over_values and count < len(self._fullest.phrases)
             if (is_near or is_text) and not tol.most(count - len(self._aligned(line)), count):
                 return False
         header = _header_at(self._lines, index)
         # Two cells in a table may be a group's label and a remark.
-        is_plain = not self._header or line.gap > tol.BLANK_LINE_EMS
+        is_plain = not self.header or line.gap > tol.BLANK_LINE_EMS
         return bool(header) and (is_plain or len(heads_of(header)) >= tol.MIN_ROW_CELLS)
+
+    def _repeats_field(self, index: int) -> bool:
+        """Whether a line starts a list of fields, with a label that the stretch has had."""
+        labels = [line.phrases[0] for line in self._lines[index : index + 2]]
+        are_labels = all((each.bold or each.is_label) and not each.is_value for each in labels)
+        return are_labels and any(
+            line.phrases[0].text == labels[0].text for line in self._lines[self._first : index]
+        )
 
     def _fits(self, index: int, widest_gap: float) -> bool:
         """Whether a line that is set off is one more row. The further off, the better it must fit."""
@@ -109,13 +137,13 @@ class _Stretch:
         notes = sum(len(self._cells_at(each.phrases[0])) > 1 for each in between)
         has_heading = any(each.em >= tol.HEADING_SIZE * line.em for each in between)
         if widest_gap > tol.TABLE_GAP_EMS or notes > tol.MAX_NOTE_LINES or has_heading:
-            return is_full_row and line.has_value and bool(self._header)
-        if not self._header and (notes or any(each.bold for each in between)):
+            return is_full_row and line.has_value and bool(self.header)
+        if not self.header and (notes or any(each.bold for each in between)):
             return is_full_row and line.has_value
         # The first row's values need not be aligned as their heads are.
-        is_first_row = self._last < self._first + len(self._header)
+        is_first_row = self._last < self._first + len(self.header)
         follows_wrapped_cell = (
-            bool(self._header) and line.has_value and not notes and widest_gap <= self._usual_gap
+            bool(self.header) and line.has_value and not notes and widest_gap <= self._usual_gap
         )
         if is_first_row or follows_wrapped_cell or is_full_row or any(each.is_amount for each in aligned):
             return True
@@ -137,7 +165,7 @@ class _Stretch:
             # Over the first column stands a title, unless it is the start of the text under it.
             is_wrapped = top.gap < tol.SET_OFF_EMS and (line.bold or heads[0].text.islower())
             return is_wrapped and len(self._cells_at(phrase)) == 1
-        return bool(self._header) or len(self._cells_at(phrase)) == 1
+        return bool(self.header) or len(self._cells_at(phrase)) == 1
 
     def holds_below(self, bottom: Line, line: Line) -> bool:
         """The same for a line just below it."""

@@ -58,7 +58,11 @@ def _repeated_groups(lower: Cells, phrases: list[Phrase]) -> dict[Phrase, list[i
         if texts[at : at + size] == texts[start : start + size]:
             left, right = lower[columns[at]][0].left, lower[columns[at + size - 1]][-1].right
             over = [phrase for phrase in phrases if phrase.left < right and left < phrase.right]
-            spans |= {over[0]: columns[at : at + size]} if len(over) == 1 else {}
+            spans |= (
+                {over[0]: columns[at : at + size]}
+                if len(over) == 1 and over[0].left < (left + right) / 2
+                else {}
+            )
     return spans if len(spans) > 1 else {}
 
 
