@@ -308,7 +308,7 @@ def test_answers_that_cannot_be_saved_go_to_stdout(client, cli, invoice):
         ((*INVOICE, "-o", "out.xls"), "--format"),
         ((*INVOICE, "-o", "invoice.md"), "both a source and the output"),
         ((*INVOICE, "missing.pdf", "-o", "out.csv"), "Cannot read missing.pdf"),
-        (("--recipe", "invoice"), "needs a model"),
+        (("--recipe", "contract"), "needs a model"),
         (("--recipe", "bill", *MODEL), "classify, contract, invoice, summary"),
         (("--schema", "invoice.md", *MODEL), "invoice.md is not JSON"),
         (("--schema", '{"type": 5}', *MODEL), "responseSchema"),

@@ -33,6 +33,9 @@ def create_request(
     if built.merge.dedupe_by and not built.merge.enabled:
         raise InputError("Records are deduplicated while merging. Give a schema and leave the merge on.")
     asks = recipes or request.prompts or request.response_schema
+    # The server reads e-invoices itself.
+    if "invoice" in recipes and not options.get("model"):
+        asks = ""
     request.neural = _with_model(request.neural or v1.NeuralConfig(), options) if asks else None
     request.ocr = _ocr(options)
     return request

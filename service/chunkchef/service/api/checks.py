@@ -12,6 +12,7 @@ from chunkchef.service.errors import InvalidInputError, NotFoundError
 from chunkchef.service.jobs.calls import model_endpoint, ocr_endpoint
 from chunkchef.service.limits import Limits
 from chunkchef.service.providers import check_endpoint
+from chunkchef.service.recipes import INVOICE
 from chunkchef.service.storage.uploads import upload_id_of
 from chunkchef.service.urls import UPLOAD_SCHEME, has_hidden_part
 from chunkchef.v1.job_service_pb2 import CreateJobRequest
@@ -121,7 +122,8 @@ def check_create(request: CreateJobRequest, limits: Limits, local_models: Sequen
 
 
 def check_model(request: CreateJobRequest, local_models: Sequence[str]) -> None:
-    if request.prompts:
+    reads_e_invoices_alone = INVOICE in request.recipes and not request.neural.ByteSize()
+    if request.prompts and not reads_e_invoices_alone:
         _check_whole(request.neural.base_url, "neural.baseUrl")
         check_endpoint(model_endpoint(request), "neural", local_models, needs_key=not request.dry_run)
         require(request.neural.max_output_tokens >= 0, "neural.maxOutputTokens", "must not be negative")

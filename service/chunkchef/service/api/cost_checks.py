@@ -22,7 +22,7 @@ async def check_cost(request: CreateJobRequest, tariffs: Tariffs, account_id: st
     if not request.spend_limit.HasField("usd"):
         return
     owner = Owner(account_id, "")
-    if request.prompts:
+    if request.prompts and request.neural.type:
         model = model_endpoint(request)
         tier = model.service_tier and f" in the tier {model.service_tier!r}"
         require(

@@ -105,6 +105,18 @@ class Halving(Struct, frozen=True, kw_only=True, omit_defaults=True):
     usage: bytes = b""
 
 
+class InvoiceMark(Struct, frozen=True, kw_only=True):
+    """What a duplicate is known by."""
+
+    # The answer's, among those of its file.
+    number: int
+    # Invoices that share one of these are the same.
+    keys: tuple[str, ...]
+    # For a message.
+    name: str
+    is_ready: bool
+
+
 class Tally(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """What a finished file adds to its job's status and counts, and what RenderPage and ListBlocks need."""
 
@@ -121,3 +133,4 @@ class Tally(Struct, frozen=True, kw_only=True, omit_defaults=True):
     page_rows: tuple[int, ...] = ()
     # A Mended message.
     mended: bytes = b""
+    invoices: tuple[InvoiceMark, ...] = ()

@@ -1,6 +1,7 @@
 """A job from its sources to its last file. Each step skips what is already stored."""
 
 import asyncio
+from collections import defaultdict
 from collections.abc import AsyncIterator, Callable
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from functools import partial
@@ -15,6 +16,9 @@ from chunkchef.service.jobs.asking import Asking
 from chunkchef.service.jobs.calls import ProviderAccess, model_endpoint, ocr_endpoint
 from chunkchef.service.jobs.combining import combine
 from chunkchef.service.jobs.conclusion import Asked, Conclusion, StoredFile
+from chunkchef.service.jobs.duplicates import Duplicates, marks_of
+from chunkchef.service.jobs.e_invoice_answers import with_e_invoices
+from chunkchef.service.jobs.e_invoices import NO_MODEL, e_invoices_in
 from chunkchef.service.jobs.faults import cause_of
 from chunkchef.service.jobs.intake import collect_files
 from chunkchef.service.jobs.job_answers import failed_answers
@@ -71,7 +75,14 @@ class Pipeline:
         request = running.request
         self._options = options_of(request)
         self._model = ProviderAccess(running, model_endpoint(request))
+        if not request.neural.type:
+            self._model.refusal = NO_MODEL
         self._ocr = ProviderAccess(running, ocr_endpoint(request))
+        # By the PDF that holds them.
+        self._alternatives: defaultdict[str, list[File]] = defaultdict(list)
+        self._duplicates = Duplicates()
+        for position, tally in tallies.items():
+            self._duplicates.add(position, tally.invoices)
         self._unread = 0
         self._has_chunks = False
         # The sources, until they are unpacked. A request that could not be opened has none.
@@ -85,6 +96,9 @@ class Pipeline:
             running.job.estimate.CopyFrom(estimating.nothing())
         files = await self._manifest()
         self._file_names = [file.file for file in files]
+        for file in files:
+            if file.is_alternative and file.skipped and file.blob:
+                self._alternatives[file.embedded_in].append(file)
         running.job.progress.files_total = len(files)
         running.advance(JOB_STATUS_OCR)
         calls = sum(tally.calls for tally in self._tallies.values())
@@ -170,6 +184,14 @@ class Pipeline:
             self._has_chunks |= bool(plan.chunks) and not self._running.request.dry_run
         finally:
             self._count_read()
+        found = await e_invoices_in(self._running, file, plan, self._alternatives.get(file.file, ()))
+        concluded = await self._ask_model(file_pieces, file, found.left_to_ask(plan), shrink)
+        if not found.invoices or self._running.request.dry_run:
+            return concluded
+        checkers, owner = self._resources.checkers, self._running.owner
+        return await checkers.run(owner, with_e_invoices, concluded, plan, found, self._options)
+
+    async def _ask_model(self, file_pieces: FilePieces, file: File, plan: Plan, shrink: Shrink) -> Conclusion:
         if self._running.request.dry_run:
             return await self._estimate(file, plan)
         if plan.chunks:
@@ -262,19 +284,24 @@ class Pipeline:
         )
 
     def _store(self, position: int, file: str, concluded: Conclusion) -> None:
-        self._tallies[position] = concluded.tally
+        tally = structs.replace(concluded.tally, invoices=tuple(marks_of(concluded.answers)))
+        self._tallies[position] = tally
         add_to(self._running.job.review, Review.FromString(concluded.tally.review))
         add_to(self._running.job.mended, Mended.FromString(concluded.tally.mended))
         self._running.save_result(
             position,
             file,
-            tally=pieces.encode(concluded.tally),
+            tally=pieces.encode(tally),
             ocr=concluded.ocr,
             content=concluded.content,
             llm=concluded.llm,
             merged=concluded.merged,
         )
         self._running.save_answers(position, concluded.answers)
+        # In the same commit as the result, so a resumed job has nothing to catch up on.
+        for duplicate in self._duplicates.add(position, tally.invoices):
+            self._running.entry().findings.append(duplicate.late_finding)
+            self._running.job.review.answers_to_review += duplicate.was_ready
 
 
 async def conclude_in_worker(

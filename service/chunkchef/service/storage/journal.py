@@ -18,6 +18,7 @@ from chunkchef.service.storage.claims import JobClaim, still_held
 from chunkchef.service.storage.database import RETRY_SECONDS, Database, Transaction
 from chunkchef.service.storage.events import Events, Topic
 from chunkchef.service.storage.queue import Queue
+from chunkchef.service.storage.stored_answers import LateFinding, add_finding
 from chunkchef.service.storage.tables import answers, jobs, kept_requests, pieces, requests, results, slices
 from chunkchef.service.storage.webhook_outbox import queue_events
 from chunkchef.v1.job_pb2 import Job
@@ -57,6 +58,7 @@ class JournalEntry:
     slices: list[dict[str, Any]] = field(default_factory=list)
     results: list[dict[str, Any]] = field(default_factory=list)
     answers: list[dict[str, Any]] = field(default_factory=list)
+    findings: list[LateFinding] = field(default_factory=list)
     search_text: str = ""
     webhook_body: bytes | None = None
 
@@ -163,6 +165,9 @@ class Journal:
         await transaction.execute(
             self._insert_answers, [answer for entry in rows for answer in entry.answers]
         )
+        for entry in rows:
+            for late in entry.findings:
+                await add_finding(transaction, entry.claim.job_id, late)
         await transaction.execute(
             _UPDATE_SEARCH_TEXT,
             [

@@ -5,18 +5,20 @@ from collections.abc import AsyncIterator, Sequence
 from itertools import accumulate
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Row, case, exists, func, literal, select, tuple_
+from sqlalchemy import ColumnElement, Row, case, exists, func, literal, select, tuple_, update
 
 from chunkchef.service.errors import NotFoundError
 from chunkchef.service.limits import KIB, MIB
-from chunkchef.service.storage.database import Database, Rows
+from chunkchef.service.storage.database import Database, Rows, Transaction
 from chunkchef.service.storage.job_reader import WHOLE_JOB
 from chunkchef.service.storage.tables import answers, requests
 from chunkchef.v1.answer_pb2 import (
     ANSWER_STATE_FAILED,
     ANSWER_STATE_INCOMPLETE,
     ANSWER_STATE_NEEDS_REVIEW,
+    ANSWER_STATE_READY,
     Answer,
+    Finding,
 )
 from chunkchef.v1.job_pb2 import Job
 
@@ -87,6 +89,33 @@ def new_answer_row(job: Job, position: int, number: int, packed: dict[str, Any])
         "revision": 1,
         "size": len(packed["head"]) + len(packed["body"]),
     }
+
+
+class LateFinding(NamedTuple):
+    """One that is known only after its answer was stored. It replaces any of its kind."""
+
+    position: int
+    number: int
+    finding: Finding
+
+
+async def add_finding(transaction: Transaction, job_id: str, late: LateFinding) -> None:
+    place = AnswerPlace(0, job_id, late.position, late.number).conditions
+    (row,) = await transaction.execute(select(answers.c.body, answers.c.state).where(*place))
+    body = Answer.FromString(row.body)
+    kept = [finding for finding in body.findings if finding.kind != late.finding.kind]
+    body.ClearField("findings")
+    body.findings.extend([*kept, late.finding])
+    await transaction.execute(
+        update(answers)
+        .where(*place)
+        .values(
+            body=body.SerializeToString(),
+            size=answers.c.size + (body.ByteSize() - len(row.body)),
+            state=ANSWER_STATE_NEEDS_REVIEW if row.state == ANSWER_STATE_READY else row.state,
+            revision=answers.c.revision + 1,
+        )
+    )
 
 
 def answer_in(row: Row[Any]) -> Answer:

@@ -99,7 +99,7 @@ def _string(value: Value) -> str:
     return value if type(value) is str else format(_EXACT.plus(number(value)), "f")
 
 
-def _is_iban(text: str) -> bool:
+def is_iban(text: str) -> bool:
     """ISO 13616: the first four characters go to the end, letters count from 10, and 97 leaves 1."""
     iban = "".join(str.split(text)).upper()
     if not _IBAN.fullmatch(iban):
@@ -162,7 +162,7 @@ FUNCTIONS = {
     "abs": Function(lambda value: _EXACT.abs(number(value)), (1,)),
     "min": _extreme(min),
     "max": _extreme(max),
-    "isIban": Function(_is_iban, (1,)),
+    "isIban": Function(is_iban, (1,)),
     "size": Function(len, (1,)),
     "double": Function(_double, (1,)),
     "int": Function(lambda value: int(_double(value)), (1,)),
