@@ -74,7 +74,9 @@ class Bench:
         self._simulator.answer = model
         server = self._server
         request = asking(self._simulator, "DEEPSEEK") | {"verify": {"mode": f"VERIFY_MODE_{mode}"}} | fields
-        job = server.wait(server.create(source_urls=[server.upload(case.name, case.data)], **request).id, 900)
+        job = server.wait(
+            server.create(source_urls=[server.upload(case.name, case.data)], **request).id, 3_600
+        )
         [answer] = server.answers_of(job.id, allow_large=True)
         return Run(
             job_id=job.id,
@@ -185,7 +187,7 @@ def main() -> int:
     with (
         TemporaryDirectory() as folder,
         Simulator(record=False) as simulator,
-        Server(folder, "service", local_models=REAL_MODEL) as server,
+        Server(folder, "service", local_models=REAL_MODEL, provider_timeout_seconds=1_800) as server,
     ):
         bench = Bench(server, simulator)
         if "slips" in parts:

@@ -27,6 +27,19 @@ _TITLES = {
         "unidentified_miles": ("Unidentified miles",),
         "total_miles": ("Total miles",),
     },
+    "ifta_return_schedule": {
+        "jurisdiction": ("Juris.",),
+        "surcharge": ("Surch.",),
+        "distance_miles": ("Distance",),
+        "taxable_distance_miles": ("Taxable distance",),
+        "taxable_volume": ("Taxable volume",),
+        "tax_paid_volume": ("Tax-paid volume",),
+        "net_taxable_volume": ("Net volume",),
+        "tax_rate": ("Rate",),
+        "tax_due_credit": ("Due / credit",),
+        "interest_due": ("Interest",),
+        "total_due": ("Total due",),
+    },
     "ifta_tax_summary": {
         "jurisdiction": ("Juris.",),
         "fuel_type": ("Fuel",),
@@ -51,8 +64,12 @@ _TITLES = {
         "body_type": ("Body type",),
     },
 }
-_UNIT = re.compile(r"Unit (\d+) (?:Quarterly|Continued)")
-_CLAIM = re.compile(r"\b\d{8}-\d{5}\b")
+_UNIT_TOTAL = re.compile(r"Unit \d+ total|Total|TOTAL")
+# The fields that name a record's group, and how the text names it.
+_GROUPS = {
+    "vehicle": re.compile(r"Unit (\d+) (?:Quarterly|Continued)"),
+    "schedule": re.compile(r"(Quarterly Return \d+)"),
+}
 
 
 @dataclass
@@ -74,62 +91,52 @@ def long_lists(paths: list[Path]) -> list[Case]:
     """Those that a few lines of code can read as a model would."""
     cases = []
     for path in paths:
-        records = json.loads(path.with_suffix(".json").read_text())
+        # The labels have sums in doubles, such as 11179.849999999999.
+        records = json.loads(
+            path.with_suffix(".json").read_text(), parse_float=lambda it: round(float(it), 6)
+        )
         for family, titles in _TITLES.items():
             if path.name.startswith(family):
                 read = partial(_read_rows, titles, records[0])
                 cases.append(Case(path.name, path.read_bytes(), read, records))
-        if path.name.startswith("loss_run"):
-            read = partial(_recall_claims, {record["claim_number"]: record for record in records})
-            cases.append(Case(path.name, path.read_bytes(), read, records))
     return cases
 
 
 def _read_rows(titles: dict[str, tuple[str, ...]], example: dict[str, Any], text: str) -> Records:
     """`example` shows which fields are strings."""
-    records, header, unit = [], [], ""
+    records, header, group = [], [], {}
     lines = text.split("\n")
     for line, below in zip(lines, [*lines[1:], ""], strict=True):
-        unit = match[1] if (match := _UNIT.search(line)) else unit
+        group |= {
+            name: match[1] for name, it in _GROUPS.items() if name in example and (match := it.search(line))
+        }
         cells = [cell.strip() for cell in line.split("|")[1:-1]]
         if below.startswith("|--"):
             header = cells
         elif line.startswith("| ") and len(cells) == len(header):
             row = dict(zip(header, cells, strict=True))
             record = {name: row[title] for name, own in titles.items() for title in own if title in row}
-            if len(record) == len(titles) and any(cells[1:]) and "total" not in cells[0].lower():
+            if len(record) == len(titles) and any(cells[1:]) and not _UNIT_TOTAL.match(cells[0]):
                 record = {
-                    name: it if type(example[name]) is str else typed(it) for name, it in record.items()
+                    name: it if type(example[name]) is str else typed(it or None)
+                    for name, it in record.items()
                 }
-                records.append({"vehicle": unit} | record if "vehicle" in example else record)
+                # A return's totals are a record of their own.
+                own_name = {"schedule": cells[0]} if cells[0].startswith("Return Totals") else {}
+                records.append(group | own_name | record)
     return records
-
-
-def _recall_claims(claims: dict[str, dict[str, Any]], text: str) -> Records:
-    """A claim spans several rows and lines. This model knows each one whose number it is shown."""
-    return [claims[number] for number in dict.fromkeys(_CLAIM.findall(text)) if number in claims]
 
 
 def short_tables() -> Iterator[tuple[Case, str, dict[str, Any]]]:
     """For a small real model: each with its prompt and schema."""
-    kinds = {"id": "string", "payee": "string", "qty": "integer", "amount": "number", "date": "string"}
-    for seed, (count, names) in enumerate(
-        [
-            (24, ("id", "amount")),
-            (30, ("id", "qty")),
-            (16, ("payee", "qty", "amount")),
-            (20, ("date", "amount")),
-        ]
-    ):
-        rows = [
-            {name: it[name] for name in ("id", "date", "payee", "qty", "amount")}
-            for it in ledgers.ledger(count, seed)
-        ]
+    kinds = {"id": "string", "payee": "string", "qty": "integer", "amount": "number"}
+    tables = [(24, ("id", "qty")), (14, ("payee", "amount")), (12, ("id", "qty", "amount"))]
+    for seed, (count, names) in enumerate(tables):
+        records = [{name: row[name] for name in names} for row in ledgers.ledger(count, seed)]
         item = _object({name: {"type": kinds[name]} for name in names})
-        records = [{name: row[name] for name in names} for row in rows]
         yield (
-            Case(f"table{seed + 1}.csv", ledgers.as_csv(rows), table_records, records),
-            f"Extract the {' and '.join(names)} of each entry.",
+            Case(f"table{seed + 1}.csv", ledgers.as_csv(records), table_records, records),
+            f"Extract the {' and '.join(names)} of each row.",
             _object({"rows": {"type": "array", "items": item}}),
         )
 

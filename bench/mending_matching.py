@@ -7,7 +7,6 @@ from typing import Any
 
 from bench.evidence import cpu_seconds, read
 from bench.mending_cases import Records
-from chunkchef.service import recipes
 from chunkchef.service.answers import mending
 from chunkchef.service.chunking import Chunk, cut
 from chunkchef.service.documents import Document, Excerpt
@@ -16,7 +15,7 @@ from chunkchef.service.jobs.pieces import OPENING_CHARS
 from chunkchef.service.jobs.planning import HOSTED_BUDGET
 from tests.support import ledgers
 from tests.support.careless import Careless, one_digit_changed
-from tests.support.invoices import EIGHT_LINES, EIGHT_LINES_ANSWER
+from tests.support.invoices import EIGHT_LINES, EIGHT_LINES_ANSWER, INVOICE_SCHEMA
 from tests.support.texts import document_of, read_text
 
 MAX_FLAGGED_SHARE = 0.005
@@ -77,8 +76,10 @@ def _is_number(value: Any) -> bool:
 
 
 def speed() -> list[str]:
-    schema = recipes.built_in()["invoice"].response_schema
-    subject, content = _subject(document_of(EIGHT_LINES), schema=schema), json.dumps(EIGHT_LINES_ANSWER)
+    subject, content = (
+        _subject(document_of(EIGHT_LINES), schema=INVOICE_SCHEMA),
+        json.dumps(EIGHT_LINES_ANSWER),
+    )
     assert not mending.begin(subject, content).follow_up
     figures = {
         "an invoice of eight lines": (

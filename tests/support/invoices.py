@@ -82,6 +82,7 @@ def sign_in(monkeypatch, server):
     monkeypatch.setenv("CHUNKCHEF_API_KEY", server.key)
 
 
+INVOICE_SCHEMA = built_in()["invoice"].response_schema
 _LINES = [
     ("Oak desk", 2, 340.0),
     ("Office chair", 4, 129.5),

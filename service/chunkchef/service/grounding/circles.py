@@ -74,6 +74,13 @@ class Circles:
             before, after = ([it for it in rows if not it.is_like(sought.row)] for rows in (before, after))
         return self._among([*before, sought.row, *after], sought)
 
+    def in_other_half(self, sought: Sought) -> _Hits:
+        """In a neighbouring row that is filled otherwise, as a card's lines are and the next entry is not."""
+        before, after = self._free_rows_around(sought)
+        filling = sought.row.filling()
+        rows = [it for it in before + after if it.role is not Role.SUM and it.filling() != filling]
+        return self._among(rows, sought)
+
     def in_joined_row(self, sought: Sought) -> _Hits:
         """In a row of another table that also prints a value of the main row, such as an id."""
         claim, record, row = sought

@@ -6,7 +6,7 @@ from itertools import groupby
 
 from chunkchef.service.documents import Role
 from chunkchef.service.grounding.records import Record
-from chunkchef.service.grounding.rows import IndexedRow
+from chunkchef.service.grounding.rows import DIGIT, IndexedRow
 
 # A row is compared with this many of those taken from its table.
 MAX_SAMPLED_ROWS = 50
@@ -16,6 +16,8 @@ MIN_PRINTED_SHARE = 1 / 3
 MIN_LONE_VALUES = 3
 # Lines of text are a list if this many taken ones look alike.
 MIN_ALIKE_LINES = 2
+MIN_ENDING_FIGURES = 2
+MIN_TITLE_REPEATS = 2
 
 _ENTRY_ROLES = (Role.RECORD, Role.TEXT)
 
@@ -58,9 +60,20 @@ def rows_left_out(
     for row in rows:
         if row.row.id in taken:
             by_table[row.table].append(row)
+    uncited = _without_titles(uncited, [row for found in by_table.values() for row in found])
     lines = set(_lines_like(by_table.pop(None, []), chunks, cited))
     samples = {table: found[:: len(found) // MAX_SAMPLED_ROWS + 1] for table, found in by_table.items()}
     return [row for row in uncited if row in lines or any(map(row.is_like, samples.get(row.table, ())))]
+
+
+def _without_titles(uncited: list[IndexedRow], taken: list[IndexedRow]) -> list[IndexedRow]:
+    """Where records have figures, the same words again and again are the titles in a form's boxes."""
+    sample = taken[:: len(taken) // MAX_SAMPLED_ROWS + 1]
+    if 2 * sum(any(row.filling().values()) for row in sample) <= len(sample):
+        return uncited
+    words = {row: text for row in uncited if not DIGIT.search(text := "".join(row.cells))}
+    counts = Counter(words.values())
+    return [row for row in uncited if row not in words or counts[words[row]] < MIN_TITLE_REPEATS]
 
 
 def _lines_like(
@@ -74,10 +87,13 @@ def _lines_like(
     entries = ([row for row in chunk if row.role is Role.RECORD] for chunk in chunks)
     starts = set(taken).union(*(rows for rows in entries if not any(row.row.id in cited for row in rows)))
     rows = [row for chunk in chunks for row in chunk if row.role not in (Role.FURNITURE, Role.HEADER)]
-    for shape, alike in groupby(rows, key=_shape_as_entry):
-        if shape in shapes and not starts.isdisjoint(run := list(alike)):
+    # A figure in a description changes a line's shape, but not the amounts that it ends in.
+    endings = tuple(tail for shape in shapes if len(tail := shape.rpartition("w")[2]) >= MIN_ENDING_FIGURES)
+
+    def is_alike(row: IndexedRow) -> bool:
+        shape = row.line_shape() if row.table is None and row.role in _ENTRY_ROLES else ""
+        return shape in shapes or shape.endswith(endings)
+
+    for are_alike, lines in groupby(rows, key=is_alike):
+        if are_alike and not starts.isdisjoint(run := list(lines)):
             yield from run
-
-
-def _shape_as_entry(row: IndexedRow) -> str:
-    return row.line_shape() if row.table is None and row.role in _ENTRY_ROLES else ""

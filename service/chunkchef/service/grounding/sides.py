@@ -3,7 +3,7 @@
 import re
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from enum import Enum, auto
 from functools import cached_property, lru_cache
 
@@ -23,6 +23,8 @@ _CREDIT = re.compile(
 )
 # A cell this short may say which side its row is on; a longer one describes the payment.
 MAX_MARK_CHARS = 11
+# Where so few amounts of the negative side lack their minus, the model has dropped it.
+MAX_UNSIGNED_SHARE = 0.34
 _SPACED_CELL = re.compile(r"\S+(?: \S+)*")
 
 
@@ -63,7 +65,17 @@ class Sides:
             if len(negated) >= max(positive[side], 1) and (side is Side.DEBIT or positive[Side.DEBIT]):
                 for claim, hit in negated.items():
                     claim.hits = (hit,)
+                if positive[side] <= len(negated) * MAX_UNSIGNED_SHARE:
+                    self._contradict_unsigned(side, values, negated)
                 return
+
+    def _contradict_unsigned(
+        self, side: Side, values: Sequence[tuple[IndexedRow, Claim]], negated: Container[Claim]
+    ) -> None:
+        for _, claim in values:
+            is_positive = claim.hits and claim not in negated and claim.key[0] == "+" and claim.key != "+0"
+            if is_positive and self._of(claim.hits[0]) is side:
+                claim.contradict()
 
     def _contradict_other_side(self, own: Side, values: Sequence[tuple[IndexedRow, Claim]]) -> None:
         """A credit is not printed by the debit column."""

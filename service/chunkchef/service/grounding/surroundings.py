@@ -46,6 +46,7 @@ def place_in_surroundings(records: Sequence[Record], index: ExcerptIndex) -> Non
         # Where records gather their values from all over a text, no line is truly theirs.
         if kind in gathering and not values[0].row.table:
             _search(values, circles.anywhere)
+    _place_spread_records(fields, circles)
     # No row holds any value of these whole, but they may be wrapped.
     for claim in (claim for record in records if not record.row for claim in record.claims):
         if not claim.is_contradicted:
@@ -75,6 +76,23 @@ def _place_exceptions(values: list[Sought], circles: Circles) -> None:
             earlier = value
         elif earlier and not value.claim.is_contradicted and circles.still_holds(earlier, value):
             value.claim.hits = earlier.claim.hits
+
+
+def _place_spread_records(fields: _Fields, circles: Circles) -> None:
+    """Records that are laid out unlike the others of their table. A misreading seldom hits two values."""
+    missing: defaultdict[Record, list[Sought]] = defaultdict(list)
+    for values in fields.values():
+        unfound = [value for value in values if not (value.claim.hits or value.claim.is_contradicted)]
+        for value in unfound if len(unfound) < len(values) else ():
+            missing[value.record].append(value)
+    for record, values in missing.items():
+        if values[0].row.table and (len(values) > 1 or record.further_rows):
+            _search(
+                [it for it in values if len(values) > 1 or isinstance(it.claim.value, str)],
+                circles.in_other_half,
+            )
+            if sum(bool(value.claim.hits) for value in values) > 1:
+                _search([value for value in values if isinstance(value.claim.value, str)], circles.anywhere)
 
 
 def _search(values: list[Sought], circle: Callable[[Sought], tuple[Hit, ...]]) -> None:

@@ -17,6 +17,8 @@ from chunkchef.service.grounding.sides import side_named
 
 # Fewer records do not show what is general.
 MIN_RECORDS = 3
+# What this share of the records do is the list's habit, and the others are held to it.
+HABIT_SHARE = 0.8
 # A figure is generally printed if this share of the records have it in their own rows.
 MIN_IN_ROWS_SHARE = 0.5
 # Or this share anywhere, where more is found by chance.
@@ -131,7 +133,7 @@ class ListFields:
         self.copied = {
             name: field
             for name, field in self.all.items()
-            if not is_worked_out(shape, field.values[0][1].field) and not field.is_prose
+            if not is_worked_out(shape, field.values[0][1].field) and (name in known or not field.is_prose)
         }
         self.looked_up = {
             name: field for name, field in self.copied.items() if name in known or self._is_printed(field)
@@ -157,14 +159,14 @@ class ListFields:
             # Few words are printed if the others are all but printed.
             are_few = len(field.unfound) <= min(max(len(found), 1), MIN_WORDS_RECORDS)
             return are_few and all(any(self.near_cells(*value)) for value in field.unfound)
+        if self._is_sign_elsewhere(field):
+            return False
         found = [value for value in found if not self._echoes(field, *value)]
         in_rows = sum(claim.hits[0].row is record.row for record, claim in found)
         if count >= MIN_RECORDS and (
             in_rows >= count * MIN_IN_ROWS_SHARE or len(found) >= min(count * MIN_ANYWHERE_SHARE, count - 1)
         ):
             return True
-        if self._is_sign_elsewhere(field):
-            return False
         sample = field.unfound[:: len(field.unfound) // SAMPLED_VALUES + 1]
         near = sum(any(self.near_cells(*value)) for value in sample) * len(field.unfound) / len(sample)
         if near and in_rows + near >= count * MIN_IN_ROWS_SHARE:
@@ -183,6 +185,8 @@ class ListFields:
 
     def _is_sign_elsewhere(self, field: ListField) -> bool:
         """As in {"amount": 12.5, "type": "debit"} or {"discount": 12.5}, for a printed -12.50."""
+        if any(claim.key[0] == "-" for _, claim in field.values):
+            return False
         unsigned = [record for record, claim in field.unfound if self._lost_sign(record, claim)]
         if 2 * len(unsigned) <= len(field.unfound):
             return False

@@ -37,13 +37,10 @@ class Offers:
         self._old = old
         self._asked = follow_up.rows
         self._missing = missing
-        if (
-            type(reply) is dict
-            and not follow_up.lone_fields
-            and all(type(it) is not list for _, it in members(reply))
-        ):
-            # Asked about one row, a model may give its record bare.
-            reply = [reply] if not reply.keys() & (old.value if type(old.value) is dict else ()) else reply
+        is_flat = type(reply) is dict and not follow_up.lone_fields and not _has_array(reply)
+        # Asked about one row, a model may give its record bare.
+        if is_flat and reply.keys().isdisjoint(old.value if type(old.value) is dict else ()):
+            reply = [reply]
         self._reply = reply
         self._list_of = {record: of_list for of_list in old.lists.values() for record in of_list.records}
         self._orders: dict[Path, ArrayOrder] = {}
@@ -191,6 +188,7 @@ class Offers:
         """The answer's own record for a group, such as an account, that the reply has new children of."""
         prefix = dotted_path(array) + "["
         siblings = [it for it in parent.children if it.field.startswith(prefix)] if given.children else []
+        siblings = [it for it in siblings if _has_array(value_at(self._old.value, field_steps(it.field)))]
         if not (is_group(given) or any(map(is_group, siblings))):
             return None
         printed = {claim.name: claim.key for claim in given.claims if claim.hits}
@@ -236,6 +234,10 @@ class Offers:
                     return (*array, at), len(differing)
             at += 1
         return None
+
+
+def _has_array(value: Value) -> bool:
+    return any(type(item) is list for _, item in members(value))
 
 
 def first_row(record: Record) -> int:

@@ -37,6 +37,8 @@ class RecordList:
         self._on_row = Counter([record.row for record in self.records if record.row])
         # Records that equal an earlier one, from a row that prints them once.
         self.copies = self._copies()
+        if self.copies and self._are_copies_counted():
+            self.records, self.copies = [it for it in self.records if it not in self.copies], {}
         originals = [record for record in self.records if record not in self.copies]
         self.fields = ListFields(originals, index, shape, answer, known)
         # The rows that its records sum up, if it is a list such as the total for each payee.
@@ -70,7 +72,7 @@ class RecordList:
 
     def _copies(self) -> dict[Record, Record]:
         """Each with its original."""
-        if len(self._on_row) == self._on_row.total() or self._are_copies_counted():
+        if len(self._on_row) == self._on_row.total():
             return {}
         copies = {}
         originals: dict[Hashable, Record] = {}
@@ -94,6 +96,8 @@ class RecordList:
         return bool(set.intersection(*columns))
 
     def _gathered_rows(self) -> set[IndexedRow]:
+        if any(record.children for record in self.records):
+            return set()
         index, taken = self._index, {row.row.id for row in self._on_row}
         tables = {row.table for row in self._on_row}
         own = (row for row in index.rows if row.table in tables and row.row.id not in index.repeated)

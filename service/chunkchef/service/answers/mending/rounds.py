@@ -28,8 +28,8 @@ def begin(subject: Subject, content: str, watched: Sequence[Path] = ()) -> Mendi
     if parsed is None or type(parsed.value) not in CONTAINERS:
         return mending
     inspection = Inspection(parsed.value, subject.index(), subject.schema)
-    if subject.whole and inspection.coverage.has_uncited:
-        wanted = wanted_rows(inspection.own_rows, [inspection.coverage], subject.schema)
+    if inspection.coverage.has_uncited:
+        wanted = wanted_rows(inspection.own_rows, [inspection.coverage], subject.schema, subject.whole)
         mending = replace(
             mending,
             left_out=frozenset(row.row.id for row in wanted.further + wanted.unanswered),

@@ -8,7 +8,7 @@ from itertools import combinations
 from msgspec import Struct
 
 from chunkchef.service.answers.mending.fields import (
-    MIN_WORDS_RECORDS,
+    HABIT_SHARE,
     ListField,
     ListFields,
     TitledColumn,
@@ -16,21 +16,20 @@ from chunkchef.service.answers.mending.fields import (
     is_claimed,
     whole_cell,
 )
+from chunkchef.service.answers.mending.line_order import is_one_line, out_of_order
 from chunkchef.service.grounding.index import ExcerptIndex
 from chunkchef.service.grounding.labels import FULL_LIKENESS, likeness
 from chunkchef.service.grounding.records import Claim, Record
-from chunkchef.service.grounding.rows import DIGIT, IndexedRow
-
-# What this share of the records do is the list's habit, and the others are held to it.
-HABIT_SHARE = 0.8
+from chunkchef.service.grounding.rows import DIGIT, Hit, IndexedRow
 
 # What a cell holds to say that it has no value.
 _NO_VALUE = re.compile(
-    r"[\W_0]*(?:n/?a|n\.a\.|none|null|nil|no|unknown|tb[ad]|pending|open|not \w+|k\.? ?a\.?)?[\W_0]*",
+    r"[\W_0]*(?:n/?a|n\.a\.|none|null|nil|no|unknown|tb[ad]|not \w+|k\.? ?a\.?)?[\W_0]*",
     re.IGNORECASE,
 )
 # What a model gives for a blank amount or quantity.
 _DEFAULT_KEYS = ("+0", "+1")
+_FIGURE = re.compile(r"\d\S*")
 
 
 class Slip(Struct, eq=False):
@@ -51,7 +50,10 @@ def slips_in(records: Sequence[Record], fields: ListFields, index: ExcerptIndex)
         if not _is_default(field, record, claim)
     ]
     slips += _in_other_columns(looked_up, index)
-    slips += _out_of_order(records, fields.looked_up, index)
+    slips += [
+        Slip(record, fields.looked_up[claim.name], claim, is_misplaced=True)
+        for record, claim in out_of_order(records, fields.looked_up, index)
+    ]
     for field in looked_up:
         if len(field.values) < len(records):
             slips += _lacking(field, records)
@@ -67,13 +69,7 @@ def _is_default(field: ListField, record: Record, claim: Claim) -> bool:
     if claim.key not in _DEFAULT_KEYS or row is None or claim.is_contradicted:
         return False
     if not row.names:
-        figures = sum(bool(DIGIT.search(word)) for cell in row.cells for word in cell.split())
-        return figures <= sum(
-            len(DIGIT.findall(word)) > 0
-            for it in record.claims
-            for hit in it.hits
-            for word in hit.text.split()
-        )
+        return not _has_spare_figure(record, row)
     cell = field.own_cell(row)
     return cell is None or not has_value(row.cells[cell])
 
@@ -100,7 +96,7 @@ def _in_other_columns(fields: Sequence[ListField], index: ExcerptIndex) -> Itera
                     if (
                         any(cells.get(other) == claim.hits[0].cell for other in wrong)
                         and cell is not None
-                        and has_value(row.cells[cell])
+                        and (DIGIT.search(row.cells[cell]) or _could_be(field, row.cells[cell]))
                         and all(hit.cell != cell for hit in index.hits(row, claim))
                     ):
                         yield Slip(record, field, claim, is_misplaced=True)
@@ -110,43 +106,16 @@ def _own_columns(fields: Sequence[ListField], table: Hashable) -> dict[ListField
     """Each field's usual column, unless two have changed places against their names."""
     own = {field: column for field in fields if (column := field.usual_column(table))}
     for first, second in combinations(list(own), 2):
-        if (better := likeness(first.name, own[second][0])) > likeness(first.name, own[first][0]):
-            other = likeness(second.name, own[first][0])
-            if other > likeness(second.name, own[second][0]) and max(better, other) >= FULL_LIKENESS:
-                own[first], own[second] = own[second], own[first]
+        if _are_crossed(first.name, own[first][0], second.name, own[second][0]):
+            own[first], own[second] = own[second], own[first]
     return own
 
 
-def _out_of_order(
-    records: Sequence[Record], fields: dict[str, ListField], index: ExcerptIndex
-) -> Iterator[Slip]:
-    """A line has no columns, but its fields have an order."""
-    by_fields: defaultdict[frozenset[str], list[tuple[tuple[str, ...], IndexedRow, Record]]] = defaultdict(
-        list
-    )
-    for record in records:
-        if (row := record.row) and not row.names:
-            starts = {it.name: it.hits[0].start for it in record.claims if it.hits and it.hits[0].row is row}
-            order = tuple(sorted(starts.keys() & fields.keys(), key=lambda name: (starts[name], name)))
-            by_fields[frozenset(order)].append((order, row, record))
-    for lines in by_fields.values():
-        [(usual, count)] = Counter(order for order, _, _ in lines).most_common(1)
-        if len(lines) >= MIN_WORDS_RECORDS and len(lines) > count >= len(lines) * HABIT_SHARE:
-            for order, row, record in lines:
-                claims = {claim.name: claim for claim in record.claims}
-                if order != usual and not _can_stand_in_order([claims[name] for name in usual], row, index):
-                    moved = [name for name, other in zip(order, usual, strict=True) if name != other]
-                    yield from (Slip(record, fields[name], claims[name], is_misplaced=True) for name in moved)
-
-
-def _can_stand_in_order(claims: Sequence[Claim], row: IndexedRow, index: ExcerptIndex) -> bool:
-    at = 0
-    for claim in claims:
-        starts = [hit.start for hit in claim.hits + tuple(index.hits(row, claim)) if hit.start >= at]
-        if not starts:
-            return False
-        at = min(starts)
-    return True
+def _are_crossed(name: str, title: str, other_name: str, other_title: str) -> bool:
+    """Whether each of two fields is in the column that has the other's name."""
+    own = likeness(name, title), likeness(other_name, other_title)
+    crossed = likeness(name, other_title), likeness(other_name, title)
+    return crossed[0] > own[0] and crossed[1] > own[1] and (max(crossed) >= FULL_LIKENESS or not any(own))
 
 
 def _lacking(field: ListField, records: Sequence[Record]) -> Iterator[Slip]:
@@ -156,7 +125,8 @@ def _lacking(field: ListField, records: Sequence[Record]) -> Iterator[Slip]:
     for record in records:
         if record not in holders and (row := record.row):
             if not row.names:
-                lacking[row.line_shape()].append(record)
+                if is_one_line(record) and _has_spare_figure(record, row):
+                    lacking[row.line_shape()].append(record)
             elif (cell := field.own_cell(row)) is not None and _is_untaken(field, record, row, cell):
                 lacking[row.table].append(record)
     if not lacking:
@@ -165,7 +135,7 @@ def _lacking(field: ListField, records: Sequence[Record]) -> Iterator[Slip]:
     for record, claim in field.values:
         if (row := record.row) and claim.hits and (hit := claim.hits[0]).row is row:
             if not row.names:
-                filled[row.line_shape()] += bool(DIGIT.search(hit.text))
+                filled[row.line_shape()] += bool(DIGIT.search(hit.text)) and is_one_line(record)
             else:
                 # A number picked out of a description is not there to pick in every row.
                 filled[row.table] += 2 * (hit.end - hit.start) > len(row.cells[hit.cell])
@@ -177,6 +147,14 @@ def _lacking(field: ListField, records: Sequence[Record]) -> Iterator[Slip]:
 
 
 def _is_untaken(field: ListField, record: Record, row: IndexedRow, cell: int) -> bool:
-    text = row.cells[cell]
-    fits = DIGIT.search(text) or not DIGIT.search(field.sample[0].key)
-    return bool(fits) and has_value(text) and not is_claimed(record, whole_cell(row, cell))
+    return _could_be(field, row.cells[cell]) and not is_claimed(record, whole_cell(row, cell))
+
+
+def _could_be(field: ListField, cell: str) -> bool:
+    """Whether the cell has a value for the field. "See below" is none for an amount."""
+    return has_value(cell) and bool(DIGIT.search(cell) or not DIGIT.search(field.sample[0].key))
+
+
+def _has_spare_figure(record: Record, row: IndexedRow) -> bool:
+    figures = (Hit(row, at, *it.span()) for at, cell in enumerate(row.cells) for it in _FIGURE.finditer(cell))
+    return not all(is_claimed(record, figure) for figure in figures)

@@ -7,9 +7,11 @@ from chunkchef.service.answers.mending.edits import Edit, Edited
 from chunkchef.service.answers.mending.inspection import Inspection
 from chunkchef.service.answers.mending.offers import Offer
 from chunkchef.service.answers.mending.record_lists import RecordList, is_group
+from chunkchef.service.answers.mending.slips import has_value
 from chunkchef.service.answers.schemas import broken_paths
+from chunkchef.service.answers.values import members
 from chunkchef.service.documents import Role
-from chunkchef.service.grounding.paths import Path, dotted_path, field_steps
+from chunkchef.service.grounding.paths import Path, Value, dotted_path, field_steps
 from chunkchef.service.grounding.records import Record
 from chunkchef.service.grounding.steps import rows_accounted_for
 
@@ -61,6 +63,7 @@ class _Trial:
         }
         self._doubted = {doubt.field for doubt in new.doubts()}
         self._filled: set[int] = set()
+        self._keys: dict[RecordList, set[Path]] = {}
 
     def holding(self, offers: Sequence[Offer]) -> list[Offer]:
         broken = broken_paths(self._new.value, self._new.schema)
@@ -115,17 +118,28 @@ class _Trial:
 
     def _is_sound(self, record: Record) -> bool:
         path, of_list = self._list_of[record]
-        before: RecordList | None = self._old.lists.get(path)
-        # A field that no record had so far is not excused as one that the records do not print.
-        known = before.fields.all if before and before.records else of_list.fields.all
-        return (
-            record not in of_list.slips
-            and record not in of_list.copies
-            and all(
-                claim.hits or claim.name in known or claim.name not in of_list.fields.copied
-                for claim in record.claims
-            )
+        if record in of_list.slips or record in of_list.copies:
+            return False
+        before = self._old.lists.get(path)
+        return not (before and before.records) or self._is_formed_like(
+            before, record, of_list.value_of(record)
         )
+
+    def _is_formed_like(self, before: RecordList, record: Record, value: Value) -> bool:
+        """A short list shows no habits that a record could be doubted by, but a new one is held to them."""
+        names, row = {claim.name for claim in record.claims}, record.row
+        for name, field in before.fields.looked_up.items():
+            if name not in names and len(field.values) + len(before.copies) == len(before.records):
+                cell = field.own_cell(row) if row else None
+                if row is None or cell is None or has_value(row.cells[cell]):
+                    return False
+        if (keys := self._keys.get(before)) is None:
+            keys = self._keys[before] = {
+                path for it in before.records for path, _ in members(before.value_of(it))
+            }
+        # What no record had so far is not excused as something that the records do not print.
+        printed = {field_steps(claim.name) for claim in record.claims if claim.hits}
+        return all(path in printed or path in keys or item is None for path, item in members(value))
 
 
 def _with_children(record: Record) -> Iterator[Record]:

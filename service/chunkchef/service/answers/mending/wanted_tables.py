@@ -1,8 +1,8 @@
 """Tables that gave no record, although they look like the records that are wanted."""
 
 import re
-from collections import defaultdict
-from collections.abc import Hashable, Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from functools import lru_cache
 from itertools import groupby
 from typing import NamedTuple
@@ -24,9 +24,14 @@ MIN_SHARE_IF_EMPTY = 0.5
 MIN_NAMED_FIELDS = 2
 # Without fitting titles, it takes this many rows to be a list.
 MIN_UNTITLED_ROWS = 3
+# Words and amounts are in any table. It takes a third kind of column to know one by them.
+MIN_COLUMN_KINDS = 3
+SAMPLED_ROWS = 9
 # A schema may refer to itself, so only this many of its places are searched for lists.
 MAX_SCHEMA_PLACES = 500
 
+_WORDS = re.compile(r"[^\W\d]+(?:[ .,&'-]+[^\W\d]+)*\.?")
+_DIGITS = re.compile(r"\d+(?:,\d{3})*")
 _ANY_RECORDS = re.compile(
     r"$|.*(?:items|rows|records|lines|entries|transactions|results|data)$", re.IGNORECASE
 )
@@ -52,21 +57,28 @@ def fits_columns(
     return matched >= max(len(names) * share, MIN_NAMED_FIELDS)
 
 
-def wanted_rows(rows: Sequence[IndexedRow], coverages: Sequence[Coverage], schema: str) -> WantedRows:
-    """`rows` and `coverages` are those of a whole file."""
+def wanted_rows(
+    rows: Sequence[IndexedRow], coverages: Sequence[Coverage], schema: str, whole: bool
+) -> WantedRows:
+    """Unless `rows` and `coverages` are those of a `whole` file, an empty list may be filled elsewhere."""
     filled = {path: names for coverage in coverages for path, names in coverage.lists.items()}
     empty = [wanted for path, wanted in _lists_in(schema).items() if path not in filled]
     keys = (key for coverage in coverages for key in coverage.empty_keys)
     if not filled and not empty and any(map(_ANY_RECORDS.match, keys)):
         empty = [WantedList()]
-    found = WantedRows([], [])
+    found, empty = WantedRows([], []), empty if whole else []
     if not (empty or any(filled.values())):
         return found
     tables = list(_untouched_tables(rows, {id_ for coverage in coverages for id_ in coverage.cited}))
+    taken = frozenset().union(*(coverage.taken for coverage in coverages))
+    sources = _by_table(row for row in rows if row.row.id in taken and row.table) if tables else {}
+    kinds = [_kinds_of_columns(table) for table in sources.values()]
     for table in tables:
         if any(fits_columns(wanted.names, table[0].names, MIN_SHARE_IF_EMPTY) for wanted in empty):
             found.unanswered.extend(table)
-        elif any(fits_columns(names, table[0].names) for names in filled.values()):
+        elif any(fits_columns(names, table[0].names) for names in filled.values()) or _has_columns(
+            table, kinds
+        ):
             found.further.extend(table)
     if not filled and not found.unanswered:
         fitting = [table for table in tables if any(_fits_by_shape(wanted, table) for wanted in empty)]
@@ -78,14 +90,42 @@ def wanted_rows(rows: Sequence[IndexedRow], coverages: Sequence[Coverage], schem
 def _untouched_tables(rows: Sequence[IndexedRow], cited: set[int]) -> Iterator[list[IndexedRow]]:
     """The records of each table of which no row is cited, and each run of uncited lines that look alike."""
     touched = {row.table for row in rows if row.row.id in cited and row.role is Role.RECORD}
-    tables: defaultdict[Hashable, list[IndexedRow]] = defaultdict(list)
-    for row in uncited_rows(rows, cited):
-        if not row.table or (row.table not in touched and row.role is Role.RECORD):
-            tables[row.table].append(row)
+    tables = _by_table(
+        row
+        for row in uncited_rows(rows, cited)
+        if not row.table or (row.table not in touched and row.role is Role.RECORD)
+    )
     lines = tables.pop(None, [])
     yield from tables.values()
     if not cited.intersection(row.row.id for row in rows if not row.table and row.role is Role.RECORD):
-        yield from (list(run) for _, run in groupby(lines, IndexedRow.line_shape))
+        yield from (
+            list(run) for _, run in groupby(lines, lambda row: (id(row.block), row.line_shape()[-2:]))
+        )
+
+
+def _by_table(rows: Iterable[IndexedRow]) -> dict[Hashable, list[IndexedRow]]:
+    tables: defaultdict[Hashable, list[IndexedRow]] = defaultdict(list)
+    for row in rows:
+        tables[row.table].append(row)
+    return tables
+
+
+def _kinds_of_columns(table: Sequence[IndexedRow]) -> Counter[str]:
+    """How many columns mostly have cells of each pattern, such as `9/9/9` or `a9`."""
+    patterns: defaultdict[int, Counter[str]] = defaultdict(Counter)
+    for row in table[:: len(table) // SAMPLED_ROWS + 1]:
+        for column, cell in enumerate(row.cells):
+            if cell:
+                patterns[column][_DIGITS.sub("9", _WORDS.sub("a", cell)).lstrip("-")] += 1
+    return Counter(counts.most_common(1)[0][0] for counts in patterns.values())
+
+
+def _has_columns(table: Sequence[IndexedRow], kinds: Sequence[Counter[str]]) -> bool:
+    """Whether the table goes on from one that was taken, under other titles or none."""
+    if not table[0].table or len(table) < MIN_UNTITLED_ROWS:
+        return False
+    own = _kinds_of_columns(table)
+    return any(len(wanted) >= MIN_COLUMN_KINDS and wanted <= own for wanted in kinds)
 
 
 def _fits_by_shape(wanted: WantedList, table: list[IndexedRow]) -> bool:

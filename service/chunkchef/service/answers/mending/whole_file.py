@@ -25,7 +25,7 @@ def compare_chunks(subjects: Sequence[Subject], mendings: Sequence[Mending]) -> 
     cited = frozenset().union(*(coverage.cited for coverage in coverages))
     taken = frozenset().union(*(coverage.taken for coverage in coverages))
     looked_up = frozenset().union(*(coverage.looked_up for coverage in coverages))
-    wanted = wanted_rows([row for rows in chunks for row in rows], coverages, subjects[0].schema)
+    wanted = wanted_rows([row for rows in chunks for row in rows], coverages, subjects[0].schema, whole=True)
     unanswered = {row.row.id for row in wanted.unanswered}
     missing = unanswered.union(row.row.id for row in wanted.further + rows_left_out(chunks, cited, taken))
     widened = {}

@@ -89,13 +89,13 @@ def _reference(text: str) -> str:
 
 
 def _numbers_spelt(text: str) -> tuple[str, ...]:
-    """The readings of `text` as one number."""
+    """The readings of `text` as one number. `$1,000` has only one."""
     if text.isascii() and text.isdigit():
         return (f"+{text}",)
     digits = sum(map(str.isdigit, text))
     return tuple(
         key
-        for key, [(start, end), *_] in numbers_in(text, "").items()
+        for key, [(start, end), *_] in numbers_in(text, "." if text.lstrip("-−(")[:1] in "$£" else "").items()
         if sum(map(str.isdigit, text[start:end])) == digits
     )
 
