@@ -54,6 +54,7 @@ class Run:
     job_id: str
     records: Records
     is_ready: bool
+    is_mended: bool
     calls: int
     follow_ups: int
     cost: int
@@ -82,6 +83,7 @@ class Bench:
             job_id=job.id,
             records=json.loads(answer.content).get("rows", []) if answer.is_json else [],
             is_ready=answer.state == ANSWER_STATE_READY,
+            is_mended=bool(answer.mended.ByteSize()),
             calls=job.usage.model_calls,
             follow_ups=job.usage.follow_ups,
             cost=job.usage.input_tokens + OUTPUT_PRICE * job.usage.output_tokens,
@@ -108,7 +110,8 @@ class Bench:
                     model = Careless(case.read, seed=seed, **slips, **chunk)
                     run = self.run(case, model)
                     exact += _in_order(run.records, case.records)
-                    before += _in_order(self.run(case, model, "OFF").records, case.records)
+                    unmended = self.run(case, model, "OFF") if run.is_mended else run
+                    before += _in_order(unmended.records, case.records)
                     total += len(case.records)
                     is_wrong = run.is_ready and run.records != case.records
                     wrongly_ready += is_wrong

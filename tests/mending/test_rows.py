@@ -265,3 +265,18 @@ def test_reporting_changes_nothing_and_asks_nothing():
     ending = mended(TABLE, first, may_mend=False)
     assert (ending.value, ending.follow_ups) == (first, [])
     assert (ending.doubts, len(ending.left_out)) == (["rows[1].id", "rows[2].qty"], 1)
+
+
+@pytest.mark.parametrize("skipped", [(7,), (0, 29), range(12, 30)])
+@pytest.mark.parametrize("gap", ["\n", "\n\n"])
+def test_records_that_are_blocks_of_lines_are_mended_too(skipped, gap):
+    text = gap.join("\n".join(f"{name.title()}: {value}" for name, value in row.items()) for row in ROWS)
+
+    def reader(follow_up):
+        return [
+            row for row in ROWS if any(f": {row[name]}\n" in f"{follow_up}\n" for name in ("id", "amount"))
+        ]
+
+    assert mended(text, ROWS).follow_ups == []
+    assert not mended(text, without(*skipped)).is_ready
+    assert mended(text, without(*skipped), reader).value == ROWS

@@ -66,7 +66,8 @@ class _Columns:
             votes[column] = len(in_column)
         if len(in_column) == len(values):
             return True
-        found = [(claim, self._index.hits(row, claim)) for row, claim in values if not claim.hits]
+        index = self._index
+        found = [(it, index.spaced_cell(row, it) or index.hits(row, it)) for row, it in values if not it.hits]
         votes.update(column for _, hits in found for column in {hit.cell for hit in hits})
         for claim, hits in found:
             if len(hits) > 1:

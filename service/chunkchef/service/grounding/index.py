@@ -4,7 +4,7 @@ import re
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import accumulate
 
 from msgspec.structs import replace
@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from chunkchef.service.documents import Excerpt, Role
 from chunkchef.service.grounding.printed import Printed, Span, Wanted, opposite, want
 from chunkchef.service.grounding.printed.conventions import Conventions, conventions_of
-from chunkchef.service.grounding.printed.numbers import plain_key
+from chunkchef.service.grounding.printed.numbers import digits_of, plain_key
 from chunkchef.service.grounding.printed.wanted import AMOUNT, DATE_LIKE
 from chunkchef.service.grounding.printed.words import words_of
 from chunkchef.service.grounding.records import Claim
@@ -37,6 +37,7 @@ _CREDIT_NOTE = re.compile(
     re.IGNORECASE | re.MULTILINE,
 )
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
+_SPACED_CELL = re.compile(r"\S+(?: \S+)*")
 _NO_ROWS: frozenset[int] = frozenset()
 
 # Rows, by their `at`.
@@ -54,9 +55,11 @@ class ExcerptIndex:
         self._holding: dict[str, RowSet] = {}
         self._in_order: dict[str, list[int]] = {}
         self._wrapped: dict[str, tuple[Hit, ...]] = {}
+        self._repeated_pieces: set[tuple[str, str]] = set()
         self._searches_left = MAX_FULL_SEARCHES
         # For each cell's text: the keys of the values that it prints as a whole, and where.
         self.readings = {cell: self._readings_of(cell) for cell in self._rows_by_cell}
+        self._add_spaced_columns()
         self._whole = self._rows_by(self.readings.__getitem__)
 
     def wanted(self, claim: Claim) -> Wanted:
@@ -75,6 +78,17 @@ class ExcerptIndex:
             found = self._holding[claim.key] = self._look_up(self.wanted(claim))
         return found
 
+    def with_digits_of(self, claim: Claim) -> list[IndexedRow]:
+        """The rows that its digits do not rule out. A date's month may be a word, and its year missing."""
+        wanted = self.wanted(claim)
+        spellings = [*wanted.numbers, *(date[-2:] for date in wanted.dates), *filter(None, [wanted.squeezed])]
+        marks = [digits_of(spelling) for spelling in spellings]
+        return [
+            row
+            for row, digits in zip(self.rows, self._digits, strict=True)
+            if digits is None or any(mark is None or mark.strip("0") in digits for mark in marks)
+        ]
+
     def holding_around(self, claim: Claim, at: int, most: int) -> tuple[list[int], list[int]]:
         """The nearest of those rows, in order: those before `at`, and those from there on."""
         if (rows := self._in_order.get(claim.key)) is None:
@@ -91,6 +105,12 @@ class ExcerptIndex:
         return hits or (
             self.unsigned_hits(row, claim) if claim.key[0] == "-" and self._is_credit_note else []
         )
+
+    def spaced_cell(self, row: IndexedRow, claim: Claim) -> list[Hit]:
+        """The one piece of a line between wide gaps that prints just the value."""
+        line = row.cells[0] if row.cells and not row.names else ""
+        span = line and (line, claim.key) not in self._repeated_pieces and self.readings[line].get(claim.key)
+        return [Hit(row, 0, *span)] if span else []
 
     def unsigned_hits(self, row: IndexedRow, claim: Claim) -> list[Hit]:
         unsigned = opposite(self.wanted(claim))
@@ -133,6 +153,21 @@ class ExcerptIndex:
             dates = self.printed_by(cell).dates()
             return {key: whole for key, spans in dates.items() if spans == [whole]} | {cell: whole}
         return {cell: whole}
+
+    def _add_spaced_columns(self) -> None:
+        """What stands between wide gaps in a line is a cell too. What stands there twice is searched for."""
+        of_piece = cache(self._readings_of)
+        for line in {
+            row.cells[0] for row in self.rows if not row.names and row.role is Role.RECORD and row.cells
+        }:
+            readings, twice = self.readings[line], set()
+            for piece in _SPACED_CELL.finditer(line) if "  " in line else ():
+                at = piece.start()
+                for key, (start, end) in of_piece(piece[0]).items():
+                    if key in readings:
+                        twice.add(key)
+                    readings[key] = at + start, at + end
+            self._repeated_pieces.update((line, key) for key in twice)
 
     def _look_up(self, wanted: Wanted) -> RowSet:
         found = _under(self._by_number, wanted.numbers) if wanted.numbers else _NO_ROWS
@@ -207,6 +242,10 @@ class ExcerptIndex:
     @cached_property
     def _lines(self) -> list[str]:
         return [" | ".join(row.cells) + "\n" for row in self.rows]
+
+    @cached_property
+    def _digits(self) -> list[str | None]:
+        return list(map(digits_of, self._lines))
 
     @cached_property
     def _full_text(self) -> tuple[Printed, list[int]]:

@@ -1,5 +1,6 @@
 """The rows that no record accounts for, in tables from which others were taken."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Container, Hashable, Iterable, Iterator, Sequence
 from itertools import groupby
@@ -17,8 +18,12 @@ MIN_LONE_VALUES = 3
 # Lines of text are a list if this many taken ones look alike.
 MIN_ALIKE_LINES = 2
 MIN_ENDING_FIGURES = 2
+# A label begins records if this many taken lines have it, and this share of its lines among them are cited.
+MIN_LABELLED_LINES = 3
+MIN_LABELLED_SHARE = 0.7
 MIN_TITLE_REPEATS = 2
 
+_LABEL = re.compile(r"\W{0,8}[^\W\d][^:\d]{1,40}(?::|\s(?=#?\d))")
 _ENTRY_ROLES = (Role.RECORD, Role.TEXT)
 
 
@@ -30,7 +35,8 @@ def taken_rows(records: Iterable[Record]) -> set[int]:
             printed = sum([claim.hits[0].row is row for claim in record.claims if claim.hits])
             # A line with one value of several is a field, as "Count: 5" is.
             is_field = not row.table and printed == 1 < len(record.claims)
-            if printed and printed >= len(record.claims) * MIN_PRINTED_SHARE and not is_field:
+            is_block = not row.table and bool(record.further_rows)
+            if printed and (is_block or (printed >= len(record.claims) * MIN_PRINTED_SHARE and not is_field)):
                 taken[row.table][row.row.id] = taken[row.table].get(row.row.id, 0) + printed
     return {
         id_
@@ -61,7 +67,8 @@ def rows_left_out(
         if row.row.id in taken:
             by_table[row.table].append(row)
     uncited = _without_titles(uncited, [row for found in by_table.values() for row in found])
-    lines = set(_lines_like(by_table.pop(None, []), chunks, cited))
+    taken_lines = by_table.pop(None, [])
+    lines = {*_lines_like(taken_lines, chunks, cited), *_lines_labelled_like(taken_lines, rows, cited)}
     samples = {table: found[:: len(found) // MAX_SAMPLED_ROWS + 1] for table, found in by_table.items()}
     return [row for row in uncited if row in lines or any(map(row.is_like, samples.get(row.table, ())))]
 
@@ -74,6 +81,23 @@ def _without_titles(uncited: list[IndexedRow], taken: list[IndexedRow]) -> list[
     words = {row: text for row in uncited if not DIGIT.search(text := "".join(row.cells))}
     counts = Counter(words.values())
     return [row for row in uncited if row not in words or counts[words[row]] < MIN_TITLE_REPEATS]
+
+
+def _lines_labelled_like(
+    taken: list[IndexedRow], rows: Sequence[IndexedRow], cited: Container[int]
+) -> list[IndexedRow]:
+    """Where each record is a block of lines, one of them begins alike in all: "Claim no.: 17"."""
+    counts = Counter(filter(None, map(_label_of, taken)))
+    label, count = counts.most_common(1)[0] if counts else ("", 0)
+    if count < max(MIN_LABELLED_LINES, len(taken) * MIN_PRINTED_SHARE):
+        return []
+    lines = [row for row in rows if row.table is None and _label_of(row) == label]
+    among = [row.row.id in cited for row in lines if taken[0].row.id <= row.row.id <= taken[-1].row.id]
+    return lines if sum(among) >= len(among) * MIN_LABELLED_SHARE else []
+
+
+def _label_of(row: IndexedRow) -> str:
+    return match[0] if row.cells and (match := _LABEL.match(row.cells[0])) else ""
 
 
 def _lines_like(

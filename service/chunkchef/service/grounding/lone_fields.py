@@ -5,7 +5,7 @@ from collections.abc import Container
 from chunkchef.service.grounding.index import ExcerptIndex
 from chunkchef.service.grounding.labels import label_fit
 from chunkchef.service.grounding.records import Claim
-from chunkchef.service.grounding.rows import Hit, IndexedRow
+from chunkchef.service.grounding.rows import DIGIT, Hit, IndexedRow
 
 # Of a value that very many rows hold, this many of the first and of the last are read.
 MAX_ROWS_READ = 100
@@ -33,6 +33,9 @@ def place_lone_field(claim: Claim, index: ExcerptIndex, record_rows: Container[I
 
 
 def hits_anywhere(claim: Claim, index: ExcerptIndex) -> list[Hit]:
+    if len(index.rows) <= MAX_ROWS_READ and DIGIT.search(claim.key):
+        # In an invoice, reading the few rows that have its digits is quicker than indexing them all.
+        return [hit for row in index.with_digits_of(claim) for hit in index.hits(row, claim)]
     _, first = index.holding_around(claim, 0, MAX_ROWS_READ)
     last, _ = index.holding_around(claim, len(index.rows), MAX_ROWS_READ)
     return [hit for at in sorted({*first, *last}) for hit in index.hits(index.rows[at], claim)]

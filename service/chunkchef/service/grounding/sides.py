@@ -79,12 +79,13 @@ class Sides:
 
     def _contradict_other_side(self, own: Side, values: Sequence[tuple[IndexedRow, Claim]]) -> None:
         """A credit is not printed by the debit column."""
+        on_own_side = {claim for _, claim in values if claim.hits and self._of(claim.hits[0]) is own}
         sides = {
             claim: set(map(self._of, (*claim.hits, *self._index.hits(row, claim))))
             for row, claim in values
-            if claim.hits and self._index.wanted(claim).numbers
+            if claim.hits and claim not in on_own_side and self._index.wanted(claim).numbers
         }
-        if any(own in found for found in sides.values()):
+        if on_own_side or any(own in found for found in sides.values()):
             for claim in (claim for claim, found in sides.items() if found == set(Side) - {own}):
                 claim.contradict()
 

@@ -10,7 +10,7 @@ from chunkchef.service.grounding.labels import likeness
 from chunkchef.service.grounding.lone_fields import place_lone_field
 from chunkchef.service.grounding.paths import Path, Value, dotted_path
 from chunkchef.service.grounding.records import AnswerClaims, Claim, Record
-from chunkchef.service.grounding.rows import IndexedRow
+from chunkchef.service.grounding.rows import DIGIT, IndexedRow
 from chunkchef.service.grounding.surroundings import place_in_surroundings
 from chunkchef.service.grounding.transposed import place_in_columns
 from chunkchef.v1 import result_pb2
@@ -50,8 +50,13 @@ def ground_in(
     index: ExcerptIndex,
     asked_rows: RowSet = frozenset(),
     is_derived: Callable[[Claim], bool] = lambda _: False,
+    *,
+    places_words: bool = True,
 ) -> Grounding:
-    """A record that several rows print gets one of `asked_rows`, if it can."""
+    """A record that several rows print gets one of `asked_rows`, if it can.
+
+    Lone fields without a figure take longest to find, and are left unplaced unless `places_words`.
+    """
     claims, alignment = AnswerClaims(answer), Alignment(index, asked_rows, is_derived)
     cited: set[IndexedRow] = set()
     for records in claims.record_lists():
@@ -64,7 +69,8 @@ def ground_in(
         for record in records:
             cited.update(rows_accounted_for(record))
     for claim in claims.root.claims:
-        place_lone_field(claim, index, cited)
+        if places_words or DIGIT.search(claim.key) or "@" in claim.key:
+            place_lone_field(claim, index, cited)
     cited.update(rows_of_lone_fields(claims))
     return Grounding(claims, [row for row in index.rows if row.row.id not in index.repeated], cited)
 

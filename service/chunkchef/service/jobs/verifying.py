@@ -4,7 +4,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import ParamSpec, TypeVar
 
-from chunkchef.service import answers
 from chunkchef.service.answers import Verification, mending
 from chunkchef.service.answers.mending import Mending, Subject
 from chunkchef.service.counts import add_to
@@ -14,17 +13,12 @@ from chunkchef.service.jobs.faults import cause_of
 from chunkchef.service.jobs.parallel import for_each
 from chunkchef.service.jobs.pieces import Reply
 from chunkchef.service.jobs.replies import ChunkTask, Replies
-from chunkchef.service.limits import KIB
 from chunkchef.v1.job_pb2 import Mended, Usage
 from chunkchef.v1.options_pb2 import MERGE_SCOPE_CHUNK, VERIFY_MODE_REPORT
 from chunkchef.v1.result_pb2 import LlmResult
 
 P = ParamSpec("P")
 T = TypeVar("T")
-
-# Verifying less than this takes about as long as sending it to a worker.
-INLINE_TEXT_CHARS = 4 * KIB
-INLINE_ANSWER_CHARS = 2 * KIB
 
 
 @dataclass(kw_only=True, eq=False)
@@ -55,16 +49,8 @@ class Verifying:
         if task.opening is None or draft.errors or ("{" not in content and "[" not in content):
             return
         watched = [field_steps(each.field) for each in draft.row.consensus.disagreements]
-        is_small = (
-            len(task.chunk.text) < INLINE_TEXT_CHARS
-            and len(content) < INLINE_ANSWER_CHARS
-            and (not task.schema or answers.is_quick(task.schema, len(content)))
-        )
         try:
-            if is_small:
-                draft.mending = mending.begin(self._subject(task), content, watched)
-            else:
-                draft.mending = await self._in_worker(mending.begin, self._subject(task), content, watched)
+            draft.mending = await self._in_worker(mending.begin, self._subject(task), content, watched)
         except Exception as error:
             draft.verification = Verification(fault=cause_of(error))
         else:

@@ -10,7 +10,6 @@ from chunkchef.service.answers.mending.fields import is_worked_out
 from chunkchef.service.answers.mending.rounds import with_content
 from chunkchef.service.answers.mending.state import LoneValue, Mending, Subject
 from chunkchef.service.answers.mending.wording import about_conflicts, rows_as_shown
-from chunkchef.service.answers.schema_graph import shape_of
 from chunkchef.service.answers.unwrapping import json_answer, parse
 from chunkchef.service.answers.values import dump, identity, load
 from chunkchef.service.documents import Excerpt
@@ -56,7 +55,7 @@ def _rivals_in(mendings: Sequence[Mending], schema: str) -> Rivals:
         for field, rivals in conflicts.items()
         if len(rivals) <= MAX_RIVALS
         and any(rival.value.rows for rival in rivals)
-        and not is_worked_out(shape_of(schema), field)
+        and not is_worked_out(schema, field)
     }
 
 

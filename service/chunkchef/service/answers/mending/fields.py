@@ -6,7 +6,7 @@ from collections.abc import Container, Hashable, Iterator, Sequence
 from functools import cached_property, lru_cache
 
 from chunkchef.service.answers.mending.near_misses import is_figure, is_sign_lost, near_misses
-from chunkchef.service.answers.schema_graph import Shape
+from chunkchef.service.answers.schema_graph import shape_of
 from chunkchef.service.answers.values import own_cells
 from chunkchef.service.grounding.index import ExcerptIndex
 from chunkchef.service.grounding.labels import CACHED_NAMES, FULL_LIKENESS, likeness
@@ -52,8 +52,10 @@ def columns_of(names: tuple[str, ...]) -> dict[TitledColumn, int]:
     return columns
 
 
-def is_worked_out(shape: Shape, field: str) -> bool:
+@lru_cache(maxsize=CACHED_NAMES)
+def is_worked_out(schema: str, field: str) -> bool:
     """Whether the schema says that the model chooses or derives the value."""
+    shape = shape_of(schema)
     for step in field_steps(field):
         if shape.is_derived:
             return True
@@ -119,7 +121,7 @@ class ListFields:
         self,
         records: Sequence[Record],
         index: ExcerptIndex,
-        shape: Shape,
+        schema: str,
         answer: Value,
         known: Container[str],
     ) -> None:
@@ -133,7 +135,7 @@ class ListFields:
         self.copied = {
             name: field
             for name, field in self.all.items()
-            if not is_worked_out(shape, field.values[0][1].field) and (name in known or not field.is_prose)
+            if not is_worked_out(schema, field.values[0][1].field) and (name in known or not field.is_prose)
         }
         self.looked_up = {
             name: field for name, field in self.copied.items() if name in known or self._is_printed(field)

@@ -10,13 +10,13 @@ from chunkchef.service.answers.mending.near_misses import is_identifier
 from chunkchef.service.answers.mending.record_lists import RecordList
 from chunkchef.service.answers.mending.signs import place_with_other_sign
 from chunkchef.service.answers.mending.slips import Slip
-from chunkchef.service.answers.mending.state import Coverage, FieldOfList, LoneValue
+from chunkchef.service.answers.mending.state import Coverage, FieldOfList, LoneValue, Subject
 from chunkchef.service.answers.schema_graph import DERIVED, shape_of
 from chunkchef.service.answers.values import dump, members
 from chunkchef.service.documents import box_of, page_of, sheet_cell_of, span_of
 from chunkchef.service.documents.places import enclosing
 from chunkchef.service.documents.serializer import row_span_of
-from chunkchef.service.grounding.index import ExcerptIndex
+from chunkchef.service.grounding.index import ExcerptIndex, RowSet
 from chunkchef.service.grounding.labels import label_beside
 from chunkchef.service.grounding.left_out import taken_rows, uncited_rows
 from chunkchef.service.grounding.paths import Value
@@ -24,7 +24,7 @@ from chunkchef.service.grounding.printed import Wanted
 from chunkchef.service.grounding.printed.words import squeeze
 from chunkchef.service.grounding.records import Claim, Record
 from chunkchef.service.grounding.rows import Hit, IndexedRow
-from chunkchef.service.grounding.steps import ground_in, rows_accounted_for, rows_of_lone_fields
+from chunkchef.service.grounding.steps import Grounding, ground_in, rows_accounted_for, rows_of_lone_fields
 
 MAX_QUOTED_CHARS = 80
 
@@ -33,31 +33,30 @@ class Inspection:
     """`known` are the fields that were looked up in earlier rounds or other chunks."""
 
     def __init__(
-        self, value: Value, index: ExcerptIndex, schema: str, known: Set[FieldOfList] = frozenset()
+        self, value: Value, index: ExcerptIndex, subject: Subject, known: Set[FieldOfList] = frozenset()
     ) -> None:
         self.value = value
         self.index = index
-        self.schema = schema
-        shape = shape_of(schema)
-        grounding = ground_in(
-            value, index, is_derived=lambda it: DERIVED in schema and shape.derives(it.field)
-        )
+        self._subject = subject
+        self.schema = subject.schema
+        # Words outside a list matter only where chunks may differ on them.
+        grounding = ground_by_schema(value, index, subject.schema, places_words=not subject.whole)
         self.answer = grounding.answer
-        if DERIVED in schema:
-            place_with_other_sign(self.answer, index, shape)
         self.own_rows = grounding.own_rows
         self.lists = {
-            path: RecordList(records, index, shape, value, {name for of, name in known if of == path})
+            path: RecordList(
+                records, index, subject.schema, value, {name for of, name in known if of == path}
+            )
             for path, records in self.answer.lists.items()
         }
         self.looked_up = frozenset(known).union(
             (path, name) for path, of_list in self.lists.items() for name in of_list.fields.looked_up
         )
-        self.lone = LoneValues(self.answer, index, shape)
+        self.lone = LoneValues(self.answer, index, subject.schema)
 
     def inspect(self, value: Value) -> "Inspection":
         """Of another answer about the same chunk, which is held to no less."""
-        return Inspection(value, self.index, self.schema, self.looked_up)
+        return Inspection(value, self.index, self._subject, self.looked_up)
 
     def misread(self) -> Iterator[tuple[RecordList, Record]]:
         """The records that stand in a row, and have values that it does not print."""
@@ -101,6 +100,20 @@ class Inspection:
                     doubts.append(Doubt(record.claims[0].field, reason, spot_of_row(record.row)))
                 doubts += [_doubt_of(slip, of_list) for slip in of_list.slips.get(record, ())]
         return doubts
+
+
+def ground_by_schema(
+    value: Value, index: ExcerptIndex, schema: str, asked_rows: RowSet = frozenset(), *, places_words: bool
+) -> Grounding:
+    """Derived values have no say in which row a record stands in."""
+    if DERIVED not in schema:
+        return ground_in(value, index, asked_rows, places_words=places_words)
+    shape = shape_of(schema)
+    grounding = ground_in(
+        value, index, asked_rows, lambda it: shape.derives(it.field), places_words=places_words
+    )
+    place_with_other_sign(grounding.answer, index, shape)
+    return grounding
 
 
 def spot_of_row(row: IndexedRow) -> Spot:

@@ -7,7 +7,6 @@ from functools import cached_property
 
 from chunkchef.service.answers.mending.fields import is_worked_out, names_deduction
 from chunkchef.service.answers.mending.near_misses import is_figure, is_misreading
-from chunkchef.service.answers.schema_graph import Shape
 from chunkchef.service.documents import Role
 from chunkchef.service.grounding.index import ExcerptIndex
 from chunkchef.service.grounding.labels import label_fit
@@ -24,7 +23,7 @@ _YEAR, _MONTH = len("2026"), len("2026-03")
 
 
 class LoneValues:
-    def __init__(self, answer: AnswerClaims, index: ExcerptIndex, shape: Shape) -> None:
+    def __init__(self, answer: AnswerClaims, index: ExcerptIndex, schema: str) -> None:
         self._answer = answer
         self._index = index
         self.unprinted = [
@@ -32,7 +31,7 @@ class LoneValues:
             for claim in answer.root.claims
             if not claim.hits
             and is_figure(index.wanted(claim))
-            and not is_worked_out(shape, claim.field)
+            and not is_worked_out(schema, claim.field)
             and not self._is_accounted_for(claim)
         ]
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence, Set
 from msgspec import Struct
 
 from chunkchef.service.answers.mending.edits import Edit
-from chunkchef.service.answers.mending.inspection import Inspection
+from chunkchef.service.answers.mending.inspection import Inspection, ground_by_schema
 from chunkchef.service.answers.mending.near_misses import is_misreading
 from chunkchef.service.answers.mending.ordering import ArrayOrder
 from chunkchef.service.answers.mending.record_lists import RecordList, is_group
@@ -15,7 +15,7 @@ from chunkchef.service.answers.schema_graph import shape_of
 from chunkchef.service.answers.values import members, own_cells, same
 from chunkchef.service.grounding.paths import CONTAINERS, Path, Value, dotted_path, field_steps, value_at
 from chunkchef.service.grounding.records import Record
-from chunkchef.service.grounding.steps import ground_in, rows_accounted_for
+from chunkchef.service.grounding.steps import rows_accounted_for
 
 _FAR = 1 << 62
 
@@ -46,7 +46,7 @@ class Offers:
         self._orders: dict[Path, ArrayOrder] = {}
         self._used: set[Record] = set()
         rows = frozenset(row.at for row in old.index.rows if row.row.id in follow_up.rows)
-        given = ground_in(reply, old.index, rows).answer
+        given = ground_by_schema(reply, old.index, old.schema, rows, places_words=False).answer
         records = [record for record in given.records.values() if record.claims and record is not given.root]
         self._repeated = self._repeats(records)
         # The ids of the rows that it says anything about.

@@ -6,7 +6,6 @@ from collections.abc import Container, Hashable, Iterable, Sequence
 from chunkchef.service.answers.mending.fields import ListFields
 from chunkchef.service.answers.mending.slips import Slip, slips_in
 from chunkchef.service.answers.mending.wanted_tables import fits_columns
-from chunkchef.service.answers.schema_graph import Shape
 from chunkchef.service.answers.values import identity
 from chunkchef.service.documents import Role
 from chunkchef.service.grounding.index import ExcerptIndex
@@ -27,7 +26,7 @@ class RecordList:
         self,
         records: Sequence[Record],
         index: ExcerptIndex,
-        shape: Shape,
+        schema: str,
         answer: Value,
         known: Container[str],
     ) -> None:
@@ -40,7 +39,7 @@ class RecordList:
         if self.copies and self._are_copies_counted():
             self.records, self.copies = [it for it in self.records if it not in self.copies], {}
         originals = [record for record in self.records if record not in self.copies]
-        self.fields = ListFields(originals, index, shape, answer, known)
+        self.fields = ListFields(originals, index, schema, answer, known)
         # The rows that its records sum up, if it is a list such as the total for each payee.
         self.gathered = self._gathered_rows()
         if self.gathered:

@@ -15,6 +15,7 @@ from chunkchef.service.answers.mending.wording import about_rows_and_fields
 from chunkchef.service.answers.schemas import broken_paths
 from chunkchef.service.answers.unwrapping import json_answer, parse
 from chunkchef.service.answers.values import dump
+from chunkchef.service.grounding.alignment import MAX_RECORD_LINES
 from chunkchef.service.grounding.left_out import rows_left_out
 from chunkchef.service.grounding.paths import CONTAINERS, Path
 
@@ -27,7 +28,7 @@ def begin(subject: Subject, content: str, watched: Sequence[Path] = ()) -> Mendi
     parsed = json_answer(content, subject.schema)
     if parsed is None or type(parsed.value) not in CONTAINERS:
         return mending
-    inspection = Inspection(parsed.value, subject.index(), subject.schema)
+    inspection = Inspection(parsed.value, subject.index(), subject)
     if inspection.coverage.has_uncited:
         wanted = wanted_rows(inspection.own_rows, [inspection.coverage], subject.schema, subject.whole)
         mending = replace(
@@ -95,7 +96,7 @@ def _inspection_of(
     subject: Subject, mending: Mending, looked_up: Set[FieldOfList] = frozenset()
 ) -> Inspection:
     known = looked_up | mending.coverage.looked_up if mending.coverage else looked_up
-    return Inspection(parse(mending.content).value, subject.index(), subject.schema, known)
+    return Inspection(parse(mending.content).value, subject.index(), subject, known)
 
 
 def _with_edits(mending: Mending, edited: Edited) -> Mending:
@@ -133,6 +134,22 @@ def _next_round(subject: Subject, mending: Mending, inspection: Inspection, *, a
     return replace(mending, follow_up=_follow_up(mending, inspection, asks_again) if may_ask else None)
 
 
+def _rest_of_blocks(inspection: Inspection, left_out: Set[int]) -> list[int]:
+    """A short paragraph from which nothing was taken may be one record."""
+    cited = inspection.coverage.cited
+    blocks = {
+        id(it.block): it.block.rows for it in inspection.own_rows if not it.table and it.row.id in left_out
+    }
+    ids = ([row.id for row in rows] for rows in blocks.values() if len(rows) <= MAX_RECORD_LINES)
+    return [
+        id_
+        for block in ids
+        if cited.isdisjoint(block)
+        for id_ in block
+        if id_ not in inspection.index.repeated
+    ]
+
+
 def _follow_up(mending: Mending, inspection: Inspection, asks_again: bool) -> FollowUp | None:
     misread = {first_row(record): record for _, record in inspection.misread()}
     open_rows = (mending.left_out | misread.keys()) - inspection.index.repeated
@@ -141,6 +158,7 @@ def _follow_up(mending: Mending, inspection: Inspection, asks_again: bool) -> Fo
     fields = tuple(claim.field for claim in inspection.lone.unprinted if asks_again)
     if not (rows or fields):
         return None
-    further = [row.row.id for id_ in rows if id_ in misread for row in misread[id_].further_rows if row.table]
+    further = [row.row.id for id_ in rows if id_ in misread for row in misread[id_].further_rows]
+    further += _rest_of_blocks(inspection, set(rows) - misread.keys())
     text = about_rows_and_fields(inspection.index.excerpt, [*rows, *further], fields)
     return FollowUp(text=text, rows=frozenset(rows), lone_fields=fields)

@@ -67,11 +67,13 @@ def wanted_rows(
     if not filled and not empty and any(map(_ANY_RECORDS.match, keys)):
         empty = [WantedList()]
     found, empty = WantedRows([], []), empty if whole else []
-    if not (empty or any(filled.values())):
+    cited = {id_ for coverage in coverages for id_ in coverage.cited}
+    # Lines have no titles, so they count only where nothing else gave a record.
+    searched = rows if empty and not filled else [row for row in rows if row.table]
+    if not (empty or any(filled.values())) or not (tables := list(_untouched_tables(searched, cited))):
         return found
-    tables = list(_untouched_tables(rows, {id_ for coverage in coverages for id_ in coverage.cited}))
     taken = frozenset().union(*(coverage.taken for coverage in coverages))
-    sources = _by_table(row for row in rows if row.row.id in taken and row.table) if tables else {}
+    sources = _by_table(row for row in rows if row.row.id in taken and row.table)
     kinds = [_kinds_of_columns(table) for table in sources.values()]
     for table in tables:
         if any(fits_columns(wanted.names, table[0].names, MIN_SHARE_IF_EMPTY) for wanted in empty):

@@ -34,6 +34,8 @@ _PREFIX_OF_NUMBER = re.compile(rf"(?<![^\W\d])(?:{_CURRENCY}|[xX]|No|Nr|Rs|Rp)\Z
 _EXPONENT = re.compile(r"[eE][-+]?\d{1,2}(?!\w)")
 _DATE_OR_TIME = re.compile(r"\d{1,4}([-/])\d\d?\1\d{2,4}|\d\d?:\d\d(?::\d\d)?")
 _SIGN_REACH_CHARS = 7
+_ONLY_DIGITS = {code: None for code in range(128) if not chr(code).isdigit()}
+_ASCII_DIGITS = re.compile("[0-9]")
 _PLAIN_MARKS = str.maketrans("’٫٬．，", "'.,.,", _GAPS)
 
 
@@ -42,6 +44,18 @@ def key_of(number: Decimal) -> str:
         return f"+{number}"
     whole, _, fraction = f"{number.copy_abs():f}".partition(".")
     return ("-" if number < 0 else "+") + _magnitude(whole, fraction)
+
+
+def digits_of(text: str) -> str | None:
+    """Just its digits, which rules most texts out without reading them. None if it may have other digits."""
+    digits = text.translate(_ONLY_DIGITS)
+    if digits.isascii():
+        return digits
+    return (
+        None
+        if any(map(str.isnumeric, _ASCII_DIGITS.sub("", digits)))
+        else "".join(filter(str.isdigit, digits))
+    )
 
 
 def plain_key(text: str) -> str:
