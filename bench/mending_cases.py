@@ -130,7 +130,7 @@ def _read_rows(titles: dict[str, tuple[str, ...]], example: dict[str, Any], text
 def short_tables() -> Iterator[tuple[Case, str, dict[str, Any]]]:
     """For a small real model: each with its prompt and schema."""
     kinds = {"id": "string", "payee": "string", "qty": "integer", "amount": "number"}
-    tables = [(24, ("id", "qty")), (14, ("payee", "amount")), (12, ("id", "qty", "amount"))]
+    tables = [(12, ("id", "amount")), (24, ("id", "qty")), (14, ("payee", "amount"))]
     for seed, (count, names) in enumerate(tables):
         records = [{name: row[name] for name in names} for row in ledgers.ledger(count, seed)]
         item = _object({name: {"type": kinds[name]} for name in names})

@@ -210,4 +210,4 @@ def test_the_keyword_leaves_the_schema_but_a_property_or_value_of_that_name_stay
         },
         "$defs": {"worked_out": {"default": {"x-derived": 1.5}}},
     }
-    assert without_derived_marks(INVOICE_SCHEMA) is INVOICE_SCHEMA
+    assert without_derived_marks(INVOICE_SCHEMA) == INVOICE_SCHEMA

@@ -82,7 +82,17 @@ def sign_in(monkeypatch, server):
     monkeypatch.setenv("CHUNKCHEF_API_KEY", server.key)
 
 
-INVOICE_SCHEMA = built_in()["invoice"].response_schema
+_NUMBER = {"type": ["number", "null"]}
+_ITEM = {"properties": {"name": {"type": "string"}, "qty": _NUMBER, "price": _NUMBER, "amount": _NUMBER}}
+INVOICE_SCHEMA = json.dumps(
+    {
+        "properties": {
+            "doc_type": {"enum": ["invoice", "purchase_order"]},
+            "items": {"type": ["array", "null"], "items": _ITEM},
+            "total": _NUMBER,
+        }
+    }
+)
 _LINES = [
     ("Oak desk", 2, 340.0),
     ("Office chair", 4, 129.5),
