@@ -17,9 +17,11 @@ MEDIA_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript
 
 def asset_routes() -> list[web.RouteDef]:
     routes = [_route("/openapi.json", JSON, lambda: msgspec.json.encode(build_document()))]
-    for file in STATIC_FOLDER.iterdir():
+    for file in STATIC_FOLDER.rglob("*"):
         if file.suffix in MEDIA_TYPES:
-            path = "/" if file.name == "index.html" else f"/static/{file.name}"
+            path = (
+                "/" if file.name == "index.html" else f"/static/{file.relative_to(STATIC_FOLDER).as_posix()}"
+            )
             routes.append(_route(path, MEDIA_TYPES[file.suffix], file.read_bytes))
     return routes
 

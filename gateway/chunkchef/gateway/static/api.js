@@ -1,15 +1,6 @@
-// The public HTTP API. The key lasts as long as the browser tab.
+// The public HTTP API.
 
-const KEY_ITEM = "chunkchef.key";
-
-export const session = {
-  key: () => sessionStorage.getItem(KEY_ITEM),
-  begin: (key) => sessionStorage.setItem(KEY_ITEM, key),
-  end() {
-    sessionStorage.removeItem(KEY_ITEM);
-    dispatchEvent(new Event("signedout"));
-  },
-};
+import { session } from "./session.js";
 
 export async function send(
   path,
@@ -26,7 +17,7 @@ export async function send(
     throw error.name === "AbortError" ? error : new Error("The server cannot be reached.");
   }
   if (response.ok) return response;
-  if (response.status === 401 && key === session.key()) session.end();
+  if (response.status === 401 && key === session.key()) session.lose();
   // A proxy in front of the gateway answers in its own way.
   const failure = await response.json().catch(() => ({ message: `The server answered ${response.status}.` }));
   throw Object.assign(new Error(failure.message), { status: response.status });
@@ -47,6 +38,11 @@ export async function listAll(path, name, { query, signal } = {}) {
 }
 
 export const jobPath = (id, rest = "") => `v1/jobs/${encodeURIComponent(id)}${rest}`;
+
+export const answerPath = (id, rest = "") => `v1/answers/${encodeURIComponent(id)}${rest}`;
+export const recipePath = (name) => `v1/recipes/${encodeURIComponent(name)}`;
+
+export const randomKey = () => crypto.getRandomValues(new Uint32Array(4)).join("-");
 
 export async function* watch(id, signal) {
   const response = await send(jobPath(id, "/watch"), { signal });

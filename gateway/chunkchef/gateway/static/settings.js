@@ -1,7 +1,11 @@
 // The account's defaults and its API keys.
 
-import { call, session } from "./api.js";
-import { alertBox, button, confirmed, field, fill, form, h, select, table, time } from "./dom.js";
+import { call } from "./api.js";
+import { session } from "./session.js";
+import { confirmed } from "./ui/dialogs.js";
+import { button, fill, h, heading, pill, select, table } from "./ui/dom.js";
+import { alertBox, field, form } from "./ui/forms.js";
+import { time } from "./ui/words.js";
 
 export const EXTRACTION_MODES = {
   EXTRACTION_MODE_HYBRID: "Hybrid: OCR only where needed",
@@ -10,7 +14,7 @@ export const EXTRACTION_MODES = {
 
 function defaultsCard(account) {
   const mode = select(EXTRACTION_MODES);
-  const days = h("input", { type: "number", min: 0, required: true });
+  const days = h("input", { name: "retentionDays", type: "number", min: 0, required: true });
   const saved = h("span.muted", { role: "status" });
   const read = () => ({ extractionMode: mode.value, retentionDays: days.valueAsNumber });
   let shown;
@@ -64,7 +68,7 @@ async function keysCard(signal) {
         h(
           "tr",
           {},
-          h("td", {}, key.name || "Unnamed", " ", isInUse(key) && h("span.pill.busy", {}, "Signed in")),
+          h("td", {}, key.name || "Unnamed", " ", isInUse(key) && pill("busy", "Signed in")),
           h("td", {}, h("code", {}, `${key.prefix}…`)),
           h("td.muted", {}, time(key.createdAt)),
           h(
@@ -82,9 +86,14 @@ async function keysCard(signal) {
   const isInUse = (key) => session.key().startsWith(key.prefix);
 
   async function revoke(key) {
-    const effect = isInUse(key)
-      ? "You are signed in with it, and will be signed out."
-      : "It stops working at once.";
+    // Another key may have been revoked since the list was drawn.
+    const { keys } = await call("v1/account/keys");
+    const effect =
+      keys.length === 1
+        ? "It is the account's last key: nobody can sign in or call the API until a new one is made on the server."
+        : isInUse(key)
+          ? "You are signed in with it, and will be signed out."
+          : "It stops working at once.";
     if (!(await confirmed(`Revoke the key ${key.name || key.prefix}? ${effect}`, "Revoke"))) return;
     await call(`v1/account/keys/${encodeURIComponent(key.id)}`, { method: "DELETE" });
     fill(secret);
@@ -114,13 +123,8 @@ async function keysCard(signal) {
   );
 }
 
-export async function settingsPage(signal) {
+export async function settingsPage({ signal }) {
   const [account, keys] = await Promise.all([call("v1/account", { signal }), keysCard(signal)]);
-  const heading = h(
-    "div.heading",
-    {},
-    h("h1", {}, "Settings"),
-    h("span.muted", {}, `Account: ${account.name}`),
-  );
-  return h("div.narrow", {}, heading, defaultsCard(account), keys);
+  const top = heading(h("h1", {}, "Settings"), h("span.muted", {}, `Account: ${account.name}`));
+  return h("div.narrow", {}, top, defaultsCard(account), keys);
 }

@@ -1,7 +1,7 @@
 // Saves the API's export of a job, as it comes.
 
-import { jobPath, send } from "./api.js";
-import { h } from "./dom.js";
+import { jobPath, send } from "../api.js";
+import { h } from "../ui/dom.js";
 
 export const FORMATS = { xlsx: "Excel", csv: "CSV", jsonl: "JSONL" };
 const KEEP_URL_MILLISECONDS = 60_000;
