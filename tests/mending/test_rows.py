@@ -280,3 +280,17 @@ def test_records_that_are_blocks_of_lines_are_mended_too(skipped, gap):
     assert mended(text, ROWS).follow_ups == []
     assert not mended(text, without(*skipped)).is_ready
     assert mended(text, without(*skipped), reader).value == ROWS
+
+
+def test_a_sum_is_left_out_only_where_the_answer_takes_sums():
+    rows = [
+        row
+        for at in range(4)
+        for row in ((f"Bolt {at}", 3.5 + at), (f"Nut {at}", 20), ("Subtotal", 23.5 + at))
+    ]
+    text, records = (
+        pipe_table(("Item", "Amount"), rows),
+        [{"item": item, "amount": amount} for item, amount in rows],
+    )
+    assert mended(text, [it for it in records if it["item"] != "Subtotal"]).follow_ups == []
+    assert mended(text, without(5, rows=records), table_records).value == records

@@ -161,6 +161,11 @@ def test_a_debit_without_the_minus_that_the_others_have_is_doubted():
     assert mended(text, changed(answer, {"[3].amount": 41.25})).doubts == ["[3].amount"]
 
 
+def test_one_stands_in_for_a_blank_but_not_for_a_printed_zero():
+    rows = [{"item": f"Part {at}", "qty": at % 4 * 7, "price": 10.25 + at} for at in range(12)]
+    assert mended(ledgers.as_markdown(rows), changed(rows, {"[4].qty": 1})).doubts == ["[4].qty"]
+
+
 def test_words_that_changed_columns_are_doubted():
     rows = ledgers.ledger(12)
     wrong = changed(rows, {"[4].payee": rows[4]["status"], "[4].status": rows[4]["payee"]})

@@ -22,6 +22,8 @@ MAX_VOTERS = 100
 MAX_ROWS_A_VOTER = 8
 # A paragraph of at most this many lines may be one record.
 MAX_RECORD_LINES = 12
+MIN_RECORDS_FOR_CONSTANTS = 10
+MIN_CONSTANTS = 3
 
 _UNLIKELY_ROLES = (Role.HEADER, Role.FURNITURE)
 
@@ -43,10 +45,12 @@ class Alignment:
         self._is_derived = is_derived
         self._index = index
         self._asked_rows = asked_rows
+        self._constants: set[tuple[str, str]] = set()
         self._in_reach: dict[str, RowSet] = {}
 
     def align(self, records: Sequence[Record]) -> None:
         known: dict[Hashable, _Candidates] = {}
+        self._constants = _constants_of(records)
         seekers: list[tuple[Record, _Candidates]] = []
         for record in records:
             if record.children and (first_child := record.first_child_row()):
@@ -64,6 +68,8 @@ class Alignment:
         index, claims = self._index, [it for it in record.claims if not self._is_derived(it)] or record.claims
         held, first, rows = _fullest_rows(claims, index.with_whole_cell)
         if held < len(claims) and (len(rows) != 1 or held < len(claims) * SURE_SHARE):
+            # What all records say, such as a policy's number and period, would draw them to a page's header.
+            claims = [it for it in claims if (it.name, it.key) not in self._constants] or claims
             # Amounts are what models get wrong, so among equally rare values words lead.
             words_first = sorted(claims, key=lambda claim: not isinstance(claim.value, str))
             held, first, rows = _fullest_rows(words_first, index.holding)
@@ -169,6 +175,15 @@ class Alignment:
         # A row elsewhere, as in a summary, must hold two of its values.
         elsewhere = fullest if held > 1 and len(fullest) == 1 else ()
         return index.rows[max({first_child.at, *nearest, *elsewhere}, key=score)]
+
+
+def _constants_of(records: Sequence[Record]) -> set[tuple[str, str]]:
+    """The fields with one value throughout a long list, if there are enough to outvote a record's own."""
+    if len(records) < MIN_RECORDS_FOR_CONSTANTS:
+        return set()
+    sample = records[:: len(records) // MIN_RECORDS_FOR_CONSTANTS]
+    constants = set.intersection(*({(it.name, it.key) for it in record.claims} for record in sample))
+    return constants if len(constants) >= MIN_CONSTANTS else set()
 
 
 def _fullest_rows(

@@ -2,7 +2,7 @@
 
 from bisect import bisect_left
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Container, Hashable, Iterable, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -10,14 +10,24 @@ from chunkchef.service.documents import Role, Table
 from chunkchef.service.grounding.index import ExcerptIndex
 from chunkchef.service.grounding.labels import label_beside, label_fit
 from chunkchef.service.grounding.lone_fields import MAX_ROWS_READ
+from chunkchef.service.grounding.printed.words import words_of
 from chunkchef.service.grounding.records import Claim, Record
-from chunkchef.service.grounding.rows import Hit, IndexedRow
+from chunkchef.service.grounding.rows import DIGIT, Hit, IndexedRow
 from chunkchef.service.grounding.wrapping import find_wrapped
 
 # How far from its main row a record's other rows may be.
 MAX_ROWS_APART = 40
 # Fewer records do not show that each takes two rows, so a row like its own is taken for another record.
 MIN_RECORDS_TO_JUDGE = 3
+
+# A passage is this many lines to each side. It is about a record if it has this share of its values.
+PASSAGE_LINES = 2
+MIN_PASSAGE_SHARE = 0.33
+# Or if this many stand in the figure's own line.
+MIN_VALUES_BESIDE = 2
+# A misreading seldom gives a long figure that the text prints just once or twice.
+MAX_RARE_ROWS = 2
+MIN_RARE_CHARS = 4
 
 _DITTO_MARKS = ("", '"', "〃")
 
@@ -29,6 +39,10 @@ class Sought(NamedTuple):
     record: Record
     # The record's main row.
     row: IndexedRow
+
+
+def word_before(hit: Hit) -> str:
+    return "".join(words_of(hit.row.cells[hit.cell][: hit.start])[-1:])
 
 
 class Circles:
@@ -110,6 +124,27 @@ class Circles:
             return hits
         pieces = self._index.wrapped(claim)
         return () if row.table and any(is_entry(piece.row) for piece in pieces) else pieces
+
+    def in_other_passage(self, sought: Sought, leads: Container[str]) -> _Hits:
+        """A figure counts near more of its record's values, behind its label or a word that `leads` it."""
+        claim, record, row = sought
+        index = self._index
+        if not DIGIT.search(claim.key):
+            return self.anywhere(sought)
+        others = [index.holding(it) for it in record.claims if it is not claim and it.hits]
+        before, after = index.holding_around(claim, row.at, MAX_ROWS_READ)
+        if len(before) + len(after) <= MAX_RARE_ROWS and len(str(claim.value)) >= MIN_RARE_CHARS:
+            return self.anywhere(sought)
+        for at in (*reversed(before), *after):
+            around = range(at - PASSAGE_LINES, at + PASSAGE_LINES + 1)
+            is_about = sum(at in rows for rows in others) >= MIN_VALUES_BESIDE or (
+                sum(not rows.isdisjoint(around) for rows in others) >= len(others) * MIN_PASSAGE_SHARE
+            )
+            for hit in index.hits(index.rows[at], claim) if is_about else ():
+                if word_before(hit) in leads or label_fit(claim.name, hit, index.rows):
+                    record.further_rows += (hit.row,)
+                    return (hit,)
+        return () if before or after else index.wrapped(claim)
 
     def still_holds(self, earlier: Sought, sought: Sought) -> bool:
         """What was printed above an earlier record holds for later ones, until its label comes again."""

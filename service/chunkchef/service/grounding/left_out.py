@@ -6,6 +6,7 @@ from collections.abc import Container, Hashable, Iterable, Iterator, Sequence
 from itertools import groupby
 
 from chunkchef.service.documents import Role
+from chunkchef.service.grounding.alignment import MAX_RECORD_LINES
 from chunkchef.service.grounding.records import Record
 from chunkchef.service.grounding.rows import DIGIT, IndexedRow
 
@@ -15,27 +16,30 @@ MAX_SAMPLED_ROWS = 50
 MIN_PRINTED_SHARE = 1 / 3
 # One word of a list may stand in any table. It takes this many to make that the list's source.
 MIN_LONE_VALUES = 3
-# Lines of text are a list if this many taken ones look alike.
+# Lines of text are a list if this many taken ones look alike, and this share of all taken.
 MIN_ALIKE_LINES = 2
+MIN_ALIKE_SHARE = 0.2
 MIN_ENDING_FIGURES = 2
 # A label begins records if this many taken lines have it, and this share of its lines among them are cited.
 MIN_LABELLED_LINES = 3
 MIN_LABELLED_SHARE = 0.7
 MIN_TITLE_REPEATS = 2
 
+_WORD = re.compile(r"[^\W\d]+")
 _LABEL = re.compile(r"\W{0,8}[^\W\d][^:\d]{1,40}(?::|\s(?=#?\d))")
 _ENTRY_ROLES = (Role.RECORD, Role.TEXT)
+_TAKEN_ROLES = (*_ENTRY_ROLES, Role.SUM)
 
 
 def taken_rows(records: Iterable[Record]) -> set[int]:
     """The ids of the rows that records were taken from."""
     taken: defaultdict[Hashable, dict[int, int]] = defaultdict(dict)
     for record in records:
-        if (row := record.row) and row.role in _ENTRY_ROLES:
+        if (row := record.row) and row.role in _TAKEN_ROLES:
             printed = sum([claim.hits[0].row is row for claim in record.claims if claim.hits])
             # A line with one value of several is a field, as "Count: 5" is.
             is_field = not row.table and printed == 1 < len(record.claims)
-            is_block = not row.table and bool(record.further_rows)
+            is_block = not row.table and bool(record.further_rows) and _is_compact(record, row)
             if printed and (is_block or (printed >= len(record.claims) * MIN_PRINTED_SHARE and not is_field)):
                 taken[row.table][row.row.id] = taken[row.table].get(row.row.id, 0) + printed
     return {
@@ -46,12 +50,20 @@ def taken_rows(records: Iterable[Record]) -> set[int]:
     }
 
 
+def _is_compact(record: Record, row: IndexedRow) -> bool:
+    return all(
+        abs(claim.hits[0].row.at - row.at) < MAX_RECORD_LINES
+        for claim in record.claims
+        if claim.hits and DIGIT.search(claim.key)
+    )
+
+
 def uncited_rows(rows: Iterable[IndexedRow], cited: Container[int]) -> list[IndexedRow]:
     """Those that could be records."""
     return [
         row
         for row in rows
-        if row.row.id not in cited and row.role in _ENTRY_ROLES and any(map(str.isalnum, "".join(row.cells)))
+        if row.row.id not in cited and row.role in _TAKEN_ROLES and any(map(str.isalnum, "".join(row.cells)))
     ]
 
 
@@ -64,13 +76,23 @@ def rows_left_out(
         return []
     by_table: defaultdict[Hashable, list[IndexedRow]] = defaultdict(list)
     for row in rows:
-        if row.row.id in taken:
+        if row.row.id in taken and row.role is not Role.SUM:
             by_table[row.table].append(row)
+    sums = _sums_like([row for row in rows if row.role is Role.SUM], cited, taken)
     uncited = _without_titles(uncited, [row for found in by_table.values() for row in found])
     taken_lines = by_table.pop(None, [])
-    lines = {*_lines_like(taken_lines, chunks, cited), *_lines_labelled_like(taken_lines, rows, cited)}
+    lines = {*_lines_like(taken_lines, chunks, cited), *_lines_labelled_like(taken_lines, rows, cited), *sums}
     samples = {table: found[:: len(found) // MAX_SAMPLED_ROWS + 1] for table, found in by_table.items()}
     return [row for row in uncited if row in lines or any(map(row.is_like, samples.get(row.table, ())))]
+
+
+def _sums_like(sums: list[IndexedRow], cited: Container[int], taken: Container[int]) -> list[IndexedRow]:
+    """Sums are records too where the answer has several with the same words."""
+    if not any(row.row.id in taken for row in sums):
+        return []
+    kinds = {row: (row.table, *_WORD.findall(" ".join(row.cells))) for row in sums}
+    counts = Counter(kind for row, kind in kinds.items() if row.row.id in taken)
+    return [row for row in sums if row.row.id not in cited and counts[kinds[row]] >= MIN_ALIKE_LINES]
 
 
 def _without_titles(uncited: list[IndexedRow], taken: list[IndexedRow]) -> list[IndexedRow]:
@@ -91,7 +113,9 @@ def _lines_labelled_like(
     label, count = counts.most_common(1)[0] if counts else ("", 0)
     if count < max(MIN_LABELLED_LINES, len(taken) * MIN_PRINTED_SHARE):
         return []
-    lines = [row for row in rows if row.table is None and _label_of(row) == label]
+    lines = [
+        row for row in rows if row.table is None and row.role in _ENTRY_ROLES and _label_of(row) == label
+    ]
     among = [row.row.id in cited for row in lines if taken[0].row.id <= row.row.id <= taken[-1].row.id]
     return lines if sum(among) >= len(among) * MIN_LABELLED_SHARE else []
 
@@ -105,7 +129,8 @@ def _lines_like(
 ) -> Iterator[IndexedRow]:
     """Lines shaped like taken ones: next to those, or in a chunk that gave no record."""
     counts = Counter(row.line_shape() for row in taken)
-    shapes = {shape for shape, count in counts.items() if count >= MIN_ALIKE_LINES and "9" in shape}
+    least = max(MIN_ALIKE_LINES, len(taken) * MIN_ALIKE_SHARE)
+    shapes = {shape for shape, count in counts.items() if count >= least and "9" in shape}
     if not shapes:
         return
     entries = ([row for row in chunk if row.role is Role.RECORD] for chunk in chunks)

@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Sequence
 from functools import partial
 
-from chunkchef.service.grounding.circles import MIN_RECORDS_TO_JUDGE, Circles, Sought
+from chunkchef.service.grounding.circles import MIN_RECORDS_TO_JUDGE, Circles, Sought, word_before
 from chunkchef.service.grounding.index import ExcerptIndex
 from chunkchef.service.grounding.lone_fields import place_lone_field
 from chunkchef.service.grounding.records import Record
@@ -36,16 +36,17 @@ def place_in_surroundings(records: Sequence[Record], index: ExcerptIndex) -> Non
         for claim in record.claims:
             claim.contradict()
     circles = Circles(records, index)
+    scattered = {field for field, values in fields.items() if not _place_close_by(values, circles)}
     gathering = set()
-    for (_, kind), values in fields.items():
-        if not _place_close_by(values, circles):
+    for (name, kind), values in fields.items():
+        if (name, kind) in scattered:
             _search(values, circles.anywhere)
             if len({value.claim.key for value in values if value.claim.hits}) >= MIN_RECORDS_TO_JUDGE:
                 gathering.add(kind)
-    for (_, kind), values in fields.items():
+    for (name, kind), values in fields.items():
         # Where records gather their values from all over a text, no line is truly theirs.
-        if kind in gathering and not values[0].row.table:
-            _search(values, circles.anywhere)
+        if kind in gathering and not values[0].row.table and (name, kind) not in scattered:
+            _search(values, partial(circles.in_other_passage, leads=_leads(values)))
     _place_spread_records(fields, circles)
     # No row holds any value of these whole, but they may be wrapped.
     for claim in (claim for record in records if not record.row for claim in record.claims):
@@ -93,6 +94,10 @@ def _place_spread_records(fields: _Fields, circles: Circles) -> None:
             )
             if sum(bool(value.claim.hits) for value in values) > 1:
                 _search([value for value in values if isinstance(value.claim.value, str)], circles.anywhere)
+
+
+def _leads(values: list[Sought]) -> set[str]:
+    return {word_before(value.claim.hits[0]) for value in values if value.claim.hits} - {""}
 
 
 def _search(values: list[Sought], circle: Callable[[Sought], tuple[Hit, ...]]) -> None:

@@ -12,6 +12,7 @@ from chunkchef.service.grounding.records import Claim, Record
 from chunkchef.service.grounding.rows import DIGIT, IndexedRow
 
 MIN_LINES = 5
+SAMPLED_LINES = 20
 # A list of lines may have its titles this many rows above its first.
 MAX_ROWS_TO_TITLES = 3
 
@@ -48,11 +49,16 @@ def out_of_order(
         count = sum(map(len, lines.values()))
         usual = commonest._replace(names=_as_titled(commonest.names, lines[commonest][0][0], index))
         if usual != commonest or (count >= MIN_LINES and len(lines[commonest]) >= count * HABIT_SHARE):
+            # A sentence may name the same values in any order.
+            shapes = (
+                {row.line_shape() for row, _ in lines[commonest][:SAMPLED_LINES]} if len(lines) > 1 else set()
+            )
             for arrangement in (it for it in lines if it != usual):
                 pairs = zip(arrangement.names, usual.names, strict=True)
                 moved = [name for name, other in pairs if name != other]
                 for row, record in lines[arrangement]:
-                    yield from ((record, claim) for claim in _misplaced(record, row, usual, moved, index))
+                    if arrangement == commonest or row.line_shape() in shapes:
+                        yield from ((record, it) for it in _misplaced(record, row, usual, moved, index))
 
 
 def _as_titled(order: tuple[str, ...], first: IndexedRow, index: ExcerptIndex) -> tuple[str, ...]:

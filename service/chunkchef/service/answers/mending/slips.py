@@ -71,7 +71,9 @@ def _is_default(field: ListField, record: Record, claim: Claim) -> bool:
     if not row.names:
         return not _has_spare_figure(record, row)
     cell = field.own_cell(row)
-    return cell is None or not has_value(row.cells[cell])
+    if cell is None:
+        return True
+    return not has_value(row.cells[cell]) and (claim.key == "+0" or not DIGIT.search(row.cells[cell]))
 
 
 def _in_other_columns(fields: Sequence[ListField], index: ExcerptIndex) -> Iterator[Slip]:

@@ -95,7 +95,7 @@ def _untouched_tables(rows: Sequence[IndexedRow], cited: set[int]) -> Iterator[l
     tables = _by_table(
         row
         for row in uncited_rows(rows, cited)
-        if not row.table or (row.table not in touched and row.role is Role.RECORD)
+        if (row.table not in touched and row.role is Role.RECORD) or not (row.table or row.role is Role.SUM)
     )
     lines = tables.pop(None, [])
     yield from tables.values()
