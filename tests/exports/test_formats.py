@@ -9,7 +9,7 @@ import pytest
 
 from chunkchef.service.errors import LimitError
 from chunkchef.service.exports import Entries, Entry, write_csv, write_json_lines, write_xlsx
-from chunkchef.service.exports.sheets import ExportSheet
+from chunkchef.service.exports.sheets import ExportSheet, FilesSheet
 
 
 def answer(json_text, name="a.pdf"):
@@ -82,7 +82,7 @@ def test_a_null_object_or_empty_list_adds_no_column():
         answer('{"supplier": {"name": "N"}, "items": [{"n": 1}]}'),
     ]
     assert ExportSheet(entries(answers)).header == ["file", "status", "supplier.name", "items.n"]
-    assert ExportSheet(entries(answers), with_records=False).header == ["file", "status", "supplier.name"]
+    assert FilesSheet(entries(answers)).header == ["file", "status", "supplier.name"]
 
 
 def test_warnings_stand_beside_their_answer():

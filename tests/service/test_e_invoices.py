@@ -55,6 +55,14 @@ def test_a_pdf_and_its_xml_are_one_invoice_cited_on_the_page(server, simulator):
     assert (cited["due_date"].file, cited["due_date"].quote) == (f"{answer.file}#invoice0.xml", "20260228")
 
 
+def test_the_pages_are_compared_across_chunks(server, simulator):
+    terms = "".join(f"Term {number}: {'and so on ' * 20}\n" for number in range(12))
+    url = server.upload("a.pdf", hybrid(PAGE.replace("Netto", terms + "Netto"), made.cii()))
+    neural = jobs.asking(simulator, chunk_budget_tokens=256)["neural"]
+    job = server.wait(server.create(source_urls=[url], recipes=["invoice"], neural=neural).id)
+    assert ([*map(jobs.verdict_of, server.answers_of(job.id))], simulator.count) == ([READY], 0)
+
+
 def test_a_dry_run_counts_no_call_for_an_e_invoice(server, simulator):
     job, _ = run(server, {"a.pdf": hybrid(PAGE, made.cii()), "b.xml": made.ubl()}, simulator, dry_run=True)
     assert (jobs.status_of(job), job.estimate.model_calls.high) == ("COMPLETE", 0)
@@ -150,7 +158,7 @@ def test_copies_that_finished_before_a_crash_are_marked_when_their_original_ends
     assert [*map(jobs.verdict_of, node.answers_of(job.id))] == [READY, DUPLICATE]
     node.kill()
     crashed.set()
-    (node,) = deployment.start()
+    node.start()
     assert node.wait(job.id).review.answers_to_review == 2
     answers = node.answers_of(job.id)
     assert [*map(jobs.verdict_of, answers)] == [READY, DUPLICATE, DUPLICATE]

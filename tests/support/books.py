@@ -37,7 +37,8 @@ Rechnungsdatum: 31.01.2026. Ihre Bestellung: B-7781. Zahlbar bis 28.02.2026.
 |---|---|---|---|---|---|
 | Leimholz Buche | 12,5 m² | 48,90 | 10 % | A | 550,13 |
 | Schrauben 4x40, Preis je 100 | 2.500 Stk | 3,20 | | A | 80,00 |
-| Fachbuch Holzbau | 2 Stk | 39,25 | | B | 78,50 |
+| Fachbuch Holzbau | 2 Stk | 43,61 | | B | 87,22 |
+| Messerabatt | | 10 % | | B | -8,72 |
 
 | | |
 |---|---|
@@ -60,7 +61,8 @@ IBAN DE89 3704 0044 0532 0130 00
      "tax_rate": 19, "amount": 550.13},
     {"name": "Schrauben 4x40", "qty": 2500, "unit": "Stk", "price": 3.20, "base_qty": 100, "tax_rate": 19,
      "amount": 80.00},
-    {"name": "Fachbuch Holzbau", "qty": 2, "unit": "Stk", "price": 39.25, "tax_rate": 7, "amount": 78.50}],
+    {"name": "Fachbuch Holzbau", "qty": 2, "unit": "Stk", "price": 43.61, "tax_rate": 7, "amount": 87.22},
+    {"name": "Messerabatt", "tax_rate": 7, "amount": -8.72}],
     "allowances": [{"reason": "Treuerabatt", "amount": 20.00}],
     "charges": [{"reason": "Versand", "amount": 14.90}], "net": 703.53, "tax": 124.26,
     "tax_breakdown": [{"rate": 19, "taxable_amount": 625.03, "tax_amount": 118.76},

@@ -234,9 +234,9 @@ IBAN DE89 3704 0044 0532 0130 00 BIC COBADEFF"""
 def hybrid(page, *xmls):
     """A PDF with the lines of `page`, in which the XML files are embedded."""
     drawn, saved = io.BytesIO(), io.BytesIO()
-    canvas = Canvas(drawn)
+    canvas = Canvas(drawn, pagesize=(1400, 850))
     for number, line in enumerate(page.split("\n")):
-        canvas.drawString(72, 760 - 30 * number, line)
+        canvas.drawString(72, 800 - 30 * number, line)
     canvas.save()
     with pikepdf.open(drawn) as pdf:
         for number, xml in enumerate(xmls):

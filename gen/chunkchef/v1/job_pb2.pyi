@@ -319,7 +319,7 @@ class CreateJobRequest(_message.Message):
 
     @_builtins.property
     def neural(self) -> _options_pb2.NeuralConfig:
-        """The model. Ignored if the job only reads the text."""
+        """The model. Ignored if the job only reads the text. With the `invoice` recipe it may be left out; all but e-invoices then fail."""
 
     @_builtins.property
     def merge(self) -> _options_pb2.MergeOptions:

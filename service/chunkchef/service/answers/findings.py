@@ -1,4 +1,4 @@
-"""Why an answer is not ready, and its state. This is the only place that decides either."""
+"""Why an answer is not ready, and its state."""
 
 from collections.abc import Iterable, Iterator, Sequence
 

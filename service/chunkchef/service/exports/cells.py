@@ -35,6 +35,30 @@ def cells_of(entry: Entry) -> tuple[Cells, list[Cells]]:
     return _split(_value_of(entry), (), (), [])
 
 
+def parts_of(entry: Entry) -> tuple[Cells, dict[Keys, list[Any]]]:
+    """Its own cells, and each of its outermost lists of records."""
+    head: Cells = {}
+    lists: dict[Keys, list[Any]] = {}
+
+    def visit(value: Any, path: Keys) -> None:
+        if isinstance(value, dict):
+            for key, child in value.items():
+                visit(child, (*path, key))
+        elif not isinstance(value, list):
+            head[path] = value
+        elif not path or any(isinstance(item, dict | list) for item in value):
+            lists[path] = value
+        elif value:
+            head[path] = _joined(value)
+
+    visit(_value_of(entry), ())
+    return head, lists
+
+
+def rows_of_list(records: list[Any]) -> list[Cells]:
+    return _split(records, (), (), [])[1]
+
+
 def rows_of_fields(entry: Entry, fields: Sequence[str]) -> list[int]:
     """For each field, the first row of the record that holds it; 0 if no record does."""
     places: list[Path] = []

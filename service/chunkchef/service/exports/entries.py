@@ -5,7 +5,17 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from msgspec import Struct
 
 from chunkchef.service.answers import INCOMPLETE_KINDS
-from chunkchef.v1.answer_pb2 import Answer
+from chunkchef.v1.answer_pb2 import (
+    ANSWER_STATE_FAILED,
+    FINDING_KIND_DUPLICATE,
+    FINDING_KIND_NO_RECIPE,
+    Answer,
+    AnswerState,
+)
+
+NO_RECIPE = "no recipe"
+# Documents that must be left out of a sum.
+_MARKS = {FINDING_KIND_DUPLICATE: "duplicate", FINDING_KIND_NO_RECIPE: NO_RECIPE}
 
 
 class Entry(Struct, frozen=True, kw_only=True):
@@ -13,6 +23,11 @@ class Entry(Struct, frozen=True, kw_only=True):
     # Both from 1, as in messages. No prompt: the model was not asked. No chunk: the answer is merged.
     prompt: int | None = None
     chunk: int | None = None
+    recipe: str = ""
+    first_page: int | None = None
+    last_page: int | None = None
+    state: AnswerState.ValueType = ANSWER_STATE_FAILED
+    mark: str = ""
     content: str = ""
     is_json: bool = False
     unmerged: str = ""
@@ -34,6 +49,11 @@ def entry_of(answer: Answer, *, was_asked: bool) -> Entry:
         name=answer.name,
         prompt=answer.prompt_index + 1 if was_asked else None,
         chunk=answer.chunk_index + 1 if answer.HasField("chunk_index") else None,
+        recipe=answer.recipe,
+        first_page=answer.first_page or None,
+        last_page=answer.last_page or None,
+        state=answer.state,
+        mark=next((_MARKS[finding.kind] for finding in to_check if finding.kind in _MARKS), ""),
         content=answer.content,
         is_json=answer.is_json,
         unmerged=answer.unmerged,
@@ -50,11 +70,16 @@ class Entries:
     def __init__(self, read: Callable[[], Iterable[Entry]]) -> None:
         self._read = read
         self.count = 0
-        self._has_prompts = self._has_chunks = False
+        self._has_prompts = self._has_chunks = self._has_parts = False
+        # In the order in which they first appear. An empty name stands for documents that fit none.
+        self.recipes: dict[str, None] = {}
         for entry in self:
             self.count += 1
             self._has_prompts |= entry.prompt not in (None, 1)
             self._has_chunks |= entry.chunk is not None
+            self._has_parts |= entry.first_page not in (None, 1)
+            if entry.recipe or entry.mark == NO_RECIPE:
+                self.recipes[entry.recipe] = None
 
     def __iter__(self) -> Iterator[Entry]:
         return iter(self._read())
@@ -62,6 +87,10 @@ class Entries:
     def labels(self, entry: Entry) -> dict[str, str | int | None]:
         """What tells the entry from the others, and its status."""
         labels: dict[str, str | int | None] = {"file": entry.name}
+        if self._has_parts:
+            labels |= {"first_page": entry.first_page, "last_page": entry.last_page}
+        if len(self.recipes) > 1:
+            labels["recipe"] = entry.recipe or None
         if self._has_prompts:
             labels["prompt"] = entry.prompt
         if self._has_chunks:

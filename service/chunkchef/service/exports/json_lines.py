@@ -18,6 +18,7 @@ def _record(entries: Entries, entry: Entry) -> str:
     # The answer's own JSON is spliced in, so its numbers keep their digits.
     fields["answer"] = entry.content if entry.is_json else _encoded(entry.content or None)
     notes = {
+        "mark": entry.mark,
         "unmerged": entry.unmerged,
         "errors": entry.errors,
         "warnings": entry.warnings,

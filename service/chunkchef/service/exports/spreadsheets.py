@@ -1,15 +1,20 @@
 """Sheets as CSV and xlsx, in which text stays text and numbers keep their digits."""
 
 import csv
-from collections.abc import Iterator
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from datetime import date
 from functools import cache
+from itertools import count
 from pathlib import Path
 from typing import Any
 
 from chunkchef.service.errors import LimitError
 from chunkchef.service.exports.cells import JSON_NUMBER, Cell, Digits
 from chunkchef.service.exports.entries import Entries
-from chunkchef.service.exports.sheets import ExportSheet
+from chunkchef.service.exports.recipe_sheets import recipe_sheets
+from chunkchef.service.exports.sheets import Column, ExportSheet, FilesSheet
 
 FORMULA_STARTS = ("=", "+", "-", "@")
 EXCEL_DIGITS = 15
@@ -21,6 +26,14 @@ CELL_CHARACTERS = 16_383
 WIDEST_COLUMN = 50
 COLUMN_MARGIN = 3
 ROWS_THAT_SET_WIDTHS = 200
+SHEET_NAME_CHARS = 31
+# Excel counts a 29 February 1900, so programs disagree on the days before it.
+FIRST_EXCEL_DAY = "1900-03-01"
+
+_NOT_IN_SHEET_NAMES = re.compile(r"[\[\]:*?/\\'\x00-\x1f\ud800-\U0010ffff]")
+_ISO_DATE = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}")
+_IDENTIFIER = re.compile(r"(?:^|_)(?:number|id|reference|code)$", re.IGNORECASE)
+_ExcelCell = Cell | date
 
 
 def write_csv(entries: Entries, path: Path) -> None:
@@ -41,19 +54,52 @@ def _csv_cell(cell: Cell) -> str | None:
 
 
 def write_xlsx(entries: Entries, path: Path) -> None:
-    """A sheet with a row for each record and, if that repeats files, one with a row for each file."""
+    """`Rows`; `Files`, if that repeats files; and each recipe's sheets."""
     from xlsxwriter import Workbook
 
     sheets = {"Rows": ExportSheet(entries)}
     if sheets["Rows"].row_count > entries.count:
-        sheets["Files"] = ExportSheet(entries, with_records=False)
+        sheets["Files"] = FilesSheet(entries)
+    for name, sheet in recipe_sheets(entries):
+        sheets[_sheet_name(name, sheets)] = sheet
     with Workbook(path, {"constant_memory": True, "tmpdir": path.parent, "use_zip64": True}) as book:
         writer = _SheetWriter(book)
         for name, sheet in sheets.items():
             writer.add(name, sheet)
 
 
-def _within_cell_limit(source: ExportSheet) -> tuple[list[str], Iterator[list[Cell]]]:
+def _sheet_name(wanted: str, others: Iterable[str]) -> str:
+    """Excel refuses some characters and the name History, and tells no upper case from lower."""
+    taken = {name.casefold() for name in (*others, "Files", "History")}
+    plain = _NOT_IN_SHEET_NAMES.sub("_", wanted)
+    # The end tells a recipe's lists apart.
+    name = short = (
+        plain if len(plain) <= SHEET_NAME_CHARS else f"{plain[:12]}…{plain[13 - SHEET_NAME_CHARS :]}"
+    )
+    for number in count(2):
+        if name.casefold() not in taken:
+            break
+        name = f"{short[: SHEET_NAME_CHARS - len(str(number)) - 1]} {number}"
+    return name
+
+
+def _may_hold_dates(column: Column) -> bool:
+    """An invoice's number may be 2026-03-01 too."""
+    return isinstance(column, tuple) and not (column and _IDENTIFIER.search(column[-1]))
+
+
+def _with_dates(source: ExportSheet) -> Iterator[list[_ExcelCell]]:
+    dated = [at for at, column in enumerate(source.columns) if _may_hold_dates(column)]
+    for row in source.rows():
+        cells: list[_ExcelCell] = [*row]
+        for at in dated:
+            if type(text := row[at]) is str and _ISO_DATE.fullmatch(text) and text >= FIRST_EXCEL_DAY:
+                with suppress(ValueError):
+                    cells[at] = date.fromisoformat(text)
+        yield cells
+
+
+def _within_cell_limit(source: ExportSheet) -> tuple[list[str], Iterator[list[_ExcelCell]]]:
     """The header and the rows, with text that is too long for a cell going on in further columns."""
     further = {
         column: range(CELL_CHARACTERS, longest, CELL_CHARACTERS)
@@ -64,7 +110,7 @@ def _within_cell_limit(source: ExportSheet) -> tuple[list[str], Iterator[list[Ce
     for column, starts in further.items():
         header[column + 1 : column + 1] = [f"{header[column]} ({part})" for part, _ in enumerate(starts, 2)]
 
-    def spread(row: list[Cell]) -> list[Cell]:
+    def spread(row: list[_ExcelCell]) -> list[_ExcelCell]:
         for column, starts in further.items():
             text = cell if isinstance(cell := row[column], str) else ""
             row[column + 1 : column + 1] = [text[start : start + CELL_CHARACTERS] for start in starts]
@@ -72,7 +118,7 @@ def _within_cell_limit(source: ExportSheet) -> tuple[list[str], Iterator[list[Ce
                 row[column] = text[:CELL_CHARACTERS]
         return row
 
-    return header, map(spread, source.rows())
+    return header, map(spread, _with_dates(source))
 
 
 class _SheetWriter:
@@ -98,8 +144,10 @@ class _SheetWriter:
         sheet.freeze_panes(1, 0)
         sheet.autofilter(0, 0, source.row_count, len(header) - 1)
 
-    def _write(self, sheet: Any, row: int, column: int, cell: Cell) -> None:
-        if isinstance(cell, bool):
+    def _write(self, sheet: Any, row: int, column: int, cell: _ExcelCell) -> None:
+        if isinstance(cell, date):
+            sheet.write_datetime(row, column, cell, self._style(num_format="yyyy-mm-dd"))
+        elif isinstance(cell, bool):
             sheet.write_boolean(row, column, cell)
         elif isinstance(cell, Digits) and (number_format := _number_format(cell)):
             sheet.write_number(row, column, float(cell), self._style(num_format=number_format))

@@ -8,16 +8,18 @@ from msgspec import Struct
 
 from chunkchef.service.exports import Entries, Entry, entry_of
 from chunkchef.service.storage.blobs import disk_faults
-from chunkchef.v1.answer_pb2 import Answer
+from chunkchef.v1.answer_pb2 import Answer, AnswerState
 
 
 class SpooledAnswer(Struct, frozen=True):
     head: bytes
     body: bytes
     was_asked: bool
+    state: AnswerState.ValueType
 
     def entries(self) -> Iterator[Entry]:
         answer = Answer.FromString(self.head + self.body)
+        answer.state = self.state
         # A file that never reached the model has the same to say for each prompt, and says it once.
         if self.was_asked or not answer.prompt_index:
             yield entry_of(answer, was_asked=self.was_asked)

@@ -44,7 +44,7 @@ async def exported(
     try:
         for job in jobs:
             async for rows in store.answers.pages_of(job):
-                spooled = [SpooledAnswer(row.head, row.body, row.was_asked) for row in rows]
+                spooled = [SpooledAnswer(row.head, row.body, row.was_asked, row.state) for row in rows]
                 await asyncio.to_thread(add_to_spool, spool, spooled)
             # Raises if the job was deleted meanwhile, which would have cut its rows short.
             await store.job_reader.summary(job.account_id, job.id)

@@ -1707,7 +1707,7 @@ class CreateJobRequest(betterproto2.Message):
 
     neural: "NeuralConfig | None" = betterproto2.field(6, betterproto2.TYPE_MESSAGE, optional=True)
     """
-    The model. Ignored if the job only reads the text.
+    The model. Ignored if the job only reads the text. With the `invoice` recipe it may be left out; all but e-invoices then fail.
     """
 
     extraction_mode: "ExtractionMode" = betterproto2.field(

@@ -153,7 +153,11 @@ def _is_untaken(field: ListField, record: Record, row: IndexedRow, cell: int) ->
 
 
 def _could_be(field: ListField, cell: str) -> bool:
-    """Whether the cell has a value for the field. "See below" is none for an amount."""
+    """Whether the cell has a value for the field. "See below" is none for an amount, and nor is "10 %"."""
+    if cell.endswith("%") and not any(
+        "%" in hit.row.cells[hit.cell] for it in field.sample for hit in it.hits
+    ):
+        return False
     return has_value(cell) and bool(DIGIT.search(cell) or not DIGIT.search(field.sample[0].key))
 
 
