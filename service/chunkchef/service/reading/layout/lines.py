@@ -91,13 +91,12 @@ def _layers(words: list[Word]) -> list[list[Word]]:
 
 def _line(words: list[Word], rules: Rules) -> Line:
     phrases = words_to_phrases(words, rules)
-    longest = words[0]
-    for word in words:
-        if len(word.text) > len(longest.text):
-            longest = word
-    bold = words[0].bold and words[-1].bold and longest.bold
+    first, last = words[0], words[-1]
+    is_uniform = first.top == last.top and not first.bold
+    longest = first if is_uniform else max(words, key=lambda word: len(word.text))
+    bold = first.bold and last.bold and longest.bold
     has_value = True in [phrase.is_value for phrase in phrases]
-    return Line(phrases, longest.middle, longest.em, bold, words[0].left, words[-1].right, has_value)
+    return Line(phrases, longest.middle, longest.em, bold, first.left, last.right, has_value)
 
 
 def _close_chance_gaps(lines: list[Line], index: int, rules: Rules) -> None:

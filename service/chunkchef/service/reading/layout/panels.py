@@ -29,6 +29,8 @@ def lines_to_panels(
     lines: list[Line], tables: set[Line], rules: Rules, lattices: list[Lattice]
 ) -> list[Panels]:
     """From top to bottom; of two that share lines, the taller or wider. `tables` are the lines of tables."""
+    if all(line.is_lone for line in lines):
+        return []
     found = [
         *_of_prose(lines, tables, rules, lattices),
         *_of_boxes(lines, lattices),
@@ -116,7 +118,7 @@ def _narrowed(line: Line, left: float, right: float) -> tuple[float, float] | No
 
 def _of_boxes(lines: list[Line], lattices: list[Lattice]) -> Iterator[Panels]:
     """A box is read apart from another beside it, and from text that does not keep step with its lines."""
-    for box in lattices[: tol.SAMPLE_ROWS**2]:
+    for box in lattices:
         beside = [other for other in lattices if other.ys[0] < box.ys[-1] and box.ys[0] < other.ys[-1]]
         top, bottom = min(other.ys[0] for other in beside), max(other.ys[-1] for other in beside)
         start, end = (bisect_left(lines, y, key=attrgetter("middle")) for y in (top, bottom))

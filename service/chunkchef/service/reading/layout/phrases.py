@@ -8,7 +8,7 @@ from msgspec import Struct
 from chunkchef.service.reading.layout import spelling
 from chunkchef.service.reading.layout import tolerances as tol
 from chunkchef.service.reading.layout.rules import Rules
-from chunkchef.service.reading.layout.spelling import COLONS, CURRENCY_SIGNS, has_cents, is_value
+from chunkchef.service.reading.layout.spelling import COLONS, CURRENCY_SIGNS, has_cents, has_digit, is_value
 from chunkchef.service.reading.layout.words import Word
 
 
@@ -66,32 +66,35 @@ def words_of(phrases: Iterable[Phrase]) -> list[Word]:
 
 def words_to_phrases(words: list[Word], rules: Rules) -> list[Phrase]:
     """Cells of text that stand closer than that are cut later, once the table has shown its columns."""
-    has_walls = len(words) > 1 and rules.parts(words[0].left, words[-1].right, words[0].middle)
-    cuts, narrow, narrow_gap = [0], [], tol.NARROW_GAP_EMS
-    for index in range(1, len(words)):
-        before, word = words[index - 1], words[index]
+    before = words[0]
+    has_walls = rules.parts(before.left, words[-1].right, (before.top + before.bottom) / 2)
+    cuts, narrow, narrow_gap, widest = [0], [], tol.NARROW_GAP_EMS, tol.WIDEST_SPACE_EMS
+    for index, word in enumerate(words[1:], 1):
         gap = (word.left - before.right) / (word.bottom - word.top)
-        is_first = index - cuts[-1] == 1
-        if gap > narrow_gap and not _is_space(words, index, gap, is_first):
+        if (gap > widest and len(before.text) > 1 < len(word.text)) or (
+            has_walls and is_walled(before, word, rules)
+        ):
+            cuts.append(index)
+        elif gap > narrow_gap and not _is_space(words, index, gap, is_first := index - cuts[-1] == 1):
             if (
                 gap > tol.PHRASE_GAP_EMS
                 or before.bold > word.bold
                 or _is_beside_value(before, word, is_first)
             ):
                 cuts.append(index)
-                continue
-            narrow += [index] if word.text[0].isupper() else []
-        if has_walls and is_walled(before, word, rules):
-            cuts.append(index)
-    phrases = [phrase_of(words[start:end]) for start, end in pairwise([*cuts, len(words)])]
+            elif word.text[0].isupper():
+                narrow.append(index)
+        before = word
+    # Heads often stand closer than their cells do.
     if (
         narrow
         and (len(cuts) > 1 or len(narrow) >= tol.MIN_ROW_CELLS)
-        and not any(spelling.has_digit(each.text) for each in phrases)
+        and not has_digit("".join([each.text for each in words]))
     ):
-        # Heads often stand closer than their cells do.
-        return [phrase_of(words[start:end]) for start, end in pairwise(sorted({*cuts, *narrow, len(words)}))]
-    return phrases
+        cuts = sorted(cuts + narrow)
+    if len(cuts) == 1:
+        return [phrase_of(words)]
+    return [phrase_of(words[start:end]) for start, end in pairwise([*cuts, len(words)])]
 
 
 def is_walled(before: Word, word: Word, rules: Rules) -> bool:
@@ -107,19 +110,21 @@ def is_walled(before: Word, word: Word, rules: Rules) -> bool:
 def _is_space(words: list[Word], index: int, gap: float, is_first: bool) -> bool:
     """Whether the wide gap before `words[index]` is within a phrase. `is_first`: after its first word."""
     before, word = words[index - 1].text, words[index].text
+    if is_typed_space(words[index - 1], words[index]) and words[index - 1].bold <= words[index].bold:
+        return not (word[-1].isdigit() and has_cents(before) and has_cents(word))
     if word in COLONS or (is_first and before in CURRENCY_SIGNS + "(" and word[0] in "0123456789(-—–"):
         return True
-    if gap > tol.WIDEST_SPACE_EMS or (has_cents(before) and has_cents(word)):
+    if gap > tol.WIDEST_SPACE_EMS:
         return False
-    # A bold label ends where its value starts.
-    if words[index - 1].bold <= words[index].bold and is_typed_space(words[index - 1], words[index]):
-        return True
     if (is_first and spelling.is_bullet(before)) or (word in ("%", ")") and is_value(before)):
         return True
     # "-  12.00", "Sales  (S)" and "nails,  screws"
     is_sign = is_first and before in "+-−" and has_cents(word)
-    is_attached = is_sign or (word[0] == "(" and word[1:2].isalpha()) or before[-1] == ","
-    return bool(is_attached and gap < 2 * tol.PHRASE_GAP_EMS) or _is_justified(words, index)
+    if (
+        is_sign or (word[0] == "(" and word[1:2].isalpha()) or before[-1] == ","
+    ) and gap < 2 * tol.PHRASE_GAP_EMS:
+        return True
+    return (before[0].islower() or word[0].islower()) and _is_justified(words, index)
 
 
 def _is_beside_value(before: Word, word: Word, is_first: bool) -> bool:
@@ -145,8 +150,6 @@ def is_typed_space(before: Word, word: Word) -> bool:
 
 def _is_justified(words: list[Word], index: int) -> bool:
     """Whether the gap before `words[index]` is one of several equal ones in running text."""
-    if not any(word.text[0].islower() for word in words[max(index - 2, 0) : index + 2]):
-        return False
     gap, slack = words[index].left - words[index - 1].right, tol.LEVEL_EMS * words[index].em
     run = words[index - 1 : index + 1]
     for step, limit in ((-1, 0), (1, len(words))):

@@ -185,7 +185,7 @@ class _Growth:
 
     def _aligned(self, line: Line) -> list[Phrase]:
         """The phrases that are aligned with one of the stretch's last lines."""
-        recent = self._lines[max(self._first, self._last - tol.SAMPLE_ROWS) : self._last + 1]
+        recent = self._lines[max(self._first, self._last - 2 * tol.NEIGHBOUR_LINES) : self._last + 1]
         others = [phrase for each in (self._fullest, *recent) for phrase in each.phrases]
         return [phrase for phrase in line.phrases if any(map(phrase.is_aligned_with, others))]
 

@@ -37,7 +37,9 @@ def words_to_typed_rules(words: list[Word]) -> tuple[list[Word], list[Box]]:
             )
             continue
         for word in run:
-            if _DOTS.search(word.text):
+            if word.text.isalnum():
+                text.append(word)
+            elif _DOTS.search(word.text):
                 for piece in _cut_at_dots(word):
                     (drawn if _DOTS.match(piece.text) else text).append(piece)
             else:
