@@ -2,6 +2,10 @@
 
 import itertools
 import json
+import sqlite3
+import tarfile
+from contextlib import closing
+from pathlib import Path
 
 import docx
 import pypdfium2
@@ -10,7 +14,8 @@ from playwright.sync_api import expect
 
 from tests.support import formats, jobs
 from tests.support import simulator_faults as faults
-from tests.support.dashboards import INVOICE, TABLE, invoice_answer
+from tests.support.dashboards import INVOICE, TABLE, Dashboard, invoice_answer
+from tests.support.server import Server
 from tests.support.simulator import table_rows
 
 MARKUP = "<img src=x onerror=alert(1)>"
@@ -50,6 +55,9 @@ def test_a_value_is_marked_on_its_page_and_one_not_found_marks_its_row(dashboard
     dashboard.simulator.answer = misreads
     dashboard.sign_in(dashboard.create_job({"invoice.pdf": INVOICE.read_bytes()}, recipes=["invoice"]))
     expect(page.locator(".findings li", has_text="Not found")).to_contain_text("items › row 2 › price")
+    page.locator(".findings li", has_text="Not found").locator(".head").press("Enter")
+    expect(dashboard.value("items[1].price")).to_be_focused()
+    expect(page.locator(".findings li", has_text="Check failed")).not_to_contain_text("items[1]")
     dashboard.value("items[2].price").click()
     page.keyboard.press("ArrowRight")
     expect(page.locator(".caption")).to_contain_text("items › row 3 › amount")
@@ -155,6 +163,26 @@ def test_users_text_stays_text_and_numbers_keep_their_digits(dashboard, page):
     dashboard.value('["a.b"]').click()
     expect(page.locator(".stage mark")).to_have_text("-5")
     assert page.locator("main img").count() == 0
+
+
+def test_a_job_of_the_first_version_shows_its_text(dashboard, tmp_path):
+    with tarfile.open(Path(__file__).parents[1] / "service" / "data_folders" / "1.tar.xz") as packed:
+        packed.extractall(tmp_path, filter="data")
+    facts = json.loads((tmp_path / "facts.json").read_text())
+    # The folder's unfinished job would call a provider and a webhook that are not there.
+    with closing(sqlite3.connect(tmp_path / "data" / "chunkchef.db")) as database, database:
+        database.executescript(
+            "UPDATE jobs SET cancelled = 1 WHERE finished_at IS NULL; DELETE FROM webhooks"
+        )
+    with Server(tmp_path, key=facts["key"]) as server:
+        old = Dashboard(dashboard.page.context.new_page(), server, dashboard.simulator)
+        old.key = facts["key"]
+        answer = server.answers_of(facts["finished"]["job"]["id"])[0]
+        old.sign_in(f"#/jobs/{answer.job_id}?answer={answer.id}")
+        old.value("rows[1].amount").click()
+        expect(old.page.locator(".caption")).to_contain_text("7.50")
+        expect(old.page.locator(".stage")).to_contain_text("| row-1 | 7.50 |")
+    assert old.faults == []
 
 
 def test_a_wide_table_says_that_it_has_more_columns(dashboard, page):

@@ -4,6 +4,7 @@ import json
 
 from playwright.sync_api import expect
 
+from tests.support import e_invoices
 from tests.support import simulator_faults as faults
 from tests.support.dashboards import INVOICE, PHONE, TABLE, Dashboard, invoice_answer
 from tests.support.server import Server
@@ -57,6 +58,15 @@ def test_an_invoice_is_run_downloaded_as_the_api_exports_it_and_deleted(dashboar
     dashboard.button("Delete").click()
     dashboard.confirm("Delete")
     expect(page.get_by_text("No jobs here yet")).to_be_visible()
+
+
+def test_an_e_invoice_needs_no_model(dashboard, page):
+    dashboard.sign_in("#/new")
+    dashboard.pick({"bill.xml": e_invoices.cii().encode()})
+    dashboard.field("Provider").select_option(label="None, for e-invoices")
+    dashboard.button("Run").click()
+    expect(dashboard.value("number")).to_have_text("R-77")
+    expect(page.locator(".stage")).to_contain_text("R-77")
 
 
 def test_a_mistake_is_said_beside_its_field_and_before_run_where_it_can_be(dashboard, page):

@@ -47,6 +47,7 @@ export function desk(answer, job, { signal, onSaved, onApproved }) {
   const findings = findingsView(open, {
     canEdit,
     show: showFinding,
+    focusValue: () => selected !== undefined && !bar.isDirty() && backToValue(),
     showPlace: (citation) => showPlace(placeOfCitation(citation)),
     correct: (finding) => showFinding(finding) && bar.edit(),
     addRow: (finding) =>

@@ -3,7 +3,7 @@
 import { button, fill, h, pager } from "../ui/dom.js";
 import { counted, number } from "../ui/words.js";
 import { kindOf, wordsOf } from "./states.js";
-import { SEARCH_FROM_ROWS, recordTable, searchText } from "./table.js";
+import { SEARCH_FROM_ROWS, recordTable, searchText, showColumnOf } from "./table.js";
 import { columnsOf, labelOf, leavesOf, pathOf, stepsOf, textOf, valueAt } from "./values.js";
 
 const SECTIONS_PER_PAGE = 10;
@@ -151,6 +151,7 @@ export function fieldsView(source, { onPick, onAdd }) {
       const target = values.find(({ dataset }) => dataset.field === field) ?? values.find(isInside);
       current = target?.dataset.field;
       for (const node of [...element.querySelectorAll("[aria-current]"), target]) if (node) paint(node);
+      if (target) showColumnOf(target);
       return target;
     },
   };

@@ -10,7 +10,8 @@ const FINDINGS_PER_PAGE = 4;
 
 const placeOf = ({ page, cell }) => (cell ? `cell ${cell}` : page > 0 && `page ${page}`);
 
-// `desk` has `show(finding)`, `showPlace(place)`, `addRow(finding)`, `change(changes)` and `canEdit`.
+// `desk` has `show(finding)`, `focusValue()`,
+// `correct(finding)`, `showPlace(place)`, `addRow(finding)`, `change(changes)` and `canEdit`.
 export function findingsView(open, desk) {
   const element = h("section.findings", { "aria-label": "Findings" });
   const list = h("ul");
@@ -48,7 +49,7 @@ export function findingsView(open, desk) {
     ];
     const head = button(
       [pill(...kindOf(finding)), field && h("b", {}, labelOf(steps)), h("small", {}, placeOf(finding))],
-      () => goTo(index),
+      () => goTo(index, false) && desk.focusValue(),
       "head",
     );
     const detail =

@@ -16,7 +16,7 @@ export function placeOfFinding(finding) {
   const isRow =
     finding.kind === "FINDING_KIND_ROW_LEFT_OUT" ||
     (tone === "bad" && Boolean(recordOf(stepsOf(finding.field))));
-  return { ...finding, tone, verdict, isRow, label: labelled(finding.field) };
+  return { ...finding, quote: "", tone, verdict, isRow, label: labelled(finding.field) };
 }
 
 export function placeOfCitation(citation) {

@@ -84,11 +84,16 @@ export async function reviewPage({ id, signal }) {
   const inJob = addressOf("jobs", job.id, { answer: id });
   const lead = [
     h("h1", {}, nameOf(answer)),
-    h("span.muted", {}, "in ", h("a", { href: inJob }, titleOf(job))),
+    h(
+      "span.muted",
+      {},
+      "in ",
+      h("a", { href: inJob }, titleOf(job) === answer.name ? "its job" : titleOf(job)),
+    ),
   ];
   const keys = [
     ["Alt+N", "next finding"],
-    ["Enter", "correct"],
+    ["Enter", "its value, then edit"],
     ["Ctrl+Enter", "approve"],
   ];
   const help = h(

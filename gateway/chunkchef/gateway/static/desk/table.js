@@ -4,13 +4,22 @@ import { button, fill, h } from "../ui/dom.js";
 import { counted, number } from "../ui/words.js";
 import { labelOf, leavesOf, pathOf, textOf, valueAt } from "./values.js";
 
-// As `--row` in desk.css.
-const ROW_PIXELS = 32;
+// As `--row` and the mask of `.cut` in desk.css.
+const [ROW_PIXELS, FADE_PIXELS] = [32, 36];
 const SPARE_ROWS = 10;
 const FIRST_ROWS = 30;
 export const SEARCH_FROM_ROWS = 12;
 const [NARROWEST, WIDEST, PADDING] = [4, 36, 2];
 const ARROWS = { ArrowUp: [-1, 0], ArrowDown: [1, 0], ArrowLeft: [0, -1], ArrowRight: [0, 1] };
+
+// Scrolls a value's table sideways until the value is clear of the fading edge.
+export function showColumnOf(value) {
+  const scroller = value.closest(".records");
+  if (!scroller) return;
+  const [cell, frame] = [value, scroller].map((node) => node.getBoundingClientRect());
+  if (cell.width < frame.width / 2)
+    scroller.scrollLeft += Math.max(0, cell.right + FADE_PIXELS - frame.right);
+}
 
 export const searchText = (record) =>
   leavesOf(record)

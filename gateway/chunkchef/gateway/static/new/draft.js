@@ -7,7 +7,9 @@ export const TEXT_ONLY = ":text";
 
 export const lastModel = () => JSON.parse(localStorage.getItem(MODEL_ITEM)) ?? {};
 
-export function rememberModel({ type, model, baseUrl, prices }) {
+export function rememberModel(neural) {
+  if (!neural) return;
+  const { type, model, baseUrl, prices } = neural;
   localStorage.setItem(MODEL_ITEM, JSON.stringify({ type, model, baseUrl, prices }));
 }
 

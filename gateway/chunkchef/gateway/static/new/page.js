@@ -43,7 +43,7 @@ function originNote() {
     resetDraft();
     dispatchEvent(new Event("hashchange"));
   }
-  const note = `All settings are those of “${draft.origin}”, also any that this form does not show. `;
+  const note = `All settings are those of “${draft.origin}”, also any that this form does not show. Keys and headers are not kept. `;
   return draft.origin && h("p.notice.busy", {}, note, button("Start afresh", startAfresh, "link"));
 }
 
@@ -66,7 +66,7 @@ export async function newJobPage({ query, signal }) {
 
   function requestNow() {
     const asking = modelCard.disabled ? ONLY_FOR_ASKING : { neural: model.read() };
-    if (asking.neural) rememberModel(asking.neural);
+    rememberModel(asking.neural);
     const parts = Object.entries({ ...draft.request, ...question.read(), ...options.read(), ...asking });
     return structuredClone(Object.fromEntries(parts.filter(([, value]) => value !== null)));
   }

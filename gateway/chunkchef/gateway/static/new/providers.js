@@ -17,7 +17,13 @@ const PROVIDERS = {
   NEURAL_CLIENT_TYPE_OPENAI_COMPATIBLE: "OpenAI-compatible server",
   NEURAL_CLIENT_TYPE_LOCAL: "Local model",
 };
-const MODEL = { part: "neural", lead: "", provider: "type", key: "apiKey", choices: PROVIDERS };
+const MODEL = {
+  part: "neural",
+  lead: "",
+  provider: "type",
+  key: "apiKey",
+  choices: { ...PROVIDERS, "": "None, for e-invoices" },
+};
 const OCR = {
   part: "ocr",
   lead: "OCR ",
@@ -114,7 +120,9 @@ export function modelFields(request) {
     ),
   );
   function read() {
-    const neural = { ...fields.read(), headers: headersIn(headers.input) };
+    const chosen = fields.read();
+    if (!chosen) return null;
+    const neural = { ...chosen, headers: headersIn(headers.input) };
     if (Object.keys(neural.prices ?? {}).length === 0) delete neural.prices;
     return neural;
   }

@@ -4,8 +4,8 @@ import { call, jobPath, send } from "../api.js";
 import { h } from "../ui/dom.js";
 
 export const ROWS_PER_VIEW = 200;
-const KEPT = 4;
-const NO_PICTURES = 400;
+const KEPT = 6;
+const [NO_PICTURES, NO_ROWS] = [400, 404];
 
 export const rowsIn = ({ blocks }) =>
   blocks.flatMap(({ header, rows }) => (header ? [header, ...rows] : rows));
@@ -35,8 +35,27 @@ export function pageSource(jobId, signal) {
     }
   }
 
+  // Of a job that version 0.1.0 stored there is only the text, whose lines stand in for rows.
+  async function loadLines({ file, firstRow = 0, rowLimit }) {
+    const { ocr } = await keeping(file, () => call(jobPath(jobId, "/result"), { query: { file }, signal }));
+    const [{ content, pages }] = ocr;
+    const [lines, end] = [content.split("\n"), firstRow + rowLimit];
+    const rows = lines.slice(firstRow, end).map((text, at) => ({ index: firstRow + at, cells: [{ text }] }));
+    return {
+      blocks: [{ rows }],
+      pageCount: pages.length,
+      rowCount: lines.length,
+      nextRow: end < lines.length ? end : 0,
+    };
+  }
+
   const load = (query) =>
-    keeping(JSON.stringify(query), () => call(jobPath(jobId, "/blocks"), { query, signal }));
+    keeping(JSON.stringify(query), () =>
+      call(jobPath(jobId, "/blocks"), { query, signal }).catch((error) => {
+        if (error.status !== NO_ROWS) throw error;
+        return loadLines(query);
+      }),
+    );
 
   return {
     // Undefined for a format without pictures.
@@ -52,6 +71,7 @@ export function pageSource(jobId, signal) {
       const where = isAround ? { around: String(around) } : { page, firstRow };
       return (lastRows = { ...(await load({ file, ...where, rowLimit: ROWS_PER_VIEW })), file });
     },
+    pageCount: async (file) => (await load({ file, rowLimit: 1 })).pageCount,
     allRows: async (file, page) => rowsIn(await load({ file, page, rowLimit: 1000 })),
   };
 }

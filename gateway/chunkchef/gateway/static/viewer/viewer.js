@@ -29,14 +29,14 @@ export function viewer(answer, { signal, onTake, onLeave }) {
   const name = h("span.muted.file");
   const zoom = button("Zoom", toggleZoom, "quiet", { "aria-pressed": "false", hidden: true });
   const asText = button("Text", toggleText, "quiet", { "aria-pressed": "false", hidden: true });
-  let [file, page, pageCount] = [answer.file, answer.firstPage || 1, answer.lastPage];
+  let [file, page, pageCount] = [answer.file, answer.firstPage || 1, 0];
   let [place, firstRow, wantsText, isPicking] = [{}, undefined, false, false];
   let [drawing, drawn] = [0, Promise.resolve()];
   // The file and page that the stage shows.
   let onStage = "";
 
   function turnTo(wanted) {
-    page = Math.max(1, Math.min(pageCount, Math.round(wanted) || page));
+    page = Math.max(1, Math.min(pageCount || page, Math.round(wanted) || page));
     firstRow = undefined;
     redraw();
   }
@@ -78,16 +78,19 @@ export function viewer(answer, { signal, onTake, onLeave }) {
   async function contentNow() {
     const marked = place.file === file && place.page === page ? place : {};
     // A place without a box can only be shown in the text.
-    const picture = !wantsText && !(marked.span && !marked.box) && (await source.picture(file, page));
+    const asPicture = !wantsText && !(marked.span && !marked.box);
+    const [picture, pages] = await Promise.all([
+      asPicture && source.picture(file, page),
+      pageCount || source.pageCount(file),
+    ]);
+    pageCount = pages;
     if (picture) {
-      pageCount ||= (await source.rows(file, page, { firstRow: 0 })).pageCount;
       return [
         pictureView(picture, marked, isPicking && (await source.allRows(file, page).catch(() => []))),
         true,
       ];
     }
     const rows = await source.rows(file, page, { firstRow, around: marked.span?.start });
-    pageCount = rows.pageCount;
     return [blocksView(rows, marked, (row) => redraw((firstRow = row))), false];
   }
 
