@@ -227,6 +227,20 @@ def test_a_row_whose_reply_was_lost_is_not_added_twice(dashboard, page):
     assert saved_rows(dashboard) == [("flour", 2), ("sugar", 3), ("salt", 4), ("rice", 7)]
 
 
+def test_a_double_click_approves_one_answer_and_opens_the_next(dashboard, page):
+    dashboard.simulator.answer = lambda call: {
+        "rows": [*stock_answer(call)["rows"], {"item": "x", "qty": 77}]
+    }
+    dashboard.sign_in(dashboard.create_job({"a.csv": TABLE, "b.csv": TABLE + b"rice,6\n"}))
+    dashboard.button("Approve").click()
+    expect(dashboard.value("rows[3].item")).to_have_text("rice")
+    dashboard.button("Approve").dispatch_event("click", {"detail": 2})
+    dashboard.value("rows[3].item").click()
+    expect(page.locator(".stage mark")).to_have_text("rice")
+    states = [answer["state"] for answer in dashboard.answers()]
+    assert states == ["ANSWER_STATE_APPROVED", "ANSWER_STATE_NEEDS_REVIEW"]
+
+
 def test_a_text_answer_is_corrected_as_text(dashboard, page):
     dashboard.simulator.answer = lambda call: "A list of tools."
     dashboard.sign_in(dashboard.create_job({"stock.csv": TABLE}))

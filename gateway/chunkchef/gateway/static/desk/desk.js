@@ -52,14 +52,20 @@ export function desk(answer, job, { signal, onSaved, onApproved }) {
     correct: (finding) => showFinding(finding) && bar.edit(),
     addRow: (finding) =>
       showFinding(finding) && alert.during(async () => bar.showNewRow(...(await leftOutRow(open, finding)))),
-    change: (changes) => !open.isSaving && bar.settle() && changes.forEach((made) => change(made, true)),
+    change(changes) {
+      if (bar.settle() && !open.areFindingsStale) for (const made of changes) change(made, true);
+    },
   });
   const values = answer.isJson
     ? fieldsView(open, { onPick: pick, onAdd: canEdit && ((steps) => bar.settle() && bar.showNewRow(steps)) })
-    : textView(open, canEdit && (() => bar.edit(void bar.showField(""))));
+    : textView(open, canEdit && editText);
   const [verdict, unsaved, notes] = [h("div.pills", { role: "status" }), h("div"), h("div")];
   const undoing = button("Undo", undo, "quiet", { title: "Ctrl+Z" });
-  const approving = button("Approve", approve, "primary", { title: "Ctrl+Enter", hidden: !canEdit });
+  // The second click of a double click would approve the answer that follows.
+  const approving = button("Approve", (click) => click.detail > 1 || approve(), "primary", {
+    title: "Ctrl+Enter",
+    hidden: !canEdit,
+  });
   let selected;
   // Whether the selected value was reached through a finding, so that the next one follows its correction.
   let isAtFinding = false;
@@ -103,6 +109,11 @@ export function desk(answer, job, { signal, onSaved, onApproved }) {
         : placeBeside(open, finding, selected),
     );
     return true;
+  }
+
+  function editText() {
+    bar.showField("");
+    bar.edit();
   }
 
   function backToValue() {
@@ -189,7 +200,8 @@ export function desk(answer, job, { signal, onSaved, onApproved }) {
     if (hadFocus) backToValue();
   }
 
-  open.addEventListener("values", () => (values.repaint(), drawState()));
+  open.addEventListener("values", values.repaint);
+  open.addEventListener("values", drawState);
   open.addEventListener("shape", drawAll);
   addEventListener(
     "keydown",
@@ -224,6 +236,9 @@ export function desk(answer, job, { signal, onSaved, onApproved }) {
     element: h("div.split", {}, pages.element, pane),
     // Once it is in the document: goes to the first finding.
     begin: (movesFocus) => findings.goTo(0, movesFocus) || (movesFocus && approving.focus()),
-    saved: () => (bar.settle(), open.saved()),
+    saved() {
+      bar.settle();
+      return open.saved();
+    },
   };
 }

@@ -79,7 +79,8 @@ export function editBar(open, schema, desk) {
   function commit() {
     for (const { input } of entries) input.dispatchEvent(new Event("check"));
     const wrong = entries.find(({ input }) => input.ariaInvalid);
-    if (wrong) return (wrong.input.focus(), false);
+    wrong?.input.focus();
+    if (wrong) return false;
     const change = changeOf();
     showField(undefined);
     desk.change(change);
@@ -107,6 +108,11 @@ export function editBar(open, schema, desk) {
     );
   }
 
+  function removeRow(record) {
+    showField(undefined);
+    desk.change({ field: pathOf(record), remove: true });
+  }
+
   function showField(path) {
     isNewRow = false;
     if (path === undefined) {
@@ -127,11 +133,7 @@ export function editBar(open, schema, desk) {
           () => settle() && showNewRow([...record.slice(0, -1), record.at(-1) + 1]),
           "small",
         ),
-        button(
-          "Remove row",
-          () => (showField(undefined), desk.change({ field: pathOf(record), remove: true })),
-          "small",
-        ),
+        button("Remove row", () => removeRow(record), "small"),
       ],
     );
   }

@@ -73,10 +73,9 @@ export function findingsView(open, desk) {
     return true;
   }
 
-  // Until a change is saved, the findings are those of the answer before it.
   function draw() {
     const { findings } = open.answer;
-    element.ariaBusy = String(open.isSaving);
+    element.ariaBusy = String(open.areFindingsStale);
     if (findings === drawn) return;
     drawn = findings;
     element.hidden = findings.length === 0;

@@ -17,6 +17,8 @@ export const loadAnswer = (id, signal) =>
 export class OpenAnswer extends EventTarget {
   // Changes that the server did not take, each with its `fault`, and with `canRepeat` if its place still holds.
   unsaved = [];
+  // Rows have moved, and the findings' paths do not show it until that is saved.
+  areFindingsStale = false;
   #waiting = [];
   #undoing = [];
   #saving = Promise.resolve();
@@ -92,6 +94,7 @@ export class OpenAnswer extends EventTarget {
     const change = { field, value, insert, remove, before: this.#jsonAt(field) };
     applyChange(this, change);
     if (movesRows(change)) {
+      this.areFindingsStale = true;
       this.#citations = undefined;
       for (const other of this.unsaved) other.canRepeat = false;
     }
@@ -119,6 +122,7 @@ export class OpenAnswer extends EventTarget {
       }
     }
     busy.delete(this);
+    this.areFindingsStale = false;
     this.#tell("values");
     if (this.signal.aborted && this.unsaved.length)
       for (const { field, fault } of this.unsaved)
