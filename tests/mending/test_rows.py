@@ -294,3 +294,24 @@ def test_a_sum_is_left_out_only_where_the_answer_takes_sums():
     )
     assert mended(text, [it for it in records if it["item"] != "Subtotal"]).follow_ups == []
     assert mended(text, without(5, rows=records), table_records).value == records
+
+
+def test_lists_side_by_side_each_get_their_value():
+    def columns(rows):
+        return {name: [row[name] for row in rows] for name in ("id", "amount")}
+
+    assert mended(TABLE, columns(without(5)), columns([ROWS[5]])).value == columns(ROWS)
+
+
+def test_a_record_in_another_group_than_its_row_is_a_finding_and_is_not_added():
+    def accounts(*groups):
+        return [{"account": f"A{100 + at}", "entries": rows} for at, rows in enumerate(groups)]
+
+    groups = [ROWS[:10], ROWS[10:20], ROWS[20:]]
+    text = "".join(f"## Account A{100 + at}\n\n{ledgers.as_markdown(it)}\n\n" for at, it in enumerate(groups))
+    assert mended(text, accounts(*groups)).is_ready
+    assert mended(text, accounts(ROWS[:11], ROWS[11:20], ROWS[20:])).doubts == ["[0].entries[10].id"]
+    first = accounts(ROWS[:9], *groups[1:])
+    ending = mended(text, first, [{"account": "A102", "entries": [ROWS[9]]}])
+    assert (ending.value, ending.is_ready) == (first, False)
+    assert mended(text, first, accounts([ROWS[9]])).value == accounts(*groups)

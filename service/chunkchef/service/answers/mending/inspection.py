@@ -5,6 +5,7 @@ from functools import cached_property
 
 from chunkchef.service.answers.doubts import Doubt, Spot
 from chunkchef.service.answers.mending.fields import whole_cell
+from chunkchef.service.answers.mending.groups import in_other_groups
 from chunkchef.service.answers.mending.lone_values import LoneValues
 from chunkchef.service.answers.mending.near_misses import is_identifier
 from chunkchef.service.answers.mending.record_lists import RecordList
@@ -52,6 +53,9 @@ class Inspection:
         self.looked_up = frozenset(known).union(
             (path, name) for path, of_list in self.lists.items() for name in of_list.fields.looked_up
         )
+        self.misfiled = [
+            it for of_list in self.lists.values() for it in in_other_groups(of_list.records, index)
+        ]
         self.lone = LoneValues(self.answer, index, subject.schema)
 
     def inspect(self, value: Value) -> "Inspection":
@@ -99,6 +103,10 @@ class Inspection:
                     reason = "its record is one copy too many of a row"
                     doubts.append(Doubt(record.claims[0].field, reason, spot_of_row(record.row)))
                 doubts += [_doubt_of(slip, of_list) for slip in of_list.slips.get(record, ())]
+        for record in self.misfiled:
+            if record.claims and record.row:
+                reason = "its row stands in another group"
+                doubts.append(Doubt(record.claims[0].field, reason, spot_of_row(record.row)))
         return doubts
 
 

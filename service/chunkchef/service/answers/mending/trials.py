@@ -1,5 +1,6 @@
 """Tries edits on an answer, and keeps those that hold in the answer that they make."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -62,7 +63,8 @@ class _Trial:
             record: (path, of_list) for path, of_list in new.lists.items() for record in of_list.records
         }
         self._doubted = {doubt.field for doubt in new.doubts()}
-        self._filled: set[int] = set()
+        self._filled: defaultdict[RecordList, set[int]] = defaultdict(set)
+        self._misfiled = set(new.misfiled)
         self._keys: dict[RecordList, set[Path]] = {}
 
     def holding(self, offers: Sequence[Offer]) -> list[Offer]:
@@ -110,15 +112,15 @@ class _Trial:
         if rows.isdisjoint(offer.rows) and not offer.rows <= self._new.coverage.cited:
             return False
         _, of_list = self._list_of[records[0]]
-        is_second = offer.rows <= self._filled
-        self._filled |= offer.rows
+        is_second = offer.rows <= self._filled[of_list]
+        self._filled[of_list] |= offer.rows
         return any(self._list_of[it][1].comes_from_rows for it in records) and (
             not is_second or is_group(record) or of_list.shares_rows
         )
 
     def _is_sound(self, record: Record) -> bool:
         path, of_list = self._list_of[record]
-        if record in of_list.slips or record in of_list.copies:
+        if record in of_list.slips or record in of_list.copies or record in self._misfiled:
             return False
         before = self._old.lists.get(path)
         return not (before and before.records) or self._is_formed_like(
