@@ -53,6 +53,13 @@ TABLE = ledgers.as_markdown(ROWS)
 VOIDED = [row for row in ROWS if row["status"] == "VOID"]
 
 
+@pytest.mark.parametrize("first", range(0, 400, 70))
+def test_a_month_is_not_taken_for_a_day(first):
+    rows = ledgers.ledger(500)[first : first + 150]
+    ending = mended(ledgers.as_markdown(rows), ledgers.monthly_sums(rows))
+    assert (ending.follow_ups, ending.is_ready) == ([], True)
+
+
 def test_sums_as_lone_fields_are_ready():
     sums = {it["month"]: it["amount"] for it in ledgers.monthly_sums(ROWS)}
     assert mended(TABLE, {"sums": sums, "count": 100}).follow_ups == []

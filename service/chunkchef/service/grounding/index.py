@@ -37,6 +37,7 @@ _CREDIT_NOTE = re.compile(
     re.IGNORECASE | re.MULTILINE,
 )
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
+_YEAR_AND_MONTH = re.compile(r"\d{4}[-/.]\d\d|\d\d[-/.]\d{4}")
 _SPACED_CELL = re.compile(r"\S+(?: \S+)*")
 _NO_ROWS: frozenset[int] = frozenset()
 
@@ -177,6 +178,9 @@ class ExcerptIndex:
             found = _under(self._by_date, wanted.dates)
         if wanted.squeezed and not found and (words := self._rows_of_words(wanted)):
             found = words[0].intersection(*words[1:])
+            if _YEAR_AND_MONTH.fullmatch(wanted.text):
+                # The words of 2026-06 are in 2026-05-06 too.
+                found = {at for at in found if self._hits(self.rows[at], wanted)}
         if (wanted.signs or (wanted.squeezed and not found)) and self._searches_left:
             self._searches_left -= 1
             text, starts = self._full_text
