@@ -233,12 +233,17 @@ IBAN DE89 3704 0044 0532 0130 00 BIC COBADEFF"""
 
 def hybrid(page, *xmls):
     """A PDF with the lines of `page`, in which the XML files are embedded."""
-    drawn, saved = io.BytesIO(), io.BytesIO()
+    drawn = io.BytesIO()
     canvas = Canvas(drawn, pagesize=(1400, 850))
     for number, line in enumerate(page.split("\n")):
         canvas.drawString(72, 800 - 30 * number, line)
     canvas.save()
-    with pikepdf.open(drawn) as pdf:
+    return embedded(drawn.getvalue(), *xmls)
+
+
+def embedded(pages, *xmls):
+    saved = io.BytesIO()
+    with pikepdf.open(io.BytesIO(pages)) as pdf:
         for number, xml in enumerate(xmls):
             pdf.attachments[f"invoice{number}.xml"] = pikepdf.AttachedFileSpec(pdf, xml.encode())
         pdf.save(saved)

@@ -134,7 +134,7 @@ def _headed_texts(answers: Sequence[Answer[Any]]) -> str:
         prompt = f", prompt {answer.prompt_index + 1}" if has_prompts else ""
         chunk = "" if answer.chunk_index is None else f", chunk {answer.chunk_index + 1}"
         if answer.text:
-            sections.append(f"==> {answer.name}{prompt}{chunk} <==\n{_ended(answer.text)}")
+            sections.append(f"==> {answer.place}{prompt}{chunk} <==\n{_ended(answer.text)}")
     return "\n".join(sections)
 
 

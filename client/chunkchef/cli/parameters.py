@@ -49,6 +49,7 @@ def _click_option(name: str, kind: Any, option: Option) -> Callable[[Any], Any]:
         name,
         type=click.Choice(choices) if choices else kind if kind in (int, float) else None,
         is_flag=kind is bool or None,
+        **({"default": None} if "/" in option.flags else {}),
         multiple=any(get_origin(it) is Sequence for it in (kind, *get_args(kind))),
         metavar=option.metavar,
         help=option.help,

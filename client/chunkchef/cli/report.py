@@ -24,7 +24,7 @@ def deliver(
     if not quiet:
         _say_some("Warning", [_about(it.name, warning) for it in outcome.answers for warning in it.warnings])
         _say_mended(outcome)
-    _say_some("Review", [_about(it.name, note) for it in outcome.answers for note in it.review])
+    _say_some("Review", [_about(it.place, note) for it in outcome.answers for note in it.review])
     if to_review := sum(answer.state == v1.AnswerState.NEEDS_REVIEW for answer in outcome.answers):
         say(f"{counted(to_review, 'answer')} {'needs' if to_review == 1 else 'need'} review.")
     problems = failures(outcome)
@@ -60,7 +60,7 @@ def failures(outcome: Outcome) -> list[str]:
     names_of_cause: dict[str, dict[str, None]] = {}
     for answer in outcome.answers:
         for problem in answer.problems:
-            names_of_cause.setdefault(problem, {})[answer.name] = None
+            names_of_cause.setdefault(problem, {})[answer.place] = None
     # If some succeeded, the user needs every name to know which are missing.
     most = MOST_NAMES if all(answer.problems for answer in outcome.answers) else len(outcome.answers)
     found = [_about(_some_of(list(names), most), cause) for cause, names in names_of_cause.items()]

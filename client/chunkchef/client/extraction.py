@@ -23,7 +23,7 @@ INCOMPLETE_KINDS = {v1.FindingKind.PART_UNREAD, v1.FindingKind.PART_FAILED, v1.F
 
 @dataclass(frozen=True, kw_only=True)
 class Answer(Generic[T]):
-    """One file's answer to one prompt; one chunk's with the merge off; the file's text with no prompt."""
+    """One document's answer to one prompt; one chunk's with the merge off; the file's text with no prompt."""
 
     name: str
     """The path or URL that was given, with `#path/inside` for a member. Empty when merged over the job."""
@@ -34,6 +34,8 @@ class Answer(Generic[T]):
     file: str = ""
     """The server's name for the file, as `result` and `render_page` take it."""
     recipe: str = ""
+    first_page: int = 0
+    last_page: int = 0
     prompt_index: int = 0
     chunk_index: int | None = None
     text: str = ""
@@ -44,6 +46,11 @@ class Answer(Generic[T]):
     warnings: tuple[str, ...] = ()
     mended: v1.Mended = field(default_factory=v1.Mended, hash=False)
     usage: v1.Usage = field(default_factory=v1.Usage, hash=False, repr=False)
+
+    @property
+    def place(self) -> str:
+        """`name`, with the first page of a document that is not its file's first."""
+        return f"{self.name}, page {self.first_page}" if self.first_page > 1 else self.name
 
     @property
     def problems(self) -> tuple[str, ...]:
@@ -78,7 +85,7 @@ class Extraction(Generic[T]):
     @property
     def problems(self) -> list[str]:
         """Empty only if the job is COMPLETE and every answer is whole."""
-        found = [f"{it.name}: {text}" if it.name else text for it in self.answers for text in it.problems]
+        found = [f"{it.place}: {text}" if it.name else text for it in self.answers for text in it.problems]
         if self.job.error and not any(self.job.error in problem for problem in found):
             found.insert(0, self.job.error)
         if not found and self.job.status != v1.JobStatus.COMPLETE:
@@ -132,6 +139,8 @@ def _parsed(sent: v1.Answer, model: "type[BaseModel] | None") -> Answer[Any]:
         etag=sent.etag,
         file=sent.file,
         recipe=sent.recipe,
+        first_page=sent.first_page,
+        last_page=sent.last_page,
         prompt_index=sent.prompt_index,
         chunk_index=sent.chunk_index,
         text="\n\n".join(filter(None, (sent.content, sent.unmerged))),
@@ -140,7 +149,7 @@ def _parsed(sent: v1.Answer, model: "type[BaseModel] | None") -> Answer[Any]:
         mended=sent.mended or v1.Mended(),
         usage=sent.usage or v1.Usage(),
     )
-    if not sent.is_json and (answer.problems or not model):
+    if not sent.is_json and (answer.problems or not (model and answer.text)):
         return replace(answer, data=None if model else answer.text or None)
     try:
         if not sent.is_json:

@@ -85,8 +85,9 @@ class JobOptions(ModelOptions, LimitOptions, total=False):
 
     recipe: Annotated[
         Sequence[RecipeName] | RecipeName,
-        Option("", "See `chunkchef recipes`. Repeatable.", "NAME_OR_FOLDER", "-r --recipe"),
+        Option("", "See `chunkchef recipes`. Several: the one that fits.", "NAME_OR_FOLDER", "-r --recipe"),
     ]
+    split: Annotated[bool, Option("split", "An answer per document of a PDF.", flags="--split/--no-split")]
     dry_run: Annotated[bool, Option("dry_run", "Estimate calls, tokens and cost, and ask no provider.")]
     verify: Annotated[
         Literal["mend", "report", "off"],

@@ -57,6 +57,8 @@ def spelt_out(request: v1.CreateJobRequest, recipe: v1.Recipe) -> v1.CreateJobRe
     shared = {field.name for field in fields(recipe)} & {field.name for field in fields(request)}
     if request.merge and request.merge.scope == v1.MergeScope.CHUNK:
         shared.discard("checks")
+    if not recipe.split or (request.merge and request.merge.scope == v1.MergeScope.JOB):
+        shared.discard("split")
     unset = [name for name in shared if getattr(request, name) in (None, "", [])]
     request = replace(request, **{name: getattr(recipe, name) for name in unset})
     request.prompts = [recipe.prompt] if recipe.prompt or not request.response_schema else []

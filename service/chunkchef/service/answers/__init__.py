@@ -6,7 +6,7 @@ from chunkchef.service.answers.citing import citations_from, pack_origins
 from chunkchef.service.answers.consensus import Vote, vote
 from chunkchef.service.answers.credit_notes import sign_credit_note
 from chunkchef.service.answers.doubts import Verification
-from chunkchef.service.answers.findings import BREAKS_THE_SCHEMA, INCOMPLETE_KINDS, Parts, ReadFile
+from chunkchef.service.answers.findings import BREAKS_THE_SCHEMA, INCOMPLETE_KINDS, PageDoubt, Parts, ReadFile
 from chunkchef.service.answers.merging import Merger, merge, merge_for_review
 from chunkchef.service.answers.mismatches import mismatches_alone
 from chunkchef.service.answers.packing import PackedAnswer, pack
@@ -21,6 +21,7 @@ __all__ = [
     "ChunkAnswer",
     "Merger",
     "PackedAnswer",
+    "PageDoubt",
     "Parts",
     "ReadFile",
     "Verdict",

@@ -22,10 +22,18 @@ CHUNKS_OVERLAP = (
 )
 
 
+class PageDoubt(Struct, frozen=True, array_like=True):
+    page: int
+    message: str
+
+
 class ReadFile(Struct, frozen=True):
     row: OcrResult
     # Why its text may have been read wrongly.
     doubts: Sequence[str] = ()
+    # Why its pages may not be one whole document, and why dividing them failed.
+    dividing_doubts: Sequence[PageDoubt] = ()
+    dividing_fault: str = ""
 
 
 class Parts(Struct, frozen=True, kw_only=True):
@@ -46,6 +54,8 @@ class Parts(Struct, frozen=True, kw_only=True):
     faults: Sequence[str] = ()
     chunks_overlap: bool = False
     checks: Sequence[Check] = ()
+    # Why the document has no recipe, if the job has some.
+    unfit: str = ""
 
     def about(self, file: str, message: str) -> str:
         """Over a whole job, a message must say which file it is about."""
@@ -55,7 +65,8 @@ class Parts(Struct, frozen=True, kw_only=True):
 def findings_of(parts: Parts) -> list[Finding]:
     """What is missing, then what a person should look at."""
     missing = [*_unread(parts), *_of_chunks(parts), *_broken_schema(parts.merged.schema_errors)]
-    missing += [Finding(kind=pb.FINDING_KIND_PART_FAILED, message=fault) for fault in parts.faults]
+    faults = [*filter(None, (file.dividing_fault for file in parts.files)), *parts.faults]
+    missing += [Finding(kind=pb.FINDING_KIND_PART_FAILED, message=fault) for fault in faults]
     if parts.merged.incomplete_chunks and not missing:
         numbers = ", ".join(str(chunk.chunk_index + 1) for chunk in parts.merged.incomplete_chunks)
         message = f"the answer of chunk {numbers} could not be merged with the others"
@@ -69,6 +80,7 @@ def findings_of(parts: Parts) -> list[Finding]:
     )
     return [
         *distinct.values(),
+        *_of_dividing(parts),
         *failed,
         *differences(parts.merged, parts.differing, parts.rivals),
         *parts.mismatches,
@@ -113,6 +125,17 @@ def _broken_schema(errors: Iterable[str]) -> list[Finding]:
         Finding(kind=pb.FINDING_KIND_SCHEMA_BROKEN, message=f"{BREAKS_THE_SCHEMA}: {error}")
         for error in errors
     ]
+
+
+def _of_dividing(parts: Parts) -> Iterator[Finding]:
+    for file in parts.files:
+        if parts.unfit:
+            page = min((page.number for page in file.row.pages), default=0)
+            yield Finding(kind=pb.FINDING_KIND_NO_RECIPE, message=parts.unfit, file=file.row.file, page=page)
+        for doubt in file.dividing_doubts:
+            yield Finding(
+                kind=pb.FINDING_KIND_NOT_DIVIDED, message=doubt.message, file=file.row.file, page=doubt.page
+            )
 
 
 def _doubts(parts: Parts) -> Iterator[Finding]:

@@ -16,13 +16,14 @@ from chunkchef.service.recipes import INVOICE
 from chunkchef.service.storage.uploads import upload_id_of
 from chunkchef.service.urls import UPLOAD_SCHEME, has_hidden_part
 from chunkchef.v1.job_service_pb2 import CreateJobRequest
-from chunkchef.v1.options_pb2 import MERGE_SCOPE_CHUNK
+from chunkchef.v1.options_pb2 import MERGE_SCOPE_CHUNK, MERGE_SCOPE_JOB
 from chunkchef.v1.recipe_pb2 import Check, Recipe
 
 BAD_TOKEN = "pageToken: not a token that this call returned"
 MAX_TITLE_CHARS = 4_096
 MAX_URL_CHARS = 8_192
 MAX_INCLUDE_PATTERNS = 256
+MAX_RECIPES = 32
 MAX_CHECKS = 64
 MAX_RULE_CHARS = 4_096
 _MAX_NAME_CHARS = 1_024
@@ -66,7 +67,11 @@ def check_name(name: str, field: str) -> None:
 
 
 def check_recipe_names(request: CreateJobRequest) -> None:
-    require(len(request.recipes) <= 1, "recipes", "a job takes one recipe")
+    require(len(request.recipes) <= MAX_RECIPES, "recipes", f"more than {MAX_RECIPES}")
+    if request.merge.scope == MERGE_SCOPE_JOB:
+        problem = "MERGE_SCOPE_JOB makes one answer of all documents"
+        require(len(set(request.recipes)) <= 1, "recipes", f"{problem}; give one recipe")
+        require(not request.split, "split", f"{problem}; leave out one of the two")
     for field, value in (("prompts", request.prompts), ("responseSchema", request.response_schema)):
         require(
             not (request.recipes and value), "recipes", f"stands in place of {field}; give one of the two"
@@ -105,6 +110,7 @@ def check_create(request: CreateJobRequest, limits: Limits, local_models: Sequen
     require(schema or not request.consensus.mode, "consensus", "needs responseSchema")
     require(request.prompts or not request.combine_prompt, "combinePrompt", "needs prompts")
     require(request.prompts or not request.copy_rows, "copyRows", "needs prompts")
+    require(request.prompts or not request.split, "split", "needs prompts")
     if request.merge.scope == MERGE_SCOPE_CHUNK:
         merges = request.merge.enabled or request.merge.dedupe_by
         require(not merges, "merge.scope", "MERGE_SCOPE_CHUNK merges nothing; leave out enabled and dedupeBy")

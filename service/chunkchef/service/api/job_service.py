@@ -2,7 +2,7 @@
 
 import asyncio
 import re
-from collections.abc import AsyncGenerator, AsyncIterator
+from collections.abc import AsyncGenerator, AsyncIterator, Sequence
 
 from google.api.httpbody_pb2 import HttpBody
 from google.protobuf.empty_pb2 import Empty
@@ -63,12 +63,14 @@ class JobService:
     async def Create(self, account_id: str, request: pb.CreateJobRequest) -> Job:
         check_recipe_names(request)
         if not request.recipes:
-            return await self._admit(account_id, request, None)
+            return await self._admit(account_id, request, [])
         try:
-            recipe = await find_recipe(self._store.recipes, account_id, request.recipes[0])
-            if recipe is None:
-                raise NotFoundError("recipes[0]: no such recipe")
-            return await self._admit(account_id, request, recipe)
+            found = {}
+            for at, name in enumerate(request.recipes):
+                if (recipe := await find_recipe(self._store.recipes, account_id, name)) is None:
+                    raise NotFoundError(f"recipes[{at}]: no such recipe")
+                found[name] = recipe
+            return await self._admit(account_id, request, list(found.values()))
         except (NotFoundError, InvalidInputError):
             # A repeated Create gets its job, even if the recipe was changed or deleted since.
             if earlier := await self._store.admission.earlier_job(account_id, request):
@@ -79,16 +81,22 @@ class JobService:
         job = await self._control.get(account_id, checked_id(retry.id, "job"))
         require(job.HasField("finished_at"), "id", "the job has not ended; wait for it, or cancel it")
         request, kept_recipes = await self._store.kept_requests.again(job.id, retry)
-        return await self._admit(account_id, request, next(iter(kept_recipes), None))
+        return await self._admit(account_id, request, kept_recipes)
 
-    async def _admit(self, account_id: str, request: pb.CreateJobRequest, recipe: Recipe | None) -> Job:
-        filled_in = recipes.filled_in(request, recipe)
+    async def _admit(self, account_id: str, request: pb.CreateJobRequest, named: Sequence[Recipe]) -> Job:
         settings = self._resources.settings
-        check_create(filled_in, settings.limits, settings.local_models)
-        await self._schemas.check(account_id, filled_in.response_schema, filled_in.checks)
+        by_recipe = [recipes.filled_in(request, it) for it in named] or [recipes.filled_in(request, None)]
+        for each in by_recipe:
+            check_create(each, settings.limits, settings.local_models)
+            await self._schemas.check(account_id, each.response_schema, each.checks)
+        # What is the same for all recipes is read from the first one's request.
+        filled_in = by_recipe[0]
+        filled_in.recipes[:] = request.recipes
+        if any(each.split for each in by_recipe):
+            filled_in.split = True
         check_model(filled_in, settings.local_models)
         await check_cost(filled_in, self._resources.tariffs, account_id)
-        job = await self._store.admission.admit(account_id, request, [recipe] if recipe else [], filled_in)
+        job = await self._store.admission.admit(account_id, request, named, filled_in)
         self._store.kept_requests.remember(job)
         return job
 

@@ -58,6 +58,9 @@ class RecipeService:
     async def PutRecipe(self, account_id: str, recipe: Recipe) -> Recipe:
         require(_NAME.fullmatch(recipe.name), "name", "must be 1 to 64 of A-Z, a-z, 0-9, _ and -")
         _require_own(recipe.name)
+        require(
+            recipe.name.lower() != recipes.OTHER, "name", '"other" stands for a document that fits no recipe'
+        )
         check_recipe(recipe, self._limits)
         await self._schemas.check(account_id, recipe.response_schema, recipe.checks)
         recipe.version, recipe.built_in = 0, False

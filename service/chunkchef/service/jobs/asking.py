@@ -150,7 +150,7 @@ class Asking:
         return self._replies.fingerprint(task, "halves", task.chunk.excerpt)
 
     async def _borrowed_halving(self, task: ChunkTask, key: str) -> Halving | None:
-        if not self._request.reuse_job_id:
+        if not self._file_pieces.lenders:
             return None
         mark = self._halving_fingerprint(task)
         borrowed = await self._file_pieces.borrow(mark, Halving)

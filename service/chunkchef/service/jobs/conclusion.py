@@ -13,14 +13,24 @@ from chunkchef.service.counts import total_of
 from chunkchef.service.documents import Document, Page
 from chunkchef.service.grounding import evidence_of
 from chunkchef.service.jobs import pieces
-from chunkchef.service.jobs.job_answers import Combined, chunk_answer, merged_answer, unasked_answers
+from chunkchef.service.jobs.job_answers import (
+    Combined,
+    chunk_answer,
+    merged_answer,
+    unasked_answers,
+    unfit_answer,
+    with_usage,
+)
 from chunkchef.service.jobs.pieces import File, Plan, PlannedDocument, Tally
 from chunkchef.service.jobs.result_options import ResultOptions
+from chunkchef.service.recipes import INVOICE, is_no_invoice
+from chunkchef.service.urls import shown_name
 from chunkchef.v1 import answer_pb2, result_pb2
 from chunkchef.v1.job_pb2 import Mended, Review
 from chunkchef.v1.result_pb2 import Evidence, JobResult, LlmResult, MergedResult, OcrResult, PageResult
 
 _MAX_PAGE_ERRORS = 5
+_NO_INVOICE = "it is not an invoice, credit note, purchase order or receipt"
 
 
 class Asked(Struct, frozen=True, kw_only=True):
@@ -83,6 +93,8 @@ def conclude_document(
     if not (options.merges_job or options.by_chunk):
         mergers = _merged(rows, chunk_answers, options, file=file.file, is_whole=not reading.error)
         packed = [merged_answer(*each, [read], rows, options, combined, missing) for each in mergers]
+        if options.splits and not _is_of_its_recipe(packed[0], options.recipe):
+            packed = [unfit_answer(read, _NO_INVOICE, rows)]
     # The result and the job's status show only what the request asked for.
     merged = [merger.result for merger, _ in mergers if options.merge.enabled and options.can_merge]
     missing = missing if options.merge.enabled or options.lost_evidence else ""
@@ -103,6 +115,7 @@ def conclude_document(
         result.recipe = options.recipe
     faults = [
         missing,
+        document.fault,
         *(each.fault for each in asked),
         *map(_merge_fault, merged),
         *(each.fault for each in combined),
@@ -121,6 +134,22 @@ def conclude_document(
     )
 
 
+def conclude_unasked(document: PlannedDocument, read: ReadFile, recipes: Sequence[str]) -> Conclusion:
+    """A document that fits no recipe, or of which not enough is known to say."""
+    is_unfit = not (document.fault or document.recipe) and bool(recipes)
+    why = f"it fits none of the recipes ({', '.join(recipes)})" if is_unfit else ""
+    tally = Tally(answers=is_unfit, fault=document.fault)
+    return Conclusion(tally=tally, answers=[unfit_answer(read, why)])
+
+
+def _is_of_its_recipe(answer: PackedAnswer, recipe: str) -> bool:
+    """A letter of one page is not routed, so only its answer shows that it is no invoice."""
+    is_whole = answer.state in (answer_pb2.ANSWER_STATE_READY, answer_pb2.ANSWER_STATE_NEEDS_REVIEW)
+    return not (
+        recipe == INVOICE and is_whole and is_no_invoice(answer_pb2.Answer.FromString(answer.body).content)
+    )
+
+
 def conclude_file(
     file: File, plan: Plan, documents: Sequence[Conclusion], options: ResultOptions
 ) -> Conclusion:
@@ -129,6 +158,9 @@ def conclude_file(
     packed = [answer for each in documents for answer in each.answers]
     if not documents:
         packed = _text_answers(read, document.text if document.has_text else "", options)
+    elif plan.dividing_usage and packed:
+        # The answers must add up to the job, so the first bears the cost of dividing.
+        packed[0] = with_usage(packed[0], plan.dividing_usage)
     tallies = [each.tally for each in documents]
     fault = next(filter(None, [read.row.error, *(each.fault for each in tallies)]), "")
     tally = Tally(
@@ -136,7 +168,7 @@ def conclude_file(
         is_whole=not read.row.error,
         answers=sum(each.answers for each in tallies),
         fault=fault and file.about(fault),
-        calls=sum(each.calls for each in tallies),
+        calls=plan.dividing_calls + sum(each.calls for each in tallies),
         review=total_of(Review, [each.review for each in tallies]).SerializeToString(),
         mended=total_of(Mended, [each.mended for each in tallies]).SerializeToString(),
         blob=file.blob,
@@ -155,10 +187,10 @@ def conclude_file(
 
 def read_file(file: File, plan: Plan, part: PlannedDocument | None = None) -> ReadFile:
     """How the file was read, or only the pages of one of its documents."""
-    pages = plan.document.pages
-    if part and part.first_page:
+    part, pages = part or PlannedDocument(), plan.document.pages
+    if part.first_page:
         pages = pages[part.first_page - 1 : part.last_page]
-    return ReadFile(_reading_row(file, plan, pages), _doubts(plan.document))
+    return ReadFile(_reading_row(file, plan, pages), _doubts(plan.document), part.doubts, part.fault)
 
 
 def conclude_job(
@@ -218,13 +250,14 @@ def _reading_row(file: File, plan: Plan, pages: Sequence[Page]) -> OcrResult:
         status = result_pb2.JOB_OCR_STATUS_SKIPPED
     else:
         status, errors = result_pb2.JOB_OCR_STATUS_FAILED, errors or ["the file has no text"]
+    same = [f"it has the same bytes as {shown_name(file.same_as)}"] if file.same_as else []
     return OcrResult(
         file=file.file,
         name=file.name,
         status=status,
         format=document.format.value,
         error="; ".join(errors),
-        warnings=[*document.warnings, *(doubt.message for doubt in document.doubts)],
+        warnings=[*same, *document.warnings, *(doubt.message for doubt in document.doubts)],
         pages=[
             PageResult(
                 number=page.number,

@@ -1,19 +1,30 @@
 """Joins a dry run's request and prices to the estimate of each file."""
 
+from collections.abc import Iterable
+
 from chunkchef.service.jobs.asking import runs_of
 from chunkchef.service.jobs.calls import ProviderAccess
-from chunkchef.service.jobs.estimating import EstimateOptions, Supplier, estimate_file
+from chunkchef.service.jobs.estimating import EstimateOptions, Supplier, estimate_file, spanning
 from chunkchef.service.jobs.pieces import Plan
 from chunkchef.service.jobs.planning import budget_of
 from chunkchef.service.providers import has_ocr_endpoint
 from chunkchef.service.providers.profiles import PROFILES, SchemaSupport
 from chunkchef.v1.cost_pb2 import Estimate
+from chunkchef.v1.job_pb2 import CreateJobRequest
 from chunkchef.v1.options_pb2 import NEURAL_CLIENT_TYPE_LOCAL, VERIFY_MODE_MEND, VERIFY_MODE_UNSPECIFIED
 
 
-async def estimate(plan: Plan, model: ProviderAccess, ocr: ProviderAccess) -> Estimate:
-    running = model.running
-    request, neural = running.request, running.request.neural
+async def estimate(
+    plan: Plan, model: ProviderAccess, ocr: ProviderAccess, requests: Iterable[CreateJobRequest]
+) -> Estimate:
+    """`requests` has one for each recipe that the file may go to."""
+    return spanning([await _estimate(plan, model, ocr, request) for request in requests])
+
+
+async def _estimate(
+    plan: Plan, model: ProviderAccess, ocr: ProviderAccess, request: CreateJobRequest
+) -> Estimate:
+    running, neural = model.running, request.neural
     # What the real job would be refused for.
     running.resources.settings.limits.check(
         "max_job_calls",

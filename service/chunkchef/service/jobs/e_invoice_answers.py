@@ -31,7 +31,11 @@ def with_e_invoices(
     concluded: Conclusion, plan: Plan, found: FileEInvoices, options: ResultOptions
 ) -> Conclusion:
     """`concluded` is the file's own. It has the model's answer only if that was needed for the lines."""
-    read = ReadFile(OcrResult.FromString(concluded.ocr), [doubt.message for doubt in plan.document.doubts])
+    read = ReadFile(
+        OcrResult.FromString(concluded.ocr),
+        [doubt.message for doubt in plan.document.doubts],
+        [doubt for document in plan.documents for doubt in document.doubts],
+    )
     asked = (
         None
         if found.need_no_model

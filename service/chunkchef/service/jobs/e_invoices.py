@@ -10,6 +10,7 @@ from chunkchef.service.jobs.pieces import File, Plan
 from chunkchef.service.jobs.running_job import RunningJob
 from chunkchef.service.reading.einvoice import HEAD_CHARS, EInvoice, may_be_e_invoice, read_e_invoices
 from chunkchef.service.recipes import INVOICE
+from chunkchef.v1.job_pb2 import CreateJobRequest
 from chunkchef.v1.options_pb2 import MERGE_SCOPE_CHUNK, MERGE_SCOPE_JOB
 
 NO_MODEL = "this document needs a model, and the job has none: only whole e-invoices are read without"
@@ -35,15 +36,21 @@ class FileEInvoices(Struct, frozen=True):
         )
 
 
-async def e_invoices_in(
-    running: RunningJob, file: File, plan: Plan, alternatives: Sequence[File]
-) -> FileEInvoices:
-    """`alternatives` are the files embedded in it that say the same as its pages."""
-    request = running.request
-    if INVOICE not in request.recipes or request.merge.scope in (MERGE_SCOPE_JOB, MERGE_SCOPE_CHUNK):
+def _are_mapped(request: CreateJobRequest) -> bool:
+    return INVOICE in request.recipes and request.merge.scope not in (MERGE_SCOPE_JOB, MERGE_SCOPE_CHUNK)
+
+
+async def e_invoices_in(running: RunningJob, file: File, plan: Plan) -> FileEInvoices | None:
+    """None unless the file itself may be an e-invoice's XML."""
+    if not (_are_mapped(running.request) and may_be_e_invoice(plan.document.text)):
+        return None
+    return FileEInvoices([(file.file, it) for it in await _read(running, file, plan.document.text)])
+
+
+async def e_invoices_among(running: RunningJob, alternatives: Sequence[File]) -> FileEInvoices:
+    """`alternatives` are the files embedded in a PDF that say the same as its pages."""
+    if not _are_mapped(running.request):
         return FileEInvoices()
-    if may_be_e_invoice(plan.document.text):
-        return FileEInvoices([(file.file, it) for it in await _read(running, file, plan.document.text)])
     found: list[tuple[str, EInvoice]] = []
     warnings = []
     for xml in alternatives:

@@ -11,7 +11,9 @@ from chunkchef.service.counts import COST_PLACES, add_to
 from chunkchef.service.documents import Excerpt
 from chunkchef.service.jobs.answer_sizes import Tokens, answer_size, shape_of
 from chunkchef.service.jobs.asking import MAX_HALVINGS
-from chunkchef.service.jobs.pieces import Plan
+from chunkchef.service.jobs.dividing.glimpses import LONE_PAGE_TOKENS, MAX_PAGE_TOKENS
+from chunkchef.service.jobs.dividing.windows import LEAD_PAGES
+from chunkchef.service.jobs.pieces import Plan, Undivided
 from chunkchef.service.providers.prices import Tariff
 from chunkchef.v1.cost_pb2 import Estimate
 from chunkchef.v1.job_pb2 import Usage
@@ -40,6 +42,8 @@ FOLLOW_UP_ROUNDS = 2
 PAGE_TEXT_TOKENS = Tokens(20, 1_500)
 PAGE_PICTURE_TOKENS = Tokens(250, 3_000)
 _GUESSED_PAGES_FACTOR = 2
+# One entry in the reply that divides a file.
+_LISTED_DOCUMENT_TOKENS = 25
 # Records as JSON against their rows.
 _UNREAD_ANSWER_FACTOR = 2
 
@@ -83,6 +87,12 @@ def estimate_file(plan: Plan, options: EstimateOptions) -> Estimate:
     for _ in range(plan.pages_left * doubt):
         add_to(high, _priced(_ocr_page(options, is_high=True), options.ocr))
     least, most = _sizes(plan, options)
+    if plan.undivided:
+        for lowest, highest in _dividing_calls(plan.undivided, plan.pages_left, options):
+            add_to(low, _priced(lowest, options.model))
+            add_to(high, _priced(highest, options.model))
+        least = [] if plan.undivided.may_be_unasked else least
+        most = most + _further_documents(plan.undivided.most_documents, most, options)
     for prompt in options.prompts:
         for usage in _least_calls(prompt, least, options):
             add_to(low, _priced(usage, options.model))
@@ -103,6 +113,16 @@ def add_estimate(total: Estimate, more: Estimate) -> None:
         )
     if not is_priced:
         total.ClearField("cost_usd")
+
+
+def spanning(estimates: Sequence[Estimate]) -> Estimate:
+    """From the lowest of their lows to the highest of their highs."""
+    span, *others = estimates
+    for other in others:
+        for field, amount in other.ListFields():
+            own = getattr(span, field.name)
+            own.low, own.high = min(own.low, amount.low), max(own.high, amount.high)
+    return span
 
 
 def nothing() -> Estimate:
@@ -156,6 +176,29 @@ def _sizes(plan: Plan, options: EstimateOptions) -> tuple[list[_Size], list[_Siz
     return known, known + [full] * count
 
 
+def _dividing_calls(
+    undivided: Undivided, pages_left: int, options: EstimateOptions
+) -> Iterator[tuple[Usage, Usage]]:
+    """Each at its least and at its most. The pages left for OCR are shared out among them."""
+    asking, count = _tokens(undivided.asking), len(undivided.windows)
+    unread = pages_left * (MAX_PAGE_TOKENS if pages_left > 1 else LONE_PAGE_TOKENS) / count
+    listed = _LISTED_DOCUMENT_TOKENS * (undivided.most_documents / count + LEAD_PAGES)
+    returned = _capped(listed + _thinking(options), options.cap_tokens)
+    for text in map(_tokens, undivided.windows):
+        yield _call(text.low, 1), _call(asking.high + _FRAME_TOKENS + text.high + unread, returned)
+
+
+def _further_documents(count: int, sizes: Sequence[_Size], options: EstimateOptions) -> list[_Size]:
+    """What asking takes on top if the same text is `count` documents, each with an answer of its own."""
+    fields = answer_size(Excerpt([]), shape_of(options.schema)).tokens.high
+    prose = sum(size.text.high for size in sizes) / count
+    return [_Size(Tokens(), Tokens(high=fields + prose))] * (count - 1)
+
+
+def _thinking(options: EstimateOptions) -> int:
+    return THINKING_TOKENS.get(options.effort, THINKING_TOKENS["medium"])
+
+
 def _call(sent: float, returned: float, cached: float = 0) -> Usage:
     return Usage(
         model_calls=1, input_tokens=round(sent), output_tokens=round(returned), cached_tokens=round(cached)
@@ -173,7 +216,7 @@ def _least_calls(prompt: str, sizes: Sequence[_Size], options: EstimateOptions) 
 
 def _most_calls(prompt: str, sizes: Sequence[_Size], options: EstimateOptions) -> Iterator[Usage]:
     asking = _tokens(prompt + options.schema).high + _FRAME_TOKENS
-    thinking = THINKING_TOKENS.get(options.effort, THINKING_TOKENS["medium"])
+    thinking = _thinking(options)
     for size in sizes:
         for _ in range(options.runs):
             yield from _with_halvings(asking, size.text.high, size.answer.high, thinking, options.cap_tokens)

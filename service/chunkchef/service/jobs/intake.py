@@ -7,11 +7,12 @@ from pathlib import Path
 from msgspec import structs
 
 from chunkchef.service import sources
-from chunkchef.service.errors import ChunkChefError, LimitError
+from chunkchef.service.errors import ChunkChefError, LimitError, UnreadableError
 from chunkchef.service.jobs.faults import cause_of
 from chunkchef.service.jobs.parallel import for_each
 from chunkchef.service.jobs.pieces import File
 from chunkchef.service.jobs.running_job import RunningJob
+from chunkchef.service.jobs.same_files import with_originals
 from chunkchef.service.sources.download import download, name_in
 from chunkchef.service.storage.blobs import job_prefix, scratch_name, upload_key
 from chunkchef.service.storage.uploads import upload_id_of
@@ -35,7 +36,7 @@ async def collect_files(running: RunningJob) -> list[File]:
     if all(file.error for file in files):
         causes = "; ".join(file.about(file.error) for file in files[:_MAX_CAUSES])
         raise IntakeError(f"no source could be fetched or unpacked: {causes}")
-    return files
+    return await with_originals(running, files) if running.request.prompts else files
 
 
 def printable(name: str) -> str:
@@ -74,7 +75,7 @@ class _Intake:
             if upload is None:
                 return await self._download(source)
             source = structs.replace(source, blob=upload_key(upload.id), size=upload.size)
-            if not upload.may_hold_files:
+            if not (upload.may_hold_files or "#" in url):
                 return self._counted([self._as_included(source)])
             async with self._resources.store.blobs.local(source.blob) as path:
                 return await self._unpack(source, path)
@@ -103,8 +104,17 @@ class _Intake:
         except LimitError as error:
             raise IntakeError(f"{source.name}: {error}") from None
 
+        # The `file` of a member, as an earlier job gave it, is a source for that member alone.
+        url, _, wanted = source.file.partition("#")
+        if named := [it for it in members if wanted and f"{printable(it.inside)}/".startswith(f"{wanted}/")]:
+            members = named
+        elif wanted and upload_id_of(url):
+            raise UnreadableError(f"it holds no file {wanted}")
+        else:
+            url = source.file
+
         def file_at(inside: str) -> str:
-            return f"{source.file}#{printable(inside)}" if inside else source.file
+            return f"{url}#{printable(inside)}" if inside else url
 
         files = [
             File(
@@ -118,6 +128,7 @@ class _Intake:
                 embedded_in="" if member.embedded_in is None else file_at(member.embedded_in),
                 is_alternative=member.is_alternative,
                 is_unpacked=member.is_unpacked,
+                has_attachments=member.has_attachments,
             )
             for member in members
         ]

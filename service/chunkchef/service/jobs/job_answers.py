@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from chunkchef.service import answers
 from chunkchef.service.answers import ChunkAnswer, Merger, PackedAnswer, Parts, ReadFile
@@ -40,6 +40,18 @@ def unasked_answers(
         _packed(answers.answer_of(Parts(file=file, files=files, prompt_index=at, merged=merged)), options)
         for at in range((options.prompt_count or 1) if files else 0)
     ]
+
+
+def unfit_answer(read: ReadFile, why: str, rows: Sequence[LlmResult] = ()) -> PackedAnswer:
+    """For a document with no recipe. `rows` are the calls that showed it to have none."""
+    parts = Parts(file=read.row.file, files=[read], chunks=rows, merged=MergedResult(), unfit=why)
+    return answers.pack(answers.answer_of(parts), was_asked=False)
+
+
+def with_usage(packed: PackedAnswer, usage: bytes) -> PackedAnswer:
+    head = Answer.FromString(packed.head)
+    add_to(head.usage, Usage.FromString(usage))
+    return structs.replace(packed, head=head.SerializeToString())
 
 
 def merged_answer(

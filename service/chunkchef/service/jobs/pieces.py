@@ -5,6 +5,7 @@ from typing import TypeVar
 
 from msgspec import Struct, msgpack
 
+from chunkchef.service.answers import PageDoubt
 from chunkchef.service.chunking import Chunk
 from chunkchef.service.documents import Document
 from chunkchef.service.documents.slices import Slice
@@ -46,6 +47,10 @@ class File(Struct, frozen=True, kw_only=True, omit_defaults=True):
     is_alternative: bool = False
     # Of a PDF: the files embedded in it are files of the job.
     is_unpacked: bool = False
+    # Of a mail: other files of the job are attached to it.
+    has_attachments: bool = False
+    # The `file` of the job's first file with the same bytes, whose replies it shares.
+    same_as: str = ""
 
     def about(self, fault: str) -> str:
         return fault if f"{self.name}: " in fault else f"{self.name}: {fault}"
@@ -61,6 +66,20 @@ class PlannedDocument(Struct, frozen=True, kw_only=True, omit_defaults=True):
     # Both 0 unless the job divides or routes its files.
     first_page: int = 0
     last_page: int = 0
+    # Why these pages may not be one whole document, and why dividing them failed.
+    doubts: tuple[PageDoubt, ...] = ()
+    fault: str = ""
+
+
+class Undivided(Struct, frozen=True, kw_only=True):
+    """In a dry run: the calls that would divide or route a file."""
+
+    # The prompt and schema, and each call's pages.
+    asking: str
+    windows: tuple[str, ...]
+    most_documents: int
+    # The file is only routed, or may be, and then perhaps to no recipe.
+    may_be_unasked: bool
 
 
 class Plan(Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -79,6 +98,10 @@ class Plan(Struct, frozen=True, kw_only=True, omit_defaults=True):
     # How many rows each page has. The rows are stored apart, for good, and then leave the plan.
     page_rows: tuple[int, ...] = ()
     slices: tuple[Slice, ...] = ()
+    # The calls that divided it, and a Usage message of them.
+    dividing_calls: int = 0
+    dividing_usage: bytes = b""
+    undivided: Undivided | None = None
 
     @property
     def chunks(self) -> list[Chunk]:

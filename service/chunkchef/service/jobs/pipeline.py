@@ -16,12 +16,14 @@ from chunkchef.service.jobs.asking import Asking
 from chunkchef.service.jobs.calls import ProviderAccess, model_endpoint, ocr_endpoint
 from chunkchef.service.jobs.combining import combine
 from chunkchef.service.jobs.conclusion import Asked, Conclusion, StoredFile
+from chunkchef.service.jobs.dividing.choices import Choices
 from chunkchef.service.jobs.duplicates import Duplicates, marks_of
 from chunkchef.service.jobs.e_invoice_answers import with_e_invoices
-from chunkchef.service.jobs.e_invoices import NO_MODEL, e_invoices_in
+from chunkchef.service.jobs.e_invoices import NO_MODEL, e_invoices_among, e_invoices_in
 from chunkchef.service.jobs.faults import cause_of
 from chunkchef.service.jobs.intake import collect_files
 from chunkchef.service.jobs.job_answers import failed_answers
+from chunkchef.service.jobs.job_recipes import JobRecipes, recipes_of
 from chunkchef.service.jobs.parallel import for_each
 from chunkchef.service.jobs.pieces import File, Plan, PlannedDocument, Tally
 from chunkchef.service.jobs.planning import plan_file
@@ -35,6 +37,7 @@ from chunkchef.service.jobs.running_job import (
 )
 from chunkchef.service.limits import KIB
 from chunkchef.service.pools import WorkerError, WorkerPool
+from chunkchef.service.recipes import INVOICE
 from chunkchef.service.storage.database import retry_outages
 from chunkchef.service.storage.job_reader import WHOLE_JOB
 from chunkchef.service.storage.kept_requests import search_text
@@ -75,14 +78,17 @@ class Pipeline:
         request = running.request
         self._options = options_of(request)
         self._model = ProviderAccess(running, model_endpoint(request))
+        # Its calls are unlike the others, and must not teach the forecast that answers are short.
+        self._dividing_model = ProviderAccess(running, model_endpoint(request))
         if not request.neural.type:
-            self._model.refusal = NO_MODEL
+            self._model.refusal = self._dividing_model.refusal = NO_MODEL
         self._ocr = ProviderAccess(running, ocr_endpoint(request))
         # By the PDF that holds them.
         self._alternatives: defaultdict[str, list[File]] = defaultdict(list)
         self._duplicates = Duplicates()
         for position, tally in tallies.items():
             self._duplicates.add(position, tally.invoices)
+        self._recipes = JobRecipes({}, Choices())
         self._unread = 0
         self._has_chunks = False
         # The sources, until they are unpacked. A request that could not be opened has none.
@@ -94,6 +100,7 @@ class Pipeline:
             self._resources.tariffs.start(self._model.endpoint, running.owner)
         if running.request.dry_run and not running.job.HasField("estimate"):
             running.job.estimate.CopyFrom(estimating.nothing())
+        self._recipes = await recipes_of(running)
         files = await self._manifest()
         self._file_names = [file.file for file in files]
         for file in files:
@@ -107,7 +114,12 @@ class Pipeline:
         left = [(position, file) for position, file in enumerate(files) if position not in self._tallies]
         self._unread = len(left)
         at_once = _FILES_PER_CALL_SLOT * settings.provider_concurrency + settings.reader_workers
-        await for_each(left, lambda each: self._finish_file(*each), at_once=at_once)
+        originals = [(position, file) for position, file in left if not file.same_as]
+        await for_each(originals, lambda each: self._finish_file(*each), at_once=at_once)
+        if copies := [(position, file) for position, file in left if file.same_as]:
+            # They borrow what the others have stored.
+            await running.saved()
+            await for_each(copies, lambda each: self._finish_file(*each), at_once=at_once)
         if self._options.merges_job and WHOLE_JOB not in self._tallies and not running.request.dry_run:
             await self._finish_job(sum(file.size for file in files))
 
@@ -158,6 +170,8 @@ class Pipeline:
             async with self._room_for(file.size) as shrink:
                 try:
                     file_pieces = await FilePieces.open(self._running, position)
+                    if file.same_as:
+                        file_pieces.lenders.insert(0, self._running.job.id)
                     concluded = await self._process(file_pieces, file, shrink)
                 except Exception as error:
                     concluded = conclusion.conclude_unread(file, cause_of(error), self._options)
@@ -180,16 +194,21 @@ class Pipeline:
 
     async def _process(self, file_pieces: FilePieces, file: File, shrink: Shrink) -> Conclusion:
         try:
-            plan = await plan_file(file_pieces, file, self._ocr)
+            embedded = await e_invoices_among(self._running, self._alternatives.get(file.file, ()))
+            choices = structs.replace(
+                self._recipes.choices, may_be_cover=file.has_attachments, e_invoices=len(embedded.invoices)
+            )
+            plan = await plan_file(file_pieces, file, self._ocr, self._dividing_model, choices)
             self._has_chunks |= bool(plan.chunks) and not self._running.request.dry_run
         finally:
             self._count_read()
-        found = await e_invoices_in(self._running, file, plan, self._alternatives.get(file.file, ()))
+        found = await e_invoices_in(self._running, file, plan) or embedded
         concluded = await self._ask_model(file_pieces, file, found.left_to_ask(plan), shrink)
         if not found.invoices or self._running.request.dry_run:
             return concluded
         checkers, owner = self._resources.checkers, self._running.owner
-        return await checkers.run(owner, with_e_invoices, concluded, plan, found, self._options)
+        options = options_of(self._recipes.requests[INVOICE])
+        return await checkers.run(owner, with_e_invoices, concluded, plan, found, options)
 
     async def _ask_model(self, file_pieces: FilePieces, file: File, plan: Plan, shrink: Shrink) -> Conclusion:
         if self._running.request.dry_run:
@@ -204,12 +223,14 @@ class Pipeline:
     async def _answer(
         self, file_pieces: FilePieces, file: File, plan: Plan, document: PlannedDocument
     ) -> Conclusion:
-        request = self._running.request
+        read = conclusion.read_file(file, plan, document)
+        if not document.chunks:
+            return conclusion.conclude_unasked(document, read, list(self._recipes.choices.recipes))
+        request = self._recipes.requests[document.recipe]
         asking = Asking(file_pieces, self._model, request, document.first_page)
         asked = await asking.ask_all(document)
         rows = [] if self._options.merges_job else [each.row for each in asked]
         combined = await combine(self._running, asking, rows)
-        read = conclusion.read_file(file, plan, document)
         conclude = partial(conclusion.conclude_document, file, document, read, asked, combined=combined)
         concluded = await self._conclude(conclude, asked, options_of(request))
         if self._options.merges_job:
@@ -218,7 +239,9 @@ class Pipeline:
         return structs.replace(concluded, tally=structs.replace(concluded.tally, calls=asking.calls))
 
     async def _estimate(self, file: File, plan: Plan) -> Conclusion:
-        estimate = await dry_run.estimate(plan, self._model, self._ocr)
+        estimate = estimating.nothing()
+        if not file.same_as:
+            estimate = await dry_run.estimate(plan, self._model, self._ocr, self._recipes.open_to(plan))
         concluded = await self._conclude_file(file, plan, [])
         # Nothing waits between this and the file's result, so a crash stores both or neither.
         estimating.add_estimate(self._running.job.estimate, estimate)

@@ -1,7 +1,6 @@
 """Carries one file's OCR needs to the built-in engine, a vision model or Mistral's endpoint."""
 
 import asyncio
-import hashlib
 import math
 from collections.abc import Sequence
 from pathlib import Path
@@ -16,6 +15,7 @@ from chunkchef.service.jobs.faults import cause_of
 from chunkchef.service.jobs.parallel import for_each
 from chunkchef.service.jobs.pieces import fingerprint
 from chunkchef.service.jobs.running_job import FilePieces
+from chunkchef.service.jobs.same_files import digest
 from chunkchef.service.limits import MIB
 from chunkchef.service.providers import has_ocr_endpoint
 from chunkchef.service.reading import OcrNeed, Reading, Recognized
@@ -58,7 +58,7 @@ class Recognition:
         """Every need gets an entry: one page's failure never costs the others."""
         if not needs:
             return {}
-        self._content = await asyncio.to_thread(_digest, self._path)
+        self._content = await asyncio.to_thread(digest, self._path)
         sends_pdf = self.takes_files and file_type is FileType.PDF
         if sends_pdf:
             self._uncopyable = await self._resources.readers.run(
@@ -88,7 +88,7 @@ class Recognition:
     ) -> tuple[Reading, dict[str, Recognized]]:
         """The provider's reading of a file whose pages we cannot draw."""
         media_type = _FILES_THAT_MISTRAL_TAKES[file_type]
-        self._content = await asyncio.to_thread(_digest, self._path)
+        self._content = await asyncio.to_thread(digest, self._path)
         key, mark = "ocr/file", self._fingerprint("file")
         texts = self._file_pieces.take(key, dict[int, str])
         if texts is None:
@@ -199,8 +199,3 @@ class Recognition:
         return await Call(self._line).make(
             lambda to, call: providers.read_pages(to, data, media_type, call, likely_pages=pages)
         )
-
-
-def _digest(path: Path) -> bytes:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").digest()

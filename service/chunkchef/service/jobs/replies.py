@@ -61,7 +61,7 @@ class Replies:
         self.file_pieces.put(self._key(task, number, kind, follow_up), reply, mark)
 
     async def borrowed(self, task: ChunkTask, number: int, kind: str, follow_up: str = "") -> Reply | None:
-        if not self.running.request.reuse_job_id:
+        if not self.file_pieces.lenders:
             return None
         reply = await self.file_pieces.borrow(self._mark(task, number, kind, follow_up), Reply)
         return structs.replace(reply, reused=True, usage=b"") if reply else None

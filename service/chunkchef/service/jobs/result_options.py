@@ -17,6 +17,7 @@ class ResultOptions(Struct, frozen=True, kw_only=True):
     merge: MergeOptions = field(default_factory=MergeOptions)
     evidence: bool = False
     verifies: bool = False
+    splits: bool = False
     # False once the merge has failed. The answers then hold their chunks' texts in a row.
     can_merge: bool = True
     # The request asked for evidence, and it has failed.
@@ -37,10 +38,11 @@ class ResultOptions(Struct, frozen=True, kw_only=True):
 def options_of(request: CreateJobRequest) -> ResultOptions:
     return ResultOptions(
         prompt_count=len(request.prompts),
-        recipe=request.recipes[0] if len(request.recipes) == 1 else "",
+        recipe=request.recipes[0] if len(set(request.recipes)) == 1 else "",
         schema=request.response_schema,
         checks=tuple(request.checks),
         merge=request.merge,
         evidence=request.evidence.enabled,
+        splits=request.split,
         verifies=request.verify.mode != VERIFY_MODE_OFF,
     )

@@ -22,7 +22,8 @@ async def correct(
     resources: NodeResources, account_id: str, key_name: str, request: CorrectAnswerRequest
 ) -> Answer:
     row, job = await _to_change(resources, account_id, request.id, request.etag)
-    asked = recipes.filled_in(job.request, next(iter(job.recipes), None))
+    name = Answer.FromString(row.head).recipe
+    asked = recipes.filled_in(job.request, next((it for it in job.recipes if it.name == name), None))
     stamp = Correction(key_name=key_name)
     stamp.time.GetCurrentTime()
     revision = await resources.checkers.run(

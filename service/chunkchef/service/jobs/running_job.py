@@ -198,6 +198,8 @@ class FilePieces:
         self.running = running
         self.position = position
         self._stored = stored
+        # The jobs whose pieces it may take over.
+        self.lenders = [*filter(None, [running.request.reuse_job_id])]
         # The bytes of all pieces so far.
         self.size = sum(map(len, stored.values()))
 
@@ -215,13 +217,11 @@ class FilePieces:
         return None if data is None else pieces.decode(data, kind)
 
     async def borrow(self, fingerprint: bytes, kind: type[T]) -> T | None:
-        other = self.running.request.reuse_job_id
-        data = (
-            await retry_outages(self.running.resources.store.job_reader.reusable, other, fingerprint)
-            if other
-            else None
-        )
-        return None if data is None else pieces.decode(data, kind)
+        for job_id in self.lenders:
+            data = await retry_outages(self.running.resources.store.job_reader.reusable, job_id, fingerprint)
+            if data is not None:
+                return pieces.decode(data, kind)
+        return None
 
     def put(self, key: str, piece: object, fingerprint: bytes | None = None) -> None:
         data = pieces.encode(piece)

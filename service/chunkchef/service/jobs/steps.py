@@ -11,18 +11,44 @@ from chunkchef.service.chunking import Budget, Chunk
 from chunkchef.service.documents import Block, Document, Page, Paragraph, Row, TextFormat, write
 from chunkchef.service.documents.slices import slices_of
 from chunkchef.service.filetypes import FileType
+from chunkchef.service.jobs.dividing.boundaries import as_e_invoice
+from chunkchef.service.jobs.dividing.choices import Choices
+from chunkchef.service.jobs.dividing.glimpses import glimpses_of
+from chunkchef.service.jobs.dividing.windows import Inquiry
 from chunkchef.service.jobs.pieces import OPENING_CHARS, Plan, PlannedDocument
 from chunkchef.service.reading import Reading, ReadOptions, Recognized, Split
+from chunkchef.service.reading.einvoice import may_be_e_invoice
+from chunkchef.service.recipes import INVOICE
 
 _CHARS_PER_PAGE = 2_000
 
 
 def read_and_plan(
-    path: Path, name: str, options: ReadOptions, budget: Budget | None
+    path: Path, name: str, options: ReadOptions, budget: Budget | None, choices: Choices
 ) -> Plan | Reading | Split:
-    """A plan, if the file needs neither OCR nor several workers."""
+    """A plan, if the file needs no OCR, no call that divides it, and only one worker."""
     read = reading.read(path, name, options)
-    return read if isinstance(read, Split) or read.needs else plan_readings([read], {}, budget)
+    if isinstance(read, Split) or read.needs or choices.are_open(read.file_type, len(read.pages)):
+        return read
+    return plan_readings([read], {}, budget)
+
+
+def plan_or_inquire(
+    readings: Sequence[Reading], recognized: Mapping[str, Recognized], budget: Budget | None, choices: Choices
+) -> Plan | Inquiry:
+    """A plan, if there is nothing for a model to decide."""
+    file_type, count = readings[0].file_type, sum(len(read.pages) for read in readings)
+    is_open = choices.are_open(file_type, count)
+    glimpses = glimpses_of(reading.pages_of(readings, recognized), choices) if is_open else []
+    pages = sum(glimpse.has_text for glimpse in glimpses)
+    if not choices.are_open(file_type, pages):
+        return plan_readings(readings, recognized, budget)
+    inquiry = Inquiry(choices=choices, divides=choices.divides(file_type, pages), glimpses=glimpses)
+    if choices.e_invoices or (INVOICE in choices.recipes and readings[0].format is TextFormat.XML):
+        plan = plan_readings(readings, recognized, budget, [(as_e_invoice(inquiry), True)])
+        if choices.e_invoices or may_be_e_invoice(plan.document.text):
+            return plan
+    return inquiry
 
 
 def plan_without_ocr(path: Path, name: str, options: ReadOptions, budget: Budget | None) -> Plan:
@@ -35,16 +61,35 @@ def plan_without_ocr(path: Path, name: str, options: ReadOptions, budget: Budget
 
 
 def plan_readings(
-    readings: Sequence[Reading], recognized: Mapping[str, Recognized], budget: Budget | None
+    readings: Sequence[Reading],
+    recognized: Mapping[str, Recognized],
+    budget: Budget | None,
+    parts: Sequence[tuple[PlannedDocument, bool]] = (),
 ) -> Plan:
-    document = reading.assemble(readings, recognized)
-    return plan_document(document, budget, is_picture=readings[0].file_type is FileType.PICTURE)
+    """`parts` are the file's documents, if it was divided or routed, each with whether it is asked about."""
+    document = reading.assemble(readings, recognized, [part.first_page for part, _ in parts])
+    is_picture = readings[0].file_type is FileType.PICTURE
+    if not (parts and budget):
+        return plan_document(document, budget, is_picture=is_picture)
+    documents = tuple(
+        _with_chunks(part, _pages_of(document, part), budget) if is_asked else part
+        for part, is_asked in parts
+    )
+    return replace(plan_document(document, None, is_picture=is_picture), documents=documents)
+
+
+def _pages_of(document: Document, part: PlannedDocument) -> Document:
+    pages = document.pages[part.first_page - 1 : part.last_page]
+    return replace(document, pages=pages, text=write(block for page in pages for block in page.blocks))
+
+
+def _with_chunks(planned: PlannedDocument, document: Document, budget: Budget) -> PlannedDocument:
+    return replace(planned, chunks=chunking.cut(document, budget), opening=document.text[:OPENING_CHARS])
 
 
 def plan_document(document: Document, budget: Budget | None, *, is_picture: bool = False) -> Plan:
     """Without a budget, nothing will be asked and nothing is cut."""
-    chunks = chunking.cut(document, budget) if budget else ()
-    documents = (PlannedDocument(chunks=chunks, opening=document.text[:OPENING_CHARS]),) if chunks else ()
+    documents = (_with_chunks(PlannedDocument(), document, budget),) if budget and document.has_text else ()
     pages = tuple(replace(page, blocks=[]) for page in document.pages)
     return Plan(
         document=replace(document, pages=pages),

@@ -1,6 +1,6 @@
 """Turns a file into a `Document`: `read` it, have its needs recognized, then `assemble`."""
 
-from chunkchef.service.reading.assembly import assemble
+from chunkchef.service.reading.assembly import assemble, pages_of
 from chunkchef.service.reading.dispatch import (
     pdf_of_pages,
     picture_of,
@@ -18,6 +18,7 @@ __all__ = [
     "Recognized",
     "Split",
     "assemble",
+    "pages_of",
     "pdf_of_pages",
     "picture_of",
     "read",

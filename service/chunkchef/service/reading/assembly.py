@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from chunkchef.service.documents import Block, Document, Page
 from chunkchef.service.filetypes import FileType
-from chunkchef.service.reading.outline import document_of
+from chunkchef.service.reading.outline import document_of, page_runs
 from chunkchef.service.reading.picture_text import with_picture_text
 from chunkchef.service.reading.text.markdown import markdown_blocks
 from chunkchef.service.reading.types import PICTURE_LINK, OcrNeed, Reading, Recognized
@@ -18,24 +18,30 @@ MIN_NEW_SHARE = 0.5
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
-def assemble(readings: Sequence[Reading], recognized: Mapping[str, Recognized]) -> Document:
-    """The document of one file's readings. `recognized` has an entry for each of their needs."""
+def assemble(
+    readings: Sequence[Reading], recognized: Mapping[str, Recognized], first_pages: Sequence[int] = ()
+) -> Document:
+    """The document of one file's readings. No table or heading goes on into one of `first_pages`."""
+    first = readings[0]
+    is_printed = first.file_type in (FileType.PDF, FileType.PICTURE)
+    pages = pages_of(readings, recognized)
+    if is_printed and len(pages) > 1:
+        from chunkchef.service.reading.layout import carry_headers
+
+        pages = [page for run in page_runs(pages, first_pages) for page in carry_headers(run)]
+    warnings = tuple(dict.fromkeys(warning for reading in readings for warning in reading.warnings))
+    document = document_of(pages, first.format, warnings, is_printed=is_printed, first_pages=first_pages)
+    return replace(document, text=_storable_text(document), doubts=first.doubts)
+
+
+def pages_of(readings: Sequence[Reading], recognized: Mapping[str, Recognized]) -> list[Page]:
+    """Each page by itself, with its OCR. `recognized` has an entry for each of the readings' needs."""
     needs: defaultdict[int, list[OcrNeed]] = defaultdict(list)
     for reading in readings:
         for need in reading.needs:
             needs[need.page].append(need)
     pages = [page for reading in readings for page in reading.pages]
-    if needs:
-        pages = [_completed(page, needs.get(page.number, ()), recognized) for page in pages]
-    first = readings[0]
-    is_printed = first.file_type in (FileType.PDF, FileType.PICTURE)
-    if is_printed and len(pages) > 1:
-        from chunkchef.service.reading.layout import carry_headers
-
-        pages = carry_headers(pages)
-    warnings = tuple(dict.fromkeys(warning for reading in readings for warning in reading.warnings))
-    document = document_of(pages, first.format, warnings, is_printed=is_printed)
-    return replace(document, text=_storable_text(document), doubts=first.doubts)
+    return [_completed(page, needs.get(page.number, ()), recognized) for page in pages] if needs else pages
 
 
 def _storable_text(document: Document) -> str:

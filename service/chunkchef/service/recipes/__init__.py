@@ -1,12 +1,13 @@
 """The built-in recipes, a folder each, and what a recipe does to a request."""
 
+import json
 import tomllib
 from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
 
 from chunkchef.v1.job_pb2 import CreateJobRequest
-from chunkchef.v1.options_pb2 import MERGE_SCOPE_CHUNK
+from chunkchef.v1.options_pb2 import MERGE_SCOPE_CHUNK, MERGE_SCOPE_JOB
 from chunkchef.v1.recipe_pb2 import Recipe
 
 # E-invoices, the sign of credit notes and duplicates are handled for this recipe alone.
@@ -16,6 +17,8 @@ GENERAL_PROMPT = (
     "seeing only a part of it. List every record in this part, in order. Give null for what is not here: "
     "never guess, and never give a subtotal in place of a total."
 )
+# What a model calls a document that fits no recipe, so no recipe has this name.
+OTHER = "other"
 _FILE_OF_FIELD = {"prompt": "prompt.md", "response_schema": "schema.json", "combine_prompt": "combine.md"}
 
 
@@ -39,11 +42,14 @@ def filled_in(request: CreateJobRequest, recipe: Recipe | None) -> CreateJobRequ
     filled.CopyFrom(request)
     merges = request.merge.scope != MERGE_SCOPE_CHUNK
     if recipe:
+        filled.recipes[:] = [recipe.name]
         filled.prompts.extend([recipe.prompt] if recipe.prompt else [])
         filled.response_schema = recipe.response_schema
         filled.combine_prompt = request.combine_prompt or recipe.combine_prompt
         if recipe.copy_rows and not request.HasField("copy_rows"):
             filled.copy_rows = True
+        if recipe.split and not request.HasField("split") and request.merge.scope != MERGE_SCOPE_JOB:
+            filled.split = True
         if merges and not request.checks:
             filled.checks.extend(recipe.checks)
         if merges and recipe.dedupe_by and not request.merge.dedupe_by:
@@ -53,3 +59,10 @@ def filled_in(request: CreateJobRequest, recipe: Recipe | None) -> CreateJobRequ
     if filled.response_schema and not filled.prompts:
         filled.prompts.append(GENERAL_PROMPT)
     return filled
+
+
+def is_no_invoice(content: str) -> bool:
+    """Whether an answer that keeps the schema of `invoice` says so, or holds nothing to book."""
+    answer = json.loads(content, parse_int=str)
+    is_empty = not any(answer.get(field) for field in ("doc_type", "number", "items", "total"))
+    return is_empty or answer.get("doc_type") == "unknown"

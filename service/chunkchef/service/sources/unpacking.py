@@ -56,6 +56,8 @@ class UnpackedFile(Struct, frozen=True, kw_only=True):
     is_alternative: bool = False
     # Of a PDF: the files embedded in it are listed too.
     is_unpacked: bool = False
+    # Of a mail: the files attached to it are listed too.
+    has_attachments: bool = False
 
 
 def may_hold_files(path: Path, head: bytes) -> bool:
@@ -153,7 +155,10 @@ class _Unpacker:
                 )
             )
         if file_type in _ARCHIVES or file_type in _MAIL:
+            first = len(self.members)
             self._open(path, name, file_type, inside, depth + 1)
+            if file_type in _MAIL and len(self.members) > first:
+                self.members[first - 1] = replace(self.members[first - 1], has_attachments=True)
         elif file_type is FileType.PDF and _may_embed_files(path):
             self._open_pdf(path, name, inside, depth + 1)
         if inside and not is_kept:

@@ -18,7 +18,7 @@ from chunkchef.service.storage.database import Database, Transaction
 from chunkchef.service.storage.tables import job_uploads, now, uploads
 from chunkchef.service.urls import UPLOAD_SCHEME
 
-_URL = re.compile(rf"{UPLOAD_SCHEME}([0-9a-f]{{32}})(?:/[^#]*)?")
+_URL = re.compile(rf"{UPLOAD_SCHEME}([0-9a-f]{{32}})(?:/[^#]*)?(?:#.+)?")
 _OF_JOBS = (
     select(job_uploads.c.job_id, uploads)
     .join_from(job_uploads, uploads)
