@@ -86,7 +86,7 @@ def test_a_wrong_recipe_is_refused(node, name, fields, named):
     [
         ({"recipes": ["invoice"], "prompts": ["Ask"]}, "recipes"),
         ({"recipes": ["invoice"], "response_schema": jobs.ROWS_SCHEMA}, "recipes"),
-        ({"recipes": ["invoice", "contract"]}, "recipes"),
+        ({"recipes": ["summary", "contract"]}, "neural.type"),
         ({"recipes": ["contract"]}, "neural.type"),
         ({"response_schema": jobs.ROWS_SCHEMA}, "neural.type"),
         ({"combine_prompt": COMBINE}, "combinePrompt"),

@@ -12,7 +12,7 @@ from chunkchef.v1.options_pb2 import MERGE_SCOPE_JOB
 from chunkchef.v1.recipe_pb2 import Recipe
 from tests.support import e_invoices, inbox, jobs
 from tests.support import simulator_faults as faults
-from tests.support.inbox import BLANK, LETTER, STATEMENT, TERMS, invoice_pages, is_dividing, pdf_of
+from tests.support.inbox import BLANK, LETTER, STATEMENT, TERMS, invoice_pages, is_dividing, pdf_of, stack
 from tests.support.server import Server, eventually
 
 BOTH = ["invoice", "bank_statement"]
@@ -193,16 +193,6 @@ def test_own_prompts_are_asked_of_every_document(node, simulator):
         (page, prompt, "") for page in (1, 2, 3, 5) for prompt in (0, 1)
     ]
     assert all(it.content for it in answers)
-
-
-def stack(count, lengths):
-    pages, expected = [], []
-    while len(pages) < count:
-        number = f"A-{len(expected)}"
-        made = invoice_pages(number, pages=lengths[len(expected) % len(lengths)], lines=8)
-        expected.append((len(pages) + 1, len(pages) + len(made), number, "READY"))
-        pages += made
-    return pages, expected
 
 
 @pytest.mark.parametrize("lengths", [[1], [3, 1, 7, 2]])

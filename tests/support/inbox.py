@@ -62,6 +62,17 @@ def invoice_pages(number, pages=1, lines=4, supplier="Alder Ltd", title="Invoice
     return made
 
 
+def stack(count, lengths, lines=8):
+    """At least `count` pages of invoices, and of each its pages, number and state."""
+    pages, expected = [], []
+    while len(pages) < count:
+        number = f"A-{len(expected)}"
+        made = invoice_pages(number, pages=lengths[len(expected) % len(lengths)], lines=lines)
+        expected.append((len(pages) + 1, len(pages) + len(made), number, "READY"))
+        pages += made
+    return pages, expected
+
+
 def pdf_of(pages):
     saved = io.BytesIO()
     canvas = Canvas(saved, pagesize=(612, 792), invariant=True)

@@ -23,6 +23,8 @@ _MIN_PAGES_IN_A_CALL = 4
 _TOP_LINES = 40
 _FOOT_LINES = 20
 _TITLES = 3
+# A table with no more rows than this is shown whole.
+_SHOWN_ROWS = 3
 _CHARS_PER_TOKEN = 3
 _BLANK, _UNREAD, _GAP = "(blank)", "(could not be read)", "…"
 
@@ -33,7 +35,7 @@ _PAGE_MARK = re.compile(
 )
 # "Invoice No. 2026-14", "Rechnungsnummer: R/7".
 _TITLE = re.compile(
-    r"(?:tax )?(?P<kind>invoice|credit note|receipt|rechnung|gutschrift"
+    r"(?:tax )?(?P<kind>invoice|credit note|receipt|\w{0,12}rechnung|gutschrift"
     r"|facture|factura|fattura|factuur|сч[её]т)"
     r"s?\W{0,4}(?:(?:no|nr|n|nº|number|nummer)\b\W{0,5})?(?P<number>[a-z/-]{0,8}\d[\w/-]*)",
     re.IGNORECASE,
@@ -97,7 +99,7 @@ def _glimpse(page: Page, room: int) -> Glimpse:
 def _lines(blocks: Sequence[Block], step: int, most_chars: int) -> Iterator[_Line]:
     """From the top, or with a `step` of -1 from the foot."""
     for block in blocks[::step]:
-        is_list = isinstance(block, Table) and len(block.rows) > _TITLES and any(block.header.cells)
+        is_list = isinstance(block, Table) and len(block.rows) > _SHOWN_ROWS and any(block.header.cells)
         rows = [*block.rows[:2], None, block.rows[-1]] if is_list else block.rows
         for row in rows[::step]:
             if text := _GAP if row is None else _text_of(row, most_chars):
@@ -118,12 +120,13 @@ def _text_of(row: Row, most_chars: int) -> str:
 def _shown(lines: Sequence[_Line], room: float) -> Iterator[str]:
     """The most telling lines that fit, in their order."""
     titles = [at for at, line in enumerate(lines[:_TOP_LINES]) if line.is_heading][:_TITLES]
+    totals = [at for at, line in enumerate(lines) if any(map(names_final_sum, line.text.split(" | ")))]
 
     def rank(at: int) -> float:
         line = lines[at]
         if at in titles or _PAGE_MARK.search(line.text) or (_TITLE.search(line.text) and not line.is_of_list):
             return 0.5
-        if any(map(names_final_sum, line.text.split(" | "))):
+        if at in totals[-1:]:
             return 2
         # The top tells more than the foot, and a number or a date more than a name.
         distance = min(at, 2 * (len(lines) - at))
