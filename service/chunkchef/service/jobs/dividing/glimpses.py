@@ -10,7 +10,7 @@ from msgspec import Struct
 from chunkchef.service.chunking import estimate_tokens
 from chunkchef.service.documents import Block, Heading, Page, Row, Table
 from chunkchef.service.jobs.dividing.choices import Choices
-from chunkchef.service.reading.outline.text_kinds import names_final_sum
+from chunkchef.service.reading.outline.text_kinds import names_final_sum, names_sum
 
 # A page shows this share of what asking about it would take, within these bounds.
 PAGE_SHARE = 0.08
@@ -57,7 +57,7 @@ class Glimpse(Struct, frozen=True, kw_only=True):
 class _Line(NamedTuple):
     text: str
     is_heading: bool = False
-    # It is the first row of a table whose other rows are left out, or the last.
+    # It is the first row of a table whose other rows are left out, or its sum.
     is_of_list: bool = False
 
 
@@ -100,7 +100,13 @@ def _lines(blocks: Sequence[Block], step: int, most_chars: int) -> Iterator[_Lin
     """From the top, or with a `step` of -1 from the foot."""
     for block in blocks[::step]:
         is_list = isinstance(block, Table) and len(block.rows) > _SHOWN_ROWS and any(block.header.cells)
-        rows = [*block.rows[:2], None, block.rows[-1]] if is_list else block.rows
+        rows: Sequence[Row | None] = block.rows
+        if is_list:
+            rows = [
+                *block.rows[:2],
+                None,
+                *(row for row in block.rows[-1:] if any(map(names_sum, row.cells))),
+            ]
         for row in rows[::step]:
             if text := _GAP if row is None else _text_of(row, most_chars):
                 yield _Line(text, isinstance(block, Heading), is_list and row is not block.rows[0])
