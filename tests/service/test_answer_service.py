@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import time
 
 import grpc
 import openpyxl
@@ -299,3 +300,13 @@ def test_a_merge_that_failed_keeps_the_paid_answers_and_is_a_fault_only_if_it_wa
     answer = answer_pb2.Answer.FromString(packed.body)
     assert (packed.state, answer.content) == (answer_pb2.ANSWER_STATE_INCOMPLETE, "[1]\n\n[2]")
     assert [finding.message for finding in answer.findings] == ["no merge"]
+
+
+def test_a_workbook_bears_its_jobs_time_so_two_exports_are_the_same(node):
+    job = node.run(source_urls=[node.upload("a.txt", "a")]).job
+    first = node.export(job.id, "XLSX")
+    exported_at = int(time.time())
+    eventually(lambda: time.time() > exported_at + 1)
+    assert node.export(job.id, "XLSX") == first
+    created = openpyxl.load_workbook(io.BytesIO(first)).properties.created
+    assert created == job.finished_at.ToDatetime().replace(microsecond=0)

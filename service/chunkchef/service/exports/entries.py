@@ -1,6 +1,7 @@
 """An answer as every format shows it."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from datetime import UTC, datetime
 
 from msgspec import Struct
 
@@ -14,6 +15,8 @@ from chunkchef.v1.answer_pb2 import (
 )
 
 NO_RECIPE = "no recipe"
+# For an export that has no job.
+NO_TIME = datetime(1980, 1, 1, tzinfo=UTC)
 # Documents that must be left out of a sum.
 _MARKS = {FINDING_KIND_DUPLICATE: "duplicate", FINDING_KIND_NO_RECIPE: NO_RECIPE}
 
@@ -67,8 +70,10 @@ def entry_of(answer: Answer, *, was_asked: bool) -> Entry:
 class Entries:
     """Can be gone through again and again, as `read` starts anew each time."""
 
-    def __init__(self, read: Callable[[], Iterable[Entry]]) -> None:
+    def __init__(self, read: Callable[[], Iterable[Entry]], made_at: datetime = NO_TIME) -> None:
         self._read = read
+        # The jobs' end and not the clock's time, so that the same answers give the same bytes.
+        self.made_at = made_at
         self.count = 0
         self._has_prompts = self._has_chunks = self._has_parts = False
         # In the order in which they first appear. An empty name stands for documents that fit none.

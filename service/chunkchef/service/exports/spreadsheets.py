@@ -63,6 +63,7 @@ def write_xlsx(entries: Entries, path: Path) -> None:
     for name, sheet in recipe_sheets(entries):
         sheets[_sheet_name(name, sheets)] = sheet
     with Workbook(path, {"constant_memory": True, "tmpdir": path.parent, "use_zip64": True}) as book:
+        book.set_properties({"created": entries.made_at})
         writer = _SheetWriter(book)
         for name, sheet in sheets.items():
             writer.add(name, sheet)

@@ -2,6 +2,7 @@
 
 import pickle
 from collections.abc import Callable, Iterator, Sequence
+from datetime import datetime
 from pathlib import Path
 
 from msgspec import Struct
@@ -41,7 +42,9 @@ def add_to_spool(spool: Path, rows: Sequence[Spooled]) -> None:
         pickle.dump(rows, file)
 
 
-def write_export(write: Callable[[Entries, Path], None], spool: Path, target: Path) -> None:
+def write_export(
+    write: Callable[[Entries, Path], None], spool: Path, target: Path, made_at: datetime
+) -> None:
     def read() -> Iterator[Entry]:
         with spool.open("rb") as file:
             while file.peek(1):
@@ -49,4 +52,4 @@ def write_export(write: Callable[[Entries, Path], None], spool: Path, target: Pa
                     yield from row.entries()
 
     with disk_faults():
-        write(Entries(read), target)
+        write(Entries(read, made_at), target)

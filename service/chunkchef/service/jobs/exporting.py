@@ -3,6 +3,7 @@
 import asyncio
 import shutil
 from collections.abc import AsyncGenerator, Sequence
+from datetime import UTC
 
 from google.api.httpbody_pb2 import HttpBody
 
@@ -51,7 +52,8 @@ async def exported(
         unsent = [SpooledFailure(file.name, file.error) for file in request.unsent_files]
         await asyncio.to_thread(add_to_spool, spool, unsent)
         owner = Owner(account_id, request.job_id)
-        await resources.readers.run(owner, write_export, write, spool, target)
+        made_at = max((job.finished_at.ToDatetime(UTC) for job in jobs), default=exports.NO_TIME)
+        await resources.readers.run(owner, write_export, write, spool, target, made_at)
         with target.open("rb") as file:
             yield HttpBody(content_type=media_type, data=await asyncio.to_thread(file.read, _PIECE_BYTES))
             while data := await asyncio.to_thread(file.read, _PIECE_BYTES):
