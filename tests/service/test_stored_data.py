@@ -13,7 +13,7 @@ from google.protobuf.json_format import ParseDict
 
 from chunkchef.service.errors import ChunkChefError
 from chunkchef.service.settings import Settings
-from chunkchef.service.storage.store import opened_database
+from chunkchef.service.storage.store import create_key, opened_database
 from chunkchef.service.storage.tables import metadata
 from chunkchef.v1 import job_pb2
 from chunkchef.v1 import job_service_pb2 as pb
@@ -48,6 +48,19 @@ async def test_a_newer_versions_database_is_refused(tmp_path):
     with pytest.raises(ChunkChefError, match="newer"):
         async with opened_database(Settings(data_dir=tmp_path)):
             pass
+
+
+@pytest.mark.parametrize("archive", KEPT, ids=lambda path: path.name)
+async def test_making_a_key_migrates_nothing_under_an_older_server(tmp_path, archive):
+    def stored():
+        with closing(sqlite3.connect(tmp_path / "data/chunkchef.db")) as connection:
+            return set(connection.iterdump())
+
+    with tarfile.open(archive) as packed:
+        packed.extractall(tmp_path, filter="data")
+    before = stored()
+    await create_key(Settings(data_dir=tmp_path / "data"), "newcomer")
+    assert sorted(line.split('"')[1] for line in before ^ stored()) == ["accounts", "api_keys"]
 
 
 def test_a_data_folder_is_kept():

@@ -72,7 +72,7 @@ class Store:
 
 
 @asynccontextmanager
-async def opened_database(settings: Settings) -> AsyncIterator[Database]:
+async def opened_database(settings: Settings, *, keep_schema: bool = False) -> AsyncIterator[Database]:
     if settings.is_cluster:
         await refuse_transaction_pooling(settings.plain_database_url, settings.node_timeout_seconds)
         database = open_postgres(settings.plain_database_url, settings.node_timeout_seconds)
@@ -80,7 +80,7 @@ async def opened_database(settings: Settings) -> AsyncIterator[Database]:
         settings.sqlite_path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         database = open_sqlite(settings.sqlite_path)
     try:
-        await migrate(database)
+        await migrate(database, only_if_new=keep_schema)
         yield database
     finally:
         await database.close()
@@ -123,7 +123,7 @@ async def opened_store(settings: Settings) -> AsyncIterator[Store]:
 
 
 async def create_key(settings: Settings, account: str) -> str:
-    """Needs only the database, so it works beside a running service."""
-    async with opened_database(settings) as database:
+    """Works beside a running service. That may be an older one, whose jobs a migration would break."""
+    async with opened_database(settings, keep_schema=True) as database:
         accounts = Accounts(database, Events(is_shared=settings.is_cluster))
         return (await accounts.create_key(await accounts.ensure(account), "")).key

@@ -11,7 +11,7 @@ _MIGRATIONS = Path(__file__).with_name("migrations")
 _MIGRATION_LOCK = 0x43484546
 
 
-async def migrate(database: Database) -> None:
+async def migrate(database: Database, *, only_if_new: bool = False) -> None:
     async with database.transaction() as transaction:
         if database.is_shared:
             from chunkchef.service.storage.postgres_queue import install_queue
@@ -20,18 +20,18 @@ async def migrate(database: Database) -> None:
             await transaction.execute(text("SET LOCAL idle_in_transaction_session_timeout = '5min'"))
             await transaction.execute(select(func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
             await install_queue(transaction)
-        await transaction.connection.run_sync(_upgrade)
+        await transaction.connection.run_sync(_upgrade, only_if_new)
 
 
-def _upgrade(connection: Connection) -> None:
+def _upgrade(connection: Connection, only_if_new: bool) -> None:
     # Files are named REVISION_subject.py, so an up-to-date start need not import Alembic.
     known = sorted(path.name.partition("_")[0] for path in _MIGRATIONS.glob("versions/[0-9]*.py"))
     if inspect(connection).has_table("alembic_version"):
         current = connection.scalar(text("SELECT version_num FROM alembic_version"))
-        if current == known[-1]:
-            return
         if current not in known:
             raise ChunkChefError(f"the database was written by a newer ChunkChef (schema {current}); upgrade")
+        if only_if_new or current == known[-1]:
+            return
 
     from alembic import command
     from alembic.config import Config
