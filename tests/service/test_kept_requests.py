@@ -69,6 +69,20 @@ def test_a_retry_pays_for_what_failed_and_can_be_repeated(node, simulator):
     jobs.refusal("NOT_FOUND", retry, node.caller("no retry"), job)
 
 
+def test_retries_that_stopped_short_lose_nothing_that_the_first_job_paid_for(node, simulator, web):
+    simulator.fault = lambda call: faults.http_error(400) if "row-59" in call.chunk else None
+    fields = jobs.asking(simulator, chunk_budget_tokens=256)
+    job = node.run(source_urls=[web.serve("/a.csv", jobs.table(60))], **fields).job
+    assert job.usage.model_calls > 1
+    simulator.fault = None
+    web.statuses("/a.csv", 403)
+    for _ in range(2):
+        job = retry(node, job, api_key="sk-test")
+        assert jobs.status_of(job) == "FAILED"
+    job = retry(node, job, api_key="sk-test", source_urls=[web.serve("/renewed.csv", jobs.table(60))])
+    assert (jobs.status_of(job), job.usage.model_calls) == ("COMPLETE", 1)
+
+
 def test_urls_that_were_sealed_with_another_key_are_not_retried(tmp_path, web):
     with Server(tmp_path, "service", secret_key="the first secret key") as server:
         signed, plain = (

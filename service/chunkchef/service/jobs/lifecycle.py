@@ -41,6 +41,9 @@ async def run_to_end(running: RunningJob, suspects_turn: asyncio.Lock) -> None:
         running.request.ParseFromString(
             running.resources.store.sealer.open(running.claim.sealed_request, running.job.id)
         )
+        running.reused_jobs = await retry_outages(
+            running.resources.store.kept_requests.reused_jobs, running.request.reuse_job_id
+        )
         if running.is_resumed:
             rows = await retry_outages(
                 running.resources.store.job_reader.results, running.job.id, [results.c.tally]

@@ -56,6 +56,8 @@ class RunningJob:
         self.job.waiting_for = ""
         self.owner = Owner(self.job.account_id, self.job.id)
         self.request = CreateJobRequest()
+        # The ids of the jobs to borrow from, newest first.
+        self.reused_jobs: Sequence[str] = ()
         # What Get shows. It lags behind `job` until the commit, so that a crash undoes nothing that was seen.
         self.stored_summary = claim.summary
         self.halted = CANCELLED if claim.cancelled else ""
@@ -199,7 +201,7 @@ class FilePieces:
         self.position = position
         self._stored = stored
         # The jobs whose pieces it may take over.
-        self.lenders = [*filter(None, [running.request.reuse_job_id])]
+        self.lenders = [*running.reused_jobs]
         # The bytes of all pieces so far.
         self.size = sum(map(len, stored.values()))
 

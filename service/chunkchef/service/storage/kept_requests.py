@@ -13,8 +13,8 @@ from chunkchef.service.limits import KIB
 from chunkchef.service.storage.batcher import Batcher
 from chunkchef.service.storage.database import Database
 from chunkchef.service.storage.sealing import Sealer
-from chunkchef.service.storage.tables import kept_requests
-from chunkchef.v1.job_pb2 import CreateJobRequest, Job
+from chunkchef.service.storage.tables import jobs, kept_requests
+from chunkchef.v1.job_pb2 import JOB_STATUS_COMPLETE, CreateJobRequest, Job
 from chunkchef.v1.job_service_pb2 import RetryJobRequest
 from chunkchef.v1.recipe_pb2 import Recipe
 
@@ -114,6 +114,17 @@ class KeptRequests:
             request.source_urls[:] = retry.source_urls
         request.reuse_job_id, request.idempotency_key = job_id, retry.idempotency_key
         return request, shown.recipes
+
+    async def reused_jobs(self, job_id: str) -> list[str]:
+        """The job, and those that it reused in turn, as one that stopped short may not have copied all."""
+        found = []
+        query = select(jobs.c.status, kept_requests.c.shown).join_from(jobs, kept_requests)
+        while job_id and (rows := await self._database.read(query.where(jobs.c.id == job_id))):
+            found.append(job_id)
+            if rows[0].status == JOB_STATUS_COMPLETE:
+                break
+            job_id = Job.FromString(rows[0].shown).request.reuse_job_id
+        return found
 
     def _unsealed(self, sealed: bytes, job_id: str) -> CreateJobRequest:
         try:
