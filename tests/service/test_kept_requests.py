@@ -8,6 +8,7 @@ from tempfile import TemporaryDirectory
 import pytest
 
 from chunkchef.service.storage.blobs import FolderBlobs
+from chunkchef.service.urls import shown_name
 from chunkchef.v1 import job_service_pb2 as pb
 from tests.support import jobs
 from tests.support import simulator_faults as faults
@@ -42,7 +43,8 @@ def test_the_request_holds_no_secret_and_a_retry_sends_the_urls_whole(running, n
     job = node.wait(node.create(source_urls=[source], **fields).id)
     assert b"SECRET" not in job.SerializeToString()
     assert job.request.source_urls == [web.url.replace("://", "://***@") + "/a.txt?***"]
-    assert "password" not in node.answers_of(job.id)[0].name
+    assert "SECRET" not in node.answers_of(job.id)[0].name
+    assert b"SECRET" not in node.export(job.id, unsent_files=[{"name": source, "error": "cancelled"}])
     assert "SECRET" not in str(running.query(f"SELECT * FROM kept_requests WHERE job_id = '{job.id}'"))
 
     assert "use Retry" in jobs.refusal("INVALID_ARGUMENT", node.jobs.Create, job.request)
@@ -54,6 +56,25 @@ def test_the_request_holds_no_secret_and_a_retry_sends_the_urls_whole(running, n
     assert (jobs.status_of(retried), retried.request.reuse_job_id) == ("COMPLETE", job.id)
     assert node.result(retried.id).ocr[0].file == source
     eventually(lambda: sum("token=SECRET-token" in visit.path for visit in web.visits) == 2)
+
+
+@pytest.mark.parametrize(
+    ("query", "shown"),
+    [
+        ("id=17&author=me&design=2&key=2026/march/invoice-17.pdf&code=A", None),
+        ("id=" + "a" * 32, None),
+        (
+            "X-Amz-Credential=AK&X-Amz-Signature=" + "a" * 16 + "beef",
+            "X-Amz-Credential=***&X-Amz-Signature=***beef",
+        ),
+        ("sp=r&sig=" + "a" * 19 + "#in/a.pdf?sig=1", "sp=r&sig=***#in/a.pdf?sig=1"),
+        ("access_token=a.b.c&apiKey=1&Password=x", "access_token=***&apiKey=***&Password=***"),
+        ("rlkey=" + "a" * 21 + "1234&dl=1", "rlkey=***1234&dl=1"),
+    ],
+)
+def test_a_name_hides_a_querys_secrets_and_keeps_what_tells_files_apart(query, shown):
+    assert shown_name(f"https://example.com/a?{query}") == f"https://example.com/a?{shown or query}"
+    assert shown_name(f"folder/a?{query}") == f"folder/a?{query}"
 
 
 def test_a_retry_pays_for_what_failed_and_can_be_repeated(node, simulator):

@@ -18,6 +18,7 @@ from chunkchef.service.jobs.export_steps import (
 from chunkchef.service.jobs.resources import NodeResources
 from chunkchef.service.limits import KIB
 from chunkchef.service.storage.blobs import disk_faults, scratch_name
+from chunkchef.service.urls import shown_name
 from chunkchef.v1 import answer_service_pb2 as pb
 from chunkchef.v1.job_pb2 import Job
 
@@ -49,7 +50,7 @@ async def exported(
                 await asyncio.to_thread(add_to_spool, spool, spooled)
             # Raises if the job was deleted meanwhile, which would have cut its rows short.
             await store.job_reader.summary(job.account_id, job.id)
-        unsent = [SpooledFailure(file.name, file.error) for file in request.unsent_files]
+        unsent = [SpooledFailure(shown_name(file.name), file.error) for file in request.unsent_files]
         await asyncio.to_thread(add_to_spool, spool, unsent)
         owner = Owner(account_id, request.job_id)
         made_at = max((job.finished_at.ToDatetime(UTC) for job in jobs), default=exports.NO_TIME)
