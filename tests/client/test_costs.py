@@ -5,10 +5,11 @@ from pathlib import Path
 import pytest
 
 from chunkchef.cli.costs import cost_line
-from chunkchef.client import InputError
+from chunkchef.client import InputError, verify_webhook
 from chunkchef.models.chunkchef import v1
 from tests.support.invoices import invoice_text, long_invoice_text, sign_in
-from tests.support.server import Server
+from tests.support.server import Server, eventually
+from tests.support.web import Web
 
 INVOICE = ("--recipe", "invoice", "--model", "openai/simulated")
 PRICES = ("--input-price", 100, "--output-price", 1000)
@@ -90,3 +91,22 @@ def test_a_tier_and_headers_reach_the_provider_and_a_retry_takes_them_again(clie
     assert cli("jobs", "retry", job.id, *header).status == 0
     ran = cli("extract", invoice, *INVOICE, "--header", "secret")
     assert (ran.status, "Name: value" in ran.err, "secret" in ran.err) == (1, True, False)
+
+
+def test_no_secret_need_stand_on_the_command_line(client, cli, invoice, sim, monkeypatch):
+    Path("headers").write_bytes(b"X-Team: a:b\r\n\r\nX-Token: secret\r\n")
+    monkeypatch.setenv("CHUNKCHEF_WEBHOOK_SECRET", "signing")
+    assert cli("extract", invoice).status == 0
+    with Web() as web:
+        options = ("--header", "@headers", "--header", "X-More: c", "--webhook-url", web.url)
+        assert cli("extract", invoice, *INVOICE, *options).status == 0
+        assert [sim.calls[0].headers[name] for name in ("x-team", "x-token", "x-more")] == [
+            "a:b",
+            "secret",
+            "c",
+        ]
+        assert cli("jobs", "retry", client.list_jobs(limit=1)[0].id, "--header", "@headers").status == 0
+        eventually(lambda: len(web.visits) >= 2)
+    assert all(verify_webhook(visit.body, visit.headers, "signing") for visit in web.visits)
+    ran = cli("extract", invoice, *INVOICE, "--header", "@gone")
+    assert (ran.status, "Cannot read gone" in ran.err) == (1, True)

@@ -53,7 +53,16 @@ def _click_option(name: str, kind: Any, option: Option) -> Callable[[Any], Any]:
         multiple=any(get_origin(it) is Sequence for it in (kind, *get_args(kind))),
         metavar=option.metavar,
         help=option.help,
+        callback=_with_files_read if name == "headers" else None,
     )
+
+
+def _with_files_read(_context: object, _option: object, headers: Sequence[str]) -> tuple[str, ...]:
+    """`@FILE` keeps a secret out of the process list. No header's name starts with `@`."""
+    from chunkchef.client.files import read_text
+
+    texts = (read_text(Path(it[1:])).splitlines() if it.startswith("@") else [it] for it in headers)
+    return tuple(line for lines in texts for line in lines if line.strip())
 
 
 output_options = together(

@@ -45,9 +45,8 @@ def _events(given: Sequence[str]) -> list[str]:
 
 
 def _headers_option(field: str) -> Option:
-    return Option(
-        field, "Sent to the provider, as 'Name: value'. Repeatable.", "HEADER", "--header", _by_name
-    )
+    text = "Sent to the provider, as 'Name: value'. Repeatable. Safer as --header @FILE, with one a line."
+    return Option(field, text, "HEADER", "--header", _by_name)
 
 
 _RUNS = {2: "CONSENSUS_MODE_TWO_RUNS", 3: "CONSENSUS_MODE_THREE_RUNS", 5: "CONSENSUS_MODE_FIVE_RUNS"}
@@ -144,7 +143,9 @@ class JobOptions(ModelOptions, LimitOptions, total=False):
         str, Option("idempotency_key", "The same key and files give the first job again.", "KEY")
     ]
     webhook_url: Annotated[str, Option("webhook_url", "Gets a POST when the job ends.", "URL")]
-    webhook_secret: Annotated[str, Option("webhook_secret", "Signs that POST.", "SECRET")]
+    webhook_secret: Annotated[
+        str, Option("webhook_secret", "Signs that POST. Safer in CHUNKCHEF_WEBHOOK_SECRET.", "SECRET")
+    ]
     webhook_events: Annotated[
         Sequence[str],
         Option("webhook_events", "Also POST on answer-approved.", "EVENT", "--webhook-event", _events),
@@ -157,7 +158,9 @@ class RetryOptions(LimitOptions, total=False):
     provider_key: Annotated[str, Option("api_key", "By default from the provider's usual variable.", "KEY")]
     ocr_key: Annotated[str, Option("ocr_provider_key", "Like --provider-key, for the OCR model.", "KEY")]
     headers: Annotated[Mapping[str, str] | Sequence[str], _headers_option("headers")]
-    webhook_secret: Annotated[str, Option("webhook_secret", "Needed if the job had one.", "SECRET")]
+    webhook_secret: Annotated[
+        str, Option("webhook_secret", "If the job had one. Safer in CHUNKCHEF_WEBHOOK_SECRET.", "SECRET")
+    ]
     idempotency_key: Annotated[str, Option("idempotency_key", "The same key gives the same retry.", "KEY")]
 
 

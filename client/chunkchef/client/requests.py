@@ -1,5 +1,6 @@
 """From options to the request that they stand for. What the server can check is left to it."""
 
+import os
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -38,6 +39,7 @@ def create_request(
         asks = ""
     request.neural = _with_model(request.neural or v1.NeuralConfig(), options) if asks else None
     request.ocr = _ocr(options)
+    request.webhook_secret = request.webhook_secret or _usual_webhook_secret(request)
     return request
 
 
@@ -49,7 +51,12 @@ def retry_request(job: v1.Job, options: RetryOptions) -> v1.RetryJobRequest:
     shares_key = (ocr.provider, ocr.base_url) == (neural.type, neural.base_url)
     if not built.ocr_provider_key:
         built.ocr_provider_key = built.api_key if shares_key else key_for_retry(ocr.provider, ocr.base_url)
+    built.webhook_secret = built.webhook_secret or _usual_webhook_secret(first)
     return v1.RetryJobRequest.parse(built.SerializeToString())
+
+
+def _usual_webhook_secret(request: v1.CreateJobRequest) -> str:
+    return os.environ.get("CHUNKCHEF_WEBHOOK_SECRET", "") if request.webhook_url else ""
 
 
 def _filled(request: Request, keywords: type, values: Mapping[str, Any]) -> Request:
