@@ -161,6 +161,7 @@ def test_people_who_correct_at_once_lose_nothing_and_it_lasts_until_delete(deplo
     node.jobs.Delete(DeleteJobRequest(id=job.id))
     jobs.refusal("NOT_FOUND", approve, node, answers[1])
     assert not any(word in deployment.everything_kept() for word in (b"fixed-", b"row-39"))
+    assert not deployment.query("SELECT job_id FROM slices")
 
 
 def test_each_approval_is_sent_signed_and_retried(node, simulator, web):

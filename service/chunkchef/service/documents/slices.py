@@ -1,5 +1,6 @@
 """A document's rows in slices, so that a few rows of a long sheet are read back without the others."""
 
+import zlib
 from collections.abc import Iterator
 
 from msgspec import Struct, msgpack
@@ -28,19 +29,23 @@ class Slice(Struct, frozen=True, kw_only=True):
     first_row: int
     # Where that row stands in the document's text.
     start: int
-    # A list of BlockPart.
+    # A list of BlockPart, deflated, since it repeats the file's text.
     data: bytes
 
 
 def slices_of(document: Document) -> tuple[Slice, ...]:
     return tuple(
-        Slice(first_row=parts[0].first_row, start=parts[0].block.rows[0].start, data=msgpack.encode(parts))
+        Slice(
+            first_row=parts[0].first_row,
+            start=parts[0].block.rows[0].start,
+            data=zlib.compress(msgpack.encode(parts), 1),
+        )
         for parts in _sliced(document.blocks)
     )
 
 
 def parts_in(data: bytes) -> list[BlockPart]:
-    return msgpack.decode(data, type=list[BlockPart])
+    return msgpack.decode(zlib.decompress(data), type=list[BlockPart])
 
 
 def _sliced(blocks: list[Block]) -> Iterator[list[BlockPart]]:

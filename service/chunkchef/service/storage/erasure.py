@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
 
-from sqlalchemy import ColumnElement, and_, delete, exists, select, tuple_
+from sqlalchemy import ColumnElement, Table, and_, delete, exists, select, tuple_
 
 from chunkchef.service.storage.accounts import lock_accounts
 from chunkchef.service.storage.blobs import Blobs, job_prefix, upload_key
@@ -18,6 +18,7 @@ from chunkchef.service.storage.tables import (
     jobs,
     now,
     pieces,
+    slices,
     trash,
     uploads,
 )
@@ -32,7 +33,7 @@ UNUSED_UPLOAD_DAYS = 7
 _JOBS_PER_TRANSACTION = 20
 _ROWS_PER_SWEEP = 1_000
 # Each may change a page of 4 KiB, and the reserve must hold them all.
-_PIECES_PER_TRANSACTION = 200
+_ROWS_PER_TRANSACTION = 200
 # A node that has just lost a deleted job may still be writing its files, so they are removed again later.
 _REMOVE_AGAIN_AFTER = 600 * SECOND
 _UNUSED = ~exists().where(job_uploads.c.upload_id == uploads.c.id)
@@ -112,19 +113,20 @@ class Eraser:
             except UnwritableError:
                 if self._database.is_shared:
                     raise
-                await self._delete_pieces_on_reserve(job_ids)
+                for table in (pieces, slices):
+                    await self._delete_on_reserve(table, job_ids)
                 async with self._database.transaction_on_reserve() as transaction:
                     keys = await delete_and_note(transaction)
         await self._remove(keys)
         await self._database.shrink()
 
-    async def _delete_pieces_on_reserve(self, job_ids: Sequence[str]) -> None:
-        """A job may have too many for one go. No result shows them, so the job stays whole meanwhile."""
-        key = (pieces.c.job_id, pieces.c.position, pieces.c.key)
-        some = select(*key).where(pieces.c.job_id.in_(job_ids)).limit(_PIECES_PER_TRANSACTION)
+    async def _delete_on_reserve(self, table: Table, job_ids: Sequence[str]) -> None:
+        """A job may have too many rows for one go. No result shows them, so the job stays whole meanwhile."""
+        key = table.primary_key.columns
+        some = select(*key).where(table.c.job_id.in_(job_ids)).limit(_ROWS_PER_TRANSACTION)
         while await self._database.read(some):
             async with self._database.transaction_on_reserve() as transaction:
-                await transaction.execute(delete(pieces).where(tuple_(*key).in_(some)))
+                await transaction.execute(delete(table).where(tuple_(*key).in_(some)))
 
     async def _remove(self, keys: list[str]) -> None:
         for key in keys:
