@@ -18,7 +18,9 @@ import pytest
 from chunkchef.client import Client, ServerError
 from tests.support import simulator_faults as faults
 from tests.support.invoices import invoice_text, long_invoice_text, sign_in
+from tests.support.jobs import records, table
 from tests.support.server import Server
+from tests.support.simulator import rows_answer
 
 MODEL = ("--model", "openai/simulated")
 INVOICE = ("--recipe", "invoice", *MODEL)
@@ -32,6 +34,23 @@ def folder():
     Path("in/broken.pdf").write_bytes(b"%PDF-1.7 and no more")
     Path("in/sub/c.md").write_text(invoice_text(number="7", items=[("=1+1", "-5.00")], total="-5.00"))
     return "in"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "copies"),
+    [
+        (("--prompt", "List the rows.", "--copy-rows"), True),
+        (("--prompt", "List the rows."), False),
+        (("--recipe", "table"), True),
+        (("--recipe", "table", "--no-copy-rows"), False),
+    ],
+)
+def test_rows_are_copied_by_flag_or_recipe(client, cli, sim, arguments, copies):
+    sim.answer = rows_answer
+    Path("rows.csv").write_text(table(200))
+    ran = cli("extract", "rows.csv", *arguments, *MODEL)
+    assert (ran.status, json.loads(ran.out)["rows"]) == (0, records(200))
+    assert ("rows copied" in ran.err.splitlines()[-1]) == copies
 
 
 def test_the_answer_alone_is_on_stdout_with_its_digits(client, cli, invoice):

@@ -179,7 +179,7 @@ def test_each_option_is_documented():
     sdk, cli = ((docs / name).read_text() for name in ("sdk.md", "cli.md"))
     for name, (_, option) in options_in(JobOptions).items():
         assert f"`{name}`" in sdk
-        assert (option.flags or f"--{name.replace('_', '-')}").split()[-1] in cli
+        assert (option.flags or f"--{name.replace('_', '-')}").replace("/", " ").split()[-1] in cli
 
 
 def test_a_retry_sends_the_key_in_the_environment_only_to_its_usual_address(sim):

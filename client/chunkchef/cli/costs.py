@@ -18,6 +18,8 @@ def cost_line(jobs: Sequence[v1.Job]) -> str:
         follow_ups = f" ({counted(total('follow_ups'), 'follow-up')})" if total("follow_ups") else ""
         parts.append(counted(calls, "model call") + follow_ups)
         parts.append(f"{total('input_tokens'):,} tokens in, {total('output_tokens'):,} out")
+    if rows := total("rows_copied"):
+        parts.append(f"{counted(rows, 'row')} copied")
     if pages := total("ocr_pages"):
         parts.append(f"{counted(pages, 'page')} read by OCR")
     if any(usage.cost_usd is None for usage in usages):

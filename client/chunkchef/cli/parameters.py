@@ -49,7 +49,7 @@ def _click_option(name: str, kind: Any, option: Option) -> Callable[[Any], Any]:
         name,
         type=click.Choice(choices) if choices else kind if kind in (int, float) else None,
         is_flag=kind is bool or None,
-        **({"default": None} if "/" in option.flags else {}),
+        default=None,
         multiple=any(get_origin(it) is Sequence for it in (kind, *get_args(kind))),
         metavar=option.metavar,
         help=option.help,
@@ -83,7 +83,7 @@ output_options = together(
 
 def given(options: dict[str, Any]) -> Any:
     """The options that the user set, as the SDK's keywords."""
-    return {name: value for name, value in options.items() if value not in (None, ()) and value is not False}
+    return {name: value for name, value in options.items() if value not in (None, ())}
 
 
 def connect(server: str | None, api_key: str | None) -> "Client":

@@ -106,6 +106,14 @@ class JobOptions(ModelOptions, LimitOptions, total=False):
             _checks,
         ),
     ]
+    copy_rows: Annotated[
+        bool,
+        Option(
+            "copy_rows",
+            "The prompt wants every row: ask about a sample of a long table, and copy the rest.",
+            flags="--copy-rows/--no-copy-rows",
+        ),
+    ]
     evidence: Annotated[bool, Option("evidence.enabled", "Cite each value's place; costs no tokens.")]
     consensus: Annotated[
         Literal[1, 2, 3, 5], Option("consensus.mode", "Ask this many times and vote.", sent_as=_RUNS.get)

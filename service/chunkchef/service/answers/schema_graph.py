@@ -211,6 +211,11 @@ class Shape:
     def is_choice(self) -> bool:
         return any("enum" in node or "const" in node for node in self._nodes)
 
+    @property
+    def choice_count(self) -> int:
+        """How many values its `enum` or `const` allows; 0 without one."""
+        return sum(len(node.get("enum", ())) + ("const" in node) for node in self._nodes)
+
     def member(self, key: str | None) -> "Shape":
         """The shape of an object's value under `key`, or with None, of an array's elements."""
         if key not in self._members:

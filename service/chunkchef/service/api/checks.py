@@ -8,6 +8,7 @@ from google.protobuf.message import Message
 from google.protobuf.unknown_fields import UnknownFieldSet
 from yarl import URL
 
+from chunkchef.service import recipes
 from chunkchef.service.errors import InvalidInputError, NotFoundError
 from chunkchef.service.jobs.calls import model_endpoint, ocr_endpoint
 from chunkchef.service.limits import Limits
@@ -72,7 +73,8 @@ def check_recipe_names(request: CreateJobRequest) -> None:
         problem = "MERGE_SCOPE_JOB makes one answer of all documents"
         require(len(set(request.recipes)) <= 1, "recipes", f"{problem}; give one recipe")
         require(not request.split, "split", f"{problem}; leave out one of the two")
-    for field, value in (("prompts", request.prompts), ("responseSchema", request.response_schema)):
+    schema = "" if set(request.recipes) == {recipes.TABLE} else request.response_schema
+    for field, value in (("prompts", request.prompts), ("responseSchema", schema)):
         require(
             not (request.recipes and value), "recipes", f"stands in place of {field}; give one of the two"
         )

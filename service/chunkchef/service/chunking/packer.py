@@ -49,6 +49,10 @@ def cut(document: Document, budget: Budget) -> tuple[Chunk, ...]:
     return (Chunk(text, whole.pack()),)
 
 
+def cut_excerpt(excerpt: Excerpt, budget: Budget) -> tuple[Chunk, ...]:
+    return tuple(_Packer(excerpt).chunks(budget))
+
+
 def halve(chunk: Chunk) -> tuple[Chunk, Chunk] | None:
     """None for a single row, with or without the headings that lead to it."""
     halves = _Packer(Excerpt.unpack(chunk.excerpt)).halves()

@@ -73,6 +73,11 @@ def row_span_of(block: Block, row: Row) -> tuple[int, int]:
     return row.start, row.start + len(row.verbatim.text if row.verbatim else _marker(block) + row.cells[0])
 
 
+def on_one_line(cell: str) -> str:
+    """A table's cell as a model sees it."""
+    return cell.translate(_ON_ONE_LINE)
+
+
 def _marker(block: Block) -> str:
     return "#" * block.level + " " if isinstance(block, Heading) else ""
 

@@ -13,6 +13,7 @@ from chunkchef.service.counts import add_to, total_of
 from chunkchef.service.errors import LimitError
 from chunkchef.service.jobs.calls import ProviderAccess
 from chunkchef.service.jobs.conclusion import Asked
+from chunkchef.service.jobs.copying import Copying, Lessons
 from chunkchef.service.jobs.faults import cause_of
 from chunkchef.service.jobs.parallel import for_each
 from chunkchef.service.jobs.pieces import Halving, PlannedDocument, Reply
@@ -67,13 +68,16 @@ class Asking:
     def combine_prompt(self) -> str:
         return self._request.combine_prompt
 
-    async def ask_all(self, plan: PlannedDocument) -> list[Asked]:
+    async def ask_all(self, plan: PlannedDocument, lessons: Lessons) -> list[Asked]:
         """The job's prompts, verified. In the order of prompts, then chunks."""
         opening = None if self._request.verify.mode == options_pb2.VERIFY_MODE_OFF else plan.opening
         prompts = enumerate(self._request.prompts)
-        return await self.ask(
-            [it for at, text in prompts for it in self._tasks(at, text, plan.chunks, "", opening)]
-        )
+        by_prompt = [self._tasks(at, text, plan.chunks, "", opening) for at, text in prompts]
+        if not (self._request.copy_rows and plan.chunks):
+            return await self.ask([task for tasks in by_prompt for task in tasks])
+        copyings = [Copying(self._replies, self._verifying, self._ask_each, plan, it) for it in by_prompt]
+        groups = await for_each(copyings, lambda copying: copying.drafts(lessons, self._at_once))
+        return [_finished(draft) for drafts in groups for draft in drafts]
 
     async def ask_further(
         self, prompt_index: int, prompt: str, chunks: Sequence[Chunk], step: str

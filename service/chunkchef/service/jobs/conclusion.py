@@ -125,6 +125,7 @@ def conclude_document(
         fault=next(filter(None, faults), ""),
         review=_review(rows, merged, mismatches, options),
         mended=total_of(Mended, [row.mended.SerializeToString() for row in rows]).SerializeToString(),
+        rows_copied=sum(row.usage.rows_copied for row in rows),
     )
     return Conclusion(
         tally=tally,
@@ -171,6 +172,7 @@ def conclude_file(
         calls=plan.dividing_calls + sum(each.calls for each in tallies),
         review=total_of(Review, [each.review for each in tallies]).SerializeToString(),
         mended=total_of(Mended, [each.mended for each in tallies]).SerializeToString(),
+        rows_copied=sum(each.rows_copied for each in tallies),
         blob=file.blob,
         page_turns=tuple(page.turn for page in document.pages),
         page_rows=plan.page_rows,

@@ -26,9 +26,10 @@ async def _estimate(
 ) -> Estimate:
     running, neural = model.running, request.neural
     # What the real job would be refused for.
+    chunks = min(len(plan.chunks), 1) if request.copy_rows else len(plan.chunks)
     running.resources.settings.limits.check(
         "max_job_calls",
-        running.job.estimate.model_calls.low + len(plan.chunks) * len(request.prompts) * runs_of(request),
+        running.job.estimate.model_calls.low + chunks * len(request.prompts) * runs_of(request),
         "too many model calls",
     )
     budget, profile = budget_of(request), PROFILES.get(neural.type)
@@ -42,6 +43,7 @@ async def _estimate(
         effort="none" if neural.type == NEURAL_CLIENT_TYPE_LOCAL else neural.reasoning_effort.strip().lower(),
         cap_tokens=neural.max_output_tokens or (profile.default_cap_tokens if profile else 0),
         record_tokens=budget.record_tokens if budget else 0,
+        sample_budget=budget if request.copy_rows else None,
         mends=request.verify.mode in (VERIFY_MODE_UNSPECIFIED, VERIFY_MODE_MEND),
         repairs=bool(request.response_schema and profile and profile.schemas is not SchemaSupport.ALWAYS),
         combines=bool(request.combine_prompt),

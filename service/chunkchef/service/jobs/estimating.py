@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from chunkchef.service.chunking import estimate_tokens
+from chunkchef.service.answers.copying import CopySubject
+from chunkchef.service.chunking import Budget, estimate_tokens
 from chunkchef.service.counts import COST_PLACES, add_to
 from chunkchef.service.documents import Excerpt
 from chunkchef.service.jobs.answer_sizes import Tokens, answer_size, shape_of
@@ -14,6 +15,7 @@ from chunkchef.service.jobs.asking import MAX_HALVINGS
 from chunkchef.service.jobs.dividing.glimpses import LONE_PAGE_TOKENS, MAX_PAGE_TOKENS
 from chunkchef.service.jobs.dividing.windows import LEAD_PAGES
 from chunkchef.service.jobs.pieces import Plan, Undivided
+from chunkchef.service.jobs.steps import copy_step
 from chunkchef.service.providers.prices import Tariff
 from chunkchef.v1.cost_pb2 import Estimate
 from chunkchef.v1.job_pb2 import Usage
@@ -38,6 +40,8 @@ FOLLOW_UP_SHARE = 0.2
 # A shorter table may not be what the prompt is about, and one follow-up mends it.
 LONG_TABLE_RECORDS = 50
 FOLLOW_UP_ROUNDS = 2
+# With `copyRows`: the first sample, and as much again for further ones.
+SAMPLE_ROUNDS = 2
 # Of a page that the OCR provider has yet to read: its text, and its picture as a vision model counts it.
 PAGE_TEXT_TOKENS = Tokens(20, 1_500)
 PAGE_PICTURE_TOKENS = Tokens(250, 3_000)
@@ -62,6 +66,8 @@ class EstimateOptions(Struct, frozen=True, kw_only=True):
     effort: str
     cap_tokens: int
     record_tokens: int
+    # Set if rows are to be copied.
+    sample_budget: Budget | None = None
     mends: bool
     repairs: bool
     combines: bool
@@ -94,9 +100,11 @@ def estimate_file(plan: Plan, options: EstimateOptions) -> Estimate:
         least = [] if plan.undivided.may_be_unasked else least
         most = most + _further_documents(plan.undivided.most_documents, most, options)
     for prompt in options.prompts:
-        for usage in _least_calls(prompt, least, options):
+        samples = _sample_sizes(plan, prompt, options)
+        # Another file's sample may leave one call to make; or all samples may be in vain.
+        for usage in _least_calls(prompt, least and (sorted(samples)[:1] or least), options):
             add_to(low, _priced(usage, options.model))
-        for usage in _most_calls(prompt, most, options):
+        for usage in _most_calls(prompt, most + samples * SAMPLE_ROUNDS, options):
             add_to(high, _priced(usage, options.model))
     # The job to reuse may have all of it.
     return _between(Usage(cost_usd=0) if options.reuses else low, high)
@@ -197,6 +205,16 @@ def _further_documents(count: int, sizes: Sequence[_Size], options: EstimateOpti
 
 def _thinking(options: EstimateOptions) -> int:
     return THINKING_TOKENS.get(options.effort, THINKING_TOKENS["medium"])
+
+
+def _sample_sizes(plan: Plan, prompt: str, options: EstimateOptions) -> list[_Size]:
+    """The first samples that the real job would ask about."""
+    if not (options.sample_budget and plan.chunks):
+        return []
+    excerpts = tuple(chunk.excerpt for chunk in plan.chunks)
+    subject = CopySubject(prompt=prompt, schema=options.schema, packed_excerpts=excerpts)
+    samples, shape = copy_step(subject, options.sample_budget).samples, shape_of(options.schema)
+    return [_Size(_tokens(it.text), answer_size(Excerpt.unpack(it.excerpt), shape).tokens) for it in samples]
 
 
 def _call(sent: float, returned: float, cached: float = 0) -> Usage:

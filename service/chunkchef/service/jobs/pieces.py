@@ -157,3 +157,4 @@ class Tally(Struct, frozen=True, kw_only=True, omit_defaults=True):
     # A Mended message.
     mended: bytes = b""
     invoices: tuple[InvoiceMark, ...] = ()
+    rows_copied: int = 0

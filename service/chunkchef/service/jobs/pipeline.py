@@ -16,6 +16,7 @@ from chunkchef.service.jobs.asking import Asking
 from chunkchef.service.jobs.calls import ProviderAccess, model_endpoint, ocr_endpoint
 from chunkchef.service.jobs.combining import combine
 from chunkchef.service.jobs.conclusion import Asked, Conclusion, StoredFile
+from chunkchef.service.jobs.copying import Lessons
 from chunkchef.service.jobs.dividing.choices import Choices
 from chunkchef.service.jobs.duplicates import Duplicates, marks_of
 from chunkchef.service.jobs.e_invoice_answers import with_e_invoices
@@ -89,6 +90,7 @@ class Pipeline:
         for position, tally in tallies.items():
             self._duplicates.add(position, tally.invoices)
         self._recipes = JobRecipes({}, Choices())
+        self._lessons: Lessons = {}
         self._unread = 0
         self._has_chunks = False
         # The sources, until they are unpacked. A request that could not be opened has none.
@@ -228,7 +230,7 @@ class Pipeline:
             return conclusion.conclude_unasked(document, read, list(self._recipes.choices.recipes))
         request = self._recipes.requests[document.recipe]
         asking = Asking(file_pieces, self._model, request, document.first_page)
-        asked = await asking.ask_all(document)
+        asked = await asking.ask_all(document, self._lessons)
         rows = [] if self._options.merges_job else [each.row for each in asked]
         combined = await combine(self._running, asking, rows)
         conclude = partial(conclusion.conclude_document, file, document, read, asked, combined=combined)
@@ -311,6 +313,7 @@ class Pipeline:
         self._tallies[position] = tally
         add_to(self._running.job.review, Review.FromString(concluded.tally.review))
         add_to(self._running.job.mended, Mended.FromString(concluded.tally.mended))
+        self._running.job.usage.rows_copied += concluded.tally.rows_copied
         self._running.save_result(
             position,
             file,

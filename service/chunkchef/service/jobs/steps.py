@@ -4,9 +4,11 @@ import math
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from chunkchef.service import chunking, reading
+from chunkchef.service.answers.copying import ComposedChunk, CopySubject, SampleAnswer, next_step
 from chunkchef.service.chunking import Budget, Chunk
 from chunkchef.service.documents import Block, Document, Page, Paragraph, Row, TextFormat, write
 from chunkchef.service.documents.slices import slices_of
@@ -98,6 +100,26 @@ def plan_document(document: Document, budget: Budget | None, *, is_picture: bool
         page_rows=tuple(sum(len(block.rows) for block in page.blocks) for page in document.pages),
         slices=slices_of(document),
     )
+
+
+class CutStep(Struct, frozen=True):
+    """A `CopyStep` whose samples are chunks that fit the budget."""
+
+    samples: list[Chunk]
+    tables: tuple[str, ...]
+    composed: Mapping[int, ComposedChunk]
+
+
+def copy_step(
+    subject: CopySubject,
+    budget: Budget,
+    answers: Sequence[SampleAnswer] = (),
+    rounds: int = 0,
+    lesson: Sequence[SampleAnswer] = (),
+) -> CutStep:
+    step = next_step(subject, answers, rounds, lesson)
+    chunks = [chunk for excerpt in step.samples for chunk in chunking.cut_excerpt(excerpt, budget)]
+    return CutStep(chunks, step.tables, step.composed)
 
 
 def cut_listing(texts: Sequence[str], budget: Budget) -> tuple[Chunk, ...]:

@@ -43,14 +43,17 @@ class Verifying:
         self._may_mend = self._running.request.verify.mode != VERIFY_MODE_REPORT
         self._at_once = at_once
 
-    async def chunk(self, draft: Draft) -> None:
+    async def chunk(self, draft: Draft, asked_rows: frozenset[int] | None = None) -> None:
+        """`asked_rows` is as in `mending.begin`."""
         task, content = draft.task, draft.row.content
         # An answer that breaks the schema is returned as it came.
         if task.opening is None or draft.errors or ("{" not in content and "[" not in content):
             return
         watched = [field_steps(each.field) for each in draft.row.consensus.disagreements]
         try:
-            draft.mending = await self._in_worker(mending.begin, self._subject(task), content, watched)
+            draft.mending = await self._in_worker(
+                mending.begin, self._subject(task), content, watched, asked_rows
+            )
         except Exception as error:
             draft.verification = Verification(fault=cause_of(error))
         else:
@@ -74,6 +77,13 @@ class Verifying:
         for draft, verification in zip(drafts, verified, strict=True):
             if not draft.verification.fault:
                 draft.verification = verification
+            _write_row(draft)
+
+    async def samples(self, drafts: Sequence[Draft]) -> None:
+        """Samples are compared as chunks are. What stays open is found again in the answers made of them."""
+        drafts = [draft for draft in drafts if draft.mending and draft.mending.coverage]
+        await self._compare(drafts, [self._subject(draft.task) for draft in drafts])
+        for draft in drafts:
             _write_row(draft)
 
     async def _rounds(self, draft: Draft) -> None:
@@ -138,6 +148,7 @@ class Verifying:
             opening=task.opening or "",
             whole=task.whole,
             may_mend=self._may_mend,
+            wants_every_row=self._replies.request.copy_rows,
         )
 
     async def _in_worker(self, step: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:

@@ -19,6 +19,8 @@ GENERAL_PROMPT = (
 )
 # What a model calls a document that fits no recipe, so no recipe has this name.
 OTHER = "other"
+# The one recipe that a request may give a schema.
+TABLE = "table"
 _FILE_OF_FIELD = {"prompt": "prompt.md", "response_schema": "schema.json", "combine_prompt": "combine.md"}
 
 
@@ -44,7 +46,7 @@ def filled_in(request: CreateJobRequest, recipe: Recipe | None) -> CreateJobRequ
     if recipe:
         filled.recipes[:] = [recipe.name]
         filled.prompts.extend([recipe.prompt] if recipe.prompt else [])
-        filled.response_schema = recipe.response_schema
+        filled.response_schema = request.response_schema or recipe.response_schema
         filled.combine_prompt = request.combine_prompt or recipe.combine_prompt
         if recipe.copy_rows and not request.HasField("copy_rows"):
             filled.copy_rows = True

@@ -23,8 +23,11 @@ from chunkchef.service.grounding.paths import CONTAINERS, Path
 MAX_ROUNDS = 16
 
 
-def begin(subject: Subject, content: str, watched: Sequence[Path] = ()) -> Mending:
-    mending = Mending(content=content, watched=tuple(watched))
+def begin(
+    subject: Subject, content: str, watched: Sequence[Path] = (), asked_rows: frozenset[int] | None = None
+) -> Mending:
+    """An answer that was composed of mended samples comes with the `asked_rows` of their follow-ups."""
+    mending = Mending(content=content, watched=tuple(watched), asked_rows=asked_rows or frozenset())
     parsed = json_answer(content, subject.schema)
     if parsed is None or type(parsed.value) not in CONTAINERS:
         return mending
@@ -36,7 +39,7 @@ def begin(subject: Subject, content: str, watched: Sequence[Path] = ()) -> Mendi
             left_out=frozenset(row.row.id for row in wanted.further + wanted.unanswered),
             unanswered=frozenset(row.row.id for row in wanted.unanswered),
         )
-    return _next_round(subject, mending, inspection, asks_again=True)
+    return _next_round(subject, mending, inspection, asks_again=asked_rows is None)
 
 
 def widen(subject: Subject, mending: Mending, rows: Set[int], looked_up: Set[FieldOfList]) -> Mending:

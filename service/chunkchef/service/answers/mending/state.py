@@ -26,6 +26,8 @@ class Subject(Struct, frozen=True, kw_only=True):
     whole: bool = True
     # False if what does not hold is only to be reported.
     may_mend: bool = True
+    # The user has said so, and then no row of a table that gave records is left out on purpose.
+    wants_every_row: bool = False
 
     def index(self) -> ExcerptIndex:
         return ExcerptIndex(Excerpt.unpack(self.packed_excerpt), self.opening)

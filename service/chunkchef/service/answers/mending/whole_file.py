@@ -50,7 +50,7 @@ def verifications(subjects: Sequence[Subject], mendings: Sequence[Mending]) -> l
     for selection in selections_in(rows, taken, left_out, subjects[0].prompt) if declined else ():
         if not selection.has_taken:
             meant |= selection.left_ids - unanswered
-        else:
+        elif not subjects[0].wants_every_row:
             meant |= selection.set_apart if selection.took_nearly_all else selection.left_ids
     mistakes = left_out - (declined & meant)
     return [

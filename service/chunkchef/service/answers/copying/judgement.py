@@ -1,0 +1,64 @@
+"""What a field may depend on that its rule does not name. A sample cannot show a rare exception."""
+
+from collections.abc import Sequence
+from enum import IntEnum
+
+from chunkchef.service.answers.copying.learning import Shown
+from chunkchef.service.answers.copying.records import RecordField
+from chunkchef.service.answers.copying.sources import (
+    ChoiceSource,
+    ConstantSource,
+    FieldRule,
+    is_empty,
+    parts_of,
+)
+from chunkchef.service.answers.copying.tables import is_own, title_of
+from chunkchef.service.answers.mending.near_misses import is_identifier
+from chunkchef.service.answers.schema_graph import Shape
+from chunkchef.service.grounding.labels import likeness
+from chunkchef.service.grounding.paths import dotted_path
+from chunkchef.service.grounding.printed.locales import signs_of
+
+
+class Reliance(IntEnum):
+    # On the cells that its rule names.
+    CELLS = 0
+    # Also on the text before the table, so each part of the table is checked under its own.
+    TEXT = 1
+    # Also on any word or size in the row, so only rows are copied that have no word unseen.
+    WORDS = 2
+    # On what nothing can show. No row is copied.
+    JUDGEMENT = 3
+
+
+def reliance_of(
+    field: RecordField, rules: Sequence[FieldRule], agreed: Sequence[Shown], shape: Shape, is_exact: bool
+) -> Reliance:
+    """`rules` give all the values in `agreed`. `is_exact` if the first also fails no other example."""
+    if not agreed:
+        return Reliance.JUDGEMENT
+    name, rule = dotted_path(field[1]), rules[0]
+    if any(isinstance(it.source, ConstantSource) for it in rules):
+        reliance = _of_constant(name, rules, agreed[0], shape)
+    elif isinstance(rule.source, ChoiceSource):
+        values = {repr(value) for value in rule.outcomes.values()}
+        is_named = likeness(name, title_of(rule.source.column)) or len(values) == shape.choice_count
+        reliance = Reliance.CELLS if is_named and len(values) == len(rule.outcomes) else Reliance.WORDS
+    else:
+        reliance = Reliance.CELLS
+    reliance = max(reliance, Reliance.WORDS) if shape.is_derived else reliance
+    return Reliance.JUDGEMENT if reliance is Reliance.WORDS and not is_exact else reliance
+
+
+def _of_constant(name: str, rules: Sequence[FieldRule], shown: Shown, shape: Shape) -> Reliance:
+    value = shown.value
+    columns = [part.column for rule in rules for part in parts_of(rule.source)]
+    if is_empty(value):
+        columns = [column for column, cell in shown.cells.items() if is_own(column) and not cell]
+    is_printed_text = type(value) is str and bool(value and columns)
+    if is_printed_text or any(likeness(name, title_of(column)) for column in columns):
+        return Reliance.CELLS
+    if shape.choice_count == 1 or is_identifier(value) or (type(value) is str and signs_of(value)):
+        return Reliance.TEXT
+    # A flag that the sample never raised is there for the rows that do.
+    return Reliance.JUDGEMENT if type(value) is bool else Reliance.WORDS
