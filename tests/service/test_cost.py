@@ -128,6 +128,12 @@ def test_a_dry_run_sends_no_office_file_to_ocr(server, simulator):
     assert dry.estimate.ocr_pages.low < 3 < dry.estimate.ocr_pages.high
 
 
+def test_a_dry_run_that_fails_leaves_no_answer_to_review(server, simulator, web):
+    dry = ended(server, dry_run=True, source_urls=[f"{web.url}/gone"], **jobs.asking(simulator))
+    assert (jobs.status_of(dry), "HTTP 404" in dry.error) == ("FAILED", True)
+    assert (server.answers_of(dry.id), dry.review.answers_to_review) == ([], 0)
+
+
 def test_an_estimate_without_a_price_has_no_cost(server, simulator):
     estimate = ended(server, dry_run=True, **table_job(server, simulator, prices=None)).estimate
     assert estimate.input_tokens.low > 0

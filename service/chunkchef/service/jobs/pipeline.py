@@ -128,6 +128,8 @@ class Pipeline:
     async def fail_unanswered(self, cause: str) -> None:
         """When the job stops short, each file without a stored result gets an answer that says why."""
         running = self._running
+        if running.request.dry_run:
+            return
         rows = await retry_outages(self._resources.store.job_reader.results, running.job.id, [])
         stored = {row.position for row in rows}
         for position, file in [(WHOLE_JOB, "")] if self._options.merges_job else enumerate(self._file_names):
