@@ -6,6 +6,7 @@ import json
 from concurrent.futures import ThreadPoolExecutor
 
 import grpc
+import requests
 
 from chunkchef.v1 import answer_service_pb2 as pb
 from chunkchef.v1 import job_pb2
@@ -222,3 +223,17 @@ def test_the_reply_about_a_large_answer_leaves_out_what_is_slow_or_does_not_fit(
     answer = correct(node, answer, amount(0, "x" * 2_200_000))
     assert (answer.content, "allowLarge" in answer.omitted) == ("", True)
     assert "x" * 2_200_000 in correct(node, answer, amount(1, "1"), allow_large=True).content
+
+
+def test_over_http_a_stale_etag_is_a_conflict(server, simulator):
+    job, answer = answered(server, simulator)
+    with requests.Session() as session:
+        session.trust_env, session.headers["Authorization"] = False, f"Bearer {server.key}"
+        url = f"{server.http_url}/v1/answers/{answer.id}"
+        body = {"etag": answer.etag, "changes": [amount(0, "1"), {"field": "rows[1]", "remove": True}]}
+        corrected = session.post(f"{url}/correct", json=body).json()
+        assert len(corrected["corrections"]) == 2
+        assert session.post(f"{url}/correct", json=body).status_code == 409
+        approved = session.post(f"{url}/approve", json={"etag": corrected["etag"]}).json()
+        assert approved["state"] == "ANSWER_STATE_APPROVED"
+        assert session.get(f"{server.http_url}/v1/jobs/{job.id}/blocks?around=0").json()["rowCount"] == 41
