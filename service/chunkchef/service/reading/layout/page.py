@@ -83,9 +83,8 @@ class _PageLayout:
         rules, done = self._rules, 0
         stretches = list(lines_to_stretches(lines, rules))
         tables = {line for stretch in stretches if stretch.is_plain_table for line in stretch.lines}
-        for panels in (
-            lines_to_panels(lines, tables, rules, self._lattices) if depth < tol.MAX_NESTED_PANELS else ()
-        ):
+        may_nest = depth < tol.MAX_NESTED_PANELS
+        for panels in lines_to_panels(lines, tables, rules, self._lattices) if may_nest else ():
             self._add_stretches(lines_to_stretches(lines[done : panels.start], rules))
             sides = sides_of(lines[panels.start : panels.end], panels.gutter)
             for side in reversed(sides) if self._made.right_to_left else sides:

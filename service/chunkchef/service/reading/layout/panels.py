@@ -31,11 +31,8 @@ def lines_to_panels(
     """From top to bottom; of two that share lines, the taller or wider. `tables` are the lines of tables."""
     if all(line.is_lone for line in lines):
         return []
-    found = [
-        *_of_prose(lines, tables, rules, lattices),
-        *_of_boxes(lines, lattices),
-        *_of_blocks(lines, tables),
-    ]
+    found = [*_of_prose(lines, tables, rules, lattices), *_of_boxes(lines, lattices)]
+    found += _of_blocks(lines, tables)
     taken: list[Panels] = []
     for panels in sorted(found, key=lambda panels: (panels.start - panels.end, -panels.width)):
         if all(panels.end <= other.start or other.end <= panels.start for other in taken):
@@ -44,9 +41,8 @@ def lines_to_panels(
 
 
 def _is_clear(line: Line, gutter: float) -> bool:
-    return not line.left < gutter < line.right or not any(
-        each.left < gutter < each.right for each in line.phrases
-    )
+    is_beside = not line.left < gutter < line.right
+    return is_beside or not any(each.left < gutter < each.right for each in line.phrases)
 
 
 def _grown(lines: list[Line], start: int, end: int, gutter: float, gap: float) -> Panels:
@@ -59,61 +55,42 @@ def _grown(lines: list[Line], start: int, end: int, gutter: float, gap: float) -
 
 
 def _of_blocks(lines: list[Line], tables: set[Line]) -> Iterator[Panels]:
-    """Follows each gap between two texts up and down, as far as it stays open."""
-    followed: list[tuple[int, float]] = []
+    """Follows each gap between two texts up and down, and asks what stands on its sides."""
+    followed: list[Panels] = []
     for index, line in enumerate(lines):
         if line.is_lone or line in tables:
             continue
-        followed = [(end, gutter) for end, gutter in followed if end > index]
+        followed = [each for each in followed if each.end > index]
         beside = [each for other in lines[index + 1 : index + 2] if other.gap < 0 for each in other.phrases]
         for before, phrase in pairwise(sorted(line.phrases + beside, key=attrgetter("left"))):
             left, right = before.right, phrase.left
-            if (
-                phrase.is_value
-                or right - left < line.em
-                or any(left < gutter < right for _, gutter in followed)
-            ):
-                continue
-            ends = []
-            for step in (-1, 1):
-                at = index
-                while 0 <= at + step < len(lines) and _is_attached(lines, at, step, right, tables):
-                    if not (narrowed := _narrowed(lines[at + step], left, right)):
-                        break
-                    at, (left, right) = at + step, narrowed
-                ends.append(at)
-            start, end, gutter = ends[0], ends[1] + 1, (left + right) / 2
-            followed.append((end, gutter))
-            # Two pairs of blocks may follow each other closely.
-            cuts = [start, *[at for at in range(start + 1, end) if lines[at].gap > tol.WRAP_GAP_EMS], end]
-            for top, bottom in dict.fromkeys([(start, end), *pairwise(cuts)]):
-                if 1 < bottom - top <= 2 * tol.MAX_BLOCK_LINES and are_blocks(lines[top:bottom], gutter):
-                    yield Panels(top, bottom, gutter, right - left)
+            is_new = not any(left < each.gutter < right for each in followed)
+            if is_new and right - left >= line.em and not phrase.is_value:
+                followed.append(gap := _followed(lines, index, left, right, tables))
+                # Two pairs of blocks may follow each other closely.
+                cuts = [at for at in range(gap.start + 1, gap.end) if lines[at].gap > tol.WRAP_GAP_EMS]
+                for start, end in {(gap.start, gap.end), *pairwise([gap.start, *cuts, gap.end])}:
+                    is_short = 1 < end - start <= 2 * tol.MAX_BLOCK_LINES
+                    if is_short and are_blocks(lines[start:end], gap.gutter):
+                        yield Panels(start, end, gap.gutter, gap.width)
 
 
-def _is_attached(lines: list[Line], index: int, step: int, gutter: float, tables: set[Line]) -> bool:
-    lower = lines[max(index, index + step)]
-    return (
-        lower.gap < tol.BLANK_LINE_EMS
-        and not (lower.is_under_rule and lower.left < gutter < lower.right)
-        and lines[index + step] not in tables
-    )
-
-
-def _narrowed(line: Line, left: float, right: float) -> tuple[float, float] | None:
-    """The widest part of a gap that a line leaves open, if that is an em or more."""
-    edges = [
-        left,
-        *[
-            x
-            for each in line.phrases
-            if left < each.right and each.left < right
-            for x in (each.left, each.right)
-        ],
-        right,
-    ]
-    start, end = max(zip(edges[::2], edges[1::2], strict=True), key=lambda part: part[1] - part[0])
-    return (start, end) if end - start >= line.em else None
+def _followed(lines: list[Line], index: int, left: float, right: float, tables: set[Line]) -> Panels:
+    """The lines around `index` that leave an em of a gap open, up to a blank line, a rule or a table."""
+    ends = []
+    for step in (-1, 1):
+        at = index
+        while 0 <= at + step < len(lines) and (line := lines[at + step]) not in tables:
+            lower = lines[max(at, at + step)]
+            inside = [each for each in line.phrases if left < each.right and each.left < right]
+            starts, stops = [left, *[each.right for each in inside]], [*[each.left for each in inside], right]
+            start, stop = max(zip(starts, stops, strict=True), key=lambda part: part[1] - part[0])
+            is_ruled = lower.is_under_rule and lower.left < right < lower.right
+            if lower.gap >= tol.BLANK_LINE_EMS or is_ruled or stop - start < line.em:
+                break
+            at, left, right = at + step, start, stop
+        ends.append(at)
+    return Panels(ends[0], ends[1] + 1, (left + right) / 2, right - left)
 
 
 def _of_boxes(lines: list[Line], lattices: list[Lattice]) -> Iterator[Panels]:
@@ -130,12 +107,8 @@ def _of_boxes(lines: list[Line], lattices: list[Lattice]) -> Iterator[Panels]:
             if sum(line.left < gutter for line in run) > 1 < sum(line.right > gutter for line in run):
                 left, right = sides_of(run, gutter)
                 is_in_step = tol.nearly_all(len(left) + len(right) - len(run), min(len(left), len(right)))
-                is_apart = (
-                    len(run) >= tol.MIN_PROSE_LINES
-                    and (next_box or not is_in_step)
-                    and may_be_blocks(left, right)
-                )
-                if is_apart and all(_is_clear(line, gutter) for line in run):
+                is_apart = len(run) >= tol.MIN_PROSE_LINES and (next_box or not is_in_step)
+                if is_apart and may_be_blocks(left, right) and all(_is_clear(line, gutter) for line in run):
                     yield _grown(lines, start, end, gutter, 0 if next_box else tol.WRAP_GAP_EMS)
 
 
@@ -151,32 +124,18 @@ def _of_prose(
     left, right = min(line.left for line in lines) + margin, max(line.right for line in lines) - margin
     edges = Counter([int(each.left / step) - 1 for each in prose if each.left > left])
     edges.update([int(each.right / step) + 2 for each in prose if each.right < right])
-    gutters = [
-        edge * step
-        for edge, count in edges.most_common(tol.MAX_GUTTERS_TRIED)
-        if count >= tol.MIN_PROSE_LINES
-    ]
-    gutters += [x for box in lattices if box.is_grid for x in (box.xs[0], box.xs[-1])][
-        : tol.MAX_GUTTERS_TRIED
-    ]
-    for gutter in gutters:
+    shared = edges.most_common(tol.MAX_GUTTERS_TRIED)
+    gutters = [edge * step for edge, count in shared if count >= tol.MIN_PROSE_LINES]
+    box_sides = [x for box in lattices if box.is_grid for x in (box.xs[0], box.xs[-1])]
+    for gutter in gutters + box_sides[: tol.MAX_GUTTERS_TRIED]:
         for start, end in _clear_runs(lines, gutter, rules):
-            run = lines[start:end]
-            if len(run) >= tol.MIN_PROSE_LINES and _are_columns(run, gutter):
-                # A page's header and footer stand apart, and belong to neither column.
-                with_prose = [
-                    at for at, line in enumerate(run) if any(each.is_prose for each in line.phrases)
-                ]
-                stop = next(
-                    (
-                        at
-                        for at in range(with_prose[-1] + 1, len(run))
-                        if run[at] in tables and run[at - 1] not in tables
-                    ),
-                    None,
-                )
-                grown = _grown(run[:stop], with_prose[0], with_prose[-1] + 1, gutter, tol.BLANK_LINE_EMS)
-                yield Panels(start + grown.start, start + grown.end, gutter)
+            if end - start >= tol.MIN_PROSE_LINES and _are_columns(lines[start:end], gutter):
+                # A page's header and footer, and a table that follows, belong to neither column.
+                own = [at for at in range(start, end) if any(each.is_prose for each in lines[at].phrases)]
+                grown = _grown(lines[:end], own[0], own[-1] + 1, gutter, tol.BLANK_LINE_EMS)
+                after = [at for at in range(own[-1] + 1, grown.end) if lines[at] in tables]
+                is_followed = after and lines[own[-1]] not in tables
+                yield Panels(max(grown.start, start), after[0] if is_followed else grown.end, gutter)
 
 
 def _clear_runs(lines: list[Line], gutter: float, rules: Rules) -> Iterator[tuple[int, int]]:
@@ -186,9 +145,8 @@ def _clear_runs(lines: list[Line], gutter: float, rules: Rules) -> Iterator[tupl
         phrases, reach = line.phrases, tol.WIDEST_SPACE_EMS * line.em
         # Prose beside a table is on one side only. The lines close under a row are its wrapped cells.
         is_wide = line.has_value and len(phrases) >= tol.MIN_ROW_CELLS and line.left < gutter < line.right
-        is_in_row = (is_in_row and line.gap < tol.SET_OFF_EMS) or (
-            is_wide and phrases[0].is_prose == phrases[-1].is_prose
-        )
+        is_row = is_wide and phrases[0].is_prose == phrases[-1].is_prose
+        is_in_row = is_row or (is_in_row and line.gap < tol.SET_OFF_EMS)
         if is_in_row or not _is_clear(line, gutter):
             yield start, index
             start = index + 1
@@ -216,11 +174,8 @@ def _are_columns(lines: list[Line], gutter: float) -> bool:
 
 def _is_running_text(side: Side) -> bool:
     full = [phrases for phrases in side if all(each.is_prose for each in phrases)]
-    return (
-        len(full) >= tol.MIN_PROSE_LINES
-        and tol.most(len(full) + 1, len(side))
-        and tol.some(_running_on(full), len(full))
-    )
+    is_prose = len(full) >= tol.MIN_PROSE_LINES and tol.most(len(full) + 1, len(side))
+    return is_prose and tol.some(_running_on(full), len(full))
 
 
 def _running_on(side: Side) -> int:

@@ -40,27 +40,30 @@ def _continues(records: Records, row: Cells, taken: range) -> bool:
         is_next = index + 1 in records.anchors and records.gaps[index + 1] < -tol.LEVEL_EMS
         return not (is_next and has_amounts)
     if records.is_note(taken.start) and not has_amounts:
-        # A note never joins the record below, but its own lines are one text.
-        [first, *_], *others = line.values()
-        is_rest = (
-            not (others or is_labelled(first.text)) and line.keys() == row.keys() and are_alike(above, line)
-        )
-        return (
-            is_rest and gap < tol.WRAP_GAP_EMS and (first.text[0].islower() or above[min(line)][-1].is_prose)
-        )
+        return gap < tol.WRAP_GAP_EMS and _continues_note(above, line)
     if records.is_note(index) and not (has_amounts and 0 not in line and line.keys() <= row.keys()):
         return False
     if _is_enclosed(records, index):
         return gap < tol.BLANK_LINE_EMS
     if has_amounts and index + 1 in records.anchors and runs_on(line, records.cells[index + 1]):
+        # It starts the sentence of the next record.
         return False
     if _is_tight(records, index):
         is_label = row.keys() == {0} and (row[0][-1].bold or row[0][-1].is_label)
         return has_amounts or (gap < tol.WRAP_GAP_EMS and are_alike(above, line) and not is_label)
-    starts_next = _is_tight(records, index + 1)
-    if gap > tol.WRAP_GAP_EMS or starts_next or records.is_note(index):
+    if gap > tol.WRAP_GAP_EMS or _is_tight(records, index + 1) or records.is_note(index):
         return False
     return _continues_evenly(records, row, index, has_amounts=has_amounts)
+
+
+def _continues_note(above: Cells, line: Cells) -> bool:
+    """A note never joins the record below it, but its own lines are one text."""
+    if len(line) > 1 or line.keys() != above.keys():
+        return False
+    end, start = above[min(line)][-1], line[min(line)][0]
+    return (
+        (start.text[0].islower() or end.is_prose) and not is_labelled(start.text) and are_alike(above, line)
+    )
 
 
 def _clashes(records: Records, row: Cells, taken: range) -> bool:
@@ -77,25 +80,20 @@ def _clashes(records: Records, row: Cells, taken: range) -> bool:
 
 def _is_field(records: Records, row: Cells, line: Cells) -> bool:
     """Whether a line has a label and a value of its own, where the row has its."""
-    for at in line.keys() & row.keys():
-        above, phrase = row[at][-1], line[at][0]
-        if len(line) > 1 and above.is_label and phrase.is_label:
+    shared = line.keys() & row.keys()
+    # Between rules, a wrapped name and the wrapped cell beside it would pass for such a pair.
+    may_be_pairs = not records.are_ruled or len(row) < tol.MIN_ROW_CELLS
+    for at in shared:
+        above, label = row[at][-1], line[at][0]
+        # "Net: 10.00" over "Tax: 1.90"
+        are_sums = ":" in label.text and has_cents(above.words[-1].text) and has_cents(label.words[-1].text)
+        if are_sums or (len(line) > 1 and above.is_label and label.is_label):
             return True
-        if ":" in phrase.text and has_cents(above.words[-1].text) and has_cents(phrase.words[-1].text):
-            # "Net: 10.00" over "Tax: 1.90"
-            return True
-        if (
-            at + 1 in line
-            and at + 1 in row
-            and phrase.text[0].isupper()
-            and not (records.are_ruled and len(row) > 2)
-        ):
-            value = line[at + 1][0]
-            is_form = not records.has_header and (len(row) <= tol.MIN_ROW_CELLS or phrase.bold > value.bold)
-            are_codes = any(
-                len(each.words) == 1 and has_digit(each.text) for each in (row[at + 1][-1], value)
-            )
-            if are_codes or (is_form and not value.text[0].islower()):
+        if may_be_pairs and at + 1 in shared and label.text[0].isupper():
+            upper, value = row[at + 1][-1], line[at + 1][0]
+            is_form = not records.has_header and (len(row) <= tol.MIN_ROW_CELLS or label.bold > value.bold)
+            has_code = any(len(each.words) == 1 and has_digit(each.text) for each in (upper, value))
+            if has_code or (is_form and not value.text[0].islower()):
                 return True
     return False
 
@@ -120,9 +118,8 @@ def _is_tight(records: Records, index: int) -> bool:
 def _continues_evenly(records: Records, row: Cells, index: int, *, has_amounts: bool) -> bool:
     """The same as `_continues`, where neither rules nor spacing tell."""
     line = records.cells[index]
-    if (has_amounts and records.has_amounts(index)) or any(
-        line[at][0].bold > row[at][-1].bold for at in line if at in row
-    ):
+    is_bolder = any(line[at][0].bold > row[at][-1].bold for at in line if at in row)
+    if is_bolder or (has_amounts and records.has_amounts(index)):
         return False
     if runs_on(row, line):
         return True

@@ -21,54 +21,55 @@ def sides_of(lines: list[Line], gutter: float) -> tuple[Side, Side]:
 
 def may_be_blocks(left: Side, right: Side) -> bool:
     """No block starts with a column of figures or marks, and none ends with the labels of the next."""
-    for side in (left, right):
-        if not tol.most(
-            sum(bool(has_letters(first.text)) and not first.is_value for first, *_ in side), len(side)
-        ):
-            return False
-    return not tol.most(sum(phrases[-1].is_label for phrases in left), len(left))
+    ends_in_labels = tol.most(sum(phrases[-1].is_label for phrases in left), len(left))
+    return _starts_with_words(left) and _starts_with_words(right) and not ends_in_labels
+
+
+def _starts_with_words(side: Side) -> bool:
+    return tol.most(sum(bool(has_letters(each[0].text)) and not each[0].is_value for each in side), len(side))
 
 
 def are_blocks(lines: list[Line], gutter: float) -> bool:
     left, right = sides_of(lines, gutter)
     if not may_be_blocks(left, right):
         return False
-    if min(len(left), len(right)) == 1:
+    if _is_letterhead(lines) or min(len(left), len(right)) == 1:
         return _is_letterhead(lines)
-    # What else stands at the left of the gutter is nearer to it than an address that starts the lines.
-    is_left = (
-        _is_fields(left)
-        or _is_paragraph(left)
-        or (_is_address(left) and all(len(each) == 1 for each in left))
-    )
-    is_right = _is_fields(right) or _is_paragraph(right) or _is_address(right)
-    shared = len(left) + len(right) - len(lines)
-    if (is_left and is_right) or _are_twins(left, right) or _is_letterhead(lines):
+    # If more than an address stands at the left, the gutter is not the address's own.
+    is_address = _has_one_column(left) and _is_address(left)
+    is_left = is_address or _is_fields(left) or _is_paragraph(left)
+    is_right = _is_address(right) or _is_fields(right) or _is_paragraph(right)
+    if (is_left and is_right) or _are_twins(left, right):
         return True
     if any(len(line.phrases) > tol.MIN_ROW_CELLS + 1 for line in lines) and not _is_fields(left):
         return False
-    if not (is_left or is_right):
-        # Cells that are centred beside wrapped ones keep to lines of their own too, but stand far apart.
-        fewer, has_amount = (
-            min(len(left), len(right)),
-            any(each.is_amount for line in lines for each in line.phrases),
-        )
-        is_staggered = fewer >= tol.MIN_PROSE_LINES and not (has_amount or tol.most(shared, fewer))
-        return is_staggered and _is_close(left) and _is_close(right)
-    other = right if is_left else left
-    if tol.nearly_all(
-        sum(len(phrases) == 2 and not has_digit(phrases[0].text) for phrases in other), len(other)
-    ):
-        # Plain labels and their values. If every line is full, they may be a table's next two columns.
-        return shared < len(lines) or (is_left and _is_address(left))
-    # Short texts at the left may be the labels of an address's lines.
-    may_be_labels = is_right and not any(has_digit(first.text) or first.is_prose for first, *_ in left)
-    is_text = all(len(phrases) == 1 for phrases in other)
-    return (
-        is_text
-        and shared < (len(other) if is_left else len(lines))
-        and (not may_be_labels or _is_fields(right))
-    )
+    # The lines that have text on both sides, as a table's rows do.
+    shared = len(left) + len(right) - len(lines)
+    if is_left:
+        is_text = _has_one_column(right) and shared < len(right)
+        return is_text or (_are_pairs(right) and (is_address or shared < len(lines)))
+    if is_right:
+        # Short words at the left may be the labels of an address's lines.
+        is_text = _is_fields(right) or any(has_digit(each[0].text) or each[0].is_prose for each in left)
+        return shared < len(lines) and (_are_pairs(left) or (is_text and _has_one_column(left)))
+    return _are_staggered(left, right, shared)
+
+
+def _has_one_column(side: Side) -> bool:
+    return all(len(phrases) == 1 for phrases in side)
+
+
+def _are_pairs(side: Side) -> bool:
+    """Labels in plain type and without colons, each with its value."""
+    return tol.nearly_all(sum(len(each) == 2 and not has_digit(each[0].text) for each in side), len(side))
+
+
+def _are_staggered(left: Side, right: Side, shared: int) -> bool:
+    """Whether each keeps to its own lines. So do centred cells, but with amounts, or far apart."""
+    fewer = min(len(left), len(right))
+    has_amount = any(each.is_amount for phrases in left + right for each in phrases)
+    is_staggered = fewer >= tol.MIN_PROSE_LINES and not tol.most(shared, fewer)
+    return is_staggered and not has_amount and _is_close(left) and _is_close(right)
 
 
 def _label(phrase: Phrase) -> str:
@@ -91,30 +92,19 @@ def _is_fields(side: Side) -> bool:
 
 def _is_address(side: Side) -> bool:
     """A name, then a street and a town. In a table's column of addresses, every row has one."""
-    firsts = [phrases[0] for phrases in side]
-    places = [
-        each for each in firsts[1:] if is_address_line(each.text) and len(each.words) <= tol.MAX_HEAD_WORDS
-    ]
-    has_name = any(not (has_digit(each.text) or each.is_label) for each in firsts)
-    is_flush = len(side) > 2 and tol.nearly_all(
-        sum(each.is_aligned_with(firsts[1]) for each in firsts[1:]), len(side) - 1
-    )
-    return (
-        is_flush
-        and has_name
-        and 1 <= sum(not each.is_value for each in places) <= tol.MAX_NOTE_LINES
-        and _is_close(side)
-    )
+    top, *rest = [phrases[0] for phrases in side]
+    short = [each.text for each in rest if len(each.words) <= tol.MAX_HEAD_WORDS and not each.is_value]
+    if len(rest) < 2 or not 1 <= sum(bool(is_address_line(text)) for text in short) <= tol.MAX_NOTE_LINES:
+        return False
+    has_name = any(not (has_digit(each.text) or each.is_label) for each in (top, *rest))
+    is_flush = tol.nearly_all(sum(each.is_aligned_with(rest[0]) for each in rest), len(rest))
+    return has_name and is_flush and _is_close(side)
 
 
 def _is_paragraph(side: Side) -> bool:
     """One wrapped text: no line has room for the next one's first word."""
     texts = [phrases[0] for phrases in side if not phrases[0].bold]
-    if (
-        len(texts) < 2
-        or not all(each.is_prose for each in texts[:-1])
-        or any(len(phrases) > 1 for phrases in side)
-    ):
+    if len(texts) < 2 or not _has_one_column(side) or not all(each.is_prose for each in texts[:-1]):
         return False
     end = max(each.right for each in texts) - tol.ALIGNED_EMS * texts[0].em
     is_full = all(above.right + below.words[0].right - below.left > end for above, below in pairwise(texts))
