@@ -19,6 +19,8 @@ from tests.support.expectations import document_at, squeezed
 
 # A little above what the outside documents give, so that a change for the worse fails.
 MOST_BROKEN = 0.009
+# Typed rules and leaders, which reading leaves out.
+_DOTS = re.compile(r"(?: ?[.…-]){5,}")
 _RUN = re.compile(r"\S+(?: \S+){3,}")
 
 
@@ -41,7 +43,7 @@ def main() -> int:
             print(f"{path.name} is left out: {error}")
             continue
         printed = subprocess.run(["pdftotext", "-layout", path, "-"], capture_output=True, check=True)
-        for run in _RUN.findall(printed.stdout.decode()):
+        for run in _RUN.findall(_DOTS.sub("  ", printed.stdout.decode())):
             total += 1
             if is_broken(run, whole):
                 broken += 1

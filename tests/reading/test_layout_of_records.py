@@ -137,3 +137,24 @@ def test_an_empty_cell_at_the_top_of_a_page_stays_empty_unless_its_column_has_me
 5      Keys                     9.00
 """
     assert rows(read_pages(FIRST_PAGE, second).text)[5] == ["", "Final cleaning", "85.00"]
+
+
+def test_a_line_at_the_top_of_a_page_joins_no_row_where_such_lines_were_left_apart():
+    first = """
+*Date        *Details              *Amount
+01/02/2025   Bus fare                 2.80
+             Harbour Cafe
+             Ref 4471                 4.20
+"""
+    second = """
+*Date        *Details              *Amount
+             City Water
+             Ref 9920                31.00
+"""
+    assert ["", "Ref 4471", "4.20"] in rows(read_pages(first, second).text)
+
+
+def test_labels_that_recur_for_each_record_are_a_tables_column():
+    record = "Ida Voss        Paid:     9.00\nVan hit gate    Due:      1.00\nIn the yard\n"
+
+    assert "| Ida Voss | Paid: | 9.00 |" in markdown(record * 3)
