@@ -23,6 +23,8 @@ def main() -> None:
     copy_google_protos()
     if "--imports-only" in sys.argv:
         return
+    if not shutil.which("buf"):
+        sys.exit("buf is not on the PATH; run `make gen`")
     shutil.rmtree(GENERATED, ignore_errors=True)
     subprocess.run(["buf", "generate"], check=True)
     protoc = [sys.executable, "-m", "grpc_tools.protoc", f"-I{PROTOS}", f"-I{GOOGLE_PROTOS}"]

@@ -19,7 +19,7 @@ from chunkchef.v1.answer_pb2 import ANSWER_STATE_READY, FINDING_KIND_DUPLICATE, 
 _SERIES = ("credit_note", "purchase_order")
 
 
-class _Supplier(Struct):
+class _Issuer(Struct):
     name: str | None = None
     tax_id: str | None = None
 
@@ -27,7 +27,7 @@ class _Supplier(Struct):
 class _InvoiceHead(Struct):
     doc_type: str | None = None
     number: str | None = None
-    supplier: _Supplier | None = None
+    supplier: _Issuer | None = None
 
 
 class Duplicate(NamedTuple):
