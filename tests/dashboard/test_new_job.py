@@ -4,7 +4,7 @@ import json
 
 from playwright.sync_api import expect
 
-from tests.support import e_invoices
+from tests.support import e_invoices, inbox
 from tests.support import simulator_faults as faults
 from tests.support.dashboards import INVOICE, PHONE, TABLE, Dashboard, invoice_answer
 from tests.support.server import Server
@@ -67,6 +67,28 @@ def test_an_e_invoice_needs_no_model(dashboard, page):
     dashboard.button("Run").click()
     expect(dashboard.value("number")).to_have_text("R-77")
     expect(page.locator(".stage")).to_contain_text("R-77")
+
+
+def test_a_stack_of_several_kinds_is_split_and_each_document_opens_on_its_own_pages(dashboard, page):
+    dashboard.simulator.answer = inbox.clerk
+    dashboard.sign_in("#/new")
+    dashboard.pick(
+        {"post.pdf": inbox.pdf_of([inbox.LETTER, *inbox.invoice_pages("A-2", 2), inbox.STATEMENT])}
+    )
+    dashboard.choose_simulator()
+    page.get_by_text("The files are of several kinds").click()
+    dashboard.field("bank_statement").check()
+    page.get_by_text("More options").click()
+    dashboard.field("Split files into documents").select_option(label="Yes")
+    dashboard.button("Run").click()
+    expect(page.locator(".picker option")).to_contain_text(
+        ["page 1 · Needs review", "pages 2\N{EN DASH}3, invoice", "page 4, bank_statement"]
+    )
+    expect(page.locator(".findings li")).to_contain_text("No recipe")
+    page.locator(".picker select").select_option(index=1)
+    expect(dashboard.value("number")).to_have_text("A-2")
+    expect(page.get_by_alt_text("Page 2")).to_be_visible()
+    expect(page.locator(".turning")).to_contain_text("of 4")
 
 
 def test_a_mistake_is_said_beside_its_field_and_before_run_where_it_can_be(dashboard, page):

@@ -241,6 +241,42 @@ def test_a_double_click_approves_one_answer_and_opens_the_next(dashboard, page):
     assert states == ["ANSWER_STATE_APPROVED", "ANSWER_STATE_NEEDS_REVIEW"]
 
 
+def test_findings_are_gone_through_by_key_also_in_records_that_hold_lists(dashboard, page):
+    def by_shelf(call):
+        rows = table_rows(call.chunk)
+        rows[3]["amount"], rows[27]["amount"] = "21.55", "189.55"
+        return {"shelves": [{"rows": rows[at : at + 2]} for at in range(0, len(rows), 2)]}
+
+    dashboard.simulator.answer = by_shelf
+    dashboard.sign_in(dashboard.create_job({"shelves.csv": jobs.table(30).encode()}))
+    expect(dashboard.value("shelves[1].rows[1].amount")).to_have_attribute("aria-current", "true")
+    page.keyboard.press("Alt+n")
+    page.keyboard.press("Enter")
+    expect(dashboard.value("shelves[13].rows[1].amount")).to_be_focused()
+    page.keyboard.type("189.50\n")
+    expect(page.locator(".findings li", has_text="Not found")).to_have_count(1)
+    assert json.loads(dashboard.answers()[0]["content"])["shelves"][13]["rows"][1] == jobs.records(30)[27]
+    dashboard.button("It is right").click()
+    expect(page.locator(".findings li", has_text="Not found")).to_have_count(0)
+
+
+def test_a_finding_is_back_when_its_correction_is_undone(dashboard, page):
+    dashboard.simulator.answer = lambda call: {
+        "rows": [*stock_answer(call)["rows"][:2], {"item": "salt", "qty": 9}]
+    }
+    dashboard.sign_in(dashboard.create_job({"stock.csv": TABLE}))
+    state = page.locator(".answer .tools .pill")
+    dashboard.button("Correct").click()
+    page.keyboard.type("4\n")
+    expect(state).to_have_text("Ready")
+    dashboard.button("Remove row").click()
+    for _ in range(2):
+        dashboard.button("Undo").click()
+    assert saved_rows(dashboard)[2] == ("salt", 9)
+    expect(state).to_have_text("Needs review")
+    expect(page.locator(".findings li", has_text="Not found")).to_contain_text("row 3")
+
+
 def test_a_text_answer_is_corrected_as_text(dashboard, page):
     dashboard.simulator.answer = lambda call: "A list of tools."
     dashboard.sign_in(dashboard.create_job({"stock.csv": TABLE}))

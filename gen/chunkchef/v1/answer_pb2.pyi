@@ -296,7 +296,7 @@ class Correction(_message.Message):
     key_name: _builtins.str
     """The name of the API key that made it, or its `prefix` if it has no name."""
     current_field: _builtins.str
-    """Where the value stands in `content` now; unset if it was removed."""
+    """Where the value stands in `content` now; unset if it was removed, or if the next change took this one back."""
     @_builtins.property
     def time(self) -> _timestamp_pb2.Timestamp:
         """When it was made."""

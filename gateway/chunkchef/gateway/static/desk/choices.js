@@ -19,7 +19,7 @@ function readingsOf({ field, alternatives }, value) {
   return alternatives.map((json, index) => ({
     words: differing.map((inner) => texts(inner)[index]).join(" · "),
     verb: "Use",
-    changes: () => [...removal(), { field, value: json }],
+    changes: () => (index === 0 && removal().length ? removal() : [...removal(), { field, value: json }]),
   }));
 }
 

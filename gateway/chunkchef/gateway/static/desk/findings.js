@@ -79,6 +79,7 @@ export function findingsView(open, desk) {
     if (findings === drawn) return;
     drawn = findings;
     element.hidden = findings.length === 0;
+    fill(list);
     pages = pager(findings.length, FINDINGS_PER_PAGE, "Findings", (start, end) =>
       fill(
         list,

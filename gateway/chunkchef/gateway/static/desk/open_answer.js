@@ -73,7 +73,9 @@ export class OpenAnswer extends EventTarget {
   change(change) {
     const { field } = change;
     const before = this.#jsonAt(field);
-    if (change.insert !== undefined || before === undefined) this.#undoing.push({ field, remove: true });
+    // The API has no way to take a confirmation back.
+    if (before !== undefined && change.value === before) this.#undoing = [];
+    else if (change.insert !== undefined || before === undefined) this.#undoing.push({ field, remove: true });
     else this.#undoing.push(change.remove ? { field, insert: before } : { field, value: before });
     this.unsaved = this.unsaved.filter((other) => other.field !== field);
     this.#make(change);

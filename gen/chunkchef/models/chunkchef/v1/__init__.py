@@ -1627,7 +1627,7 @@ class Correction(betterproto2.Message):
 
     current_field: "str | None" = betterproto2.field(6, betterproto2.TYPE_STRING, optional=True)
     """
-    Where the value stands in `content` now; unset if it was removed.
+    Where the value stands in `content` now; unset if it was removed, or if the next change took this one back.
     """
 
 

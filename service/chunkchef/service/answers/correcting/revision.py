@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from chunkchef.service.answers.correcting.added_rows import peoples_records, rows_with_a_record
 from chunkchef.service.answers.correcting.changes import ABSENT, changed
-from chunkchef.service.answers.correcting.trail import Trail
+from chunkchef.service.answers.correcting.trail import Trail, standing
 from chunkchef.service.answers.findings import INCOMPLETE_KINDS, state_of
 from chunkchef.service.answers.packing import PackedAnswer, pack
 from chunkchef.service.answers.rules import failed_checks
@@ -110,7 +110,7 @@ def _still_open(
     is_schema_kept: bool,
 ) -> Iterator[Finding]:
     touched = {path[:size] for _, path in trail.places() for size in range(len(path))}
-    removed = {identity(load(each.old_value)) for each in corrections if not each.new_value}
+    removed = {identity(load(each.old_value)) for _, each in standing(corrections) if not each.new_value}
     for first in findings:
         if first.kind == pb.FINDING_KIND_CHECK_FAILED:
             continue

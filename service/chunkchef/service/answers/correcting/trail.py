@@ -6,6 +6,22 @@ from chunkchef.service.grounding.paths import Path, field_steps
 from chunkchef.v1.answer_pb2 import Correction
 
 
+def standing(corrections: Sequence[Correction]) -> list[tuple[int, Correction]]:
+    """With their numbers, less each that the next took back: an undo must not pass for a confirmation."""
+    kept: list[tuple[int, Correction]] = []
+    for number, each in enumerate(corrections):
+        last = kept[-1][1] if kept and each.old_value != each.new_value else Correction()
+        if kept and (last.field, last.old_value, last.new_value) == (
+            each.field,
+            each.new_value,
+            each.old_value,
+        ):
+            kept.pop()
+        else:
+            kept.append((number, each))
+    return kept
+
+
 class Trail:
     """The corrections at and below one place in the content."""
 
@@ -23,7 +39,7 @@ class Trail:
     def of(cls, corrections: Sequence[Correction], *, with_confirmations: bool = True) -> "Trail":
         """A confirmation sets a field to the value that it has."""
         root = cls()
-        for number, correction in enumerate(corrections):
+        for number, correction in standing(corrections):
             if with_confirmations or correction.old_value != correction.new_value:
                 root._add(number, correction)
         return root
