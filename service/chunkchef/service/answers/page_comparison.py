@@ -8,6 +8,7 @@ from functools import cached_property
 from chunkchef.service.answers.rules.functions import is_iban
 from chunkchef.service.answers.values import dump
 from chunkchef.service.documents import Excerpt, box_of, page_of
+from chunkchef.service.grounding.answer_grounding import ground_in
 from chunkchef.service.grounding.citations import box_from, evidence_of
 from chunkchef.service.grounding.index import ExcerptIndex
 from chunkchef.service.grounding.labels import label_beside, likeness
@@ -17,7 +18,6 @@ from chunkchef.service.grounding.printed import whole_key
 from chunkchef.service.grounding.printed.words import squeeze
 from chunkchef.service.grounding.records import Claim
 from chunkchef.service.grounding.rows import Hit
-from chunkchef.service.grounding.steps import ground_in
 from chunkchef.v1.answer_pb2 import FINDING_KIND_DIFFERS_FROM_PAGE, Finding
 from chunkchef.v1.result_pb2 import EVIDENCE_MATCH_NOT_FOUND, Citation
 

@@ -9,11 +9,11 @@ from msgspec.structs import replace
 from chunkchef.service.documents import box_of, page_of, sheet_cell_of, span_of
 from chunkchef.service.documents.places import Edges, enclosing
 from chunkchef.service.documents.serializer import lines_of
+from chunkchef.service.grounding.answer_grounding import Grounding
 from chunkchef.service.grounding.left_out import rows_left_out, taken_rows
 from chunkchef.service.grounding.paths import Path, dotted_path
 from chunkchef.service.grounding.records import Claim
 from chunkchef.service.grounding.rows import IndexedRow
-from chunkchef.service.grounding.steps import Grounding
 from chunkchef.v1.result_pb2 import (
     EVIDENCE_MATCH_EXACT,
     EVIDENCE_MATCH_NORMALIZED,

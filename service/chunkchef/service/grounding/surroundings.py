@@ -1,16 +1,16 @@
 """Places the values that a record's main row does not print.
 
-Each field is sought in ever wider circles, until most of its values are found. The rest are then held to
-that circle: an amount that the other records have in their own rows is not found in a distant one.
+Each field is sought ever farther away, until most of its values are found. The rest are then held to
+that reach: an amount that the other records have in their own rows is not found in a distant one.
 """
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Sequence
 from functools import partial
 
-from chunkchef.service.grounding.circles import MIN_RECORDS_TO_JUDGE, Circles, Sought, word_before
 from chunkchef.service.grounding.index import ExcerptIndex
 from chunkchef.service.grounding.lone_fields import place_lone_field
+from chunkchef.service.grounding.other_rows import MIN_RECORDS_TO_JUDGE, OtherRows, Sought, word_before
 from chunkchef.service.grounding.records import Record
 from chunkchef.service.grounding.rows import Hit
 
@@ -35,51 +35,51 @@ def place_in_surroundings(records: Sequence[Record], index: ExcerptIndex) -> Non
         record.row = None
         for claim in record.claims:
             claim.contradict()
-    circles = Circles(records, index)
-    scattered = {field for field, values in fields.items() if not _place_close_by(values, circles)}
+    other_rows = OtherRows(records, index)
+    scattered = {field for field, values in fields.items() if not _place_close_by(values, other_rows)}
     gathering = set()
     for (name, kind), values in fields.items():
         if (name, kind) in scattered:
-            _search(values, circles.anywhere)
+            _search(values, other_rows.anywhere)
             if len({value.claim.key for value in values if value.claim.hits}) >= MIN_RECORDS_TO_JUDGE:
                 gathering.add(kind)
     for (name, kind), values in fields.items():
         # Where records gather their values from all over a text, no line is truly theirs.
         if kind in gathering and not values[0].row.table and (name, kind) not in scattered:
-            _search(values, partial(circles.in_other_passage, leads=_leads(values)))
-    _place_spread_records(fields, circles)
+            _search(values, partial(other_rows.in_other_passage, leads=_leads(values)))
+    _place_spread_records(fields, other_rows)
     # No row holds any value of these whole, but they may be wrapped.
     for claim in (claim for record in records if not record.row for claim in record.claims):
         if not claim.is_contradicted:
-            place_lone_field(claim, index, circles.owners)
+            place_lone_field(claim, index, other_rows.owners)
 
 
-def _place_close_by(values: list[Sought], circles: Circles) -> bool:
+def _place_close_by(values: list[Sought], other_rows: OtherRows) -> bool:
     """Whether most of the field's values are in or around their records' rows."""
     is_settled = _are_most_found(values, least=1)
-    for circle in (circles.above, circles.nearby, circles.in_joined_row):
+    for find in (other_rows.above, other_rows.nearby, other_rows.in_joined_row):
         if not is_settled:
-            _search(values, circle)
+            _search(values, find)
             is_settled = _are_most_found(values, least=2)
     if is_settled:
-        _place_exceptions(values, circles)
+        _place_exceptions(values, other_rows)
     return is_settled
 
 
-def _place_exceptions(values: list[Sought], circles: Circles) -> None:
+def _place_exceptions(values: list[Sought], other_rows: OtherRows) -> None:
     """Unlike the others, a record may have the value in a note below, or share an earlier record's."""
     cited = {value.claim.hits[0].row for value in values if value.claim.hits}
-    _search(values, circles.filled_down)
-    _search(values, partial(circles.in_rest_of_row, cited=cited))
+    _search(values, other_rows.filled_down)
+    _search(values, partial(other_rows.in_rest_of_row, cited=cited))
     earlier = None
     for value in sorted(values, key=lambda value: value.row.at):
         if value.claim.hits:
             earlier = value
-        elif earlier and not value.claim.is_contradicted and circles.still_holds(earlier, value):
+        elif earlier and not value.claim.is_contradicted and other_rows.still_holds(earlier, value):
             value.claim.hits = earlier.claim.hits
 
 
-def _place_spread_records(fields: _Fields, circles: Circles) -> None:
+def _place_spread_records(fields: _Fields, other_rows: OtherRows) -> None:
     """Records that are laid out unlike the others of their table. A misreading seldom hits two values."""
     missing: defaultdict[Record, list[Sought]] = defaultdict(list)
     for values in fields.values():
@@ -90,20 +90,22 @@ def _place_spread_records(fields: _Fields, circles: Circles) -> None:
         if values[0].row.table and (len(values) > 1 or record.further_rows):
             _search(
                 [it for it in values if len(values) > 1 or isinstance(it.claim.value, str)],
-                circles.in_other_half,
+                other_rows.in_other_half,
             )
             if sum(bool(value.claim.hits) for value in values) > 1:
-                _search([value for value in values if isinstance(value.claim.value, str)], circles.anywhere)
+                _search(
+                    [value for value in values if isinstance(value.claim.value, str)], other_rows.anywhere
+                )
 
 
 def _leads(values: list[Sought]) -> set[str]:
     return {word_before(value.claim.hits[0]) for value in values if value.claim.hits} - {""}
 
 
-def _search(values: list[Sought], circle: Callable[[Sought], tuple[Hit, ...]]) -> None:
+def _search(values: list[Sought], find: Callable[[Sought], tuple[Hit, ...]]) -> None:
     for value in values:
         if not (value.claim.hits or value.claim.is_contradicted):
-            value.claim.hits = circle(value)
+            value.claim.hits = find(value)
 
 
 def _are_most_found(values: list[Sought], least: int) -> bool:

@@ -11,11 +11,11 @@ from chunkchef.service.answers.copying.tables import Cells, table_of, table_rows
 from chunkchef.service.answers.unwrapping import json_answer
 from chunkchef.service.answers.values import members
 from chunkchef.service.documents import Excerpt
+from chunkchef.service.grounding.answer_grounding import ground_in
 from chunkchef.service.grounding.index import ExcerptIndex
 from chunkchef.service.grounding.paths import CONTAINERS, Path, Value, dotted_path
 from chunkchef.service.grounding.records import Record
 from chunkchef.service.grounding.rows import IndexedRow
-from chunkchef.service.grounding.steps import ground_in
 
 # The keys that lead to a list, then those that lead from its elements to the next list, and so on.
 Route = tuple[Path, ...]

@@ -17,6 +17,12 @@ from chunkchef.service.answers.values import dump, members
 from chunkchef.service.documents import box_of, page_of, sheet_cell_of, span_of
 from chunkchef.service.documents.places import enclosing
 from chunkchef.service.documents.serializer import row_span_of
+from chunkchef.service.grounding.answer_grounding import (
+    Grounding,
+    ground_in,
+    rows_accounted_for,
+    rows_of_lone_fields,
+)
 from chunkchef.service.grounding.index import ExcerptIndex, RowSet
 from chunkchef.service.grounding.labels import label_beside
 from chunkchef.service.grounding.left_out import taken_rows, uncited_rows
@@ -25,7 +31,6 @@ from chunkchef.service.grounding.printed import Wanted
 from chunkchef.service.grounding.printed.words import squeeze
 from chunkchef.service.grounding.records import Claim, Record
 from chunkchef.service.grounding.rows import Hit, IndexedRow
-from chunkchef.service.grounding.steps import Grounding, ground_in, rows_accounted_for, rows_of_lone_fields
 
 MAX_QUOTED_CHARS = 80
 

@@ -13,9 +13,9 @@ from chunkchef.service.answers.mending.record_lists import RecordList, is_group
 from chunkchef.service.answers.mending.state import FollowUp
 from chunkchef.service.answers.schema_graph import shape_of
 from chunkchef.service.answers.values import members, own_cells, same
+from chunkchef.service.grounding.answer_grounding import rows_accounted_for
 from chunkchef.service.grounding.paths import CONTAINERS, Path, Value, dotted_path, field_steps, value_at
 from chunkchef.service.grounding.records import Record
-from chunkchef.service.grounding.steps import rows_accounted_for
 
 _FAR = 1 << 62
 

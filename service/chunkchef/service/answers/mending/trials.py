@@ -12,9 +12,9 @@ from chunkchef.service.answers.mending.slips import has_value
 from chunkchef.service.answers.schemas import broken_paths
 from chunkchef.service.answers.values import members
 from chunkchef.service.documents import Role
+from chunkchef.service.grounding.answer_grounding import rows_accounted_for
 from chunkchef.service.grounding.paths import Path, Value, dotted_path, field_steps
 from chunkchef.service.grounding.records import Record
-from chunkchef.service.grounding.steps import rows_accounted_for
 
 # Leaving out the edits that fail may make others fail, but seldom more than once.
 MAX_TRIALS = 4

@@ -45,7 +45,7 @@ def word_before(hit: Hit) -> str:
     return "".join(words_of(hit.row.cells[hit.cell][: hit.start])[-1:])
 
 
-class Circles:
+class OtherRows:
     """For the records of one list."""
 
     def __init__(self, records: Sequence[Record], index: ExcerptIndex) -> None:
