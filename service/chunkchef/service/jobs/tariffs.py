@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from chunkchef.service.fair_semaphore import Owner
 from chunkchef.service.pools import WorkerError, WorkerPool
 from chunkchef.service.providers import Endpoint
-from chunkchef.service.providers.price_list import ListedPrices, listing_of, look_up
+from chunkchef.service.providers.price_list import ListedModel, listing_of, look_up
 from chunkchef.service.providers.prices import FREE, UNKNOWN, Tariff, tariff_from
 from chunkchef.v1.options_pb2 import NEURAL_CLIENT_TYPE_LOCAL
 
@@ -20,7 +20,7 @@ class Tariffs:
     def __init__(self, pool: WorkerPool) -> None:
         self._pool = pool
         self._period = 0
-        self._found: dict[ListedPrices, asyncio.Task[Tariff]] = {}
+        self._found: dict[ListedModel, asyncio.Task[Tariff]] = {}
 
     async def of(self, endpoint: Endpoint, owner: Owner) -> Tariff:
         found = self.start(endpoint, owner)
@@ -43,7 +43,7 @@ class Tariffs:
             self._found[listing] = asyncio.create_task(self._look_up(listing, owner))
         return self._found[listing]
 
-    async def _look_up(self, listing: ListedPrices, owner: Owner) -> Tariff:
+    async def _look_up(self, listing: ListedModel, owner: Owner) -> Tariff:
         try:
             return await self._pool.run(owner, look_up, listing, datetime.now(UTC))
         except WorkerError:

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 _THOUSAND = 1_000
 
 
-class ListedPrices(Struct, frozen=True, kw_only=True):
+class ListedModel(Struct, frozen=True, kw_only=True):
     """What a model is looked up by. It holds no secret."""
 
     provider: str
@@ -28,7 +28,7 @@ class ListedPrices(Struct, frozen=True, kw_only=True):
     model: str
 
 
-def listing_of(endpoint: Endpoint) -> ListedPrices | None:
+def listing_of(endpoint: Endpoint) -> ListedModel | None:
     """None if the list cannot have it."""
     url = URL(endpoint.base_url)
     address = f"https://{url.host}{url.path}" if url.scheme == "https" else ""
@@ -36,10 +36,10 @@ def listing_of(endpoint: Endpoint) -> ListedPrices | None:
     model = endpoint.model or (DEFAULT_MODEL if has_ocr_endpoint(endpoint) else "")
     if not (provider or address):
         return None
-    return ListedPrices(provider=provider, address=address, model=model.lower().removeprefix("models/"))
+    return ListedModel(provider=provider, address=address, model=model.lower().removeprefix("models/"))
 
 
-def look_up(listing: ListedPrices, at: datetime) -> Tariff:
+def look_up(listing: ListedModel, at: datetime) -> Tariff:
     """For a worker process: the list takes 0.4 s to load."""
     from genai_prices.data import providers
 
