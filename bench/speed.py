@@ -85,9 +85,10 @@ class Bench:
 
     def upload(self, paths: list[Path]) -> list[str]:
         with ThreadPoolExecutor(UPLOADS_AT_ONCE) as threads:
-            # Copies under one name would be one upload, and be read once.
+            # Files with the same bytes would be asked about once, so each ends in a PDF comment of its own.
+            datas = [path.read_bytes() + b"\n%% %d\n" % number for number, path in enumerate(paths)]
             names = [f"{number}-{path.name}" for number, path in enumerate(paths)]
-            return list(threads.map(self.server.upload, names, map(Path.read_bytes, paths)))
+            return list(threads.map(self.server.upload, names, datas))
 
     def many(self, count: int) -> list[Path]:
         return list(islice(cycle(self.invoices), count))

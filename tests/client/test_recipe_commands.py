@@ -5,9 +5,10 @@ from pathlib import Path
 import pytest
 
 from chunkchef.client import File, InputError
-from chunkchef.client.recipes import read_folder, spelt_out
+from chunkchef.client.recipes import read_folder, spelt_out, write_folder
 from chunkchef.models.chunkchef import v1
 from chunkchef.service.recipes import built_in
+from tests.support import inbox
 from tests.support.invoices import invoice_text, long_invoice_text
 
 MODEL = ("--model", "openai/simulated")
@@ -108,3 +109,36 @@ def test_several_recipes_all_reach_the_server(client, cli, invoice, monkeypatch)
     assert "invoice and contract" in cli("extract", invoice, "-r", "invoice", "-r", "contract", *MODEL).err
     own = folder("own", prompt_md="Who?")
     assert "recipes save" in cli("extract", invoice, "-r", own, "-r", "invoice", *MODEL).err
+
+
+@pytest.mark.parametrize(
+    ("options", "numbers"),
+    [
+        (("-r", "invoice"), [None, "A-1", "A-2"]),
+        (("-r", "invoice", "--no-split"), ["A-1"]),
+        (("-r", "./mine"), [None, "A-1", "A-2"]),
+        (("-r", "./mine", "--merge", "job"), ["A-1"]),
+        (("--prompt", "Read it."), ["A-1"]),
+        (("--prompt", "Read it.", "--split"), [None, "A-1", "A-2"]),
+    ],
+)
+def test_a_file_is_split_as_the_recipe_or_the_option_says(client, cli, sim, options, numbers):
+    sim.answer = inbox.clerk
+    write_folder(client.get_recipe("invoice"), Path("mine"))
+    pages = [inbox.LETTER, *inbox.invoice_pages("A-1"), *inbox.invoice_pages("A-2")]
+    Path("post.pdf").write_bytes(inbox.pdf_of(pages))
+    ran = cli("extract", "post.pdf", *options, *MODEL, "--format", "jsonl")
+    assert [(json.loads(line)["answer"] or {}).get("number") for line in ran.out.splitlines()] == numbers
+
+
+def test_routed_answers_have_their_pages_and_recipe(client, sim):
+    sim.answer = inbox.clerk
+    post = File(
+        "post.pdf", inbox.pdf_of([*inbox.invoice_pages("A-1", pages=2), inbox.STATEMENT, inbox.LETTER])
+    )
+    answers = client.extract(post, recipe=["bank_statement", "invoice"], model=MODEL[1]).answers
+    assert [(it.place, it.last_page, it.recipe, it.data is None) for it in answers] == [
+        ("post.pdf", 2, "invoice", False),
+        ("post.pdf, page 3", 3, "bank_statement", False),
+        ("post.pdf, page 4", 4, "", True),
+    ]

@@ -54,7 +54,7 @@ class Glimpse(Struct, frozen=True, kw_only=True):
     title: tuple[str, str] | None = None
 
 
-class _Line(NamedTuple):
+class _GlimpsedLine(NamedTuple):
     text: str
     is_heading: bool = False
     # It is the first row of a table whose other rows are left out, or its sum.
@@ -81,7 +81,7 @@ def _glimpse(page: Page, room: int) -> Glimpse:
     lines = list(islice(_lines(page.blocks, 1, most_chars), _TOP_LINES + _FOOT_LINES + 1))
     if len(lines) > _TOP_LINES + _FOOT_LINES:
         foot = list(islice(_lines(page.blocks, -1, most_chars), _FOOT_LINES))
-        lines[_TOP_LINES:] = [_Line(_GAP), *reversed(foot)]
+        lines[_TOP_LINES:] = [_GlimpsedLine(_GAP), *reversed(foot)]
     body = "\n".join(_shown(lines, room)) or (_UNREAD if page.error else _BLANK)
     text = f"# Page {page.number}\n{body}".encode(errors="replace").decode()
     mark = next(filter(None, (_PAGE_MARK.search(line.text) for line in lines)), None)
@@ -96,7 +96,7 @@ def _glimpse(page: Page, room: int) -> Glimpse:
     )
 
 
-def _lines(blocks: Sequence[Block], step: int, most_chars: int) -> Iterator[_Line]:
+def _lines(blocks: Sequence[Block], step: int, most_chars: int) -> Iterator[_GlimpsedLine]:
     """From the top, or with a `step` of -1 from the foot."""
     for block in blocks[::step]:
         is_list = isinstance(block, Table) and len(block.rows) > _SHOWN_ROWS and any(block.header.cells)
@@ -109,21 +109,21 @@ def _lines(blocks: Sequence[Block], step: int, most_chars: int) -> Iterator[_Lin
             ]
         for row in rows[::step]:
             if text := _GAP if row is None else _text_of(row, most_chars):
-                yield _Line(text, isinstance(block, Heading), is_list and row is not block.rows[0])
+                yield _GlimpsedLine(text, isinstance(block, Heading), is_list and row is not block.rows[0])
 
 
 def _text_of(row: Row, most_chars: int) -> str:
     whole = row.verbatim.text if row.verbatim else " | ".join(filter(None, row.cells))
+    text = " ".join(whole.split())
+    if len(text) > most_chars:
+        # A running footer often ends in its page number.
+        end = most_chars // 4
+        text = f"{text[: most_chars - end]}{_GAP}{text[-end:]}"
     # Only our own lines may begin with "#".
-    text = " ".join(whole.strip()[: 4 * most_chars].split()).lstrip("# ")
-    # A running footer often ends in its page number.
-    half = most_chars // 2
-    return (
-        text if len(text) <= most_chars else f"{text[: most_chars - half // 2]}{_GAP}{text[-(half // 2) :]}"
-    )
+    return text.lstrip("# ")
 
 
-def _shown(lines: Sequence[_Line], room: float) -> Iterator[str]:
+def _shown(lines: Sequence[_GlimpsedLine], room: float) -> Iterator[str]:
     """The most telling lines that fit, in their order."""
     titles = [at for at, line in enumerate(lines[:_TOP_LINES]) if line.is_heading][:_TITLES]
     totals = [at for at, line in enumerate(lines) if any(map(names_final_sum, line.text.split(" | ")))]
@@ -150,7 +150,7 @@ def _shown(lines: Sequence[_Line], room: float) -> Iterator[str]:
             yield _GAP
 
 
-def _title_in(lines: Iterable[_Line]) -> tuple[str, str] | None:
+def _title_in(lines: Iterable[_GlimpsedLine]) -> tuple[str, str] | None:
     """Above the page's first list, whose rows may name other invoices."""
     for line in lines:
         if line.is_of_list:

@@ -52,13 +52,13 @@ class Start(Struct, frozen=True):
     recipe: str = ""
 
 
-class _Listed(Struct):
+class _ListedDocument(Struct):
     first_page: int
     recipe: str | None = None
 
 
-class _Listing(Struct):
-    documents: list[_Listed]
+class _DocumentList(Struct):
+    documents: list[_ListedDocument]
 
 
 class Window(Struct, frozen=True):
@@ -127,7 +127,7 @@ class Inquiry(Struct, frozen=True, kw_only=True):
     def starts_in(self, window: Window, content: str, *, is_second: bool = False) -> list[Start]:
         """Those among the window's own pages, in order. Raises `UnsoundReplyError`."""
         try:
-            listed = msgspec.json.decode(parse(content).text, type=_Listing, strict=False).documents
+            listed = msgspec.json.decode(parse(content).text, type=_DocumentList, strict=False).documents
         except (NotJsonError, msgspec.MsgspecError):
             raise UnsoundReplyError('it is not JSON of the form {"documents": [...]}') from None
         starts = sorted({Start(it.first_page, self._recipe(it.recipe)) for it in listed}, key=_first_page)
