@@ -26,6 +26,10 @@ _TITLES = 3
 # A table with no more rows than this is shown whole.
 _SHOWN_ROWS = 3
 _CHARS_PER_TOKEN = 3
+_MOST_CHARS_PER_TOKEN = 6
+# A longer line is shortened, so that this many fit.
+_MIN_LINES = 3
+_PAGE_MARK_CHARS = len("Seite 10 von 12")
 _BLANK, _UNREAD, _GAP = "(blank)", "(could not be read)", "…"
 
 _PAGE_MARK = re.compile(
@@ -76,11 +80,10 @@ def _room(page: Page, choices: Choices, *, is_lone: bool) -> int:
 
 
 def _glimpse(page: Page, room: int) -> Glimpse:
-    # No line takes more than about a third of the room.
-    most_chars = room
-    lines = list(islice(_lines(page.blocks, 1, most_chars), _TOP_LINES + _FOOT_LINES + 1))
+    most_tokens = room // _MIN_LINES
+    lines = list(islice(_lines(page.blocks, 1, most_tokens), _TOP_LINES + _FOOT_LINES + 1))
     if len(lines) > _TOP_LINES + _FOOT_LINES:
-        foot = list(islice(_lines(page.blocks, -1, most_chars), _FOOT_LINES))
+        foot = list(islice(_lines(page.blocks, -1, most_tokens), _FOOT_LINES))
         lines[_TOP_LINES:] = [_GlimpsedLine(_GAP), *reversed(foot)]
     body = "\n".join(_shown(lines, room)) or (_UNREAD if page.error else _BLANK)
     text = f"# Page {page.number}\n{body}".encode(errors="replace").decode()
@@ -96,7 +99,7 @@ def _glimpse(page: Page, room: int) -> Glimpse:
     )
 
 
-def _lines(blocks: Sequence[Block], step: int, most_chars: int) -> Iterator[_GlimpsedLine]:
+def _lines(blocks: Sequence[Block], step: int, most_tokens: int) -> Iterator[_GlimpsedLine]:
     """From the top, or with a `step` of -1 from the foot."""
     for block in blocks[::step]:
         is_list = isinstance(block, Table) and len(block.rows) > _SHOWN_ROWS and any(block.header.cells)
@@ -108,17 +111,19 @@ def _lines(blocks: Sequence[Block], step: int, most_chars: int) -> Iterator[_Gli
                 *(row for row in block.rows[-1:] if any(map(names_sum, row.cells))),
             ]
         for row in rows[::step]:
-            if text := _GAP if row is None else _text_of(row, most_chars):
+            if text := _GAP if row is None else _text_of(row, most_tokens):
                 yield _GlimpsedLine(text, isinstance(block, Heading), is_list and row is not block.rows[0])
 
 
-def _text_of(row: Row, most_chars: int) -> str:
+def _text_of(row: Row, most_tokens: int) -> str:
     whole = row.verbatim.text if row.verbatim else " | ".join(filter(None, row.cells))
     text = " ".join(whole.split())
-    if len(text) > most_chars:
+    sample = text[: most_tokens * _MOST_CHARS_PER_TOKEN]
+    if (tokens := estimate_tokens(sample)) > most_tokens or sample != text:
+        chars = round(len(sample) * most_tokens / max(tokens, most_tokens))
         # A running footer often ends in its page number.
-        end = most_chars // 4
-        text = f"{text[: most_chars - end]}{_GAP}{text[-end:]}"
+        end = max(chars // 3, _PAGE_MARK_CHARS)
+        text = min(text, f"{text[: chars - chars // 3]}{_GAP}{text[-end:]}", key=len)
     # Only our own lines may begin with "#".
     return text.lstrip("# ")
 
@@ -133,7 +138,7 @@ def _shown(lines: Sequence[_GlimpsedLine], room: float) -> Iterator[str]:
         if at in titles or _PAGE_MARK.search(line.text) or (_TITLE.search(line.text) and not line.is_of_list):
             return 0.5
         if at in totals[-1:]:
-            return 2
+            return 0.75
         # The top tells more than the foot, and a number or a date more than a name.
         distance = min(at, 2 * (len(lines) - at))
         return distance / 2 if any(map(str.isdigit, line.text)) and not line.is_of_list else distance
