@@ -148,15 +148,6 @@ class Bench:
             self.misses.append(goal)
 
 
-def flat_tables(paths: Sequence[Path]) -> list[Case]:
-    """A loss run's claims take several rows each, and are not copied."""
-    cases = mending_cases.long_lists([path for path in paths if not path.name.startswith("loss_run")])
-    for case in cases:
-        # The labels have sums such as 11179.849999999999, where the page prints 11,179.85.
-        case.records = json.loads(json.dumps(case.records), parse_float=lambda text: round(float(text), 6))
-    return cases
-
-
 def bank_export(style: Any, rows: int, seed: int = 0) -> Case:
     records = bank_exports.transactions(rows, seed)
     data = bank_exports.as_csv(bank_exports.rows_of(records, style))
@@ -180,7 +171,8 @@ def main() -> int:
         bench = Bench(server, simulator, arguments.speed_up)
         if arguments.only in (None, "tables"):
             bench.tables(
-                flat_tables(lists) + [bank_export(style, BANK_ROWS) for style in bank_exports.STYLES]
+                mending_cases.long_lists(lists)
+                + [bank_export(style, BANK_ROWS) for style in bank_exports.STYLES]
             )
         if arguments.only in (None, "files"):
             bench.files()

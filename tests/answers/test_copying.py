@@ -404,6 +404,9 @@ def test_nothing_is_copied_beside_a_field_that_is_worked_out_from_the_rows(name)
         return {"rows": (records := table_records(text)), name: WORKED_OUT[name](records)}
 
     assert run(entries(), model).rows_copied == 0
+    rows, one_chunk = entries(), Budget(48_000, 48_000)
+    lesson = run(entries(seed=1), model, budget=one_chunk).answers
+    assert run(rows, model, budget=one_chunk, lesson=lesson).rows_copied == 0
 
 
 def test_text_outside_the_table_gives_its_fields_and_lists():
@@ -435,8 +438,7 @@ def test_one_misread_digit_does_not_count_against_the_mapping_but_several_do(wro
 def test_a_file_with_a_lesson_is_checked_on_a_few_rows_of_its_own():
     first = run(entries())
     second = run(entries(seed=1), lesson=first.answers)
-    assert ROWS - 12 <= second.rows_copied <= ROWS - 6
-    assert first.rows_copied < ROWS - 12
+    assert first.rows_copied < ROWS - 15 <= second.rows_copied <= ROWS - 8
 
 
 def test_a_lesson_does_not_settle_how_another_file_writes_dates():

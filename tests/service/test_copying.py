@@ -86,7 +86,7 @@ def test_files_of_one_job_share_a_sample_and_a_retry_pays_for_nothing(server, si
     simulator.answer, files = Careless(), [ledgers.ledger(ROWS, seed) for seed in range(4)]
     alone, job = run(server, simulator, files[0]), run(server, simulator, *files)
     assert records_of(server, job) == files
-    assert job.usage.cost_usd < 2.8 * alone.usage.cost_usd
+    assert job.usage.cost_usd < 3.2 * alone.usage.cost_usd
     assert all(answer.usage.rows_copied <= ROWS - 6 for answer in server.answers_of(job.id))
     again = run(server, simulator, *reversed(files), reuse_job_id=job.id)
     assert (again.usage.model_calls, again.usage.rows_copied) == (0, job.usage.rows_copied)

@@ -42,7 +42,7 @@ def lone_fields(
     for path, found in given.items():
         is_agreed = len({identity(value) for value, _, _ in found}) == 1
         for value, row, is_outside in found:
-            is_shared = is_agreed and type(value) is str and len(found) >= min(len(samples), 2)
+            is_shared = is_agreed and type(value) is str and len(found) > 1
             if not (is_outside or is_shared or (is_agreed and row is not None)):
                 return None
             fields.append(LoneField(path, value, row if is_outside or not is_shared else None))

@@ -39,7 +39,7 @@ def first_sample(traits: TableTraits, known: Set[Trait] | None) -> set[int]:
         chosen = {*range(FIRST_ROWS), len(rows) - 1, *testing}
         lacking = {trait: traits.witnesses_needed(trait) for trait in traits.holders}
     else:
-        chosen = set(spread(sorted(testing), MIN_HELD_OUT))
+        chosen = {0, len(rows) - 1, *spread(sorted(testing), MIN_HELD_OUT)}
         lacking = dict.fromkeys(traits.holders.keys() - known, 1)
     chosen.update(at for at, row in enumerate(rows) if row.is_entangled)
     seen = Counter(trait for at in chosen for trait in traits.of(rows[at].cells))
@@ -92,12 +92,12 @@ class Excerpting:
         self._full_chunk = max(Counter(survey.chunk_of[id_] for id_ in survey.rows).values())
 
     def excerpts(
-        self, ids: Set[int], typed: Set[int], carried: Set[str] = frozenset()
+        self, ids: Set[int], typed: Set[int], carried: Set[str] = frozenset(), least: int = 1
     ) -> tuple[Excerpt, ...]:
         """`typed` are the rows likely to give a record. A blank in `carried` needs its value above."""
         count = len(ids & typed)
         most = max(self._full_chunk * CHUNK_SHARE, MIN_EXCERPT_ROWS)
-        size = math.ceil(count / min(math.ceil(count / most) or 1, MAX_EXCERPTS))
+        size = math.ceil(count / min(max(math.ceil(count / most), least), MAX_EXCERPTS))
         return tuple(
             self._survey.index.excerpt(self._with_context(stretch, carried))
             for stretch in self._stretches(sorted(ids), typed, size)

@@ -13,7 +13,7 @@ from chunkchef.service.answers.copying.state import ComposedChunk, CopyStep, Cop
 from chunkchef.service.answers.copying.tables import Survey, table_of, table_rows
 from chunkchef.service.answers.copying.traits import WORD, TableTraits
 from chunkchef.service.answers.schema_graph import shape_of
-from chunkchef.service.documents import Excerpt
+from chunkchef.service.documents import Excerpt, Role
 from chunkchef.service.grounding.rows import rows_in
 
 # A table is not sampled if that takes more than this share of its rows.
@@ -63,7 +63,10 @@ def _first_step(survey: Survey, traits: Sequence[TableTraits], lesson: Sequence[
         return CopyStep()
     chunks = {survey.chunk_of[id_] for id_ in survey.rows}
     outside = {id_ for id_ in survey.outside if survey.chunk_of[id_] in chunks}
-    samples = Excerpting(survey, traits).excerpts(chosen | outside, chosen)
+    # Some prompts want records of the sums too.
+    sums = {id_ for id_ in outside if survey.index.rows[id_].role is Role.SUM}
+    # A field that is worked out from the rows shows itself by differing between two excerpts.
+    samples = Excerpting(survey, traits).excerpts(chosen | outside, chosen | sums, least=2)
     return CopyStep(samples=samples, tables=tuple(table.name for table in survey.tables))
 
 
