@@ -264,3 +264,16 @@ def test_a_questionnaire_of_hundreds_of_boxes_keeps_each(tmp_path):
     text = text_of(tmp_path, drawn(draw))
 
     assert (text.count("[x]"), text.count("[ ]"), "[x] Q7-1" in text) == (50, 250, True)
+
+
+def test_a_box_in_a_column_of_boxes_after_labels_is_not_joined_to_a_label_that_has_none(tmp_path):
+    def draw(canvas):
+        for y, labels in ((700, ("Gas", "Oil")), (684, ("Coal", "Wood")), (668, ("Peat", "Sun"))):
+            canvas.drawString(50, y, labels[0])
+            square(canvas, 100, y - 1)
+            canvas.drawString(122, y, labels[1])
+            if y > 668:
+                square(canvas, 180, y - 1)
+        cross(canvas, 100, 667)
+
+    assert "| Peat | [x] | Sun |" in text_of(tmp_path, drawn(draw))

@@ -1,6 +1,7 @@
 """Check boxes, radio buttons and ticks that are drawn as shapes, as words: [x], [ ] and ✓."""
 
 from bisect import bisect
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from enum import Enum, auto
 from itertools import pairwise
@@ -8,6 +9,7 @@ from operator import itemgetter
 from typing import Generic, TypeVar
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from chunkchef.service.reading.layout import Box, Word
 from chunkchef.service.reading.pdf import fast_calls
@@ -103,6 +105,13 @@ def with_checkboxes(words: list[Word], drawings: Drawings, frame: Frame) -> tupl
         box: word
         for box, text in found.items()
         if (word := _word_on_line(text, box, words_by_level.near(box), found))
+    }
+    # Where most boxes of a column stand after their labels, so does one whose line ends in a text.
+    after_labels = Counter[int]()
+    for box, word in made.items():
+        after_labels[round(box[0])] += 1 if word.right == box[2] else -1
+    made |= {
+        box: replace(word, right=box[2]) for box, word in made.items() if after_labels[round(box[0])] > 0
     }
     ticks = _TICK_LETTERS | _BOX_LETTERS
     kept = [word for word in words if not (word.text in ticks and any(_holds(box, word) for box in made))]

@@ -16,10 +16,12 @@ from chunkchef.service.reading.pdf.dropped_letters import restore_dropped_letter
 from chunkchef.service.reading.pdf.fast_calls import Handle, PagePointer
 from chunkchef.service.reading.pdf.frames import Frame
 from chunkchef.service.reading.pdf.hidden_text import doubtful_tokens
-from chunkchef.service.reading.pdf.letters import STRUCK, Direction, WritingMode
+from chunkchef.service.reading.pdf.letters import STRUCK, UPRIGHT, Direction, WritingMode
+from chunkchef.service.reading.pdf.painting_order import with_letters_as_painted, with_numbers_whole
 from chunkchef.service.reading.pdf.struck_text import struck_letters
 from chunkchef.service.reading.pdf.text_layer import LetterChanges, TextLayer, characters, read_layer
 from chunkchef.service.reading.pdf.tokens import TokenIndex
+from chunkchef.service.reading.pdf.touching_cells import with_cells_parted
 from chunkchef.service.reading.pdf.watermarks import without_watermarks
 
 MAX_REREADINGS = 3
@@ -54,6 +56,8 @@ def read_visible_text(
     for part in reversed(parts):
         for direction, found in part.words.items():
             words.setdefault(direction, []).extend(found)
+    if not parts[-1].is_invisible:
+        words = {direction: with_numbers_whole(found) for direction, found in words.items()}
     return replace(parts[0], words=words, is_invisible=parts[-1].is_invisible)
 
 
@@ -68,6 +72,7 @@ class _TextPage:
         if restore_dropped_letters(self.handle, self.text, drawings):
             self.close()
             self._load()
+        self.text: str = with_letters_as_painted(self.handle, self.text, drawings)
         self._layer = read_layer(self.handle, self.text, bounds, self.changes)
 
     def _load(self) -> None:
@@ -104,6 +109,9 @@ class _TextPage:
     def visible(self) -> VisibleText:
         is_changed = self.changes != LetterChanges()
         layer = read_layer(self.handle, self.text, self._bounds, self.changes) if is_changed else self._layer
+        if UPRIGHT in layer.words and not layer.is_invisible:
+            parted = with_cells_parted(self.handle, layer.words[UPRIGHT], layer.tokens.get(UPRIGHT, []))
+            layer = replace(layer, words=layer.words | {UPRIGHT: parted})
         return VisibleText(
             words=_watermarks_apart(self.handle, layer),
             is_invisible=layer.is_invisible,

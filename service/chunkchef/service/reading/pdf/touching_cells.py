@@ -1,0 +1,43 @@
+"""Parts a text that fills its cell from the next cell's, as in the "galva771-A" of a printed spreadsheet."""
+
+from itertools import repeat
+
+from msgspec.structs import replace
+
+from chunkchef.service.reading.layout import Word
+from chunkchef.service.reading.pdf import fast_calls
+from chunkchef.service.reading.pdf.fast_calls import PagePointer
+from chunkchef.service.reading.pdf.hidden_text import MIN_FUSED_LETTERS
+from chunkchef.service.reading.pdf.tokens import Token
+
+# The cells of a column start at one place, which a program has measured out.
+FLUSH_POINTS = 0.05
+
+
+def with_cells_parted(text_page: PagePointer, words: list[Word], tokens: list[Token]) -> list[Word]:
+    """Where an upright word is painted in two parts, and the second is flush with several other words."""
+    parted: dict[int, tuple[Word, Word]] = {}
+    for word, first, last in tokens:
+        if last - first + 1 < MIN_FUSED_LETTERS or len(word.text) != last - first + 1:
+            continue
+        one, other = fast_calls.text_object(text_page, first), fast_calls.text_object(text_page, last)
+        if one == other or other != fast_calls.text_object(text_page, last - 1):
+            continue
+        items = list(map(fast_calls.text_object, repeat(text_page), range(first, last + 1)))
+        cut = items.index(other)
+        # A word with a kerned pair may be painted in parts too.
+        if cut != items.count(one) or word.text[cut].islower():
+            continue
+        shift = word.left - fast_calls.letter_box(text_page, first)[0]
+        right = fast_calls.letter_box(text_page, first + cut - 1)[2] + shift
+        left = fast_calls.letter_box(text_page, first + cut)[0] + shift
+        # Letters that follow each other exactly, as a typewriter's do, are flush with others by chance.
+        if (
+            abs(left - right) > FLUSH_POINTS
+            and sum(abs(each.left - left) < FLUSH_POINTS for each in words) > 1
+        ):
+            parted[id(word)] = (
+                replace(word, text=word.text[:cut], right=min(right, left)),
+                replace(word, text=word.text[cut:], left=left),
+            )
+    return [part for word in words for part in parted.get(id(word), (word,))] if parted else words
