@@ -43,6 +43,23 @@ def test_white_text_stays_where_a_shape_may_lie_behind_it():
     assert text_of(saved(document)) == "INVOICE"
 
 
+@pytest.mark.parametrize(
+    ("style", "fill", "expected"),
+    [
+        ("Table Grid", "auto", "5,350"),
+        ("Table Grid", "000080", "net 5,350"),
+        ("Dark List", "auto", "net 5,350"),
+    ],
+)
+def test_white_text_in_a_table_stays_only_where_its_cell_or_the_style_is_shaded(style, fill, expected):
+    document = docx.Document()
+    cell = document.add_table(1, 1, style).cell(0, 0)
+    cell._tc.get_or_add_tcPr().append(parse_xml(f'<w:shd {NAMES} w:val="clear" w:fill="{fill}"/>'))
+    cell.paragraphs[0].add_run("net ").font.color.rgb = RGBColor(255, 255, 255)
+    cell.paragraphs[0].add_run("5,350")
+    assert text_of(saved(document)) == expected
+
+
 def test_a_hidden_list_item_takes_no_number():
     document = docx.Document()
     document.add_paragraph("Deliver", "List Number")

@@ -169,7 +169,12 @@ class _PartReader:
         return looks.shown(text, look) if look else text
 
     def _may_have_backdrop(self, run: Element) -> bool:
-        return next(run.iterancestors(_CELL, f"{W}txbxContent"), None) is not None or self._has_shape_behind
+        is_in_text_box = next(run.iterancestors(f"{W}txbxContent"), None) is not None
+        return (
+            is_in_text_box
+            or any(map(self._styles.may_shade, run.iterancestors(_CELL)))
+            or self._has_shape_behind
+        )
 
     @cached_property
     def _has_shape_behind(self) -> bool:

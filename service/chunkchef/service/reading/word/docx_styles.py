@@ -82,6 +82,20 @@ class DocxStyles:
                     look["backdrop"] = True
         return look
 
+    def may_shade(self, cell: Element) -> bool:
+        """Whether a cell is shaded, or its row or table, or any part of its table's style."""
+        shadings: list[Element] = []
+        for holder in (cell, *cell.iterancestors(f"{W}tr", f"{W}tbl")):
+            # Settings come first, and a search would go through all of a table's rows.
+            for settings in holder[:1]:
+                shadings += settings.iterchildren(_SHADING)
+                style_id, seen = setting(settings, "tblStyle"), set()
+                while style_id and style_id not in seen and (style := self._styles.get(style_id)) is not None:
+                    seen.add(style_id)
+                    shadings += style.iter(_SHADING)
+                    style_id = setting(style, "basedOn")
+        return any(map(_shading, shadings))
+
     def _named_look(self, style_id: str) -> Look:
         if style_id not in self._looks:
             look = self._looks[style_id] = Look()
