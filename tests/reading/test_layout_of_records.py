@@ -158,3 +158,64 @@ def test_labels_that_recur_for_each_record_are_a_tables_column():
     record = "Ida Voss        Paid:     9.00\nVan hit gate    Due:      1.00\nIn the yard\n"
 
     assert "| Ida Voss | Paid: | 9.00 |" in markdown(record * 3)
+
+
+def test_a_detail_line_does_not_join_the_next_record_for_standing_a_little_closer_to_it():
+    lines = [at(20, "*Claim    *Insured                *Paid")]
+    for number, name in enumerate(["Acme Foods", "Birch Cars", "Cole Sons"]):
+        lines.append(at(36 + 26 * number, f"CL-10{number}    {name:24}31.00"))
+        lines.append(at(50 + 26 * number, f"          Fire {name[0]}"))
+
+    insured = [row[1] for row in rows(text_of(*lines))[1:5]]
+
+    assert insured == ["Acme Foods", "Fire A", "Birch Cars", "Fire B"]
+
+
+def test_lines_stay_apart_where_dates_and_amounts_may_stand_on_last_lines():
+    picture = "*Date        *Details              *Paid out\n" + "".join(
+        f"             Card {name}\n01/02/2025   Shop {name}                    2.80\n" for name in "ABCDEF"
+    )
+
+    details = [row[1] for row in rows(markdown(picture))[1:]]
+
+    assert details == [f"{kind} {name}" for name in "ABCDEF" for kind in ("Card", "Shop")]
+
+
+def test_an_address_is_read_apart_from_a_shorter_block_at_its_right():
+    picture = """
+Ship to                      Invoice no. 4471
+Birch Motors                 Dated in May
+12 Dock Road                 Terms Net 30
+Hull HU1 2CD
+"""
+    assert markdown(picture).split("\n\n") == [
+        "Ship to\nBirch Motors\n12 Dock Road\nHull HU1 2CD",
+        "Invoice no. 4471\nDated in May\nTerms Net 30",
+    ]
+
+
+def test_cards_whose_lines_start_with_the_same_words_are_read_one_after_the_other():
+    picture = """
+Claim K-17                   Claim K-18
+Insured Acme                 Insured Birch
+Status Open                  Status Closed
+"""
+    assert markdown(picture).split("\n\n") == [
+        "Claim K-17\nInsured Acme\nStatus Open",
+        "Claim K-18\nInsured Birch\nStatus Closed",
+    ]
+
+
+def test_a_sum_and_a_word_of_its_width_are_not_taken_for_typewriter_text():
+    assert text_of([Word("$0", 100, 20, 108.9, 27), Word("AT", 114.9, 20, 123.6, 27)]) == "$0  AT"
+
+
+def test_a_column_of_labels_without_a_head_stays_one_though_stray_texts_reach_into_it():
+    lines = ["*Claim  *Description                                  *Paid"]
+    for number in range(4):
+        lines.append(f"K-1{number}    Shed{' ' * (18 - number)}Long Acre Lane East{'e' * 2 * number}")
+        lines += [f"        Knee{label:>32}          10.00" for label in ("Reserves", "Payments")]
+    lines.append("K-20    A long address that runs on under the labels")
+    lines.append(f"        Knee{'Reserves':>32}          10.00")
+
+    assert markdown("\n".join(lines)).count("| Payments |") == 4

@@ -139,6 +139,8 @@ def _is_part_of(before: Column, column: Column, crossing: int, em: float) -> boo
     """Whether a column is only the text after a wide space in some cells of the one before it."""
     shared = ((before.lines & column.lines) >> 1).bit_count()
     is_flush = column.cells >= tol.MIN_ROW_CELLS and tol.nearly_all(column.flush + 1, column.cells)
+    # A stray text moves a column's edge, so in a long one fewer need share it.
+    is_flush |= column.flush >= 2 * tol.MIN_ROW_CELLS and tol.most(column.flush, column.cells)
     if (column.has_head and before.has_head) or is_flush:
         return False
     if before.has_head and not before.holds_values and shared == column.cells:

@@ -143,9 +143,10 @@ def is_typed_space(before: Word, word: Word) -> bool:
     if spread < -slack or abs(word.right - word.left + spread - pitch * len(word.text)) > 2 * slack:
         return False
     # The digits of any face are equally wide, so between two numbers a spread would explain every gap.
-    return spread < slack or (
-        not tol.some(spread, pitch) and not (is_value(before.text) and is_value(word.text))
-    )
+    # So would it between "$0" and any two letters.
+    is_like_sum = before.text[0] in CURRENCY_SIGNS and len(before.text) == len(word.text)
+    is_chance = is_value(before.text) and (is_value(word.text) or is_like_sum)
+    return spread < slack or not (tol.some(spread, pitch) or is_chance)
 
 
 def _is_justified(words: list[Word], index: int) -> bool:

@@ -115,7 +115,16 @@ class Records:
                 and self.text_column in self.cells[index]
             ):
                 last += following in self.anchors and not self._starts_record(following)
+        if first and last and 0 in loose and count - 1 in self.anchors:
+            # It starts with text and ends with amounts, so each date may stand on its record's last line.
+            return None
         return "first" if tol.nearly_all(first, first + last) else "last" if last and not first else None
+
+    def may_trail(self, index: int) -> bool:
+        """Whether a line may end the record above: the table starts with amounts and ends with its like."""
+        end = len(self.cells) - 1
+        is_loose = not (self.has_amounts(end) or self.has_key(self.cells[end]))
+        return 0 in self.anchors and is_loose and are_alike(self.cells[index], self.cells[end])
 
     def _starts_record(self, index: int) -> bool:
         """Whether a line is surely not the rest of the one above, or the table has ended."""

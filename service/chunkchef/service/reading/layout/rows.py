@@ -50,7 +50,9 @@ def _continues(records: Records, row: Cells, taken: range) -> bool:
         return False
     if _is_tight(records, index):
         is_label = row.keys() == {0} and (row[0][-1].bold or row[0][-1].is_label)
-        return has_amounts or (gap < tol.WRAP_GAP_EMS and are_alike(above, line) and not is_label)
+        is_doubtful = records.has_key(line) and records.may_trail(index - 1) and not runs_on(above, line)
+        is_start = gap < tol.WRAP_GAP_EMS and are_alike(above, line) and not (is_label or is_doubtful)
+        return has_amounts or is_start
     if gap > tol.WRAP_GAP_EMS or _is_tight(records, index + 1) or records.is_note(index):
         return False
     return _continues_evenly(records, row, index, has_amounts=has_amounts)

@@ -46,7 +46,7 @@ def are_blocks(lines: list[Line], gutter: float) -> bool:
     # The lines that have text on both sides, as a table's rows do.
     shared = len(left) + len(right) - len(lines)
     if is_left:
-        is_text = _has_one_column(right) and shared < len(right)
+        is_text = _has_one_column(right) and shared < (len(lines) if is_address else len(right))
         return is_text or (_are_pairs(right) and (is_address or shared < len(lines)))
     if is_right:
         # Short words at the left may be the labels of an address's lines.
@@ -121,6 +121,10 @@ def _is_close(side: Side) -> bool:
 
 def _are_twins(left: Side, right: Side) -> bool:
     """Whether both sides have the same labels, each with its value, as two cards of one form do."""
+    starts = [[each[0].words[0].text for each in side if len(each[0].words) > 1] for side in (left, right)]
+    if starts[0] == starts[1] and len(set(starts[0])) == len(left) >= tol.MIN_PROSE_LINES:
+        # "Paid 120.00" beside "Paid 220.00"
+        return True
     labels = [{_label(phrases[0]) for phrases in side if len(phrases) > 1} for side in (left, right)]
     return len(labels[0]) > 1 and labels[0] == labels[1] and len(left[0]) == len(right[0])
 
