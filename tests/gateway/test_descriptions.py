@@ -20,6 +20,7 @@ def test_the_openapi_document_has_every_route_of_the_contract():
         "/v1/jobs/{id}/watch": ["get"],
         "/v1/jobs/{id}/cancel": ["post"],
         "/v1/jobs/{id}/page": ["get"],
+        "/v1/jobs/{id}/file": ["get"],
         "/v1/jobs/{id}/retry": ["post"],
         "/v1/jobs/{job_id}/answers": ["get"],
         "/v1/jobs/{job_id}/export": ["get"],

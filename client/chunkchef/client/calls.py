@@ -145,6 +145,10 @@ class Calls:
         request = v1.RenderPageRequest(id=job_id, file=file, page=page)
         return HttpBody.parse(await self._call("JobService/RenderPage", request))
 
+    async def download(self, job_id: str, file: str = "") -> bytes:
+        """The bytes of a job's file, which is named as in `Answer.file`."""
+        return await self._fetch("JobService/Download", v1.DownloadRequest(id=job_id, file=file))
+
     async def list_blocks(self, request: v1.ListBlocksRequest) -> v1.ListBlocksResponse:
         return v1.ListBlocksResponse.parse(await self._call("JobService/ListBlocks", request))
 
@@ -200,8 +204,7 @@ class Calls:
             format=v1.ExportFormat[format.upper()],
             unsent_files=list(unsent_files),
         )
-        pieces = await self._connection.download("AnswerService/Export", bytes(request))
-        return b"".join(HttpBody.parse(piece).data for piece in pieces)
+        return await self._fetch("AnswerService/Export", request)
 
     async def list_recipes(self) -> list[v1.Recipe]:
         """The built-in ones, then the account's own."""
@@ -257,6 +260,10 @@ class Calls:
 
     async def _call(self, method: str, request: betterproto2.Message) -> bytes:
         return await self._connection.call(method, bytes(request))
+
+    async def _fetch(self, method: str, request: betterproto2.Message) -> bytes:
+        pieces = await self._connection.download(method, bytes(request))
+        return b"".join(HttpBody.parse(piece).data for piece in pieces)
 
     async def _change(self, method: str, request: betterproto2.Message) -> v1.Answer:
         # After a lost reply, a repeat would blame someone else for the caller's own change.

@@ -114,6 +114,7 @@ class Client:
     cancel = _blocking(AsyncClient.cancel)
     delete = _blocking(AsyncClient.delete)
     render_page = _blocking(AsyncClient.render_page)
+    download = _blocking(AsyncClient.download)
     retry = _blocking(AsyncClient.retry)
     list_answers = _blocking(AsyncClient.list_answers)
     get_answer = _blocking(AsyncClient.get_answer)

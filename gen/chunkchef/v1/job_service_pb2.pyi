@@ -442,6 +442,32 @@ class RenderPageRequest(_message.Message):
 Global___RenderPageRequest: _TypeAlias = RenderPageRequest  # noqa: Y015
 
 @_typing.final
+class DownloadRequest(_message.Message):
+    """Names a file of a job."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ID_FIELD_NUMBER: _builtins.int
+    FILE_FIELD_NUMBER: _builtins.int
+    id: _builtins.str
+    """The job's id."""
+    file: _builtins.str
+    """The file, as in `ocr[].file`. May be left out if the job has one file."""
+    def __init__(
+        self,
+        *,
+        id: _builtins.str = ...,
+        file: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["file", b"file", "id", b"id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___DownloadRequest: _TypeAlias = DownloadRequest  # noqa: Y015
+
+@_typing.final
 class ListBlocksRequest(_message.Message):
     """Names some rows of a page."""
 

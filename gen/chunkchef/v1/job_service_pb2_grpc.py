@@ -89,6 +89,11 @@ class JobServiceStub:
                 request_serializer=chunkchef_dot_v1_dot_job__service__pb2.RenderPageRequest.SerializeToString,
                 response_deserializer=google_dot_api_dot_httpbody__pb2.HttpBody.FromString,
                 _registered_method=True)
+        self.Download = channel.unary_stream(
+                '/chunkchef.v1.JobService/Download',
+                request_serializer=chunkchef_dot_v1_dot_job__service__pb2.DownloadRequest.SerializeToString,
+                response_deserializer=google_dot_api_dot_httpbody__pb2.HttpBody.FromString,
+                _registered_method=True)
         self.ListBlocks = channel.unary_unary(
                 '/chunkchef.v1.JobService/ListBlocks',
                 request_serializer=chunkchef_dot_v1_dot_job__service__pb2.ListBlocksRequest.SerializeToString,
@@ -170,6 +175,13 @@ class JobServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def Download(self, request, context):
+        """Sends a finished file's own bytes, in pieces. A member of an archive or mail comes alone.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def ListBlocks(self, request, context):
         """Returns the rows of a page, sheet or slide as they were read, with the place of each cell.
         """
@@ -228,6 +240,11 @@ def add_JobServiceServicer_to_server(servicer, server):
             'RenderPage': grpc.unary_unary_rpc_method_handler(
                     servicer.RenderPage,
                     request_deserializer=chunkchef_dot_v1_dot_job__service__pb2.RenderPageRequest.FromString,
+                    response_serializer=google_dot_api_dot_httpbody__pb2.HttpBody.SerializeToString,
+            ),
+            'Download': grpc.unary_stream_rpc_method_handler(
+                    servicer.Download,
+                    request_deserializer=chunkchef_dot_v1_dot_job__service__pb2.DownloadRequest.FromString,
                     response_serializer=google_dot_api_dot_httpbody__pb2.HttpBody.SerializeToString,
             ),
             'ListBlocks': grpc.unary_unary_rpc_method_handler(
@@ -506,6 +523,33 @@ class JobService:
             target,
             '/chunkchef.v1.JobService/RenderPage',
             chunkchef_dot_v1_dot_job__service__pb2.RenderPageRequest.SerializeToString,
+            google_dot_api_dot_httpbody__pb2.HttpBody.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Download(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/chunkchef.v1.JobService/Download',
+            chunkchef_dot_v1_dot_job__service__pb2.DownloadRequest.SerializeToString,
             google_dot_api_dot_httpbody__pb2.HttpBody.FromString,
             options,
             channel_credentials,

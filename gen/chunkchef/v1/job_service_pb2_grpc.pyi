@@ -81,6 +81,8 @@ class JobServiceStub:
     """Cancels a job, then erases its request, text, answers and files."""
     RenderPage: _grpc.UnaryUnaryMultiCallable[_job_service_pb2.RenderPageRequest, _httpbody_pb2.HttpBody]
     """Returns the upright picture of a page of a PDF or picture file, to which evidence boxes refer."""
+    Download: _grpc.UnaryStreamMultiCallable[_job_service_pb2.DownloadRequest, _httpbody_pb2.HttpBody]
+    """Sends a finished file's own bytes, in pieces. A member of an archive or mail comes alone."""
     ListBlocks: _grpc.UnaryUnaryMultiCallable[_job_service_pb2.ListBlocksRequest, _job_service_pb2.ListBlocksResponse]
     """Returns the rows of a page, sheet or slide as they were read, with the place of each cell."""
 
@@ -109,6 +111,8 @@ class JobServiceAsyncStub(JobServiceStub):
     """Cancels a job, then erases its request, text, answers and files."""
     RenderPage: _aio.UnaryUnaryMultiCallable[_job_service_pb2.RenderPageRequest, _httpbody_pb2.HttpBody]  # type: ignore[assignment]
     """Returns the upright picture of a page of a PDF or picture file, to which evidence boxes refer."""
+    Download: _aio.UnaryStreamMultiCallable[_job_service_pb2.DownloadRequest, _httpbody_pb2.HttpBody]  # type: ignore[assignment]
+    """Sends a finished file's own bytes, in pieces. A member of an archive or mail comes alone."""
     ListBlocks: _aio.UnaryUnaryMultiCallable[_job_service_pb2.ListBlocksRequest, _job_service_pb2.ListBlocksResponse]  # type: ignore[assignment]
     """Returns the rows of a page, sheet or slide as they were read, with the place of each cell."""
 
@@ -194,6 +198,14 @@ class JobServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_httpbody_pb2.HttpBody, _abc.Awaitable[_httpbody_pb2.HttpBody]]:
         """Returns the upright picture of a page of a PDF or picture file, to which evidence boxes refer."""
+
+    @_abc_1.abstractmethod
+    def Download(
+        self,
+        request: _job_service_pb2.DownloadRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_abc.Iterator[_httpbody_pb2.HttpBody], _abc.AsyncIterator[_httpbody_pb2.HttpBody]]:
+        """Sends a finished file's own bytes, in pieces. A member of an archive or mail comes alone."""
 
     @_abc_1.abstractmethod
     def ListBlocks(

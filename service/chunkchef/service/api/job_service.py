@@ -3,6 +3,7 @@
 import asyncio
 import re
 from collections.abc import AsyncGenerator, AsyncIterator, Sequence
+from contextlib import aclosing
 
 from google.api.httpbody_pb2 import HttpBody
 from google.protobuf.empty_pb2 import Empty
@@ -24,6 +25,7 @@ from chunkchef.service.api.schemas import SchemaChecks
 from chunkchef.service.errors import InvalidInputError, LimitError, NotFoundError
 from chunkchef.service.jobs import result_views
 from chunkchef.service.jobs.control import JobControl
+from chunkchef.service.jobs.exporting import pieces_of
 from chunkchef.service.jobs.resources import NodeResources
 from chunkchef.service.sources.download import receive
 from chunkchef.service.storage.blobs import scratch_name
@@ -197,6 +199,17 @@ class JobService:
         job = await self._control.get(account_id, checked_id(request.id, "job"))
         picture = await result_views.page_picture(self._resources, job, request.file, request.page or 1)
         return HttpBody(content_type=picture.media_type, data=picture.data)
+
+    async def Download(self, account_id: str, request: pb.DownloadRequest) -> AsyncGenerator[HttpBody]:
+        require("\0" not in request.file, "file", "holds a NUL character")
+        job = await self._control.get(account_id, checked_id(request.id, "job"))
+        async with (
+            result_views.stored_file(self._resources, job, request.file) as path,
+            # Not the file's own type: a browser would run an uploaded page's scripts.
+            aclosing(pieces_of(path, "application/octet-stream")) as pieces,
+        ):
+            async for piece in pieces:
+                yield piece
 
     async def ListBlocks(self, account_id: str, request: pb.ListBlocksRequest) -> bytes:
         for field, number in (

@@ -3,7 +3,9 @@
 import asyncio
 import shutil
 from collections.abc import AsyncGenerator, Sequence
+from contextlib import aclosing
 from datetime import UTC
+from pathlib import Path
 
 from google.api.httpbody_pb2 import HttpBody
 
@@ -55,9 +57,15 @@ async def exported(
         owner = Owner(account_id, request.job_id)
         made_at = max((job.finished_at.ToDatetime(UTC) for job in jobs), default=exports.NO_TIME)
         await resources.readers.run(owner, write_export, write, spool, target, made_at)
-        with target.open("rb") as file:
-            yield HttpBody(content_type=media_type, data=await asyncio.to_thread(file.read, _PIECE_BYTES))
-            while data := await asyncio.to_thread(file.read, _PIECE_BYTES):
-                yield HttpBody(data=data)
+        async with aclosing(pieces_of(target, media_type)) as pieces:
+            async for piece in pieces:
+                yield piece
     finally:
         await asyncio.shield(asyncio.to_thread(shutil.rmtree, folder, ignore_errors=True))
+
+
+async def pieces_of(path: Path, media_type: str) -> AsyncGenerator[HttpBody]:
+    with path.open("rb") as file:
+        yield HttpBody(content_type=media_type, data=await asyncio.to_thread(file.read, _PIECE_BYTES))
+        while data := await asyncio.to_thread(file.read, _PIECE_BYTES):
+            yield HttpBody(data=data)

@@ -1,7 +1,10 @@
 """Reads a job's result and pages back. Stored parts are joined as bytes, so size costs no parsing."""
 
 from bisect import bisect_right
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from itertools import accumulate
+from pathlib import Path
 
 from chunkchef.service import reading
 from chunkchef.service.documents import Picture
@@ -71,6 +74,15 @@ async def _finished_file(job_reader: JobReader, job: Job, file: str, page: int) 
     if page > len(tally.page_turns):
         raise NotFoundError(f"page: {len(tally.page_turns)} pages of the file were read")
     return rows[0].position, tally
+
+
+@asynccontextmanager
+async def stored_file(resources: NodeResources, job: Job, file: str) -> AsyncIterator[Path]:
+    _, tally = await _finished_file(resources.store.job_reader, job, file, page=0)
+    if not tally.blob:
+        raise NotFoundError("file: it was skipped, or could not be fetched or unpacked, so it is not kept")
+    async with resources.store.blobs.local(tally.blob) as path:
+        yield path
 
 
 async def page_picture(resources: NodeResources, job: Job, file: str, page: int) -> Picture:

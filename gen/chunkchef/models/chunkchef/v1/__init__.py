@@ -34,6 +34,7 @@ __all__ = (
     "DocumentCell",
     "DocumentRow",
     "DocumentWord",
+    "DownloadRequest",
     "Estimate",
     "Evidence",
     "EvidenceMatch",
@@ -2014,6 +2015,26 @@ class DocumentWord(betterproto2.Message):
 
 
 default_message_pool.register_message("chunkchef.v1", "DocumentWord", DocumentWord)
+
+
+@dataclass(eq=False, repr=False)
+class DownloadRequest(betterproto2.Message):
+    """
+    Names a file of a job.
+    """
+
+    id: "str" = betterproto2.field(1, betterproto2.TYPE_STRING)
+    """
+    The job's id.
+    """
+
+    file: "str" = betterproto2.field(2, betterproto2.TYPE_STRING)
+    """
+    The file, as in `ocr[].file`. May be left out if the job has one file.
+    """
+
+
+default_message_pool.register_message("chunkchef.v1", "DownloadRequest", DownloadRequest)
 
 
 @dataclass(eq=False, repr=False)
