@@ -3,18 +3,20 @@
 import click
 
 from chunkchef.cli import servers
+from chunkchef.cli.accuracy.commands import evaluate, labels
 from chunkchef.cli.answers import answers
 from chunkchef.cli.extract import extract
 from chunkchef.cli.inspection import inspect
 from chunkchef.cli.jobs import jobs
 from chunkchef.cli.keys import keys
+from chunkchef.cli.mcp.command import mcp
 from chunkchef.cli.recipes import prompt, recipes
 from chunkchef.cli.terminal import INTERRUPTED, say
 from chunkchef.client.errors import ChunkChefError
 
 
 @click.group(
-    commands=[answers, extract, inspect, jobs, keys, prompt, recipes],
+    commands=[answers, evaluate, extract, inspect, jobs, keys, labels, mcp, prompt, recipes],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
 @click.version_option(package_name="chunkchef" if servers.is_installed() else "chunkchef-client")

@@ -25,7 +25,7 @@ def cost_line(jobs: Sequence[v1.Job]) -> str:
     if any(usage.cost_usd is None for usage in usages):
         parts.append("cost unknown")
     elif calls or total("cost_usd"):
-        parts.append(_dollars(total("cost_usd")))
+        parts.append(dollars(total("cost_usd")))
     if uncounted := total("uncounted_calls"):
         parts.append(f"plus {counted(uncounted, 'call')} that broke off uncounted")
     return ", ".join(parts) + "." if parts else ""
@@ -44,10 +44,10 @@ def estimate_line(estimates: Sequence[v1.Estimate]) -> str:
     }
     parts = ["{:,} to {:,} {}".format(*bounds(name), noun) for name, noun in nouns.items() if bounds(name)[1]]
     is_priced = all(estimate.cost_usd is not None for estimate in estimates)
-    parts.append(" to ".join(map(_dollars, bounds("cost_usd"))) if is_priced else "cost unknown")
+    parts.append(" to ".join(map(dollars, bounds("cost_usd"))) if is_priced else "cost unknown")
     return f"Estimate: {', '.join(parts)}."
 
 
-def _dollars(amount: float) -> str:
+def dollars(amount: float) -> str:
     """One invoice costs a fraction of a cent."""
     return f"${amount:,.2f}" if amount >= 1 or not amount else f"${max(amount, 0.0001):.4f}"

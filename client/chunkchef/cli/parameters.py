@@ -14,6 +14,17 @@ if TYPE_CHECKING:
 Command = TypeVar("Command", bound=Callable[..., Any])
 
 FORMATS = ("text", "json", "jsonl", "csv", "xlsx", "raw")
+# Not for a command that runs job after job, and needs an answer for each document.
+ONE_JOB_OPTIONS = (
+    "dry_run",
+    "evidence",
+    "merge",
+    "reuse_job_id",
+    "idempotency_key",
+    "webhook_url",
+    "webhook_secret",
+    "webhook_events",
+)
 
 
 def together(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
@@ -37,9 +48,10 @@ server_options = together(
 )
 
 
-def options_for(keywords: type) -> Callable[[Command], Command]:
+def options_for(keywords: type, without: Sequence[str] = ()) -> Callable[[Command], Command]:
     """An option for each of the SDK's keywords."""
-    return together(*(_click_option(name, *described) for name, described in options_in(keywords).items()))
+    wanted = (name for name in options_in(keywords) if name not in without)
+    return together(*(_click_option(name, *options_in(keywords)[name]) for name in wanted))
 
 
 def _click_option(name: str, kind: Any, option: Option) -> Callable[[Any], Any]:

@@ -112,10 +112,20 @@ def client_for(
     request: v1.CreateJobRequest | None = None,
     sources: Sequence[object] = (),
 ) -> Iterator[Client]:
-    """A client of the server, or of an embedded one that may do what the request and the sources need."""
+    with connection_for(server, api_key, request, sources) as connection, Client(**connection) as client:
+        yield client
+
+
+@contextmanager
+def connection_for(
+    server: str | None,
+    api_key: str | None,
+    request: v1.CreateJobRequest | None = None,
+    sources: Sequence[object] = (),
+) -> Iterator[dict[str, Any]]:
+    """A client's arguments: for the server, or an embedded one that may do what request and sources need."""
     if server:
-        with Client(server, api_key) as client:
-            yield client
+        yield {"server": server, "api_key": api_key}
         return
     request = request or v1.CreateJobRequest()
     if api_key:
@@ -127,14 +137,11 @@ def client_for(
         raise InputError(f"{option} needs a server that keeps its jobs. Add --server.")
     neural, ocr = request.neural or v1.NeuralConfig(), request.ocr or v1.OcrConfig()
     typed = [*sources, neural.base_url, ocr.base_url, request.webhook_url]
-    with (
-        servers.embedded_server(
-            trusted_urls=[url for url in typed if isinstance(url, str) and url],
-            local_model=neural.model if neural.type == v1.NeuralClientType.LOCAL else None,
-        ) as (address, key),
-        Client(f"grpc://{address}", key, retry_seconds=0) as client,
-    ):
-        yield client
+    with servers.embedded_server(
+        trusted_urls=[url for url in typed if isinstance(url, str) and url],
+        local_model=neural.model if neural.type == v1.NeuralClientType.LOCAL else None,
+    ) as (address, key):
+        yield {"server": f"grpc://{address}", "api_key": key, "retry_seconds": 0}
 
 
 def _await_webhook(client: Client, job_id: str) -> None:

@@ -1,0 +1,1 @@
+"""Measuring models on a folder of labelled files."""
