@@ -9,6 +9,7 @@ import pytest
 from chunkchef.client import Client, File, NotFoundError
 from tests.support.archives import zip_of
 from tests.support.careless import Careless, table_records
+from tests.support.e_invoices import cii, fattura, fattura_body, hybrid
 from tests.support.inbox import LETTER, clerk, invoice_pages, mail_of, pdf_of, slipping
 from tests.support.invoices import invoice_text
 
@@ -122,6 +123,16 @@ def test_a_mails_body_and_a_json_file_keep_their_own_labels(client, cli):
     assert cli("labels", approved(client, sources, schema=schema), "-o", "set").status == 0
     [score] = scores(cli, "set", "-s", schema, "-m", MODEL)
     assert (score["documents"], score["exact"], score["wrong"]) == (3, 3, [])
+
+
+def test_e_invoices_on_the_same_page_get_a_label_each(client, cli):
+    batch = File("batch.xml", fattura(fattura_body("1"), fattura_body("2")).encode())
+    both = File("both.pdf", hybrid("Rechnung R-77", cii()))
+    assert cli("labels", approved(client, [batch, both]), "-o", "set").status == 0
+    [score] = scores(cli, "set", *INVOICES)
+    assert (score["documents"], score["exact"], score["wrong"], score["cost_usd"]) == (3, 3, [], 0)
+    ran = cli("labels", approved(client, batch, but=["2"]), "-o", "half")
+    assert (ran.status, "same pages" in ran.err, list(Path("half").iterdir())) == (1, True, [])
 
 
 def test_a_file_that_fails_is_wrong_and_fails_the_command(client, cli):

@@ -56,6 +56,7 @@ async def test_three_curl_calls_make_a_spreadsheet_of_an_invoice(server, tmp_pat
             job_id = json.loads(await curl("/v1/jobs", "-d", json.dumps(request)))["id"]
             book = await curl(f"/v1/jobs/{job_id}/export?format=EXPORT_FORMAT_XLSX")
         assert await curl(f"/v1/jobs/{job_id}/export") == server.export(job_id)
+        assert await curl(f"/v1/jobs/{job_id}/file") == (tmp_path / "invoice.csv").read_bytes()
     header, *rows = openpyxl.load_workbook(io.BytesIO(book))["Rows"].values
     found = [
         (row[0], row[1], row[header.index("items.name")], row[header.index("items.amount")]) for row in rows

@@ -129,7 +129,7 @@ def file_names(sources: Sequence[str]) -> list[str]:
     for each in steps:
         path = "/".join(each[shared:])
         suffix = found[0] if (found := SUFFIX.search(path)) else ""
-        words = "_".join(re.findall(r"[\w-]+", path.removesuffix(suffix)))
+        words = "_".join(re.findall(r"(?:[^\W_]|-)+", path.removesuffix(suffix)))
         stem = first = words.encode()[-STEM_BYTES:].decode(errors="ignore").lstrip("-_") or "file"
         number = 1
         while stem.casefold() in taken:
