@@ -1,6 +1,7 @@
 """Where a cell's text stands on its page or sheet."""
 
 from collections.abc import Iterable
+from itertools import starmap
 from struct import Struct as Packing
 from typing import NamedTuple
 
@@ -27,8 +28,7 @@ class WordBox(NamedTuple):
 
 def pack_boxes(boxes: Iterable[tuple[int, int, int, float, float, float, float]]) -> bytes:
     """Packs the `WordBox` values of one row."""
-    pack = _WORD_BOX.pack
-    return b"".join([pack(*box) for box in boxes])
+    return b"".join(starmap(_WORD_BOX.pack, boxes))
 
 
 def unpack_boxes(packed: bytes) -> list[WordBox]:

@@ -53,6 +53,11 @@ def columns_of(names: tuple[str, ...]) -> dict[TitledColumn, int]:
 
 
 @lru_cache(maxsize=CACHED_NAMES)
+def _column_named(name: str, titles: tuple[str, ...]) -> int | None:
+    return next((at for at, title in enumerate(titles) if likeness(name, title) >= FULL_LIKENESS), None)
+
+
+@lru_cache(maxsize=CACHED_NAMES)
 def is_worked_out(schema: str, field: str) -> bool:
     """Whether the schema says that the model chooses or derives the value."""
     shape = shape_of(schema)
@@ -110,8 +115,7 @@ class ListField:
         """The row's cell in the field's usual column, or else in the one of its name."""
         if usual := self.usual_column(row.table):
             return columns_of(row.names).get(usual)
-        named = (at for at, title in enumerate(row.names) if likeness(self.name, title) >= FULL_LIKENESS)
-        return next(named, None)
+        return _column_named(self.name, row.names)
 
 
 class ListFields:

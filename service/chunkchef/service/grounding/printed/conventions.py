@@ -12,6 +12,7 @@ MIN_LEAD = 10
 MAX_YEARS = 4
 MONTHS_A_YEAR = 12
 
+_FIGURE = re.compile(r"[\d.,/-]{4,}")
 _DECIMAL_MARK = re.compile(r"(?<![\d.,])(?:\d+|\d{1,3}(?:[.,]\d{3})+)([.,])\d\d(?![.,]?\d|\.)")
 _DAY_AND_MONTH = re.compile(r"(?<![\d./-])([0-3]?\d)([./-])([0-3]?\d)\2((?:\d\d){1,2})(?!\d)")
 _YEAR = re.compile(r"(?<!\d)(?:19|20)\d\d(?![.,]?\d)")
@@ -27,7 +28,8 @@ class Conventions(Struct, frozen=True, kw_only=True):
 
 
 def conventions_of(text: str) -> Conventions:
-    sample = text[:SAMPLE_CHARS]
+    # Searching only the figures takes a fraction of the time.
+    sample = " ".join(_FIGURE.findall(text[:SAMPLE_CHARS]))
     marks = Counter(_DECIMAL_MARK.findall(sample))
     # One date with its year in full is proof enough, whereas 10-25-30 may be a bank's code.
     pairs = [

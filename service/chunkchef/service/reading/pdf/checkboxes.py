@@ -58,12 +58,13 @@ class _ByLevel(Generic[T]):
     """Finds what stands at the height of a box, so that a form of hundreds of boxes stays quick."""
 
     def __init__(self, items: list[T], box_of: Callable[[T], Box]) -> None:
-        self._middle: Callable[[T], float] = lambda item: sum(box_of(item)[1::2]) / 2
-        self._items = sorted(items, key=self._middle)
+        middles = [(top + bottom) / 2 for _, top, _, bottom in map(box_of, items)]
+        self._items = sorted(zip(middles, items, strict=True), key=itemgetter(0))
 
     def near(self, box: Box) -> list[T]:
-        first = bisect(self._items, box[1] - SAME_POINTS, key=self._middle)
-        return self._items[first : bisect(self._items, box[3] + SAME_POINTS, key=self._middle)]
+        first = bisect(self._items, box[1] - SAME_POINTS, key=itemgetter(0))
+        end = bisect(self._items, box[3] + SAME_POINTS, key=itemgetter(0))
+        return [item for _, item in self._items[first:end]]
 
 
 def with_checkboxes(words: list[Word], drawings: Drawings, frame: Frame) -> tuple[list[Word], list[Box]]:
