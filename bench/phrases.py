@@ -18,7 +18,7 @@ from chunkchef.service.errors import UnreadableError
 from tests.support.expectations import document_at, squeezed
 
 # A little above what the outside documents give, so that a change for the worse fails.
-MOST_BROKEN = 0.009
+MOST_BROKEN = 0.0078
 # Typed rules and leaders, which reading leaves out.
 _DOTS = re.compile(r"(?: ?[.…-]){5,}")
 _RUN = re.compile(r"\S+(?: \S+){3,}")
@@ -50,7 +50,7 @@ def main() -> int:
                 print(f"broken in {path.name}: {run}")
     if not total:
         parser.error("no PDF in the folder has a phrase")
-    print(f"{broken} of {total:,} phrases are broken: {broken / total:.2%} (fails above {MOST_BROKEN:.1%})")
+    print(f"{broken} of {total:,} phrases are broken: {broken / total:.2%} (fails above {MOST_BROKEN:.2%})")
     return 0 if broken <= MOST_BROKEN * total else 1
 
 

@@ -160,13 +160,16 @@ def test_labels_that_recur_for_each_record_are_a_tables_column():
     assert "| Ida Voss | Paid: | 9.00 |" in markdown(record * 3)
 
 
-def test_a_detail_line_does_not_join_the_next_record_for_standing_a_little_closer_to_it():
+@pytest.mark.parametrize(
+    "total", ["", "Total" + " " * 29 + "93.00", " " * 10 + "*Total" + " " * 17 + "*93.00"]
+)
+def test_a_detail_line_does_not_join_the_next_record_for_standing_a_little_closer_to_it(total):
     lines = [at(20, "*Claim    *Insured                *Paid")]
     for number, name in enumerate(["Acme Foods", "Birch Cars", "Cole Sons"]):
         lines.append(at(36 + 26 * number, f"CL-10{number}    {name:24}31.00"))
         lines.append(at(50 + 26 * number, f"          Fire {name[0]}"))
 
-    insured = [row[1] for row in rows(text_of(*lines))[1:5]]
+    insured = [row[1] for row in rows(text_of(*lines, at(116, total)))[1:5]]
 
     assert insured == ["Acme Foods", "Fire A", "Birch Cars", "Fire B"]
 
@@ -219,3 +222,12 @@ def test_a_column_of_labels_without_a_head_stays_one_though_stray_texts_reach_in
     lines.append(f"        Knee{'Reserves':>32}          10.00")
 
     assert markdown("\n".join(lines)).count("| Payments |") == 4
+
+
+def test_a_title_with_a_number_is_no_header_of_the_fields_under_it():
+    picture = """
+*Invoice        *No. 471102
+Currency:       EUR
+Delivered:      05.03.2018
+"""
+    assert markdown(picture) == "Invoice  No. 471102\nCurrency:  EUR\nDelivered:  05.03.2018"

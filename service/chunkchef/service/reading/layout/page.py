@@ -19,6 +19,7 @@ from chunkchef.service.reading.layout.phrases import words_of
 from chunkchef.service.reading.layout.rows import grid_to_rows, with_labels_gathered
 from chunkchef.service.reading.layout.rules import Rules
 from chunkchef.service.reading.layout.sides import sides_of
+from chunkchef.service.reading.layout.spelling import has_reference
 from chunkchef.service.reading.layout.stretches import Stretch, lines_to_stretches
 from chunkchef.service.reading.layout.tiers import grid_to_header
 from chunkchef.service.reading.layout.typed_rules import words_to_typed_rules
@@ -111,7 +112,10 @@ class _PageLayout:
 def _are_fields(grid: Grid, rows: list[Cells]) -> bool:
     """Whether two columns are labels and their values, or too few pairs to show which lines are one."""
     is_centred = any(line.gap < -tol.LEVEL_EMS for line in grid.lines[1:]) and len(rows) == 1
-    if grid.header_lines or is_centred or len(grid.columns) >= tol.MIN_ROW_CELLS:
+    # "Invoice | No. 471102" over a list of fields is a title.
+    heads = [phrase.text for line in grid.lines[: grid.header_lines] for phrase in line.phrases]
+    is_titled = any(map(has_reference, heads))
+    if (grid.header_lines and not is_titled) or is_centred or len(grid.columns) >= tol.MIN_ROW_CELLS:
         return False
     pairs = [row for row in rows if len(row) > 1]
     is_short = len(pairs) < tol.MIN_ROW_CELLS and not grid.columns[-1].holds_values

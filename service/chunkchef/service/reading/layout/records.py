@@ -122,9 +122,22 @@ class Records:
 
     def may_trail(self, index: int) -> bool:
         """Whether a line may end the record above: the table starts with amounts and ends with its like."""
-        end = len(self.cells) - 1
+        end = self._last_before_totals
         is_loose = not (self.has_amounts(end) or self.has_key(self.cells[end]))
-        return 0 in self.anchors and is_loose and are_alike(self.cells[index], self.cells[end])
+        # If it stands close to its record, then spacing does show whose a line is.
+        is_set_off = self.gaps[end] >= self.gap - tol.TIGHTER_EMS
+        return 0 in self.anchors and is_loose and is_set_off and are_alike(self.cells[index], self.cells[end])
+
+    @cached_property
+    def _last_before_totals(self) -> int:
+        end = len(self.cells) - 1
+        while (
+            end
+            and self.has_amounts(end)
+            and (self.lines[end].bold or self.text_column not in self.cells[end])
+        ):
+            end -= 1
+        return end
 
     def _starts_record(self, index: int) -> bool:
         """Whether a line is surely not the rest of the one above, or the table has ended."""
