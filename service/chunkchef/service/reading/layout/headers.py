@@ -12,11 +12,12 @@ def count_header_lines(lines: list[Line], *, may_be_plain: bool) -> int:
     """0 if the lines start with data. `may_be_plain`: a first line of words will do, with no other sign."""
     lines = lines[: tol.MAX_HEADER_LINES + tol.SAMPLE_ROWS]
     top = next((index for index, line in enumerate(lines) if not line.is_lone), None)
-    if top is None or lines[top].has_figure:
+    if top is None or has_figure(lines[top]):
         return 0
     # The cells of the first rows, which show where the figures stand.
-    rows = [line for line in lines if line.has_figure][: tol.NEIGHBOUR_LINES]
-    cells = [phrase for line in rows for phrase in line.phrases]
+    cells = [
+        phrase for line in list(filter(has_figure, lines))[: tol.NEIGHBOUR_LINES] for phrase in line.phrases
+    ]
     if not all(_may_head(line, cells) for line in lines[: top + 1]):
         return 0
     end = top + 1
@@ -73,6 +74,10 @@ def stands_out(
     return may_be_plain and not is_pair and not any(has_digit(head.text) for head in heads)
 
 
+def has_figure(line: Line) -> bool:
+    return line.has_value and any(phrase.is_figure for phrase in line.phrases)
+
+
 def _cells_under(heads: list[Phrase], body: list[Line]) -> Iterable[list[Phrase]]:
     below: dict[Phrase, list[Phrase]] = {head: [] for head in heads}
     for line in body[: 2 * tol.NEIGHBOUR_LINES]:
@@ -107,7 +112,7 @@ def _may_head(line: Line, cells: list[Phrase]) -> bool:
 def _goes_on(lines: list[Line], index: int, cells: list[Phrase]) -> bool:
     """Whether `lines[index]`, which may be part of a header, is one more line of that above it."""
     above, line, following = lines[index - 1], lines[index], lines[index + 1 : index + 1 + tol.MAX_NOTE_LINES]
-    if line.gap < 0 or (following and following[0].gap < 0 and following[0].has_figure):
+    if line.gap < 0 or (following and following[0].gap < 0 and has_figure(following[0])):
         # It is interleaved with the header, or else with the first row.
         return line.gap < 0
     count, fullest = len(line.phrases), max(len(each.phrases) for each in lines[:index])

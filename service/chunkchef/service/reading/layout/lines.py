@@ -21,7 +21,6 @@ class Line(Struct, gc=False, eq=False):
     left: float
     right: float
     has_value: bool
-    has_figure: bool
     # The white space up to the line above, in ems.
     gap: float = math.inf
     # Whether a rule parts it from the line above. One under a word or an amount alone does not.
@@ -97,8 +96,7 @@ def _line(words: list[Word], rules: Rules) -> Line:
     longest = first if is_uniform else max(words, key=lambda word: len(word.text))
     bold = first.bold and last.bold and longest.bold
     has_value = True in [phrase.is_value for phrase in phrases]
-    has_figure = has_value and True in [phrase.is_figure for phrase in phrases]
-    return Line(phrases, longest.middle, longest.em, bold, first.left, last.right, has_value, has_figure)
+    return Line(phrases, longest.middle, longest.em, bold, first.left, last.right, has_value)
 
 
 def _close_chance_gaps(lines: list[Line], index: int, rules: Rules) -> None:
@@ -119,7 +117,6 @@ def _close_chance_gaps(lines: list[Line], index: int, rules: Rules) -> None:
             phrases.append(phrase)
     if len(phrases) < len(line.phrases):
         line.phrases, line.has_value = phrases, any(phrase.is_value for phrase in phrases)
-        line.has_figure = any(phrase.is_figure for phrase in phrases)
 
 
 def _is_chance_gap(left: float, right: float, lines: list[Line], index: int) -> bool:

@@ -20,14 +20,17 @@ class Phrase(Struct, gc=False, eq=False):
     right: float
     text: str
     is_value: bool
-    # A value other than a year or a date, which may also head a column.
-    is_figure: bool
     em: float
     bold: bool
 
     @property
     def is_amount(self) -> bool:
         return self.is_value and has_cents(self.text) is not None
+
+    @property
+    def is_figure(self) -> bool:
+        """A value other than a year or a date, which may also head a column."""
+        return self.is_value and not spelling.is_period(self.text)
 
     @property
     def is_label(self) -> bool:
@@ -42,8 +45,7 @@ class Phrase(Struct, gc=False, eq=False):
 
     def distance_to(self, other: "Phrase") -> float:
         """The white space between the two, seen from above; less than 0 if one stands over the other."""
-        after, before = self.left - other.right, other.left - self.right
-        return after if after > before else before
+        return max(self.left - other.right, other.left - self.right)
 
     def is_aligned_with(self, other: "Phrase") -> bool:
         left, right, slack = self.left - other.left, self.right - other.right, tol.ALIGNED_EMS * self.em
@@ -53,10 +55,8 @@ class Phrase(Struct, gc=False, eq=False):
 def phrase_of(words: list[Word]) -> Phrase:
     first = words[0]
     text = first.text if len(words) == 1 else " ".join([word.text for word in words])
-    value = is_value(text) is not None
-    figure = value and not spelling.is_period(text)
     return Phrase(
-        words, first.left, words[-1].right, text, value, figure, first.bottom - first.top, first.bold
+        words, first.left, words[-1].right, text, bool(is_value(text)), first.bottom - first.top, first.bold
     )
 
 

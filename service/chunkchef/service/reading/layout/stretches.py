@@ -1,13 +1,12 @@
 """Lines to stretches: the runs of lines that share columns, and so may be tables."""
 
 from collections.abc import Iterator
-from functools import lru_cache
 from itertools import takewhile
 
 from msgspec import Struct
 
 from chunkchef.service.reading.layout import tolerances as tol
-from chunkchef.service.reading.layout.headers import count_header_lines, heads_of
+from chunkchef.service.reading.layout.headers import count_header_lines, has_figure, heads_of
 from chunkchef.service.reading.layout.lines import Line
 from chunkchef.service.reading.layout.phrases import Phrase
 from chunkchef.service.reading.layout.rules import Rules
@@ -52,14 +51,8 @@ def lines_to_stretches(lines: list[Line], rules: Rules) -> Iterator[Stretch]:
 
 def _header_at(lines: list[Line], index: int) -> list[Line]:
     rest = lines[index + 1 : index + tol.MAX_HEADER_LINES + tol.SAMPLE_ROWS]
-    near = (lines[index], *takewhile(lambda line: line.gap <= tol.TABLE_GAP_EMS, rest))
-    return list(near[: _count_header_lines(near)])
-
-
-# The line that ends one stretch opens the next, and lines around panels are gone through twice.
-@lru_cache
-def _count_header_lines(lines: tuple[Line, ...]) -> int:
-    return count_header_lines(list(lines), may_be_plain=False)
+    near = [lines[index], *takewhile(lambda line: line.gap <= tol.TABLE_GAP_EMS, rest)]
+    return near[: count_header_lines(near, may_be_plain=False)]
 
 
 class _Growth:
@@ -108,7 +101,7 @@ class _Growth:
             return True
         if self.header and above.is_lone and above.phrases[0].is_label and count < tol.MIN_ROW_CELLS:
             return line.left > above.right
-        if line.has_figure:
+        if has_figure(line):
             return False
         if tol.most(sum(phrase.text in self._heads for phrase in line.phrases), count):
             return True
