@@ -158,6 +158,7 @@ def test_a_short_answer_may_compare_every_record_with_every_other():
         ("answer.items.all(true)", "list.all(name, expression)"),
         ("answer.items.all(1, true)", "plain name"),
         ("answer.net + 1", "true or false"),
+        ("answer.rows[-1].balance == answer.closing", "the last is answer.rows[size(answer.rows) - 1]"),
         ("1e999999999 > 0", "no number"),
         ("b'a' == b'a'", "no number or text"),
         ("!" * 101 + "true", "nested"),

@@ -216,3 +216,16 @@ def test_the_keyword_leaves_the_schema_but_a_property_or_value_of_that_name_stay
         "$defs": {"worked_out": {"default": {"x-derived": 1.5}}},
     }
     assert without_derived_marks(INVOICE_SCHEMA) == INVOICE_SCHEMA
+
+
+def test_a_clauses_number_is_no_value_of_a_distant_record():
+    clauses = "\n\n".join(f"00{at}. CLAUSE ON LIMITS" for at in range(5, 9))
+    places = "\n\n".join(f"Location 00{at} is insured." for at in range(1, 4))
+    covers = [
+        {"cover": f"Cover {name}", "premium": 110 + 7 * at, "location": f"00{at % 3 + 1}"}
+        for at, name in enumerate("ABCDEFGHIJ")
+    ]
+    table = ledgers.as_markdown([{"cover": it["cover"], "premium": it["premium"]} for it in covers])
+    text = "\n\n".join([places, clauses, *["The terms apply."] * 50, table])
+    assert mended(text, covers).is_ready
+    assert mended(text, changed(covers, {"[4].location": "008"})).doubts == ["[4].location"]

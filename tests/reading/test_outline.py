@@ -222,3 +222,17 @@ def test_groups_that_their_totals_have_ended_leave_the_outermost_in_force():
         *trips(20, 9),
     ]
     assert above(document_of(pipe_table(NAMES, rows)), "Route 25") == ["East", "Asia", "World"]
+
+
+@pytest.mark.parametrize(("noted", "role"), [(4, Role.LABEL), (5, Role.FRAGMENT)])
+def test_lone_cells_below_most_records_are_notes(noted, role):
+    rows = [row for at in range(8) for row in (*trips(at, 1), *[("Note: late", "", "")] * (at < noted))]
+    assert row_with(document_of(pipe_table(NAMES, rows)), "Note: late").role is role
+
+
+@pytest.mark.parametrize(
+    ("total", "label"), [("Total North", "North"), ("Total", "Late"), ("Total North and Late", "Late")]
+)
+def test_a_lone_cell_between_a_label_and_the_total_that_names_it_is_a_note(total, label):
+    rows = [("North", "", ""), *trips(0, 9), ("Late", "", ""), *trips(20, 9), (total, "9.5", "")]
+    assert above(document_of(pipe_table(NAMES, rows)), "Route 25") == [label]

@@ -129,8 +129,13 @@ def _lines_like(
 ) -> Iterator[IndexedRow]:
     """Lines shaped like taken ones: next to those, or in a chunk that gave no record."""
     counts = Counter(row.line_shape() for row in taken)
-    least = max(MIN_ALIKE_LINES, len(taken) * MIN_ALIKE_SHARE)
-    shapes = {shape for shape, count in counts.items() if count >= least and "9" in shape}
+    shapes = {
+        shape
+        for shape, count in counts.items()
+        if count >= len(taken) * MIN_ALIKE_SHARE
+        # One line that ends in several figures is a list's already.
+        and (shape.endswith("9" * MIN_ENDING_FIGURES) or ("9" in shape and count >= MIN_ALIKE_LINES))
+    }
     if not shapes:
         return
     entries = ([row for row in chunk if row.role is Role.RECORD] for chunk in chunks)

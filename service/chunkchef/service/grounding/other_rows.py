@@ -28,6 +28,8 @@ MIN_VALUES_BESIDE = 2
 # A misreading seldom gives a long figure that the text prints just once or twice.
 MAX_RARE_ROWS = 2
 MIN_RARE_CHARS = 4
+# Fewer may be another spelling of the same, as "Stk" is of "pcs".
+MIN_WORD_LETTERS = 4
 
 _DITTO_MARKS = ("", '"', "〃")
 
@@ -45,6 +47,29 @@ def word_before(hit: Hit) -> str:
     return "".join(words_of(hit.row.cells[hit.cell][: hit.start])[-1:])
 
 
+def _numbers_clause(hit: Hit) -> bool:
+    """As in "8. Priority of endorsements". A heading's number may be its records'."""
+    return (
+        not (hit.start or hit.row.table)
+        and hit.text.isdigit()
+        and hit.row.cells[hit.cell].startswith(". ", hit.end)
+        and hit.row.role is not Role.HEADING
+    )
+
+
+def has_words_at(record: Record, place: Hit) -> bool:
+    """Whether, where another row prints words, the record's row has words of its own that it did not take."""
+    row = record.row
+    if row is None or row.names != place.row.names or not place.text[:1].isalpha():
+        return False
+    start = 0 if row.names else place.start
+    text = "".join(row.cells[place.cell : place.cell + 1])[start : start + MIN_WORD_LETTERS + 1]
+    hits = (hit for claim in record.claims for hit in claim.hits if hit.row is row)
+    return sum(map(str.isalpha, text)) >= MIN_WORD_LETTERS and not any(
+        hit.cell == place.cell and hit.start < start + MIN_WORD_LETTERS and start < hit.end for hit in hits
+    )
+
+
 class OtherRows:
     """For the records of one list."""
 
@@ -58,6 +83,25 @@ class OtherRows:
 
     def above(self, sought: Sought) -> _Hits:
         return self._first_hit(self._index.labels_above(sought.row), sought.claim) or self.filled_down(sought)
+
+    def contradict_other_groups(self, values: Sequence[Sought]) -> None:
+        """Where a field names the groups, the name of another group is wrong, wherever it is printed."""
+        index = self._index
+        named = [it.claim for it in values if it.claim.hits and it.claim.hits[0].row.role is Role.LABEL]
+        labels, names = {claim.hits[0].row for claim in named}, {claim.key for claim in named}
+        has_subgroups = any(
+            it.role is Role.LABEL for label in labels for it in index.rows[label.at + 1 : label.at + 2]
+        )
+        tables = {label.table for label in labels} - {None}
+
+        def opens_group(label: IndexedRow) -> bool:
+            return label.table in tables and index.rows[label.at - 1].role is Role.SUM
+
+        for claim, _, row in values:
+            if not claim.hits and claim.key in names:
+                above = list(index.labels_above(row))
+                if not labels.isdisjoint(above) or (not has_subgroups and any(map(opens_group, above))):
+                    claim.contradict()
 
     def filled_down(self, sought: Sought) -> _Hits:
         """A value printed once for several rows, as a date or merged cell, whose cell is left blank."""
@@ -155,6 +199,8 @@ class OtherRows:
             return False
         if source.is_like(row) and (row.table or not record.children):
             return False
+        if source is earlier.row and not record.children and has_words_at(record, hit):
+            return False
         # A number that stands within the earlier record is that record's alone.
         is_over_both = source.at < earlier.row.at and source.block is not earlier.row.block
         if not (isinstance(claim.value, str) or is_over_both or source.role is Role.LABEL):
@@ -207,7 +253,8 @@ class OtherRows:
             return hit not in self._used, hit.row.block is row.block, label, -abs(hit.row.at - row.at)
 
         index, wanted = self._index, self._index.wanted(claim)
-        others = [other for other in rows if other is not row and other.at in index.holding(claim)]
+        holding = index.holding(claim)
+        others = [other for other in rows if other is not row and other.at in holding]
         if hits := [hit for other in others for hit in index.hits(other, claim)]:
             best: _Hits = (max(hits, key=score),)
         else:
@@ -217,4 +264,5 @@ class OtherRows:
         return best
 
     def _first_hit(self, rows: Iterable[IndexedRow], claim: Claim) -> _Hits:
-        return next(((hit,) for row in rows for hit in self._index.hits(row, claim)), ())
+        hits = (hit for row in rows for hit in self._index.hits(row, claim))
+        return next(((hit,) for hit in hits if not _numbers_clause(hit)), ())

@@ -23,8 +23,6 @@ _CREDIT = re.compile(
 )
 # A cell this short may say which side its row is on; a longer one describes the payment.
 MAX_MARK_CHARS = 11
-# Where so few amounts of the negative side lack their minus, the model has dropped it.
-MAX_UNSIGNED_SHARE = 0.34
 _SPACED_CELL = re.compile(r"\S+(?: \S+)*")
 
 
@@ -59,14 +57,17 @@ class Sides:
             self._of(claim.hits[0]) for _, claim in values if claim.hits and claim.key[0] != "-"
         )
         hits = [(claim, hit) for row, claim in unsigned for hit in self._index.unsigned_hits(row, claim)]
+        # A field such as "debit" needs no sign, so a tie is not enough.
+        is_one_sided = bool(side_named(values[0][1].name))
         for side in Side:
             negated = {claim: hit for claim, hit in reversed(hits) if self._of(hit) is side}
             # Money that only ever comes in is not negative.
-            if len(negated) >= max(positive[side], 1) and (side is Side.DEBIT or positive[Side.DEBIT]):
+            if len(negated) >= max(positive[side] + is_one_sided, 1) and (
+                side is Side.DEBIT or positive[Side.DEBIT]
+            ):
                 for claim, hit in negated.items():
                     claim.hits = (hit,)
-                if positive[side] <= len(negated) * MAX_UNSIGNED_SHARE:
-                    self._contradict_unsigned(side, values, negated)
+                self._contradict_unsigned(side, values, negated)
                 return
 
     def _contradict_unsigned(
@@ -85,8 +86,10 @@ class Sides:
             for row, claim in values
             if claim.hits and claim not in on_own_side and self._index.wanted(claim).numbers
         }
-        if on_own_side or any(own in found for found in sides.values()):
-            for claim in (claim for claim, found in sides.items() if found == set(Side) - {own}):
+        has_own = on_own_side or any(own in found for found in sides.values())
+        for claim in (claim for claim, found in sides.items() if found == set(Side) - {own}):
+            hit = claim.hits[0]
+            if has_own or (side_named(hit.column_name) and own in map(side_named, hit.row.names)):
                 claim.contradict()
 
     def _of(self, hit: Hit) -> Side | None:

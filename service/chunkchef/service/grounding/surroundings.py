@@ -60,6 +60,8 @@ def _place_close_by(values: list[Sought], other_rows: OtherRows) -> bool:
     for find in (other_rows.above, other_rows.nearby, other_rows.in_joined_row):
         if not is_settled:
             _search(values, find)
+            if find == other_rows.above:
+                other_rows.contradict_other_groups(values)
             is_settled = _are_most_found(values, least=2)
     if is_settled:
         _place_exceptions(values, other_rows)

@@ -5,12 +5,14 @@ from collections import Counter, defaultdict
 from collections.abc import Container, Hashable, Iterator, Sequence
 from functools import cached_property, lru_cache
 
+from chunkchef.service.answers.mending.line_titles import figure_under, title_of
 from chunkchef.service.answers.mending.near_misses import is_figure, is_sign_lost, near_misses
 from chunkchef.service.answers.schema_graph import shape_of
-from chunkchef.service.answers.values import own_cells
+from chunkchef.service.answers.values import members, own_cells
 from chunkchef.service.grounding.index import ExcerptIndex
 from chunkchef.service.grounding.labels import CACHED_NAMES, FULL_LIKENESS, likeness
-from chunkchef.service.grounding.paths import Value, field_steps, value_at
+from chunkchef.service.grounding.other_rows import has_words_at
+from chunkchef.service.grounding.paths import Value, dotted_path, field_steps, value_at
 from chunkchef.service.grounding.records import Claim, Record
 from chunkchef.service.grounding.rows import DIGIT, Hit, IndexedRow
 from chunkchef.service.grounding.sides import side_named
@@ -114,8 +116,25 @@ class ListField:
     def own_cell(self, row: IndexedRow) -> int | None:
         """The row's cell in the field's usual column, or else in the one of its name."""
         if usual := self.usual_column(row.table):
-            return columns_of(row.names).get(usual)
-        return _column_named(self.name, row.names)
+            cell = columns_of(row.names).get(usual)
+        else:
+            cell = _column_named(self.name, row.names)
+        if cell is None or (side_named(row.names[cell]) and not row.cells[cell]):
+            sides = (
+                at for at, title in enumerate(row.names) if row.cells[at] and self._takes_side(row, title)
+            )
+            return next(sides, cell)
+        return cell
+
+    def has_title(self, title: str) -> bool:
+        """An amount has the titles of both the debit and the credit column."""
+        is_amount = side_named(title) and likeness(self.name, "amount") >= FULL_LIKENESS
+        return bool(is_amount) or likeness(self.name, title) >= FULL_LIKENESS
+
+    def _takes_side(self, row: IndexedRow, title: str) -> bool:
+        if side_named(self.name) or not side_named(title):
+            return False
+        return self.has_title(title) or (title, 0) in self.columns.get(row.table, ())
 
 
 class ListFields:
@@ -131,6 +150,7 @@ class ListFields:
     ) -> None:
         self._index = index
         self._answer = answer
+        self._first_row = next((record.row for record in records if record.row), None)
         values: defaultdict[str, list[tuple[Record, Claim]]] = defaultdict(list)
         for record in records:
             for claim in record.claims:
@@ -144,6 +164,16 @@ class ListFields:
         self.looked_up = {
             name: field for name, field in self.copied.items() if name in known or self._is_printed(field)
         }
+        # Those that are null in every record.
+        first = records[0].field if records else ""
+        self.blank = [
+            ListField(name, [], index)
+            for path, item in (members(value_at(answer, field_steps(first))) if records else ())
+            if item is None
+            and all(type(step) is str for step in path)
+            and (name := dotted_path(path)) not in self.all
+            and not is_worked_out(schema, first + name)
+        ]
 
     def near_cells(self, record: Record, claim: Claim) -> Iterator[Hit]:
         """What the value may be a misreading of: places in its row that no other field has."""
@@ -154,6 +184,15 @@ class ListFields:
                     if not is_claimed(record, hit := Hit(row, column, *span)):
                         yield hit
 
+    def untaken_figure(self, field: ListField, record: Record) -> Hit | None:
+        """A figure in the field's column, or under its title, that the record does not have."""
+        row, place = record.row, None
+        if row and row.names:
+            place = None if (cell := field.own_cell(row)) is None else whole_cell(row, cell)
+        elif row and (title := title_of(field.name, self._first_row or row, self._index)):
+            place = figure_under(title, row)
+        return place if place and DIGIT.search(place.text) and not is_claimed(record, place) else None
+
     def _is_printed(self, field: ListField) -> bool:
         if not field.unfound:
             return True
@@ -162,11 +201,16 @@ class ListFields:
         if not field.has_figures:
             if count >= MIN_WORDS_RECORDS and len(found) >= min(count * MIN_WORDS_SHARE, count - 1):
                 return True
+            if self._are_of_other_rows(field, found):
+                return True
             # Few words are printed if the others are all but printed.
             are_few = len(field.unfound) <= min(max(len(found), 1), MIN_WORDS_RECORDS)
             return are_few and all(any(self.near_cells(*value)) for value in field.unfound)
         if self._is_sign_elsewhere(field):
             return False
+        if all(it.row and self._index.hits(it.row, claim) for it, claim in field.unfound):
+            # Each stands in its row, in another field's place.
+            return True
         found = [value for value in found if not self._echoes(field, *value)]
         in_rows = sum(claim.hits[0].row is record.row for record, claim in found)
         if count >= MIN_RECORDS and (
@@ -178,9 +222,24 @@ class ListFields:
         if near and in_rows + near >= count * MIN_IN_ROWS_SHARE:
             return True
         return count < MIN_RECORDS and (
-            any(_is_in_named_column(field, record) for record, _ in field.unfound)
+            any(self.untaken_figure(field, record) for record, _ in field.unfound)
             or any(len(record.claims) > 1 and all(it.hits for it in record.claims) for record, _ in found)
         )
+
+    def _are_of_other_rows(self, field: ListField, found: list[tuple[Record, Claim]]) -> bool:
+        """Whether the words that are not found are other records' own, which no translation is."""
+        places = {
+            claim.key: claim.hits[0] for record, claim in found if not self._echoes(field, record, claim)
+        }
+
+        def is_of_other_row(record: Record, claim: Claim) -> bool:
+            place = places.get(claim.key)
+            if place is None or claim.is_contradicted:
+                return place is not None
+            is_whole = not place.row.names or place.text == place.row.cells[place.cell]
+            return is_whole and has_words_at(record, place)
+
+        return len(field.unfound) <= len(found) and all(is_of_other_row(*value) for value in field.unfound)
 
     def _echoes(self, field: ListField, record: Record, claim: Claim) -> bool:
         """A line total that the model works out is found in the price's cell wherever the quantity is 1."""
@@ -222,10 +281,3 @@ def is_claimed(record: Record, place: Hit) -> bool:
 
 def whole_cell(row: IndexedRow, cell: int) -> Hit:
     return Hit(row, cell, 0, len(row.cells[cell]))
-
-
-def _is_in_named_column(field: ListField, record: Record) -> bool:
-    row = record.row
-    if row is None or (cell := field.own_cell(row)) is None:
-        return False
-    return bool(DIGIT.search(row.cells[cell])) and not is_claimed(record, whole_cell(row, cell))

@@ -1,11 +1,11 @@
 """A line of text has no columns, but the fields of its record have an order."""
 
-import re
 from collections import defaultdict
 from collections.abc import Container, Iterator, Sequence
 from typing import NamedTuple
 
 from chunkchef.service.answers.mending.fields import HABIT_SHARE
+from chunkchef.service.answers.mending.line_titles import titles_above
 from chunkchef.service.grounding.index import ExcerptIndex
 from chunkchef.service.grounding.labels import FULL_LIKENESS, likeness
 from chunkchef.service.grounding.records import Claim, Record
@@ -13,10 +13,6 @@ from chunkchef.service.grounding.rows import DIGIT, IndexedRow
 
 MIN_LINES = 5
 SAMPLED_LINES = 20
-# A list of lines may have its titles this many rows above its first.
-MAX_ROWS_TO_TITLES = 3
-
-_COLUMN_GAP = re.compile(r"\s{2,}")
 
 
 class _Arrangement(NamedTuple):
@@ -63,11 +59,9 @@ def out_of_order(
 
 def _as_titled(order: tuple[str, ...], first: IndexedRow, index: ExcerptIndex) -> tuple[str, ...]:
     """The fields in the order of the line of titles above the list, as far as it names them."""
-    for row in reversed(index.rows[max(first.at - MAX_ROWS_TO_TITLES, 0) : first.at]):
-        line = " ".join(row.cells).strip()
-        titles = list(enumerate([] if DIGIT.search(line) else _COLUMN_GAP.split(line)))
+    for titles in titles_above(first, index):
         places = {
-            name: at for name in order for at, title in titles if likeness(name, title) >= FULL_LIKENESS
+            name: it.start() for name in order for it in titles if likeness(name, it[0]) >= FULL_LIKENESS
         }
         if len(set(places.values())) == len(places) > 1:
             named = iter(sorted(places, key=places.__getitem__))

@@ -100,11 +100,16 @@ class Offers:
 
     def _correction(self, of_list: RecordList, record: Record, given: Record) -> Iterator[Offer]:
         path, new = field_steps(record.field), {claim.name: claim for claim in given.claims}
-        values = {
+        values: dict[Path, Value] = {
             field_steps(slip.claim.field if slip.claim else record.field + claim.name): claim.value
             for slip in of_list.slips[record]
             if (claim := new.get(slip.field.name)) and not (slip.claim and slip.claim.key == claim.key)
         }
+        # A credit that was given as a debit leaves that field empty.
+        moved = {new[it.field.name].key for it in of_list.slips[record] if it.field.name in new}
+        for slip in of_list.slips[record] if values else ():
+            if slip.claim and slip.is_misplaced and slip.field.name not in new and slip.claim.key in moved:
+                values[field_steps(slip.claim.field)] = None
         if values:
             edit = Edit(values=values)
             # Its misread value may have led it to a row that is not its own, and it to the wrong place.

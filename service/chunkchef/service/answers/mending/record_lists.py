@@ -92,7 +92,12 @@ class RecordList:
             {at for at, cell in enumerate(row.cells) if whole_key(count) in self._index.readings[cell]}
             for row, count in self._on_row.items()
         ]
-        return bool(set.intersection(*columns))
+        counting = set.intersection(*columns)
+        if len(set(self.copies.values())) == 1:
+            # A single line of two pieces that is given twice, each time with its quantity, is a copy.
+            original = next(iter(self.copies.values()))
+            counting -= {hit.cell for it in original.claims if it.key != "+1" for hit in it.hits}
+        return bool(counting)
 
     def _gathered_rows(self) -> set[IndexedRow]:
         if any(record.children for record in self.records):

@@ -3,11 +3,12 @@
 import math
 import re
 from collections import Counter, defaultdict
-from collections.abc import Container, Hashable, Iterator, Sequence
+from collections.abc import Container, Hashable, Iterator, Mapping, Sequence
 from decimal import Decimal
 from functools import cached_property, lru_cache
 from itertools import groupby
 
+from chunkchef.service.documents import Role
 from chunkchef.service.grounding.printed import want
 from chunkchef.service.grounding.printed.words import words_of
 from chunkchef.service.grounding.rows import IndexedRow
@@ -34,9 +35,12 @@ _Trait = tuple[Hashable, str]
 
 
 class Selection:
-    """The rows of one table that have a record, and those that have none."""
+    """The rows of one table that have a record, and those that have none. `labels` are by their ids."""
 
-    def __init__(self, rows: Sequence[IndexedRow], taken: Container[int], prompt: str) -> None:
+    def __init__(
+        self, rows: Sequence[IndexedRow], taken: Container[int], prompt: str, labels: Mapping[int, IndexedRow]
+    ) -> None:
+        self._labels = labels
         self._rows = rows
         self._taken = [row for row in rows if row.row.id in taken]
         self._left = [row for row in rows if row.row.id not in taken]
@@ -77,11 +81,39 @@ class Selection:
             is_rare = novel[trait[0]] <= len(taken) * MAX_NOVEL_SHARE
             return trait not in counts and (is_rare or trait in shared or trait[1][:STEM_LETTERS] in stems)
 
-        return {
+        return self._in_unchosen_groups() | {
             row.row.id
             for row, traits in zip(self._left, left, strict=True)
             if not common <= traits or any(map(is_telling, traits))
         }
+
+    def _in_unchosen_groups(self) -> set[int]:
+        """The prompt names the group of all taken rows, or else only groups of which none was taken."""
+        prompt = set(words_of(self._prompt))
+        named = {under: self._label_words(under) & prompt for under in {row.row.under for row in self._rows}}
+        everywhere = set.intersection(*named.values())
+        taken = [named[row.row.under] - everywhere for row in self._taken]
+        return (
+            {
+                row.row.id
+                for row in self._left
+                for is_named in [bool(named[row.row.under] - everywhere)]
+                if (not any(taken) if is_named else all(taken))
+            }
+            if taken
+            else set()
+        )
+
+    def _label_words(self, under: int) -> set[str]:
+        words: set[str] = set()
+        while label := self._labels.get(under):
+            words.update(
+                word
+                for word in words_of(" ".join(label.cells))
+                if len(word) >= STEM_LETTERS or (word.isdigit() and len(word) > 1)
+            )
+            under = label.row.under
+        return words
 
     def _lie_beyond(self) -> bool:
         """Whether the numbers of some column part the two kinds of rows, and not just by their order."""
@@ -109,9 +141,10 @@ def selections_in(
     for row in rows:
         if row.row.id in taken or row.row.id in left_out:
             tables[row.table].append(row)
+    labels = {row.row.id: row for row in rows if row.role in (Role.LABEL, Role.HEADING)}
     for table in tables.values():
         if any(row.row.id not in taken for row in table):
-            yield Selection(table, taken, prompt)
+            yield Selection(table, taken, prompt, labels)
 
 
 def _cells(row: IndexedRow) -> Iterator[tuple[Hashable, str]]:

@@ -19,6 +19,7 @@ from chunkchef.service.answers.mending.fields import (
 from chunkchef.service.answers.mending.line_order import is_one_line, out_of_order
 from chunkchef.service.grounding.index import ExcerptIndex
 from chunkchef.service.grounding.labels import FULL_LIKENESS, likeness
+from chunkchef.service.grounding.printed import want
 from chunkchef.service.grounding.records import Claim, Record
 from chunkchef.service.grounding.rows import DIGIT, Hit, IndexedRow
 
@@ -56,7 +57,9 @@ def slips_in(records: Sequence[Record], fields: ListFields, index: ExcerptIndex)
     ]
     for field in looked_up:
         if len(field.values) < len(records):
-            slips += _lacking(field, records)
+            slips += _lacking(fields, field, records)
+    for field in fields.blank if looked_up else ():
+        slips += [Slip(record, field, None) for record in records if _leaves_figure(fields, field, record)]
     return slips
 
 
@@ -120,14 +123,16 @@ def _are_crossed(name: str, title: str, other_name: str, other_title: str) -> bo
     return crossed[0] > own[0] and crossed[1] > own[1] and (max(crossed) >= FULL_LIKENESS or not any(own))
 
 
-def _lacking(field: ListField, records: Sequence[Record]) -> Iterator[Slip]:
+def _lacking(fields: ListFields, field: ListField, records: Sequence[Record]) -> Iterator[Slip]:
     """Records without the field, whose rows have something where the others have it."""
     holders = {record for record, _ in field.values}
     lacking: defaultdict[Hashable, list[Record]] = defaultdict(list)
     for record in records:
         if record not in holders and (row := record.row):
             if not row.names:
-                if is_one_line(record) and _has_spare_figure(record, row):
+                if _leaves_figure(fields, field, record):
+                    yield Slip(record, field, None)
+                elif is_one_line(record) and _has_spare_figure(record, row):
                     lacking[row.line_shape()].append(record)
             elif (cell := field.own_cell(row)) is not None and _is_untaken(field, record, row, cell):
                 lacking[row.table].append(record)
@@ -144,8 +149,17 @@ def _lacking(field: ListField, records: Sequence[Record]) -> Iterator[Slip]:
     for kind, without in lacking.items():
         title, _ = field.usual_column(kind) or ("", 0)
         is_habit = filled[kind] >= max((filled[kind] + len(without)) * HABIT_SHARE, 1)
-        if is_habit or (filled[kind] and likeness(field.name, title) >= FULL_LIKENESS):
+        if is_habit or (filled[kind] and field.has_title(title)):
             yield from (Slip(record, field, None) for record in without)
+
+
+def _leaves_figure(fields: ListFields, field: ListField, record: Record) -> bool:
+    """Whether a plain number or date stands in the field's place."""
+    place = fields.untaken_figure(field, record)
+    if place is None or not has_value(place.text) or place.text.endswith("%"):
+        return False
+    wanted = want(place.text)
+    return bool(wanted.numbers or wanted.dates)
 
 
 def _is_untaken(field: ListField, record: Record, row: IndexedRow, cell: int) -> bool:

@@ -97,6 +97,7 @@ class _Trial:
             return False
         _, of_list = self._list_of[record]
         printed = {claim.field for claim in record.claims if claim.hits}
+        printed.update(at for at, new in zip(places, offer.edit.values.values(), strict=True) if new is None)
         return (
             record not in of_list.copies
             and record not in of_list.strays

@@ -4,7 +4,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from functools import lru_cache
-from itertools import groupby
+from itertools import groupby, pairwise
 from typing import NamedTuple
 
 from chunkchef.service.answers.mending.state import Coverage
@@ -22,7 +22,7 @@ MIN_TITLE_LIKENESS = 0.45
 MIN_SHARE_BESIDE_RECORDS = 0.75
 MIN_SHARE_IF_EMPTY = 0.5
 MIN_NAMED_FIELDS = 2
-# Without fitting titles, it takes this many rows to be a list.
+# Without fitting titles, it takes this many rows to be a list, unless a sum follows them.
 MIN_UNTITLED_ROWS = 3
 # Words and amounts are in any table. It takes a third kind of column to know one by them.
 MIN_COLUMN_KINDS = 3
@@ -83,7 +83,15 @@ def wanted_rows(
         ):
             found.further.extend(table)
     if not filled and not found.unanswered:
-        fitting = [table for table in tables if any(_fits_by_shape(wanted, table) for wanted in empty)]
+        summed = {row for row, following in pairwise(rows) if following.role is Role.SUM}
+        # A row or two may hold the fields outside lists, if there are any.
+        has_lone_values = any(coverage.lone_values for coverage in coverages)
+        fitting = [
+            table
+            for table in tables
+            for least in [MIN_UNTITLED_ROWS if has_lone_values and table[-1] not in summed else 1]
+            if any(_fits_by_shape(wanted, table, least) for wanted in empty)
+        ]
         if fitting:
             found.unanswered.extend(sorted(fitting, key=len)[-1])
     return found
@@ -99,10 +107,11 @@ def _untouched_tables(rows: Sequence[IndexedRow], cited: set[int]) -> Iterator[l
     )
     lines = tables.pop(None, [])
     yield from tables.values()
-    if not cited.intersection(row.row.id for row in rows if not row.table and row.role is Role.RECORD):
-        yield from (
-            list(run) for _, run in groupby(lines, lambda row: (id(row.block), row.line_shape()[-2:]))
-        )
+    cited_lines = (row for row in rows if row.row.id in cited and not row.table and row.role is Role.RECORD)
+    endings = {row.line_shape()[-2:] for row in cited_lines}
+    for (_, ending), run in groupby(lines, lambda row: (id(row.block), row.line_shape()[-2:])):
+        if ending not in endings:
+            yield list(run)
 
 
 def _by_table(rows: Iterable[IndexedRow]) -> dict[Hashable, list[IndexedRow]]:
@@ -130,13 +139,13 @@ def _has_columns(table: Sequence[IndexedRow], kinds: Sequence[Counter[str]]) -> 
     return any(len(wanted) >= MIN_COLUMN_KINDS and wanted <= own for wanted in kinds)
 
 
-def _fits_by_shape(wanted: WantedList, table: list[IndexedRow]) -> bool:
+def _fits_by_shape(wanted: WantedList, table: list[IndexedRow], least_rows: int) -> bool:
     """For a table without titles, or with titles in a language that we do not know."""
     if wanted.names and not wanted.numbers:
         return False
     least = max(wanted.numbers - 1, 1) if table[0].table else max(wanted.numbers, 2)
     shapes = (row.line_shape() for row in table)
-    return sum(shape.count("9") >= least for shape in shapes) >= max(len(table) / 2, MIN_UNTITLED_ROWS)
+    return sum(shape.count("9") >= least for shape in shapes) >= max(len(table) / 2, least_rows)
 
 
 @lru_cache(maxsize=CACHED_SCHEMAS)

@@ -1,5 +1,6 @@
 """A rule's text as a tree of terms, with every name in it known."""
 
+import re
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
@@ -105,7 +106,7 @@ class _Reader:
         if form in ("list_lit", "map_lit"):
             return made("list" if form == "list_lit" else "object", parts[0].children if parts else [])
         if form in _FORMS:
-            return made(_FORMS[form], parts)
+            return _without_negative_index(made(_FORMS[form], parts))
         if form in ("relation", "addition", "multiplication", "unary"):
             return _with_null_test(made(_OPERATORS[parts[0].data], [*parts[0].children, parts[1]]))
         if form not in ("ident_arg", "member_dot_arg"):
@@ -134,6 +135,14 @@ class _Reader:
         new = tuple(str(_inner(each).children[0]) for each in bound)
         operands = self.term(over, names, depth + 1), self.term(body, names.union(new), depth + 1)
         return Term(kind, text, operands, new)
+
+
+def _without_negative_index(term: Term) -> Term:
+    """`rows[-1]` would be missing in every answer, and its rule always skipped."""
+    if term.kind == "select" and re.fullmatch(r"- ?\d+", term.operands[1].text):
+        rows = term.operands[0].text
+        raise RuleError(f"{term.text} has a negative index; the last is {rows}[size({rows}) - 1]")
+    return term
 
 
 def _with_null_test(term: Term) -> Term:

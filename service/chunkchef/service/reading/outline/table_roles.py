@@ -12,6 +12,7 @@ from chunkchef.service.reading.outline.text_kinds import (
     may_name_sum,
     mentions_sum,
     names_sum,
+    names_sum_of,
     shape_of,
 )
 
@@ -49,6 +50,7 @@ def mark_table(parts: Sequence[Table]) -> None:
     if all(all(row.cells[: MAX_DAY_COLUMN + 1]) and row.role is Role.RECORD for row in rows):
         return
     _mark_labels(rows, usual)
+    _unmark_notes_in_groups(rows)
     _mark_labels_after_sums(rows)
     columns = range(min(len(header), MAX_DAY_COLUMN + 1))
     day_column = next((column for column in columns if _prints_each_day_once(rows, column)), None)
@@ -96,7 +98,10 @@ class _UsualRecord:
 def _mark_labels(rows: Sequence[Row], usual: _UsualRecord) -> None:
     """A row with only its first cell filled is a label, unless it looks like the records around it."""
     label_shapes: set[str] = set()
-    for first, run in _lone_first_cells(rows):
+    runs = _lone_first_cells(rows)
+    if _are_notes(runs, rows):
+        return
+    for first, run in runs:
         # "North" among names of firms can be told only by its place.
         opens_group = first == 0 or rows[first - 1].role is Role.SUM
         for row in run if len(run) <= MAX_LABELS else ():
@@ -111,6 +116,30 @@ def _mark_labels(rows: Sequence[Row], usual: _UsualRecord) -> None:
             if opens_group:
                 row.role = Role.LABEL
                 label_shapes.add(shape)
+
+
+def _are_notes(runs: Sequence[tuple[int, list[Row]]], rows: Sequence[Row]) -> bool:
+    """Labels stand before their records. Here a record comes first, and most have a lone cell below."""
+    records = sum(row.role is Role.RECORD for row in rows)
+    return rows[0].role is Role.RECORD and 2 * len(runs) > records
+
+
+def _unmark_notes_in_groups(rows: Sequence[Row]) -> None:
+    """Between "North" and "Total North", a lone "Delivered late" does not end the group."""
+    opening: Row | None = None
+    later: list[Row] = []
+    for before, row in zip((None, *rows), rows, strict=False):
+        if row.role is Role.LABEL:
+            if before is None or before is opening or before.role is Role.SUM:
+                opening, later = row, []
+            else:
+                later.append(row)
+        elif row.role is Role.SUM and opening and later:
+            text = " ".join(row.cells)
+            if [it for it in (opening, *later) if names_sum_of(text, it.cells[0])] == [opening]:
+                for note in later:
+                    note.role = Role.FRAGMENT
+            opening = None
 
 
 def _mark_labels_after_sums(rows: Sequence[Row]) -> None:
