@@ -38,6 +38,11 @@ MAX_TENFOLD_RATIO = 14
 ONE_ROW_FAMILIES = ("driver_schedule", "ifta_mileage", "vehicle_schedule")
 # As a share of the page.
 MAX_BOX_DRIFT = 0.002
+# Goals that are missed. They are reported as such, and fail the run only below what is reached today.
+FLOORS = {
+    "right answers with no uncited row": 7 / 8,
+    "multihop_bop_012_001: changed figures, NOT_FOUND": 0.94,
+}
 
 Records = list[dict[str, Any]]
 
@@ -54,11 +59,15 @@ class Tally:
 
     def report(self) -> bool:
         for figure, (good, total, goal) in self._counts.items():
+            is_met = good >= max(total, 1) * goal
             print(
                 f"{figure:<72}{good:>7,} of {total:<7,}{good / max(total, 1):>8.2%}",
-                f"(goal {goal:.1%})" * bool(goal),
+                f"(goal {goal:.1%}{'' if is_met else ', MISSED'})" * bool(goal),
             )
-        return all(good >= max(total, 1) * goal for good, total, goal in self._counts.values())
+        return all(
+            good >= max(total, 1) * FLOORS.get(figure, goal)
+            for figure, (good, total, goal) in self._counts.items()
+        )
 
 
 def read(path: Path, *, ocr: bool) -> Document:
@@ -173,7 +182,7 @@ def measure_false_alarms(tally: Tally, family: str, records: Records, document: 
         for record in citations
     )
     tally.add(f"{family}: right records not flagged", clean, len(records), 0.995)
-    tally.add("right answers with no uncited row", not evidence.uncited_rows, 1, 0)
+    tally.add("right answers with no uncited row", not evidence.uncited_rows, 1, 1)
 
 
 def measure_wrong_amounts(
@@ -196,11 +205,33 @@ def measure_wrong_amounts(
             tally.add(f"{family}: amounts {figure}, NOT_FOUND", caught, len(chosen), 0.95)
 
 
+def measure_wrong_figures(
+    tally: Tally, family: str, records: Records, document: Document, chance: random.Random
+) -> None:
+    """For records that give their figures as text, such as "$1,500"."""
+    figures = [
+        (at, key)
+        for at, record in enumerate(records)
+        for key, value in record.items()
+        if type(value) is str and value.lstrip("$").replace(",", "").isdigit()
+    ]
+    wrong = [dict(record) for record in records]
+    chosen = chance.sample(figures, round(len(records) * CHANGED_SHARE))
+    for at, key in chosen:
+        wrong[at][key] = with_other_digit(records[at][key], chance)
+    citations = by_record(evidence_of(wrong, document))
+    caught = sum(citations[at][key].match == EVIDENCE_MATCH_NOT_FOUND for at, key in chosen)
+    tally.add(f"{family}: changed figures, NOT_FOUND", caught, len(chosen), 0.98)
+
+
 def one_digit_changed(records: Records, at: int, key: str, chance: random.Random) -> float:
-    text = str(records[at][key])
+    return float(with_other_digit(str(records[at][key]), chance))
+
+
+def with_other_digit(text: str, chance: random.Random) -> str:
     digit = chance.choice(list(re.finditer(r"\d", text)))
     other = chance.choice([other for other in "0123456789" if other != digit[0]])
-    return float(text[: digit.start()] + other + text[digit.end() :])
+    return text[: digit.start()] + other + text[digit.end() :]
 
 
 def from_another_row(records: Records, at: int, key: str, chance: random.Random) -> Any:
@@ -387,6 +418,8 @@ def main() -> int:
         measure_false_alarms(tally, path.stem, records, document)
         for chance in map(random.Random, SEEDS):
             measure_wrong_amounts(tally, "long lists" if is_one_row else path.stem, records, document, chance)
+            if path.name.startswith("multihop"):
+                measure_wrong_figures(tally, path.stem, records, document, chance)
             if is_one_row:
                 measure_removed_records(tally, records, document, chance)
         if is_one_row:
