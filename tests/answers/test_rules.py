@@ -141,6 +141,13 @@ def test_a_pattern_that_backtracks_elsewhere_ends():
     assert failure("answer.matches('^(a+)+$')", f'"{"a" * 5_000}b"')[1].startswith("fails")
 
 
+@pytest.mark.parametrize(("pattern", "is_refused"), [("c{900}d{900}", True), ("c{500}", False)])
+def test_a_large_pattern_costs_more_steps(pattern, is_refused):
+    rule = f"answer.rows.all(row, !answer.text.matches('{pattern}'))"
+    outcome = failure(rule, {"text": "ab" * 1_000, "rows": [0] * 200})
+    assert (outcome is not None and "too many steps" in outcome[1]) == is_refused
+
+
 def test_a_short_answer_may_compare_every_record_with_every_other():
     rule = "answer.all(a, answer.exists_one(b, a.id == b.id))"
     assert failure(rule, [{"id": at} for at in range(150)]) is None

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from datetime import datetime, timedelta
 from decimal import Decimal
 
-from chunkchef.service.answers.rules.functions import FUNCTIONS, RuleError, number, truth
+from chunkchef.service.answers.rules.functions import FUNCTIONS, RuleError, compiled, number, truth
 from chunkchef.service.answers.rules.terms import ANSWER, MACROS, Term
 from chunkchef.service.grounding.paths import CONTAINERS, Value
 
@@ -12,6 +12,8 @@ Names = dict[str, Value]
 
 _CHARS_PER_STEP = 16
 _SHOWN_CHARS = 80
+# Each character costs a step if the pattern is this large. Larger ones are mostly Unicode classes, and quick.
+_LARGE_PATTERN = 2_000
 
 
 def shown(value: Value) -> str:
@@ -48,6 +50,9 @@ class Evaluation:
             if term.kind != "size":
                 self._pay_for(argument)
         try:
+            if term.kind == "matches":
+                size = min(compiled(arguments[1]).programsize, _LARGE_PATTERN)
+                self._pay(len(arguments[0]) * size // _LARGE_PATTERN)
             return FUNCTIONS[term.kind].apply(*arguments)
         except (TypeError, ValueError, ArithmeticError):
             raise RuleError(f"{term.text} has no value for {' and '.join(map(shown, arguments))}") from None
@@ -67,11 +72,14 @@ class Evaluation:
     def _pay_for(self, value: Value) -> None:
         """`[x, x]` doubles a list in one step, so functions pay for all that they may look at or make."""
         if type(value) is str:
-            self._steps_left -= len(value) // _CHARS_PER_STEP
+            self._pay(len(value) // _CHARS_PER_STEP)
         elif type(value) in CONTAINERS:
-            self._steps_left -= len(value)
+            self._pay(len(value))
             for element in value.values() if type(value) is dict else value:
                 self._pay_for(element)
+
+    def _pay(self, steps: int) -> None:
+        self._steps_left -= steps
         if self._steps_left < 0:
             raise RuleError("it takes too many steps")
 

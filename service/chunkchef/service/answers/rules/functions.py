@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta
 from decimal import Context, Decimal
 from functools import reduce
 from itertools import accumulate
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from chunkchef.service.answers.values import same
 from chunkchef.service.errors import ChunkChefError
@@ -107,14 +107,14 @@ def is_iban(text: str) -> bool:
     return int("".join(str(int(each, 36)) for each in iban[4:] + iban[:4])) % 97 == 1
 
 
-def _matches(text: str, pattern: str) -> bool:
-    """RE2, as CEL says: its time grows with the text alone."""
+def compiled(pattern: str) -> Any:
+    """RE2, as CEL says: its time grows with the text times the pattern's `programsize`, and no faster."""
     import re2
 
     options = re2.Options()
     options.log_errors = False
     try:
-        return re2.search(str.__str__(pattern), str.__str__(text), options) is not None
+        return re2.compile(str.__str__(pattern), options)
     except re2.error:
         raise ValueError from None
 
@@ -170,7 +170,7 @@ FUNCTIONS = {
     "contains": Function(str.__contains__, (2,)),
     "startsWith": Function(str.startswith, (2,)),
     "endsWith": Function(str.endswith, (2,)),
-    "matches": Function(_matches, (2,)),
+    "matches": Function(lambda text, pattern: compiled(pattern).search(str.__str__(text)) is not None, (2,)),
     "lowerAscii": Function(lambda text: str.encode(text).lower().decode(), (1,)),
     "upperAscii": Function(lambda text: str.encode(text).upper().decode(), (1,)),
     "trim": Function(str.strip, (1,)),
