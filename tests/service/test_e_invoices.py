@@ -55,6 +55,12 @@ def test_a_pdf_and_its_xml_are_one_invoice_cited_on_the_page(server, simulator):
     assert (cited["due_date"].file, cited["due_date"].quote) == (f"{answer.file}#invoice0.xml", "20260228")
 
 
+def test_embedded_invoices_that_share_only_their_number_are_all_answered(server):
+    later = made.cii(supplier="Quill and Co").replace("20260131", "20260201")
+    _, answers = run(server, {"a.pdf": hybrid(PAGE, made.cii(), made.cii(code=381), later)})
+    assert [json.loads(each.content)["total"] for each in answers] == [119, -119, 119]
+
+
 def test_the_pages_are_compared_across_chunks(server, simulator):
     terms = "".join(f"Term {number}: {'and so on ' * 20}\n" for number in range(12))
     url = server.upload("a.pdf", hybrid(PAGE.replace("Netto", terms + "Netto"), made.cii()))

@@ -183,8 +183,47 @@ def test_an_e_invoice_is_neither_divided_nor_routed_but_other_invoices_in_its_pd
     assert not simulator.count
 
 
-def with_xml(pages):
-    return e_invoices.embedded(pdf_of(pages), e_invoices.cii())
+OWN = e_invoices.PAGE.split("\n")
+POLISH = ["Faktura VAT nr FV/9/2026", "Wiertarka 1 200,00", "Razem 1 476,00"]
+
+
+@pytest.mark.parametrize(
+    ("pages", "strays"),
+    [
+        ([OWN, POLISH], [2]),
+        ([POLISH, OWN, TERMS, POLISH], [1, 4]),
+        ([OWN, *invoice_pages("A-1", marks=False)], [2]),
+        ([OWN, ["Gutschrift G-4", "zu R-77", "Gesamtbetrag 119,00"]], [2]),
+        ([OWN, ["Lenz GmbH", "Beleg R-78", *OWN[2:]]], [2]),
+        ([OWN, ["Quill AB", "Att betala 119,00", "Page 1 of 1"]], [2]),
+        ([OWN, ["Terms", "For each reminder that we have to send you we charge 7,50 EUR."]], []),
+        ([OWN, ["Hours for R-77", "Monday 7,50"]], []),
+        ([[*OWN, "Page 1 of 2"], ["Hours", "Monday 7,50", "Page 2 of 2"]], []),
+        ([OWN[:4], ["Carried forward 61,00", OWN[4]], OWN[5:]], []),
+        ([["Dear Sir,", "Please pay 119,00", "by 28.02.2026"], OWN], []),
+    ],
+)
+def test_a_page_that_the_embedded_xml_does_not_account_for_is_a_finding(node, simulator, pages, strays):
+    _, (answer,) = run(node, simulator, {"a.pdf": with_xml(pages)})
+    assert [finding.page for finding in answer.findings] == strays
+    assert (set(jobs.verdict_of(answer)), simulator.count) == (
+        {"NEEDS_REVIEW", "NOT_DIVIDED"} if strays else {"READY"},
+        0,
+    )
+
+
+@pytest.mark.parametrize(
+    ("number", "old", "new"),
+    [("200", "R-77", "200"), ("R-77", "119,00", "119"), ("R-77", "Gesamtbetrag", "Please pay " * 5)],
+)
+def test_a_short_number_or_a_plain_total_hides_no_other_invoice(node, simulator, number, old, new):
+    pages = [[line.replace(old, new) for line in OWN], [*POLISH, "200 szt."]]
+    _, (answer,) = run(node, simulator, {"a.pdf": with_xml(pages, number)})
+    assert [finding.page for finding in answer.findings] == [2]
+
+
+def with_xml(pages, number="R-77"):
+    return e_invoices.embedded(pdf_of(pages), e_invoices.cii(number))
 
 
 def test_own_prompts_are_asked_of_every_document(node, simulator):

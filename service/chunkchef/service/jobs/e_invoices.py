@@ -60,8 +60,8 @@ async def e_invoices_among(running: RunningJob, alternatives: Sequence[File]) ->
             warnings.append(f"{xml.name} was not used: {error}")
         else:
             # One invoice may be embedded in two formats.
-            known = {invoice.number for _, invoice in found}
-            found += [(xml.file, invoice) for invoice in invoices if invoice.number not in known]
+            known = {invoice.identity for _, invoice in found}
+            found += [(xml.file, invoice) for invoice in invoices if invoice.identity not in known]
     return FileEInvoices(found, are_embedded=True, warnings=warnings)
 
 

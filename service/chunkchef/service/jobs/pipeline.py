@@ -200,7 +200,9 @@ class Pipeline:
         try:
             embedded = await e_invoices_among(self._running, self._alternatives.get(file.file, ()))
             choices = structs.replace(
-                self._recipes.choices, may_be_cover=file.has_attachments, e_invoices=len(embedded.invoices)
+                self._recipes.choices,
+                may_be_cover=file.has_attachments,
+                e_invoices=tuple(invoice for _, invoice in embedded.invoices),
             )
             plan = await plan_file(file_pieces, file, self._ocr, self._dividing_model, choices)
             self._has_chunks |= bool(plan.chunks) and not self._running.request.dry_run

@@ -41,13 +41,14 @@ def plan_or_inquire(
     """A plan, if there is nothing for a model to decide."""
     file_type, count = readings[0].file_type, sum(len(read.pages) for read in readings)
     is_open = choices.are_open(file_type, count)
-    glimpses = glimpses_of(reading.pages_of(readings, recognized), choices) if is_open else []
+    read_pages = reading.pages_of(readings, recognized) if is_open else []
+    glimpses = glimpses_of(read_pages, choices)
     pages = sum(glimpse.has_text for glimpse in glimpses)
     if not choices.are_open(file_type, pages):
         return plan_readings(readings, recognized, budget)
     inquiry = Inquiry(choices=choices, divides=choices.divides(file_type, pages), glimpses=glimpses)
     if choices.e_invoices or (INVOICE in choices.recipes and readings[0].format is TextFormat.XML):
-        plan = plan_readings(readings, recognized, budget, [(as_e_invoice(inquiry), True)])
+        plan = plan_readings(readings, recognized, budget, [(as_e_invoice(inquiry, read_pages), True)])
         if choices.e_invoices or may_be_e_invoice(plan.document.text):
             return plan
     return inquiry

@@ -1,16 +1,20 @@
 """Joins the windows' verdicts into documents, and notes where the pages themselves say otherwise."""
 
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from itertools import islice, pairwise
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from chunkchef.service.answers import PageDoubt
+from chunkchef.service.documents import Page
 from chunkchef.service.jobs.dividing.glimpses import Glimpse
+from chunkchef.service.jobs.dividing.stray_pages import stray_pages
 from chunkchef.service.jobs.dividing.windows import Inquiry, Start, Window
 from chunkchef.service.jobs.pieces import PlannedDocument
 from chunkchef.service.recipes import INVOICE
+
+_MOST_STRAY_PAGES = 20
 
 
 class WindowVerdict(Struct, frozen=True):
@@ -41,20 +45,12 @@ def documents_of(inquiry: Inquiry, verdicts: Sequence[WindowVerdict]) -> list[Pl
     return _checked(_without_blank_ones(documents, inquiry), inquiry)
 
 
-def as_e_invoice(inquiry: Inquiry) -> PlannedDocument:
-    """A program that joins PDFs may keep the XML of the first alone."""
-    whole = PlannedDocument(recipe=INVOICE, first_page=1, last_page=len(inquiry.glimpses))
-    titles = [(each.title, each.page) for each in inquiry.glimpses if each.title and inquiry.divides]
-    numbers: dict[str, int] = {}
-    for (kind, number), page in titles:
-        if kind == titles[0][0][0]:
-            numbers.setdefault(number, page)
-    if len(numbers) <= inquiry.choices.e_invoices:
-        return whole
-    message = (
-        f"the pages show {len(numbers)} invoices, and the embedded XML only {inquiry.choices.e_invoices}"
+def as_e_invoice(inquiry: Inquiry, pages: Sequence[Page]) -> PlannedDocument:
+    invoices = inquiry.choices.e_invoices
+    strays = stray_pages(pages, inquiry.glimpses, invoices) if invoices and inquiry.divides else ()
+    return PlannedDocument(
+        recipe=INVOICE, first_page=1, last_page=len(pages), doubts=tuple(islice(strays, _MOST_STRAY_PAGES))
     )
-    return _doubted(whole, [PageDoubt(list(numbers.values())[inquiry.choices.e_invoices], message)])
 
 
 def _undivided(inquiry: Inquiry, verdict: WindowVerdict) -> PlannedDocument:

@@ -3,6 +3,7 @@
 from msgspec import Struct
 
 from chunkchef.service.filetypes import FileType
+from chunkchef.service.reading.einvoice import EInvoice
 from chunkchef.service.recipes import INVOICE
 
 
@@ -12,8 +13,8 @@ class Choices(Struct, frozen=True, kw_only=True):
     recipes: dict[str, str] = {}
     # It is a mail with attachments, so its body may be an invoice or only the note that covers one.
     may_be_cover: bool = False
-    # How many e-invoices it has embedded. They decide in place of a model.
-    e_invoices: int = 0
+    # The e-invoices that it has embedded. They decide in place of a model.
+    e_invoices: tuple[EInvoice, ...] = ()
     # The most that one call shows of the file.
     call_tokens: int = 0
     # The prompt and schema that a document is asked with, which the calls that divide must stay well below.

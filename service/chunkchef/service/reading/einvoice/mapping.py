@@ -41,6 +41,9 @@ class XmlQuote(Struct, frozen=True):
 
 class EInvoice(Struct, frozen=True, kw_only=True):
     number: str
+    total: Decimal
+    # Equal for one invoice in two formats. A number alone may be that of another supplier or type too.
+    identity: tuple[object, ...]
     # JSON, with the signs that the XML has.
     content: str
     # By field, such as `items[3].qty`. A value that was worked out from several has none.
@@ -76,6 +79,10 @@ def read_e_invoices(data: bytes, text: str = "") -> list[EInvoice]:
     return [
         EInvoice(
             number=invoice["number"].value,
+            total=invoice["total"].value,
+            identity=tuple(
+                it and it.value for it in map(invoice.get, ("doc_type", "number", "date", "total"))
+            ),
             content=json.encode(_plain(invoice)).decode(),
             quotes={
                 field: XmlQuote(element.text.strip(), spans.get(element))
