@@ -113,6 +113,28 @@ def test_a_fattura_pa_gives_each_of_its_invoices():
     assert (credit["number"], credit["doc_type"]) == ("6", "credit_note")
 
 
+@pytest.mark.parametrize(
+    "plans", [[[122], [122]], [[122, 122]], [[122], [61, 61]], [[22], [100]], [[61, 61]]]
+)
+def test_ways_to_pay_a_fattura_count_once_and_instalments_add_up(plans):
+    paid = [
+        tag("DatiPagamento", *(tag("DettaglioPagamento/ImportoPagamento", it) for it in plan))
+        for plan in plans
+    ]
+    body = made.fattura_body("1").replace(
+        tag("DatiPagamento/DettaglioPagamento/ImportoPagamento", "122.00"), "".join(paid)
+    )
+    assert body != made.fattura_body("1")
+    assert mapped(made.fattura(body))[0]["amount_due"] == 122
+
+
+def test_what_a_fattura_takes_off_is_positive_though_written_with_a_minus():
+    general = tag("DatiRitenuta/ImportoRitenuta", -20) + tag("ImportoTotaleDocumento", 100)
+    general += tag("ScontoMaggiorazione", tag("Tipo", "SC"), tag("Importo", -22))
+    (invoice,) = mapped(made.fattura(made.fattura_body("1", general=general, due=80)))
+    assert (invoice["withheld_amount"], invoice["allowances"][0]["amount"]) == (20, 22)
+
+
 def test_a_simplified_fattura_has_lines_with_their_tax():
     head = tag("DatiGenerali/DatiGeneraliDocumento", tag("TipoDocumento", "TD07"), tag("Numero", 9))
     line = tag(

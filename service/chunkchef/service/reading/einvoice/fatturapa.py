@@ -20,7 +20,6 @@ def invoices_in(root: XmlNode) -> list[Fields]:
 def _invoice(header: XmlNode, body: XmlNode) -> Fields:
     general = body.one("DatiGenerali/DatiGeneraliDocumento")
     summaries = body.all("DatiBeniServizi/DatiRiepilogo")
-    payments = body.all("DatiPagamento/DettaglioPagamento")
     # A simplified invoice has no summary, and its lines include their tax.
     simplified = [] if summaries else [each for each in body.all("DatiBeniServizi") if each.one("Importo")]
     items = [*map(_item, body.all("DatiBeniServizi/DettaglioLinee")), *map(_simplified_item, simplified)]
@@ -35,7 +34,9 @@ def _invoice(header: XmlNode, body: XmlNode) -> Fields:
     for fund in general.all("DatiCassaPrevidenziale"):
         rate, amount = fund.number("AliquotaIVA"), fund.number("ImportoContributoCassa")
         charges += fields.adjustment(fund.text("TipoCassa"), rate, amount)
-    withheld = [each.number() for each in general.all("DatiRitenuta/ImportoRitenuta")]
+    withheld = [
+        _signed_as(amount_of(total), it.number()) for it in general.all("DatiRitenuta/ImportoRitenuta")
+    ]
     withheld += [
         each.number("Imposta") for each in summaries if each.code("EsigibilitaIVA") == _SPLIT_PAYMENT
     ]
@@ -65,10 +66,26 @@ def _invoice(header: XmlNode, body: XmlNode) -> Fields:
         "prepaid_amount": None,
         "withheld_amount": sum_of(withheld),
         "previous_balance": None,
-        "amount_due": sum_of(each.number("ImportoPagamento") for each in payments),
+        "amount_due": _due(body, amount_of(total) - amount_of(sum_of(withheld))),
         "currency": general.text("Divisa"),
         "iban": body.iban("DatiPagamento/DettaglioPagamento/IBAN"),
     }
+
+
+def _due(body: XmlNode, payable: Decimal) -> Stated | None:
+    """Several payments are instalments, or else ways to pay of which the buyer picks one."""
+    plans = [
+        [each.number() for each in plan.all("DettaglioPagamento/ImportoPagamento")]
+        for plan in body.all("DatiPagamento")
+    ]
+    payments = [payment for plan in plans for payment in plan]
+    readings = [sum_of(payments), *map(sum_of, plans), *payments]
+    return next((each for each in readings if each and amount_of(each) == payable), readings[0])
+
+
+def _signed_as(whole: Decimal, part: Stated | None) -> Stated | None:
+    """Its element says that it is taken off or added, and some programs write a minus as well."""
+    return negated(part) if whole * amount_of(part) < 0 else part
 
 
 def _party(party: XmlNode) -> Fields:
@@ -92,7 +109,7 @@ def _after_tax(general: XmlNode, difference: Decimal, base: Decimal) -> tuple[li
     charges: list[Fields] = []
     for each in general.all("ScontoMaggiorazione") if difference else ():
         share = Stated(_in_cents(base * amount_of(each.number("Percentuale")) / 100))
-        amount = each.number("Importo") or share
+        amount = _signed_as(base, each.number("Importo") or share)
         (allowances if each.code("Tipo") == _DISCOUNT else charges).extend(
             fields.adjustment(None, None, amount)
         )
