@@ -12,8 +12,8 @@ import pytest
 from chunkchef.service.chunking import Budget
 from chunkchef.service.fair_semaphore import FairSemaphore, Owner
 from chunkchef.service.jobs.conclusion import Asked, read_file
+from chunkchef.service.jobs.conclusion_workers import conclude_in_worker
 from chunkchef.service.jobs.pieces import File
-from chunkchef.service.jobs.pipeline import conclude_in_worker
 from chunkchef.service.jobs.result_options import ResultOptions
 from chunkchef.service.jobs.steps import plan_document
 from chunkchef.service.pools import WorkerError, WorkerPool

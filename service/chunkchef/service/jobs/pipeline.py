@@ -1,21 +1,18 @@
 """A job from its sources to its last file. Each step skips what is already stored."""
 
-import asyncio
 from collections import defaultdict
-from collections.abc import AsyncIterator, Callable
-from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from functools import partial
 
 from msgspec import structs
 
-from chunkchef.service import answers
 from chunkchef.service.counts import add_to
-from chunkchef.service.fair_semaphore import Owner, Shrink
+from chunkchef.service.fair_semaphore import Shrink
 from chunkchef.service.jobs import conclusion, dry_run, estimating, pieces
 from chunkchef.service.jobs.asking import Asking
 from chunkchef.service.jobs.calls import ProviderAccess, model_endpoint, ocr_endpoint
 from chunkchef.service.jobs.combining import combine
-from chunkchef.service.jobs.conclusion import Asked, Conclusion, StoredFile
+from chunkchef.service.jobs.conclusion import Conclusion
+from chunkchef.service.jobs.conclusion_workers import conclude_asked, join_documents
 from chunkchef.service.jobs.copying import Lessons
 from chunkchef.service.jobs.dividing.choices import Choices
 from chunkchef.service.jobs.duplicates import Duplicates, marks_of
@@ -24,50 +21,23 @@ from chunkchef.service.jobs.e_invoices import NO_MODEL, e_invoices_among, e_invo
 from chunkchef.service.jobs.faults import cause_of
 from chunkchef.service.jobs.intake import collect_files
 from chunkchef.service.jobs.job_answers import failed_answers
+from chunkchef.service.jobs.job_merge import merge_job
 from chunkchef.service.jobs.job_recipes import JobRecipes, recipes_of
 from chunkchef.service.jobs.parallel import for_each
 from chunkchef.service.jobs.pieces import File, Plan, PlannedDocument, Tally
 from chunkchef.service.jobs.planning import plan_file
-from chunkchef.service.jobs.result_options import ResultOptions, options_of
-from chunkchef.service.jobs.running_job import (
-    GIVEN_UP,
-    PAUSE_POLL_SECONDS,
-    FilePieces,
-    HaltedError,
-    RunningJob,
-)
-from chunkchef.service.limits import KIB
-from chunkchef.service.pools import WorkerError, WorkerPool
+from chunkchef.service.jobs.result_options import options_of
+from chunkchef.service.jobs.room import memory_for, room_for
+from chunkchef.service.jobs.running_job import GIVEN_UP, FilePieces, RunningJob
+from chunkchef.service.pools import WorkerError
 from chunkchef.service.recipes import INVOICE
 from chunkchef.service.storage.database import retry_outages
 from chunkchef.service.storage.job_reader import WHOLE_JOB
 from chunkchef.service.storage.kept_requests import search_text
-from chunkchef.service.storage.tables import results
-from chunkchef.v1.job_pb2 import (
-    JOB_STATUS_FILE_PROCESSING,
-    JOB_STATUS_LLM,
-    JOB_STATUS_OCR,
-    Mended,
-    Review,
-)
-from chunkchef.v1.result_pb2 import JobResult
+from chunkchef.v1.job_pb2 import JOB_STATUS_FILE_PROCESSING, JOB_STATUS_LLM, JOB_STATUS_OCR, Mended, Review
 
-# A rough cost of a file in flight: its text, boxes, chunks and answers.
-_MEMORY_PER_FILE = 256 * KIB
-_MEMORY_PER_BYTE = 4
 # Enough files in flight to keep the throttle full while others are read.
 _FILES_PER_CALL_SLOT = 2
-# Concluding less than this takes less time than sending it to a worker.
-_INLINE_TEXT_CHARS = 32 * KIB
-_INLINE_ANSWER_CHARS = 4 * KIB
-
-
-def _memory_for(size: int) -> int:
-    return _MEMORY_PER_FILE + _MEMORY_PER_BYTE * size
-
-
-def _hold_nothing(_amount: int) -> None:
-    """The `Shrink` of a halted job, which got no room."""
 
 
 class Pipeline:
@@ -142,8 +112,8 @@ class Pipeline:
             await self.fail_unanswered(GIVEN_UP)
             return
         try:
-            async with self._room_for(size):
-                concluded = await self._merge_job()
+            async with room_for(self._running, size):
+                concluded = await merge_job(self._running, self._model, self._options)
         except WorkerError as error:
             if self._options.merge.enabled:
                 raise
@@ -171,7 +141,7 @@ class Pipeline:
             self._count_read()
             concluded = conclusion.conclude_unread(file, file.error, self._options)
         else:
-            async with self._room_for(file.size) as shrink:
+            async with room_for(self._running, file.size) as shrink:
                 try:
                     file_pieces = await FilePieces.open(self._running, position)
                     if file.same_as:
@@ -182,19 +152,6 @@ class Pipeline:
         self._running.job.progress.files_done += 1
         self._running.job.progress.files_failed += bool(concluded.tally.fault)
         self._store(position, file.file, concluded)
-
-    @asynccontextmanager
-    async def _room_for(self, size: int) -> AsyncIterator[Shrink]:
-        memory = self._resources.memory.hold(self._running.owner, _memory_for(size))
-        shrink: Shrink = _hold_nothing
-        async with AsyncExitStack() as held:
-            # A halted job only has to end, and must not wait for room to do so.
-            with suppress(HaltedError):
-                async with self._running.unless_halted():
-                    shrink = await held.enter_async_context(memory)
-                    while not self._resources.store.journal.has_room:  # noqa: ASYNC110 - rare, and has no event
-                        await asyncio.sleep(PAUSE_POLL_SECONDS)
-            yield shrink
 
     async def _process(self, file_pieces: FilePieces, file: File, shrink: Shrink) -> Conclusion:
         try:
@@ -221,10 +178,11 @@ class Pipeline:
             return await self._estimate(file, plan)
         if plan.chunks:
             # A scan of 4 MB waits for its model as a few KB of text.
-            shrink(_memory_for(file_pieces.size))
+            shrink(memory_for(file_pieces.size))
         at_once = _FILES_PER_CALL_SLOT * self._resources.settings.provider_concurrency
         answer = partial(self._answer, file_pieces, file, plan)
-        return await self._conclude_file(file, plan, await for_each(plan.documents, answer, at_once=at_once))
+        documents = await for_each(plan.documents, answer, at_once=at_once)
+        return await join_documents(self._running, file, plan, documents, self._options)
 
     async def _answer(
         self, file_pieces: FilePieces, file: File, plan: Plan, document: PlannedDocument
@@ -238,7 +196,7 @@ class Pipeline:
         rows = [] if self._options.merges_job else [each.row for each in asked]
         combined = await combine(self._running, asking, rows)
         conclude = partial(conclusion.conclude_document, file, document, read, asked, combined=combined)
-        concluded = await self._conclude(conclude, asked, options_of(request))
+        concluded = await conclude_asked(self._running, conclude, asked, options_of(request))
         if self._options.merges_job:
             file_pieces.put(pieces.ASKED_CHUNKS, [each.chunk for each in asked])
             file_pieces.put(pieces.VERIFICATIONS, [each.verification for each in asked])
@@ -248,7 +206,7 @@ class Pipeline:
         estimate = estimating.nothing()
         if not file.same_as:
             estimate = await dry_run.estimate(plan, self._model, self._ocr, self._recipes.open_to(plan))
-        concluded = await self._conclude_file(file, plan, [])
+        concluded = await join_documents(self._running, file, plan, [], self._options)
         # Nothing waits between this and the file's result, so a crash stores both or neither.
         estimating.add_estimate(self._running.job.estimate, estimate)
         # Nothing was asked, so there is no answer to show or to review.
@@ -258,59 +216,6 @@ class Pipeline:
         self._unread -= 1
         if not self._unread and self._has_chunks:
             self._running.advance(JOB_STATUS_LLM)
-
-    async def _conclude_file(self, file: File, plan: Plan, documents: list[Conclusion]) -> Conclusion:
-        conclude = partial(conclusion.conclude_file, file, plan, documents, self._options)
-        if not documents and len(plan.document.text) >= _INLINE_TEXT_CHARS:
-            with suppress(WorkerError):
-                return await self._resources.checkers.run(self._running.owner, conclude)
-        return conclude()
-
-    async def _conclude(
-        self, conclude: Callable[..., Conclusion], asked: list[Asked], options: ResultOptions
-    ) -> Conclusion:
-        answer_chars = sum(len(each.row.content) for each in asked)
-        is_small = (
-            not options.evidence
-            and not options.checks
-            and sum(len(each.chunk.text) for each in asked) < _INLINE_TEXT_CHARS
-            and answer_chars < _INLINE_ANSWER_CHARS
-            and (not options.schema or answers.is_quick(options.schema, answer_chars))
-        )
-        try:
-            return conclude(options) if is_small else await self._in_worker(conclude, options)
-        except Exception as error:
-            # The paid answers are kept in any case.
-            missing = f"the merge and evidence are missing: {cause_of(error)}"
-            return conclude(structs.replace(options.without_evidence(), can_merge=False), missing=missing)
-
-    async def _in_worker(self, conclude: Callable[..., Conclusion], options: ResultOptions) -> Conclusion:
-        return await conclude_in_worker(self._resources.checkers, self._running.owner, conclude, options)
-
-    async def _merge_job(self) -> Conclusion:
-        running, job_reader = self._running, self._resources.store.job_reader
-        await running.saved()
-        plans = await retry_outages(job_reader.pieces_named, running.job.id, pieces.PLAN)
-        chunks = await retry_outages(job_reader.pieces_named, running.job.id, pieces.ASKED_CHUNKS)
-        verified = await retry_outages(job_reader.pieces_named, running.job.id, pieces.VERIFICATIONS)
-        files = [
-            StoredFile(
-                ocr=row.ocr,
-                llm=row.llm,
-                plan=plans.get(row.position, b""),
-                chunks=chunks.get(row.position, b""),
-                verifications=verified.get(row.position, b""),
-            )
-            for row in await retry_outages(job_reader.results, running.job.id, [results.c.ocr, results.c.llm])
-        ]
-        combined = []
-        if running.request.combine_prompt:
-            asking = Asking(await FilePieces.open(running, WHOLE_JOB), self._model, running.request)
-            rows = [row for file in files for row in JobResult.FromString(file.llm).llm]
-            combined = await combine(running, asking, rows)
-        return await self._in_worker(
-            partial(conclusion.conclude_job, files, combined=combined), self._options
-        )
 
     def _store(self, position: int, file: str, concluded: Conclusion) -> None:
         tally = structs.replace(concluded.tally, invoices=tuple(marks_of(concluded.answers)))
@@ -332,16 +237,3 @@ class Pipeline:
         for duplicate in self._duplicates.add(position, tally.invoices):
             self._running.entry().findings.append(duplicate.late_finding)
             self._running.job.review.answers_to_review += duplicate.was_ready
-
-
-async def conclude_in_worker(
-    pool: WorkerPool, owner: Owner, conclude: Callable[..., Conclusion], options: ResultOptions
-) -> Conclusion:
-    """Evidence takes longest. If it passes the worker's caps, the merge is made without it."""
-    try:
-        return await pool.run(owner, conclude, options)
-    except Exception as error:
-        if not options.evidence:
-            raise
-        missing = f"the evidence is missing: {cause_of(error)}"
-        return await pool.run(owner, conclude, options.without_evidence(), missing=missing)
