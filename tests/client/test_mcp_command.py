@@ -88,7 +88,8 @@ async def test_nothing_outside_the_folders_is_read(client, sim):
             assert not web.visits
         assert "recipe" in await refusal(agent, "extract", paths=["a.md"], recipe="inbox2")
         assert "json_schema" in await refusal(agent, "extract", paths=["a.md"], json_schema=outside)
-        assert "job" in await refusal(agent, "get_answers", job_id="")
+        for job_id in ("", client.extract(outside).job.id):
+            assert "not a job that was started here" in await refusal(agent, "get_answers", job_id=job_id)
         assert [Path(it).name for it in (await call(agent, "list_files"))[1].splitlines()] == [
             "a.md",
             "in.md",

@@ -47,6 +47,8 @@ class Tools:
         self.folders = folders
         self._options = options
         self._job_ids: dict[bytes, str] = {}
+        # The account's other jobs may be on files outside the folders.
+        self._own_job_ids: set[str] = set()
         self._starting = asyncio.Lock()
 
     async def list_files(self, offset: int = 0) -> list[str]:
@@ -102,10 +104,12 @@ class Tools:
         return await self.get_answers(await self._start(paths, request, recipe_version=version))
 
     async def get_answers(self, job_id: str, offset: int = 0) -> list[str]:
-        """Gives a job's answers, a line of JSON for each document. For more, pass `next_offset`.
+        """Gives the answers of an `extract`, a line of JSON for each document. For more, pass `next_offset`.
 
         Only an answer whose state is READY or APPROVED can be used unseen. Tell the user of any findings.
         """
+        if job_id not in self._own_job_ids:
+            raise InputError(f"{job_id!r} is not a job that was started here. Call extract.")
         if not (extraction := await self._ended(job_id)):
             return _still_running(job_id, "Call get_answers with this job_id.")
         return page_of("".join(map(answer_line, extraction.answers)), offset, **_head(extraction))
@@ -134,6 +138,7 @@ class Tools:
                     return earlier.id
                 request.reuse_job_id = earlier.id
             self._job_ids[key] = (await self._client.create(request)).id
+            self._own_job_ids.add(self._job_ids[key])
             return self._job_ids[key]
 
     async def _ended(self, job_id: str) -> Extraction[Any] | None:
