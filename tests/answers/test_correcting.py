@@ -121,6 +121,25 @@ def test_a_disagreement_on_a_record_is_settled_by_choosing_one_of_its_versions()
     assert verdict_of(desk.correct(put("items[1].qty", 5))) == ("READY",)
 
 
+def test_an_outvoted_row_is_settled_by_adding_it():
+    desk = Desk(ITEMS, *[finding("DISAGREEMENT", "items", alternatives=["null", '{"qty":1}'])] * 2)
+    assert len(desk.correct(insert("items[3]", {"qty": 7})).findings) == 2
+    assert len(desk.correct(insert("items[3]", {"qty": 1})).findings) == 1
+    assert verdict_of(desk.correct(insert("items[0]", {"qty": 1}))) == ("READY",)
+    assert len(desk.correct(remove("items[4]")).findings) == 1
+
+
+@pytest.mark.parametrize(
+    "same",
+    [put("number", "A 42"), put("number", "a42"), put("number", None), put("", {"number": "A 42", "tax": 1})],
+)
+def test_a_duplicate_stays_one_while_it_has_no_other_number(same):
+    desk = Desk({"number": "A 42"}, finding("DUPLICATE", "number"))
+    assert verdict_of(desk.correct(same)) == ("NEEDS_REVIEW", "DUPLICATE")
+    assert verdict_of(desk.correct(put("number", "A 43"), put("total", 1))) == ("READY",)
+    assert verdict_of(desk.correct(put("number", "A 42"))) == ("NEEDS_REVIEW", "DUPLICATE")
+
+
 def test_two_readings_of_a_row_are_settled_by_removing_either():
     twice = finding("DISAGREEMENT", "items[0]", alternatives=['{"qty":1}', '{"qty":2}'], both_kept=True)
     for change in (put("items[0].qty", 2), remove("items[2]")):

@@ -4,6 +4,7 @@ Its findings are worked out from those that the job gave it and from all its cor
 was settled by an added record is back when that record is removed.
 """
 
+from collections import Counter
 from collections.abc import Hashable, Iterator, Sequence
 
 from msgspec import Struct
@@ -18,6 +19,7 @@ from chunkchef.service.answers.schemas import schema_errors
 from chunkchef.service.answers.values import MAX_DEPTH, dump, extent, identity, load
 from chunkchef.service.errors import InvalidInputError
 from chunkchef.service.grounding.paths import Path, Value, field_path, field_steps, value_at
+from chunkchef.service.grounding.printed.words import squeeze
 from chunkchef.service.limits import MIB
 from chunkchef.v1 import answer_pb2 as pb
 from chunkchef.v1.answer_pb2 import Answer, Correction, Finding
@@ -111,6 +113,11 @@ def _still_open(
 ) -> Iterator[Finding]:
     touched = {path[:size] for _, path in trail.places() for size in range(len(path))}
     removed = {identity(load(each.old_value)) for _, each in standing(corrections) if not each.new_value}
+    added = Counter(
+        (path[:-1], identity(load(corrections[number].new_value)))
+        for number, path in trail.places()
+        if path and type(path[-1]) is int and not corrections[number].old_value
+    )
     for first in findings:
         if first.kind == pb.FINDING_KIND_CHECK_FAILED:
             continue
@@ -118,7 +125,11 @@ def _still_open(
             continue
         finding = Finding()
         finding.CopyFrom(first)
-        if first.field or first.kind in _ABOUT_A_VALUE:
+        if first.kind == pb.FINDING_KIND_DUPLICATE:
+            # To confirm the number is no reason to pay twice.
+            if _has_another(first.field, root, corrections):
+                continue
+        elif first.field or first.kind in _ABOUT_A_VALUE:
             path = trail.moved(field_steps(first.field))
             if path is None:
                 continue
@@ -129,10 +140,27 @@ def _still_open(
             # Where runs differ on a whole record, a person settles it by setting the one cell.
             elif path in touched and _has_an_alternative(first, {identity(value_at(root, path))}):
                 continue
+            # A row that too few runs gave is a finding on its list, until a person adds it.
+            elif first.alternatives[:1] == ["null"] and added[row := (path, _second(first))]:
+                added[row] -= 1
+                continue
             finding.field = field_path(path)
             if first.message.startswith(first.field):
                 finding.message = finding.field + first.message.removeprefix(first.field)
         yield finding
+
+
+def _has_another(key: str, root: Value, corrections: Sequence[Correction]) -> bool:
+    """Whether a key of the whole content differs from the model's by more than its spelling."""
+    if not (first := next((each for each in corrections if each.field in (key, "")), None)):
+        return False
+    before = {key: load(first.old_value)} if first.field else load(first.old_value)
+    old, new = (squeeze(str(it.get(key) or "")) if type(it) is dict else "" for it in (before, root))
+    return bool(new) and new != old
+
+
+def _second(finding: Finding) -> Hashable:
+    return identity(load(finding.alternatives[1]))
 
 
 def _has_an_alternative(finding: Finding, among: set[Hashable]) -> bool:
