@@ -268,3 +268,20 @@ def test_removing_every_file_during_the_upload_starts_no_job(dashboard, page):
     expect(page.get_by_text("Add at least one file.")).to_be_visible()
     assert not dashboard.api("GET", "/v1/jobs")["jobs"]
     dashboard.field("Model").click()
+
+
+def test_a_key_in_a_base_url_is_not_stored(dashboard, page):
+    page.goto(dashboard.url)
+    script = """async (baseUrl) => {
+        const { draft, rememberModel, saveDraft } = await import("/static/new/draft.js");
+        draft.request = { neural: { baseUrl }, ocr: { baseUrl } };
+        rememberModel(draft.request.neural);
+        saveDraft();
+        return JSON.stringify([localStorage, sessionStorage]);
+    }"""
+    for typed, kept in {
+        "https://me:se@cret@llm.example.com/v1?key=secret": "https://***@llm.example.com/v1?***",
+        "https://llm.example.com/@team/v1": "https://llm.example.com/@team/v1",
+    }.items():
+        stored = page.evaluate(script, typed)
+        assert (stored.count(kept), "cret" in stored) == (3, False)

@@ -5,12 +5,16 @@ const MODEL_ITEM = "chunkchef.neural";
 export const OWN_PROMPT = ":own";
 export const TEXT_ONLY = ":text";
 
+// A base URL may hold a key, before its host or in its query.
+const withoutKeys = (name, value) =>
+  name === "baseUrl" ? value?.replace(/\?.+/, "?***").replace(/\/\/[^/]*@/, "//***@") : value;
+
 export const lastModel = () => JSON.parse(localStorage.getItem(MODEL_ITEM)) ?? {};
 
 export function rememberModel(neural) {
   if (!neural) return;
   const { type, model, baseUrl, prices } = neural;
-  localStorage.setItem(MODEL_ITEM, JSON.stringify({ type, model, baseUrl, prices }));
+  localStorage.setItem(MODEL_ITEM, JSON.stringify({ type, model, baseUrl, prices }, withoutKeys));
 }
 
 // `request` is a Create request, less what `choice`, `moreRecipes`, `prompt`, `files` and `urls` say.
@@ -29,7 +33,7 @@ const blank = () => ({
 
 export const draft = JSON.parse(sessionStorage.getItem(DRAFT_ITEM)) ?? blank();
 
-export const saveDraft = () => sessionStorage.setItem(DRAFT_ITEM, JSON.stringify(draft));
+export const saveDraft = () => sessionStorage.setItem(DRAFT_ITEM, JSON.stringify(draft, withoutKeys));
 
 export function resetDraft(parts = {}) {
   Object.assign(draft, blank(), { files: draft.files, estimateId: draft.estimateId }, parts);
