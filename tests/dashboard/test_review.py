@@ -212,6 +212,70 @@ def test_what_is_being_typed_does_not_land_in_a_row_that_has_moved_there(dashboa
     assert saved_rows(dashboard) == [("sugar", 3), ("salt", 40)]
 
 
+def test_a_row_being_typed_does_not_land_in_a_record_that_has_moved_there(dashboard, page):
+    dashboard.simulator.answer = lambda call: {
+        "shelves": [{"rows": [it]} for it in stock_answer(call)["rows"]]
+    }
+    dashboard.sign_in(dashboard.create_job({"stock.csv": TABLE}))
+    dashboard.value("shelves[2].rows[0].qty").click()
+    correct_as_another(dashboard, {"field": "shelves[0]", "remove": True})
+    page.route("**/correct", lambda route: None)
+    page.keyboard.type("40\n")
+    dashboard.value("shelves[1].rows[0].qty").click()
+    dashboard.button("Add row below").click()
+    page.keyboard.type("rice")
+    page.unroute("**/correct")
+    expect(page.get_by_text("Not saved: shelves › row 2 › rows, rice")).to_be_visible()
+    expect(dashboard.button("Add the row")).to_have_count(0)
+
+
+def test_a_change_is_not_made_or_offered_again_where_another_record_may_stand(dashboard, page):
+    def qty(row):
+        return {"field": f"rows[{row}].qty", "value": "9"}
+
+    def add(item):
+        return {"field": "rows[3]", "insert": f'{{"item":"{item}","qty":1}}'}
+
+    def set_rows(items):
+        return {"field": "rows", "value": json.dumps([{"item": item, "qty": 1} for item in items])}
+
+    remove, rename = {"field": "rows[0]", "remove": True}, {"field": "rows[0].item", "value": '"x"'}
+    # Each: the steps, the rows that are stored in the end, and for each unsaved change whether it is offered.
+    cases = [
+        ([{"theirs": set_rows("cba")}, {"mine": [qty(0)]}], "c1 b1 a1", [False]),
+        ([{"theirs": rename}, {"mine": [remove, qty(0)]}], "x1 b1 c1", [True, False]),
+        ([{"mine": [qty(1), remove], "fails": True}], "b1 c1", [False]),
+        ([{"mine": [qty(1)], "fails": True}, {"theirs": remove}, {"mine": [qty(2)]}], "b1 c9", [False]),
+        ([{"mine": [qty(1)], "fails": True}, {"mine": [remove, qty(1)]}], "b1 c9", [False]),
+        ([{"mine": [qty(1)], "fails": True}, {"mine": [qty(1)]}], "a1 b9 c1", []),
+        ([{"mine": [add("d")], "fails": True}, {"mine": [add("e")]}], "a1 b1 c1 e1", [False]),
+    ]
+    script = """async ([id, steps]) => {
+        const { answerPath, call } = await import("/static/api.js");
+        const { OpenAnswer, loadAnswer } = await import("/static/desk/open_answer.js");
+        const { unsavedNotes } = await import("/static/desk/notes.js");
+        const send = window.fetch;
+        let open;
+        for (const { theirs, mine, fails } of steps) {
+            if (theirs) {
+                const json = { etag: (await loadAnswer(id)).etag, changes: [theirs] };
+                await call(answerPath(id, "/correct"), { method: "POST", json });
+            }
+            open ??= new OpenAnswer(await loadAnswer(id), new AbortController().signal);
+            if (fails) window.fetch = () => (window.fetch = send) && Promise.reject(new Error());
+            for (const change of mine ?? []) open.change(change);
+            await open.saved();
+        }
+        const { rows } = JSON.parse((await loadAnswer(id)).content);
+        const offered = unsavedNotes(open).map((note) => note.textContent.includes("Save mine"));
+        return [rows.map(({ item, qty }) => item + qty).join(" "), offered];
+    }"""
+    open_stock(dashboard)
+    answer_id = dashboard.answers()[0]["id"]
+    ends = [page.evaluate(script, [answer_id, [{"theirs": set_rows("abc")}, *case[0]]]) for case in cases]
+    assert ends == [[rows, offered] for _, rows, offered in cases]
+
+
 def test_a_row_whose_reply_was_lost_is_not_added_twice(dashboard, page):
     def lose_the_reply(route):
         route.fetch()

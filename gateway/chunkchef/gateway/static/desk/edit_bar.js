@@ -23,7 +23,8 @@ export function editBar(open, schema, desk) {
   // The entry that takes what is picked in the document. There is none unless the person is editing.
   let active;
   let isNewRow = false;
-  // The field's record as it was when the bar took it up.
+  // The steps to the field or to the new row's list, and the record around that when the bar took it up.
+  let place;
   let recordBefore;
 
   const recordJson = (steps) => recordOf(steps) && JSON.stringify(valueAt(open.value, recordOf(steps)));
@@ -124,7 +125,7 @@ export function editBar(open, schema, desk) {
     const [entry] = (entries = [entryAt(steps, labelOf(steps), textOf(valueAt(open.value, steps)))]);
     changeOf = () => ({ field: path, value: jsonOf(entry.kind, entry.input.value) });
     const record = recordOf(steps);
-    recordBefore = recordJson(steps);
+    recordBefore = recordJson((place = steps));
     show(
       entry.wrapper,
       record && [
@@ -143,6 +144,7 @@ export function editBar(open, schema, desk) {
     const listSteps = steps.slice(0, -1);
     const columns = fieldsOfList(schema, valueAt(open.value, listSteps), listSteps);
     isNewRow = true;
+    recordBefore = recordJson((place = listSteps));
     entries = columns.map((inner) => entryAt([...steps, ...inner], inner.join(" › ") || "value", ""));
     entries.forEach(
       ({ input, kind }, at) => (input.value = pickedAs(kind, printed.get(pathOf(columns[at])) ?? "")),
@@ -180,10 +182,10 @@ export function editBar(open, schema, desk) {
     isDirty,
     // Rows can move while a value is being typed, which must then not land in another record.
     dropIfMoved() {
-      if (isNewRow || !isDirty() || recordJson(entries[0].steps) === recordBefore) return;
-      const [{ steps, input }] = entries;
+      if (!isDirty() || recordJson(place) === recordBefore) return;
+      const typed = entries.map(({ input }) => input.value).join(" · ");
       const fault = "Its row changed while you were typing.";
-      open.unsaved.push({ field: pathOf(steps), value: JSON.stringify(input.value), fault });
+      open.unsaved.push({ field: pathOf(place), value: JSON.stringify(typed), fault, isAdrift: true });
       showField(undefined);
     },
     isEditing: () => Boolean(active),

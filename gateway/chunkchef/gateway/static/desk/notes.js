@@ -9,14 +9,14 @@ const CORRECTIONS_SHOWN = 100;
 
 export function unsavedNotes(open, onRepeat) {
   return open.unsaved.map((change) => {
-    const { field, value, insert, fault, canRepeat } = change;
+    const { field, value, insert, fault, canRepeat, isAdrift } = change;
     const what = change.remove ? "its removal" : plainly(value ?? insert);
     return h(
       "p.notice.bad",
       { role: "alert" },
       h("b", {}, `Not saved: ${labelOf(stepsOf(field))}, ${what}.`),
       ` ${fault} `,
-      canRepeat && button("Save mine", () => onRepeat(change), "small"),
+      canRepeat && !isAdrift && button("Save mine", () => onRepeat(change), "small"),
       button("Discard", () => open.discard(change), "small"),
     );
   });

@@ -5,9 +5,10 @@ import { answerPath, call } from "../api.js";
 import { guardTab, toast } from "../ui/dialogs.js";
 import { sentence } from "../ui/words.js";
 import { isAmong, moved, movesRows } from "./rebase.js";
-import { applyChange, labelOf, parseJson, stepsOf, valueAt } from "./values.js";
+import { applyChange, labelOf, parseJson, recordOf, stepsOf, valueAt } from "./values.js";
 
 const ABORTED = 409;
+const ROWS_CHANGED = "Someone else has changed the rows there.";
 const busy = new Set();
 guardTab(() => busy.size > 0);
 
@@ -15,7 +16,8 @@ export const loadAnswer = (id, signal) =>
   call(answerPath(id), { query: { omitCitations: true, withRecords: true }, signal });
 
 export class OpenAnswer extends EventTarget {
-  // Changes that the server did not take, each with its `fault`, and with `canRepeat` if its place still holds.
+  // Changes that the server did not take, each with its `fault`, and with `canRepeat` if trying again may help.
+  // One `isAdrift` if its path may by now lead to another record.
   unsaved = [];
   // Rows have moved, and the findings' paths do not show it until that is saved.
   areFindingsStale = false;
@@ -77,7 +79,9 @@ export class OpenAnswer extends EventTarget {
     if (before !== undefined && change.value === before) this.#undoing = [];
     else if (change.insert !== undefined || before === undefined) this.#undoing.push({ field, remove: true });
     else this.#undoing.push(change.remove ? { field, insert: before } : { field, value: before });
-    this.unsaved = this.unsaved.filter((other) => other.field !== field);
+    const isRetyped = (other) =>
+      other.field === field && !other.isAdrift && !movesRows(other) && !movesRows(change);
+    this.unsaved = this.unsaved.filter((other) => other !== change && !isRetyped(other));
     this.#make(change);
   }
 
@@ -98,11 +102,15 @@ export class OpenAnswer extends EventTarget {
     if (movesRows(change)) {
       this.areFindingsStale = true;
       this.#citations = undefined;
-      for (const other of this.unsaved) other.canRepeat = false;
+      this.#setAdrift();
     }
     if (this.#waiting.push(change) === 1) this.#saving = this.#saveAll();
     const isWhole = !field || [value, change.before].some((json) => /^[[{]/.test(json ?? ""));
     this.#tell(movesRows(change) || isWhole ? "shape" : "values");
+  }
+
+  #setAdrift(changes = this.unsaved) {
+    for (const change of changes) change.isAdrift ||= Boolean(recordOf(stepsOf(change.field)));
   }
 
   #post(action, json) {
@@ -133,33 +141,39 @@ export class OpenAnswer extends EventTarget {
 
   async #recover(error) {
     const fresh = error.status === ABORTED && (await loadAnswer(this.answer.id).catch(() => {}));
-    let mine = this.#waiting;
+    const mine = this.#waiting;
     if (fresh && fresh.etag !== this.answer.etag) {
       const theirs = fresh.corrections.slice(this.answer.corrections.length);
-      mine = mine.filter((change) => !isAmong(theirs, change));
-      const placed = mine.map((change) => moved(change, theirs, mine));
-      const fault = "Someone else has added or removed rows there.";
-      this.unsaved.push(...mine.filter((_, at) => !placed[at]).map((change) => ({ ...change, fault })));
-      return this.#startOver(fresh, placed.filter(Boolean));
+      this.#setAdrift(this.unsaved.filter((change) => moved(change, theirs, [])?.field !== change.field));
+      const placed = mine
+        .filter((change) => !isAmong(theirs, change))
+        .map((change) => moved(change, theirs, mine) ?? { ...change, isAdrift: true });
+      return this.#startOver(fresh, placed);
     }
     // The paths of the changes behind one that moves rows count on it.
     const failed = movesRows(mine[0]) ? mine : [mine[0]];
     const fault = sentence(error.message.replace(/^changes(\[0\][\w.]*)?: /, ""));
-    this.unsaved.push(
-      ...failed.map((change, at) => ({ ...change, fault, canRepeat: at === 0 && error.status !== 400 })),
-    );
+    this.#setAdrift(failed.slice(1));
+    this.unsaved.push(...failed.map((change) => ({ ...change, fault, canRepeat: error.status !== 400 })));
     this.#startOver(this.answer, mine.slice(failed.length));
   }
 
   // Shows the server's answer with those of `changes` that still meet the value they were made on.
   #startOver(answer, changes) {
     this.#adopt(answer);
+    let isMoveMissing = false;
     this.#waiting = changes.filter((change) => {
       const now = this.#jsonAt(change.field);
-      const holds = change.insert !== undefined || now === change.before || now === change.value;
-      if (holds) applyChange(this, change);
-      else this.unsaved.push({ ...change, fault: "Someone else has changed it meanwhile.", canRepeat: true });
-      return holds;
+      const isAdrift = change.isAdrift || (isMoveMissing && Boolean(recordOf(stepsOf(change.field))));
+      if (isAdrift || !(change.insert !== undefined || now === change.before || now === change.value)) {
+        const fault = isAdrift ? ROWS_CHANGED : "Someone else has changed it meanwhile.";
+        this.unsaved.push({ ...change, fault, canRepeat: true, isAdrift });
+        isMoveMissing ||= movesRows(change);
+        return false;
+      }
+      applyChange(this, change);
+      if (movesRows(change)) this.#setAdrift();
+      return true;
     });
     this.#tell("shape");
   }
