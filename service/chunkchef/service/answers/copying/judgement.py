@@ -18,6 +18,7 @@ from chunkchef.service.answers.schema_graph import Shape
 from chunkchef.service.grounding.labels import likeness
 from chunkchef.service.grounding.paths import dotted_path
 from chunkchef.service.grounding.printed.locales import signs_of
+from chunkchef.service.grounding.printed.words import squeeze
 
 
 class Reliance(IntEnum):
@@ -32,14 +33,20 @@ class Reliance(IntEnum):
 
 
 def reliance_of(
-    field: RecordField, rules: Sequence[FieldRule], agreed: Sequence[Shown], shape: Shape, is_exact: bool
+    field: RecordField,
+    rules: Sequence[FieldRule],
+    agreed: Sequence[Shown],
+    shape: Shape,
+    outside: str,
+    *,
+    is_exact: bool,
 ) -> Reliance:
     """`rules` give all the values in `agreed`. `is_exact` if the first also fails no other example."""
     if not agreed:
         return Reliance.JUDGEMENT
     name, rule = dotted_path(field[1]), rules[0]
     if any(isinstance(it.source, ConstantSource) for it in rules):
-        reliance = _of_constant(name, rules, agreed[0], shape)
+        reliance = _of_constant(name, rules, agreed[0], shape, outside)
     elif isinstance(rule.source, ChoiceSource):
         values = {repr(value) for value in rule.outcomes.values()}
         is_named = likeness(name, title_of(rule.source.column)) or len(values) == shape.choice_count
@@ -50,7 +57,7 @@ def reliance_of(
     return Reliance.JUDGEMENT if reliance is Reliance.WORDS and not is_exact else reliance
 
 
-def _of_constant(name: str, rules: Sequence[FieldRule], shown: Shown, shape: Shape) -> Reliance:
+def _of_constant(name: str, rules: Sequence[FieldRule], shown: Shown, shape: Shape, outside: str) -> Reliance:
     value = shown.value
     columns = [part.column for rule in rules for part in parts_of(rule.source)]
     if is_empty(value):
@@ -58,7 +65,9 @@ def _of_constant(name: str, rules: Sequence[FieldRule], shown: Shown, shape: Sha
     is_printed_text = type(value) is str and bool(value and columns)
     if is_printed_text or any(likeness(name, title_of(column)) for column in columns):
         return Reliance.CELLS
-    if shape.choice_count == 1 or is_identifier(value) or (type(value) is str and signs_of(value)):
+    # A code that the file does not print was chosen for these rows, as a ledger account is.
+    is_printed_code = is_identifier(value) and squeeze(str(value)) in outside
+    if shape.choice_count == 1 or is_printed_code or (type(value) is str and signs_of(value)):
         return Reliance.TEXT
     # A flag that the sample never raised is there for the rows that do.
     return Reliance.JUDGEMENT if type(value) is bool else Reliance.WORDS

@@ -1,7 +1,7 @@
 """Learns one table's mapping from its examples, and decides for which rows it is proven."""
 
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterable, Iterator, Sequence, Set
+from collections.abc import Hashable, Iterator, Sequence, Set
 from functools import cached_property
 from itertools import chain
 
@@ -44,17 +44,19 @@ class Proof:
         held_out: Set[int],
         given: Set[RecordField],
         reliance: Reliance,
+        outside: str,
         lesson: Sequence[Example] = (),
     ) -> None:
         """`given` are the groups' fields that stand outside the table, such as their sums.
 
-        `reliance` is that of the answer's other parts.
+        `reliance` is that of the answer's other parts. `outside` is the text around the table, squeezed.
         """
         self.traits = traits
         self.route = route
         self._rows = {row.id: row for row in traits.table.rows}
         self._own, self._lesson = list(examples), set(lesson)
         self._held_out = held_out
+        self._outside = outside
         # For each field, the rules that the examples leave possible. The first is the likeliest.
         self.rules: dict[RecordField, list[FieldRule]] = {}
         self.reliance = reliance
@@ -74,9 +76,7 @@ class Proof:
     @cached_property
     def doubted(self) -> set[Trait]:
         """Traits that seem to set one example apart. That may be chance, until a second row shows it too."""
-        asked = Counter(
-            trait for cells in {it.row: it.cells for it in self._own}.values() for trait in self._of(cells)
-        )
+        asked = Counter(chain.from_iterable(map(self._of, {it.row: it for it in self._own}.values())))
         doubted: set[Trait] = set()
         for excuses in map(self._excuses, self.deviating):
             if not any(asked[it] >= min(len(self.holders.get(it, ())), 2) for it in excuses):
@@ -111,9 +111,7 @@ class Proof:
         first_hand: set[Trait] = set()
         for example in self._agreeing:
             is_own = example not in self._lesson
-            row = self._rows[example.row] if is_own else None
-            seen = row if row and example.beside.issuperset(row.lead) else None
-            for trait in chain(self._of(example.cells), self._surroundings(example.cells, seen)):
+            for trait in chain(self._of(example), self._surroundings(example.cells, self._in_place(example))):
                 witnesses[trait].add((is_own, example.row))
                 if example.is_first_hand and (is_own or trait[1] in (WORD, "wording")):
                     first_hand.add(trait)
@@ -178,7 +176,12 @@ class Proof:
                 is_exact = all(self._is_entangled(plain[at]) for at in of_field[0].wrong)
                 agreed = [shown[field][at] for at in agreeing]
                 reliance = reliance_of(
-                    field, self.rules[field], agreed, self._shape_at(shape, field), is_exact
+                    field,
+                    self.rules[field],
+                    agreed,
+                    self._shape_at(shape, field),
+                    self._outside,
+                    is_exact=is_exact,
                 )
                 self.reliance = max(self.reliance, reliance)
         slips = {at for at in failed if self._is_slip(plain[at].cells, records[at], given)}
@@ -217,14 +220,20 @@ class Proof:
         return len(right) == len(got) and len(changed) == 1 and changed[0].isdigit()
 
     def _excuses(self, example: Example) -> set[Trait]:
-        return set(self._of(example.cells)) - self._witnessed
+        return self._of(example) - self._witnessed
 
     @cached_property
     def _witnessed(self) -> set[Trait]:
-        return {trait for example in self._agreeing for trait in self._of(example.cells)}
+        return {trait for example in self._agreeing for trait in self._of(example)}
 
-    def _of(self, cells: Cells) -> Iterable[Trait]:
-        return {*self.traits.of(cells), *self._patterns(cells)}
+    def _of(self, example: Example) -> set[Trait]:
+        place = self.traits.of_place(row) if (row := self._in_place(example)) else []
+        return {*self.traits.of(example.cells), *self._patterns(example.cells), *place}
+
+    def _in_place(self, example: Example) -> TableRow | None:
+        """Its row, if the model saw the text that leads to it."""
+        row = None if example in self._lesson else self._rows[example.row]
+        return row if row and example.beside.issuperset(row.lead) else None
 
     @cached_property
     def _parted(self) -> set[str]:

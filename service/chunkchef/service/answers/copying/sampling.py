@@ -42,7 +42,7 @@ def first_sample(traits: TableTraits, known: Set[Trait] | None) -> set[int]:
         chosen = {0, len(rows) - 1, *spread(sorted(testing), MIN_HELD_OUT)}
         lacking = dict.fromkeys(traits.holders.keys() - known, 1)
     chosen.update(at for at, row in enumerate(rows) if row.is_entangled)
-    seen = Counter(trait for at in chosen for trait in traits.of(rows[at].cells))
+    seen = Counter(it for at in chosen for it in (*traits.of(rows[at].cells), *traits.of_place(rows[at])))
     lacking = {trait: count - seen[trait] for trait, count in lacking.items()}
     if known is None:
         # Nothing is learned from the held-out rows, so each shape needs another.

@@ -13,6 +13,7 @@ from msgspec.structs import replace
 from chunkchef.service.answers.copying.cells import figures_of
 from chunkchef.service.documents import Block, Excerpt, Markup, Role, RowIndex, Table
 from chunkchef.service.documents.serializer import on_one_line
+from chunkchef.service.grounding.printed.words import words_of
 from chunkchef.service.grounding.rows import DIGIT, IndexedRow, rows_in
 
 # A shorter table is not worth a sample.
@@ -44,6 +45,8 @@ class TableRow(Struct, eq=False, gc=False):
     cells: Cells
     # The ids of the text before its part of the table.
     lead: tuple[int, ...] = ()
+    # The words of that text, without figures and running headers.
+    notice: str = ""
     # It may be a part of a record that other rows complete, so the model must see it among them.
     is_entangled: bool = False
 
@@ -145,8 +148,12 @@ class Survey:
             for table in self.tables:
                 _mark_partial_rows(table)
 
+    def text_of(self, ids: Iterable[int]) -> str:
+        return " ".join(cell for id_ in ids for cell in self.index.rows[id_].cells)
+
     def _add_surroundings(self, rows: Sequence[IndexedRow]) -> None:
         lead: tuple[int, ...] = ()
+        notice = ""
         text: list[IndexedRow] = []
         previous: TableRow | None = None
         for row in self._telling(rows):
@@ -157,7 +164,9 @@ class Survey:
                         self.beginning = self._fitting(ids)
                     only_furniture = all(it.role is Role.FURNITURE for it in text)
                     lead = self._fitting([*(lead if only_furniture else ()), *ids][::-1])[::-1]
-                current.lead, previous, text = lead, current, []
+                    said = self.text_of(it for it in lead if self.index.rows[it].role is not Role.FURNITURE)
+                    notice = " ".join(word for word in words_of(said) if not word.isdigit())
+                current.lead, current.notice, previous, text = lead, notice, current, []
                 continue
             self.outside.add(row.row.id)
             is_first = all(it.role is Role.FURNITURE for it in text)

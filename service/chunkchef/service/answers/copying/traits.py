@@ -20,7 +20,7 @@ from chunkchef.service.answers.copying.cells import (
     masked,
     pattern_of,
 )
-from chunkchef.service.answers.copying.tables import ABOVE, ORDER, Cells, LongTable, is_own
+from chunkchef.service.answers.copying.tables import ABOVE, ORDER, Cells, LongTable, TableRow, is_own
 from chunkchef.service.grounding.printed.locales import signs_of
 from chunkchef.service.grounding.printed.words import squeeze, words_of
 
@@ -39,8 +39,11 @@ STEM_LETTERS = 4
 _TELLING = (
     "void canc annu anul stor reve reje decl fail refu retu dupl dele inva pend corr adju "
     "tota subt sum summ sald bala carr brou forw open clos uber zwis none null unkn na tbd "
-    "отме анну стор итог всег"
+    "nsf boun unpa excl igno erro hold test ungu ruck gelo fehl vorg "
+    "отме анну стор итог всег 作废 取消 撤销 冲正 合计 小计 無効 合計 小計 취소 합계"
 )
+_PLURAL = re.compile(r"(?<=\w{3})e?s$")
+_CENTURY = re.compile(r"(?<!\d)(\d\d)\d\d(?!\d)")
 _CURRENCY_SIGNS = frozenset("$€£¥₽₹")
 _SYMBOL = re.compile(r"[^\w\s]")
 _CODE = re.compile(r"\d{3,}")
@@ -53,6 +56,7 @@ _NOT_ZERO = re.compile(r"[1-9]")
 _MAYBE_DATE = re.compile(r"9[./-] ?99?[./-] ?99")
 
 SHAPE, WORD = "shape", "word"
+_BLANKS, _NOTICE = "blanks", "notice"
 # A column, a kind such as `SHAPE` or `WORD`, and what the cell has of that kind.
 Trait = tuple[str, str, str]
 # A cell with its digits masked, and what that hides of its shape. Cells of one form have the same traits.
@@ -81,6 +85,7 @@ class ColumnTraits:
             kinds = [(SHAPE, _shape(text) + detail)]
             kinds += [("pattern", pattern_of(text))] if self._has_few_patterns else []
             kinds += [(WORD, word) for word in _words(text) if self._is_telling(word)]
+            kinds += [(WORD, f"={_NINES.sub('9', text)}")] if self._is_telling_as_a_whole(text) else []
             traits = self._traits[form] = [(self.column, *kind) for kind in kinds]
         return traits
 
@@ -120,7 +125,9 @@ class ColumnTraits:
             decade = (
                 cell[-2] if text.endswith("99") and not text.endswith("999") and "9999" not in text else ""
             )
-            return text, f" {day_order_of(cell)}{decade}{detail}"
+            # 9999-12-31 and 1900-01-01 may stand for no date.
+            century = year[1] if (year := _CENTURY.search(cell)) and _is_date(text) else ""
+            return text, f" {day_order_of(cell)}{decade}{century}{detail}"
         if not _NOT_ZERO.search(cell):
             return text, f" zero{detail}"
         return text, f" padded{detail}" if cell[0] == "0" and _LEADING_ZERO.match(cell) else detail
@@ -128,9 +135,15 @@ class ColumnTraits:
     def _is_telling(self, word: str) -> bool:
         if self._has_few_words or word in self._standing_out or word in _CURRENCY_SIGNS:
             return True
-        return word[:STEM_LETTERS] in self._stems or (
-            len(word) == len("EUR") and bool(signs_of(word.upper()))
-        )
+        return self._is_named(word) or (len(word) == len("EUR") and bool(signs_of(word.upper())))
+
+    def _is_named(self, word: str) -> bool:
+        return not self._stems.isdisjoint(_stems_of(word))
+
+    def _is_telling_as_a_whole(self, text: str) -> bool:
+        """`not paid` is new after `paid` and `not due`, and so is `Total` after `Total Energies`."""
+        words = [word for word in words_of(text) if not word.isdigit()]
+        return bool(words) and (self._has_few_words or all(map(self._is_named, words)))
 
     @cached_property
     def _has_few_patterns(self) -> bool:
@@ -165,7 +178,7 @@ class TableTraits:
     def __init__(self, table: LongTable, instructions: str) -> None:
         """`instructions` are the prompt and the schema."""
         self.table = table
-        stems = {word[:STEM_LETTERS] for word in words_of(instructions) if len(word) > len("of")}
+        stems = {stem for word in words_of(instructions) for stem in _stems_of(word)}
         stems.update(_TELLING.split())
         codes = set(_CODE.findall(instructions))
         names = dict.fromkeys(chain.from_iterable(row.cells for row in table.rows))
@@ -181,12 +194,24 @@ class TableTraits:
         for column in self.columns.values():
             self.holders.update(column.holders())
         self._own = [column for name, column in self.columns.items() if is_own(name)]
+        self._sparse = [column.column for column in self._own if "" in column.counts]
+        blanks = Counter(self._blank_columns(row.cells) for row in table.rows)
+        common = sum(count for _, count in blanks.most_common(MAX_CHOICES))
+        self._has_few_blank_sets = common >= len(table.rows) * NEARLY_ALL
+        self._has_notices = len({row.notice for row in table.rows}) > 1
+        for at, row in enumerate(table.rows):
+            for trait in (*self._of_blanks(row.cells), *self.of_place(row)):
+                self.holders[trait].append(at)
         self._decimal_marks = set().union(*(column.decimal_marks() for column in self._own))
         self._day_orders = set().union(*(column.day_orders() for column in self._own))
 
     def of(self, cells: Cells) -> list[Trait]:
         traits = [trait for name, column in self.columns.items() for trait in column.of(cells.get(name, ""))]
-        return [(ORDER, SHAPE, cells[ORDER]), *traits]
+        return [(ORDER, SHAPE, cells[ORDER]), *traits, *self._of_blanks(cells)]
+
+    def of_place(self, row: TableRow) -> list[Trait]:
+        """The text before a part of the table may say that its rows are cancelled, or in thousands."""
+        return [(_NOTICE, _NOTICE, row.notice)] if self._has_notices else []
 
     def witnesses_needed(self, trait: Trait) -> int:
         column = self.columns.get(trait[0])
@@ -244,12 +269,30 @@ class TableTraits:
             found.update(pick(group)[1] for group in groups.values() for pick in (min, max))
         return found
 
+    def _of_blanks(self, cells: Cells) -> list[Trait]:
+        """A row with both a debit and a credit, or with neither, has no new cell and yet is of a new kind."""
+        if len(self._sparse) <= 1:
+            return []
+        blank = self._blank_columns(cells)
+        return [(_BLANKS, _BLANKS, "|".join(blank) if self._has_few_blank_sets else str(len(blank)))]
+
+    def _blank_columns(self, cells: Cells) -> tuple[str, ...]:
+        return tuple([column for column in self._sparse if not cells.get(column)])
+
+
+def _stems_of(word: str) -> set[str]:
+    return {word[:STEM_LETTERS], _PLURAL.sub("", word)[:STEM_LETTERS]}
+
+
+def _is_date(text: str) -> bool:
+    return bool(_MAYBE_DATE.search(text)) and len(text) <= len("99/99/9999 99:99:99")
+
 
 def _shape(text: str) -> str:
     """Of a masked cell. A number keeps its marks and decimals, and a text only what spelling depends on."""
     if not text:
         return ""
-    if _MAYBE_DATE.search(text) and len(text) <= len("99/99/9999 99:99:99"):
+    if _is_date(text):
         return _NINES.sub("9", text) + ("" if "9999" in text else " short")
     if figures := figures_of(text):
         digits = figures.digits

@@ -1,0 +1,108 @@
+"""Rows that a simulated, faultless model treats otherwise, though they look much like the sample."""
+
+import re
+
+import pytest
+
+from chunkchef.service.chunking import Budget
+from tests.answers.test_copying import ROWS, each, entries, free_text, run, table
+from tests.support.careless import table_records
+
+LATE = 411
+ONE_CHUNK = Budget(48_000, 48_000)
+
+
+def assert_only_the_late_row_is_left_out(rows, **options):
+    outcome = run(rows, each(lambda it: None if it["id"] == rows[LATE]["id"] else it), **options)
+    assert (len(outcome.copied[0]["rows"]), outcome.rows_copied > 0.85 * ROWS) == (ROWS - 1, True)
+
+
+def test_a_new_status_made_of_known_words():
+    rows = [row | {"status": ("paid", "not due", "due")[at % 3]} for at, row in enumerate(entries())]
+    rows[LATE]["status"] = "not paid"
+    assert_only_the_late_row_is_left_out(rows)
+
+
+@pytest.mark.parametrize("word", ["Total", "Balance", "Void"])
+def test_a_telling_word_alone_that_was_seen_in_names(word):
+    rows = free_text(entries())
+    for row in rows[5::40]:
+        row["payee"] += f" {word}"
+    rows[LATE]["payee"] = word
+    assert_only_the_late_row_is_left_out(rows)
+
+
+@pytest.mark.parametrize(
+    ("mark", "prompt"),
+    [
+        (" XX", "Skip rows marked XX."),
+        (" Fees", "Skip any fee."),
+        (" Tax", "Skip taxes."),
+        (" Wombling", "Skip wombats."),
+        ("测试", "跳过测试交易"),
+        ("作废", ""),
+        (" ungültig", ""),
+        (" Rückbuchung", ""),
+        (" NSF", ""),
+    ],
+)
+def test_a_short_or_foreign_word_in_free_text(mark, prompt):
+    rows = free_text(entries())
+    rows[LATE]["payee"] += mark
+    assert_only_the_late_row_is_left_out(rows, prompt=prompt)
+
+
+@pytest.mark.parametrize("cell", ["10.00", ""], ids=["both", "neither"])
+def test_a_row_with_both_a_debit_and_a_credit_or_neither(cell):
+    rows = entries()
+    for at, row in enumerate(rows):
+        amount = row.pop("amount").lstrip("-")
+        row |= {"debit": amount * (at % 2), "credit": amount * (1 - at % 2)}
+    rows[LATE] |= {"debit": cell, "credit": cell}
+    assert_only_the_late_row_is_left_out(rows)
+
+
+def test_a_row_with_more_blanks_than_any_other_where_they_vary_much():
+    rows = [
+        row | {f"extra {it}": "" if it in (at % 5, at // 5 % 5) else f"{at}.50" for it in range(5)}
+        for at, row in enumerate(entries())
+    ]
+    rows[LATE] |= {f"extra {it}": "" for it in range(4)}
+    assert_only_the_late_row_is_left_out(rows)
+
+
+@pytest.mark.parametrize("date", ["9999-12-31", "1900-01-01"])
+def test_a_date_that_stands_for_none(date):
+    rows = entries()
+    rows[LATE]["date"] = date
+    assert (
+        run(rows, each(lambda it: it | {"date": None} if it["date"] == date else it)).rows_copied > 0.9 * ROWS
+    )
+
+
+@pytest.mark.parametrize("count", [4, 12])
+@pytest.mark.parametrize("notice", ["The following entries were cancelled.", "## Pending"])
+def test_a_few_rows_that_the_text_before_them_takes_out(notice, count):
+    rows, booked = entries(), "The following entries were booked."
+    parts = (rows[:410], rows[410 : 410 + count], rows[410 + count :])
+    text = "\n\n".join(
+        f"{it}\n\n{table(part)}" for it, part in zip((booked, notice, booked), parts, strict=True)
+    )
+
+    def model(text):
+        return {"rows": table_records(re.sub(f"(?s){notice}.*?({booked}|$)", "", text))}
+
+    outcome = run(text, model, budget=ONE_CHUNK)
+    assert (len(outcome.copied[0]["rows"]), outcome.rows_copied > 0.85 * ROWS) == (ROWS - count, True)
+
+
+@pytest.mark.parametrize("usual", ["GL-4000", "4000"])
+def test_a_constant_code_that_the_file_does_not_print(usual):
+    rows = free_text(entries())
+    rows[LATE]["payee"] = "Grand Casino"
+    run(rows, each(lambda it: it | {"account": "6666" if "Casino" in it["payee"] else usual}))
+
+
+def test_a_constant_code_that_the_file_prints_is_copied():
+    text = f"This is the statement for DE89 3704 0044.\n\n{table(free_text(entries()))}"
+    assert run(text, each(lambda it: it | {"account": "DE8937040044"})).rows_copied > 0.9 * ROWS
