@@ -54,9 +54,11 @@ def test_each_format_gives_the_same_answer_with_its_digits(xml):
     [
         (made.cii(code=381), "credit_note"),
         (made.cii(code=389), "invoice"),
+        (made.cii(code=325), "unknown"),
+        (made.cii(code=220), "purchase_order"),
         (made.ubl("CreditNote"), "credit_note"),
     ],
-    ids=["381", "389", "CreditNote"],
+    ids=["381", "389", "325", "220", "CreditNote"],
 )
 def test_the_type_code_tells_a_credit_note(xml, kind):
     assert mapped(xml) == [EXPECTED | {"doc_type": kind}]

@@ -8,12 +8,13 @@ from chunkchef.service.reading.einvoice.elements import Fields, Stated, XmlNode,
 _CREDIT_NOTES = frozenset(
     {"81", "83", "261", "262", "296", "308", "381", "396", "420", "458", "502", "503", "532"}
 )
+# An order and a pro forma invoice, which are not booked.
+_NO_INVOICES = {"105": "purchase_order", "220": "purchase_order", "325": "unknown"}
 
 
 def doc_type(code: XmlNode, *, is_credit_note: bool = False) -> Stated:
-    return Stated(
-        "credit_note" if is_credit_note or code.code() in _CREDIT_NOTES else "invoice", code.element
-    )
+    is_credit_note = is_credit_note or code.code() in _CREDIT_NOTES
+    return Stated("credit_note" if is_credit_note else _NO_INVOICES.get(code.code(), "invoice"), code.element)
 
 
 def item(
