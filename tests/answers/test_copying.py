@@ -77,9 +77,8 @@ def test_bank_exports(style):
 
 
 def test_a_short_table_is_not_sampled():
-    rows = free_text(entries(60))
-    assert run(rows[:59]).rounds == []
-    assert run(rows).rounds
+    assert run(entries(59)).rounds == []
+    assert run(entries(60)).rounds
 
 
 def test_no_sample_is_taken_if_it_would_be_much_of_the_table():

@@ -1,9 +1,11 @@
 """Rows that a simulated, faultless model treats otherwise, though they look much like the sample."""
 
 import re
+from itertools import product
 
 import pytest
 
+from chunkchef.service.answers.copying.traits import WORD, ColumnTraits
 from chunkchef.service.chunking import Budget
 from tests.answers.test_copying import ROWS, each, entries, free_text, run, table
 from tests.support.careless import table_records
@@ -106,3 +108,85 @@ def test_a_constant_code_that_the_file_does_not_print(usual):
 def test_a_constant_code_that_the_file_prints_is_copied():
     text = f"This is the statement for DE89 3704 0044.\n\n{table(free_text(entries()))}"
     assert run(text, each(lambda it: it | {"account": "DE8937040044"})).rows_copied > 0.9 * ROWS
+
+
+def test_notices_that_differ_only_in_their_scale():
+    rows, notice = entries(), "\n\nThe quantities that follow are to be multiplied by {}.\n\n".format
+    text = notice(1) + table(rows[:410]) + notice(1000) + table(rows[410:422]) + notice(1) + table(rows[422:])
+
+    def model(text):
+        parts = re.split(r"multiplied by (\d+)", text)
+        scaled = zip(parts[1::2], map(table_records, parts[2::2]), strict=True)
+        return {"rows": [it | {"qty": it["qty"] * int(scale)} for scale, records in scaled for it in records]}
+
+    run(text, model, budget=ONE_CHUNK)
+
+
+@pytest.mark.parametrize(("cell", "is_asked"), [("999", False), ("9999", True)])
+def test_a_number_of_only_nines(cell, is_asked):
+    rows = entries()
+    rows[LATE]["qty"] = cell
+    assert was_asked(rows) == is_asked
+
+
+def test_a_new_pair_of_values_that_the_prompt_names():
+    rows = [
+        row | {"kind": ("card", "wire", "cash")[at % 3], "status": "paid" if at % 6 else "open"}
+        for at, row in enumerate(entries())
+    ]
+    rows[LATE] |= {"kind": "wire", "status": "open"}
+    assert_only_the_late_row_is_left_out(rows, prompt="An open wire is not booked yet.")
+
+
+def was_asked(rows, **options):
+    """Whether the model is shown the late row, in a table that is copied."""
+    outcome = run(rows, **options)
+    assert outcome.rows_copied > 0.8 * ROWS
+    return any(rows[LATE]["id"] in text for texts in outcome.rounds for text in texts)
+
+
+@pytest.mark.parametrize(("word", "is_asked"), [("Womzzz", False), ("Wombzz", True)])
+def test_a_word_is_named_by_its_first_four_letters(word, is_asked):
+    rows = free_text(entries())
+    rows[LATE]["payee"] += f" {word}"
+    assert was_asked(rows, prompt="Mind the wombats.") == is_asked
+
+
+@pytest.mark.parametrize(
+    ("texts", "usual_rows", "is_few"), [(24, 540, True), (25, 540, False), (24, 539, False)]
+)
+def test_a_column_has_few_words_if_24_texts_fill_nine_tenths(texts, usual_rows, is_few):
+    words = ["".join(it) for it in product("bdfgk", repeat=4)]
+    cells = [words[at % texts] if at < usual_rows else words[at] for at in range(ROWS)]
+    traits = ColumnTraits("payee", cells, set(), set()).of(cells[-1])
+    assert (("payee", WORD, cells[-1]) in traits) == is_few
+
+
+@pytest.mark.parametrize(("count", "is_common"), [(89, False), (90, True)])
+def test_among_many_words_one_is_common_if_15_in_100_rows_have_it(count, is_common):
+    words = ["".join(it) for it in product("bdfgk", repeat=4)]
+    cells = [words[at] + " gmbh" * (at < count) for at in range(ROWS)]
+    assert (("payee", WORD, "gmbh") in ColumnTraits("payee", cells, set(), set()).of(cells[0])) == is_common
+
+
+@pytest.mark.parametrize(("usual", "is_rare"), [(7, False), (8, True)])
+def test_among_many_words_a_lone_one_is_rare_if_the_rest_come_eight_times(usual, is_rare):
+    cells = [*["".join(it) for it in product("bdfg", repeat=4)] * usual, "probe"]
+    assert (("payee", WORD, "probe") in ColumnTraits("payee", cells, set(), set()).of("probe")) == is_rare
+
+
+@pytest.mark.parametrize(("count", "is_choice"), [(6, True), (7, False)])
+def test_a_choice_has_up_to_six_values(count, is_choice):
+    assert ColumnTraits("status", list("abcdefg"[:count]), set(), set()).is_choice == is_choice
+
+
+def test_a_rare_text_made_of_the_words_of_regular_ones():
+    rows = entries()
+    rows[LATE]["payee"] = "Foods Freight"
+    assert_only_the_late_row_is_left_out(rows)
+
+
+def test_regular_texts_need_not_each_be_shown():
+    rows = entries()
+    shown = "".join(run(rows).rounds[0])
+    assert any(row["payee"] not in shown for row in rows)

@@ -37,6 +37,7 @@ ORDER = "order"
 _LINES = "lines"
 _LINE_CELL = re.compile(r"\S+(?: \S+)*")
 _BLANKS = frozenset(("", '"', "''", "〃", "”", "ditto"))
+_SCALE = re.compile(r"100|1?000+")
 _PAGE_NUMBER = re.compile(r"(?<![\w./-])\d{1,4}(?= (?:of|von|/) \d|\W*$)")
 
 
@@ -45,7 +46,7 @@ class TableRow(Struct, eq=False, gc=False):
     cells: Cells
     # The ids of the text before its part of the table.
     lead: tuple[int, ...] = ()
-    # The words of that text, without figures and running headers.
+    # The words of that text, without running headers, and of its figures only such as 1000.
     notice: str = ""
     # It may be a part of a record that other rows complete, so the model must see it among them.
     is_entangled: bool = False
@@ -165,7 +166,7 @@ class Survey:
                     only_furniture = all(it.role is Role.FURNITURE for it in text)
                     lead = self._fitting([*(lead if only_furniture else ()), *ids][::-1])[::-1]
                     said = self.text_of(it for it in lead if self.index.rows[it].role is not Role.FURNITURE)
-                    notice = " ".join(word for word in words_of(said) if not word.isdigit())
+                    notice = " ".join(it for it in words_of(said) if not it.isdigit() or _SCALE.fullmatch(it))
                 current.lead, current.notice, previous, text = lead, notice, current, []
                 continue
             self.outside.add(row.row.id)

@@ -7,10 +7,12 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from decimal import Decimal
-from functools import cached_property
-from itertools import chain
+from functools import cached_property, lru_cache
+from itertools import chain, combinations
+from statistics import median_high
 
 from chunkchef.service.answers.copying.cells import (
+    CACHED_CELLS,
     dates_of,
     day_order_of,
     decimal_mark_of,
@@ -34,12 +36,13 @@ MIN_COMMON_SHARE = 0.15
 MIN_RARITY = 4
 # A word is named by the prompt if the two begin with this many equal letters: VOID, voided.
 STEM_LETTERS = 4
+MIN_PLACEHOLDER_NINES = 4
 
 # Words that set a row apart whatever the prompt says, by how they begin. "n/a" is squeezed.
 _TELLING = (
     "void canc annu anul stor reve reje decl fail refu retu dupl dele inva pend corr adju "
     "tota subt sum summ sald bala carr brou forw open clos uber zwis none null unkn na tbd "
-    "nsf boun unpa excl igno erro hold test ungu ruck gelo fehl vorg "
+    "not non nich kein nsf boun unpa excl igno erro hold test ungu ruck gelo fehl vorg "
     "отме анну стор итог всег 作废 取消 撤销 冲正 合计 小计 無効 合計 小計 취소 합계"
 )
 _PLURAL = re.compile(r"(?<=\w{3})e?s$")
@@ -56,7 +59,7 @@ _NOT_ZERO = re.compile(r"[1-9]")
 _MAYBE_DATE = re.compile(r"9[./-] ?99?[./-] ?99")
 
 SHAPE, WORD = "shape", "word"
-_BLANKS, _NOTICE = "blanks", "notice"
+_BLANKS, _NOTICE, _PAIR = "blanks", "notice", "pair"
 # A column, a kind such as `SHAPE` or `WORD`, and what the cell has of that kind.
 Trait = tuple[str, str, str]
 # A cell with its digits masked, and what that hides of its shape. Cells of one form have the same traits.
@@ -100,6 +103,11 @@ class ColumnTraits:
                 found[trait] += positions
         return found
 
+    def named_choices(self) -> set[str]:
+        """The values of a choice that have a telling word, or one that the prompt names."""
+        cells = self.counts if self.is_choice and len(self.counts) > 1 else ()
+        return {it for it in cells if any(self._is_named(word) for word in _words(it))}
+
     def decimal_marks(self) -> set[str]:
         found = (figures_of(text) for text, _ in self._form_counts if not _MAYBE_DATE.search(text))
         return {decimal_mark_of(figures.digits) for figures in found if figures} - {""}
@@ -130,6 +138,9 @@ class ColumnTraits:
             return text, f" {day_order_of(cell)}{decade}{century}{detail}"
         if not _NOT_ZERO.search(cell):
             return text, f" zero{detail}"
+        # 99999 may stand for no value.
+        if cell == text and text.count("9") >= MIN_PLACEHOLDER_NINES:
+            return text, f" nines{detail}"
         return text, f" padded{detail}" if cell[0] == "0" and _LEADING_ZERO.match(cell) else detail
 
     def _is_telling(self, word: str) -> bool:
@@ -142,8 +153,11 @@ class ColumnTraits:
 
     def _is_telling_as_a_whole(self, text: str) -> bool:
         """`not paid` is new after `paid` and `not due`, and so is `Total` after `Total Energies`."""
-        words = [word for word in words_of(text) if not word.isdigit()]
-        return bool(words) and (self._has_few_words or all(map(self._is_named, words)))
+        named = [self._is_named(word) for word in words_of(text) if not word.isdigit()]
+        if not named or not self._has_few_words:
+            return bool(named) and all(named)
+        is_rare = (self._texts[_NINES.sub("9", text)] + 1) * MIN_RARITY <= self._usual_text_count
+        return self._has_few_values or is_rare or any(named)
 
     @cached_property
     def _has_few_patterns(self) -> bool:
@@ -154,12 +168,20 @@ class ColumnTraits:
         return common >= len(self.cells) * NEARLY_ALL
 
     @cached_property
-    def _has_few_words(self) -> bool:
+    def _texts(self) -> Counter[str]:
         texts: Counter[str] = Counter()
         for (text, _), count in self._form_counts.items():
             texts[_NINES.sub("9", text)] += count
-        filled = len(self.cells) - texts.pop("", 0)
-        return sum(count for _, count in texts.most_common(MAX_FEW)) >= filled * NEARLY_ALL
+        del texts[""]
+        return texts
+
+    @cached_property
+    def _usual_text_count(self) -> int:
+        return median_high(self._texts.values() or [0])
+
+    @cached_property
+    def _has_few_words(self) -> bool:
+        return sum(count for _, count in self._texts.most_common(MAX_FEW)) >= self._texts.total() * NEARLY_ALL
 
     @cached_property
     def _standing_out(self) -> set[str]:
@@ -198,22 +220,25 @@ class TableTraits:
         blanks = Counter(self._blank_columns(row.cells) for row in table.rows)
         common = sum(count for _, count in blanks.most_common(MAX_CHOICES))
         self._has_few_blank_sets = common >= len(table.rows) * NEARLY_ALL
+        self._named = {it.column: named for it in self._own if (named := it.named_choices())}
         self._has_notices = len({row.notice for row in table.rows}) > 1
         for at, row in enumerate(table.rows):
-            for trait in (*self._of_blanks(row.cells), *self.of_place(row)):
+            for trait in (*self._of_blanks(row.cells), *self._of_pairs(row.cells), *self.of_place(row)):
                 self.holders[trait].append(at)
         self._decimal_marks = set().union(*(column.decimal_marks() for column in self._own))
         self._day_orders = set().union(*(column.day_orders() for column in self._own))
 
     def of(self, cells: Cells) -> list[Trait]:
         traits = [trait for name, column in self.columns.items() for trait in column.of(cells.get(name, ""))]
-        return [(ORDER, SHAPE, cells[ORDER]), *traits, *self._of_blanks(cells)]
+        return [(ORDER, SHAPE, cells[ORDER]), *traits, *self._of_blanks(cells), *self._of_pairs(cells)]
 
     def of_place(self, row: TableRow) -> list[Trait]:
         """The text before a part of the table may say that its rows are cancelled, or in thousands."""
         return [(_NOTICE, _NOTICE, row.notice)] if self._has_notices else []
 
     def witnesses_needed(self, trait: Trait) -> int:
+        if trait[1] == _PAIR:
+            return 1
         column = self.columns.get(trait[0])
         return 2 if column is None or trait[1] == SHAPE or column.is_choice else 1
 
@@ -276,8 +301,19 @@ class TableTraits:
         blank = self._blank_columns(cells)
         return [(_BLANKS, _BLANKS, "|".join(blank) if self._has_few_blank_sets else str(len(blank)))]
 
+    def _of_pairs(self, cells: Cells) -> tuple[Trait, ...]:
+        """A prompt may speak of open transfers, when the sample has only open cheques and paid transfers."""
+        return _pairs(
+            tuple([f"{it}={cells[it]}" for it, named in self._named.items() if cells.get(it) in named])
+        )
+
     def _blank_columns(self, cells: Cells) -> tuple[str, ...]:
         return tuple([column for column in self._sparse if not cells.get(column)])
+
+
+@lru_cache(maxsize=CACHED_CELLS)
+def _pairs(choices: tuple[str, ...]) -> tuple[Trait, ...]:
+    return tuple((one, _PAIR, other) for one, other in combinations(sorted(choices), 2))
 
 
 def _stems_of(word: str) -> set[str]:
