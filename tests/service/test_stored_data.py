@@ -112,7 +112,7 @@ def test_a_kept_data_folder_opens_whole_and_its_job_resumes(tmp_path, archive):
         progress = resumed.job.progress
         assert (progress.files_done, progress.calls_done) == (progress.files_total, progress.calls_total)
         asked = [call.chunk for call in simulator.calls]
-        if archive.name != "1.tar.xz":
+        if archive is KEPT[-1]:
             assert asked == [facts["unanswered"]]
         else:
             # The half-answered table is cut anew. The scan's OCR and its one answer are not paid for again.
