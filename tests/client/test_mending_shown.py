@@ -38,7 +38,10 @@ def test_the_command_says_what_is_left(client, cli, sim, merge):
 
 
 def test_verifying_can_be_turned_off(client, cli, sim):
-    assert (cli(*ARGUMENTS, "--verify", "off").status, sim.count) == (0, 1)
+    ran = cli(*ARGUMENTS, "--verify", "off")
+    assert (len(json.loads(ran.out)["items"]), sim.count) == (39, 1)
+    # The recipe's checks still run, and see that a line is missing.
+    assert (ran.status, "Part 17" in ran.err, "lines add up" in ran.err) == (3, False, True)
 
 
 def test_an_answer_counts_what_was_mended(client):

@@ -37,10 +37,12 @@ def test_accounts_on_a_silent_provider_leave_memory_for_another_and_stay_within_
 
 def test_a_large_scan_waits_for_its_model_as_small_text(tmp_path, simulator):
     simulator.fault, simulator.ocr = hang_unless_free, lambda call: ["Invoice 7"]
-    scan = jobs.pdf_of(Image.frombytes("L", (700, 700), random.Random(1).randbytes(700 * 700)))
+    pictures = (
+        Image.frombytes("L", (700, 700), random.Random(seed).randbytes(700 * 700)) for seed in range(8)
+    )
     # By their bytes, two of the eight would take all that the account may hold.
     with Server(tmp_path, "service", memory_budget_bytes=10 * MIB) as server:
-        sources = [server.upload(f"{number}.pdf", scan) for number in range(8)]
+        sources = [server.upload(f"{number}.pdf", jobs.pdf_of(it)) for number, it in enumerate(pictures)]
         server.create(source_urls=sources, ocr=jobs.mistral_ocr(simulator), **jobs.asking(simulator))
         eventually(lambda: sum(call.protocol != "ocr" for call in simulator.calls) == 8, 30)
 

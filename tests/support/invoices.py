@@ -21,7 +21,8 @@ def invoice_text(
 
 
 def long_invoice_text(rows):
-    return invoice_text(items=[(f"Part {number}", f"{number}.25") for number in range(rows)])
+    items = [(f"Part {number}", f"{number}.25") for number in range(rows)]
+    return invoice_text(items=items, total=sum(Decimal(amount) for _, amount in items))
 
 
 def filled(schema, value):
