@@ -1,7 +1,9 @@
+import gc
 import io
 import json
 import tracemalloc
 from datetime import datetime
+from functools import partial
 
 import openpyxl
 
@@ -104,7 +106,13 @@ def test_lists_past_the_limit_are_only_in_rows():
     assert (len(book), len(book["Rows"])) == (3 + 20, 1 + 21)
 
 
-def test_memory_does_not_grow_with_the_documents(tmp_path):
+def test_memory_does_not_grow_with_the_documents(tmp_path, request):
+    # Garbage that waits for the collector would count as growth, and other tests make that wait long.
+    request.addfinalizer(partial(gc.set_threshold, *gc.get_threshold()))
+    gc.set_threshold(100, 1, 1)
+    gc.freeze()
+    request.addfinalizer(gc.unfreeze)
+
     def peak(count):
         entries = Entries(lambda: (document("a", "invoice", invoice(str(at), 1, 2)) for at in range(count)))
         tracemalloc.start()

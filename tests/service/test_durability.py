@@ -1,5 +1,6 @@
 """The quick forms of the durability benchmarks, and what else a node's death or stop must not break."""
 
+import asyncio
 import resource
 import sys
 from contextlib import contextmanager
@@ -8,6 +9,7 @@ import psutil
 import pytest
 
 from bench import crashes, hygiene, outages
+from chunkchef.service.storage.postgres import connect_postgres
 from chunkchef.v1 import account_service_pb2 as accounts_pb
 from chunkchef.v1 import job_service_pb2 as pb
 from tests.support import jobs
@@ -26,6 +28,14 @@ def test_a_database_restart_costs_no_call(cluster):
 
 def test_a_thawed_node_starts_no_call_for_a_job_it_has_lost(cluster):
     assert outages.freeze_node(cluster, rows=600)["status"] == "COMPLETE"
+
+
+async def test_a_node_that_froze_in_mid_statement_loses_its_locks(cluster):
+    [node] = cluster.start(**outages.SETTINGS)
+    frozen = await connect_postgres(node.environment["CHUNKCHEF_DATABASE_URL"], outages.NODE_TIMEOUT_SECONDS)
+    await frozen.execute("BEGIN; SELECT FROM accounts FOR UPDATE")
+    await frozen.prepare("SELECT 1")
+    await asyncio.to_thread(eventually, frozen.is_closed, 30)
 
 
 @contextmanager

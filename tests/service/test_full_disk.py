@@ -146,11 +146,11 @@ def test_the_running_job_that_fills_the_disk_can_be_deleted_and_its_webhook_come
 
 
 def test_a_finished_job_whose_pages_are_only_in_the_log_is_deleted(server):
-    """The log takes the job's 9 MiB, and then the file has no room to take them from it."""
+    """The log takes the job's result, of 7 MiB, and then the file has no room to take that from it."""
     source = server.upload("a.txt", words(3_700_000))
     (server.data_dir / "other").write_bytes(bytes(12 * MIB))
     job = server.wait(server.create(source_urls=[source]).id)
-    assert (server.data_dir / "chunkchef.db-wal").stat().st_size > 9 * MIB
+    assert (server.data_dir / "chunkchef.db-wal").stat().st_size > 6 * MIB
     with outages.filled(server.data_dir):
         crash_and_start(server)
         delete(server, job.id)

@@ -30,6 +30,12 @@ _LANES = text("""
     UNION SELECT entrypoint FROM pgqueuer
     WHERE status = 'picked' AND heartbeat < now() - CAST(:silence AS interval)
 """)
+# A node that froze between preparing a statement and running it is active, so no timeout frees its locks.
+_END_FROZEN_SESSIONS = text("""
+    SELECT pg_terminate_backend(pid) FROM pg_stat_activity
+    WHERE application_name = 'chunkchef' AND datname = current_database() AND usename = current_user
+    AND state = 'active' AND wait_event = 'ClientRead' AND state_change < now() - CAST(:silence AS interval)
+""")
 _DROP_DEAD_TICKETS = """
     DELETE FROM pgqueuer WHERE id IN (
         SELECT id FROM pgqueuer WHERE NOT starts_with(entrypoint, :webhooks)
@@ -82,6 +88,9 @@ class PostgresQueue:
         self, transaction: Transaction, wanted: Wanted, count: int, *, stale: bool
     ) -> list[Ticket]:
         silence = self._node_timeout if stale else _NEVER
+        if stale:
+            # Half, since it may have frozen some time after its last heartbeat.
+            await transaction.execute(_END_FROZEN_SESSIONS, {"silence": silence / 2})
         lanes = [lane for (lane,) in await transaction.execute(_LANES, {"silence": silence}) if wanted(lane)]
         if not lanes:
             return []
