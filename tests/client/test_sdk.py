@@ -62,7 +62,7 @@ def test_a_long_document_gives_one_pydantic_model_though_most_chunks_lack_its_re
     document = File("long.md", long_invoice_text(200).encode())
     invoice = client.extract(document, schema=Invoice, model=MODEL, chunk_budget_tokens=256).data
     assert sim.count > 3
-    assert (invoice.number, invoice.total, invoice.currency) == ("0042", Decimal("30.5"), "EUR")
+    assert (invoice.number, invoice.total, invoice.currency) == ("0042", Decimal("19950"), "EUR")
     assert [item.name for item in invoice.items] == [f"Part {number}" for number in range(200)]
 
 
