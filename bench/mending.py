@@ -148,7 +148,7 @@ class Bench:
         neural = {
             "type": options_pb2.NEURAL_CLIENT_TYPE_LOCAL,
             "model": REAL_MODEL,
-            "max_output_tokens": 1500,
+            "max_output_tokens": 2000,
         }
         for case, prompt, schema in mending_cases.short_tables():
             fields = {"neural": neural, "prompts": [prompt], "response_schema": json.dumps(schema)}

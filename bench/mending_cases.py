@@ -130,12 +130,19 @@ def _read_rows(titles: dict[str, tuple[str, ...]], example: dict[str, Any], text
 def short_tables() -> Iterator[tuple[Case, str, dict[str, Any]]]:
     """For a small real model: each with its prompt and schema."""
     kinds = {"id": "string", "payee": "string", "qty": "integer", "amount": "number"}
-    tables = [(12, ("id", "amount")), (24, ("id", "qty")), (14, ("payee", "amount"))]
+    tables = [
+        (24, ("id", "qty")),
+        (20, ("payee", "amount")),
+        (30, ("id", "amount")),
+        (16, ("id", "payee", "qty", "amount")),
+        (40, ("payee", "qty")),
+    ]
     for seed, (count, names) in enumerate(tables):
-        records = [{name: row[name] for name in names} for row in ledgers.ledger(count, seed)]
+        ledger = ledgers.ledger(count, seed)
+        records = [{name: row[name] for name in names} for row in ledger]
         item = _object({name: {"type": kinds[name]} for name in names})
         yield (
-            Case(f"table{seed + 1}.csv", ledgers.as_csv(records), table_records, records),
+            Case(f"table{seed + 1}.csv", ledgers.as_csv(ledger), table_records, records),
             f"Extract the {' and '.join(names)} of each row.",
             _object({"rows": {"type": "array", "items": item}}),
         )
