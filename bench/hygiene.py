@@ -10,6 +10,7 @@ from typing import Any
 
 import psutil
 
+from bench import job_mix
 from bench.deployments import each_deployment, report
 from chunkchef.v1 import job_service_pb2 as pb
 from tests.support import jobs
@@ -47,16 +48,18 @@ def _resident_mib(node: Server) -> float:
 def run_many_jobs(node: Server, count: int) -> dict[str, Any]:
     """The service's memory after each fifth of the jobs; the first fifth warms it up."""
     levels = []
-    with Simulator(record=False) as simulator, ThreadPoolExecutor(16) as threads:
+    with Simulator(answer=job_mix.answer, record=False) as simulator, ThreadPoolExecutor(16) as threads:
 
-        def run(number: int) -> str:
-            source = node.upload("rows.csv", jobs.table(50, str(number)))
-            return jobs.status_of(
-                node.run(source_urls=[source], **jobs.asking(simulator, api_key=f"k{number}")).job
-            )
+        def run(number: int) -> None:
+            kind = job_mix.KINDS[number % len(job_mix.KINDS)]
+            work = kind(node, simulator, f"j{number}")
+            work.request["neural"]["api_key"] = f"k{number}"
+            answers = work.check(node, node.create(**work.request).id)
+            if kind is job_mix.mended:
+                job_mix.correct(node, answers[0], "1.00")
 
-        for _ in range(5):
-            assert set(threads.map(run, range(count // 5))) == {"COMPLETE"}
+        for fifth in range(5):
+            list(threads.map(run, range(fifth * count // 5, (fifth + 1) * count // 5)))
             levels.append(round(_resident_mib(node), 1))
     assert levels[-1] - levels[0] < MAX_JOB_GROWTH_MIB, levels
     return {"jobs": count, "MiB after each fifth": levels}
@@ -76,7 +79,7 @@ def stream_upload(node: Server, size_mib: int) -> dict[str, Any]:
 def leave_no_trace(deployment: Deployment, node: Server) -> dict[str, Any]:
     key, secret, query, text = (uuid.uuid4().hex for _ in range(4))
     files_before = set(deployment.stored_files())
-    with Simulator(latency=0.3) as simulator, Web() as web:
+    with Simulator(answer=job_mix.answer, latency=0.3) as simulator, Web() as web:
         sources = [
             node.upload("a.csv", jobs.table(3, text)),
             web.serve("/b.zip", jobs.zip_of({"b.txt": text})),
@@ -95,11 +98,17 @@ def leave_no_trace(deployment: Deployment, node: Server) -> dict[str, Any]:
         node.wait(job.id)
         # Not even the sealed forms stay.
         eventually(lambda: not any(each in deployment.everything_kept() for each in (*secrets, *sealed)))
+        simulator.latency = 0
+        works = [kind(node, simulator, text) for kind in job_mix.KINDS]
+        others = [node.create(**work.request).id for work in works]
+        answers = [work.check(node, job_id) for work, job_id in zip(works, others, strict=True)]
+        job_mix.correct(node, answers[0][0], text)
     assert text.encode() in deployment.everything_kept()
     assert not any(each in node.log for each in (text, query))
     assert job.id in node.log
 
-    node.jobs.Delete(pb.DeleteJobRequest(id=job.id))
+    for job_id in (job.id, *others):
+        node.jobs.Delete(pb.DeleteJobRequest(id=job_id))
     assert not any(each.encode() in deployment.everything_kept() for each in (text, query))
     assert set(deployment.stored_files()) <= files_before
     jobs.refusal("NOT_FOUND", node.result, job.id)

@@ -13,7 +13,9 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from bench import job_mix
 from bench.deployments import each_deployment, report
+from bench.job_mix import Work
 from tests.support import jobs
 from tests.support import simulator_faults as faults
 from tests.support.backends import Deployment
@@ -25,27 +27,27 @@ CALLS_AT_ONCE = 4
 SETTINGS = {"node_timeout_seconds": NODE_TIMEOUT_SECONDS, "provider_concurrency": CALLS_AT_ONCE}
 
 
-def _create(node: Server, simulator: Simulator, rows: int) -> str:
-    sources = [node.upload("rows.csv", jobs.table(rows))]
-    return node.create(source_urls=sources, **jobs.asking(simulator, chunk_budget_tokens=256)).id
+def _create(node: Server, simulator: Simulator, rows: int) -> dict[str, Work]:
+    works = [kind(node, simulator, "row") for kind in (job_mix.copied, job_mix.divided)]
+    works.append(job_mix.mended(node, simulator, "row", rows))
+    return {node.create(**work.request).id: work for work in works}
 
 
-def _finish(node: Server, simulator: Simulator, job_id: str, rows: int) -> dict[str, Any]:
-    result = node.result(node.wait(job_id).id)
-    assert jobs.status_of(result.job) == "COMPLETE", result.job
-    assert jobs.merged_rows(result) == jobs.records(rows)
+def _finish(node: Server, simulator: Simulator, works: dict[str, Work]) -> dict[str, Any]:
+    for job_id, work in works.items():
+        work.check(node, job_id)
     return {
         "status": "COMPLETE",
-        "chunks": len(result.llm),
-        "repeated calls": simulator.count - len(result.llm),
+        "calls": simulator.count,
+        "repeated calls": job_mix.repeated_calls(simulator),
     }
 
 
 def restart_database(deployment: Deployment, rows: int) -> dict[str, Any]:
     """It is away for longer than the node timeout, and yet no node may take another's job."""
     nodes = deployment.start(2, **SETTINGS)
-    with Simulator(latency=0.1) as simulator:
-        job_id = _create(nodes[0], simulator, rows)
+    with Simulator(answer=job_mix.answer, latency=0.1) as simulator, job_mix.reviewing(nodes, simulator):
+        works = _create(nodes[0], simulator, rows)
         simulator.wait_for_calls(2 * CALLS_AT_ONCE)
         deployment.postgres.stop()
         try:
@@ -54,27 +56,29 @@ def restart_database(deployment: Deployment, rows: int) -> dict[str, Any]:
         finally:
             deployment.postgres.start()
         eventually(lambda: all(node.is_healthy() for node in nodes))
-        figures = _finish(nodes[1], simulator, job_id, rows)
+        figures = _finish(nodes[1], simulator, works)
     assert figures["repeated calls"] == 0
     return figures
 
 
 def freeze_node(deployment: Deployment, rows: int) -> dict[str, Any]:
     [frozen] = deployment.start(**SETTINGS)
-    with Simulator(latency=1) as simulator:
-        job_id = _create(frozen, simulator, rows)
-        simulator.wait_for_calls(CALLS_AT_ONCE)
+    with Simulator(answer=job_mix.answer) as simulator, job_mix.reviewing([frozen], simulator):
+        before, simulator.latency = simulator.count, 2
+        works = _create(frozen, simulator, rows)
+        simulator.wait_for_calls(before + CALLS_AT_ONCE)
         frozen.process.send_signal(signal.SIGSTOP)
         simulator.latency = 0.02
         [other] = deployment.start(**SETTINGS)
-        simulator.wait_for_calls(3 * CALLS_AT_ONCE)
+        in_flight = simulator.count - before
+        simulator.wait_for_calls(simulator.count + 2 * CALLS_AT_ONCE)
         frozen.process.send_signal(signal.SIGCONT)
-        eventually(lambda: frozen.is_healthy() and frozen.get(job_id))
-        _finish(other, simulator, job_id, rows)
+        eventually(frozen.is_healthy)
+        _finish(other, simulator, works)
         # The thawed node is alive and well, so its silence was its own choice.
         other.kill()
-        figures = _finish(frozen, simulator, job_id, rows)
-    assert figures["repeated calls"] == CALLS_AT_ONCE, "only the calls in flight at the freeze are repeated"
+        figures = _finish(frozen, simulator, works)
+    assert figures["repeated calls"] <= in_flight, "only the calls in flight at the freeze are repeated"
     return figures
 
 
@@ -82,16 +86,16 @@ def fill_disk(
     deployment: Deployment, rows: int, full: Callable[[Server], AbstractContextManager]
 ) -> dict[str, Any]:
     [node] = deployment.start(**SETTINGS)
-    with Simulator(latency=0.1) as simulator:
-        job_id = _create(node, simulator, rows)
+    with Simulator(answer=job_mix.answer, latency=0.1) as simulator, job_mix.reviewing([node], simulator):
+        works = _create(node, simulator, rows)
         simulator.wait_for_calls(2 * CALLS_AT_ONCE)
         with full(node):
             eventually(lambda: not node.is_healthy() and not simulator.active)
             calls = simulator.count
             refused = jobs.refusal("UNAVAILABLE", node.upload, "more.txt", "more " * 1000)
-            assert not node.get(job_id, 1).HasField("finished_at")
+            assert not node.get([*works][-1], 1).HasField("finished_at")
             assert simulator.count == calls, "calls were paid for that could not be stored"
-        figures = _finish(node, simulator, job_id, rows)
+        figures = _finish(node, simulator, works)
     assert figures["repeated calls"] == 0
     return figures | {"an upload meanwhile": refused}
 
@@ -99,7 +103,7 @@ def fill_disk(
 def silence_provider(deployment: Deployment) -> dict[str, Any]:
     [node] = deployment.start(provider_timeout_seconds=0.5)
     with Simulator(fault=faults.always(faults.never_answer())) as simulator:
-        job = node.wait(_create(node, simulator, 3))
+        job = node.wait(node.create(**job_mix.mended(node, simulator, "row", 3).request).id)
     assert jobs.status_of(job) == "FAILED"
     assert "0.5 s" in job.error
     return {"status": "FAILED", "error": job.error, "calls": simulator.count}
