@@ -1,5 +1,6 @@
 """Runs the README's snippets as they stand, with the simulator in OpenAI's place."""
 
+import json
 import os
 import re
 import shutil
@@ -46,17 +47,11 @@ def newcomer(tmp_path):
         yield simulator, server, {"cwd": tmp_path, "env": environment, "text": True}
 
 
-def test_a_folder_becomes_a_spreadsheet(newcomer, tmp_path):
+def test_an_invoice_becomes_json(newcomer):
     simulator, _, options = newcomer
-    (tmp_path / "invoices").mkdir()
-    for name in ("a.pdf", "b.pdf"):
-        shutil.copy(ROOT / "examples/invoice.pdf", tmp_path / "invoices" / name)
-    after_installing = snippet("invoices.xlsx").partition("\n")[2]
-    subprocess.run(["bash", "-ec", after_installing], check=True, **options)
-    rows = list(openpyxl.load_workbook(tmp_path / "invoices.xlsx").active.values)
-    assert [dict(zip(rows[0], row, strict=True))["number"] for row in rows[1:]] == [
-        invoice(simulator.calls[0])["number"]
-    ] * 2
+    after_installing = snippet("make install").partition("\n")[2]
+    printed = subprocess.check_output(["bash", "-ec", after_installing], **options)
+    assert json.loads(printed)["number"] == invoice(simulator.calls[0])["number"]
 
 
 def test_the_server_starts_and_a_program_and_curl_use_it(newcomer, tmp_path):
