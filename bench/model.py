@@ -9,12 +9,18 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from tests.support import bank_exports
 from tests.support.simulator import Simulator, table_rows
 
 PEER_MODEL = "langextract"
+# It reads a bank export into ISO dates and signed numbers, which take longer to verify than copied cells.
+BANK_MODEL = "bank"
 
 
 def answer(call: Any) -> dict[str, Any]:
+    if call.model == BANK_MODEL:
+        # It takes the day to come first, also where a chunk has no date that shows it.
+        return {"rows": bank_exports.read(call.chunk, seen_before="31/12/2025")}
     if call.model != PEER_MODEL:
         return {"rows": table_rows(call.chunk)}
     # A record's text is one short cell, which is the cheapest for LangExtract to find again.

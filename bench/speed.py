@@ -8,7 +8,7 @@ import json
 import subprocess
 import sys
 import time
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from itertools import cycle, islice
 from pathlib import Path
 from statistics import median, quantiles
@@ -20,10 +20,10 @@ import psutil
 import uvloop
 from bpe_openai import get_encoding
 
-from bench.model import answer, running_model
+from bench.model import BANK_MODEL, answer, running_model
 from chunkchef.service import reading
 from chunkchef.v1 import job_service_pb2 as pb
-from tests.support import jobs
+from tests.support import bank_exports, jobs
 from tests.support.server import Server
 from tests.support.simulator import Simulator
 
@@ -35,11 +35,22 @@ BATCH_FILES = 500
 AT_ONCE = 32
 # As the SDK sends them.
 UPLOADS_AT_ONCE = 8
+MANY_ROWS = 100_000
 MIB = 1 << 20
+MB = 1_000_000
 # Every cell of every record is checked.
 _RECORD = {"type": "object", "additionalProperties": {"type": ["string", "null"]}}
 SCHEMA = json.dumps(
     {"type": "object", "properties": {"rows": {"type": "array", "items": _RECORD}}, "required": ["rows"]}
+)
+_TRANSACTION = {
+    "type": "object",
+    "properties": {"date": {"type": "string"}, "text": {"type": "string"}, "amount": {"type": "number"}},
+    "required": ["date", "text", "amount"],
+    "additionalProperties": False,
+}
+BANK_SCHEMA = json.dumps(
+    {"type": "object", "properties": {"rows": {"type": "array", "items": _TRANSACTION}}, "required": ["rows"]}
 )
 
 
@@ -69,6 +80,34 @@ def cpu_seconds(server: Server) -> float:
 
 def verdict(is_met: bool) -> str:
     return "met" if is_met else "MISSED"
+
+
+def memory_of(server: Server) -> tuple[int, int]:
+    """PSS, which counts once what the workers share since their fork, and RSS, which counts it in each."""
+    infos = [process.memory_full_info() for process in processes_of(server)]
+    return sum(info.pss for info in infos), sum(info.rss for info in infos)
+
+
+def many_rows(server: Server, base_url: str, count: int, **options: Any) -> tuple[float, int, int]:
+    """The CPU, peak PSS and peak RSS of a bank's CSV, from its upload until the merged answer is read."""
+    records = bank_exports.transactions(count)
+    data = bank_exports.as_csv(bank_exports.rows_of(records, bank_exports.debit_and_credit))
+    request = fields(base_url) | {"response_schema": BANK_SCHEMA} | options
+    request["neural"]["model"] = BANK_MODEL
+
+    def run() -> Any:
+        job = server.wait(server.create(source_urls=[server.upload("bank.csv", data)], **request).id)
+        return server.result(job.id, view=pb.RESULT_VIEW_MERGED)
+
+    start, samples = cpu_seconds(server), []
+    with ThreadPoolExecutor(1) as thread:
+        running = thread.submit(run)
+        while not wait([running], timeout=0.05).done:
+            samples.append(memory_of(server))
+    result, cpu = running.result(), cpu_seconds(server) - start
+    assert jobs.status_of(result.job) == "COMPLETE", result.job
+    assert jobs.merged_rows(result) == records
+    return cpu, *map(max, zip(*samples, strict=True))
 
 
 class Bench:
@@ -231,6 +270,17 @@ class Bench:
         is_met = wall <= 30 and max(memory) < 1024
         print(f"1,000 jobs, 5 s model, 250 keys: {figures}; 30 s, 1 GiB: {verdict(is_met)}")
 
+    def rows(self) -> None:
+        variants = {"": {}, ", evidence": {"evidence": {"enabled": True}}, ", copied": {"copy_rows": True}}
+        for name, options in variants.items():
+            # A new server each time, since a process keeps much of the memory that it once needed.
+            with TemporaryDirectory() as folder, Server(folder) as server:
+                idle = memory_of(server)[0]
+                cpu, pss, rss = many_rows(server, self.instant, MANY_ROWS, **options)
+            figures = f"{cpu:.1f} CPU-s, {pss // MB} MB PSS ({idle // MB} idle), {rss // MB} MB RSS"
+            is_met = cpu < 8 and pss < 600 * MB
+            print(f"{MANY_ROWS:,} rows, verified and merged{name}: {figures}; 8 s, 600 MB: {verdict(is_met)}")
+
     def tokens(self) -> None:
         count = get_encoding("o200k_base").encode
         for title, paths in (("an invoice", self.invoices), ("the long list", [self.long_list])):
@@ -247,7 +297,7 @@ class Bench:
 
 
 def main() -> None:
-    workloads = sys.argv[2:] or ["long", "batch", "singles", "idle", "busy", "waiting", "tokens"]
+    workloads = sys.argv[2:] or ["long", "batch", "singles", "idle", "busy", "waiting", "rows", "tokens"]
     sys.stdout.reconfigure(line_buffering=True)
     with TemporaryDirectory() as folder, Server(folder) as server, running_model(0) as instant:
         bench = Bench(Path(sys.argv[1]), server, instant)
