@@ -123,7 +123,7 @@ def rows_in(sample, text):
 
 def check_nothing_is_lost(document, chunks):
     """Each row is one chunk's own, and that chunk shows it."""
-    lines = [line for block in document.blocks for line in lines_of(block)]
+    lines = lines_of(document.blocks)
     own = [(row.id, chunk) for chunk in chunks for _, row in Excerpt.unpack(chunk.excerpt).own_rows()]
     assert [row_id for row_id, _ in own] == list(range(len(lines)))
     assert all(lines[row_id] in chunk.text for row_id, chunk in own)

@@ -95,4 +95,4 @@ def test_the_estimate_wastes_little(kind, most):
 
 def test_stretches_add_up_to_the_whole():
     text = SAMPLES["table"] + SAMPLES["chinese"]
-    assert sum(tokens_of_each([text[:999], text[999:]])) == pytest.approx(estimate_tokens(text))
+    assert sum(tokens_of_each(text, [0, 999])) == pytest.approx(estimate_tokens(text))

@@ -1,9 +1,8 @@
 """How much harm a cut between two rows would do."""
 
 from enum import IntEnum
-from itertools import pairwise
 
-from chunkchef.service.documents import Block, Paragraph, Role, Row
+from chunkchef.service.documents import Excerpt, Paragraph, Role, Row
 
 _LEADS = (Role.HEADING, Role.LABEL, Role.OPENING, Role.HEADER)
 
@@ -20,17 +19,23 @@ class Bond(IntEnum):
     FIXED = 4
 
 
-def bonds_in(block: Block, before: Row | None) -> list[Bond]:
-    """The bond above each of the block's rows. `before` is the row that precedes the block."""
-    first = Bond.LEAD if before and before.role in _LEADS else Bond.NONE
-    is_text, record = isinstance(block, Paragraph), Role.RECORD
-    return [
-        first,
-        *(
-            Bond.NONE if above.role is row.role is record and not is_text else _bond(above, row, is_text)
-            for above, row in pairwise(block.rows)
-        ),
-    ]
+def bonds_in(excerpt: Excerpt) -> list[Bond]:
+    """The bond above each of the excerpt's own rows."""
+    bonds, last_role = [], None
+    record, none, weak, lead = Role.RECORD, Bond.NONE, Bond.WEAK, Bond.LEAD
+    for block in excerpt.blocks:
+        above, is_text = None, type(block) is Paragraph
+        for row in block.rows:
+            if row.id not in excerpt.repeated:
+                if above is None:
+                    bonds.append(lead if last_role in _LEADS else none)
+                elif above.role is row.role is record and not (is_text and row.gap is not None):
+                    bonds.append(weak if is_text else none)
+                else:
+                    bonds.append(_bond(above, row, is_text))
+                last_role = row.role
+            above = row
+    return bonds
 
 
 def _bond(before: Row, row: Row, is_text: bool) -> Bond:

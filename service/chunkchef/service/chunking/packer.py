@@ -1,7 +1,7 @@
 """Fills chunks with rows, whatever format they came from."""
 
 from bisect import bisect_right
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import accumulate, compress
 from operator import mul
 
@@ -9,11 +9,13 @@ from msgspec import Struct
 
 from chunkchef.service.chunking.bonds import Bond, bonds_in
 from chunkchef.service.chunking.tokens import estimate_tokens, tokens_of_each
-from chunkchef.service.documents import Document, Excerpt, Role, Row, RowIndex, Table
-from chunkchef.service.documents.serializer import lines_of, with_gaps
+from chunkchef.service.documents import Document, Excerpt, Role, RowIndex, Table
+from chunkchef.service.documents.serializer import text_and_starts
 
 # No token is shorter than a byte, and no character longer than this.
 MAX_CHAR_BYTES = 4
+# Hardly any text has longer tokens, so a longer one need not be weighed before it is packed.
+MAX_TOKEN_CHARS = 5
 # Headings are repeated whole while they leave this share of a chunk free; else shortened step by step.
 MIN_FREE_SHARE = 0.25
 REPEAT_CHARS = (None, 400, 200, 100, 50)
@@ -42,20 +44,25 @@ def cut(document: Document, budget: Budget) -> tuple[Chunk, ...]:
     if not document.has_text:
         return ()
     least = min(budget.tokens, budget.record_tokens)
-    if len(text) * (1 if text.isascii() else MAX_CHAR_BYTES) > least and estimate_tokens(text) > least:
-        chunks = tuple(_Packer(whole).chunks(budget))
+    may_be_over = len(text) * (1 if text.isascii() else MAX_CHAR_BYTES) > least
+    if may_be_over and (len(text) > least * MAX_TOKEN_CHARS or estimate_tokens(text) > least):
+        # The text of a file's later document starts at its own first row.
+        first = whole.blocks[0].rows[0].start
+        starts = [row.start - first for block in whole.blocks for row in block.rows]
+        chunks = tuple(_Packer(whole, text, starts).chunks(budget))
         if len(chunks) > 1:
             return chunks
     return (Chunk(text, whole.pack()),)
 
 
 def cut_excerpt(excerpt: Excerpt, budget: Budget) -> tuple[Chunk, ...]:
-    return tuple(_Packer(excerpt).chunks(budget))
+    return tuple(_Packer(excerpt, *text_and_starts(excerpt.blocks)).chunks(budget))
 
 
 def halve(chunk: Chunk) -> tuple[Chunk, Chunk] | None:
     """None for a single row, with or without the headings that lead to it."""
-    halves = _Packer(Excerpt.unpack(chunk.excerpt)).halves()
+    excerpt = Excerpt.unpack(chunk.excerpt)
+    halves = _Packer(excerpt, *text_and_starts(excerpt.blocks)).halves()
     # What the second half repeats must not outweigh what it is rid of.
     for max_repeat_chars in REPEAT_CHARS if halves else ():
         first, second = (Chunk(half.text(max_repeat_chars), half.pack()) for half in halves)
@@ -67,24 +74,16 @@ def halve(chunk: Chunk) -> tuple[Chunk, Chunk] | None:
 class _Packer:
     """An excerpt's own rows in a line. A place `at` is the cut before row number `at` of these."""
 
-    def __init__(self, excerpt: Excerpt) -> None:
+    def __init__(self, excerpt: Excerpt, text: str, starts: Iterable[int]) -> None:
         self._index = RowIndex(excerpt.blocks)
-        rows: list[Row] = []
-        pieces: list[str] = []
-        bonds: list[Bond] = []
-        are_records: list[bool] = []
-        for block in excerpt.blocks:
-            own = [row.id not in excerpt.repeated for row in block.rows]
-            bonds += compress(bonds_in(block, rows[-1] if rows else None), own)
-            rows += compress(block.rows, own)
-            pieces += compress(with_gaps(block, lines_of(block)), own)
-            is_table = isinstance(block, Table)
-            are_records += [is_table or row.role is Role.RECORD for row in compress(block.rows, own)]
-        self._ids = [row.id for row in rows]
-        tokens = tokens_of_each(pieces)
+        blocks, repeated, record = excerpt.blocks, excerpt.repeated, Role.RECORD
+        own = [row.id not in repeated for block in blocks for row in block.rows]
+        self._ids = list(compress(self._index.rows, own))
+        tokens = list(compress(tokens_of_each(text, starts), own))
+        are_records = [row.role is record or type(block) is Table for block in blocks for row in block.rows]
         self._tokens_before = [0.0, *accumulate(tokens)]
-        self._record_tokens_before = [0.0, *accumulate(map(mul, tokens, are_records))]
-        places = bytes([Bond.NONE, *bonds[1:], Bond.NONE])
+        self._record_tokens_before = [0.0, *accumulate(map(mul, tokens, compress(are_records, own)))]
+        places = bytes([Bond.NONE, *bonds_in(excerpt)[1:], Bond.NONE])
         # For each bond, a 1 at each place whose own is no stronger.
         self._cuts = {bond: places.translate(bytes(other <= bond for other in range(256))) for bond in Bond}
 

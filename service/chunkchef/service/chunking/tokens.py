@@ -4,8 +4,9 @@ Each character gets a class, and a weight that depends on its class and the one 
 done by `translate` and big integers, so no Python code runs per character.
 """
 
+from collections.abc import Iterable
 from functools import cache
-from itertools import accumulate, pairwise
+from itertools import pairwise
 
 WEIGHT_PER_TOKEN = 20
 BLOCK_CHARS = 1 << 18
@@ -62,11 +63,10 @@ def estimate_tokens(text: str) -> float:
     return sum(_weights(text)) / WEIGHT_PER_TOKEN
 
 
-def tokens_of_each(pieces: list[str]) -> list[float]:
-    """The tokens that each piece of one text takes, where it stands."""
-    weights = _weights("".join(pieces))
-    offsets = accumulate(map(len, pieces), initial=0)
-    return [sum(weights[start:end]) / WEIGHT_PER_TOKEN for start, end in pairwise(offsets)]
+def tokens_of_each(text: str, starts: Iterable[int]) -> list[float]:
+    """The tokens that the text takes from each start to the next."""
+    weights = _weights(text)
+    return [sum(weights[start:end]) / WEIGHT_PER_TOKEN for start, end in pairwise([*starts, None])]
 
 
 def _weights(text: str) -> bytes:

@@ -53,9 +53,8 @@ class RowIndex:
         self.rows: dict[int, Row] = {}
         self.blocks: dict[int, Block] = {}
         for block in blocks:
-            ids = [row.id for row in block.rows]
-            self.rows.update(zip(ids, block.rows, strict=True))
-            self.blocks.update(dict.fromkeys(ids, block))
+            for row in block.rows:
+                self.rows[row.id], self.blocks[row.id] = row, block
 
     def above(self, row: Row) -> Iterator[Row]:
         """What the row stands under, the nearest first. Its table's header is not among them."""
@@ -102,7 +101,9 @@ class _Showing:
 
     def _add_lines(self, block: Heading | Paragraph) -> None:
         rows = [Row([self._short(row.cells[0])]) if row.id in self._repeated else row for row in block.rows]
-        self.blocks.append(replace(block, rows=[replace(rows[0], gap=None), *rows[1:]]))
+        if rows[0].gap is not None:
+            rows[0] = replace(rows[0], gap=None)
+        self.blocks.append(replace(block, rows=rows))
 
     def _add_table(self, table: Table) -> None:
         header, rows = table.header, None
@@ -145,12 +146,15 @@ class _Showing:
         """The rows, with a closing for each opening whose own is not among them."""
         opened: list[Row] = []
         inside: dict[int, int] = {}
-        previous = None
+        previous, record = None, Role.RECORD
         for row in rows:
             depth = inside.get(row.under, 0)
             while len(opened) > depth:
                 previous = _closing_of(opened.pop())
                 yield previous
+            if previous and previous.role is row.role is record and row.id not in self._repeated:
+                yield (previous := row)
+                continue
             yield self._shown(row, previous)
             previous = row
             if row.role is Role.OPENING:

@@ -1,52 +1,46 @@
 """The one place where blocks become text. Nothing parses what it writes, so a cell may hold anything."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import accumulate, islice
 
 from chunkchef.service.documents.blocks import Block, Heading, Row, Table
 
+_BREAKS = "\n\r\t\v\f\x1c\x1d\x1e\x85\u2028\u2029"
 # One character for one, so that offsets in a cell hold in the text.
-_ON_ONE_LINE = str.maketrans(dict.fromkeys("\n\r\t\v\f\x1c\x1d\x1e\x85\u2028\u2029", " "))
+_ON_ONE_LINE = str.maketrans(dict.fromkeys(_BREAKS, " "))
 _ROW_START, _CELL_BORDER, _ROW_END = "| ", " | ", " |"
 
 
 def write(blocks: Iterable[Block], *, record_starts: bool = False) -> str:
     """Markdown with pipe tables, and markup as it came. `record_starts` sets each `Row.start`."""
-    pieces: list[str] = []
-    size = 0
-    for block in blocks:
-        lines = lines_of(block)
-        written = with_gaps(block, lines)
-        if not pieces:
-            written[0] = lines[0]
-        pieces += written
-        for row, line, piece in zip(block.rows, lines, written, strict=True) if record_starts else ():
-            size += len(piece)
-            row.start = size - len(line)
-    return "".join(pieces)
+    blocks = list(blocks)
+    text, starts = text_and_starts(blocks)
+    for block in blocks if record_starts else ():
+        for row in block.rows:
+            row.start = next(starts)
+    return text
 
 
-def with_gaps(block: Block, lines: list[str]) -> list[str]:
-    """Each line after what stands between it and the row before."""
-    written = [
-        ("\n" if row.gap is None else row.gap) + line for row, line in zip(block.rows, lines, strict=True)
-    ]
-    if block.rows[0].gap is None:
-        written[0] = "\n" + written[0]
-    return written
+def text_and_starts(blocks: Sequence[Block]) -> tuple[str, Iterator[int]]:
+    """The text, and where in it each row starts."""
+    lines = lines_of(blocks)
+    # Each line comes after its gap.
+    pieces = [""] * (2 * len(lines))
+    pieces[1::2], pieces[2::2] = lines, _gaps(blocks)[1:]
+    return "".join(pieces), islice(accumulate(map(len, pieces)), 0, None, 2)
 
 
-def lines_of(block: Block) -> list[str]:
+def lines_of(blocks: Iterable[Block]) -> list[str]:
     """Each row as it is written. A table's header includes the rule under it."""
-    if isinstance(block, Table):
-        lines = [f"{_ROW_START}{_CELL_BORDER.join(row.cells)}{_ROW_END}" for row in block.rows]
-        # Few tables hold a pipe or a line break, and looking at all of one is much faster than at each cell.
-        joined = "".join(lines)
-        if joined.count("|") != len(lines) * (len(block.header.cells) + 1) or not joined.isprintable():
-            lines = [_escaped_line(row.cells) for row in block.rows]
-        lines[0] += "\n|" + "---|" * len(block.header.cells)
-        return lines
-    marker = _marker(block)
-    return [row.verbatim.text if row.verbatim else marker + row.cells[0] for row in block.rows]
+    lines: list[str] = []
+    for block in blocks:
+        if type(block) is Table:
+            lines += _table_lines(block)
+            continue
+        marker = _marker(block)
+        for row in block.rows:
+            lines.append(row.verbatim.text if row.verbatim else marker + row.cells[0])
+    return lines
 
 
 def span_of(block: Block, row: Row, cell: int, start: int, end: int) -> tuple[int, int]:
@@ -76,6 +70,26 @@ def row_span_of(block: Block, row: Row) -> tuple[int, int]:
 def on_one_line(cell: str) -> str:
     """A table's cell as a model sees it."""
     return cell.translate(_ON_ONE_LINE)
+
+
+def _gaps(blocks: Iterable[Block]) -> list[str]:
+    gaps = []
+    for block in blocks:
+        usual = "\n\n"
+        for row in block.rows:
+            gaps.append(usual if row.gap is None else row.gap)
+            usual = "\n"
+    return gaps
+
+
+def _table_lines(table: Table) -> list[str]:
+    lines = [f"{_ROW_START}{_CELL_BORDER.join(row.cells)}{_ROW_END}" for row in table.rows]
+    # Few tables hold a pipe or a line break, and looking at all of one is much faster than at each cell.
+    joined, width = "".join(lines), len(table.header.cells)
+    if joined.count("|") != len(lines) * (width + 1) or any(map(joined.__contains__, _BREAKS)):
+        lines = [_escaped_line(row.cells) for row in table.rows]
+    lines[0] += "\n|" + "---|" * width
+    return lines
 
 
 def _marker(block: Block) -> str:

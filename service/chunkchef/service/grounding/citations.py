@@ -114,7 +114,7 @@ def text_of(row: IndexedRow) -> str:
 
 
 def _line_of(row: IndexedRow) -> str:
-    return lines_of(replace(row.block, rows=[row.block.rows[0], row.row]))[1]
+    return lines_of([replace(row.block, rows=[row.block.rows[0], row.row])])[1]
 
 
 def _describe_row(uncited: UncitedRow, indexed: IndexedRow) -> None:

@@ -67,7 +67,9 @@ class OpenFile:
         self._pages: list[Page] = []
         self._needs: dict[str, OcrNeed] = {}
         self._pictures: dict[str, str] = {}
+        # Of the documents around this one, and of as many pages as are counted.
         self._text_size = 0
+        self._counted_pages = 0
 
     def read(self, *, ocr_always: bool = False) -> Reading:
         kind = self._file_type
@@ -107,11 +109,12 @@ class OpenFile:
 
     def expect_text(self, size: int) -> None:
         """Call before writing out what a file only describes, such as a row repeated a million times."""
-        self.limits.check("max_file_bytes", self._text_size + size, "too many bytes of text when written out")
+        self.limits.check(
+            "max_file_bytes", self._written_size() + size, "too many bytes of text when written out"
+        )
 
     def add_page(self, blocks: list[Block], error: str = "") -> None:
         self.expect_pages(len(self._pages) + 1)
-        self._text_size += sum([len("".join(row.cells)) for block in blocks for row in block.rows])
         self._pages.append(Page(number=len(self._pages) + 1, blocks=blocks, error=error))
 
     def picture(self, data: bytes) -> str:
@@ -137,13 +140,13 @@ class OpenFile:
             self.warnings.append(f"the embedded object {name} ({file_type}) was not read")
             return []
         inner = OpenFile(path, name, file_type, self.limits, self._text_encoding, self._depth + 1)
-        inner.folder, inner._text_size = folder, self._text_size
+        inner.folder, inner._text_size = folder, self._written_size()
         try:
             reading = inner.read()
         except UnreadableError as error:
             self.warnings.append(f"the embedded object {name} was not read: {error}")
             return []
-        self._text_size = inner._text_size
+        self._text_size = inner._written_size()
         self.doubts += reading.doubts
         self.warnings += [
             *reading.warnings,
@@ -157,6 +160,13 @@ class OpenFile:
                 # A citation's "B7" would be taken for a cell of the outer file.
                 row.sheet_row = 0
         return blocks
+
+    def _written_size(self) -> int:
+        """A page is counted only once it matters, so a file's last page never is."""
+        for page in self._pages[self._counted_pages :]:
+            self._text_size += sum([len("".join(row.cells)) for block in page.blocks for row in block.rows])
+            self._counted_pages += 1
+        return self._text_size
 
     def _new_picture(self, key: str, data: bytes) -> str:
         from chunkchef.service.reading import metafile

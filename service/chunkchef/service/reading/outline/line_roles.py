@@ -10,13 +10,13 @@ LINES_JUDGED_TOGETHER = 20
 
 
 def mark_lines(blocks: Iterable[Block]) -> None:
-    lines = []
+    lines, text, record = [], Role.TEXT, Role.RECORD
     for block in blocks:
         if isinstance(block, Paragraph):
-            lines += [row for row in block.rows if row.role is Role.TEXT]
+            lines += [row for row in block.rows if row.role is text]
         elif isinstance(block, Markup):
             for row in block.rows:
-                if row.role is Role.RECORD and row.cells and names_sum(row.cells[0]):
+                if row.role is record and row.cells and names_sum(row.cells[0]):
                     row.role = Role.SUM
     size = LINES_JUDGED_TOGETHER
     prose = [is_prose(row.cells[0]) for row in lines]
@@ -28,4 +28,4 @@ def mark_lines(blocks: Iterable[Block]) -> None:
             if not is_sentence and names_sum(row.cells[0]):
                 row.role = Role.SUM
             elif is_list:
-                row.role = Role.RECORD
+                row.role = record

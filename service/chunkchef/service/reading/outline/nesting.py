@@ -19,6 +19,8 @@ from chunkchef.service.reading.outline.text_kinds import (
 
 # "Payments out 71,199.42" above a table is a figure of its own, and labels nothing.
 _AMOUNT = re.compile(r"\d[.,]\d\d(?![.,/]?\d|\.)|[$€£¥]")
+# Looking a member up in its enum takes longer than all else that is done to most rows.
+_RECORD, _HEADER, _LABEL = Role.RECORD, Role.HEADER, Role.LABEL
 
 
 def nest(pages: Sequence[Page], *, is_printed: bool) -> None:
@@ -135,13 +137,14 @@ class _Walk:
                 title.under, under = under, title.id
 
     def _add_paragraph(self, paragraph: Paragraph) -> None:
-        header = NO_ROW
+        header, heading = NO_ROW, self._heading
         for row in paragraph.rows:
-            if row.role is not Role.FURNITURE:
+            if self._is_printed and row.role is not Role.FURNITURE:
                 self._end_titles_like(row)
-            above = self._line_header if header == NO_ROW and row.role is Role.RECORD else header
-            row.under = self._heading if above == NO_ROW else above
-            if row.role is Role.HEADER:
+                heading = self._heading
+            above = self._line_header if header == NO_ROW and row.role is _RECORD else header
+            row.under = heading if above == NO_ROW else above
+            if row.role is _HEADER:
                 # The lines of one header stand under each other, and a new header ends the old.
                 row.under = header if header == row.id - 1 != NO_ROW else self._label_of_lines(paragraph, row)
                 header = self._line_header = row.id
@@ -170,18 +173,20 @@ class _Walk:
         if self._is_printed and any(table.header.cells):
             self._closed = (table, self._titles) if is_closed(table) else None
         run: list[Row] = []
-        has_blank_starts = not all(row.cells[table.day_column or 0] for row in table.rows[1:])
-        last = next((row for row in reversed(table.rows) if row.role is Role.RECORD), None)
+        first = table.day_column or 0
+        has_blank_starts = "" in [row.cells[first] for row in table.rows[1:]]
+        last = next((row for row in reversed(table.rows) if row.role is _RECORD), None)
         for row in table.rows[1:]:
-            if row.role is Role.LABEL:
+            if row.role is _LABEL:
                 run.append(row)
                 continue
             if run:
                 under, run = self._enter_group(run), []
             row.under = under
-            # The last record may hold for those on the next page.
-            if (has_blank_starts or row is last) and row.role in (Role.RECORD, Role.FRAGMENT):
-                self._place_under_holder(row, table.leading_blanks(row))
+            if row.role is _RECORD or row.role is Role.FRAGMENT:
+                # The last record may hold for those on the next page.
+                if has_blank_starts or row is last:
+                    self._place_under_holder(row, table.leading_blanks(row))
             elif is_dated_sum(row, table.day_column):
                 self._place_under_holder(row, 0)
             elif row.role is Role.SUM:
@@ -230,6 +235,8 @@ class _Walk:
         openings: list[Row] = []
         for row in markup.rows:
             row.under = under
+            if row.role is _RECORD:
+                continue
             if row.role is Role.CLOSING and openings:
                 opening = openings.pop()
                 row.under, under = opening.id, opening.under

@@ -36,18 +36,21 @@ _DATE_CELL = re.compile(
 
 def mark_table(parts: Sequence[Table]) -> None:
     """`parts` are one table's, page by page, and are judged together."""
-    rows = [row for part in parts for row in part.rows[1:] if row.role is Role.RECORD]
+    record = Role.RECORD
+    rows = [row for part in parts for row in part.rows[1:] if row.role is record]
     if not rows:
         return
     usual = _UsualRecord(rows[:: len(rows) // MAX_SAMPLED_ROWS + 1])
     header = parts[0].header.cells
+    is_plain = True
     for row in rows:
         cells = row.cells
         if cells == header:
-            row.role = Role.HEADER
+            row.role, is_plain = Role.HEADER, False
         elif "" in cells or may_name_sum(cells[0]):
             row.role = usual.role_of(cells)
-    if all(all(row.cells[: MAX_DAY_COLUMN + 1]) and row.role is Role.RECORD for row in rows):
+            is_plain = is_plain and row.role is record and all(cells[: MAX_DAY_COLUMN + 1])
+    if is_plain:
         return
     _mark_labels(rows, usual)
     _unmark_notes_in_groups(rows)

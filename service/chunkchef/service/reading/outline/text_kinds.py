@@ -43,7 +43,9 @@ def is_prose(line: str) -> bool:
     if not line.isascii():
         # Scripts without spaces have about two characters to a word.
         words += len(_UNSPACED.findall(line)) // 2
-    return words >= MIN_PROSE_WORDS and words >= MIN_WORDS_A_FIGURE * len(_FIGURE.findall(line))
+    if words < MIN_WORDS_A_FIGURE:
+        return words >= MIN_PROSE_WORDS and not _DIGITS.search(line)
+    return words >= MIN_WORDS_A_FIGURE * len(_FIGURE.findall(line))
 
 
 def may_be_label(text: str) -> bool:
@@ -54,7 +56,7 @@ def may_be_label(text: str) -> bool:
 def may_name_sum(text: str) -> bool:
     """False of nearly all that is no sum, and much quicker than `names_sum`."""
     first = _WORD.search(text)
-    return first is not None and (first[0].lower() in _SUM_PHRASE or not first[0].isascii())
+    return first is not None and ((word := first[0]).lower() in _SUM_PHRASE or not word.isascii())
 
 
 def names_sum(text: str) -> bool:

@@ -36,8 +36,9 @@ def as_tables(text: str, opened: OpenFile, first_row: int = 1, *, named: bool) -
     if declaration := _DECLARATION.match(text):
         separator, text = declaration[1], text[declaration.end() :]
     else:
-        lines = _lines(text[:SAMPLE_CHARS])[:SAMPLE_LINES]
-        samples = {mark: list(filter(any, _rows(lines, mark))) for mark in SEPARATORS}
+        lines = _lines(text[:SAMPLE_CHARS], SAMPLE_LINES)[:SAMPLE_LINES]
+        used = "".join(lines)
+        samples = {mark: list(filter(any, _rows(lines, mark))) if mark in used else [] for mark in SEPARATORS}
         separator = max(samples, key=lambda mark: _fit(samples[mark]))
         if not _is_table(samples[separator], lines, separator, named):
             return []
@@ -51,8 +52,8 @@ def as_tables(text: str, opened: OpenFile, first_row: int = 1, *, named: bool) -
     return find_tables(CellArea(rows, range(first_row, first_row + len(rows)), range(1, width + 1)))
 
 
-def _lines(text: str) -> list[str]:
-    return [f"{line}\n" for line in text.split("\n")]
+def _lines(text: str, most_cuts: int = -1) -> list[str]:
+    return [f"{line}\n" for line in text.split("\n", most_cuts)]
 
 
 def _rows(lines: list[str], separator: str) -> list[Cells]:

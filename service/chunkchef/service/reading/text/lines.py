@@ -7,7 +7,9 @@ from chunkchef.service.reading.long_lines import LINE
 
 MAX_HEADER_LINES = 3
 
-_RULE = re.compile(r"[ +|]*+[-=─═]{2}[-=─═+| ]{6,}+")
+_PARAGRAPH = re.compile(rf"(?:{LINE.pattern})(?:\n[^\S\n\f]*+\S[^\n\f]*+)*+")
+_DASHES = re.compile(r"[-=─═][-=─═][-=─═+| ]{6,}+")
+_RULE = re.compile(rf"[ +|]*+{_DASHES.pattern}")
 _COLUMN_GAP = re.compile(r"\S(?: {2,}+|\t++| ?\| ?)\S")
 # "12.50" and "Date: today" are values.
 _VALUE = re.compile(r"\d[.,/:-]\d|: ")
@@ -18,19 +20,18 @@ def text_blocks(text: str) -> list[Block]:
     """Paragraphs that are written back as `text`. Their long lines are still whole."""
     paragraphs: list[list[Row]] = []
     at = 0
-    for line in LINE.finditer(text):
-        start, end = line.span()
-        gap = text[at:start]
+    for lines in _PARAGRAPH.finditer(text):
+        rows = [Row([line]) for line in lines[0].split("\n")]
+        gap = text[at : lines.start()]
         if not paragraphs:
-            paragraphs.append([Row([text[:end]])])
-        elif gap == "\n":
-            paragraphs[-1].append(Row([line[0]]))
-        else:
-            paragraphs.append([Row([line[0]], gap=None if gap == "\n\n" else gap)])
-        at = end
+            rows[0].cells[0] = gap + rows[0].cells[0]
+        elif gap != "\n\n":
+            rows[0].gap = gap
+        paragraphs.append(rows)
+        at = lines.end()
     if paragraphs:
         paragraphs[-1][-1].cells[0] += text[at:]
-    for rows in paragraphs:
+    for rows in paragraphs if _DASHES.search(text) else ():
         _mark_column_names(rows)
     return [Paragraph(rows) for rows in paragraphs]
 

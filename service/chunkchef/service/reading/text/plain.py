@@ -39,8 +39,8 @@ def _parse(padded: str, opened: OpenFile) -> tuple[TextFormat, list[Block]]:
     if _JSON_START.match(sample, sample.find("\n") if is_fenced else 0):
         readable = _ESCAPED_LETTERS.sub(_letters, text) if "\\u" in text else text
         return TextFormat.TEXT, json_blocks(readable.strip())
-    has_markdown = bool(_MARKDOWN_BLOCK.search(sample))
-    if _PIPE_TABLE.search(sample) or (is_named_markdown and has_markdown):
+    has_markdown = ("#" in sample or "`" in sample) and bool(_MARKDOWN_BLOCK.search(sample))
+    if ("|" in sample and _PIPE_TABLE.search(sample)) or (is_named_markdown and has_markdown):
         return TextFormat.MARKDOWN, markdown_blocks(text)
     if tables := delimited.as_tables(text, opened, first_line, named=suffix in (".csv", ".tsv", ".tab")):
         return TextFormat.MARKDOWN, tables
