@@ -10,11 +10,11 @@ MAX_MARGIN_ROWS = 12
 # A header or footer that is set in columns comes out as a table of at most this many rows, with its head.
 MAX_RUNNING_TABLE_ROWS = 4
 
-_PAGE_MARK = re.compile(
-    r"\b(?:page|seite|página|pagina|стр\w*\.?|blatt)\s*\d|^\W*\d{1,3}\s*(?:(?:of|von|de|sur|из|/)\s*\d+)?\W*$"
-    r"|^\W*(?:continu\w+|fortsetzung|suite|продолжение)\W*$|\d\s*[页頁]",
-    re.IGNORECASE,
-)
+# Both take a text in lower case.
+_names_page = re.compile(r"\b(?:page|seite|página|pagina|стр\w*\.?|blatt)\s*\d|\d\s*[页頁]").search
+_is_page_mark = re.compile(
+    r"\W*(?:\d{1,3}\s*(?:(?:of|von|de|sur|из|/)\s*\d+)?|continu\w+|fortsetzung|suite|продолжение)\W*"
+).fullmatch
 
 
 def mark_furniture(pages: Sequence[Page]) -> None:
@@ -54,5 +54,5 @@ def _mark(margin: list[Row], running: set[str], *, spare_headings: bool = False)
     for row in margin:
         text = " ".join(row.cells)
         is_running = text in running and not (spare_headings and row.role is Role.HEADING)
-        if is_running or _PAGE_MARK.search(text):
+        if is_running or _is_page_mark(lower := text.lower()) or _names_page(lower):
             row.role = Role.FURNITURE

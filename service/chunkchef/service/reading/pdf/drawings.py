@@ -4,7 +4,7 @@ import math
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
-from itertools import compress, count, repeat, starmap
+from itertools import count, repeat, starmap
 
 import pypdfium2
 import pypdfium2_raw as pdfium
@@ -85,8 +85,7 @@ class Drawings:
         self.objects += items
         if _TEXT in kinds:
             self.first_text = min(self.first_text, first + kinds.index(_TEXT))
-        # Most objects are text, and are passed over without a line of Python.
-        others = list(compress(range(len(items)), map(_TEXT.__ne__, kinds)))
+        others = [at for at, kind in enumerate(kinds) if kind != _TEXT]
         boxes = fast_calls.bounds_of_each([items[at] for at in others])
         for at, box in zip(others, starmap(matrix.on_rect, boxes) if matrix else boxes, strict=True):
             if kinds[at] == _PATH:

@@ -7,7 +7,7 @@ times what these functions do.
 import ctypes
 import struct
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, NewType
 
 import pypdfium2
 import pypdfium2_raw as pdfium
@@ -19,12 +19,12 @@ from chunkchef.service.reading.pdf.colours import BLACK, Colour
 Handle = int
 
 
-class PagePointer(ctypes.c_void_p):
-    """To a page or its text. ctypes hands it on as it is, so calls that take one need no declared types."""
+# To a page or its text. ctypes hands it on as it is, so calls that take one need no declared types.
+PagePointer = NewType("PagePointer", object)
 
 
 def pointer_to(page: Any) -> PagePointer:
-    return ctypes.cast(page, PagePointer)
+    return PagePointer(ctypes.byref(page.contents))
 
 
 def _bare(function: Any, result: Any = ctypes.c_int, *arguments: Any) -> Any:
@@ -35,7 +35,7 @@ def _bare(function: Any, result: Any = ctypes.c_int, *arguments: Any) -> Any:
 
 _ADDRESS, _INT = ctypes.c_void_p, ctypes.c_int
 
-# These take a `PagePointer` and an index; any other pointer must be a ctypes array or come from `byref`.
+# These take a `PagePointer` and an index; any other pointer must come from `byref`.
 page_object = _bare(pdfium.FPDFPage_GetObject, _ADDRESS)
 text_object = _bare(pdfium.FPDFText_GetTextObject, _ADDRESS)
 loose_box = _bare(pdfium.FPDFText_GetLooseCharBox)
@@ -68,7 +68,8 @@ mark_at = _bare(pdfium.FPDFPageObj_GetMark, _ADDRESS, _ADDRESS, ctypes.c_ulong)
 mark_name = _bare(pdfium.FPDFPageObjMark_GetName, _INT, _ADDRESS, _ADDRESS, ctypes.c_ulong, _ADDRESS)
 _object_matrix = _bare(pdfium.FPDFPageObj_GetMatrix, _INT, _ADDRESS, _ADDRESS)
 
-# With several pointers, declared types cost more than making a `c_void_p` of the handle does.
+# With several pointers, declared types cost more than making an argument of the handle does.
+_argument = _ADDRESS.from_param
 _object_bounds = _bare(pdfium.FPDFPageObj_GetBounds)
 _fill_colour = _bare(pdfium.FPDFPageObj_GetFillColor)
 _stroke_colour = _bare(pdfium.FPDFPageObj_GetStrokeColor)
@@ -91,7 +92,7 @@ def bounds_of_each(items: Iterable[Handle]) -> list[Box]:
     x0, y0, x1, y1 = _PLACES
     return [
         _floats(_answer) if _object_bounds(item, x0, y0, x1, y1) else (0, 0, 0, 0)
-        for item in map(_ADDRESS, items)
+        for item in map(_argument, items)
     ]
 
 
@@ -101,12 +102,12 @@ def matrix_of(item: Handle) -> pypdfium2.PdfMatrix:
 
 
 def point_of(segment: Handle) -> tuple[float, float]:
-    _segment_point(_ADDRESS(segment), *_PLACES[:2])
+    _segment_point(_argument(segment), _PLACES[0], _PLACES[1])
     return _answer[0], _answer[1]
 
 
 def colour_of(item: Handle, *, stroked: bool = False) -> Colour:
-    found = (_stroke_colour if stroked else _fill_colour)(_ADDRESS(item), *_PLACES)
+    found = (_stroke_colour if stroked else _fill_colour)(_argument(item), *_PLACES)
     return _integers(_answer) if found else BLACK
 
 
@@ -120,13 +121,13 @@ def letter_colours(text_page: PagePointer, indexes: Iterable[int]) -> list[Colou
 
 def painting_of(path: Handle) -> tuple[bool, bool]:
     """Whether the path is filled, and whether it is stroked."""
-    _draw_mode(_ADDRESS(path), *_PLACES[:2])
+    _draw_mode(_argument(path), _PLACES[0], _PLACES[1])
     fill, stroke, _, _ = _integers(_answer)
     return fill > 0, stroke > 0
 
 
 def letter_box(text_page: PagePointer, index: int) -> Box:
     """As wide as the letter and as high as its font, in PDF coordinates."""
-    loose_box(text_page, index, _answer)
+    loose_box(text_page, index, _PLACES[0])
     x0, y1, x1, y0 = _floats(_answer)
     return x0, y0, x1, y1

@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from PIL.Image import Image
 
 TAIL_BYTES = 2048
+# PDFium reads a file in pieces of 512 bytes, with three system calls each. One this small is loaded whole.
+MAX_LOADED_BYTES = 1_000_000
 # PDFium has no call that lists layers, but it saves dictionaries uncompressed and always spelt like this.
 _has_field_or_layer = re.compile(rb"/(?:Subtype/Widget|Type/OCG)").search
 _TRUNCATED = "the PDF is truncated: its end is missing, as after a broken download"
@@ -24,7 +26,8 @@ _TRUNCATED = "the PDF is truncated: its end is missing, as after a broken downlo
 @contextmanager
 def opened(path: Path) -> Iterator[pypdfium2.PdfDocument]:
     try:
-        document = pypdfium2.PdfDocument(path)
+        is_small = path.stat().st_size <= MAX_LOADED_BYTES
+        document = pypdfium2.PdfDocument(path.read_bytes() if is_small else path)
     except pypdfium2.PdfiumError as error:
         raise UnreadableError(_cause(path, error.err_code)) from None
     try:

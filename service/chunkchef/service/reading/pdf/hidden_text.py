@@ -41,7 +41,8 @@ def doubtful_tokens(
     samples = dict(zip(objects, letters, strict=True))
     inks = dict(zip(samples, fast_calls.letter_colours(text_page, samples.values()), strict=True))
     colours = set(inks.values())
-    doubtful = set(compress(samples, map(_INVISIBLE.__eq__, map(fast_calls.render_mode, samples))))
+    modes = zip(samples, map(fast_calls.render_mode, samples), strict=True)
+    doubtful = {item for item, mode in modes if mode == _INVISIBLE}
     if not all(alpha for _, _, _, alpha in colours):
         doubtful.update(item for item, ink in inks.items() if not ink[3])
     unpainted = sum(map(doubtful.__contains__, objects)) if doubtful else 0
@@ -49,8 +50,8 @@ def doubtful_tokens(
         # What an earlier OCR laid over a scan.
         return set()
     # PDFium keeps no clipping path that holds its object whole, so few have one.
-    clipped = compress(samples, map((0).__lt__, map(fast_calls.clip_size, map(fast_calls.clip_of, samples))))
-    doubtful.update(item for item in clipped if _is_cut(item, index.frame))
+    clips = zip(samples, map(fast_calls.clip_size, map(fast_calls.clip_of, samples)), strict=True)
+    doubtful.update([item for item, paths in clips if paths > 0 and _is_cut(item, index.frame)])
     if has_layers:
         doubtful.update(filter(_is_on_layer, samples))
     for form, inside in drawings.forms:

@@ -8,6 +8,7 @@ from pathlib import Path
 # A file whose packed objects are larger is taken to have layers.
 MAX_UNPACKED_BYTES = 16_000_000
 _LIST_OF_LAYERS = b"/OCProperties"
+_LAYERS_OR_PACKED = re.compile(rb"/O(?:CProperties|bjStm)")
 _STREAM = re.compile(rb"stream\r?\n")
 _STEP_BYTES = 4096
 
@@ -16,15 +17,12 @@ def may_have_layers(path: Path) -> bool:
     """A wrong True costs only time."""
     unpacked = bytearray()
     with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
-        if data.find(_LIST_OF_LAYERS, 0) >= 0:
-            return True
-        end = 0
-        while (start := data.find(b"/ObjStm", end)) >= 0:
-            if not (keyword := _STREAM.search(data[start : start + _STEP_BYTES])):
+        for start, name in [(found.start(), found[0]) for found in _LAYERS_OR_PACKED.finditer(data)]:
+            keyword = _STREAM.search(data[start : start + _STEP_BYTES])
+            if name == _LIST_OF_LAYERS or not keyword:
                 return True
-            end = start + keyword.end()
             stream = zlib.decompressobj()
-            for at in range(end, len(data), _STEP_BYTES):
+            for at in range(start + keyword.end(), len(data), _STEP_BYTES):
                 try:
                     unpacked += stream.decompress(data[at : at + _STEP_BYTES])
                 except zlib.error:

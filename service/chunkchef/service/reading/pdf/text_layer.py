@@ -48,6 +48,7 @@ _TOKEN = re.compile(f"[^ \r\n\t\xa0\u2000-\u200b\u202f\u3000{LINE_END_HYPHENS}]+
 # Stands in for a hidden letter, and parts tokens as a space does.
 _HIDDEN = "\u200b"
 _CLOSING_SIGNS = ",.;:)"
+_LEVEL = WritingMode.LEVEL
 _LINE = re.compile(r"[^\r\n]+")
 _has_ideographs = re.compile("[\u3040-\u9fff]").search
 _is_bold_name = re.compile(rb"bold|black|heavy|demi|cmbx|-medi$", re.IGNORECASE).search
@@ -89,6 +90,7 @@ class _TextLayerReader:
         self._frames = [Frame(bounds=bounds, quarters=quarters) for quarters in range(4)]
         self._words: defaultdict[Direction, list[Word]] = defaultdict(list)
         self._floats = (ctypes.c_float * 6)()
+        self._answer = ctypes.byref(self._floats)
         self._x, self._y = ctypes.c_double(), ctypes.c_double()
         self._origin = ctypes.byref(self._x), ctypes.byref(self._y)
         self._bold_fonts: dict[Handle, bool] = {}
@@ -134,18 +136,18 @@ class _TextLayerReader:
         }
 
     def _read_words(self, first: int, last: int) -> None:
-        page, floats, loose_box = self._page, self._floats, fast_calls.loose_box
+        page, floats, answer, loose_box = self._page, self._floats, self._answer, fast_calls.loose_box
         is_clean = not needs_cleaning(self._text, first, last)
         changed = self._changes.struck | self._changes.cut.keys()
-        box_of, words, tokens = self._frames[0].box, self._words[UPRIGHT], []
+        box_of, words, tokens = self._frames[0].box, self._words[UPRIGHT], self._tokens[UPRIGHT]
         line_low = line_high = reach = math.nan
         top = bottom = em = 0.0
-        is_level = is_upright = bold = False
+        direction, is_level, is_upright, bold = UPRIGHT, True, True, False
         page_left, _, _, page_top = self._frames[0].bounds
         for token in _TOKEN.finditer(self._text, first, last):
             start, end = token.span()
             word, steps = token[0], end - start - 1
-            loose_box(page, start, floats)
+            loose_box(page, start, answer)
             x0, y1, x1, y0 = _FOUR_FLOATS(floats)
             # Most text is upright, and a call costs more than the sums.
             if is_upright:
@@ -157,16 +159,17 @@ class _TextLayerReader:
             if low != line_low or high != line_high:
                 style = self._style(start, (x0, y0, x1, y1))
                 top, bottom, bold, em = style.top, style.bottom, style.bold, style.bottom - style.top
-                box_of, is_upright = style.frame.box, not style.frame.quarters
-                left, line_high, right, low = box_of(x0, y0, x1, y1)
-                line_low, nearest = low, 1.0
-                is_level = style.direction.writing is WritingMode.LEVEL
-                words, tokens = self._words[style.direction], self._tokens[style.direction]
+                if style.direction is not direction:
+                    direction, box_of, is_upright = style.direction, style.frame.box, not style.frame.quarters
+                    words, tokens = self._words[direction], self._tokens[direction]
+                    is_level = direction.writing is _LEVEL
+                    left, high, right, low = box_of(x0, y0, x1, y1)
+                line_low, line_high, nearest = low, high, 1.0
             is_whole = is_level and (is_clean or not needs_cleaning(word))
             if changed and not changed.isdisjoint(range(start, end)):
                 is_whole = False
             if steps and is_whole:
-                loose_box(page, end - 1, floats)
+                loose_box(page, end - 1, answer)
                 x0, y1, x1, y0 = _FOUR_FLOATS(floats)
                 if is_upright:
                     last_left, right, last_low = x0 - page_left, x1 - page_left, page_top - y0
@@ -183,10 +186,10 @@ class _TextLayerReader:
                     self._join(words, start)
                 reach = right
             else:
-                for number, (direction, piece) in enumerate(split_words(self._letters(start, end))):
-                    self._words[direction].append(piece)
-                    self._tokens[direction].append((piece, start, end - 1))
-                    self._join(self._words[direction], None if number else start)
+                for number, (own, piece) in enumerate(split_words(self._letters(start, end))):
+                    self._words[own].append(piece)
+                    self._tokens[own].append((piece, start, end - 1))
+                    self._join(self._words[own], None if number else start)
                     reach = piece.right
 
     def _join(self, words: list[Word], start: int | None) -> None:
@@ -223,29 +226,17 @@ class _TextLayerReader:
 
     def _style(self, index: int, box: Box) -> LetterStyle:
         page = self._page
-        fast_calls.text_matrix(page, index, self._floats)
+        fast_calls.text_matrix(page, index, self._answer)
         a, b, c, d, _, _ = _SIX_FLOATS(self._floats)
         size = fast_calls.font_size(page, index)
         if size < 0:
             a, b, size = -a, -b, -size
-        direction = UPRIGHT
-        if b or a < 0:
-            degrees = math.degrees(math.atan2(b, a))
-            quarters = round(degrees / 90)
-            writing = (
-                WritingMode.SLANTED if abs(degrees - 90 * quarters) > MAX_SKEW_DEGREES else WritingMode.LEVEL
-            )
-            if writing is WritingMode.SLANTED or quarters % 4:
-                direction = Direction(writing, quarters % 4)
+        direction = _direction_of(a, b) if b or a < 0 else UPRIGHT
         frame = self._frames[direction.quarters]
         left, top, right, bottom = frame.box(*box)
         em = size * abs(a * d - b * c) / (math.hypot(a, b) or 1) if b else size * abs(d)
         # Fonts that are drawn by procedures have sizes of their own, so there the box must do.
-        if (
-            direction.writing is WritingMode.LEVEL
-            and not 0 < bottom - top < 0.05 * em
-            and right - left < 3 * em
-        ):
+        if direction.writing is _LEVEL and not 0 < bottom - top < 0.05 * em and right - left < 3 * em:
             fast_calls.origin(page, index, *self._origin)
             x, y = self._x.value, self._y.value
             top = frame.box(x, y, x, y)[1] - ASCENT_EMS * em
@@ -283,6 +274,13 @@ class _TextLayerReader:
                 box = _shown_part(box, *shown)
             letters.append(Letter(self._text[index], box, style, index in self._changes.struck))
         return letters
+
+
+def _direction_of(across: float, up: float) -> Direction:
+    degrees = math.degrees(math.atan2(up, across))
+    quarters = round(degrees / 90)
+    is_slanted = abs(degrees - 90 * quarters) > MAX_SKEW_DEGREES
+    return Direction(WritingMode.SLANTED if is_slanted else _LEVEL, quarters % 4)
 
 
 def _shown_part(box: Box, start: float, end: float) -> Box:
