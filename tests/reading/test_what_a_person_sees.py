@@ -60,6 +60,58 @@ def test_white_text_in_a_table_stays_only_where_its_cell_or_the_style_is_shaded(
     assert text_of(saved(document)) == expected
 
 
+@pytest.mark.parametrize("suffix", ["doc", "odt", "rtf"])
+def test_white_text_stays_in_shaded_cells_and_goes_from_those_beside_them(suffix):
+    assert text_of(sample(f"white-cells.{suffix}")).splitlines() == [
+        "| Item | Qty | Price |",
+        "|---|---|---|",
+        "| Rope | 4 | 12.50 |",
+        "| Chain |  | 30.00 |",
+        "| Hook | 2 | 5.00 |",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("styles", "definition", "cells"),
+    [
+        ("", r"\cellx900\cellx1800", ["Rope", "12"]),
+        ("", r"\clcbpat1\cellx900\clcbpat2\cellx1800", ["Rope", "12 net"]),
+        ("", r"\clshdng10000\cellx900\cellx1800", ["Rope old", "12"]),
+        ("", r"\trcbpat2\cellx900\cellx1800", ["Rope old", "12 net"]),
+        (r"{\stylesheet{\*\ts15\tscellcbpat2 Dark;}}", r"\ts15\cellx900\cellx1800", ["Rope old", "12 net"]),
+    ],
+)
+def test_an_rtf_row_may_say_only_at_its_end_which_cells_are_shaded(styles, definition, cells):
+    colours = r"{\colortbl;\red255\green255\blue255;\red0\green0\blue128;}"
+    row = rf"\pard\intbl Rope{{\cf1  old}}\cell 12{{\cf1  net}}\cell{{\trowd{definition}\row}}"
+    assert document_of(rf"{{\rtf1{colours}{styles}{row}}}").blocks[0].rows[-1].cells == cells
+
+
+@pytest.mark.parametrize(
+    ("family", "expected"),
+    [("", "5,350"), ("table", "net 5,350"), ("table-row", "net 5,350"), ("table-cell", "net 5,350")],
+)
+def test_white_text_in_odt_stays_on_a_shaded_table_row_or_column(family, expected):
+    names = " ".join(
+        f'xmlns:{name}="urn:oasis:names:tc:opendocument:xmlns:{name.replace("fo", "xsl-fo-compatible")}:1.0"'
+        for name in ("office", "style", "text", "table", "fo")
+    )
+    styles = '<style:style style:name="white"><style:text-properties fo:color="#FFFFFF"/></style:style>'
+    if family:
+        shading = f'<style:{family}-properties fo:background-color="#000080"/>'
+        styles += f'<style:style style:name="{family}">{shading}</style:style>'
+    table = (
+        '<table:table table:style-name="table">'
+        '<table:table-column table:default-cell-style-name="table-cell"/>'
+        '<table:table-row table:style-name="table-row"><table:table-cell>'
+        '<text:p><text:span text:style-name="white">net </text:span>5,350</text:p>'
+        "</table:table-cell></table:table-row></table:table>"
+    )
+    body = f"{styles}<office:body>{table}</office:body>"
+    content = f"<office:document-content {names}>{body}</office:document-content>"
+    assert text_of(repacked(sample("white-cells.odt"), {"content.xml": content})) == expected
+
+
 def test_a_hidden_list_item_takes_no_number():
     document = docx.Document()
     document.add_paragraph("Deliver", "List Number")

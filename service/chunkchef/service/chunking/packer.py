@@ -1,7 +1,7 @@
 """Fills chunks with rows, whatever format they came from."""
 
 from bisect import bisect_right
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from itertools import accumulate, compress
 from operator import mul
 
@@ -14,8 +14,6 @@ from chunkchef.service.documents.serializer import text_and_starts
 
 # No token is shorter than a byte, and no character longer than this.
 MAX_CHAR_BYTES = 4
-# Hardly any text has longer tokens, so a longer one need not be weighed before it is packed.
-MAX_TOKEN_CHARS = 5
 # Headings are repeated whole while they leave this share of a chunk free; else shortened step by step.
 MIN_FREE_SHARE = 0.25
 REPEAT_CHARS = (None, 400, 200, 100, 50)
@@ -44,25 +42,22 @@ def cut(document: Document, budget: Budget) -> tuple[Chunk, ...]:
     if not document.has_text:
         return ()
     least = min(budget.tokens, budget.record_tokens)
-    may_be_over = len(text) * (1 if text.isascii() else MAX_CHAR_BYTES) > least
-    if may_be_over and (len(text) > least * MAX_TOKEN_CHARS or estimate_tokens(text) > least):
+    if len(text) * (1 if text.isascii() else MAX_CHAR_BYTES) > least:
         # The text of a file's later document starts at its own first row.
         first = whole.blocks[0].rows[0].start
-        starts = [row.start - first for block in whole.blocks for row in block.rows]
-        chunks = tuple(_Packer(whole, text, starts).chunks(budget))
-        if len(chunks) > 1:
+        tokens = tokens_of_each(text, [row.start - first for block in whole.blocks for row in block.rows])
+        if sum(tokens) > least and len(chunks := tuple(_Packer(whole, tokens).chunks(budget))) > 1:
             return chunks
     return (Chunk(text, whole.pack()),)
 
 
 def cut_excerpt(excerpt: Excerpt, budget: Budget) -> tuple[Chunk, ...]:
-    return tuple(_Packer(excerpt, *text_and_starts(excerpt.blocks)).chunks(budget))
+    return tuple(_Packer(excerpt).chunks(budget))
 
 
 def halve(chunk: Chunk) -> tuple[Chunk, Chunk] | None:
     """None for a single row, with or without the headings that lead to it."""
-    excerpt = Excerpt.unpack(chunk.excerpt)
-    halves = _Packer(excerpt, *text_and_starts(excerpt.blocks)).halves()
+    halves = _Packer(Excerpt.unpack(chunk.excerpt)).halves()
     # What the second half repeats must not outweigh what it is rid of.
     for max_repeat_chars in REPEAT_CHARS if halves else ():
         first, second = (Chunk(half.text(max_repeat_chars), half.pack()) for half in halves)
@@ -74,12 +69,12 @@ def halve(chunk: Chunk) -> tuple[Chunk, Chunk] | None:
 class _Packer:
     """An excerpt's own rows in a line. A place `at` is the cut before row number `at` of these."""
 
-    def __init__(self, excerpt: Excerpt, text: str, starts: Iterable[int]) -> None:
+    def __init__(self, excerpt: Excerpt, row_tokens: list[float] | None = None) -> None:
         self._index = RowIndex(excerpt.blocks)
         blocks, repeated, record = excerpt.blocks, excerpt.repeated, Role.RECORD
         own = [row.id not in repeated for block in blocks for row in block.rows]
         self._ids = list(compress(self._index.rows, own))
-        tokens = list(compress(tokens_of_each(text, starts), own))
+        tokens = list(compress(row_tokens or tokens_of_each(*text_and_starts(blocks)), own))
         are_records = [row.role is record or type(block) is Table for block in blocks for row in block.rows]
         self._tokens_before = [0.0, *accumulate(tokens)]
         self._record_tokens_before = [0.0, *accumulate(map(mul, tokens, compress(are_records, own)))]

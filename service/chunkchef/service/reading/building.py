@@ -23,7 +23,7 @@ def paragraphs(text: str) -> list[Block]:
     """A paragraph for each stretch between blank lines."""
     if "\n" not in text:
         return [Paragraph([Row([text])])] if text.strip() else []
-    return joined(paragraph(lines.strip("\n")) for lines in _BLANK_LINES.split(text))
+    return [block for lines in _BLANK_LINES.split(text) for block in paragraph(lines.strip("\n"))]
 
 
 def joined(parts: Iterable[Iterable[Block]]) -> list[Block]:

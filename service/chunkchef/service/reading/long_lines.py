@@ -29,8 +29,10 @@ _UNFINISHED_ESCAPE = re.compile(r"(?:&#?\w{0,8}|\\+(?:u[0-9a-fA-F]{0,3})?)\Z")
 
 def split_long_lines(block: Paragraph) -> Paragraph:
     """Changes the block in place. It is written as before."""
-    if any(len(row.cells[0]) * _MAX_CHARACTER_BYTES > MAX_LINE_BYTES for row in block.rows):
-        block.rows = [piece for row in block.rows for piece in _split_row(row)]
+    for line in block.rows:
+        if len(line.cells[0]) * _MAX_CHARACTER_BYTES > MAX_LINE_BYTES:
+            block.rows = [piece for row in block.rows for piece in _split_row(row)]
+            break
     return block
 
 

@@ -79,7 +79,7 @@ class CellGrid:
 
     def append(self, blocks: list[Block], rows: int = 1, columns: int = 1) -> None:
         """Adds a cell as HTML does: in the row's next place that no cell from above reaches into."""
-        while self._taken_until.get(self._column, 0) > self._row:
+        while self._taken_until and self._taken_until.get(self._column, 0) > self._row:
             self._column += 1
             self.expect_copies(1, 0)
         self.put_blocks(self._row, self._column, blocks, rows, columns)
@@ -124,7 +124,7 @@ class CellGrid:
         if all(len(cells) == 1 for cells in self.rows.values()) and self.header is None:
             return self._dissolved(numbers)
         layout_rows = {row for row, column in self._blocks if self._is_layout(row, column)}
-        records = [number for number, cells in self.rows.items() if len(cells) > 1]
+        records = [number for number, cells in self.rows.items() if len(cells) > 1] if layout_rows else []
         if self.header is not None or 2 * len(layout_rows.intersection(records)) < len(records):
             layout_rows = {number for number in layout_rows if not self._flatten(number)}
         self._fill_down()

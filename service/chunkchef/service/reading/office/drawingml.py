@@ -16,6 +16,8 @@ from chunkchef.service.reading.office.package import Element, PackagePart, local
 A = "{http://schemas.openxmlformats.org/drawingml/2006/main}"
 R = "{http://schemas.openxmlformats.org/officeDocument/2006/relationships}"
 _C = "{http://schemas.openxmlformats.org/drawingml/2006/chart}"
+_RUN, _BREAK, _LINK = f"{A}r", f"{A}br", f"{A}hlinkClick"
+_PARAGRAPH_SETTINGS, _RUN_SETTINGS = f"{A}pPr", f"{A}rPr"
 MAX_FILE_NAME_CHARS = 260
 _TRUE = ("1", "true")
 # Programs fill in the description of a picture with the name of its file.
@@ -55,7 +57,7 @@ def shape(element: Element, part: PackagePart) -> list[Block]:
 
 def is_hidden(element: Element) -> bool:
     """A shape, picture or group has its settings in its first child."""
-    settings = element[0].find("{*}cNvPr") if len(element) else None
+    settings = next(element[0].iterchildren("{*}cNvPr"), None) if len(element) else None
     return settings is not None and settings.get("hidden") in _TRUE
 
 
@@ -68,34 +70,45 @@ def embedded_part(name: str, part: PackagePart) -> list[Block]:
 
 
 def text_body(body: Element, part: PackagePart) -> list[Block]:
-    blocks = []
+    blocks: list[Block] = []
     counts: Counter[int] = Counter()
+    has_links = next(body.iter(_LINK), None) is not None
     for paragraph in body.iterchildren(f"{A}p"):
-        depth, marker = 0, ""
-        if (settings := paragraph.find(f"{A}pPr")) is not None:
-            depth = whole_number(settings.get("lvl"))
-            marker = notation.BULLET if settings.find(f"{A}buChar") is not None else ""
-            if (numbering := settings.find(f"{A}buAutoNum")) is not None:
-                number = whole_number(numbering.get("startAt"), 1) + counts[depth]
-                marker = f"{notation.ordinal(number, _LETTERINGS.get(numbering.get('type', '')[:7], '1'))}."
-                counts = Counter({level: count for level, count in counts.items() if level <= depth})
-                counts[depth] += 1
-        links = [part.address(link.get(f"{R}id")) for link in paragraph.iter(f"{A}hlinkClick")]
-        blocks.append(
-            notation.paragraph("".join(map(_run, paragraph)), marker=marker, depth=depth, links=links)
-        )
-    return joined(blocks)
+        depth, marker, text = 0, "", ""
+        for child in paragraph:
+            if child.tag != _PARAGRAPH_SETTINGS:
+                text += _run(child)
+                continue
+            depth = whole_number(child.get("lvl"))
+            for bullet in child:
+                if bullet.tag == f"{A}buChar":
+                    marker = notation.BULLET
+                elif bullet.tag == f"{A}buAutoNum":
+                    number = whole_number(bullet.get("startAt"), 1) + counts[depth]
+                    marker = f"{notation.ordinal(number, _LETTERINGS.get(bullet.get('type', '')[:7], '1'))}."
+                    counts = Counter({level: count for level, count in counts.items() if level <= depth})
+                    counts[depth] += 1
+        links = [part.address(link.get(f"{R}id")) for link in paragraph.iter(_LINK)] if has_links else []
+        blocks += notation.paragraph(text, marker=marker, depth=depth, links=links)
+    return blocks
 
 
 def _run(run: Element) -> str:
-    if run.tag == f"{A}br":
+    tag = run.tag
+    if tag == _BREAK:
         return "\n"
-    if run.get("type") == "slidenum":
-        return ""
-    if (equation := next(run.iter(f"{OFFICE_MATH}oMathPara", f"{OFFICE_MATH}oMath"), None)) is not None:
-        return office_math(equation)
-    text = "".join(piece.text or "" for piece in run.iter("{*}t"))
-    if (style := run.find(f"{A}rPr")) is None:
+    if tag != _RUN:
+        if run.get("type") == "slidenum":
+            return ""
+        if (equation := next(run.iter(f"{OFFICE_MATH}oMathPara", f"{OFFICE_MATH}oMath"), None)) is not None:
+            return office_math(equation)
+    text, style = "", None
+    for child in run.iter():
+        if (tag := str(child.tag)) == _RUN_SETTINGS and child.getparent() is run:
+            style = child
+        elif tag.endswith("}t"):
+            text += child.text or ""
+    if style is None:
         return text
     if whole_number(style.get("baseline")) > 0:
         text = notation.raised(text)

@@ -2,8 +2,9 @@
 
 import struct
 import zlib
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Container, Iterator, Sequence
+
+from msgspec import Struct
 
 from chunkchef.service.documents import Block
 from chunkchef.service.reading.building import paragraphs
@@ -24,20 +25,20 @@ _ID_BYTES = 16
 _METAFILE_HEADER_BYTES = 34
 
 
-class BinaryRecord(NamedTuple):
+class BinaryRecord(Struct):
     kind: int
     instance: int
     is_container: bool
     body: memoryview
 
     def children(self, *kinds: int) -> "Iterator[BinaryRecord]":
-        return (child for child in records(self.body) if not kinds or child.kind in kinds)
+        return records(self.body, kinds)
 
     def descendants(self, *kinds: int) -> "Iterator[BinaryRecord]":
-        for child in self.children():
+        for child in records(self.body, kinds, with_containers=True):
             if child.kind in kinds:
                 yield child
-            elif child.is_container:
+            else:
                 yield from child.descendants(*kinds)
 
     def number(self, offset: int = 0) -> int:
@@ -52,12 +53,16 @@ class BinaryRecord(NamedTuple):
         }
 
 
-def records(data: memoryview) -> Iterator[BinaryRecord]:
-    position = 0
-    while position + _HEADER.size <= len(data):
-        flags, kind, size = _HEADER.unpack_from(data, position)
-        position += _HEADER.size + size
-        yield BinaryRecord(kind, flags >> 4, flags & 0xF == _CONTAINER, data[position - size : position])
+def records(
+    data: memoryview, kinds: Container[int] = (), *, with_containers: bool = False
+) -> Iterator[BinaryRecord]:
+    """Those of the `kinds`, or all."""
+    end = 0
+    while (start := end + _HEADER.size) <= len(data):
+        flags, kind, size = _HEADER.unpack_from(data, end)
+        end, is_container = start + size, flags & 0xF == _CONTAINER
+        if kind in kinds or not kinds or (with_containers and is_container):
+            yield BinaryRecord(kind, flags >> 4, is_container, data[start:end])
 
 
 def is_hidden(shape: BinaryRecord) -> bool:

@@ -12,15 +12,17 @@ from chunkchef.service.reading.cells.grid import CellGrid
 from chunkchef.service.reading.office import looks
 from chunkchef.service.reading.office.equations import mathml
 from chunkchef.service.reading.office.looks import Look
+from chunkchef.service.reading.office.opendocument_forms import controls_in, word_form_field
+from chunkchef.service.reading.office.opendocument_lists import OUTLINE, OpenDocumentLists
 from chunkchef.service.reading.office.opendocument_styles import (
     DRAW,
     OFFICE,
     STYLE,
     TABLE,
     TEXT,
+    OpenDocumentStyles,
     has_backdrop,
     is_hidden,
-    own_look,
 )
 from chunkchef.service.reading.office.package import Element, Package, local_name, whole_number
 from chunkchef.service.reading.types import PASSWORD_PROTECTED
@@ -37,10 +39,11 @@ _HIDING_FIELD = f"{TEXT}hidden-paragraph[@{TEXT}is-hidden='true']"
 _FORMULA = f"{TABLE}formula"
 _REFERENCE = re.compile(r"\[\.?([^\[\]]*)\]")
 _CELL_STYLE = f"{TABLE}style-name"
+_TEXT_STYLE = f"{TEXT}style-name"
+_ROWS_REPEATED = f"{TABLE}number-rows-repeated"
 _VALUES = tuple(f"{OFFICE}{kind}value" for kind in ("string-", "date-", "time-", "boolean-", ""))
+_CONTENT_KEYS = frozenset({*_VALUES, _FORMULA})
 _CHARACTERS = {f"{TEXT}s": " ", f"{TEXT}tab": "\t", f"{TEXT}line-break": "\n"}
-_FORM = "{urn:oasis:names:tc:opendocument:xmlns:form:1.0}"
-_ID = "{http://www.w3.org/XML/1998/namespace}id"
 _MANIFEST = "META-INF/manifest.xml"
 
 
@@ -50,6 +53,8 @@ class OpenDocumentReader:
             raise UnreadableError(PASSWORD_PROTECTED)
         self._package = package
         self._in_sheet = in_sheet
+        # Something may lie behind any of the text.
+        self._has_backdrop = in_sheet
         # Pictures, charts and text boxes that lie over a sheet's cells.
         self.floating: list[Block] = []
         # The columns of a sheet whose cells are struck out unless they have a style of their own.
@@ -57,12 +62,10 @@ class OpenDocumentReader:
         self.has_uncalculated_formula = False
         self.notes: list[Block] = []
         self.comments: list[list[Block]] = []
-        # By a style's name.
-        self._looks: dict[str | None, Look] = {}
+        self.styles = OpenDocumentStyles()
         # What holds for the text that is being read, from its cell, paragraph and spans.
         self._look = Look()
-        self._list_styles: dict[str | None, list[Element]] = {}
-        self._counts: dict[str | None, list[int]] = {}
+        self._lists = OpenDocumentLists()
         self._anchored: list[Block] = []
         self._links: list[str] = []
         self._controls: dict[str | None, str] = {}
@@ -73,25 +76,9 @@ class OpenDocumentReader:
             self._masters = list(styles.iter(f"{STYLE}master-page"))
 
     def learn_styles(self, root: Element) -> None:
-        styles = {style.get(f"{STYLE}name"): style for style in root.iter(f"{STYLE}style")}
-
-        def learn(name: str | None) -> Look:
-            if (style := styles.pop(name, None)) is not None:
-                self._looks[name] = learn(style.get(f"{STYLE}parent-style-name")) | own_look(style)
-            return self._looks.get(name, Look())
-
-        for name in list(styles):
-            learn(name)
-        if self._in_sheet or has_backdrop(root):
-            self._look = Look(backdrop=True)
-        self._list_styles |= {
-            style.get(f"{STYLE}name"): list(style) for style in root.iter(f"{TEXT}list-style")
-        }
-        for outline in root.iter(f"{TEXT}outline-style"):
-            self._list_styles[_H] = list(outline)
-
-    def is_struck(self, style: str | None) -> bool:
-        return style in self._looks and self._looks[style].get("struck", False)
+        self.styles.learn(root)
+        self._lists.learn_styles(root)
+        self._has_backdrop = self._has_backdrop or has_backdrop(root)
 
     def margins(self, kind: str, master: str | None = None) -> list[list[Block]]:
         """The blocks of each "header" or "footer", of one master page or of all."""
@@ -116,40 +103,40 @@ class OpenDocumentReader:
         """Puts a row in the grid from `number` on, and returns how often it is repeated."""
         column = 1
         for cell in row:
-            repeats, rows, columns, is_empty = 1, 1, 1, not len(cell)
+            keys = cell.keys()
+            repeats = max(whole_number(cell.get(_REPEATED)), 1) if _REPEATED in keys else 1
+            rows = whole_number(cell.get(_TALL)) if _TALL in keys else 1
+            columns = whole_number(cell.get(_WIDE)) if _WIDE in keys else 1
             is_struck = column in self.struck_columns
-            for key, value in cell.items():
-                if key == _REPEATED:
-                    repeats = max(whole_number(value), 1)
-                elif key == _TALL:
-                    rows = whole_number(value)
-                elif key == _WIDE:
-                    columns = whole_number(value)
-                elif key == _CELL_STYLE:
-                    is_struck = self.is_struck(value)
-                elif key in _VALUES or key == _FORMULA:
-                    is_empty = False
-            if is_empty:
+            if self.styles.struck and _CELL_STYLE in keys:
+                is_struck = cell.get(_CELL_STYLE) in self.styles.struck
+            if not len(cell) and _CONTENT_KEYS.isdisjoint(keys):
                 pass
             elif repeats > 1:
-                if text := plain_text(self._cell(cell, is_struck)).strip():
-                    grid.repeat_across(number, range(column, column + repeats), text)
-            elif (
-                len(cell) == 1 and (only := cell[0]).tag == _P and not (len(only) or only.keys() or is_struck)
-            ):
-                grid.put(number, column, only.text or "", rows, columns)
+                if repeated := plain_text(self._cell(cell, is_struck)).strip():
+                    grid.repeat_across(number, range(column, column + repeats), repeated)
+            elif not is_struck and (text := self._plain_text(cell)) is not None:
+                grid.put(number, column, text, rows, columns)
             else:
                 grid.put_blocks(number, column, self._cell(cell, is_struck), rows, columns)
             column += repeats
-        repeats = max(whole_number(row.get(f"{TABLE}number-rows-repeated")), 1)
-        if repeats > 1:
-            grid.repeat_down(number, repeats)
+        if (repeats := whole_number(row.get(_ROWS_REPEATED))) <= 1:
+            return 1
+        grid.repeat_down(number, repeats)
         return repeats
+
+    def _plain_text(self, cell: Element) -> str | None:
+        """None unless all that the cell holds is one paragraph of unmarked text, as most do."""
+        if len(cell) != 1 or (only := cell[0]).tag != _P or len(only):
+            return None
+        if only.keys() and only.get(_TEXT_STYLE) in self.styles.marked:
+            return None
+        return (only.text or "") if self._in_sheet else _collapsed(only.text)
 
     def _cell(self, cell: Element, is_struck: bool) -> list[Block]:
         floating = [child for child in cell if self._in_sheet and str(child.tag).startswith(DRAW)]
         self.floating += self.blocks(child for child in floating if child.tag != _CONTROL)
-        outer, self._look = self._look, Look(struck=is_struck, backdrop=True)
+        outer, self._look = self._look, Look(struck=is_struck, backdrop=self._look.get("backdrop", False))
         blocks = self.blocks(child for child in cell if child not in floating)
         self._look = outer
         # A control is anchored in the cell that it stands over.
@@ -170,21 +157,13 @@ class OpenDocumentReader:
         if tag in (_P, _H):
             return self._paragraph(element)
         if tag == f"{OFFICE}forms":
-            self._controls |= {
-                control.get(f"{_FORM}id") or control.get(_ID): _control(control)
-                for control in element.iter(f"{_FORM}*")
-            }
+            self._controls |= controls_in(element)
             return []
         if is_hidden(element):
             return []
         match local_name(element):
             case "list":
-                style = element.get(f"{TEXT}style-name")
-                if element.get(f"{TEXT}continue-numbering") != "true" and not element.get(
-                    f"{TEXT}continue-list"
-                ):
-                    self._counts.pop(style, None)
-                return joined(self._items(element, style, 0))
+                return joined(self._items(element, self._lists.start(element), 0))
             case "table":
                 return self._table(element)
             case "annotation":
@@ -202,20 +181,23 @@ class OpenDocumentReader:
         return self.blocks(element)
 
     def _paragraph(self, paragraph: Element, marker: str = "", depth: int = 0) -> list[Block]:
-        if paragraph.find(_HIDING_FIELD) is not None:
+        if len(paragraph) and paragraph.find(_HIDING_FIELD) is not None:
             return []
         outer = self._links, self._anchored
-        links, anchored = self._links, self._anchored = list[str](), list[Block]()
-        text = self._inline(paragraph)
+        self._links, self._anchored = [], []
+        text, links, anchored = self._inline(paragraph), self._links, self._anchored
         self._links, self._anchored = outer
         level = max(whole_number(paragraph.get(f"{TEXT}outline-level")), 1) if paragraph.tag == _H else 0
         if level and not marker and paragraph.get(f"{TEXT}is-list-header") != "true":
-            marker = self._next_marker(_H, level - 1)
+            marker = self._lists.next_marker(OUTLINE, level - 1)
         return notation.paragraph(text, level=level, marker=marker, depth=depth, links=links) + anchored
 
     def _inline(self, element: Element) -> str:
         outer = self._look
-        look = self._look = outer | self._looks.get(element.get(f"{TEXT}style-name"), Look())
+        look = outer | self.styles.looks.get(element.get(_TEXT_STYLE), {})
+        if look.get("white") and (self._has_backdrop or self.styles.may_shade_cell_of(element)):
+            look["backdrop"] = True
+        self._look = look
         pieces = [looks.shown(_collapsed(element.text), look)]
         for child in element:
             tag = str(child.tag)
@@ -228,7 +210,7 @@ class OpenDocumentReader:
                 self.notes += notation.note(label, self._apart(child))
                 pieces.append(notation.note_mark(label))
             elif tag.endswith("}fieldmark"):
-                pieces.append(_word_form_field(child))
+                pieces.append(word_form_field(child))
             elif tag == _CONTROL:
                 pieces.append(plain_text(self._block(child)))
             elif tag.startswith((DRAW, OFFICE)):
@@ -255,28 +237,11 @@ class OpenDocumentReader:
                 if child.tag == f"{TEXT}list":
                     yield from self._items(child, style, depth + 1)
                 elif is_marked and child.tag in (_P, _H):
-                    marker = self._next_marker(style, depth, item.get(f"{TEXT}start-value"))
+                    marker = self._lists.next_marker(style, depth, item.get(f"{TEXT}start-value"))
                     yield self._paragraph(child, marker, depth)
                     is_marked = False
                 else:
                     yield self._block(child)
-
-    def _next_marker(self, style: str | None, depth: int, start: str | None = None) -> str:
-        levels = self._list_styles.get(style, [])
-        if depth >= len(levels) or local_name(levels[depth]).endswith(("bullet", "image")):
-            return notation.BULLET
-        level, counts = levels[depth], self._counts.setdefault(style, [])
-        following = (
-            counts[depth] + 1 if depth < len(counts) else whole_number(level.get(f"{TEXT}start-value"), 1)
-        )
-        counts[depth:] = [*[1] * (depth - len(counts)), whole_number(start, following)]
-        if not level.get(f"{STYLE}num-format"):
-            return ""
-        shown = range(max(depth + 1 - whole_number(level.get(f"{TEXT}display-levels"), 1), 0), depth + 1)
-        number = ".".join(
-            notation.ordinal(counts[at], levels[at].get(f"{STYLE}num-format", "")) for at in shown
-        )
-        return f"{level.get(f'{STYLE}num-prefix', '')}{number}{level.get(f'{STYLE}num-suffix', '')}".strip()
 
     def _table(self, table: Element) -> list[Block]:
         grid, number = CellGrid(self._package.opened), 0
@@ -310,37 +275,6 @@ def _rows(parent: Element) -> Iterator[Element]:
             yield child
         elif "row" in local_name(child):
             yield from _rows(child)
-
-
-def _control(control: Element) -> str:
-    """What a form's control shows."""
-    settings = {key.removeprefix(_FORM): value for key, value in control.items()}
-    label = settings.get("label", "")
-    if local_name(control) in ("checkbox", "radio"):
-        return (
-            notation.checkbox(
-                settings.get("current-state") == "checked" or settings.get("current-selected") == "true"
-            )
-            + label
-        )
-    chosen = (
-        option.get(f"{_FORM}label", "")
-        for option in control
-        if option.get(f"{_FORM}current-selected") == "true"
-    )
-    return settings.get("current-value") or ", ".join(chosen) or settings.get("value") or label
-
-
-def _word_form_field(mark: Element) -> str:
-    """A checkbox or drop-down list in a document that came from Word."""
-    settings = [{key.rpartition("}")[2]: value for key, value in setting.items()} for setting in mark]
-    values = {setting.get("name"): setting.get("value") for setting in settings}
-    if "CHECKBOX" in "".join(mark.values()):
-        return notation.checkbox(values.get("Checkbox_Checked") == "true")
-    choices = [
-        setting.get("value", "") for setting in settings if setting.get("name") == "Dropdown_ListEntry"
-    ]
-    return "".join(choices[whole_number(values.get("Dropdown_Selected")) :][:1])
 
 
 def _collapsed(text: str | None) -> str:

@@ -18,7 +18,7 @@ _STYLES, _FORMS, _SHEET, _COLUMN = (
     f"{TABLE}table",
     f"{TABLE}table-column",
 )
-_VISIBILITY = f"{TABLE}visibility"
+_STYLE_NAME, _VISIBILITY = f"{TABLE}style-name", f"{TABLE}visibility"
 _SVG = "{urn:oasis:names:tc:opendocument:xmlns:svg-compatible:1.0}"
 _LENGTH = re.compile(r"(\d*\.?\d+)(in|cm|mm|pt)")
 _POINTS = {"in": 72, "cm": 72 / 2.54, "mm": 72 / 25.4, "pt": 1}
@@ -54,15 +54,15 @@ def read(opened: OpenFile) -> None:
         sizes: dict[str | None, float] = {}
         sheet, rows, columns = Sheet("", CellGrid(opened)), _Ruler(), _Ruler()
         for element in package.elements(CONTENT, ROW, _COLUMN, _SHEET, _STYLES, _FORMS):
-            style = element.get(f"{TABLE}style-name")
+            tag, style = element.tag, element.get(_STYLE_NAME)
             size = sizes.get(style, 0) if element.get(_VISIBILITY, "visible") == "visible" else 0
-            if element.tag == ROW:
+            if tag == ROW:
                 rows.add(_add_row(sheet, content, element, rows.next_number), size)
-            elif element.tag == _COLUMN:
+            elif tag == _COLUMN:
                 columns.add(_add_column(sheet, content, element, columns.next_number), size)
-            elif element.tag == _FORMS:
+            elif tag == _FORMS:
                 content.blocks([element])
-            elif element.tag == _STYLES:
+            elif tag == _STYLES:
                 content.learn_styles(element)
                 styles = {entry.get(f"{STYLE}name"): entry for entry in element}
                 sizes = {name: _size_of(entry) for name, entry in styles.items()}
@@ -122,7 +122,7 @@ def _add_column(sheet: Sheet, content: OpenDocumentReader, column: Element, numb
     columns = range(number, min(number + repeats, MAX_COLUMNS + 1))
     if column.get(_VISIBILITY, "visible") != "visible":
         sheet.hidden_columns.append(columns)
-    if content.is_struck(column.get(f"{TABLE}default-cell-style-name")):
+    if column.get(f"{TABLE}default-cell-style-name") in content.styles.struck:
         content.struck_columns.update(columns)
     return repeats
 

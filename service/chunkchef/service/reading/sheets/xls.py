@@ -39,6 +39,7 @@ _WANTED = _WITHHELD | {
 }  # fmt: skip
 _WANTED_IN_CHART = frozenset({_TEXT_BOX, _CHART_TEXT})
 _UNUSED_KIND = b"\xff\x7f"
+_NO_CELL = (biffh.XL_CELL_EMPTY, biffh.XL_CELL_BLANK)
 _WORKSHEET, _CHART = 0, 2
 _EXCEL_5, _EXCEL_97 = 50, 80
 # What programs that cannot calculate store as a formula's value: 0, or the empty text.
@@ -124,18 +125,22 @@ def _styles(book: Any, shared: _Records) -> list[CellStyle]:
 def _sheet(source: Any, styles: Sequence[CellStyle], opened: OpenFile) -> Sheet:
     """xlrd numbers rows and columns from 0."""
     grid = CellGrid(opened)
+    rich_texts = source.rich_text_runlist_map
+    # A text's style matters only if it strikes out.
+    has_struck_style = any(style.is_struck for style in styles)
     for row in range(source.nrows):
         for column, (kind, value) in enumerate(
             zip(source.row_types(row), source.row_values(row), strict=True)
         ):
-            if kind in (biffh.XL_CELL_EMPTY, biffh.XL_CELL_BLANK):
+            if kind in _NO_CELL:
                 continue
-            place = source.cell_xf_index(row, column)
+            runs = rich_texts.get((row, column)) if rich_texts and kind == biffh.XL_CELL_TEXT else None
+            place = source.cell_xf_index(row, column) if kind != biffh.XL_CELL_TEXT or has_struck_style else 0
             style = styles[place] if place < len(styles) else CellStyle()
-            if kind == biffh.XL_CELL_TEXT and (runs := source.rich_text_runlist_map.get((row, column))):
+            if runs:
                 text = _rich_text(value, runs, style, source.book.font_list)
             else:
-                text = _cell_text(kind, value, style)
+                text = value if kind == biffh.XL_CELL_TEXT else _cell_text(kind, value, style)
                 text = notation.struck(text) if style.is_struck else text
             grid.put(row + 1, column + 1, text)
     grid.merges += [

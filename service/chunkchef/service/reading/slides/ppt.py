@@ -89,10 +89,9 @@ class _Presentation:
             parts = self._drawing(slide, entry.texts)
             if master := masters.pop(settings.number(12), None):
                 shared += _master_texts(self._stored(master.location))
-            shown = set(map(plain_text, parts))
-            parts += [
-                paragraphs(text) for text in dict.fromkeys([*shared, *_margins(slide)]) if text not in shown
-            ]
+            if margins := dict.fromkeys([*shared, *_margins(slide)]):
+                shown = set(map(plain_text, parts))
+                parts += [paragraphs(text) for text in margins if text not in shown]
             if page := notes.get(settings.number(16)):
                 parts.append(
                     notation.speaker_notes(joined(self._drawing(self._stored(page.location), page.texts)))
@@ -193,7 +192,7 @@ def _box(shape: BinaryRecord) -> tuple[int, int, int, int]:
 def _shape_blocks(shape: BinaryRecord, placeholders: Sequence[_ShapeText]) -> list[Block]:
     texts: list[_ShapeText] = []
     for box in shape.children(_TEXT_BOX):
-        for record in box.children():
+        for record in box.children(_TEXT_REFERENCE, _TEXT_HEADER, _WIDE_TEXT, _NARROW_TEXT):
             if record.kind == _TEXT_REFERENCE:
                 texts += placeholders[record.number() : record.number() + 1]
             _add_text(texts, record)

@@ -61,7 +61,8 @@ def _remarks(slide: PackagePart) -> Iterator[list[Block]]:
 
 
 def _placeholder(shape: Element) -> str:
-    placeholder = shape.find(f"*/{_P}nvPr/{_P}ph")
+    """A shape has its settings in its first child."""
+    placeholder = next(shape[0].iter(f"{_P}ph"), None) if len(shape) else None
     return "" if placeholder is None else placeholder.get("type", "body")
 
 

@@ -51,6 +51,9 @@ class PageStyles:
         for name in _NAME.findall(_COMBINATOR.split(selector)[-1]):
             self._doubtful[name].update(key for key, value in declared.items() if value != "none")
 
+    def may_apply(self, attributes: Mapping[str, str]) -> bool:
+        return bool(self._rules) or "style" in attributes or "hidden" in attributes or "color" in attributes
+
     def of(self, tag: str, attributes: Mapping[str, str]) -> Declarations:
         """What is declared for an element itself."""
         own = _declarations(style) if (style := attributes.get("style")) else {}

@@ -2,7 +2,9 @@
 
 import re
 import struct
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from functools import cache
+from typing import NamedTuple
 
 from chunkchef.service.documents import Block
 from chunkchef.service.errors import UnreadableError
@@ -14,12 +16,20 @@ from chunkchef.service.reading.office.officeart import BinaryRecord
 from chunkchef.service.reading.open_file import OpenFile
 from chunkchef.service.reading.types import PASSWORD_PROTECTED
 from chunkchef.service.reading.word import word95
-from chunkchef.service.reading.word.doc_looks import IN_TABLE, ON, PARAGRAPH_END, DocLooks
+from chunkchef.service.reading.word.doc_looks import (
+    CELL_END,
+    ENDS_ROW,
+    ON,
+    PARAGRAPH_END,
+    DocLooks,
+    table_depth,
+)
 from chunkchef.service.reading.word.doc_structures import (
     OUTLINE_LEVEL,
     TABLE_DEFINITION,
     DocStructure,
     Properties,
+    StoredParagraph,
     WordFile,
     number,
 )
@@ -29,10 +39,10 @@ from chunkchef.service.reading.word.marked_tables import BlockCollector
 _ENCRYPTED, _WORD_97 = 0x0100, 0xC0
 _DELETED = 0x0800
 _DATA_OFFSET, _IS_FORM_DATA, _SYMBOL, _FONT = 0x6A03, 0x0806, 0x6A09, 0x4A4F
-_TABLE_DEPTH, _ENDS_ROW, _ENDS_INNER_CELL, _ENDS_INNER_ROW = 0x6649, 0x2417, 0x244B, 0x244C
+_ENDS_INNER_CELL, _ENDS_INNER_ROW = 0x244B, 0x244C
 _LIST, _LIST_DEPTH = 0x460B, 0x260A
 
-_PICTURE, _CELL_END, _SHAPE = "\x01", "\x07", "\x08"
+_PICTURE, _SHAPE = "\x01", "\x08"
 _FIELD_START, _FIELD_RESULT, _FIELD_END = "\x13", "\x14", "\x15"
 _FIELD_MARK = re.compile("[\x13-\x15]")
 _ANCHOR = re.compile("[\x01\x08\x13]")
@@ -45,6 +55,15 @@ _ANCHOR_BYTES, _TEXT_BOX_BYTES, _CELL_BYTES = 26, 22, 20
 # Each section has six: two headers, two footers, and the first page's header and footer.
 _MARGINS_A_SECTION, _HEADER_PLACES = 6, (0, 1, 4)
 _NAMED_PICTURE, _FORM_DATA_OFFSET = 0x66, 72
+
+
+class _ParagraphKind(NamedTuple):
+    style: ParagraphStyle = ParagraphStyle()
+    # The number of tables that it stands in.
+    depth: int = 0
+    ends_inner_cell: bool = False
+    # If it ends a row: the edges of the row's cells, and the places of those that belong to the cell above.
+    row_shape: tuple[Sequence[int], Sequence[int]] | None = None
 
 
 def read(opened: OpenFile) -> None:
@@ -64,6 +83,7 @@ class _DocReader:
         self._file = file
         self._opened = opened
         self._lists = file.word_lists()
+        self._kind_of = cache(self._paragraph_kind)
         # What each position shows.
         self._shown = list(file.text)
         # The paragraph ends that are hidden.
@@ -170,22 +190,33 @@ class _DocReader:
         for mark in PARAGRAPH_END.finditer(self._file.text, stretch.start, stretch.stop):
             end = mark.start()
             is_gone = not self._shown[end] or (end in self._hidden_ends and not any(self._shown[start:end]))
-            if is_gone and mark[0] != _CELL_END:
+            if is_gone and mark[0] != CELL_END:
                 continue
-            settings = self._file.paragraph_properties(end)
-            depth = number(settings.get(_TABLE_DEPTH, b"")) or int(settings.get(IN_TABLE) in ON)
-            is_inner = depth > 1
-            if settings.get(_ENDS_INNER_ROW if is_inner else _ENDS_ROW) in ON:
-                collector.end_row(depth or 1, *_row_shape(settings.get(TABLE_DEFINITION, b"\0")))
+            kind = self._kind_of(self._file.stored_paragraph(end))
+            _, depth, ends_inner_cell, row_shape = kind
+            if row_shape:
+                collector.end_row(depth or 1, *row_shape)
             else:
-                collector.add(depth, self._paragraph(start, end, settings, in_cell=depth > 0))
-                if depth and (settings.get(_ENDS_INNER_CELL) in ON if is_inner else mark[0] == _CELL_END):
+                collector.add(depth, self._paragraph(start, end, kind))
+                if depth and (ends_inner_cell if depth > 1 else mark[0] == CELL_END):
                     collector.end_cell(depth)
             start = end + 1
-        collector.add(0, self._paragraph(start, stretch.stop, {}, in_cell=False))
+        collector.add(0, self._paragraph(start, stretch.stop, _ParagraphKind()))
         return collector.blocks()
 
-    def _paragraph(self, start: int, end: int, settings: Properties, *, in_cell: bool) -> list[Block]:
+    def _paragraph_kind(self, stored: StoredParagraph) -> _ParagraphKind:
+        settings = self._file.decoded(stored)
+        style = ParagraphStyle(
+            heading=heading_of(number(settings.get(OUTLINE_LEVEL, bytes([BODY_OUTLINE_LEVEL])))),
+            list_id=str(number(settings[_LIST])) if _LIST in settings else "",
+            depth=number(settings.get(_LIST_DEPTH, b"")),
+        )
+        depth = table_depth(settings)
+        ends_row = settings.get(_ENDS_INNER_ROW if depth > 1 else ENDS_ROW) in ON
+        shape = _row_shape(settings.get(TABLE_DEFINITION, b"\0")) if ends_row else None
+        return _ParagraphKind(style, depth, settings.get(_ENDS_INNER_CELL) in ON, shape)
+
+    def _paragraph(self, start: int, end: int, kind: _ParagraphKind) -> list[Block]:
         text = notation.joined_runs(self._shown[start:end])
         if not text.isprintable():
             text = text.translate(_CONTROLS)
@@ -200,12 +231,7 @@ class _DocReader:
                     anchored += self._shape(self._anchors.get(at, b""))
                 elif at in self._picture_offsets:
                     anchored += self._object(at) or self._inline_picture(self._picture_offsets[at])
-        style = ParagraphStyle(
-            heading=heading_of(number(settings.get(OUTLINE_LEVEL, bytes([BODY_OUTLINE_LEVEL])))),
-            list_id=str(number(settings[_LIST])) if _LIST in settings else "",
-            depth=number(settings.get(_LIST_DEPTH, b"")),
-        )
-        return self._lists.paragraph(text, style, links, in_cell=in_cell) + anchored
+        return self._lists.paragraph(text, kind.style, links, in_cell=kind.depth > 0) + anchored
 
     def _object(self, preview: int) -> list[Block]:
         folder = self._objects.get(preview)
@@ -237,7 +263,6 @@ class _DocReader:
 
 
 def _row_shape(definition: bytes) -> tuple[tuple[int, ...], list[int]]:
-    """The edges of a row's cells, and the places of those that belong to the cell above."""
     edges = struct.unpack_from(f"<{min(definition[0] + 1, (len(definition) - 1) // 2)}h", definition, 1)
     flags = definition[1 + 2 * len(edges) :: _CELL_BYTES]
     return edges, [place for place, flag in enumerate(flags) if flag >> 5 & 3 == 1]

@@ -8,8 +8,10 @@ from chunkchef.service.reading.office.looks import Look
 from chunkchef.service.reading.word.doc_structures import DocStructure, Properties, WordFile, number
 
 ON = (b"\x01", b"\x81")
-IN_TABLE = 0x2416
+ENDS_ROW = 0x2417
+CELL_END = "\x07"
 PARAGRAPH_END = re.compile("[\r\x07\x0c]")
+_IN_TABLE, _TABLE_DEPTH = 0x2416, 0x6649
 _AS_STYLE, _UNLIKE_STYLE = b"\x80", b"\x81"
 _CHARACTER_STYLE, _HIDDEN, _STRUCK, _DOUBLY_STRUCK, _RAISED = 0x4A30, 0x083C, 0x0837, 0x2A53, 0x2A48
 # A colour has a number, and in newer files its red, green and blue too.
@@ -17,7 +19,18 @@ _COLOUR_NUMBER, _WHITE_NUMBER, _COLOUR, _WHITE = 0x2A42, b"\x08", 0x6870, b"\xff
 # Highlighting, and the old and new forms of a run's and a paragraph's shading.
 _SHADINGS = (0x2A0C, 0x4866, 0xCA71, 0x442D, 0xC64D)
 # In each of these forms: none, automatic, or white.
-_NO_SHADING = (b"\0", b"\0\0", b"\0\x01", b"\0\0\0\xff\0\0\0\xff\0\0", b"\0\0\0\xff\xff\xff\xff\0\0\0")
+_NO_SHADING = re.compile(
+    rb"\0?|\0\0|\0\x01|\xff\xff|.{4}(?:...\xff|\xff\xff\xff\0)(?:\0\0|\xff\xff)", re.DOTALL
+)
+# The lists of a row's cells' shadings, each with its first cell and the bytes of an entry.
+_CELL_SHADINGS = {
+    0xD609: (0, 2), 0xD612: (0, 10), 0xD616: (22, 10), 0xD60C: (44, 10),
+    0xD670: (0, 10), 0xD671: (22, 10), 0xD672: (44, 10),
+}  # fmt: skip
+# The shading of a whole table, and that of some of a row's cells: the setting's last ten or two bytes.
+_ROW_SHADINGS = {0xD660: 10, 0xD62D: 10, 0xD62E: 10, 0x7627: 2, 0x7628: 2}
+# The code with which a table style shades cells.
+_STYLE_SHADING = b"\x87\xd6"
 # The option that gives the page, which is a shape, a colour that is not white.
 _PAGE_COLOUR = re.compile(rb"\x81\x01(?!\xff\xff\xff\0)")
 
@@ -39,19 +52,55 @@ class DocLooks:
             inherited = self._file.paragraph_properties(end.start()) | character_style
             look = _look(inherited, own)
             if look["white"]:
-                look["backdrop"] = self._may_have_backdrop(inherited | own)
+                look["backdrop"] = self._may_have_backdrop(inherited | own, end.start())
             if any(look.values()):
                 yield range(start, min(end.end(), run.stop)), look
             start = end.end()
 
-    def _may_have_backdrop(self, settings: Properties) -> bool:
-        is_shaded = any(settings[code] not in _NO_SHADING for code in _SHADINGS if code in settings)
-        return is_shaded or settings.get(IN_TABLE) in ON or self._has_shape_or_page_colour
+    def _may_have_backdrop(self, settings: Properties, paragraph_end: int) -> bool:
+        if any(not _NO_SHADING.fullmatch(settings[code]) for code in _SHADINGS if code in settings):
+            return True
+        is_on_paper = not table_depth(settings) or paragraph_end in self._ends_in_unshaded_cells
+        return not is_on_paper or self._has_shape_or_page_colour
+
+    @cached_property
+    def _ends_in_unshaded_cells(self) -> set[int]:
+        """Where the paragraphs of such cells end. A table within a cell is not looked into."""
+        found: set[int] = set()
+        if _STYLE_SHADING in self._file.block(DocStructure.STYLES):
+            return found
+        cells: list[list[int]] = [[]]
+        for mark in PARAGRAPH_END.finditer(self._file.text):
+            settings = self._file.paragraph_properties(mark.start())
+            if table_depth(settings) != 1:
+                continue
+            if settings.get(ENDS_ROW) in ON:
+                found.update(*(ends for place, ends in enumerate(cells) if not _is_shaded(settings, place)))
+                cells = [[]]
+                continue
+            cells[-1].append(mark.start())
+            if mark[0] == CELL_END:
+                cells.append([])
+        return found
 
     @cached_property
     def _has_shape_or_page_colour(self) -> bool:
         anchors = map(self._file.block, (DocStructure.SHAPE_ANCHORS, DocStructure.MARGIN_SHAPE_ANCHORS))
         return any(anchors) or bool(_PAGE_COLOUR.search(self._file.block(DocStructure.DRAWINGS)))
+
+
+def table_depth(paragraph: Properties) -> int:
+    return number(paragraph.get(_TABLE_DEPTH, b"")) or int(paragraph.get(_IN_TABLE) in ON)
+
+
+def _is_shaded(row: Properties, cell: int) -> bool:
+    shadings = [row[code][-size:] for code, size in _ROW_SHADINGS.items() if code in row]
+    shadings += [
+        row[code][(cell - first) * size :][:size]
+        for code, (first, size) in _CELL_SHADINGS.items()
+        if code in row and cell >= first
+    ]
+    return not all(map(_NO_SHADING.fullmatch, shadings))
 
 
 def _look(inherited: Properties, own: Properties) -> Look:

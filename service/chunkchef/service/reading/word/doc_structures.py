@@ -5,6 +5,7 @@ from array import array
 from bisect import bisect_right
 from collections.abc import Iterator
 from enum import IntEnum
+from functools import cache
 from itertools import accumulate
 from typing import NamedTuple
 
@@ -12,6 +13,8 @@ from chunkchef.service.reading.office.compound_file import CompoundFile
 from chunkchef.service.reading.word.list_numbers import ListLevel, WordLists
 
 Properties = dict[int, bytes]
+# Its style and properties, and what a quick save changed in them. Most paragraphs are stored alike.
+StoredParagraph = tuple[bytes, bytes]
 
 STYLE, TABLE_DEFINITION = 0x4600, 0xD608
 _PARAGRAPH_STYLE, _CHARACTER_STYLE = 1, 2
@@ -88,12 +91,14 @@ class WordFile:
         self._piece_starts = [piece.start for piece in self._pieces]
         # One character for each of Word's positions, so a surrogate pair stands as two.
         self.text = "".join(map(self._piece_text, self._pieces))
-        self._paragraphs = list(self._runs(DocStructure.PARAGRAPH_PAGES))
-        self._paragraph_starts = [start for start, _, _ in self._paragraphs]
+        paragraphs = list(self._runs(DocStructure.PARAGRAPH_PAGES))
+        self._paragraph_starts = [start for start, _, _ in paragraphs]
+        # The first is for what lies before all of them.
+        self._paragraphs = [b"", *(stored for _, _, stored in paragraphs)]
         # By their numbers. A paragraph's style has the properties of its characters too.
         self.styles = self._read_styles()
         self._fonts = list(self._read_fonts())
-        self._known: dict[bytes, Properties] = {}
+        self._known: dict[StoredParagraph, Properties] = {}
 
     def block(self, block: DocStructure) -> bytes:
         offset, size = self._place(block)
@@ -107,32 +112,37 @@ class WordFile:
         ]
 
     def paragraph_properties(self, mark: int) -> Properties:
-        piece = self._pieces[bisect_right(self._piece_starts, mark) - 1]
-        place = bisect_right(self._paragraph_starts, piece.offset + (mark - piece.start) * piece.width) - 1
-        stored = (self._paragraphs[place][2] if place >= 0 else b"").ljust(2, b"\0")
-        key = stored + piece.changes
+        return self.decoded(self.stored_paragraph(mark))
+
+    def stored_paragraph(self, mark: int) -> StoredParagraph:
+        start, _, offset, width, changes = self._pieces[bisect_right(self._piece_starts, mark) - 1]
+        return self._paragraphs[
+            bisect_right(self._paragraph_starts, offset + (mark - start) * width)
+        ], changes
+
+    def decoded(self, key: StoredParagraph) -> Properties:
         if key not in self._known:
+            stored, changes = key
             own = properties(stored[2:])
             for offset in [number(own[code], 0, 4) for code in _STORED_APART if code in own]:
                 own |= properties(self.data[offset + 2 : offset + 2 + number(self.data, offset)])
-            own |= properties(piece.changes)
+            own |= properties(changes)
             self._known[key] = self.styles.get(number(own.get(STYLE, stored)), {}) | own
         return self._known[key]
 
     def character_runs(self) -> Iterator[tuple[range, Properties]]:
         runs = list(self._runs(DocStructure.CHARACTER_PAGES))
         ends = [end for _, end, _ in runs]
+        decoded = cache(lambda stored, changes: properties(stored) | properties(changes))
         for piece in self._pieces:
             limit = piece.offset + (piece.end - piece.start) * piece.width
             for place in range(bisect_right(ends, piece.offset), len(runs)):
                 start, end, stored = runs[place]
                 if start >= limit:
                     break
-                first, last = (
-                    piece.start + (offset - piece.offset) // piece.width
-                    for offset in (max(start, piece.offset), min(end, limit))
-                )
-                yield range(first, last), properties(stored) | properties(piece.changes)
+                first = piece.start + max(start - piece.offset, 0) // piece.width
+                last = piece.start + (min(end, limit) - piece.offset) // piece.width
+                yield range(first, last), decoded(stored, piece.changes)
 
     def font(self, setting: bytes) -> str:
         return "".join(self._fonts[number(setting) : number(setting) + 1])
@@ -182,7 +192,12 @@ class WordFile:
         data = self.main[piece.offset : piece.offset + length * piece.width]
         if len(data) < length * piece.width:
             raise ValueError("a part of its text is missing")
-        return data.decode("cp1252", "replace") if piece.width == 1 else "".join(map(chr, array("H", data)))
+        text = (
+            data.decode("cp1252", "replace")
+            if piece.width == 1
+            else data.decode("utf-16-le", "surrogatepass")
+        )
+        return text if len(text) == length else "".join(map(chr, array("H", data)))
 
     def _runs(self, block: DocStructure) -> Iterator[tuple[int, int, bytes]]:
         """Stretches of the main stream with their stored properties."""

@@ -87,6 +87,9 @@ class _PartReader:
                 # The parser may be ahead of its events, so only what has ended is taken.
                 ended = table[: table.index(element) + 1] if element is not table else list(table)
                 rows += map(self._cells, _members(ended, _ROW))
+                # lxml walks through all that is removed, unless it is emptied first.
+                for done in ended:
+                    done.clear()
                 del table[: len(ended)]
                 if element is table:
                     blocks += self._table(rows)
@@ -111,22 +114,22 @@ class _PartReader:
 
     def _paragraph(self, paragraph: Element) -> list[Block]:
         outer = self._links, self._anchored, self._look
-        self._look = Look()
-        links, anchored = self._links, self._anchored = list[str](), list[Block]()
-        style, pieces = PLAIN_STYLE, []
+        self._links, self._anchored, self._look = [], [], {}
+        style, text = PLAIN_STYLE, ""
         for child in paragraph:
             tag = child.tag
             if tag == _R:
-                pieces.append(self._run(child))
+                text += self._run(child)
             elif tag == _PARAGRAPH_SETTINGS:
                 style, self._look = self._styles.paragraph_style(child), self._styles.paragraph_look(child)
             else:
-                pieces.append(self._inline(child))
-        text = "".join(pieces)
+                text += self._inline(child)
         if not text and style.list_id and self._is_gone(paragraph):
             style = PLAIN_STYLE
+        blocks = self._styles.lists.paragraph(text, style, self._links, in_cell=self._open_rows > 0)
+        blocks += self._anchored
         self._links, self._anchored, self._look = outer
-        return self._styles.lists.paragraph(text, style, links, in_cell=self._open_rows > 0) + anchored
+        return blocks
 
     def _is_gone(self, paragraph: Element) -> bool:
         """A paragraph whose end is deleted or hidden takes no number of its list."""
@@ -232,18 +235,21 @@ class _PartReader:
         return joined(map(self._drawing, element))
 
     def _cells(self, row: Element) -> list[_Cell]:
-        column, cells = 0, []
-        if (settings := next(row.iterchildren(_ROW_SETTINGS), None)) is not None:
-            if settings.find(f"{W}del") is not None:
-                return []
-            column = whole_number(setting(settings, "gridBefore"))
+        column, cells, members = 0, [], list(row)
+        for settings in members:
+            if (tag := settings.tag) == _CELL:
+                break
+            if tag == _ROW_SETTINGS:
+                if settings.find(f"{W}del") is not None:
+                    return []
+                column = whole_number(setting(settings, "gridBefore"))
         self._open_rows += 1
-        for cell in _members(row, _CELL):
+        for cell in _members(members, _CELL):
             columns, is_covered = 1, False
             for merge in cell[0] if len(cell) else ():
-                if merge.tag == _SPAN:
+                if (tag := merge.tag) == _SPAN:
                     columns = max(whole_number(merge.get(VALUE)), 1)
-                elif merge.tag == _MERGE_DOWN:
+                elif tag == _MERGE_DOWN:
                     is_covered = merge.get(VALUE) != "restart"
             cells.append((column, columns, is_covered, self.blocks(cell)))
             column += columns

@@ -3,7 +3,8 @@
 from bisect import bisect_left
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from chunkchef.service.documents import Block
 from chunkchef.service.reading.building import joined
@@ -15,10 +16,10 @@ EDGE_TOLERANCE_TWIPS = 60
 MAX_TABLE_DEPTH = 32
 
 
-class _MarkedRow(NamedTuple):
+class _MarkedRow(Struct):
     cells: list[list[Block]]
     # The left edge of each cell, and the right edge of the last.
-    edges: list[int]
+    edges: Sequence[int]
     # The places of the cells that belong to the cell above.
     covered: Sequence[int]
 
@@ -46,14 +47,13 @@ class BlockCollector:
         table.cells.append(table.blocks)
         table.blocks = []
 
+    def ended_cells(self) -> int:
+        """Of the open row of the outermost table."""
+        return len(self._open[1].cells) if len(self._open) > 1 else 0
+
     def end_row(self, depth: int, edges: Sequence[int], covered: Sequence[int]) -> None:
         table = self._at(depth)
-        rising = list(edges[: len(table.cells) + 1]) or [0]
-        while len(rising) <= len(table.cells):
-            rising.append(rising[-1])
-        for place in range(1, len(rising)):
-            rising[place] = max(rising[place], rising[place - 1] + 2 * EDGE_TOLERANCE_TWIPS + 1)
-        table.rows.append(_MarkedRow(table.cells, rising, covered))
+        table.rows.append(_MarkedRow(table.cells, edges, covered))
         table.cells = []
 
     def blocks(self) -> list[Block]:
@@ -69,19 +69,32 @@ class BlockCollector:
         return self._open[-1]
 
     def _table(self, rows: Sequence[_MarkedRow]) -> list[Block]:
-        lefts: list[int] = []
-        for left in sorted({edge for row in rows for edge in row.edges[:-1]}):
-            if not lefts or left - lefts[-1] > EDGE_TOLERANCE_TWIPS:
-                lefts.append(left)
-        is_regular = len({len(row.cells) for row in rows}) == 1
         grid = CellGrid(self._opened)
         covered: list[tuple[int, int]] = []
-        for number, row in enumerate(rows):
-            columns: Sequence[int] = range(len(row.edges))
-            if not is_regular:
-                columns = [bisect_left(lefts, edge - EDGE_TOLERANCE_TWIPS) for edge in row.edges]
+        for number, (row, columns) in enumerate(zip(rows, _columns_of(rows), strict=True)):
             for blocks, column, end in zip(row.cells, columns, columns[1:], strict=False):
                 grid.put_blocks(number, column, blocks, 1, end - column)
             covered += [(number, columns[place]) for place in row.covered if place < len(row.cells)]
         grid.continue_down(covered)
         return grid.as_table()
+
+
+def _columns_of(rows: Sequence[_MarkedRow]) -> Sequence[Sequence[int]]:
+    """For each row, the column in which each of its cells starts, and the one after its last."""
+    if len({len(row.cells) for row in rows}) == 1:
+        return [range(len(rows[0].cells) + 1)] * len(rows)
+    edges = list(map(_rising_edges, rows))
+    lefts: list[int] = []
+    for left in sorted({edge for own in edges for edge in own[:-1]}):
+        if not lefts or left - lefts[-1] > EDGE_TOLERANCE_TWIPS:
+            lefts.append(left)
+    return [[bisect_left(lefts, edge - EDGE_TOLERANCE_TWIPS) for edge in own] for own in edges]
+
+
+def _rising_edges(row: _MarkedRow) -> list[int]:
+    rising = list(row.edges[: len(row.cells) + 1]) or [0]
+    while len(rising) <= len(row.cells):
+        rising.append(rising[-1])
+    for place in range(1, len(rising)):
+        rising[place] = max(rising[place], rising[place - 1] + 2 * EDGE_TOLERANCE_TWIPS + 1)
+    return rising

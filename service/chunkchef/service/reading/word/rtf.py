@@ -1,9 +1,11 @@
 """Rich Text, as it reads with all tracked changes accepted."""
 
 import re
-from collections.abc import Callable
-from copy import copy
+from collections.abc import Callable, Container
 from dataclasses import dataclass, field
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from chunkchef.service.documents import Block
 from chunkchef.service.reading import notation
@@ -15,6 +17,7 @@ from chunkchef.service.reading.open_file import OpenFile
 from chunkchef.service.reading.web import html
 from chunkchef.service.reading.word.list_numbers import heading_of
 from chunkchef.service.reading.word.marked_tables import BlockCollector
+from chunkchef.service.reading.word.rtf_colours import RtfColours
 from chunkchef.service.reading.word.rtf_equations import equation
 from chunkchef.service.reading.word.rtf_tokens import CLOSE, OPEN, TEXT, WORD, tokens
 
@@ -33,11 +36,10 @@ _STORIES = frozenset(
     {*_HEADERS, *_FOOTERS, "footnote", "annotation", "shptxt", "dptxbxtext", "fldinst", "pict", "listtext"}
     | {"pntext", "stylesheet", "sv", "formfield", "ffl"}
 )
-_COLOUR_TABLE = re.compile(rb"\\colortbl([^{}]*)")
-_WHITE = re.compile(rb"\\red255\s*\\green255\s*\\blue255")
-_FLOATING_SHAPE = re.compile(rb"\\(?:shp|do|background)(?![a-z])")
 _LOOK_WORDS = ("plain", "deleted", "v", "strike", "striked", "super", "sub", "nosupersub", "cf")
 _SHADING_WORDS = ("highlight", "cb", "chcbpat", "chcfpat", "cbpat", "cfpat")
+_CELL_SHADING_WORDS = ("clcbpat", "clcbpatraw", "clcfpat", "clshdng")
+_ROW_SHADING_WORDS = ("trcbpat", "trcfpat", "trshdng")
 _HEADING_STYLE = re.compile(r"heading (\d)", re.IGNORECASE)
 
 
@@ -54,14 +56,17 @@ class _RtfStory:
     # The row's definition, which may come before its cells, after them, or not again.
     edges: list[int] = field(default_factory=lambda: [0])
     covered: list[int] = field(default_factory=list)
+    shaded: list[int] = field(default_factory=list)
+    is_shaded_row: bool = False
+    # The open row's white runs: each one's number in the file, and its cell's place.
+    white_runs: list[tuple[int, int]] = field(default_factory=list)
 
 
-@dataclass
-class _RtfState:
+class _RtfState(Struct):
     story: _RtfStory
     deleted: bool = False
     # Replaced, never changed: groups share it.
-    look: Look = field(default_factory=Look)
+    look: Look = {}
     is_shaded_paragraph: bool = False
     style: int = 0
     level: int = 0
@@ -76,13 +81,16 @@ def read(opened: OpenFile) -> None:
 def blocks_of(data: bytes, opened: OpenFile) -> list[Block]:
     if b"\\fromhtml" in data[:_HEAD_BYTES]:
         return html.blocks_of(_wrapped_html(data), opened)
-    return _RtfReader(data, opened).blocks()
+    reader = _RtfReader(data, opened)
+    blocks = reader.blocks()
+    # A row may say only at its end that a cell is not shaded, when the cell's white text is written already.
+    return _RtfReader(data, opened, reader.unseen_runs).blocks() if reader.unseen_runs else blocks
 
 
 def _wrapped_html(data: bytes) -> str:
     """The HTML that Outlook keeps inside a message's RTF."""
     pieces, hidden, is_optional = [], [False], False
-    for token, word, number in tokens(data):
+    for token, word, number in tokens(data, {"par", "htmlrtf", "htmltag", "stylesheet", *_SKIPPED}):
         if token == OPEN:
             hidden.append(hidden[-1])
         elif token == CLOSE:
@@ -98,11 +106,13 @@ def _wrapped_html(data: bytes) -> str:
 
 
 class _RtfReader:
-    def __init__(self, data: bytes, opened: OpenFile) -> None:
-        self._tokens = tokens(data)
-        colours = table[1].split(b";") if (table := _COLOUR_TABLE.search(data)) else []
-        self._whites = {number for number, colour in enumerate(colours) if _WHITE.search(colour)}
-        self._has_floating_shape = bool(self._whites and _FLOATING_SHAPE.search(data))
+    def __init__(self, data: bytes, opened: OpenFile, left_out: Container[int] = ()) -> None:
+        """`left_out` are the `unseen_runs` of an earlier reading."""
+        # The white runs in tables are numbered. These stand in cells that are not shaded.
+        self.unseen_runs: set[int] = set()
+        self._left_out = left_out
+        self._white_runs = 0
+        self._colours = RtfColours(data)
         self._opened = opened
         self._state = _RtfState(_RtfStory("", BlockCollector(opened)))
         self._stack: list[_RtfState] = []
@@ -121,12 +131,14 @@ class _RtfReader:
             **dict.fromkeys(("trowd", "trleft", "cellx", "clvmrg"), self._define_row),
             **dict.fromkeys(_LOOK_WORDS, self._set_look),
             **dict.fromkeys(_SHADING_WORDS, self._set_shading),
+            **dict.fromkeys((*_CELL_SHADING_WORDS, *_ROW_SHADING_WORDS), self._shade_cells),
             "mmath": self._add_equation,
             **dict.fromkeys(("pard", "intbl", "itap", "s", "outlinelevel", "ilvl"), self._set_paragraph),
             **dict.fromkeys(_STORIES, self._start_story),
             **dict.fromkeys(("fftype", "ffres", "ffdefres"), self._set_form),
             "dibitmap": lambda word, _: setattr(self._state.story, "marker", word),
         }
+        self._tokens = tokens(data, {*self._actions, *_SKIPPED})
 
     def blocks(self) -> list[Block]:
         body = self._state.story
@@ -144,7 +156,7 @@ class _RtfReader:
             elif token == TEXT:
                 self._write(word)
             elif token == OPEN:
-                self._stack.append(copy(self._state))
+                self._stack.append(replace(self._state))
             else:
                 self._close_group()
             is_optional = word == "*" and token == WORD
@@ -159,13 +171,19 @@ class _RtfReader:
                 self._style_levels[state.style] = int(named[1])
         elif not state.deleted:
             look = state.look
-            if look.get("white") and self._may_have_backdrop():
+            if look.get("white") and not look.get("backdrop") and self._may_have_backdrop():
                 look = look | Look(backdrop=True)
             state.story.words.append(looks.shown(text, look) if look else text)
 
     def _may_have_backdrop(self) -> bool:
         state = self._state
-        return state.table_depth > 0 or state.is_shaded_paragraph or self._has_floating_shape
+        if state.is_shaded_paragraph or self._colours.has_floating_shape:
+            return True
+        if state.table_depth != 1 or self._colours.has_shaded_table_style:
+            return state.table_depth > 0
+        self._white_runs += 1
+        state.story.white_runs.append((self._white_runs, state.story.collector.ended_cells()))
+        return self._white_runs not in self._left_out
 
     def _add_equation(self, *_: object) -> None:
         self._write(equation(self._tokens))
@@ -175,7 +193,7 @@ class _RtfReader:
         state, is_on = self._state, number != 0
         match word:
             case "plain":
-                state.deleted, state.look = False, Look()
+                state.deleted, state.look = False, {}
             case "deleted":
                 state.deleted = is_on
             case "v":
@@ -183,19 +201,26 @@ class _RtfReader:
             case "strike" | "striked":
                 state.look = state.look | Look(struck=is_on)
             case "cf":
-                state.look = state.look | Look(white=number in self._whites)
+                if (is_white := number in self._colours.whites) or state.look:
+                    state.look = state.look | Look(white=is_white)
             case _:
                 state.look = state.look | Look(raised=word == "super" and is_on)
 
     def _set_shading(self, word: str, colour: int | None) -> None:
-        if colour and colour not in self._whites:
+        if self._colours.shades(word, colour):
             if word in ("cbpat", "cfpat"):
                 self._state.is_shaded_paragraph = True
             else:
                 self._state.look = self._state.look | Look(backdrop=True)
 
+    def _shade_cells(self, word: str, number: int | None) -> None:
+        if self._colours.shades(word, number):
+            story = self._state.story
+            story.shaded.append(len(story.edges) - 1)
+            story.is_shaded_row |= word in _ROW_SHADING_WORDS
+
     def _set_paragraph(self, word: str, number: int | None) -> None:
-        state, value = self._state, max(number or 0, 0)
+        state, value = self._state, number if number and number > 0 else 0
         match word:
             case "pard":
                 state.style = state.level = state.list_depth = state.table_depth = 0
@@ -286,16 +311,17 @@ class _RtfReader:
         story.words, story.links, story.anchored, story.marker = [], [], [], ""
 
     def _table_of(self, word: str) -> int:
-        return max(self._state.table_depth, 2) if word.startswith("nest") else 1
+        return max(self._state.table_depth, 2) if word in ("nestcell", "nestrow") else 1
 
     def _end_cell(self, word: str, _: int | None) -> None:
-        self._end_paragraph(self._table_of(word))
-        self._state.story.collector.end_cell(self._table_of(word))
+        depth = self._table_of(word)
+        self._end_paragraph(depth)
+        self._state.story.collector.end_cell(depth)
 
     def _define_row(self, word: str, number: int | None) -> None:
         story = self._state.story
         if word == "trowd":
-            story.edges, story.covered = [0], []
+            story.edges, story.covered, story.shaded, story.is_shaded_row = [0], [], [], False
         elif word == "trleft":
             story.edges[0] = number or 0
         elif word == "cellx":
@@ -305,4 +331,11 @@ class _RtfReader:
 
     def _end_row(self, word: str, _: int | None) -> None:
         story = self._state.story
-        story.collector.end_row(self._table_of(word), story.edges, story.covered)
+        story.collector.end_row(self._table_of(word), story.edges.copy(), story.covered.copy())
+        if word == "nestrow":
+            # The inner row's definition has taken the place of the outer's.
+            story.is_shaded_row = True
+            return
+        if story.white_runs and not story.is_shaded_row:
+            self.unseen_runs.update(run for run, cell in story.white_runs if cell not in story.shaded)
+        story.white_runs = []

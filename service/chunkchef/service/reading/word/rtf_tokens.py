@@ -2,10 +2,18 @@
 
 import codecs
 import re
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
+from functools import lru_cache, partial
 
+# Formatting is most of a file, and the same runs of control words come again and again.
+REMEMBERED_RUNS = 1_024
+
+_WORD = re.compile(r"\\([a-zA-Z]+|\*)((?<!\*)-?\d{1,10})?")
+# \bin and \u stand alone, as they say how to read the bytes that follow.
 _TOKEN = re.compile(
-    rb"\\([a-zA-Z]+)(-?\d{1,10})? ?|((?:[^\\{}]+|\\'[0-9a-fA-F]{2})++)|([{}])|\\(.)", re.DOTALL
+    rb"""((?:\\(?!bin|u[-\d])[a-zA-Z]++(?:-?\d{1,10})?+\ ?+|\\\*)++|\\[a-zA-Z]++(?:-?\d{1,10})?\ ?)
+    |((?:[^\\{}]+|\\'[0-9a-fA-F]{2})++)|([{}])|\\(.)""",
+    re.DOTALL | re.VERBOSE,
 )
 _HEX = re.compile(rb"\\'(..)")
 _SYMBOLS = {b"~": "\xa0", b"_": "-", b"-": ""}
@@ -21,6 +29,10 @@ _DOCUMENT_PAGES = {"mac": 10000, "pc": 437, "pca": 850}
 _PAGE_NAMES = {10000: "mac-roman", 20127: "cp1252", 20866: "koi8-r", 21866: "koi8-u", 50220: "iso2022-jp",
     50221: "iso2022-jp", 50222: "iso2022-jp", 51932: "euc-jp", 51949: "euc-kr", 54936: "gb18030"}  # fmt: skip
 _ISO_PAGES = range(28591, 28607)
+# The words that say what the bytes of the text mean.
+_SPELLING_WORDS = frozenset(
+    {"f", "u", "uc", "fcharset", "ansicpg", "deff", "bin", *_CHARACTERS, *_DOCUMENT_PAGES}
+)
 
 
 # The kinds of token. An Enum would double the time that a file takes.
@@ -40,8 +52,12 @@ def encoding_of(code_page: int) -> str:
         return "cp1252"
 
 
-def tokens(data: bytes) -> Iterator[tuple[int, str, int | None]]:
-    """Up to the end of the outermost group. Binary data comes in hexadecimal, as pictures usually do."""
+def tokens(data: bytes, wanted: Container[str]) -> Iterator[tuple[int, str, int | None]]:
+    """Up to the end of the outermost group. Binary data comes in hexadecimal, as pictures usually do.
+
+    Of the control words, only the `wanted` are sure to come, and the one that names a group.
+    """
+    words_in = lru_cache(REMEMBERED_RUNS)(partial(_words_in, wanted))
     default = "cp1252"
     encodings: dict[int | None, str] = {}
     font: int | None = None
@@ -54,7 +70,7 @@ def tokens(data: bytes) -> Iterator[tuple[int, str, int | None]]:
     pending = bytearray()
     while match := _TOKEN.match(data, position):
         position = match.end()
-        name, digits, text, brace, symbol = match.groups()
+        run, text, brace, symbol = match.groups()
         if text is not None or symbol in (b"\\", b"{", b"}"):
             # Gathered, as these three may be the second byte of a character.
             piece = symbol or text.translate(None, b"\r\n")
@@ -79,9 +95,11 @@ def tokens(data: bytes) -> Iterator[tuple[int, str, int | None]]:
             yield TEXT, _SYMBOLS[symbol], None
         elif symbol:
             yield WORD, "par" if symbol in b"\r\n" else symbol.decode("latin-1"), None
-        else:
-            word, number = name.decode(), int(digits) if digits else None
-            if word == "f":
+        for word, number in words_in(run) if run else ():
+            if word not in _SPELLING_WORDS:
+                font = default_font if word == "plain" else font
+                yield WORD, word, number
+            elif word == "f":
                 font = number
             elif word == "u" and number is not None:
                 code, to_skip = number & 0xFFFF, stand_ins
@@ -110,7 +128,13 @@ def tokens(data: bytes) -> Iterator[tuple[int, str, int | None]]:
             elif word == "bin":
                 start, position = position, position + max(number or 0, 0)
                 yield TEXT, data[start:position].hex(), None
-            else:
-                font = default_font if word == "plain" else font
-                yield WORD, word, number
     raise ValueError("it ends before its last group is closed")
+
+
+def _words_in(wanted: Container[str], run: bytes) -> list[tuple[str, int | None]]:
+    words, may_name_group = [], True
+    for word, digits in _WORD.findall(run.decode()):
+        if may_name_group or word in wanted or word in _SPELLING_WORDS or word in ("*", "plain"):
+            words.append((word, int(digits) if digits else None))
+        may_name_group = word == "*" or (may_name_group and word in _SPELLING_WORDS)
+    return words
