@@ -37,13 +37,19 @@ class ChunkAnswer:
         except NotJsonError:
             return None
 
-    @cached_property
     def excerpt(self) -> Excerpt:
+        """It is not kept, since it takes ten times the room of its text."""
         return Excerpt.unpack(self.packed_excerpt)
 
     @cached_property
+    def repeated(self) -> dict[int, Row]:
+        """By their ids, the headings, labels and headers that the chunk only repeats."""
+        excerpt = self.excerpt()
+        return {row.id: row for block in excerpt.blocks for row in block.rows if row.id in excerpt.repeated}
+
+    @cached_property
     def grounding(self) -> Grounding:
-        return ground(self.parsed.value if self.parsed else None, self.excerpt, self.opening)
+        return ground(self.parsed.value if self.parsed else None, self.excerpt(), self.opening)
 
     def follows(self, other: "ChunkAnswer") -> bool:
         return self.file == other.file and self.chunk_index == other.chunk_index + 1

@@ -26,7 +26,7 @@ def is_one_row(parent: Version) -> bool:
 def has_own_heading(parent: Version) -> bool:
     """Whether the chunk's own text names the record, other than in the rows that it gathers."""
     row = _main_row(parent)
-    if row is None or row.id in parent.answer.excerpt.repeated:
+    if row is None or row.id in parent.answer.repeated:
         return False
     children = list(children_of(parent))
     if not children:
@@ -37,7 +37,7 @@ def has_own_heading(parent: Version) -> bool:
 def is_named_anew(parent: Version, known: dict[Path, Hashable]) -> bool:
     """Whether a value that is not `known` heads its children, as a number does. A total would follow them."""
     first_child = min((id_ for child in children_of(parent) for id_ in row_ids(child)), default=0)
-    own = (row for _, row in parent.rows() if row.id not in parent.answer.excerpt.repeated)
+    own = (row for _, row in parent.rows() if row.id not in parent.answer.repeated)
     above = Printed("  ".join(cell for row in own if row.id < first_child for cell in row.cells))
     return any(
         type(item) is str and path not in known and above.holds(item) for path, item in members(parent.value)

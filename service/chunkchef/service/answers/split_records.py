@@ -160,9 +160,9 @@ class JoinedArrays:
         # The words are tried first, as that is quicker.
         if not any(printed) or has_lists(version.value):
             return set()
-        repeated = version.answer.excerpt.repeated
+        repeated = version.answer.repeated
         is_entry = any(row.role is Role.RECORD and row.id not in repeated for _, row in version.rows())
-        return set() if is_entry else row_ids(version) & repeated
+        return set() if is_entry else row_ids(version) & repeated.keys()
 
     def _may_be_halves(self, record: _Gathered, version: Version) -> bool:
         first, second = record.filled, _filled(version.value)
@@ -196,8 +196,7 @@ class _Elements:
     @cached_property
     def repeated_text(self) -> str:
         """The headings and labels that the chunk repeats, squeezed."""
-        excerpt = self.answer.excerpt
-        rows = (row for block in excerpt.blocks for row in block.rows if row.id in excerpt.repeated)
+        rows = self.answer.repeated.values()
         return squeeze(" ".join(cell for row in rows if row.role is not Role.HEADER for cell in row.cells))
 
 
