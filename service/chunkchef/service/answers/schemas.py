@@ -1,6 +1,5 @@
 """Checks a schema when a job is made, and answers against it afterwards."""
 
-import json
 from collections.abc import Iterator
 from functools import lru_cache
 from itertools import islice
@@ -38,13 +37,6 @@ _SLOW_KEYWORDS = {
 }
 # What is missing from one chunk's answer may stand in another's.
 _MISSING = {"required", "minItems", "minProperties", "minContains", "contains"}
-_VALIDATOR_NAMES = {
-    "draft-04": "Draft4Validator",
-    "draft-06": "Draft6Validator",
-    "draft-07": "Draft7Validator",
-    "draft/2019-09": "Draft201909Validator",
-    "draft/2020-12": "Draft202012Validator",
-}
 
 
 class Verdict(Struct, frozen=True, kw_only=True):
@@ -56,8 +48,6 @@ class Verdict(Struct, frozen=True, kw_only=True):
 @lru_cache(maxsize=CACHED_SCHEMAS)
 def check_schema(schema: str, limits: Limits) -> None:
     """Raises `InvalidInputError` or `LimitError` unless it is valid, self-contained, affordable and meant."""
-    import jsonschema
-
     _check_size(schema, limits)
     graph = graph_of(schema)
     if graph.checks_per_value > MAX_CHECKS_PER_VALUE:
@@ -65,12 +55,8 @@ def check_schema(schema: str, limits: Limits) -> None:
             f"responseSchema: references multiply to over {MAX_CHECKS_PER_VALUE:,} checks of one value"
         )
     try:
+        # Building it checks the schema against its draft.
         _validator(schema)
-        # Patterns are ECMA-262, which Python's `re` would misjudge, so formats are left to the line above.
-        checker = getattr(jsonschema, _VALIDATOR_NAMES[graph.draft])
-        checker.check_schema(json.loads(schema, object_hook=_with_short_enum), format_checker=None)
-    except jsonschema.SchemaError as error:
-        raise _invalid(_located(list(error.absolute_path), error.message)) from None
     except ValueError as error:
         cause = getattr(error, "message", str(error))
         raise _invalid(_located(getattr(error, "instance_path", []), cause)) from None
@@ -96,19 +82,14 @@ def is_quick(schema: str, content_size: int) -> bool:
 
 
 def schema_errors(value: Value, schema: str, whole: bool) -> tuple[str, ...]:
-    validator = _validator(schema)
-    if validator.is_valid(value):
-        return ()
-    faults = _faults(list(validator.iter_errors(value)), whole)
+    faults = _faults(list(_validator(schema).iter_errors(value)), whole)
     return tuple(_located(fault.instance_path, fault.message) for fault in islice(faults, MAX_ERRORS))
 
 
 def broken_paths(value: Value, schema: str) -> list[Path]:
     """Where each of its errors is, taking it for a whole answer."""
-    if not schema or _validator(schema).is_valid(value):
-        return []
-    faults = _faults(list(_validator(schema).iter_errors(value)), whole=True)
-    return [tuple(fault.instance_path) for fault in faults]
+    errors = list(_validator(schema).iter_errors(value)) if schema else []
+    return [tuple(fault.instance_path) for fault in _faults(errors, whole=True)]
 
 
 def _faults(errors: list["ValidationError"], whole: bool) -> Iterator["ValidationError"]:
@@ -161,12 +142,10 @@ def _validator(schema: str) -> "Validator":
     graph = graph_of(schema)
     root = graph.root
     if isinstance(root, dict):
-        # The draft is settled here, so that no spelling of its URI is looked up.
-        root = {keyword: held for keyword, held in root.items() if keyword != "$schema"}
+        # Of the spellings that are accepted, the validator is given one that it need not look up.
+        root = root | {"$schema": f"https://json-schema.org/{graph.draft}/schema"}
     patterns = jsonschema_rs.FancyRegexOptions(backtrack_limit=MAX_BACKTRACK_STEPS)
-    build = getattr(jsonschema_rs, _VALIDATOR_NAMES[graph.draft])
-    validator: Validator = build(root, offline=True, validate_formats=False, pattern_options=patterns)
-    return validator
+    return jsonschema_rs.validator_for(root, offline=True, validate_formats=False, pattern_options=patterns)
 
 
 @lru_cache(maxsize=CACHED_SCHEMAS)
@@ -176,11 +155,6 @@ def _bounded_checks(schema: str) -> int | None:
         return None
     largest = max((extent([node.get("enum"), node.get("const")]).nodes for node in graph.nodes), default=0)
     return graph.checks_per_value * (1 + largest // _NODES_PER_CHECK)
-
-
-def _with_short_enum(node: dict[str, Value]) -> dict[str, Value]:
-    """Under draft 4, jsonschema would compare every option with every other."""
-    return node | {"enum": node["enum"][:1]} if isinstance(node.get("enum"), list) else node
 
 
 def _invalid(cause: str) -> InvalidInputError:
