@@ -11,7 +11,7 @@ from chunkchef.service.answers.uniting import Union, misfits
 from chunkchef.service.answers.unwrapping import Parsed
 from chunkchef.service.answers.values import dump, storable
 from chunkchef.service.grounding import merged_evidence
-from chunkchef.service.grounding.paths import CONTAINERS, Path, field_steps
+from chunkchef.service.grounding.paths import CONTAINERS, Path, field_path, field_steps
 from chunkchef.v1 import options_pb2, result_pb2
 from chunkchef.v1.answer_pb2 import Finding
 
@@ -45,25 +45,33 @@ def merge_for_review(
     fields = [each.field for each in result.conflicts] + [each.field for each in result.disagreements]
     around = {steps[:size] for steps in map(field_steps, fields) for size in range(len(steps) + 1)}
     differing = [(path, version) for path, version in origins if path in around] if fields else []
-    holders = list(dict.fromkeys(version.answer for _, version in differing))
-    cited = result.evidence if evidence else _evidence(holders, differing)
-    return Merger(result, list(mismatches(answers, origins)), cited.citations, [*map(_places, rivals)])
+    cited = result.evidence if evidence else _evidence(differing)
+    return Merger(result, list(mismatches(answers, origins)), cited.citations, _places(rivals))
 
 
-def _places(rivals: Sequence[Version]) -> list[result_pb2.Citation]:
-    firsts: dict[str, Version] = {}
-    for version in rivals:
-        firsts.setdefault(dump(version.value), version)
-    cited = (
-        _evidence([it.answer], [(it.path, it)]).citations for it in [*firsts.values()][:MAX_PLACED_RIVALS]
-    )
-    return [next((each for each in citations if each.page), result_pb2.Citation()) for citations in cited]
+def _places(conflicts: Sequence[Sequence[Version]]) -> list[list[result_pb2.Citation]]:
+    """The rivals are cited all at once, as if they were one answer: a list for each conflict."""
+    origins: _PathOrigins = []
+    places = []
+    for at, rivals in enumerate(conflicts):
+        firsts: dict[str, Version] = {}
+        for version in rivals:
+            firsts.setdefault(dump(version.value), version)
+        placed = [*firsts.values()][:MAX_PLACED_RIVALS]
+        origins += [((at, rank, *version.path), version) for rank, version in enumerate(placed)]
+        places.append([result_pb2.Citation()] * len(placed))
+    for citation in reversed([each for each in _evidence(origins).citations if each.page]):
+        conflict, rank, *steps = field_steps(citation.field)
+        citation.field = field_path(steps)
+        places[int(conflict)][int(rank)] = citation
+    return places
 
 
-def _evidence(answers: Sequence[ChunkAnswer], origins: _PathOrigins) -> result_pb2.Evidence:
-    places = {answer: at for at, answer in enumerate(answers)}
-    moves = [(path, places[version.answer], version.path) for path, version in origins]
-    return merged_evidence([(it.file, it.grounding) for it in answers], moves)
+def _evidence(origins: _PathOrigins, answers: Sequence[ChunkAnswer] = ()) -> result_pb2.Evidence:
+    """Rows left out are looked for in `answers`, and in those that the values came from."""
+    places = {it: at for at, it in enumerate(dict.fromkeys([*answers, *(it.answer for _, it in origins)]))}
+    moves = ((path, places[version.answer], version.path) for path, version in origins)
+    return merged_evidence([(it.file, it.grounding) for it in places], moves)
 
 
 def _merge(
@@ -87,7 +95,7 @@ def _merge(
             result.schema_valid = not result.schema_errors
         origins, rivals = union.origins, union.rivals
         if evidence:
-            result.evidence.CopyFrom(_evidence(answers, origins))
+            result.evidence.CopyFrom(_evidence(origins, answers))
     else:
         answered = [answer for answer in answers if answer.content is not None]
         result.content = storable(join_texts(answered))
