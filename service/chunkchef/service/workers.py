@@ -48,7 +48,11 @@ def serve(connection: socket.socket, memory_bytes: int) -> None:
 def _perform(task: bytes) -> bytes:
     try:
         function, args, kwargs = pickle.loads(task)
-        return pickle.dumps(function(*args, **kwargs))
+        # A long file's task and reply are tens of megabytes each, so each is freed once it is used.
+        del task
+        outcome = function(*args, **kwargs)
+        del function, args, kwargs
+        return pickle.dumps(outcome)
     except (ChunkChefError, MemoryError) as error:
         return pickle.dumps(error)
     except Exception as error:

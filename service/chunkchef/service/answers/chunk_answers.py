@@ -51,6 +51,11 @@ class ChunkAnswer:
     def grounding(self) -> Grounding:
         return ground(self.parsed.value if self.parsed else None, self.excerpt(), self.opening)
 
+    def forget(self) -> None:
+        """Frees what was worked out, which takes many times the room of the content."""
+        for name in ("parsed", "grounding"):
+            vars(self).pop(name, None)
+
     def follows(self, other: "ChunkAnswer") -> bool:
         return self.file == other.file and self.chunk_index == other.chunk_index + 1
 

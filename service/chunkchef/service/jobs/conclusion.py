@@ -89,20 +89,21 @@ def conclude_document(
     reading = read.row
     rows = _numbered_rows(file, asked)
     chunk_answers = [_chunk_answer(each.row, each.chunk, document, each.verification) for each in asked]
-    mergers, packed = [], []
+    mergers = []
     if not (options.merges_job or options.by_chunk):
         mergers = _merged(rows, chunk_answers, options, file=file.file, is_whole=not reading.error)
-        packed = [merged_answer(*each, [read], rows, options, combined, missing) for each in mergers]
-        if options.splits and not _is_of_its_recipe(packed[0], options.recipe):
-            packed = [unfit_answer(read, _NO_INVOICE, rows)]
+    for row, answer in zip(rows, chunk_answers, strict=True):
+        if options.evidence and row.status == result_pb2.JOB_LLM_STATUS_COMPLETE:
+            row.evidence.CopyFrom(evidence_of(answer.grounding, file.file) if answer.parsed else Evidence())
+        answer.forget()
+    packed = [merged_answer(*each, [read], rows, options, combined, missing) for each in mergers]
+    if packed and options.splits and not _is_of_its_recipe(packed[0], options.recipe):
+        packed = [unfit_answer(read, _NO_INVOICE, rows)]
     # The result and the job's status show only what the request asked for.
     merged = [merger.result for merger, _ in mergers if options.merge.enabled and options.can_merge]
     missing = missing if options.merge.enabled or options.lost_evidence else ""
-    for row, answer in zip(rows, chunk_answers, strict=True):
-        if missing:
-            row.warnings.append(missing)
-        if options.evidence and row.status == result_pb2.JOB_LLM_STATUS_COMPLETE:
-            row.evidence.CopyFrom(evidence_of(answer.grounding, file.file) if answer.parsed else Evidence())
+    for row in rows if missing else ():
+        row.warnings.append(missing)
     mismatches = [finding for merger, _ in mergers for finding in merger.mismatches]
     if options.by_chunk:
         packed = [
@@ -129,7 +130,8 @@ def conclude_document(
     )
     return Conclusion(
         tally=tally,
-        llm=JobResult(llm=rows).SerializeToString(),
+        # Row by row, so that a long file's rows are not all copied at once.
+        llm=b"".join(JobResult(llm=[row]).SerializeToString() for row in rows),
         merged=JobResult(merged=merged).SerializeToString(),
         answers=packed,
     )
