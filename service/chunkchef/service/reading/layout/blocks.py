@@ -14,6 +14,7 @@ from chunkchef.service.reading.layout.words import Box, Word
 
 # Between the phrases of a line that is kept whole.
 WIDE_GAP = "  "
+_JOINTS = {Role.TEXT: WIDE_GAP, Role.HEADING: " "}
 
 
 class PageBlocks:
@@ -65,19 +66,14 @@ class PageBlocks:
             text, before = "", None
             for phrase in cell:
                 if before:
-                    text += (
-                        WIDE_GAP
-                        if role is Role.TEXT
-                        else " "
-                        if role is Role.HEADING
-                        else _joint(before, phrase)
-                    )
-                start = len(text)
+                    text += _JOINTS.get(role) or _joint(before, phrase)
+                start, before = len(text), phrase
                 for word in phrase.words:
+                    left, top, right, bottom = place(word)
                     end = start + len(word.text)
-                    boxes.append((index, start, end, *place(word)))
+                    boxes.append((index, start, end, left, top, right, bottom))
                     start = end + 1
-                text, before = text + phrase.text, phrase
+                text += phrase.text
             texts.append(text)
         return Row(texts, role, pack_boxes(boxes))
 

@@ -1,7 +1,7 @@
 """A stretch's lines to columns."""
 
 from bisect import bisect_right
-from itertools import pairwise
+from itertools import pairwise, repeat
 
 from msgspec import Struct
 
@@ -66,11 +66,11 @@ def _founders(header: list[Line], body: list[Line]) -> list[tuple[Phrase, int]]:
 
     Full lines and narrow phrases come first, so that a wide phrase cannot fuse two columns that it spans.
     """
-    fullest = max(len(line.phrases) for line in header + body)
+    fullest = max([len(line.phrases) for line in header + body])
     full = [(head, _HEADER) for head in heads_of(header)] if header else []
     sparse: list[tuple[Phrase, int]] = []
-    left = min(line.left for line in header + body if not line.is_lone)
-    right = max(line.right for line in header + body if not line.is_lone)
+    split = [line for line in header + body if not line.is_lone]
+    left, right = min([line.left for line in split]), max([line.right for line in split])
     # The labels of the totals at its end are set as they fit.
     end = max([index for index, line in enumerate(body, 1) if len(line.phrases) > 2], default=len(body))
     for index, line in enumerate(body, 1):
@@ -84,10 +84,12 @@ def _founders(header: list[Line], body: list[Line]) -> list[tuple[Phrase, int]]:
             sparse.append((line.phrases[1], 1 << index))
         elif not line.is_lone or line.right < left or line.left > right:
             own = full if tol.most(len(line.phrases), fullest) else sparse
-            own += [(phrase, 1 << index) for phrase in line.phrases]
-    return [
-        each for own in (full, sparse) for each in sorted(own, key=lambda each: each[0].right - each[0].left)
-    ]
+            own += zip(line.phrases, repeat(1 << index))
+    return sorted(full, key=_width) + sorted(sparse, key=_width)
+
+
+def _width(founder: tuple[Phrase, int]) -> float:
+    return founder[0].right - founder[0].left
 
 
 def _founded(founders: list[tuple[Phrase, int]], slack: float) -> tuple[list[Column], list[Phrase]]:

@@ -12,12 +12,11 @@ def count_header_lines(lines: list[Line], *, may_be_plain: bool) -> int:
     """0 if the lines start with data. `may_be_plain`: a first line of words will do, with no other sign."""
     lines = lines[: tol.MAX_HEADER_LINES + tol.SAMPLE_ROWS]
     top = next((index for index, line in enumerate(lines) if not line.is_lone), None)
-    if top is None or has_figure(lines[top]):
+    if top is None or lines[top].has_figure:
         return 0
     # The cells of the first rows, which show where the figures stand.
-    cells = [
-        phrase for line in list(filter(has_figure, lines))[: tol.NEIGHBOUR_LINES] for phrase in line.phrases
-    ]
+    rows = [line for line in lines if line.has_figure][: tol.NEIGHBOUR_LINES]
+    cells = [phrase for line in rows for phrase in line.phrases]
     if not all(_may_head(line, cells) for line in lines[: top + 1]):
         return 0
     end = top + 1
@@ -74,30 +73,26 @@ def stands_out(
     return may_be_plain and not is_pair and not any(has_digit(head.text) for head in heads)
 
 
-def has_figure(line: Line) -> bool:
-    return line.has_value and any(phrase.is_figure for phrase in line.phrases)
-
-
 def _cells_under(heads: list[Phrase], body: list[Line]) -> Iterable[list[Phrase]]:
     below: dict[Phrase, list[Phrase]] = {head: [] for head in heads}
     for line in body[: 2 * tol.NEIGHBOUR_LINES]:
         for cell in line.phrases:
-            below[min(heads, key=cell.distance_to)].append(cell)
+            below[cell.nearest(heads)].append(cell)
     yield from below.values()
 
 
 def _is_over_figure(phrase: Phrase, cells: list[Phrase]) -> bool:
-    return bool(cells) and min(cells, key=phrase.distance_to).is_figure
+    return bool(cells) and phrase.nearest(cells).is_figure
 
 
 def _may_head(line: Line, cells: list[Phrase]) -> bool:
     phrases = line.phrases
-    for phrase in phrases:
+    if line.has_figure or (not line.bold and has_reference("\n".join([each.text for each in phrases]))):
+        return False
+    for phrase in phrases if line.has_value else ():
         # Years and dates head figures, or a column of names. Anywhere else they are data.
         heads_names = line.bold and phrase is phrases[0] and bool(cells) and not cells[0].is_value
-        if phrase.is_value and (phrase.is_figure or not (heads_names or _is_over_figure(phrase, cells))):
-            return False
-        if not line.bold and has_reference(phrase.text):
+        if phrase.is_value and not (heads_names or _is_over_figure(phrase, cells)):
             return False
     if len(phrases) > 1 and all(phrase.bold == (at % 2 == 0) for at, phrase in enumerate(phrases)):
         # Bold labels, each with its plain value.
@@ -112,7 +107,7 @@ def _may_head(line: Line, cells: list[Phrase]) -> bool:
 def _goes_on(lines: list[Line], index: int, cells: list[Phrase]) -> bool:
     """Whether `lines[index]`, which may be part of a header, is one more line of that above it."""
     above, line, following = lines[index - 1], lines[index], lines[index + 1 : index + 1 + tol.MAX_NOTE_LINES]
-    if line.gap < 0 or (following and following[0].gap < 0 and has_figure(following[0])):
+    if line.gap < 0 or (following and following[0].gap < 0 and following[0].has_figure):
         # It is interleaved with the header, or else with the first row.
         return line.gap < 0
     count, fullest = len(line.phrases), max(len(each.phrases) for each in lines[:index])

@@ -8,7 +8,13 @@ from operator import attrgetter
 from msgspec import Struct
 
 from chunkchef.service.reading.layout import tolerances as tol
-from chunkchef.service.reading.layout.phrases import Phrase, is_walled, phrase_of, words_to_phrases
+from chunkchef.service.reading.layout.phrases import (
+    Phrase,
+    has_figure,
+    is_walled,
+    phrase_of,
+    words_to_phrases,
+)
 from chunkchef.service.reading.layout.rules import Rules
 from chunkchef.service.reading.layout.words import Word
 
@@ -27,6 +33,7 @@ class Line(Struct, gc=False, eq=False):
     is_under_rule: bool = False
     # It has one phrase, and no other text stands beside it, half a line higher or lower.
     is_lone: bool = False
+    has_figure: bool = False
 
     def gap_to(self, below: "Line") -> float:
         return (below.middle - self.middle) * 2 / (self.em + below.em) - 1
@@ -39,6 +46,7 @@ def words_to_lines(words: Iterable[Word], rules: Rules) -> list[Line]:
         if len(line.phrases) > 1:
             _close_chance_gaps(lines, index, rules)
         line.is_lone = len(line.phrases) == 1
+        line.has_figure = line.has_value and has_figure(line.phrases)
     for above, line in pairwise(lines):
         line.gap = above.gap_to(line)
         if line.gap < -tol.LEVEL_EMS and _stand_apart(above, line):

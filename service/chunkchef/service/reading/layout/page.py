@@ -20,7 +20,7 @@ from chunkchef.service.reading.layout.rows import grid_to_rows, with_labels_gath
 from chunkchef.service.reading.layout.rules import Rules
 from chunkchef.service.reading.layout.sides import sides_of
 from chunkchef.service.reading.layout.spelling import has_reference
-from chunkchef.service.reading.layout.stretches import Stretch, lines_to_stretches
+from chunkchef.service.reading.layout.stretches import Stretch, Stretches
 from chunkchef.service.reading.layout.tiers import grid_to_header
 from chunkchef.service.reading.layout.typed_rules import words_to_typed_rules
 from chunkchef.service.reading.layout.words import Box, Word
@@ -82,16 +82,17 @@ class _PageLayout:
 
     def _add_panels(self, lines: list[Line], depth: int) -> None:
         rules, done = self._rules, 0
-        stretches = list(lines_to_stretches(lines, rules))
+        found = Stretches(lines, rules)
+        stretches = list(found.between(0, len(lines)))
         tables = {line for stretch in stretches if stretch.is_plain_table for line in stretch.lines}
         may_nest = depth < tol.MAX_NESTED_PANELS
         for panels in lines_to_panels(lines, tables, rules, self._lattices) if may_nest else ():
-            self._add_stretches(lines_to_stretches(lines[done : panels.start], rules))
+            self._add_stretches(found.between(done, panels.start))
             sides = sides_of(lines[panels.start : panels.end], panels.gutter)
             for side in reversed(sides) if self._made.right_to_left else sides:
                 self.add_words(words_of(phrase for phrases in side for phrase in phrases), depth + 1)
             done = panels.end
-        self._add_stretches(lines_to_stretches(lines[done:], rules) if done else stretches)
+        self._add_stretches(found.between(done, len(lines)) if done else stretches)
 
     def _add_stretches(self, stretches: Iterable[Stretch]) -> None:
         made, text = self._made, list[Line]()

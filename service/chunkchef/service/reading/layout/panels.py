@@ -41,8 +41,7 @@ def lines_to_panels(
 
 
 def _is_clear(line: Line, gutter: float) -> bool:
-    is_beside = not line.left < gutter < line.right
-    return is_beside or not any(each.left < gutter < each.right for each in line.phrases)
+    return not [each for each in line.phrases if each.left < gutter < each.right]
 
 
 def _grown(lines: list[Line], start: int, end: int, gutter: float, gap: float) -> Panels:
@@ -64,8 +63,9 @@ def _of_blocks(lines: list[Line], tables: set[Line]) -> Iterator[Panels]:
         beside = [each for other in lines[index + 1 : index + 2] if other.gap < 0 for each in other.phrases]
         for before, phrase in pairwise(sorted(line.phrases + beside, key=attrgetter("left"))):
             left, right = before.right, phrase.left
-            is_new = not any(left < each.gutter < right for each in followed)
-            if is_new and right - left >= line.em and not phrase.is_value:
+            if phrase.is_value or right - left < line.em:
+                continue
+            if not any(left < each.gutter < right for each in followed):
                 followed.append(gap := _followed(lines, index, left, right, tables))
                 # Two pairs of blocks may follow each other closely.
                 cuts = [at for at in range(gap.start + 1, gap.end) if lines[at].gap > tol.WRAP_GAP_EMS]
@@ -82,33 +82,43 @@ def _followed(lines: list[Line], index: int, left: float, right: float, tables: 
         at = index
         while 0 <= at + step < len(lines) and (line := lines[at + step]) not in tables:
             lower = lines[max(at, at + step)]
-            inside = [each for each in line.phrases if left < each.right and each.left < right]
-            starts, stops = [left, *[each.right for each in inside]], [*[each.left for each in inside], right]
-            start, stop = max(zip(starts, stops, strict=True), key=lambda part: part[1] - part[0])
-            is_ruled = lower.is_under_rule and lower.left < right < lower.right
-            if lower.gap >= tol.BLANK_LINE_EMS or is_ruled or stop - start < line.em:
+            if lower.gap >= tol.BLANK_LINE_EMS or (lower.is_under_rule and lower.left < right < lower.right):
+                break
+            start, stop = _widest_opening(line, left, right)
+            if stop - start < line.em:
                 break
             at, left, right = at + step, start, stop
         ends.append(at)
     return Panels(ends[0], ends[1] + 1, (left + right) / 2, right - left)
 
 
+def _widest_opening(line: Line, left: float, right: float) -> tuple[float, float]:
+    """The widest part of the space between `left` and `right` in which a line has no text."""
+    openings = []
+    for phrase in line.phrases:
+        if left < phrase.right and phrase.left < right:
+            openings.append((left, phrase.left))
+            left = phrase.right
+    return max([*openings, (left, right)], key=lambda part: part[1] - part[0]) if openings else (left, right)
+
+
 def _of_boxes(lines: list[Line], lattices: list[Lattice]) -> Iterator[Panels]:
     """A box is read apart from another beside it, and from text that does not keep step with its lines."""
     for box in lattices:
         beside = [other for other in lattices if other.ys[0] < box.ys[-1] and box.ys[0] < other.ys[-1]]
-        top, bottom = min(other.ys[0] for other in beside), max(other.ys[-1] for other in beside)
+        top, bottom = min([other.ys[0] for other in beside]), max([other.ys[-1] for other in beside])
         start, end = (bisect_left(lines, y, key=attrgetter("middle")) for y in (top, bottom))
-        run = lines[start:end]
+        if len(run := lines[start:end]) < tol.MIN_PROSE_LINES:
+            continue
         next_box = any(other.xs[0] > box.xs[-1] for other in beside)
         # Text may run over its box's side a little.
         after = min([each.left for line in run for each in line.phrases if each.left > box.xs[-1]], default=0)
         for gutter in [after] if next_box else [box.xs[0], after]:
-            if sum(line.left < gutter for line in run) > 1 < sum(line.right > gutter for line in run):
+            has_sides = sum(line.left < gutter for line in run) > 1 < sum(line.right > gutter for line in run)
+            if has_sides and all(_is_clear(line, gutter) for line in run):
                 left, right = sides_of(run, gutter)
                 is_in_step = tol.nearly_all(len(left) + len(right) - len(run), min(len(left), len(right)))
-                is_apart = len(run) >= tol.MIN_PROSE_LINES and (next_box or not is_in_step)
-                if is_apart and may_be_blocks(left, right) and all(_is_clear(line, gutter) for line in run):
+                if (next_box or not is_in_step) and may_be_blocks(left, right):
                     yield _grown(lines, start, end, gutter, 0 if next_box else tol.WRAP_GAP_EMS)
 
 

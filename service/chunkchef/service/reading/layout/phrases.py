@@ -1,5 +1,6 @@
 """A line's words to phrases, which end at wide gaps and at upright rules."""
 
+import math
 from collections.abc import Iterable
 from itertools import pairwise
 
@@ -47,9 +48,21 @@ class Phrase(Struct, gc=False, eq=False):
         """The white space between the two, seen from above; less than 0 if one stands over the other."""
         return max(self.left - other.right, other.left - self.right)
 
-    def is_aligned_with(self, other: "Phrase") -> bool:
-        left, right, slack = self.left - other.left, self.right - other.right, tol.ALIGNED_EMS * self.em
-        return -slack < left < slack or -slack < right < slack or -slack < (left + right) / 2 < slack
+    def nearest(self, others: list["Phrase"]) -> "Phrase":
+        found, least = others[0], math.inf
+        for other in others:
+            if self.left - other.right < least and other.left - self.right < least:
+                found, least = other, self.distance_to(other)
+        return found
+
+    def is_aligned_with(self, *others: "Phrase") -> bool:
+        """Whether it shares its left edge, its right edge or its centre with any of them."""
+        slack = tol.ALIGNED_EMS * self.em
+        for other in others:
+            left, right = self.left - other.left, self.right - other.right
+            if -slack < left < slack or -slack < right < slack or -slack < (left + right) / 2 < slack:
+                return True
+        return False
 
 
 def phrase_of(words: list[Word]) -> Phrase:
@@ -60,12 +73,19 @@ def phrase_of(words: list[Word]) -> Phrase:
     )
 
 
+def has_figure(phrases: list[Phrase]) -> bool:
+    # Amounts stand at the right, and dates at the left.
+    return phrases[-1].is_figure or any(phrase.is_figure for phrase in phrases[:-1])
+
+
 def words_of(phrases: Iterable[Phrase]) -> list[Word]:
     return [word for phrase in phrases for word in phrase.words]
 
 
 def words_to_phrases(words: list[Word], rules: Rules) -> list[Phrase]:
     """Cells of text that stand closer than that are cut later, once the table has shown its columns."""
+    if len(words) == 1:
+        return [phrase_of(words)]
     before = words[0]
     has_walls = rules.parts(before.left, words[-1].right, (before.top + before.bottom) / 2)
     cuts, narrow, narrow_gap, widest = [0], [], tol.NARROW_GAP_EMS, tol.WIDEST_SPACE_EMS
@@ -109,8 +129,9 @@ def is_walled(before: Word, word: Word, rules: Rules) -> bool:
 
 def _is_space(words: list[Word], index: int, gap: float, is_first: bool) -> bool:
     """Whether the wide gap before `words[index]` is within a phrase. `is_first`: after its first word."""
-    before, word = words[index - 1].text, words[index].text
-    if is_typed_space(words[index - 1], words[index]) and words[index - 1].bold <= words[index].bold:
+    one, other = words[index - 1], words[index]
+    before, word = one.text, other.text
+    if is_typed_space(one, other) and one.bold <= other.bold:
         return not (word[-1].isdigit() and has_cents(before) and has_cents(word))
     if word in COLONS or (is_first and before in CURRENCY_SIGNS + "(" and word[0] in "0123456789(-—–"):
         return True
@@ -140,7 +161,10 @@ def is_typed_space(before: Word, word: Word) -> bool:
     # Some programs spread the letters, and a word's box then ends that much before its last place.
     spread = word.left - before.right - pitch
     slack = tol.EXACT_EMS * (word.bottom - word.top)
-    if spread < -slack or abs(word.right - word.left + spread - pitch * len(word.text)) > 2 * slack:
+    if (
+        not -slack <= spread < pitch
+        or abs(word.right - word.left + spread - pitch * len(word.text)) > 2 * slack
+    ):
         return False
     # The digits of any face are equally wide, so between two numbers a spread would explain every gap.
     # So would it between "$0" and any two letters.

@@ -1,6 +1,6 @@
 """A grid's lines to what they show, taken together, about where its records start and end."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from functools import cached_property
 from itertools import pairwise
 from statistics import median_low
@@ -20,9 +20,11 @@ class Records:
     def __init__(self, grid: Grid) -> None:
         self.columns, self.has_header = grid.columns, grid.header_lines > 0
         self.lines, self.cells = grid.lines[grid.header_lines :], grid.cells[grid.header_lines :]
-        letters: Counter[int] = Counter()
+        letters: defaultdict[int, int] = defaultdict(int)
         for line in self.cells[: 2 * tol.SAMPLE_ROWS]:
-            letters.update({at: len(cell[0].text) for at, cell in line.items() if not cell[0].is_value})
+            for at, cell in line.items():
+                if not cell[0].is_value:
+                    letters[at] += len(cell[0].text)
         self.text_column = text = max(letters, key=letters.__getitem__, default=0)
         of_values = {at for at, column in enumerate(grid.columns) if column.holds_values}
         of_amounts = {at for at in of_values if at > text} or of_values
@@ -30,8 +32,8 @@ class Records:
         self.amounts = [
             {
                 at
-                for at, (first, *_) in line.items()
-                if first.is_value and (at in of_amounts or (at > text and first.is_amount))
+                for at, cell in line.items()
+                if cell[0].is_value and (at in of_amounts or (at > text and cell[0].is_amount))
             }
             for line in self.cells
         ]

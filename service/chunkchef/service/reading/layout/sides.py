@@ -3,7 +3,9 @@
 Tearing a row apart is worse than merging two blocks, so one side at least must be a block of a known kind.
 """
 
+from bisect import bisect_left
 from itertools import pairwise
+from operator import attrgetter
 
 from chunkchef.service.reading.layout import tolerances as tol
 from chunkchef.service.reading.layout.lines import Line
@@ -13,28 +15,41 @@ from chunkchef.service.reading.layout.spelling import has_digit, has_letters, is
 # The phrases that each line has on one side of a gutter, leaving out the lines that have none.
 Side = list[list[Phrase]]
 
+_left_edge = attrgetter("left")
+
 
 def sides_of(lines: list[Line], gutter: float) -> tuple[Side, Side]:
-    left = [own for line in lines if (own := [each for each in line.phrases if each.left < gutter])]
-    return left, [own for line in lines if (own := [each for each in line.phrases if each.left >= gutter])]
+    left, right = Side(), Side()
+    for line in lines:
+        cut = bisect_left(line.phrases, gutter, key=_left_edge)
+        if cut:
+            left.append(line.phrases[:cut])
+        if cut < len(line.phrases):
+            right.append(line.phrases[cut:])
+    return left, right
 
 
 def may_be_blocks(left: Side, right: Side) -> bool:
     """No block starts with a column of figures or marks, and none ends with the labels of the next."""
-    ends_in_labels = tol.most(sum(phrases[-1].is_label for phrases in left), len(left))
-    return _starts_with_words(left) and _starts_with_words(right) and not ends_in_labels
+    if tol.most(sum([phrases[-1].is_label for phrases in left]), len(left)):
+        return False
+    return _starts_with_words(right) and _starts_with_words(left)
 
 
 def _starts_with_words(side: Side) -> bool:
-    return tol.most(sum(bool(has_letters(each[0].text)) and not each[0].is_value for each in side), len(side))
+    return tol.most(
+        len([each for each in side if not each[0].is_value and has_letters(each[0].text)]), len(side)
+    )
 
 
 def are_blocks(lines: list[Line], gutter: float) -> bool:
     left, right = sides_of(lines, gutter)
     if not may_be_blocks(left, right):
         return False
-    if _is_letterhead(lines) or min(len(left), len(right)) == 1:
-        return _is_letterhead(lines)
+    if _is_letterhead(lines):
+        return True
+    if min(len(left), len(right)) == 1:
+        return False
     # If more than an address stands at the left, the gutter is not the address's own.
     is_address = _has_one_column(left) and _is_address(left)
     is_left = is_address or _is_fields(left) or _is_paragraph(left)
@@ -131,6 +146,7 @@ def _are_twins(left: Side, right: Side) -> bool:
 
 def _is_letterhead(lines: list[Line]) -> bool:
     """A few lines with no values, in which a title stands beside smaller type."""
-    *others, largest = sorted(phrase.em for line in lines for phrase in line.phrases)
-    is_short = 1 < len(lines) <= tol.MAX_NOTE_LINES + 1 and not any(line.has_value for line in lines)
-    return is_short and largest > tol.TITLE_SIZE * others[-1]
+    if len(lines) > tol.MAX_NOTE_LINES + 1 or any(line.has_value for line in lines):
+        return False
+    *others, largest = sorted([phrase.em for line in lines for phrase in line.phrases])
+    return largest > tol.TITLE_SIZE * others[-1]

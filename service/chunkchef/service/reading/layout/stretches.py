@@ -1,12 +1,11 @@
 """Lines to stretches: the runs of lines that share columns, and so may be tables."""
 
 from collections.abc import Iterator
-from itertools import takewhile
 
 from msgspec import Struct
 
 from chunkchef.service.reading.layout import tolerances as tol
-from chunkchef.service.reading.layout.headers import count_header_lines, has_figure, heads_of
+from chunkchef.service.reading.layout.headers import count_header_lines, heads_of
 from chunkchef.service.reading.layout.lines import Line
 from chunkchef.service.reading.layout.phrases import Phrase
 from chunkchef.service.reading.layout.rules import Rules
@@ -21,38 +20,46 @@ class Stretch(Struct, frozen=True):
     @property
     def is_plain_table(self) -> bool:
         """Whether it has a header over rows of figures, and so is no set of blocks side by side."""
-        rows = [line for line in self.lines[self.header_lines :] if len(line.phrases) > 1]
-        figures, is_bold = (
-            sum(line.has_value for line in rows),
-            all(line.bold for line in self.lines[: self.header_lines]),
-        )
-        return self.header_lines > 0 and (tol.nearly_all(figures, len(rows)) or (figures > 0 and is_bold))
+        if not self.header_lines:
+            return False
+        rows = [line.has_value for line in self.lines[self.header_lines :] if len(line.phrases) > 1]
+        is_bold = all(line.bold for line in self.lines[: self.header_lines])
+        return any(rows) if is_bold else tol.nearly_all(sum(rows), len(rows))
 
 
-def lines_to_stretches(lines: list[Line], rules: Rules) -> Iterator[Stretch]:
-    """All lines, from top to bottom."""
-    done = index = 0
-    while index < len(lines):
-        if lines[index].is_lone:
-            index += 1
-            continue
-        growth, start = _Growth(lines, index, rules), index
-        while start > done and growth.holds_above(lines[start - 1], lines[start]):
-            start -= 1
-        header_lines = len(growth.header) + index - start if growth.header else 0
-        index = growth.take_rows()
-        while index < len(lines) and growth.holds_below(lines[index - 1], lines[index]):
-            index += 1
-        yield Stretch(lines[done:start])
-        yield Stretch(lines[start:index], header_lines)
-        done = index
-    yield Stretch(lines[done:])
+class Stretches:
+    """The stretches of some lines, from top to bottom."""
+
+    def __init__(self, lines: list[Line], rules: Rules) -> None:
+        self._lines, self._rules = lines, rules
+        # By their first line. Most are asked for again, once the panels between them are known.
+        self._grown: dict[int, _Growth] = {}
+
+    def between(self, done: int, end: int) -> Iterator[Stretch]:
+        """Those that `lines[done:end]` make."""
+        lines, index = self._lines[:end], done
+        while index < end:
+            if lines[index].is_lone:
+                index += 1
+                continue
+            growth = self._grown.get(index)
+            if growth is None or growth.end >= end < len(self._lines):
+                growth = self._grown[index] = _Growth(lines, index, self._rules)
+            start = max(growth.start, done)
+            header_lines = len(growth.header) + index - start if growth.header else 0
+            yield Stretch(lines[done:start])
+            yield Stretch(lines[start : growth.end], header_lines)
+            done = index = growth.end
+        yield Stretch(lines[done:])
 
 
 def _header_at(lines: list[Line], index: int) -> list[Line]:
-    rest = lines[index + 1 : index + tol.MAX_HEADER_LINES + tol.SAMPLE_ROWS]
-    near = [lines[index], *takewhile(lambda line: line.gap <= tol.TABLE_GAP_EMS, rest)]
-    return near[: count_header_lines(near, may_be_plain=False)]
+    if lines[index].has_figure:
+        return []
+    end, limit = index + 1, min(index + tol.MAX_HEADER_LINES + tol.SAMPLE_ROWS, len(lines))
+    while end < limit and lines[end].gap <= tol.TABLE_GAP_EMS:
+        end += 1
+    return lines[index : index + count_header_lines(lines[index:end], may_be_plain=False)]
 
 
 class _Growth:
@@ -66,8 +73,14 @@ class _Growth:
         self._last = first + max(len(self.header) - 1, 0)
         self._fullest = max(self.header or [lines[first]], key=lambda line: len(line.phrases))
         self._usual_gap = tol.WRAP_GAP_EMS
+        self.start = first
+        while self.start and self._holds_above(lines[self.start - 1], lines[self.start]):
+            self.start -= 1
+        self.end = self._take_rows()
+        while self.end < len(lines) and self._holds_below(lines[self.end - 1], lines[self.end]):
+            self.end += 1
 
-    def take_rows(self) -> int:
+    def _take_rows(self) -> int:
         """Takes each line that fits, and with it the lines above it that did not. Gives the end."""
         lines, widest = self._lines, 0.0
         for index in range(self._last + 1, len(lines)):
@@ -101,7 +114,7 @@ class _Growth:
             return True
         if self.header and above.is_lone and above.phrases[0].is_label and count < tol.MIN_ROW_CELLS:
             return line.left > above.right
-        if has_figure(line):
+        if line.has_figure:
             return False
         if tol.most(sum(phrase.text in self._heads for phrase in line.phrases), count):
             return True
@@ -132,34 +145,36 @@ class _Growth:
     def _fits(self, index: int, widest_gap: float) -> bool:
         """Whether a line that is set off is one more row. The further off, the better it must fit."""
         line, between = self._lines[index], self._lines[self._last + 1 : index]
-        count, aligned = len(line.phrases), self._aligned(line)
-        is_full_row = len(aligned) >= tol.MIN_ROW_CELLS and tol.nearly_all(len(aligned), count)
+        if widest_gap > tol.TABLE_GAP_EMS or any(each.em >= tol.HEADING_SIZE * line.em for each in between):
+            return bool(self.header) and line.has_value and self._is_full_row(line)
         notes = sum(len(self._cells_at(each.phrases[0])) > 1 for each in between)
-        has_heading = any(each.em >= tol.HEADING_SIZE * line.em for each in between)
-        if widest_gap > tol.TABLE_GAP_EMS or notes > tol.MAX_NOTE_LINES or has_heading:
-            return is_full_row and line.has_value and bool(self.header)
+        if notes > tol.MAX_NOTE_LINES:
+            return bool(self.header) and line.has_value and self._is_full_row(line)
         if not self.header and (notes or any(each.bold for each in between)):
-            return is_full_row and line.has_value
+            return line.has_value and self._is_full_row(line)
         # The first row's values need not be aligned as their heads are.
         is_first_row = self._last < self._first + len(self.header)
         follows_wrapped_cell = (
             bool(self.header) and line.has_value and not notes and widest_gap <= self._usual_gap
         )
-        if is_first_row or follows_wrapped_cell or is_full_row or any(each.is_amount for each in aligned):
+        if is_first_row or follows_wrapped_cell:
+            return True
+        count, aligned = len(line.phrases), self._aligned(line)
+        is_full_row = len(aligned) >= tol.MIN_ROW_CELLS and tol.nearly_all(len(aligned), count)
+        if is_full_row or any(each.is_amount for each in aligned):
             return True
         is_close = widest_gap <= max(tol.BLANK_LINE_EMS, self._usual_gap + tol.SET_OFF_EMS)
         return len(aligned) > 1 and tol.most(len(aligned), count) and (is_close or line.has_value)
 
-    def holds_above(self, line: Line, top: Line) -> bool:
+    def _holds_above(self, line: Line, top: Line) -> bool:
         """Whether a lone line just above the stretch is part of one of its cells."""
+        if not line.is_lone:
+            return False
         phrase, heads = line.phrases[0], top.phrases
-        reaches = [(min(line.left, head.left), max(line.right, head.right)) for head in heads]
-        underlined = [self._rules.crosses(line.middle, top.middle, *reach) for reach in reaches]
-        heads_a_group = sum(underlined) > 1 and (not underlined[0] or heads[0].is_value)
-        if self._share_walls(line, top) or (heads_a_group and top.gap < tol.BLANK_LINE_EMS):
-            return line.is_lone
+        if self._share_walls(line, top) or (top.gap < tol.BLANK_LINE_EMS and self._heads_a_group(line, top)):
+            return True
         is_alike = abs(line.em - top.em) < tol.EXACT_EMS * line.em and line.bold == top.bold
-        if not (line.is_lone and is_alike) or top.gap > tol.WRAP_GAP_EMS or top.is_under_rule:
+        if not is_alike or top.gap > tol.WRAP_GAP_EMS or top.is_under_rule:
             return False
         if phrase.left < self._fullest.phrases[0].right and not heads[0].is_value:
             # Over the first column stands a title, unless it is the start of the text under it.
@@ -167,7 +182,13 @@ class _Growth:
             return is_wrapped and len(self._cells_at(phrase)) == 1
         return bool(self.header) or len(self._cells_at(phrase)) == 1
 
-    def holds_below(self, bottom: Line, line: Line) -> bool:
+    def _heads_a_group(self, line: Line, top: Line) -> bool:
+        """Whether the rule under a line runs over several heads, but not over the whole table."""
+        reaches = [(min(line.left, head.left), max(line.right, head.right)) for head in top.phrases]
+        underlined = [self._rules.crosses(line.middle, top.middle, *reach) for reach in reaches]
+        return sum(underlined) > 1 and (not underlined[0] or top.phrases[0].is_value)
+
+    def _holds_below(self, bottom: Line, line: Line) -> bool:
         """The same for a line just below it."""
         if not line.is_lone or self._share_walls(bottom, line):
             return line.is_lone
@@ -183,11 +204,16 @@ class _Growth:
             or (phrase.left > self._fullest.left + line.em / 2 and bool(self._aligned(line)))
         )
 
+    def _is_full_row(self, line: Line) -> bool:
+        count = len(line.phrases)
+        aligned = len(self._aligned(line)) if count >= tol.MIN_ROW_CELLS else 0
+        return aligned >= tol.MIN_ROW_CELLS and tol.nearly_all(aligned, count)
+
     def _aligned(self, line: Line) -> list[Phrase]:
         """The phrases that are aligned with one of the stretch's last lines."""
         recent = self._lines[max(self._first, self._last - 2 * tol.NEIGHBOUR_LINES) : self._last + 1]
         others = [phrase for each in (self._fullest, *recent) for phrase in each.phrases]
-        return [phrase for phrase in line.phrases if any(map(phrase.is_aligned_with, others))]
+        return [phrase for phrase in line.phrases if phrase.is_aligned_with(*others)]
 
     def _cells_at(self, phrase: Phrase) -> list[Phrase]:
         """The cells of a full line that stand over or under a phrase."""
