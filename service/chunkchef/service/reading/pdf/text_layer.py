@@ -180,7 +180,9 @@ class _TextLayerReader:
                     # The 1 of "2501," may be a footnote mark.
                     is_whole = abs(box_of(*fast_calls.letter_box(page, end - 2))[3] - low) < em / 10
             if is_whole:
-                words.append(made := Word(word, left, top, right, bottom, bold))
+                # A bold face is often just as high as the plain one that follows it.
+                is_bold = bold and self._is_bold(fast_calls.text_object(page, start))
+                words.append(made := Word(word, left, top, right, bottom, is_bold))
                 tokens.append((made, start, end - 1))
                 if -em < left - reach < em * nearest:
                     self._join(words, start)
@@ -245,15 +247,14 @@ class _TextLayerReader:
         mode = fast_calls.render_mode(shown)
         self._styles += 1
         self._invisible_styles += mode == pdfium.FPDF_TEXTRENDERMODE_INVISIBLE
-        bold = mode == pdfium.FPDF_TEXTRENDERMODE_FILL_STROKE or self._is_bold(fast_calls.font_of(shown))
-        return LetterStyle(direction, frame, top, max(bottom, top + 0.1), bold)
+        return LetterStyle(direction, frame, top, max(bottom, top + 0.1), self._is_bold(shown))
 
-    def _is_bold(self, font: Handle) -> bool:
-        if (bold := self._bold_fonts.get(font)) is None:
+    def _is_bold(self, shown: Handle) -> bool:
+        if (bold := self._bold_fonts.get(font := fast_calls.font_of(shown))) is None:
             name = ctypes.create_string_buffer(256)
             fast_calls.font_name(font, name, len(name))
             bold = self._bold_fonts[font] = _is_bold_name(name.value) is not None
-        return bold
+        return bold or fast_calls.render_mode(shown) == pdfium.FPDF_TEXTRENDERMODE_FILL_STROKE
 
     def _letters(self, start: int, end: int) -> list[Letter]:
         """The slow way, for what is turned, written from right to left, or not one word after all."""
