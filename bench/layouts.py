@@ -1,4 +1,4 @@
-"""Scores how hard layouts are read: `python -m bench.layouts DIR`, or `--generated 900` for new ones.
+"""Scores how hard layouts are read: `python -m bench.layouts DIR`, or `--generated 900`, or `--printed 96`.
 
 DIR/manifest.json lists each file with what a right reading holds; tests/support/expectations.py has the keys.
 """
@@ -7,12 +7,13 @@ import argparse
 import json
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
 from bench.corpus import Score
-from tests.support import layouts
+from tests.support import layouts, papers
+from tests.support.dashboards import chromium
 from tests.support.expectations import checks, document_at
 
 TARGET = 0.995
@@ -25,25 +26,33 @@ def listed(folder: Path) -> Iterator[Sample]:
         yield entry["file"], folder / entry["file"], entry
 
 
-def generated(seeds: range) -> Iterator[Sample]:
+def generated(seeds: range, make: Callable[[int], tuple[str, bytes, dict[str, Any]]]) -> Iterator[Sample]:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "generated.pdf"
         for seed in seeds:
-            kind, data, entry = layouts.make(seed)
+            kind, data, entry = make(seed)
             path.write_bytes(data)
             yield f"{kind}, seed {seed}", path, entry
+
+
+def printed(seeds: range) -> Iterator[Sample]:
+    with chromium() as browser:
+        tab = browser.new_page()
+        yield from generated(seeds, lambda seed: papers.make(seed, tab))
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     source = parser.add_mutually_exclusive_group(required=True)
     source.add_argument("folder", type=Path, nargs="?")
-    source.add_argument("--generated", type=int, metavar="COUNT")
+    source.add_argument("--generated", type=int, metavar="COUNT", help="layouts drawn word by word")
+    source.add_argument("--printed", type=int, metavar="COUNT", help="business papers that Chromium lays out")
     parser.add_argument("--seed", type=int, default=0, help="that of the first generated document")
     arguments = parser.parse_args()
-    seeds = range(arguments.seed, arguments.seed + (arguments.generated or 0))
+    seeds = range(arguments.seed, arguments.seed + (arguments.generated or arguments.printed or 0))
+    made = printed(seeds) if arguments.printed else generated(seeds, layouts.make)
     expectations, documents = Score("expectations", TARGET), Score("documents, no miss", 0)
-    for name, path, entry in listed(arguments.folder) if arguments.folder else generated(seeds):
+    for name, path, entry in listed(arguments.folder) if arguments.folder else made:
         results = checks(entry, [document_at(path)])
         for key, strings, holds in results:
             expectations.count(holds, f"{name}: {key} {strings!r}")

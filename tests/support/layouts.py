@@ -37,22 +37,16 @@ SYLLABLES = [
 SMALL_WORDS = ["the", "of", "and", "for", "with", "in", "a", "to", "was", "by"]
 
 
-class Sheet:
-    """A canvas measured from the top, with the chance, the style and the right reading of one document."""
+class Content:
+    """Made-up names and figures, in one document's spelling, and the right reading of that document."""
 
-    def __init__(self, seed):
-        self.chance = chance = random.Random(seed)
-        self.file = io.BytesIO()
-        self.canvas = Canvas(self.file, pagesize=(WIDTH, HEIGHT), invariant=True)
-        self.plain, self.bold = chance.choices(FACES, [3, 2, 1])[0]
-        self.em = chance.choice([7, 8, 9, 10])
-        self.pitch = self.em * chance.uniform(1.12, 1.4)
+    def __init__(self, chance):
+        self.chance = chance
         self.capitals = chance.random() < 0.3
         self.amount_format = chance.choice(["{:,.2f}", "${:,.2f}", "{:.2f} EUR", "european"])
         self.date_format = chance.choice(
             ["{:02}/{:02}/2026", "{:02}.{:02}.26", "{:02} Mar 26", "2026-03-{:02}"]
         )
-        self.y = MARGIN
         self.entry = defaultdict(list)
         self._used = set()
 
@@ -93,6 +87,20 @@ class Sheet:
 
     def date(self):
         return self.date_format.format(self.chance.randint(1, 28), self.chance.randint(1, 12))
+
+
+class Sheet(Content):
+    """A canvas measured from the top, with the style of one document."""
+
+    def __init__(self, seed):
+        chance = random.Random(seed)
+        self.file = io.BytesIO()
+        self.canvas = Canvas(self.file, pagesize=(WIDTH, HEIGHT), invariant=True)
+        self.plain, self.bold = chance.choices(FACES, [3, 2, 1])[0]
+        self.em = chance.choice([7, 8, 9, 10])
+        self.pitch = self.em * chance.uniform(1.12, 1.4)
+        self.y = MARGIN
+        super().__init__(chance)
 
     def width(self, text, bold=False):
         return stringWidth(text, self.bold if bold else self.plain, self.em)

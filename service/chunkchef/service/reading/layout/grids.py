@@ -9,7 +9,7 @@ from chunkchef.service.reading.layout import tolerances as tol
 from chunkchef.service.reading.layout.columns import Column, lines_to_columns
 from chunkchef.service.reading.layout.headers import count_header_lines
 from chunkchef.service.reading.layout.lines import Line
-from chunkchef.service.reading.layout.phrases import Phrase, is_typed_space, phrase_of
+from chunkchef.service.reading.layout.phrases import Phrase, are_spread, is_typed_space, phrase_of
 from chunkchef.service.reading.layout.rules import Rules
 from chunkchef.service.reading.layout.spelling import CURRENCY_SIGNS, is_list_marker
 from chunkchef.service.reading.layout.stretches import Stretch
@@ -33,8 +33,10 @@ def _has_gutters(lines: list[Line], columns: list[Column]) -> bool:
     if not split:
         # A label or an amount that is centred beside a text.
         return columns[-1].holds_values or columns[0].cells == 1
+    if len(split) == 1:
+        return len(split[0]) >= tol.MIN_ROW_CELLS and are_spread(split[0])
     borne_out = sum(any(_line_up(own, other) for other in split if other is not own) for own in split)
-    return tol.most(borne_out, len(split) - 1) if len(split) > 1 else len(split[0]) >= tol.MIN_ROW_CELLS
+    return tol.most(borne_out, len(split) - 1)
 
 
 def _line_up(own: list[Phrase], other: list[Phrase]) -> bool:

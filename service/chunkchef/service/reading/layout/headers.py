@@ -1,11 +1,12 @@
 """Which of a table's first lines are its header."""
 
 from collections.abc import Iterable, Sequence
+from string import digits
 
 from chunkchef.service.reading.layout import tolerances as tol
 from chunkchef.service.reading.layout.lines import Line
-from chunkchef.service.reading.layout.phrases import Phrase
-from chunkchef.service.reading.layout.spelling import has_digit, has_reference, is_labelled, is_period
+from chunkchef.service.reading.layout.phrases import Phrase, are_spread
+from chunkchef.service.reading.layout.spelling import COLONS, has_digit, has_reference, is_labelled, is_period
 
 
 def count_header_lines(lines: list[Line], *, may_be_plain: bool) -> int:
@@ -29,17 +30,16 @@ def count_header_lines(lines: list[Line], *, may_be_plain: bool) -> int:
     heads, body = heads_of(lines[:end]), [line for line in lines[end:] if len(line.phrases) > 1]
     if not body:
         # Its rows may start on the next page.
-        return end if lines[top].bold and len(heads) > tol.MIN_ROW_CELLS else 0
+        return end if lines[top].bold and len(heads) > tol.MIN_ROW_CELLS and are_spread(heads) else 0
     # A row's first line is interleaved with its amounts, and a page's title and number are too few.
     is_other = lines[end].gap < -tol.LEVEL_EMS or 2 * len(heads) < len(body[0].phrases)
     if len(heads) == 1 or (is_other and not lines[top].bold):
         return 0
     is_bolder = lines[top].bold and not all(line.bold for line in body)
-    return (
-        end
-        if stands_out(heads, _cells_under(heads, body), is_bolder=is_bolder, may_be_plain=may_be_plain)
-        else 0
-    )
+    # Plain words will also do between two rules, as in a band of colour, if the rows have none.
+    may_be_plain |= lines[top].is_under_rule and lines[end].is_under_rule and not body[-1].is_under_rule
+    below = _cells_under(heads, body)
+    return end if stands_out(heads, below, is_bolder=is_bolder, may_be_plain=may_be_plain) else 0
 
 
 def heads_of(header: list[Line]) -> list[Phrase]:
@@ -66,9 +66,13 @@ def stands_out(
         return False
     if is_bolder or any(has_reference(head.text) for head in heads):
         return is_bolder
-    for head, cells in zip(heads, below, strict=True):
+    stems = [head.text.rstrip(digits) for head in heads]
+    for head, stem, cells in zip(heads, stems, below, strict=True):
         figures = sum(cell.is_value if is_pair else bool(has_digit(cell.text)) for cell in cells)
         if tol.nearly_all(figures, len(cells)) and (not has_digit(head.text) or is_period(head.text)):
+            return True
+        # "Week 1 | Week 2"
+        if stem != head.text and stems.count(stem) > 1 and any(cell.is_amount for cell in cells):
             return True
     return may_be_plain and not is_pair and not any(has_digit(head.text) for head in heads)
 
@@ -94,6 +98,9 @@ def _may_head(line: Line, cells: list[Phrase]) -> bool:
         heads_names = line.bold and phrase is phrases[0] and bool(cells) and not cells[0].is_value
         if phrase.is_value and not (heads_names or _is_over_figure(phrase, cells)):
             return False
+    if any(phrase.text[0] in COLONS for phrase in phrases):
+        # "Name | :Ida Voss"
+        return False
     if len(phrases) > 1 and all(phrase.bold == (at % 2 == 0) for at, phrase in enumerate(phrases)):
         # Bold labels, each with its plain value.
         return False

@@ -84,7 +84,7 @@ class _PageLayout:
         rules, done = self._rules, 0
         found = Stretches(lines, rules)
         stretches = list(found.between(0, len(lines)))
-        tables = {line for stretch in stretches if stretch.is_plain_table for line in stretch.lines}
+        tables = {line for stretch in stretches for line in stretch.table_lines()}
         may_nest = depth < tol.MAX_NESTED_PANELS
         for panels in lines_to_panels(lines, tables, rules, self._lattices) if may_nest else ():
             self._add_stretches(found.between(done, panels.start))
@@ -116,7 +116,8 @@ def _are_fields(grid: Grid, rows: list[Cells]) -> bool:
     # "Invoice | No. 471102" over a list of fields is a title.
     heads = [phrase.text for line in grid.lines[: grid.header_lines] for phrase in line.phrases]
     is_titled = any(map(has_reference, heads))
-    if (grid.header_lines and not is_titled) or is_centred or len(grid.columns) >= tol.MIN_ROW_CELLS:
+    columns = sum(column.cells > 0 for column in grid.columns) if is_titled else len(grid.columns)
+    if (grid.header_lines and not is_titled) or is_centred or columns >= tol.MIN_ROW_CELLS:
         return False
     pairs = [row for row in rows if len(row) > 1]
     is_short = len(pairs) < tol.MIN_ROW_CELLS and not grid.columns[-1].holds_values

@@ -13,7 +13,13 @@ from chunkchef.service.reading.layout import tolerances as tol
 from chunkchef.service.reading.layout.lattices import Lattice
 from chunkchef.service.reading.layout.lines import Line
 from chunkchef.service.reading.layout.rules import Rules
-from chunkchef.service.reading.layout.sides import Side, are_blocks, may_be_blocks, sides_of
+from chunkchef.service.reading.layout.sides import (
+    Side,
+    are_blocks,
+    may_be_blocks,
+    sides_of,
+    tears_off_amounts,
+)
 
 
 class Panels(Struct, frozen=True):
@@ -35,7 +41,8 @@ def lines_to_panels(
     found += _of_blocks(lines, tables)
     taken: list[Panels] = []
     for panels in sorted(found, key=lambda panels: (panels.start - panels.end, -panels.width)):
-        if all(panels.end <= other.start or other.end <= panels.start for other in taken):
+        is_free = all(panels.end <= other.start or other.end <= panels.start for other in taken)
+        if is_free and not tears_off_amounts(lines[panels.start : panels.end], panels.gutter):
             taken.append(panels)
     return sorted(taken, key=lambda panels: panels.start)
 
@@ -97,7 +104,8 @@ def _widest_opening(line: Line, left: float, right: float) -> tuple[float, float
     openings = []
     for phrase in line.phrases:
         if left < phrase.right and phrase.left < right:
-            openings.append((left, phrase.left))
+            # An amount is the end of the block at its left.
+            openings = [] if phrase.is_amount else [*openings, (left, phrase.left)]
             left = phrase.right
     return max([*openings, (left, right)], key=lambda part: part[1] - part[0]) if openings else (left, right)
 

@@ -78,6 +78,11 @@ def has_figure(phrases: list[Phrase]) -> bool:
     return phrases[-1].is_figure or any(phrase.is_figure for phrase in phrases[:-1])
 
 
+def are_spread(phrases: list[Phrase]) -> bool:
+    """Whether a gap between them is wider than the spaces of a justified heading."""
+    return any(one.distance_to(other) > tol.BLANK_LINE_EMS * one.em for one, other in pairwise(phrases))
+
+
 def words_of(phrases: Iterable[Phrase]) -> list[Word]:
     return [word for phrase in phrases for word in phrase.words]
 

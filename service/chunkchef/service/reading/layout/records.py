@@ -86,11 +86,11 @@ class Records:
         return index in self.anchors or bool(self.amounts[index])
 
     def is_note(self, index: int) -> bool:
-        """Whether a line is a text that runs on under the next column."""
+        """Whether a line is a text that runs on under a later column."""
         return not self.has_amounts(index) and any(
-            column.cells > 1 and cell[-1].right > column.left + cell[-1].em
+            cell[-1].right > column.left + cell[-1].em and column.cells > 1
             for at, cell in self.cells[index].items()
-            for column in self.columns[at + 1 : at + 2]
+            for column in self.columns[at + 1 :]
         )
 
     @cached_property
@@ -136,7 +136,7 @@ class Records:
         while (
             end
             and self.has_amounts(end)
-            and (self.lines[end].bold or self.text_column not in self.cells[end])
+            and (self.lines[end].phrases[0].bold or self.text_column not in self.cells[end])
         ):
             end -= 1
         return end
@@ -147,7 +147,7 @@ class Records:
             return True
         line = self.cells[index]
         return index in self.anchors and (
-            self.has_key(line) or self.text_column not in line or self.lines[index].bold
+            self.has_key(line) or self.text_column not in line or self.lines[index].phrases[0].bold
         )
 
     def overflowed(self, above: Phrase, phrase: Phrase, column: int) -> bool:

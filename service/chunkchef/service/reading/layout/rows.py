@@ -41,15 +41,23 @@ def _continues(records: Records, row: Cells, taken: range) -> bool:
         return not (is_next and has_amounts)
     if records.is_note(taken.start) and not has_amounts:
         return gap < tol.WRAP_GAP_EMS and _continues_note(above, line)
-    if records.is_note(index) and not (has_amounts and 0 not in line and line.keys() <= row.keys()):
+    is_under_text = all(at and at in row and not row[at][0].is_value for at in line)
+    if records.is_note(index) and not (has_amounts and is_under_text):
         return False
+    is_label = row.keys() == {0} and (row[0][-1].bold or row[0][-1].is_label)
     if _is_enclosed(records, index):
-        return gap < tol.BLANK_LINE_EMS
+        if len(row) == 1 and not has_amounts and index in records.anchors:
+            # Where the rule is under each record's first line, the text after it is of the record above.
+            is_closer = gap < records.gaps[taken.start] - tol.TIGHTER_EMS
+            is_wrapped = any(at in line and records.overflowed(row[at][-1], line[at][0], at) for at in row)
+            return runs_on(row, line) or ((is_closer or is_wrapped) and are_alike(above, line))
+        # Shading that changes from record to record passes over the labels of groups.
+        is_label_below = line.keys() == {0} and _is_bolder(line, row)
+        return gap < tol.BLANK_LINE_EMS and not is_label_below
     if has_amounts and index + 1 in records.anchors and runs_on(line, records.cells[index + 1]):
         # It starts the sentence of the next record.
         return False
     if _is_tight(records, index):
-        is_label = row.keys() == {0} and (row[0][-1].bold or row[0][-1].is_label)
         is_doubtful = records.has_key(line) and records.may_trail(index - 1) and not runs_on(above, line)
         is_start = gap < tol.WRAP_GAP_EMS and are_alike(above, line) and not (is_label or is_doubtful)
         return has_amounts or is_start
@@ -100,6 +108,10 @@ def _is_field(records: Records, row: Cells, line: Cells) -> bool:
     return False
 
 
+def _is_bolder(line: Cells, row: Cells) -> bool:
+    return any(line[at][0].bold > row[at][-1].bold for at in line if at in row)
+
+
 def _is_enclosed(records: Records, index: int) -> bool:
     """Whether rules part the table's rows, and a line stands between two of them with just one record."""
     if not records.are_ruled:
@@ -120,8 +132,7 @@ def _is_tight(records: Records, index: int) -> bool:
 def _continues_evenly(records: Records, row: Cells, index: int, *, has_amounts: bool) -> bool:
     """The same as `_continues`, where neither rules nor spacing tell."""
     line = records.cells[index]
-    is_bolder = any(line[at][0].bold > row[at][-1].bold for at in line if at in row)
-    if is_bolder or (has_amounts and records.has_amounts(index)):
+    if _is_bolder(line, row) or (has_amounts and records.has_amounts(index)):
         return False
     if runs_on(row, line):
         return True

@@ -29,6 +29,22 @@ def sides_of(lines: list[Line], gutter: float) -> tuple[Side, Side]:
     return left, right
 
 
+def _level_starts(lines: list[Line], gutter: float) -> list[Phrase]:
+    """The phrases just right of a gutter that are level with the one before it, as a table's cells are."""
+    return [
+        start
+        for line in lines
+        for end, start in pairwise(line.phrases)
+        if end.left < gutter <= start.left
+        and abs(end.words[-1].bottom - start.words[0].bottom) < tol.LEVEL_EMS * end.em
+    ]
+
+
+def tears_off_amounts(lines: list[Line], gutter: float) -> bool:
+    """Whether a gutter parts several amounts from their labels."""
+    return sum(start.is_amount for start in _level_starts(lines, gutter)) > 1
+
+
 def may_be_blocks(left: Side, right: Side) -> bool:
     """No block starts with a column of figures or marks, and none ends with the labels of the next."""
     if tol.most(sum([phrases[-1].is_label for phrases in left]), len(left)):
@@ -58,8 +74,7 @@ def are_blocks(lines: list[Line], gutter: float) -> bool:
         return True
     if any(len(line.phrases) > tol.MIN_ROW_CELLS + 1 for line in lines) and not _is_fields(left):
         return False
-    # The lines that have text on both sides, as a table's rows do.
-    shared = len(left) + len(right) - len(lines)
+    shared = len(_level_starts(lines, gutter))
     if is_left:
         is_text = _has_one_column(right) and shared < (len(lines) if is_address else len(right))
         return is_text or (_are_pairs(right) and (is_address or shared < len(lines)))
@@ -75,8 +90,9 @@ def _has_one_column(side: Side) -> bool:
 
 
 def _are_pairs(side: Side) -> bool:
-    """Labels in plain type and without colons, each with its value."""
-    return tol.nearly_all(sum(len(each) == 2 and not has_digit(each[0].text) for each in side), len(side))
+    """Labels in plain type and without colons, each with its value. Bold captions may part them."""
+    lines = [each for each in side if len(each) > 1 or not each[0].bold]
+    return tol.nearly_all(sum(len(each) == 2 and not has_digit(each[0].text) for each in lines), len(lines))
 
 
 def _are_staggered(left: Side, right: Side, shared: int) -> bool:
@@ -117,13 +133,20 @@ def _is_address(side: Side) -> bool:
 
 
 def _is_paragraph(side: Side) -> bool:
-    """One wrapped text: no line has room for the next one's first word."""
+    """Wrapped text: no line has room for the next one's first word, unless it ends a sentence."""
     texts = [phrases[0] for phrases in side if not phrases[0].bold]
-    if len(texts) < 2 or not _has_one_column(side) or not all(each.is_prose for each in texts[:-1]):
+    wraps = [(above, below) for above, below in pairwise(texts) if above.is_prose or above.text[-1] != "."]
+    if not wraps or not _has_one_column(side) or not all(above.is_prose for above, _ in wraps):
         return False
     end = max(each.right for each in texts) - tol.ALIGNED_EMS * texts[0].em
-    is_full = all(above.right + below.words[0].right - below.left > end for above, below in pairwise(texts))
-    return is_full and _is_close(side) and (len(texts) >= tol.MIN_PROSE_LINES or texts[1].text[0].islower())
+    full = [
+        above.right + below.words[0].right - below.left > end
+        for above, below in wraps
+        if above.text[-1] != "."
+    ]
+    is_full = bool(full) and all(full)
+    is_sentence = texts[1].text[0].islower() or texts[1].text[-1] == "."
+    return is_full and _is_close(side) and (len(texts) >= tol.MIN_PROSE_LINES or is_sentence)
 
 
 def _is_close(side: Side) -> bool:

@@ -17,14 +17,27 @@ class Stretch(Struct, frozen=True):
     lines: list[Line]
     header_lines: int = 0
 
-    @property
-    def is_plain_table(self) -> bool:
-        """Whether it has a header over rows of figures, and so is no set of blocks side by side."""
-        if not self.header_lines:
-            return False
-        rows = [line.has_value for line in self.lines[self.header_lines :] if len(line.phrases) > 1]
-        is_bold = all(line.bold for line in self.lines[: self.header_lines])
-        return any(rows) if is_bold else tol.nearly_all(sum(rows), len(rows))
+    def table_lines(self) -> list[Line]:
+        """Those that are plainly a header over rows of figures, and so no blocks side by side."""
+        header, body = self.lines[: self.header_lines], self.lines[self.header_lines :]
+        rows = [line for line in body if len(line.phrases) > 1]
+        if not (header and rows):
+            return []
+        heads, figures = heads_of(header), sum([line.has_value for line in rows])
+        has_figures = figures if all(line.bold for line in header) else tol.nearly_all(figures, len(rows))
+        # The names of the rows need no head. Two heads may as well be the captions of two blocks.
+        columns = len(heads) + (rows[0].phrases[0].right < heads[0].left)
+        if not has_figures or columns < tol.MIN_ROW_CELLS:
+            return []
+        # Beside the totals under its last full row, there is often a note or an address.
+        end = len(body)
+        for index in range(len(body) - 1, 0, -1):
+            phrases = body[index].phrases
+            if len(phrases) > tol.MIN_ROW_CELLS or sum([each.is_value for each in phrases]) > 1:
+                return header + body[:end]
+            if body[index].gap > max(body[index - 1].gap, tol.WRAP_GAP_EMS):
+                end = index
+        return header + body[: end if len(rows[0].phrases) > tol.MIN_ROW_CELLS else None]
 
 
 class Stretches:
@@ -98,15 +111,24 @@ class _Growth:
             if line.is_lone or (is_larger and not line.has_value):
                 continue
             is_near = index == self._last + 1 and gap <= self._usual_gap + tol.SET_OFF_EMS
-            if self._opens_another(index, is_near=is_near):
+            keeps_step = widest <= self._usual_gap + tol.SET_OFF_EMS or lines[self._last] in self.header
+            if self._opens_another(index, is_near=is_near, keeps_step=keeps_step):
                 break
+            if (
+                line.phrases[0].is_label
+                and not line.has_figure
+                and len(self._heads) > tol.MIN_ROW_CELLS
+                and gap > tol.WRAP_GAP_EMS
+            ):
+                # Fields, which are part of the table only if more rows follow.
+                continue
             if (is_near and (line.has_value or gap <= tol.WRAP_GAP_EMS)) or self._fits(index, widest):
                 self._last, self._usual_gap, widest = index, max(gap, tol.WRAP_GAP_EMS), 0.0
                 if len(line.phrases) >= len(self._fullest.phrases):
                     self._fullest = line
         return self._last + 1
 
-    def _opens_another(self, index: int, *, is_near: bool) -> bool:
+    def _opens_another(self, index: int, *, is_near: bool, keeps_step: bool) -> bool:
         """Whether a line is the header of another table, or starts another record or a list of totals."""
         above, line = self._lines[index - 1 : index + 1]
         count = len(line.phrases)
@@ -120,7 +142,7 @@ class _Growth:
             return True
         if line.bold <= self._lines[self._last].bold:
             # The wrapped text of a row is close to it, or else aligned with text and not with figures.
-            if is_near and self.header:
+            if (is_near and self.header) or (keeps_step and not line.bold and self._is_full_row(line)):
                 return False
             values = [
                 cell for cell in self._fullest.phrases + self._lines[self._last].phrases if cell.is_value
@@ -168,7 +190,7 @@ class _Growth:
 
     def _holds_above(self, line: Line, top: Line) -> bool:
         """Whether a lone line just above the stretch is part of one of its cells."""
-        if not line.is_lone:
+        if not line.is_lone or line.em >= tol.HEADING_SIZE * top.em:
             return False
         phrase, heads = line.phrases[0], top.phrases
         if self._share_walls(line, top) or (top.gap < tol.BLANK_LINE_EMS and self._heads_a_group(line, top)):
