@@ -117,7 +117,18 @@ def test_the_given_encoding_spoils_no_other_file_of_the_job_unnoticed():
         "\x1b[?25l\x1b[2KPASS 40\x07",
         "\x1b]0;build\x07PASS \x1b]8;;https://example.com\x1b\\40\x1b]8;;\x1b\\",
         "PASS 40\n\x1a",
+        "\x1b[1mPASS\x1b[m\x0f 40",
+        "\x1bc\x1b7\x1b=PASS\x1b8 40\x1b>\x1b(B",
     ],
 )
 def test_terminal_codes_are_not_text_and_make_no_file_binary(text, encoding):
     assert document_of(text.encode(encoding), "build.log").text == "PASS 40"
+
+
+@pytest.mark.parametrize("page_break", ["\f", "\v"])
+def test_a_page_break_does_not_make_a_short_report_ebcdic(page_break):
+    assert document_of(f"NAME   QTY\nBOLT   12\n{page_break}").text == "NAME   QTY\nBOLT   12"
+
+
+def test_the_escapes_of_iso_2022_are_no_terminal_codes():
+    assert document_of("請求書 No. 12 の合計".encode("iso2022_jp")).text == "請求書 No. 12 の合計"

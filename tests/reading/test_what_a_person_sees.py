@@ -227,6 +227,7 @@ SUM_SIGN = '<m:naryPr><m:chr m:val="∑"/></m:naryPr>'
     [
         (["2", math("f", math("num", "1"), math("den", "2")), "5"], "2 1/2 5"),
         ([math("f", math("num", "1"), math("den", "2n"))], "1/(2n)"),
+        (["6÷", math("f", math("num", "3"), math("den", "4"))], "6÷(3/4)"),
         ([math("nary", SUM_SIGN, math("sub", "i=1"), math("sup", "n"), math("e", "a+b"))], "∑_(i=1)^n (a+b)"),
         ([math("rad", math("deg", "3"), math("e", "27"))], "27^(1/3)"),
         (
@@ -238,6 +239,10 @@ SUM_SIGN = '<m:naryPr><m:chr m:val="∑"/></m:naryPr>'
 )
 def test_the_parts_of_an_equation_do_not_run_together(parts, text):
     assert text_of(letter(f"<w:p>{math('oMath', *parts)}</w:p>")) == text
+
+
+def test_an_equation_may_stand_between_paragraphs():
+    assert text_of(letter(math("oMathPara", math("oMath", "3×", math("d", math("e", "1+x")))))) == "3×(1+x)"
 
 
 def test_an_equation_on_a_slide():

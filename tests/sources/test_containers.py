@@ -266,6 +266,14 @@ def test_the_body_in_a_winmail_dat_is_read_once(body, outer):
     assert text_of(data) == "Subject: March\n\nPlease pay 318.00"
 
 
+def test_attachments_in_a_winmail_dat_need_no_mark_between_them(tmp_path):
+    files = {"a.csv": CSV, "b.csv": CSV + b"Jam,2.75\n"}
+    data = winmail(
+        *(attribute(2, 0x8010, name.encode()) + attribute(2, 0x800F, body) for name, body in files.items())
+    )
+    assert contents(unpacked(tmp_path, data)) == {"": data, **files}
+
+
 def test_a_winmail_dat_that_is_cut_short_gives_its_whole_files_and_says_so(tmp_path):
     members = unpacked(tmp_path, winmail(attached(b"a.csv", CSV), attached(b"b.csv", CSV * 20))[:-200])
     assert contents(members)["a.csv"] == CSV

@@ -90,7 +90,7 @@ _OLE_STREAMS = {
     "__properties_version1.0": FileType.MSG,
 }
 
-_CONTROL_BYTES = bytes([*range(7), *range(14, 26), *range(28, 32)])
+_CONTROL_BYTES = bytes([*range(7), *range(16, 26), *range(28, 32)])
 _MAX_CONTROL_SHARE = 0.02
 _WIDE_MARKS = (
     (codecs.BOM_UTF32_LE, "utf-32"),

@@ -21,8 +21,8 @@ CONTENT, _SHORT_NAME, _LONG_NAME, _DISPLAY_NAME = 0x3701, 0x3704, 0x3707, 0x3001
 # TNEF's own attributes. Some are older forms of a property.
 _NEXT_ATTACHMENT, _CODE_PAGE = 0x9002, 0x9007
 _PROPERTY_LISTS = (0x9003, 0x9005)
-_ATTACHED_BYTES = 0x800F
-_TEXT_ATTRIBUTES = {0x8004: SUBJECT, 0x800C: BODY, 0x8010: _SHORT_NAME}
+_ATTACHED_BYTES, _ATTACHED_NAME = 0x800F, 0x8010
+_TEXT_ATTRIBUTES = {0x8004: SUBJECT, 0x800C: BODY, _ATTACHED_NAME: _SHORT_NAME}
 _ATTACHMENT_LEVEL = 2
 
 _OBJECT, _TEXT, _WIDE_TEXT, _BINARY, _MANY = 0x000D, 0x001E, 0x001F, 0x0102, 0x1000
@@ -55,10 +55,16 @@ def name_of(attachment: Properties) -> str:
 
 def parse(data: bytes) -> TnefMessage:
     message, encoding = TnefMessage(), "cp1252"
+    # Of the last attachment. Some writers leave out the mark that starts the next.
+    seen: set[int] = set()
     try:
         for level, attribute, value in _attributes(data):
-            if attribute == _NEXT_ATTACHMENT or (level == _ATTACHMENT_LEVEL and not message.attachments):
+            is_next = not message.attachments or attribute in seen
+            if attribute == _NEXT_ATTACHMENT or (level == _ATTACHMENT_LEVEL and is_next):
                 message.attachments.append({})
+                seen.clear()
+            if attribute in (_ATTACHED_BYTES, _ATTACHED_NAME):
+                seen.add(attribute)
             owner = message.attachments[-1] if level == _ATTACHMENT_LEVEL else message.properties
             if attribute == _CODE_PAGE:
                 with suppress(LookupError):

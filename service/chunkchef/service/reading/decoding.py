@@ -10,10 +10,17 @@ from chunkchef.service.errors import UnreadableError
 from chunkchef.service.reading.encoding_doubts import doubt_about
 
 _BYTE_ORDER_MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)
-# What a terminal obeys and does not show: colours, cursor moves, links, window titles and the bell.
-_TERMINAL_CODES = r"(?:\x1b\(B)?\x1b\[[0-?]*+[ -/]*+[@-~]|\x1b\][^\x07\x1b\n]*+(?:\x07|\x1b\\)|\x07"
+# What a terminal obeys and does not show: colours, cursor moves, links, window titles, modes and the bell.
+_TERMINAL_CODES = (
+    r"\x1b\[[0-?]*+[ -/]*+[@-~]|\x1b\][^\x07\x1b\n]*+(?:\x07|\x1b\\)"
+    r"|\x1b(?:[()][0AB]|[78=>cDEM])|[\x07\x0e\x0f]"
+)
 _TERMINAL_CODE = re.compile(_TERMINAL_CODES)
-_NOT_TEXT = re.compile(rf"{_TERMINAL_CODES}|\x08".encode())
+# Also backspaces, page breaks and ASCII's own separators.
+_CONTROLS = b"\x07\x08\x0b\x0c\x1b\x1c\x1d\x1e\x1f"
+_NOT_TEXT = re.compile(rf"{_TERMINAL_CODES}|[\x08\x0b\x0c\x1c-\x1f]".encode())
+# The ISO 2022 encodings switch alphabets with such codes.
+_ALPHABET_SWITCH = b"\x1b$"
 # DOS ends a file with Ctrl-Z; some programs fill it up with zeros.
 _PADDING = b"\0\x1a"
 
@@ -40,11 +47,11 @@ def encoding_of_text(data: bytes, given: str = "") -> tuple[str, EncodingDoubt |
 
 
 def _without_controls(data: bytes) -> bytes:
-    """A few of them make chardet call a short file binary. In UTF-16 such bytes are parts of letters."""
+    """A few of them make chardet call a short file binary, or EBCDIC. In UTF-16 they are parts of letters."""
     unpadded = data.rstrip(_PADDING)
-    if b"\0" in unpadded or data.startswith(_BYTE_ORDER_MARKS[1:]):
+    if b"\0" in unpadded or _ALPHABET_SWITCH in unpadded or data.startswith(_BYTE_ORDER_MARKS[1:]):
         return data
-    return _NOT_TEXT.sub(b"", unpadded) if any(code in unpadded for code in b"\x07\x08\x1b") else unpadded
+    return _NOT_TEXT.sub(b"", unpadded) if any(code in unpadded for code in _CONTROLS) else unpadded
 
 
 def unix_lines(text: str) -> str:

@@ -87,6 +87,11 @@ def symbols(text: str, font: str) -> str:
     return "".join(known.get(ord(letter) - _SYMBOLS_START, letter) for letter in text)
 
 
+def dingbat(text: str) -> str:
+    """What a lone letter shows in Wingdings, if that is a tick or a box."""
+    return _DINGBATS.get(ord(text) % _SYMBOLS_START, text) if len(text) == 1 else text
+
+
 def checkbox(checked: bool) -> str:
     return "[x] " if checked else "[ ] "
 

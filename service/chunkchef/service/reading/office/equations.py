@@ -7,6 +7,7 @@ from chunkchef.service.reading.office.package import Element, local_name
 
 OFFICE_MATH = "{http://schemas.openxmlformats.org/officeDocument/2006/math}"
 _ONE_TERM = re.compile(r"\d+(?:[.,]\d+)*|[^\W\d_]+|\([^()]*\)|\[[^\[\]]*\]|\S")
+_DIVISION_SIGNS = ("÷", "/", ":", "∶")
 _MATHML_NOT_SHOWN = ("annotation", "annotation-xml", "mphantom")
 
 
@@ -96,11 +97,15 @@ def mathml(element: Element) -> str:
 
 
 def _in_a_row(element: Element, text_of: Callable[[Element], str]) -> str:
-    """A fraction or power keeps apart from what touches it: 2 and ½ must not become 21/2."""
+    """A fraction or power keeps apart from what touches it: 2 and ½ must not become 21/2, nor 6÷¾ 6÷3/4."""
     text, was_built_up = "", False
     for child in element:
         if piece := text_of(child):
             is_built_up = len(child) > 0 and any(sign in piece for sign in "/^_√")
+            if local_name(child).rpartition(":")[2] in ("f", "mfrac") and text.rstrip().endswith(
+                _DIVISION_SIGNS
+            ):
+                piece = f"({piece})"
             if (is_built_up or was_built_up) and text[-1:].isalnum() and piece[0].isalnum():
                 text += " "
             text, was_built_up = text + piece, is_built_up

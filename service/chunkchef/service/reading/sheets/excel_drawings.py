@@ -1,27 +1,35 @@
 """What lies over the cells of an xlsx or xlsb sheet. Both keep it in the same XML parts."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping
 
 from lxml import etree
 
 from chunkchef.service.reading.building import plain_text
-from chunkchef.service.reading.office import drawingml
-from chunkchef.service.reading.office.package import PackagePart, refuse_entities, whole_number
+from chunkchef.service.reading.office import active_x, drawingml
+from chunkchef.service.reading.office.package import Element, PackagePart, refuse_entities, whole_number
 from chunkchef.service.reading.sheets.sheet_page import Sheet, TickBox
 
 USUAL_ROW_PX = 20
-_TICK_BOX = re.compile(rb"""ObjectType=["'](?:Checkbox|Radio)""")
+# "Pict" is an ActiveX control.
+_CONTROL = re.compile(rb"""ObjectType=["'](?:Checkbox|Radio|Pict)""")
+_SHAPE_ID = "{urn:schemas-microsoft-com:office:office}spid"
 _ANCHOR_NUMBERS = 8
 
 
-def add_drawings(sheet: Sheet, part: PackagePart, controls: Sequence[str] = ()) -> None:
-    """`controls` are the names of the parts with the settings of the sheet's controls, in their order."""
-    drawings = filter(_TICK_BOX.search, map(part.package.read, part.targets("vmlDrawing")))
-    boxes = [box for vml in drawings for box in _tick_boxes(vml)]
+def add_drawings(sheet: Sheet, part: PackagePart, controls: Mapping[str, str]) -> None:
+    """`controls` give, by their shapes' numbers, the ids of the parts with the controls' settings."""
+    boxes: list[TickBox] = []
+    for vml in filter(_CONTROL.search, map(part.package.read, part.targets("vmlDrawing"))):
+        for shape, kind, box in _shown_shapes(vml):
+            number = (shape.get(_SHAPE_ID) or shape.get("id", "")).rpartition("_s")[2]
+            if kind in ("Checkbox", "Radio"):
+                boxes.append(box)
+            elif kind == "Pict":
+                sheet.add_to_cell(box.row, box.column, active_x.shown_by(part, controls.get(number)))
     ticks = [
         settings.get("checked") == "Checked"
-        for settings in map(part.package.xml, controls)
+        for settings in map(part.package.xml, filter(None, map(part.target, controls.values())))
         if settings.get("objectType") in ("CheckBox", "Radio")
     ]
     # LibreOffice leaves the ticks out of the drawing.
@@ -35,20 +43,20 @@ def add_drawings(sheet: Sheet, part: PackagePart, controls: Sequence[str] = ()) 
         sheet.extras += [block for block in blocks if plain_text([block]) not in labels]
 
 
-def _tick_boxes(vml: bytes) -> Iterator[TickBox]:
+def _shown_shapes(vml: bytes) -> Iterator[tuple[Element, str, TickBox]]:
+    """Each with its kind, and what it would be as a tick box."""
     refuse_entities(vml)
     # Excel writes line breaks here as HTML does, which is not well-formed XML.
     root = etree.fromstring(vml.replace(b"<br>", b" "), etree.XMLParser(recover=True, resolve_entities=False))
     for shape in root.iter("{*}shape"):
         control = shape.find("{*}ClientData")
-        if control is None or control.get("ObjectType") not in ("Checkbox", "Radio"):
-            continue
-        if "visibility:hidden" in shape.get("style", "").replace(" ", ""):
+        if control is None or "visibility:hidden" in shape.get("style", "").replace(" ", ""):
             continue
         anchor = [*map(whole_number, control.findtext("{*}Anchor", "").split(",")), *[0] * _ANCHOR_NUMBERS]
         left, _, top, _, _, _, bottom, bottom_px = anchor[:_ANCHOR_NUMBERS]
         label = "".join(str(text) for box in shape.iterchildren("{*}textbox") for text in box.itertext())
         is_ticked = control.findtext("{*}Checked", "").strip() == "1"
-        yield TickBox(
+        box = TickBox(
             top + 1, bottom + 1, bottom_px / USUAL_ROW_PX, left + 1, is_ticked, " ".join(label.split())
         )
+        yield shape, control.get("ObjectType", ""), box

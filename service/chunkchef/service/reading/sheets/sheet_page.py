@@ -27,6 +27,10 @@ _PAGE_NUMBER = re.compile(r"(?:\w+ ?)?&P(?: ?\S+ ?&N)?")
 class CellStyle(NamedTuple):
     show_number: Formatter = general
     is_struck: bool = False
+    # Since 2024, Excel can show a cell's TRUE or FALSE as a tick box.
+    is_tick_box: bool = False
+    # In Wingdings, "þ" is a ticked box.
+    is_dingbat: bool = False
 
 
 class TickBox(NamedTuple):

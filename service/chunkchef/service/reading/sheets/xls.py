@@ -114,9 +114,12 @@ def _styles(book: Any, shared: _Records) -> list[CellStyle]:
         if key in spelled or book.biff_version < _EXCEL_5
     }
     struck_fonts = {place for place, font in enumerate(book.font_list) if font.struck_out}
+    dingbat_fonts = {place for place, font in enumerate(book.font_list) if font.name == "Wingdings"}
     return [
         CellStyle(
-            formatter(codes.get(style.format_key, ""), bool(book.datemode)), style.font_index in struck_fonts
+            formatter(codes.get(style.format_key, ""), bool(book.datemode)),
+            is_struck=style.font_index in struck_fonts,
+            is_dingbat=style.font_index in dingbat_fonts,
         )
         for style in book.xf_list
     ]
@@ -126,8 +129,7 @@ def _sheet(source: Any, styles: Sequence[CellStyle], opened: OpenFile) -> Sheet:
     """xlrd numbers rows and columns from 0."""
     grid = CellGrid(opened)
     rich_texts = source.rich_text_runlist_map
-    # A text's style matters only if it strikes out.
-    has_struck_style = any(style.is_struck for style in styles)
+    styles_change_text = any(style.is_struck or style.is_dingbat for style in styles)
     for row in range(source.nrows):
         for column, (kind, value) in enumerate(
             zip(source.row_types(row), source.row_values(row), strict=True)
@@ -135,12 +137,15 @@ def _sheet(source: Any, styles: Sequence[CellStyle], opened: OpenFile) -> Sheet:
             if kind in _NO_CELL:
                 continue
             runs = rich_texts.get((row, column)) if rich_texts and kind == biffh.XL_CELL_TEXT else None
-            place = source.cell_xf_index(row, column) if kind != biffh.XL_CELL_TEXT or has_struck_style else 0
+            place = (
+                source.cell_xf_index(row, column) if kind != biffh.XL_CELL_TEXT or styles_change_text else 0
+            )
             style = styles[place] if place < len(styles) else CellStyle()
             if runs:
                 text = _rich_text(value, runs, style, source.book.font_list)
             else:
                 text = value if kind == biffh.XL_CELL_TEXT else _cell_text(kind, value, style)
+                text = notation.dingbat(text) if style.is_dingbat else text
                 text = notation.struck(text) if style.is_struck else text
             grid.put(row + 1, column + 1, text)
     grid.merges += [

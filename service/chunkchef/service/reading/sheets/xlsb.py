@@ -87,7 +87,7 @@ def _fill(sheet: Sheet, part: PackagePart, strings: Sequence[str], styles: Seque
         elif kind == _MARGINS:
             margins = [printed_margin(codes) for codes in _strings(body, 2)][:_MARGIN_COUNT]
             sheet.headers, sheet.footers = margins[::2], margins[1::2]
-    add_drawings(sheet, part)
+    add_drawings(sheet, part, {})
     for name in part.targets("oleObject", "package"):
         sheet.extras += drawingml.embedded_part(name, part)
     top = left = 0

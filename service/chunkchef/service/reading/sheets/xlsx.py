@@ -89,14 +89,18 @@ def _styles(workbook: PackagePart, from_1904: bool) -> Iterator[CellStyle]:
             whole_number(entry.get("numFmtId")): entry.get("formatCode", "")
             for entry in styles.iterfind("{*}numFmts/{*}numFmt")
         }
+        fonts = list(enumerate(styles.iterfind("{*}fonts/{*}font")))
         struck_fonts = {
             place
-            for place, font in enumerate(styles.iterfind("{*}fonts/{*}font"))
+            for place, font in fonts
             if any(strike.get("val", "1") in _TRUE for strike in font.iterchildren("{*}strike"))
         }
+        dingbat_fonts = {place for place, font in fonts if font.find("{*}name[@val='Wingdings']") is not None}
         for style in styles.iterfind("{*}cellXfs/{*}xf"):
             show = formatter(codes.get(whole_number(style.get("numFmtId")), ""), from_1904)
-            yield CellStyle(show, whole_number(style.get("fontId")) in struck_fonts)
+            font_id = whole_number(style.get("fontId"))
+            is_tick_box = len(style) > 0 and next(style.iter("{*}xfComplement"), None) is not None
+            yield CellStyle(show, font_id in struck_fonts, is_tick_box, font_id in dingbat_fonts)
 
 
 def _read_cells(sheet: Sheet, part: PackagePart, cells: XlsxCells) -> Element:
@@ -142,8 +146,8 @@ def _add_settings(sheet: Sheet, part: PackagePart, root: Element) -> None:
         [printed_margin(root.findtext(f"{{*}}headerFooter/{{*}}{kind}{margin}", "")) for kind in _PAGE_KINDS]
         for margin in ("Header", "Footer")
     )
-    controls = dict.fromkeys(part.target(control.get(f"{R}id")) for control in root.iter("{*}control"))
-    add_drawings(sheet, part, list(filter(None, controls)))
+    controls = {entry.get("shapeId", ""): entry.get(f"{R}id", "") for entry in root.iter("{*}control")}
+    add_drawings(sheet, part, controls)
     for entry in {entry.get(f"{R}id"): entry for entry in root.iter("{*}oleObject")}.values():
         sheet.extras += drawingml.embedded(entry, part)
 

@@ -171,7 +171,8 @@ class XlsxCells:
 
     def _converter(self, attributes: str) -> Callable[[str], str]:
         kind, style = dict(_ATTRIBUTE.findall(attributes)).get("t", "n"), self._style(attributes)
-        convert = self._plain_converter(kind, style)
+        plain = self._plain_converter(kind, style)
+        convert = (lambda value: notation.dingbat(plain(value))) if style.is_dingbat else plain
 
         def struck(value: str) -> str:
             if kind == "s" and (rich := self._rich_strings.get(int(value))):
@@ -186,6 +187,8 @@ class XlsxCells:
             case "s":
                 strings = self._strings
                 return lambda value: strings[int(value)]
+            case "b" if style.is_tick_box:
+                return lambda value: notation.checkbox(value in ("1", "true")).strip()
             case "b":
                 return lambda value: "TRUE" if value in ("1", "true") else "FALSE"
             case "d":

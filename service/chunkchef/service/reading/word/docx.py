@@ -9,7 +9,7 @@ from chunkchef.service.limits import MIB
 from chunkchef.service.reading import notation
 from chunkchef.service.reading.building import joined, paragraphs
 from chunkchef.service.reading.cells.grid import CellGrid
-from chunkchef.service.reading.office import drawingml, looks
+from chunkchef.service.reading.office import active_x, drawingml, looks
 from chunkchef.service.reading.office.drawingml import R
 from chunkchef.service.reading.office.equations import OFFICE_MATH, office_math
 from chunkchef.service.reading.office.looks import Look
@@ -106,6 +106,8 @@ class _PartReader:
                 continue
             elif tag == _TABLE:
                 blocks += self._table(map(self._cells, _members(child, _ROW)))
+            elif tag in _EQUATIONS:
+                blocks += paragraphs(office_math(child))
             elif tag == f"{W}altChunk":
                 blocks += drawingml.embedded(child, self._part)
             else:
@@ -212,6 +214,9 @@ class _PartReader:
             case "ruby":
                 return self._inline(element)
             case "drawing" | "pict" | "object" | "AlternateContent":
+                control = element.find(f"{W}control")
+                if control is not None and (shown := active_x.shown_by(self._part, control.get(f"{R}id"))):
+                    return f"{shown} "
                 self._anchored += self._drawing(element)
         return ""
 
