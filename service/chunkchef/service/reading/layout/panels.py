@@ -101,7 +101,7 @@ def _followed(lines: list[Line], index: int, left: float, right: float, tables: 
 
 def _widest_opening(line: Line, left: float, right: float) -> tuple[float, float]:
     """The widest part of the space between `left` and `right` in which a line has no text."""
-    openings = []
+    openings: list[tuple[float, float]] = []
     for phrase in line.phrases:
         if left < phrase.right and phrase.left < right:
             # An amount is the end of the block at its left.
