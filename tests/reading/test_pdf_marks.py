@@ -1,10 +1,12 @@
 """What a page says by drawing: lines through text, ticks, watermarks and raised marks."""
 
 import pytest
+from PIL import Image
+from reportlab.lib.utils import ImageReader
 from reportlab.pdfbase.pdfmetrics import stringWidth
 
 from tests.support.dashboards import chromium
-from tests.support.pdfs import SENTENCES, drawn, shown, text_of, written
+from tests.support.pdfs import SENTENCES, drawn, shown, stream, text_of, written
 
 PRICES = shown("249.00 199.00")
 ROWS = "\n".join(f"Item {number} costs {number}.50" for number in range(4))
@@ -22,8 +24,10 @@ def words(folder, content, **more):
         "1 0 0 RG 48 704 m 82 704 l S",
         "50 702 m 80.6 702 l 50 704 m 80.6 704 l S",
         "49 699 m 81 708 l S",
+        "50 699 m 80 708 l 50 708 m 80 699 l S",
+        "q 30.6 0 0 0.6 50 702.7 cm BI /W 1 /H 1 /BPC 1 /IM true /F /AHx ID 00> EI Q",
     ],
-    ids=["stroked", "filled", "red", "double", "slanted"],
+    ids=["stroked", "filled", "red", "double", "slanted", "crossed", "a picture of a line"],
 )
 def test_a_line_through_a_price_marks_it(tmp_path, line):
     assert words(tmp_path, f"{PRICES} {line}") == "~~249.00~~ 199.00"
@@ -112,8 +116,25 @@ def dingbat(canvas, x, y):
     canvas.setFont("Helvetica", 10)
 
 
-@pytest.mark.parametrize("outline", [square, four_lines, rounded, circle])
-@pytest.mark.parametrize("mark", [cross, tick, tick_in_two_strokes, dot, inner_square, letter, dingbat])
+def small_v(canvas, x, y):
+    canvas.drawString(x + 2, y + 2, "v")
+
+
+def picture(canvas, x, y):
+    canvas.drawImage(ImageReader(Image.new("L", (4, 4))), x + 1, y + 1, 7, 7)
+
+
+def white_on_black(canvas, x, y):
+    for grey, inset in ((0, 0), (1, 1.3)):
+        canvas.setFillGray(grey)
+        canvas.rect(x + inset, y + inset, 9 - 2 * inset, 9 - 2 * inset, stroke=0, fill=1)
+    canvas.setFillGray(0)
+
+
+@pytest.mark.parametrize("outline", [square, four_lines, rounded, circle, white_on_black])
+@pytest.mark.parametrize(
+    "mark", [cross, tick, tick_in_two_strokes, dot, inner_square, letter, dingbat, small_v, picture]
+)
 def test_drawn_boxes_are_read_as_ticked_or_empty(tmp_path, outline, mark):
     def draw(canvas):
         for y, label in ((700, "Sweep"), (682, "Flush"), (664, "Seal")):
@@ -242,13 +263,16 @@ def test_a_page_printed_by_a_browser_reads_as_it_looks(tmp_path):
         <p>Was <s>249.00</s> now <mark>199.00</mark> <u>net</u> <span style="color: white">151.17</span>
         <p style="background: linear-gradient(#123, #456); color: white">Fee 250<sup>1</sup>, paid
         <p><input type=checkbox checked> Sweep <input type=checkbox> Flush
-        <p><input type=radio> Cash <input type=radio checked> Card"""
+        <p><input type=radio> Cash <input type=radio checked> Card
+        <p><input type=checkbox disabled checked> Gas <input type=checkbox disabled> Oil
+        <p style="letter-spacing: 2px">Payment of the total"""
     with chromium() as browser:
         (tab := browser.new_page()).set_content(html)
         text = text_of(tmp_path, tab.pdf(print_background=True))
 
     assert " ".join(text.replace("|", " ").replace("---", " ").split()) == (
         "Due 28 April Was ~~249.00~~ now 199.00 net Fee 250¹, paid [x] Sweep [ ] Flush [ ] Cash [x] Card"
+        " [x] Gas [ ] Oil Payment of the total"
     )
 
 
@@ -277,3 +301,51 @@ def test_a_box_in_a_column_of_boxes_after_labels_is_not_joined_to_a_label_that_h
         cross(canvas, 100, 667)
 
     assert "| Peat | [x] | Sun |" in text_of(tmp_path, drawn(draw))
+
+
+LABELS = f"{shown('Sweep', 66)} {shown('Flush', 66, 682)}"
+
+
+def test_a_line_through_one_small_digit_marks_it(tmp_path):
+    assert words(tmp_path, "BT /F1 7 Tf 50 700 Td (Qty 1 2) Tj ET 62.8 701.8 3.9 0.4 re f") == "Qty ~~1~~ 2"
+
+
+@pytest.mark.parametrize("kind", ["Ink", "Line"])
+def test_strokes_added_in_a_viewer_strike_out_and_tick(tmp_path, kind):
+    note = f"<< /Subtype /{kind} /Rect [40 670 100 720] /AP << /N 7 0 R >> >>"
+    look = stream(
+        "66 703 m 96 703 l S 51.5 685 m 54 682 l 58 689 l S", "/Subtype /Form /BBox [40 670 100 720]"
+    )
+    content = f"{LABELS} 50 699 9 9 re S 50 681 9 9 re S"
+    assert words(tmp_path, content, page="/Annots [6 0 R]", objects=[note, look]) == "[ ] ~~Sweep~~ [x] Flush"
+
+
+@pytest.mark.parametrize(
+    "boxes",
+    [
+        "50 699 9 9 re S 50 681 9 9 re 50 681 m 59 690 l 50 690 m 59 681 l S",
+        "50 699 9 9 re 51 700 7 7 re f* 50 681 9 9 re 51 685 m 54 682 l 58 688 l 57 689 l 54 684 l f*",
+    ],
+    ids=["crossed", "cut out"],
+)
+def test_a_box_that_is_one_path_with_its_tick_is_ticked(tmp_path, boxes):
+    assert words(tmp_path, f"{LABELS} {boxes}") == "[ ] Sweep [x] Flush"
+
+
+@pytest.mark.parametrize(
+    ("face", "letters", "signs"),
+    [
+        ("Wingdings-Regular", r"o \250 x \376 \374", "☐ ☐ ☒ ☑ ✓"),
+        ("ABCDEF+Wingdings#202", r"\243 R T P", "☐ ☑ ☒ ✓"),
+        ("Webdings", "c a", "☐ ✓"),
+        ("Wingdings3", "o x", "o x"),
+        ("Helvetica", "o x R", "o x R"),
+    ],
+)
+def test_the_letters_of_a_symbol_font_are_read_as_they_show(tmp_path, face, letters, signs):
+    assert words(tmp_path, shown(letters), face=face, font="/Encoding /WinAnsiEncoding") == signs
+
+
+def test_a_logo_of_four_squares_is_no_check_box(tmp_path):
+    squares = " ".join(f"{x} {y} 4 4 re" for x in (50, 55) for y in (699, 704))
+    assert words(tmp_path, f"{LABELS} {squares} f") == "Sweep Flush"

@@ -56,6 +56,13 @@ def words(folder, content, **more):
         f"{TOTAL} q 90 0 0 16 48 695 cm BI /W 1 /H 1 /BPC 8 /CS /G /F /AHx ID FF> EI Q",
         f"48 720 90 16 re W n {TOTAL}",
         f"{TOTAL} 1 G 14 w 45 703 m 140 703 l S",
+        f"{TOTAL} 1 G 12 w 1 J 52 703 m 70 704 100 702 112 703 c 100 703 70 704 52 703 c S",
+        f"{TOTAL} q {BOX} W n /Dark sh Q",
+        "BT /F1 0.5 Tf 50 700 Td (Total 1,250.00) Tj ET",
+        "BT /F1 1.4 Tf 50 700 Td (1,250.00) Tj ET",
+        f"0.05 0 0 0.05 50 600 cm {TOTAL}",
+        f"0 0.05 -0.05 0 150 600 cm {TOTAL}",
+        f"0.03 0.03 -0.03 0.03 150 600 cm {TOTAL}",
     ],
     ids=[
         "white",
@@ -73,6 +80,13 @@ def words(folder, content, **more):
         "under a blank picture",
         "clipped away",
         "under a white stroke",
+        "scribbled over",
+        "under a gradient",
+        "tiny",
+        "just too small",
+        "scaled down",
+        "tiny and turned",
+        "tiny and slanted",
     ],
 )
 def test_text_that_does_not_show_is_left_out_with_a_warning(tmp_path, content):
@@ -96,6 +110,8 @@ def test_text_that_does_not_show_is_left_out_with_a_warning(tmp_path, content):
         f"{TOTAL} 1 g {BOX} f 0 g {TOTAL}",
         f"48 702 90 16 re W n {TOTAL}",
         f"q 7 Tr {TOTAL} /Dark sh Q",
+        "BT /F1 1.6 Tf 50 700 Td (Total 1,250.00) Tj ET",
+        f"1 1 0 RG 8 w 50 703 m 112 703 l S {TOTAL}",
     ],
     ids=[
         "pale",
@@ -110,6 +126,8 @@ def test_text_that_does_not_show_is_left_out_with_a_warning(tmp_path, content):
         "covered and printed again",
         "its feet cut off",
         "filled with a gradient",
+        "small",
+        "on a marker's stroke",
     ],
 )
 def test_text_that_shows_is_kept(tmp_path, content):
@@ -237,3 +255,45 @@ def test_a_signature_with_a_clear_ground_hides_nothing(tmp_path):
 
 def test_a_white_letter_far_larger_than_the_page_is_judged_by_its_part_on_it(tmp_path):
     assert words(tmp_path, "1 g BT /F1 90000 Tf -9000 -9000 Td (H) Tj ET") == ""
+
+
+@pytest.mark.parametrize("line", ["(1,250) Tj /F1 0.5 Tf (000) Tj", "/F1 0.5 Tf (9) Tj /F1 10 Tf (1,250) Tj"])
+def test_tiny_digits_do_not_fuse_with_a_number(tmp_path, line):
+    assert words(tmp_path, f"BT /F1 10 Tf 50 700 Td {line} ET") == "1,250"
+
+
+@pytest.mark.parametrize(("size", "is_kept"), [(0.85, True), (0.75, False)])
+def test_a_sheet_shrunk_to_fit_the_page_is_read(tmp_path, size, is_kept):
+    content = f"BT /F1 {size} Tf 50 700 Td (Rent is 1,250.00 a month) Tj ET"
+    assert words(tmp_path, content) == "Rent is 1,250.00 a month" * is_kept
+
+
+def test_a_page_with_nothing_but_tiny_type_is_read(tmp_path):
+    assert text_of(tmp_path, written(f"0.05 0 0 0.05 50 600 cm {TOTAL}")) == "Total 1,250.00"
+
+
+def test_old_letters_do_not_end_the_shorter_word_that_covers_them(tmp_path):
+    old = " ".join(shown(piece, x) for piece, x in (("Mar", 50), ("ch", 69)))
+    assert words(tmp_path, f"{old} 1 g {BOX} f 0 g {shown('April', 50.5)}") == "April"
+
+
+def annotated(folder, kind, paint, **more):
+    note = f"<< /Subtype {kind} /Rect [48 695 138 711] /AP << /N 7 0 R >> >>"
+    look = stream(paint, f"/Subtype /Form /BBox [48 695 138 711] {RESOURCES}")
+    return words(folder, TOTAL, page="/Annots [6 0 R]", objects=[note, look], **more)
+
+
+@pytest.mark.parametrize("kind", ["/Ink", "/Line", "/PolyLine", "/Polygon", "/Circle", "/Redact"])
+def test_any_shape_added_in_a_viewer_may_hide_text(tmp_path, kind):
+    assert annotated(tmp_path, kind, f"{BOX} f") == ""
+    assert annotated(tmp_path, kind, "50 697 m 130 697 l S") == "Total 1,250.00"
+
+
+@pytest.mark.parametrize("kind", ["/Highlight", "/Ink /CA 0.4", "/Ink /BM /Multiply"])
+def test_a_marker_pen_hides_nothing(tmp_path, kind):
+    assert annotated(tmp_path, kind, f"1 1 0 rg {BOX} f") == "Total 1,250.00"
+
+
+def test_a_filled_field_replaces_the_text_that_it_covers(tmp_path):
+    field, paint = "/Widget /FT /Tx /T (total) /V (1,280.00)", f"1 g {BOX} f 0 g {shown('1,280.00')}"
+    assert annotated(tmp_path, field, paint, catalog="/AcroForm << /Fields [6 0 R] >>") == "1,280.00"

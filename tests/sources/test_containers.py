@@ -49,6 +49,17 @@ def test_a_pdf_is_read_and_gives_each_embedded_file_once(tmp_path, place, saving
     assert may_hold_files(tmp_path / "source", pdf[:4096])
 
 
+def test_two_embedded_files_that_are_listed_under_one_name_are_both_read(tmp_path):
+    with pikepdf.open(io.BytesIO(pdf_with([("a.csv", CSV), ("b.csv", CSV * 2)]))) as pdf:
+        root = pdf.make_indirect(pikepdf.Dictionary())
+        _, first, _, second = pdf.Root.Names.EmbeddedFiles.Names
+        # The tree also leads back to itself.
+        root.Kids = [pikepdf.Dictionary(Names=["same", first, "same", second]), root]
+        pdf.Root.Names.EmbeddedFiles = root
+        pdf.save(saved := io.BytesIO())
+    assert list(contents(unpacked(tmp_path, saved.getvalue())).values())[1:] == [CSV, CSV * 2]
+
+
 def test_a_member_knows_the_nearest_pdf_that_holds_it(tmp_path):
     outer = pdf_with([("in.pdf", pdf_with([("a.csv", CSV)])), ("b.zip", zip_of([("b.csv", CSV)]))])
     members = unpacked(tmp_path, zip_of([("out.pdf", outer), ("c.csv", CSV)]))

@@ -45,7 +45,7 @@ def scan(canvas):
     canvas.drawImage(ImageReader(picture_of_sentences()), 0, 0, WIDTH, HEIGHT)
 
 
-def written(content, *, page="", catalog="", font="", resources="", objects=()):
+def written(content, *, page="", catalog="", font="", face="Helvetica", resources="", objects=()):
     """A one-page PDF with more entries in its dictionaries. `objects` start at number 6."""
     page += f" /Resources << /Font << /F1 5 0 R >> {resources} >>"
     numbered = [
@@ -53,7 +53,7 @@ def written(content, *, page="", catalog="", font="", resources="", objects=()):
         "<< /Type /Pages /Kids [3 0 R] /Count 1 >>",
         f"<< /Type /Page /Parent 2 0 R /MediaBox [0 0 600 800] /Contents 4 0 R {page} >>",
         stream(content),
-        f"<< /Type /Font /Subtype /Type1 /BaseFont /Helvetica {font} >>",
+        f"<< /Type /Font /Subtype /Type1 /BaseFont /{face} {font} >>",
         *objects,
     ]
     body = "".join(f"{number} 0 obj\n{item}\nendobj\n" for number, item in enumerate(numbered, 1))

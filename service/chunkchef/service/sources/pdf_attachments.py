@@ -6,11 +6,11 @@ PDFium does not tell how an attachment relates to the pages, so pikepdf reads th
 import re
 import zlib
 from collections.abc import Iterator
-from itertools import chain
+from itertools import chain, pairwise
 from pathlib import Path
 
 import pikepdf
-from pikepdf import Array, Dictionary, Name, NameTree, Object, Stream
+from pikepdf import Array, Dictionary, Name, Object, Stream
 
 from chunkchef.service.errors import UnreadableError
 from chunkchef.service.sources.entries import BLOCK_BYTES, DAMAGED, ArchiveEntry, failing_as
@@ -47,14 +47,25 @@ def pdf_entries(path: Path) -> Iterator[ArchiveEntry]:
 def _file_specifications(pdf: pikepdf.Pdf) -> Iterator[tuple[str, Dictionary]]:
     names = pdf.Root.get(Name.Names)
     if isinstance(names, Dictionary) and isinstance(tree := names.get(Name.EmbeddedFiles), Dictionary):
-        for name, listed in NameTree(pdf.make_indirect(tree)).items():
-            if isinstance(listed, Dictionary):
-                yield name, listed
+        yield from _listed(tree)
     for holder in [pdf.Root, *(page.obj for page in pdf.pages)]:
         pinned = [annotation.get(Name.FS) for annotation in _dictionaries(holder.get(Name.Annots))]
         for found in [*_dictionaries(holder.get(Name.AF)), *pinned]:
             if isinstance(found, Dictionary):
                 yield "", found
+
+
+def _listed(tree: Dictionary) -> Iterator[tuple[str, Dictionary]]:
+    """Unlike `pikepdf.NameTree`, this keeps both of two files that are listed under one name."""
+    waiting, seen = [tree], set()
+    while waiting:
+        node = waiting.pop()
+        if node.is_indirect and node.objgen in seen:
+            continue
+        seen.add(node.objgen)
+        waiting += reversed(_dictionaries(node.get(Name.Kids)))
+        if isinstance(names := node.get(Name.Names), Array):
+            yield from [(str(name), file) for name, file in pairwise(names) if isinstance(file, Dictionary)]
 
 
 def _dictionaries(array: Object | None) -> list[Dictionary]:

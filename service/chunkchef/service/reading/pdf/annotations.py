@@ -16,7 +16,16 @@ LETTER_EMS = 0.5
 CHECKED, UNCHECKED = "[x]", "[ ]"
 _NOT_SHOWN = pdfium.FPDF_ANNOT_FLAG_HIDDEN | pdfium.FPDF_ANNOT_FLAG_NOVIEW
 _WITHOUT_TEXT = (pdfium.FPDF_ANNOT_LINK, pdfium.FPDF_ANNOT_POPUP)
-_COVERS = (pdfium.FPDF_ANNOT_SQUARE, pdfium.FPDF_ANNOT_FREETEXT)
+# Drawn with a viewer's pen, they may tick a box, or strike text out or over.
+_STROKES = (pdfium.FPDF_ANNOT_INK, pdfium.FPDF_ANNOT_LINE, pdfium.FPDF_ANNOT_POLYLINE)
+_STAMPS = (pdfium.FPDF_ANNOT_STAMP, pdfium.FPDF_ANNOT_WATERMARK)
+_COVERS = (
+    pdfium.FPDF_ANNOT_SQUARE,
+    pdfium.FPDF_ANNOT_CIRCLE,
+    pdfium.FPDF_ANNOT_POLYGON,
+    pdfium.FPDF_ANNOT_REDACT,
+    pdfium.FPDF_ANNOT_FREETEXT,
+)
 _BOXES = (pdfium.FPDF_FORMFIELD_CHECKBOX, pdfium.FPDF_FORMFIELD_RADIOBUTTON)
 _CHOICES = (pdfium.FPDF_FORMFIELD_COMBOBOX, pdfium.FPDF_FORMFIELD_LISTBOX)
 
@@ -58,15 +67,12 @@ class Annotations:
                 self._read(index, annotation, kind)
 
     def print_stamps(self) -> bool:
-        """Makes stamps and signatures part of the page, which must then be loaded anew."""
+        """Makes stamps, signatures and strokes part of the page, which must then be loaded anew."""
         if not self._stamps:
             return False
         for index, annotation in self._each():
             # Flattening removes all annotations, so a box that paints text over is printed too.
-            if (
-                index not in self._stamps
-                and pdfium.FPDFAnnot_GetSubtype(annotation) != pdfium.FPDF_ANNOT_SQUARE
-            ):
+            if index not in self._stamps and pdfium.FPDFAnnot_GetSubtype(annotation) not in _COVERS:
                 pdfium.FPDFAnnot_SetFlags(annotation, pdfium.FPDF_ANNOT_FLAG_HIDDEN)
         return bool(
             pdfium.FPDFPage_Flatten(self._page.raw, pdfium.FLAT_NORMALDISPLAY) == pdfium.FLATTEN_SUCCESS
@@ -81,9 +87,9 @@ class Annotations:
     def _read(self, index: int, annotation: Any, kind: int) -> None:
         is_field = kind == pdfium.FPDF_ANNOT_WIDGET
         text = self._value(index, annotation) if is_field else _entry(annotation, b"Contents")
-        if kind in (pdfium.FPDF_ANNOT_STAMP, pdfium.FPDF_ANNOT_WATERMARK):
+        if kind in _STAMPS or (kind in _STROKES and not _is_marker_pen(annotation)):
             self._stamps.add(index)
-        elif kind in _COVERS:
+        elif kind in _COVERS or (is_field and text):
             self.covers.append(_rectangle(annotation))
         elif kind == pdfium.FPDF_ANNOT_STRIKEOUT:
             self.strikes += _marked_boxes(annotation)
@@ -117,6 +123,13 @@ class Annotations:
             else:
                 return _entry(widget, b"V")
         return ""
+
+
+def _is_marker_pen(annotation: Any) -> bool:
+    """Text shows through its strokes, which PDFium may draw opaque."""
+    opacity = ctypes.c_float(1)
+    pdfium.FPDFAnnot_GetNumberValue(annotation, b"CA", opacity)
+    return opacity.value < 1 or _entry(annotation, b"BM") not in ("", "Normal")
 
 
 def _rectangle(annotation: Any) -> Box:

@@ -15,8 +15,15 @@ from chunkchef.service.reading.layout import Box, Word
 from chunkchef.service.reading.pdf import fast_calls
 from chunkchef.service.reading.pdf.annotations import CHECKED, UNCHECKED
 from chunkchef.service.reading.pdf.drawings import MAX_MARK_POINTS, Drawings, Drawn
-from chunkchef.service.reading.pdf.frames import Frame, around, overlap
-from chunkchef.service.reading.pdf.small_shapes import is_blank, is_border, is_solid, is_tick, roundness_of
+from chunkchef.service.reading.pdf.frames import Frame, area_of, around, overlap
+from chunkchef.service.reading.pdf.small_shapes import (
+    has_own_filling,
+    is_blank,
+    is_border,
+    is_solid,
+    is_tick,
+    roundness_of,
+)
 
 T = TypeVar("T")
 
@@ -31,7 +38,9 @@ MAX_TICK_SEGMENTS = 12
 MAX_LABEL_GAP_EMS = 1.5
 # More small shapes than this are a drawing, a chart, or letters in outline.
 MAX_MARKS = 1000
-_TICK_LETTERS = frozenset("xX×✓✔✕✖✗✘√●•■")
+# A white square that takes this much of a black one leaves only a border of it.
+MIN_HOLLOW_SHARE = 0.4
+_TICK_LETTERS = frozenset("xXv×✓✔✕✖✗✘√●•■")
 _BOX_LETTERS = frozenset("☐□❑❏")
 
 
@@ -46,6 +55,7 @@ class _Outline(Struct, kw_only=True):
     box: Box
     is_round: bool
     is_solid: bool = False
+    has_border: bool = False
     # A browser draws one box as a fill and a border.
     parts: list[Drawn] = []
 
@@ -84,10 +94,18 @@ def with_checkboxes(words: list[Word], drawings: Drawings, frame: Frame) -> tupl
     outlines_by_level = _ByLevel(outlines, lambda outline: outline.box)
     rules = frame.boxes([rule.box for rule in drawings.rules]) if outlines else []
     rules_by_level = _ByLevel(rules, lambda rule: rule)
+    pictures_by_level = _ByLevel(frame.boxes([each.box for each in drawings.pictures]), lambda box: box)
     filled = [
         (outline, filling)
         for outline in outlines
-        if (filling := _filling(outline, marks_by_level.near(box := outline.box), words_by_level.near(box)))
+        if (
+            filling := _filling(
+                outline,
+                marks_by_level.near(box := outline.box),
+                words_by_level.near(box),
+                pictures_by_level.near(box),
+            )
+        )
         and not _is_in_comb(outline, outlines_by_level.near(box))
         and not _is_cell(box, rules_by_level.near(box))
     ]
@@ -144,14 +162,18 @@ def _outlines(marks: list[Drawn]) -> list[_Outline]:
         )
         if outer is None:
             found.append(outer := _Outline(box=mark.box, is_round=is_round))
-        if (
+        is_inlay = outer.is_solid and is_blank(mark) and all(part.order < mark.order for part in outer.parts)
+        if is_inlay and MIN_HOLLOW_SHARE < area_of(mark.box) / area_of(outer.box) < 1:
+            outer.is_solid, outer.has_border = False, True
+        elif (
             max(abs(one - other) for one, other in zip(outer.box, mark.box, strict=True))
             <= SAME_POINTS / 2 + 0.1
         ):
             outer.parts.append(mark)
             outer.is_solid = is_solid(mark) or outer.is_solid
+            outer.has_border = outer.has_border or is_border(mark)
     # A pale square without a border is a table's shading or a chart's key.
-    return [outline for outline in found if outline.is_solid or any(map(is_border, outline.parts))]
+    return [outline for outline in found if outline.is_solid or outline.has_border]
 
 
 def _ruled_outlines(drawings: Drawings, frame: Frame) -> Iterator[_Outline]:
@@ -171,7 +193,9 @@ def _is_square(box: Box) -> bool:
     return short >= MIN_SIDE_POINTS and long <= MAX_ASPECT * short
 
 
-def _filling(outline: _Outline, marks: list[Drawn], words: list[Word]) -> _Filling | None:
+def _filling(
+    outline: _Outline, marks: list[Drawn], words: list[Word], pictures: list[Box]
+) -> _Filling | None:
     """None if it holds text, as a numbered circle or the box for one digit does."""
     left, top, right, bottom = outline.box
     texts = {
@@ -190,7 +214,9 @@ def _filling(outline: _Outline, marks: list[Drawn], words: list[Word]) -> _Filli
         and (outline.is_solid or not is_blank(mark))
     ]
     if not inside:
-        return _Filling.OTHER if outline.is_solid else _Filling.EMPTY
+        has_picture = any(overlap(picture, outline.box) == picture for picture in pictures)
+        is_filled = outline.is_solid or has_picture or any(map(has_own_filling, outline.parts))
+        return _Filling.OTHER if is_filled else _Filling.EMPTY
     is_plain = sum(fast_calls.segment_count(mark.handle) for mark in inside) <= MAX_TICK_SEGMENTS
     return _Filling.TICK if is_plain else _Filling.OTHER
 

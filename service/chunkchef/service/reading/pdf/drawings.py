@@ -45,7 +45,10 @@ class Drawings:
         self.rules: list[Drawn] = []
         # Those that may be one side of a check box.
         self.short_rules: list[Drawn] = []
-        self.slanted_lines: list[Drawn] = []
+        # What is no rule, but may strike text out: slanted lines, short dashes and pictures of a line.
+        self.other_lines: list[Drawn] = []
+        # What is no fill or picture, but may cover text: gradients and the strokes of a broad pen.
+        self.other_paint: list[Drawn] = []
         # Filled paths of any shape, and those of them that are plain rectangles.
         self.fills: list[tuple[Drawn, Colour]] = []
         self.shading: list[tuple[Box, Colour]] = []
@@ -101,7 +104,11 @@ class Drawings:
                 else:
                     self._add_path(Drawn(box, items[at], first + at), matrix)
             elif kinds[at] == pdfium.FPDF_PAGEOBJ_IMAGE:
-                self.pictures.append(Drawn(box, items[at], first + at))
+                self.pictures.append(picture := Drawn(box, items[at], first + at))
+                if min(box[2] - box[0], box[3] - box[1]) <= THIN_POINTS / 2:
+                    self.other_lines.append(picture)
+            elif kinds[at] == pdfium.FPDF_PAGEOBJ_SHADING:
+                self.other_paint.append(Drawn(box, items[at], first + at))
 
     def _add_form(self, form: Handle, outer: _Matrix) -> None:
         first, numbers = len(self.objects), range(fast_calls.form_size(form))
@@ -117,18 +124,22 @@ class Drawings:
         if segments > MAX_BOX_SEGMENTS:
             self._add_shape(path, segments, matrix)
         elif width > THIN_POINTS:
-            self._add_box(path, segments)
+            self._add_box(path, segments, matrix)
+        elif max(width, height) > 2 * min(width, height):
+            self.other_lines.append(path)
 
-    def _add_box(self, path: Drawn, segments: int) -> None:
+    def _add_box(self, path: Drawn, segments: int, matrix: _Matrix) -> None:
         x0, y0, x1, y1 = path.box
         is_filled, is_stroked = fast_calls.painting_of(path.handle)
         if is_filled:
             self.fills.append((path, colour := fast_calls.colour_of(path.handle)))
             if not is_stroked:
                 self.shading.append((path.box, colour))
-        if is_stroked and segments == 2:
-            self.slanted_lines.append(path)
+        if is_stroked and (segments == 2 or (segments == 4 and _is_cross(path.handle))):
+            (self.other_paint if _is_broad(path.handle, matrix) else self.other_lines).append(path)
         elif is_stroked:
+            if _is_broad(path.handle, matrix):
+                self.other_paint.append(path)
             sides = (x0, y0, x1, y0), (x0, y1, x1, y1), (x0, y0, x0, y1), (x1, y0, x1, y1)
             self.rules += map(Drawn, sides, repeat(path.handle), repeat(path.order))
 
@@ -137,11 +148,12 @@ class Drawings:
         if segments > MAX_GRID_SEGMENTS or is_low or not self._add_grid(path, segments, matrix):
             self.shapes.append(path.box)
             self.shape_segments += segments
-        if (
-            min(path.box[2] - path.box[0], path.box[3] - path.box[1]) > THIN_POINTS
-            and (fast_calls.painting_of(path.handle)[0])
-        ):
-            self.fills.append((path, fast_calls.colour_of(path.handle)))
+        if min(path.box[2] - path.box[0], path.box[3] - path.box[1]) > THIN_POINTS:
+            is_filled, is_stroked = fast_calls.painting_of(path.handle)
+            if is_filled:
+                self.fills.append((path, fast_calls.colour_of(path.handle)))
+            elif is_stroked and _is_broad(path.handle, matrix):
+                self.other_paint.append(path)
 
     def _add_grid(self, path: Drawn, segments: int, outer: _Matrix) -> bool:
         """Takes the sides of a path that has only level and upright ones."""
@@ -172,6 +184,22 @@ def switched_off(objects: Collection[Handle]) -> Iterator[None]:
     finally:
         for item in objects:
             fast_calls.set_active(item, 1)
+
+
+def _is_broad(path: Handle, outer: _Matrix) -> bool:
+    """Whether its pen is a marker's or a white-out's."""
+    if (width := fast_calls.pen_width(path)) <= 1:
+        return False
+    matrix = _matrix_of(path, outer)
+    return width * math.hypot(matrix.a, matrix.b) > THIN_POINTS
+
+
+def _is_cross(path: Handle) -> bool:
+    """Whether its four points are those of two slanted strokes."""
+    segments = [fast_calls.segment_at(path, at) for at in range(4)]
+    (x0, y0), (x1, y1), (x2, y2), (x3, y3) = map(fast_calls.point_of, segments)
+    is_lifted = fast_calls.segment_type(segments[2]) == pdfium.FPDF_SEGMENT_MOVETO
+    return is_lifted and (x1 - x0) * (y1 - y0) * (x3 - x2) * (y3 - y2) < 0
 
 
 def _matrix_of(item: Handle, outer: _Matrix) -> pypdfium2.PdfMatrix:

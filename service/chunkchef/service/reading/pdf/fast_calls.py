@@ -74,6 +74,8 @@ _object_bounds = _bare(pdfium.FPDFPageObj_GetBounds)
 _fill_colour = _bare(pdfium.FPDFPageObj_GetFillColor)
 _stroke_colour = _bare(pdfium.FPDFPageObj_GetStrokeColor)
 _segment_point = _bare(pdfium.FPDFPathSegment_GetPoint)
+_stroke_width = _bare(pdfium.FPDFPageObj_GetStrokeWidth)
+_picture_size = _bare(pdfium.FPDFImageObj_GetImagePixelSize)
 _draw_mode = _bare(pdfium.FPDFPath_GetDrawMode)
 
 # What PDFium writes its answers to. A process reads one page at a time, as PDFium allows no more.
@@ -124,6 +126,18 @@ def painting_of(path: Handle) -> tuple[bool, bool]:
     _draw_mode(_argument(path), _PLACES[0], _PLACES[1])
     fill, stroke, _, _ = _integers(_answer)
     return fill > 0, stroke > 0
+
+
+def pen_width(path: Handle) -> float:
+    """Before the path's matrix scales it."""
+    _stroke_width(_argument(path), _PLACES[0])
+    return float(_answer[0])
+
+
+def pixel_count(picture: Handle) -> int:
+    found = _picture_size(_argument(picture), _PLACES[0], _PLACES[1])
+    width, height, _, _ = _integers(_answer)
+    return int(width * height) if found else 0
 
 
 def letter_box(text_page: PagePointer, index: int) -> Box:

@@ -98,11 +98,13 @@ def _covered(text_page: PagePointer, index: TokenIndex, drawings: Drawings) -> I
         for picture in drawings.pictures
         if (picture.box[2] - picture.box[0]) * (picture.box[3] - picture.box[1]) < scan_area
     ]
-    # A thick stroke of a white pen, too.
-    for cover in covers + drawings.slanted_lines:
+    for cover in covers + drawings.other_paint:
         if cover.order > drawings.first_text:
             for token in index.under(cover.box):
-                if drawings.order_of(fast_calls.text_object(text_page, token[1])) < cover.order:
+                # PDFium sorts letters by place, so the old "March" may end the new "April" as "Aprilch".
+                first = fast_calls.text_object(text_page, token[1])
+                last = fast_calls.text_object(text_page, token[2])
+                if drawings.order_of(first) < cover.order or drawings.order_of(last) < cover.order:
                     yield token
 
 

@@ -20,9 +20,11 @@ STRUCK = "~~"
 LINE_END_HYPHENS = "\x02\ufffe"
 # Narrower than a space, wider than the gap between letters that do not join.
 SPACE_EMS = 0.21
+# Smaller type looks like a speck or a grey line.
+MIN_TYPE_POINTS = 1.5
 
 needs_cleaning = re.compile(
-    "[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\xad¨´¸ˆˇ˜\u1680\u200e\u200f\u2028-\u202e\u205f"
+    "[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\xad¨´¸ˆˇ˜ƟƩƫŌƞ\u1680\u200e\u200f\u2028-\u202e\u205f"
     "\ud800-\udfff\uf0a7\uf0a8\uf0b7\uf0d8\uf0fb-\uf0fe\ufb00-\ufdff\ufe70-\ufeff\ufffe\uffff]"
 ).search
 _CLEANING = {
@@ -38,6 +40,9 @@ _CLEANING = {
     0xF0FD: "☒",
     0xF0FE: "☑",
 }
+# What Windows' PDF printer calls the ligatures of Calibri, as in "quanƟty".
+_MISNAMED_LIGATURES = {"Ɵ": "ti", "Ʃ": "tt", "ƫ": "tti", "Ō": "ft", "ƞ": "tf"}
+_MISNAMED_LIGATURE = re.compile("(?<=[a-z])[ƟƩƫŌƞ]|(?<=[A-Z])[ƟƩƫŌƞ](?=[a-z])|Ɵ(?=[a-z])")
 _PRESENTATION_FORMS = re.compile("[\ufb00-\ufdff\ufe70-\ufefc]+")
 _LEFT_TO_RIGHT_RUN = re.compile(r"[$€£%]?[A-Za-zÀ-ɏ\d]+(?:[.,:/+\-@_&'٫٬]+[A-Za-zÀ-ɏ\d]+)*[$€£%]?")
 _LEADING_BRACKET = re.compile(r"^[)\]]")
@@ -74,6 +79,12 @@ class LetterStyle(Struct, frozen=True, gc=False):
     top: float
     bottom: float
     bold: bool
+    # As in `FontLook`.
+    signs: dict[str, str]
+
+    @property
+    def em(self) -> float:
+        return self.bottom - self.top
 
 
 class Letter(Struct, frozen=True, gc=False):
@@ -81,6 +92,7 @@ class Letter(Struct, frozen=True, gc=False):
     box: Box
     style: LetterStyle
     is_struck: bool = False
+    starts_word: bool = False
 
 
 def split_words(letters: list[Letter]) -> list[tuple[Direction, Word]]:
@@ -123,11 +135,7 @@ def _lines(letters: list[Letter]) -> list[list[Letter]]:
     lines: list[list[Letter]] = []
     for letter in sorted(letters, key=lambda letter: (letter.style.direction, letter.style.bottom)):
         style, first = letter.style, lines[-1][0].style if lines else None
-        if (
-            first
-            and first.direction == style.direction
-            and style.bottom - first.bottom < (style.bottom - style.top) / 2
-        ):
+        if first and first.direction == style.direction and style.bottom - first.bottom < style.em / 2:
             lines[-1].append(letter)
         else:
             lines.append([letter])
@@ -152,7 +160,7 @@ def _pieces_by_place(line: list[Letter]) -> list[list[Letter]]:
         is_space = letter.text.isspace()
         if (
             is_space
-            or letter.box[0] - reach > SPACE_EMS * (letter.style.bottom - letter.style.top)
+            or letter.box[0] - reach > SPACE_EMS * letter.style.em
             or (pieces[-1] and _changes_script(pieces[-1], letter))
         ):
             pieces.append([])
@@ -218,12 +226,14 @@ def _follows(before: Letter, letter: Letter) -> bool:
     if style.direction.writing is WritingMode.SLANTED:
         return True
     if (
-        before.is_struck != letter.is_struck
+        letter.starts_word
+        or before.is_struck != letter.is_struck
+        or (before.style.em < MIN_TYPE_POINTS) != (style.em < MIN_TYPE_POINTS)
         or _is_superscript(letter, before)
         or _is_superscript(before, letter)
     ):
         return False
-    em = max(style.bottom - style.top, before.style.bottom - before.style.top)
+    em = max(style.em, before.style.em)
     # A footnote mark after a number must not become its last digit.
     shift = 0.15 if before.text.isdigit() and letter.text.isdigit() else 0.6
     gap = max(letter.box[0] - before.box[2], before.box[0] - letter.box[2])
@@ -251,6 +261,7 @@ def _cleaned(text: str) -> str:
     if not needs_cleaning(text):
         return text
     text = text.encode("utf-16-le", "surrogatepass").decode("utf-16-le", "replace").translate(_CLEANING)
+    text = _MISNAMED_LIGATURE.sub(lambda found: _MISNAMED_LIGATURES[found[0]], text)
     return _PRESENTATION_FORMS.sub(lambda forms: unicodedata.normalize("NFKC", forms[0]), text).strip()
 
 

@@ -22,7 +22,9 @@ from chunkchef.service.reading.types import OcrNeed, Reading, ReadOptions, Split
 MIN_RANGE_PAGES = 6
 # More would keep other files waiting for the process.
 MAX_RANGE_PAGES = 100
-HIDDEN_TEXT = "text that does not show was left out: it is painted over, cut off, hidden or white on white"
+HIDDEN_TEXT = (
+    "text that does not show was left out: it is painted over, cut off, hidden, too small or white on white"
+)
 
 
 class OwnWords(Struct, frozen=True, kw_only=True):

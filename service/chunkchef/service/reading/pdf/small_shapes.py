@@ -2,6 +2,7 @@
 
 import pypdfium2_raw as pdfium
 
+from chunkchef.service.reading.layout import Box
 from chunkchef.service.reading.pdf import fast_calls
 from chunkchef.service.reading.pdf.colours import WHITE, blends_in
 from chunkchef.service.reading.pdf.drawings import Drawn
@@ -12,22 +13,51 @@ MAX_OUTLINE_SEGMENTS = 120
 # An empty box may be tinted, with red, green and blue all at least this.
 PALE_LEVEL = 160
 
+_Point = tuple[float, float]
 
-def _points(mark: Drawn) -> list[tuple[float, float]]:
-    """Its corners and its curves' control points, scaled to run from -1 to 1."""
+
+def _figures(mark: Drawn) -> list[list[_Point]]:
+    """The corners and control points of each part that is drawn without lifting the pen, the widest first."""
+    figures: list[list[_Point]] = []
     count = fast_calls.segment_count(mark.handle)
-    if not 0 < count <= MAX_OUTLINE_SEGMENTS:
-        return []
-    points = [fast_calls.point_of(fast_calls.segment_at(mark.handle, at)) for at in range(count)]
-    x0, y0, x1, y1 = around([(x, y, x, y) for x, y in points])
+    for at in range(count if count <= MAX_OUTLINE_SEGMENTS else 0):
+        segment = fast_calls.segment_at(mark.handle, at)
+        if not figures or fast_calls.segment_type(segment) == pdfium.FPDF_SEGMENT_MOVETO:
+            figures.append([])
+        figures[-1].append(fast_calls.point_of(segment))
+    return sorted(figures, key=lambda points: min(points)[0] - max(points)[0])
+
+
+def _bounds(points: list[_Point]) -> Box:
+    return around([(x, y, x, y) for x, y in points])
+
+
+def _scaled(points: list[_Point]) -> list[_Point]:
+    """To run from -1 to 1."""
+    x0, y0, x1, y1 = _bounds(points)
     return [((2 * x - x0 - x1) / (x1 - x0 or 1), (2 * y - y0 - y1) / (y1 - y0 or 1)) for x, y in points]
 
 
 def roundness_of(mark: Drawn) -> bool | None:
     """True for a circle, False for a square with sharp or rounded corners, None for any other shape."""
-    points = _points(mark)
-    quarters = {(x > 0, y > 0) for x, y in points}
-    if len(quarters) < 4 or _is_cross(mark, points):
+    figures = _figures(mark)
+    points = [point for figure in figures for point in figure]
+    # Two strokes from corner to corner have the points of a square.
+    if not points or (len(points) == 4 and len(figures) > 1):
+        return None
+    is_framed = _roundness(figures[0]) is False and _bounds(figures[0]) == _bounds(points)
+    return False if is_framed else _roundness(points)
+
+
+def has_own_filling(mark: Drawn) -> bool:
+    """Whether a square is one path with its tick, as the icons of web pages are."""
+    outer, *inner = _figures(mark)
+    return _roundness(outer) is False and any(_roundness(each) is None for each in inner if len(each) > 1)
+
+
+def _roundness(figure: list[_Point]) -> bool | None:
+    points = _scaled(figure)
+    if len({(x > 0, y > 0) for x, y in points}) < 4:
         return None
     # A circle's control points lie a little outside it; a square's points all lie near its corners.
     if all(0.9 < x * x + y * y < 1.35 for x, y in points):
@@ -35,18 +65,13 @@ def roundness_of(mark: Drawn) -> bool | None:
     return False if all(min(abs(x), abs(y)) > 0.3 and max(abs(x), abs(y)) > 0.7 for x, y in points) else None
 
 
-def _is_cross(mark: Drawn, points: list[tuple[float, float]]) -> bool:
-    """Two strokes from corner to corner have the points of a square."""
-    return len(points) == 4 and (
-        fast_calls.segment_type(fast_calls.segment_at(mark.handle, 2)) == pdfium.FPDF_SEGMENT_MOVETO
-    )
-
-
 def is_tick(mark: Drawn) -> bool:
     """A short stroke down and a longer one up, as opposed to an arrowhead."""
     if fast_calls.segment_count(mark.handle) != 3 or fast_calls.painting_of(mark.handle)[0]:
         return False
-    (_, start), (middle, low), (_, end) = sorted(_points(mark))
+    (_, start), (middle, low), (_, end) = sorted(
+        _scaled([point for figure in _figures(mark) for point in figure])
+    )
     return -0.8 < middle < 0 and low * end == -1 and abs(start) < 0.7
 
 

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
+import pypdfium2_raw as pdfium
+
 from chunkchef.service.reading.layout import Box
 from chunkchef.service.reading.pdf import fast_calls
 from chunkchef.service.reading.pdf.colours import WHITE, blends_in
@@ -28,7 +30,7 @@ def struck_letters(
     """`marked` are the boxes of strike-out annotations."""
     struck: list[tuple[Token, Box]] = [(token, box) for box in marked for token in index.under(box)]
     cancelled: list[list[tuple[Token, Box]]] = []
-    for line, tokens in _crossings(index, [*drawings.rules, *drawings.slanted_lines], text):
+    for line, tokens in _crossings(index, [*drawings.rules, *drawings.other_lines], text):
         left, top, right, bottom = index.frame.box(*line.box)
         em = max(word.bottom - word.top for word, _, _ in tokens)
         if (
@@ -91,6 +93,9 @@ def _joined(pieces: list[Drawn], along: int) -> list[Drawn]:
 def _is_visible_line(drawn: Drawn) -> bool:
     """Small print in outlines is as low as a rule, but has many more segments."""
     (x0, y0, x1, y1), line = drawn.box, drawn.handle
+    if fast_calls.object_type(line) == pdfium.FPDF_PAGEOBJ_IMAGE:
+        # TeX draws lines so. A strip of a ground or a scan has many more pixels.
+        return fast_calls.pixel_count(line) == 1
     if min(x1 - x0, y1 - y0) > 0 and fast_calls.segment_count(line) > MAX_LINE_SEGMENTS:
         return False
     is_filled, is_stroked = fast_calls.painting_of(line)

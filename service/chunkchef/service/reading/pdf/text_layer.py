@@ -14,7 +14,9 @@ from chunkchef.service.reading.layout import Box, Word, has_right_to_left
 from chunkchef.service.reading.pdf import fast_calls
 from chunkchef.service.reading.pdf.dropped_letters import overhangs
 from chunkchef.service.reading.pdf.fast_calls import Handle, PagePointer
+from chunkchef.service.reading.pdf.fonts import FontLook, look_of
 from chunkchef.service.reading.pdf.frames import Frame
+from chunkchef.service.reading.pdf.letter_gaps import MAX_SPACED_OUT_EMS, TOUCHING_EMS, widest_gap_in_word
 from chunkchef.service.reading.pdf.letters import (
     DOWNWARDS,
     LINE_END_HYPHENS,
@@ -34,8 +36,6 @@ from chunkchef.service.reading.pdf.superscripts import ASCENT_EMS, with_superscr
 from chunkchef.service.reading.pdf.tokens import Token
 
 MAX_SKEW_DEGREES = 12
-# Pieces closer than this, with no space written between them, are one word.
-TOUCHING_EMS = 0.12
 LETTER_SPACING_EMS = 0.4
 # A typewriter's space is 0.6.
 SPACE_WIDTH_EMS = 0.65
@@ -48,10 +48,10 @@ _TOKEN = re.compile(f"[^ \r\n\t\xa0\u2000-\u200b\u202f\u3000{LINE_END_HYPHENS}]+
 # Stands in for a hidden letter, and parts tokens as a space does.
 _HIDDEN = "\u200b"
 _CLOSING_SIGNS = ",.;:)"
+_STROKED: int = pdfium.FPDF_TEXTRENDERMODE_FILL_STROKE
 _LEVEL = WritingMode.LEVEL
 _LINE = re.compile(r"[^\r\n]+")
 _has_ideographs = re.compile("[\u3040-\u9fff]").search
-_is_bold_name = re.compile(rb"bold|black|heavy|demi|cmbx|-medi$", re.IGNORECASE).search
 _FOUR_FLOATS = struct.Struct("4f").unpack_from
 _SIX_FLOATS = struct.Struct("6f").unpack_from
 
@@ -70,6 +70,8 @@ class LetterChanges(Struct, kw_only=True):
 
     hidden: set[int] = set()
     struck: set[int] = set()
+    # After a gap for which the text has no space.
+    word_starts: set[int] = set()
     # Letters of which only a part shows, as at the edge of a cell, and that part's left and right.
     cut: dict[int, tuple[float, float]] = {}
     # Some are hidden by a picture with print in it.
@@ -93,7 +95,7 @@ class _TextLayerReader:
         self._answer = ctypes.byref(self._floats)
         self._x, self._y = ctypes.c_double(), ctypes.c_double()
         self._origin = ctypes.byref(self._x), ctypes.byref(self._y)
-        self._bold_fonts: dict[Handle, bool] = {}
+        self._fonts: dict[Handle, FontLook] = {}
         self._styles = self._invisible_styles = 0
 
     def read(self) -> TextLayer:
@@ -138,11 +140,11 @@ class _TextLayerReader:
     def _read_words(self, first: int, last: int) -> None:
         page, floats, answer, loose_box = self._page, self._floats, self._answer, fast_calls.loose_box
         is_clean = not needs_cleaning(self._text, first, last)
-        changed = self._changes.struck | self._changes.cut.keys()
+        changed = self._changes.struck | self._changes.word_starts | self._changes.cut.keys()
         box_of, words, tokens = self._frames[0].box, self._words[UPRIGHT], self._tokens[UPRIGHT]
         line_low = line_high = reach = math.nan
         top = bottom = em = 0.0
-        direction, is_level, is_upright, bold = UPRIGHT, True, True, False
+        direction, is_plain, is_upright, bold = UPRIGHT, True, True, False
         page_left, _, _, page_top = self._frames[0].bounds
         for token in _TOKEN.finditer(self._text, first, last):
             start, end = token.span()
@@ -154,7 +156,7 @@ class _TextLayerReader:
                 left, high, right, low = x0 - page_left, page_top - y1, x1 - page_left, page_top - y0
             else:
                 left, high, right, low = box_of(x0, y0, x1, y1)
-            nearest = TOUCHING_EMS if steps else LETTER_SPACING_EMS
+            nearest = MAX_SPACED_OUT_EMS if steps else LETTER_SPACING_EMS
             # Boxes of one height at one level are in one style, so most words need no more questions.
             if low != line_low or high != line_high:
                 style = self._style(start, (x0, y0, x1, y1))
@@ -162,10 +164,10 @@ class _TextLayerReader:
                 if style.direction is not direction:
                     direction, box_of, is_upright = style.direction, style.frame.box, not style.frame.quarters
                     words, tokens = self._words[direction], self._tokens[direction]
-                    is_level = direction.writing is _LEVEL
                     left, high, right, low = box_of(x0, y0, x1, y1)
                 line_low, line_high, nearest = low, high, 1.0
-            is_whole = is_level and (is_clean or not needs_cleaning(word))
+                is_plain = direction.writing is _LEVEL and not style.signs
+            is_whole = is_plain and (is_clean or not needs_cleaning(word))
             if changed and not changed.isdisjoint(range(start, end)):
                 is_whole = False
             if steps and is_whole:
@@ -185,16 +187,16 @@ class _TextLayerReader:
                 words.append(made := Word(word, left, top, right, bottom, is_bold))
                 tokens.append((made, start, end - 1))
                 if -em < left - reach < em * nearest:
-                    self._join(words, start)
+                    self._join(words, start, direction)
                 reach = right
             else:
                 for number, (own, piece) in enumerate(split_words(self._letters(start, end))):
                     self._words[own].append(piece)
                     self._tokens[own].append((piece, start, end - 1))
-                    self._join(self._words[own], None if number else start)
+                    self._join(self._words[own], None if number else start, own)
                     reach = piece.right
 
-    def _join(self, words: list[Word], start: int | None) -> None:
+    def _join(self, words: list[Word], start: int | None, direction: Direction) -> None:
         """Makes one of the last two words if they are one. `start` is None if no space is between them."""
         if len(words) < 2:
             return
@@ -207,24 +209,25 @@ class _TextLayerReader:
         elif before.text.endswith(STRUCK) and word.text.startswith(STRUCK) and 0 < gap < SPACE_WIDTH_EMS:
             text = f"{before.text.removesuffix(STRUCK)} {word.text.removeprefix(STRUCK)}"
             words[-2:] = [Word(text, before.left, word.top, word.right, word.bottom, word.bold)]
-        elif -2 * TOUCHING_EMS < gap < self._widest_gap_in_word(word, start):
+        elif -2 * TOUCHING_EMS < gap < LETTER_SPACING_EMS and gap < self._widest_gap(word, start, direction):
             text = before.text + word.text
             words[-2:] = [Word(text, before.left, word.top, word.right, word.bottom, word.bold)]
 
-    def _widest_gap_in_word(self, word: Word, start: int | None) -> float:
+    def _widest_gap(self, word: Word, start: int | None, direction: Direction) -> float:
         """A space that PDFium guessed parts neither letters that touch, nor spaced-out capitals."""
         if start is None:
             return TOUCHING_EMS
         around = self._text[max(start - 3, 0) : start + 1].strip()
         if _HIDDEN not in around and fast_calls.is_generated(self._page, start - 1) != 1:
             return -math.inf
+        widest = widest_gap_in_word(self._page, self._text, start, self._frames[direction.quarters], word.em)
         if any(self._text[at] == "f" and overhangs(self._page, at) for at in (max(start - 2, 0), start)):
             # An italic f reaches over half of the space after it.
-            return TOUCHING_EMS / 4
+            return min(widest, TOUCHING_EMS / 4)
         is_spaced_out = (
             len(word.text) == 1 and len(around) == 3 and around[::2].isalpha() and around.isupper()
         )
-        return LETTER_SPACING_EMS if is_spaced_out else TOUCHING_EMS
+        return LETTER_SPACING_EMS if is_spaced_out else widest
 
     def _style(self, index: int, box: Box) -> LetterStyle:
         page = self._page
@@ -247,14 +250,17 @@ class _TextLayerReader:
         mode = fast_calls.render_mode(shown)
         self._styles += 1
         self._invisible_styles += mode == pdfium.FPDF_TEXTRENDERMODE_INVISIBLE
-        return LetterStyle(direction, frame, top, max(bottom, top + 0.1), self._is_bold(shown))
+        look = self._look(shown)
+        bold = look.bold or mode == _STROKED
+        return LetterStyle(direction, frame, top, max(bottom, top + 0.1), bold, look.signs)
 
     def _is_bold(self, shown: Handle) -> bool:
-        if (bold := self._bold_fonts.get(font := fast_calls.font_of(shown))) is None:
-            name = ctypes.create_string_buffer(256)
-            fast_calls.font_name(font, name, len(name))
-            bold = self._bold_fonts[font] = _is_bold_name(name.value) is not None
-        return bold or fast_calls.render_mode(shown) == pdfium.FPDF_TEXTRENDERMODE_FILL_STROKE
+        return self._look(shown).bold or fast_calls.render_mode(shown) == _STROKED
+
+    def _look(self, shown: Handle) -> FontLook:
+        if (look := self._fonts.get(font := fast_calls.font_of(shown))) is None:
+            look = self._fonts[font] = look_of(font)
+        return look
 
     def _letters(self, start: int, end: int) -> list[Letter]:
         """The slow way, for what is turned, written from right to left, or not one word after all."""
@@ -273,7 +279,9 @@ class _TextLayerReader:
             box = style.frame.box(x0, y0, x1, y1)
             if shown := self._changes.cut.get(index):
                 box = _shown_part(box, *shown)
-            letters.append(Letter(self._text[index], box, style, index in self._changes.struck))
+            is_struck, starts_word = index in self._changes.struck, index in self._changes.word_starts
+            text = style.signs.get(self._text[index], self._text[index])
+            letters.append(Letter(text, box, style, is_struck, starts_word))
         return letters
 
 

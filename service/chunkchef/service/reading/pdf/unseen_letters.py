@@ -195,9 +195,10 @@ class _PageView:
         bitmap.fill_rect((255, 255, 255, 255), 0, 0, *self._size)
         width, height = (round(side * self._scale) for side in self.frame.size)
         quarters = (self.frame.quarters - self._page.get_rotation() // 90) % 4
-        pdfium.FPDF_RenderPageBitmap(
-            bitmap, self._page, -self._left, -self._top, width, height, quarters, pdfium.FPDF_ANNOT
-        )
+        view = bitmap, self._page, -self._left, -self._top, width, height, quarters, pdfium.FPDF_ANNOT
+        pdfium.FPDF_RenderPageBitmap(*view)
+        if self._page.formenv:
+            pdfium.FPDF_FFLDraw(self._page.formenv, *view)
         picture: Image.Image = bitmap.to_pil()
         return picture
 

@@ -16,10 +16,12 @@ from chunkchef.service.reading.pdf.dropped_letters import restore_dropped_letter
 from chunkchef.service.reading.pdf.fast_calls import Handle, PagePointer
 from chunkchef.service.reading.pdf.frames import Frame
 from chunkchef.service.reading.pdf.hidden_text import doubtful_tokens
+from chunkchef.service.reading.pdf.letter_gaps import tight_word_starts
 from chunkchef.service.reading.pdf.letters import STRUCK, UPRIGHT, Direction, WritingMode
 from chunkchef.service.reading.pdf.painting_order import with_letters_as_painted, with_numbers_whole
 from chunkchef.service.reading.pdf.struck_text import struck_letters
 from chunkchef.service.reading.pdf.text_layer import LetterChanges, TextLayer, characters, read_layer
+from chunkchef.service.reading.pdf.tiny_type import tiny_letters
 from chunkchef.service.reading.pdf.tokens import TokenIndex
 from chunkchef.service.reading.pdf.touching_cells import with_cells_parted
 from chunkchef.service.reading.pdf.watermarks import without_watermarks
@@ -85,8 +87,11 @@ class _TextPage:
     def look(self, annotations: Annotations, *, has_layers: bool) -> None:
         """Finds the changes."""
         handle, text, drawings = self.handle, self.text, self._drawings
-        for direction, tokens in self._layer.tokens.items():
-            index = TokenIndex(tokens, Frame(bounds=self._bounds, quarters=direction.quarters))
+        indexes = {
+            direction: TokenIndex(tokens, Frame(bounds=self._bounds, quarters=direction.quarters))
+            for direction, tokens in self._layer.tokens.items()
+        }
+        for direction, index in indexes.items():
             if doubtful := doubtful_tokens(
                 handle, index, drawings, annotations.covers, has_layers=has_layers
             ):
@@ -95,6 +100,11 @@ class _TextPage:
                 LetterCheck(self._page, handle, text, drawings, self.changes).check(doubtful, index.frame)
             if direction.writing is WritingMode.LEVEL:
                 self.changes.struck |= struck_letters(handle, text, index, drawings, annotations.strikes)
+                if not self._layer.is_invisible:
+                    self.changes.word_starts |= tight_word_starts(handle, text, index)
+        # The sizes and places of an earlier OCR's letters are guesses.
+        if not self._layer.is_invisible:
+            self.changes.hidden |= tiny_letters(handle, indexes.values())
         self._has_hidden_text = any(text[at].isalnum() for at in self.changes.hidden)
 
     def narrow_to_hiding_objects(self) -> set[Handle]:

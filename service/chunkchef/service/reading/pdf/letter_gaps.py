@@ -1,0 +1,66 @@
+"""Where words end in a file that has no spaces. PDFium guesses by each gap alone; this looks at those around.
+
+It misses gaps of up to a fifth of an em, and justified text has as little as an eighth. And it takes letters
+that are spaced out a little for words.
+"""
+
+from collections.abc import Iterable
+from heapq import nlargest
+from itertools import pairwise
+from statistics import median_low
+
+from chunkchef.service.reading.pdf import fast_calls
+from chunkchef.service.reading.pdf.fast_calls import PagePointer
+from chunkchef.service.reading.pdf.frames import Frame
+from chunkchef.service.reading.pdf.tokens import Token, TokenIndex
+
+# Pieces closer than this, with no space written between them, are one word.
+TOUCHING_EMS = 0.12
+# Letters that are usually further apart are spaced out, and those that overlap by more are slanted.
+MAX_USUAL_GAP_EMS = 0.05
+MAX_SPACED_OUT_EMS = 0.2
+# Words that have run together make a page's longest tokens.
+PROBED_TOKENS = 8
+_NEIGHBOURS = 6
+
+
+def widest_gap_in_word(text_page: PagePointer, text: str, at: int, frame: Frame, em: float) -> float:
+    """In ems, for the space that PDFium guessed before the letter `at`."""
+    near = range(max(at - _NEIGHBOURS, 0), min(at + _NEIGHBOURS, len(text)))
+    gaps = _gaps(text_page, [each for each in near if not text[each].isspace()], frame, em)
+    usual = median_low(gaps) if len(gaps) > 2 else 0
+    if MAX_USUAL_GAP_EMS < usual < MAX_SPACED_OUT_EMS and text[at - 2 : at + 1 : 2].isalpha():
+        return max(usual + MAX_USUAL_GAP_EMS, TOUCHING_EMS)
+    return TOUCHING_EMS + usual if -1 < usual < -MAX_USUAL_GAP_EMS else TOUCHING_EMS
+
+
+def tight_word_starts(text_page: PagePointer, text: str, index: TokenIndex) -> set[int]:
+    """The letters that start a word within a token."""
+    longest = nlargest(PROBED_TOKENS, index.tokens, key=lambda token: token[2] - token[1])
+    if not any(_word_starts(text_page, text, index.frame, token) for token in longest):
+        return set()
+    return {at for token in index.tokens for at in _word_starts(text_page, text, index.frame, token)}
+
+
+def _word_starts(text_page: PagePointer, text: str, frame: Frame, token: Token) -> list[int]:
+    word, first, last = token
+    # Within one object PDFium guesses well. And who writes a space beside a token would write one in it.
+    if fast_calls.text_object(text_page, first) == fast_calls.text_object(text_page, last) or any(
+        text[at : at + 1] == " " and not fast_calls.is_generated(text_page, at)
+        for at in (first - 1, last + 1)
+    ):
+        return []
+    gaps = _gaps(text_page, range(first, last + 1), frame, word.em)
+    if median_low(gaps) > MAX_USUAL_GAP_EMS:
+        return []
+    return [at for at, gap in enumerate(gaps, first + 1) if gap > TOUCHING_EMS and not _is_at_point(text, at)]
+
+
+def _is_at_point(text: str, at: int) -> bool:
+    """The cents of an amount may be set by themselves."""
+    return text[at] in ".," or (text[at - 1] in ".," and text[at - 2 : at + 1 : 2].isdigit())
+
+
+def _gaps(text_page: PagePointer, letters: Iterable[int], frame: Frame, em: float) -> list[float]:
+    boxes = [frame.box(*fast_calls.letter_box(text_page, at)) for at in letters]
+    return [(box[0] - before[2]) / em for before, box in pairwise(boxes)]

@@ -1,0 +1,64 @@
+"""Where words start and end, in files that hold no spaces, and the letters that ligatures stand for."""
+
+import pytest
+from reportlab.pdfbase.pdfmetrics import stringWidth
+
+from tests.support.pdfs import shown, text_of, with_character_map, written
+
+LINE = "Payment of the total amount is due within 30 days"
+
+
+def set_apart(pieces, gaps):
+    """Each piece is an object, and its gap in ems follows it."""
+    x, objects = 50, []
+    for piece, gap in zip(pieces, gaps, strict=False):
+        objects.append(shown(piece, x))
+        x += stringWidth(piece, "Helvetica", 10) + 10 * gap
+    return written(" ".join(objects))
+
+
+def by_letter(line, in_word, between):
+    gaps = [gap for word in line.split() for gap in [in_word] * (len(word) - 1) + [between]]
+    return set_apart(line.replace(" ", ""), gaps)
+
+
+@pytest.mark.parametrize("gap", [0.13, 0.16, 0.2])
+def test_tightly_set_words_stay_apart(tmp_path, gap):
+    assert text_of(tmp_path, set_apart(LINE.split(), [gap] * 10)) == LINE
+    assert text_of(tmp_path, by_letter(LINE, 0, gap)) == LINE
+
+
+def test_pieces_that_nearly_touch_are_one_word(tmp_path):
+    assert text_of(tmp_path, set_apart(["Pay", "ment"], [0.11] * 2)) == "Payment"
+
+
+@pytest.mark.parametrize("pieces", [["1,250", ".00"], ["1,250.", "00"]])
+def test_cents_that_are_set_by_themselves_stay_with_their_amount(tmp_path, pieces):
+    assert text_of(tmp_path, set_apart(pieces, [0.13] * 2)) == "1,250.00"
+
+
+@pytest.mark.parametrize("spacing", [0.06, 0.13, 0.19])
+def test_letters_that_are_spaced_out_a_little_stay_words(tmp_path, spacing):
+    line = "Payment of the total amount"
+    assert text_of(tmp_path, by_letter(line, spacing, 0.28 + 2 * spacing)) == line
+
+
+def test_words_stay_apart_where_slanted_letters_reach_over_the_spaces(tmp_path):
+    pieces = " -280 ".join(f"({word})" for word in LINE.split())
+    assert text_of(tmp_path, written(f"BT /F1 10 Tf 1 0 0.25 1 50 700 Tm [{pieces}] TJ ET")) == LINE
+
+
+@pytest.mark.parametrize(
+    ("text", "meanings", "expected"),
+    [
+        ("sta1 o2ce 3nd", {49: "ff", 50: "ffi", 51: "ﬁ"}, "staff office find"),
+        (
+            "1me quan1ty le2er se3ng A4er por5olio",
+            dict(enumerate("ƟƩƫŌƞ", 49)),
+            "time quantity letter setting After portfolio",
+        ),
+        ("1saka 1SAKA K1BE", {49: "Ō"}, "Ōsaka ŌSAKA KŌBE"),
+    ],
+)
+def test_a_ligature_gives_its_letters(tmp_path, text, meanings, expected):
+    assert text_of(tmp_path, with_character_map(text, meanings)) == expected
