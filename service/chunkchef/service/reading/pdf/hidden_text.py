@@ -16,15 +16,12 @@ from chunkchef.service.reading.pdf.colours import WHITE, Colour, blends_in
 from chunkchef.service.reading.pdf.drawings import Drawings
 from chunkchef.service.reading.pdf.fast_calls import Handle, PagePointer
 from chunkchef.service.reading.pdf.frames import Frame
-from chunkchef.service.reading.pdf.tokens import Token, TokenIndex
+from chunkchef.service.reading.pdf.tokens import MIN_FUSED_LETTERS, Token, TokenIndex
 
 # A picture of this share of the page is a scan, and text under it is its transcript.
 SCAN_SHARE = 0.5
 # So much may be cut off the ends of a line, and off its accents and tails, without hiding a letter.
 CLIP_SLACK_POINTS = (1.0, 3.0)
-# A token is judged by its last letter. One this long may be two that run together, as a hidden "4,800" and a
-# shown "5,350" do, so its first letter is asked about too.
-MIN_FUSED_LETTERS = 7
 _INVISIBLE: int = pdfium.FPDF_TEXTRENDERMODE_INVISIBLE
 _LAYER_MARK = "OC\0".encode("utf-16-le")
 
@@ -33,6 +30,7 @@ def doubtful_tokens(
     text_page: PagePointer, index: TokenIndex, drawings: Drawings, notes: Sequence[Box], *, has_layers: bool
 ) -> set[Token]:
     """`notes` are the boxes of annotations that may cover text."""
+    # A token is judged by its last letter, and a long one by its first too.
     once = index.tokens
     fused = [token for token in once if token[2] - token[1] + 1 >= MIN_FUSED_LETTERS]
     tokens, letters = once + fused, [token[2] for token in once] + [token[1] for token in fused]

@@ -5,14 +5,13 @@ that are spaced out a little for words.
 """
 
 from collections.abc import Iterable
-from heapq import nlargest
 from itertools import pairwise
 from statistics import median_low
 
 from chunkchef.service.reading.pdf import fast_calls
 from chunkchef.service.reading.pdf.fast_calls import PagePointer
 from chunkchef.service.reading.pdf.frames import Frame
-from chunkchef.service.reading.pdf.tokens import Token, TokenIndex
+from chunkchef.service.reading.pdf.tokens import MIN_FUSED_LETTERS, Token, TokenIndex
 
 # Pieces closer than this, with no space written between them, are one word.
 TOUCHING_EMS = 0.12
@@ -24,19 +23,32 @@ PROBED_TOKENS = 8
 _NEIGHBOURS = 6
 
 
-def widest_gap_in_word(text_page: PagePointer, text: str, at: int, frame: Frame, em: float) -> float:
-    """In ems, for the space that PDFium guessed before the letter `at`."""
-    near = range(max(at - _NEIGHBOURS, 0), min(at + _NEIGHBOURS, len(text)))
-    gaps = _gaps(text_page, [each for each in near if not text[each].isspace()], frame, em)
-    usual = median_low(gaps) if len(gaps) > 2 else 0
-    if MAX_USUAL_GAP_EMS < usual < MAX_SPACED_OUT_EMS and text[at - 2 : at + 1 : 2].isalpha():
-        return max(usual + MAX_USUAL_GAP_EMS, TOUCHING_EMS)
-    return TOUCHING_EMS + usual if -1 < usual < -MAX_USUAL_GAP_EMS else TOUCHING_EMS
+def is_in_word(text_page: PagePointer, text: str, at: int, frame: Frame, em: float, gap: float) -> bool:
+    """Whether the gap before the letter `at`, where PDFium guessed a space, is like those between letters."""
+    near = [
+        each
+        for each in range(max(at - _NEIGHBOURS, 0), min(at + _NEIGHBOURS, len(text)))
+        if not text[each].isspace()
+    ]
+    if gap < TOUCHING_EMS:
+        usual = _usual(_gaps(text_page, near, frame, em))
+        return gap < TOUCHING_EMS + usual or not -1 < usual < -MAX_USUAL_GAP_EMS
+    # Most such gaps are narrow spaces, and the next two letters show it.
+    if not text[at - 2 : at + 1 : 2].isalpha() or (
+        text[at + 1 : at + 2].isalpha() and _gaps(text_page, (at, at + 1), frame, em)[0] < MAX_USUAL_GAP_EMS
+    ):
+        return False
+    return gap - MAX_USUAL_GAP_EMS < _usual(_gaps(text_page, near, frame, em)) < MAX_SPACED_OUT_EMS
+
+
+def _usual(gaps: list[float]) -> float:
+    return median_low(gaps) if len(gaps) > 2 else 0
 
 
 def tight_word_starts(text_page: PagePointer, text: str, index: TokenIndex) -> set[int]:
     """The letters that start a word within a token."""
-    longest = nlargest(PROBED_TOKENS, index.tokens, key=lambda token: token[2] - token[1])
+    long = [token for token in index.tokens if token[2] - token[1] + 1 >= MIN_FUSED_LETTERS]
+    longest = sorted(long, key=lambda token: token[1] - token[2])[:PROBED_TOKENS]
     if not any(_word_starts(text_page, text, index.frame, token) for token in longest):
         return set()
     return {at for token in index.tokens for at in _word_starts(text_page, text, index.frame, token)}

@@ -16,7 +16,7 @@ from chunkchef.service.reading.pdf.dropped_letters import overhangs
 from chunkchef.service.reading.pdf.fast_calls import Handle, PagePointer
 from chunkchef.service.reading.pdf.fonts import FontLook, look_of
 from chunkchef.service.reading.pdf.frames import Frame
-from chunkchef.service.reading.pdf.letter_gaps import MAX_SPACED_OUT_EMS, TOUCHING_EMS, widest_gap_in_word
+from chunkchef.service.reading.pdf.letter_gaps import MAX_SPACED_OUT_EMS, TOUCHING_EMS, is_in_word
 from chunkchef.service.reading.pdf.letters import (
     DOWNWARDS,
     LINE_END_HYPHENS,
@@ -209,25 +209,25 @@ class _TextLayerReader:
         elif before.text.endswith(STRUCK) and word.text.startswith(STRUCK) and 0 < gap < SPACE_WIDTH_EMS:
             text = f"{before.text.removesuffix(STRUCK)} {word.text.removeprefix(STRUCK)}"
             words[-2:] = [Word(text, before.left, word.top, word.right, word.bottom, word.bold)]
-        elif -2 * TOUCHING_EMS < gap < LETTER_SPACING_EMS and gap < self._widest_gap(word, start, direction):
+        elif -2 * TOUCHING_EMS < gap < LETTER_SPACING_EMS and self._is_in_word(gap, word, start, direction):
             text = before.text + word.text
             words[-2:] = [Word(text, before.left, word.top, word.right, word.bottom, word.bold)]
 
-    def _widest_gap(self, word: Word, start: int | None, direction: Direction) -> float:
-        """A space that PDFium guessed parts neither letters that touch, nor spaced-out capitals."""
+    def _is_in_word(self, gap: float, word: Word, start: int | None, direction: Direction) -> bool:
+        """A space that PDFium guessed parts neither letters that touch, nor spaced-out ones."""
         if start is None:
-            return TOUCHING_EMS
-        around = self._text[max(start - 3, 0) : start + 1].strip()
-        if _HIDDEN not in around and fast_calls.is_generated(self._page, start - 1) != 1:
-            return -math.inf
-        widest = widest_gap_in_word(self._page, self._text, start, self._frames[direction.quarters], word.em)
-        if any(self._text[at] == "f" and overhangs(self._page, at) for at in (max(start - 2, 0), start)):
+            return gap < TOUCHING_EMS
+        page, text = self._page, self._text
+        around = text[max(start - 3, 0) : start + 1].strip()
+        if _HIDDEN not in around and fast_calls.is_generated(page, start - 1) != 1:
+            return False
+        if gap >= TOUCHING_EMS / 4 and any(
+            text[at] == "f" and overhangs(page, at) for at in (max(start - 2, 0), start)
+        ):
             # An italic f reaches over half of the space after it.
-            return min(widest, TOUCHING_EMS / 4)
-        is_spaced_out = (
-            len(word.text) == 1 and len(around) == 3 and around[::2].isalpha() and around.isupper()
-        )
-        return LETTER_SPACING_EMS if is_spaced_out else widest
+            return False
+        are_capitals = len(word.text) == 1 and len(around) == 3 and around[::2].isalpha() and around.isupper()
+        return are_capitals or is_in_word(page, text, start, self._frames[direction.quarters], word.em, gap)
 
     def _style(self, index: int, box: Box) -> LetterStyle:
         page = self._page

@@ -9,6 +9,8 @@ from chunkchef.service.reading.pdf.frames import Frame
 
 # A word, and PDFium's indexes of its first and its last letter.
 Token = tuple[Word, int, int]
+# A token this long may be two that run together, as a hidden "4,800" and a shown "5,350" do.
+MIN_FUSED_LETTERS = 7
 
 
 class TokenIndex:

@@ -7,8 +7,7 @@ from msgspec.structs import replace
 from chunkchef.service.reading.layout import Word
 from chunkchef.service.reading.pdf import fast_calls
 from chunkchef.service.reading.pdf.fast_calls import PagePointer
-from chunkchef.service.reading.pdf.hidden_text import MIN_FUSED_LETTERS
-from chunkchef.service.reading.pdf.tokens import Token
+from chunkchef.service.reading.pdf.tokens import MIN_FUSED_LETTERS, Token
 
 # The cells of a column start at one place, which a program has measured out.
 FLUSH_POINTS = 0.05
