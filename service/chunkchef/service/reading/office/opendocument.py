@@ -76,8 +76,10 @@ class OpenDocumentReader:
             self._masters = list(styles.iter(f"{STYLE}master-page"))
 
     def learn_styles(self, root: Element) -> None:
-        self.styles.learn(root)
-        self._lists.learn_styles(root)
+        parts = [part for part in root if part.tag != f"{OFFICE}body"]
+        self.styles.learn(style for part in parts for style in part.iter(f"{STYLE}style"))
+        for part in parts:
+            self._lists.learn_styles(part)
         self._has_backdrop = self._has_backdrop or has_backdrop(root)
 
     def margins(self, kind: str, master: str | None = None) -> list[list[Block]]:

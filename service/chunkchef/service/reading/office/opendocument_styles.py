@@ -1,5 +1,6 @@
 """OpenDocument's namespaces, and what its styles and settings hide, strike out or raise."""
 
+from collections.abc import Iterable
 from itertools import takewhile
 
 from chunkchef.service.reading.office.looks import Look
@@ -27,8 +28,8 @@ class OpenDocumentStyles:
         self.marked: set[str | None] = set()
         self.struck: set[str | None] = set()
 
-    def learn(self, root: Element) -> None:
-        styles = {style.get(f"{STYLE}name"): style for style in root.iter(f"{STYLE}style")}
+    def learn(self, elements: Iterable[Element]) -> None:
+        styles = {style.get(f"{STYLE}name"): style for style in elements}
 
         def learn(name: str | None) -> Look:
             if (style := styles.pop(name, None)) is not None:

@@ -22,6 +22,7 @@ class HtmlTable:
         self._data_cells = 0
         self._row: int | None = None
         self._in_head = False
+        self._has_only_titles = True
 
     def enter_group(self, tag: str = "") -> None:
         """Without a tag, the rows that follow are in no group."""
@@ -41,9 +42,9 @@ class HtmlTable:
             self.cell = (min(rows or MAX_ROWSPAN, MAX_ROWSPAN), min(max(columns, 1), MAX_COLSPAN))
 
     def end_row(self) -> None:
-        grid = self.grid
         # A row of header cells far down is a group's label or a total.
-        if self.header_cells > 1 and self._data_cells == 0 and grid.header is None:
-            above = (cells for row, cells in grid.rows.items() if row != self._row)
-            grid.header = self._row if all(len(cells) == 1 for cells in above) else None
+        if self._has_only_titles and self._row is not None:
+            if self.header_cells > 1 and self._data_cells == 0:
+                self.grid.header = self._row
+            self._has_only_titles = self.grid.header is None and len(self.grid.rows.get(self._row, ())) <= 1
         self._row, self.header_cells, self._data_cells = None, 0, 0

@@ -53,7 +53,8 @@ class BlockCollector:
 
     def end_row(self, depth: int, edges: Sequence[int], covered: Sequence[int]) -> None:
         table = self._at(depth)
-        table.rows.append(_MarkedRow(table.cells, edges, covered))
+        count = len(table.cells)
+        table.rows.append(_MarkedRow(table.cells, edges[: count + 1], covered[:count]))
         table.cells = []
 
     def blocks(self) -> list[Block]:
@@ -92,7 +93,7 @@ def _columns_of(rows: Sequence[_MarkedRow]) -> Sequence[Sequence[int]]:
 
 
 def _rising_edges(row: _MarkedRow) -> list[int]:
-    rising = list(row.edges[: len(row.cells) + 1]) or [0]
+    rising = list(row.edges) or [0]
     while len(rising) <= len(row.cells):
         rising.append(rising[-1])
     for place in range(1, len(rising)):

@@ -56,7 +56,7 @@ class _RtfStory:
     # The row's definition, which may come before its cells, after them, or not again.
     edges: list[int] = field(default_factory=lambda: [0])
     covered: list[int] = field(default_factory=list)
-    shaded: list[int] = field(default_factory=list)
+    shaded: set[int] = field(default_factory=set)
     is_shaded_row: bool = False
     # The open row's white runs: each one's number in the file, and its cell's place.
     white_runs: list[tuple[int, int]] = field(default_factory=list)
@@ -216,7 +216,7 @@ class _RtfReader:
     def _shade_cells(self, word: str, number: int | None) -> None:
         if self._colours.shades(word, number):
             story = self._state.story
-            story.shaded.append(len(story.edges) - 1)
+            story.shaded.add(len(story.edges) - 1)
             story.is_shaded_row |= word in _ROW_SHADING_WORDS
 
     def _set_paragraph(self, word: str, number: int | None) -> None:
@@ -321,7 +321,7 @@ class _RtfReader:
     def _define_row(self, word: str, number: int | None) -> None:
         story = self._state.story
         if word == "trowd":
-            story.edges, story.covered, story.shaded, story.is_shaded_row = [0], [], [], False
+            story.edges, story.covered, story.shaded, story.is_shaded_row = [0], [], set(), False
         elif word == "trleft":
             story.edges[0] = number or 0
         elif word == "cellx":
@@ -331,7 +331,7 @@ class _RtfReader:
 
     def _end_row(self, word: str, _: int | None) -> None:
         story = self._state.story
-        story.collector.end_row(self._table_of(word), story.edges.copy(), story.covered.copy())
+        story.collector.end_row(self._table_of(word), story.edges, story.covered)
         if word == "nestrow":
             # The inner row's definition has taken the place of the outer's.
             story.is_shaded_row = True
