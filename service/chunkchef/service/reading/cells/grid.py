@@ -44,7 +44,10 @@ class CellGrid:
 
     def put(self, row: int, column: int, text: str, rows: int = 1, columns: int = 1) -> None:
         if text := text.strip():
-            self.rows.setdefault(row, {})[column] = text
+            if row in self.rows:
+                self.rows[row][column] = text
+            else:
+                self.rows[row] = {column: text}
             if rows > 1 or columns > 1:
                 self.merges.append(MergedCells(row, column, rows, columns))
 
@@ -77,12 +80,15 @@ class CellGrid:
         self._column = 0
         return self._row
 
-    def append(self, blocks: list[Block], rows: int = 1, columns: int = 1) -> None:
+    def append(self, content: str | list[Block], rows: int = 1, columns: int = 1) -> None:
         """Adds a cell as HTML does: in the row's next place that no cell from above reaches into."""
         while self._taken_until and self._taken_until.get(self._column, 0) > self._row:
             self._column += 1
             self.expect_copies(1, 0)
-        self.put_blocks(self._row, self._column, blocks, rows, columns)
+        if isinstance(content, str):
+            self.put(self._row, self._column, content, rows, columns)
+        else:
+            self.put_blocks(self._row, self._column, content, rows, columns)
         if rows > 1:
             self.expect_copies(columns, 0)
             self._taken_until.update(
@@ -191,7 +197,7 @@ class CellGrid:
                 rows.append([])
                 sheet_rows.append(0)
             places[number] = len(rows)
-            rows.append(list(map(cells.get, columns, blanks)))
+            rows.append([*cells.values()] if [*cells] == columns else [*map(cells.get, columns, blanks)])
             sheet_rows.append(number)
         wide: dict[int, list[range]] = {}
         for row, column, _, width in self.merges:

@@ -35,7 +35,7 @@ _REPEATED, _TALL, _WIDE = (
     f"{TABLE}number-{name}" for name in ("columns-repeated", "rows-spanned", "columns-spanned")
 )
 _CONTROL = f"{DRAW}control"
-_HIDING_FIELD = f"{TEXT}hidden-paragraph[@{TEXT}is-hidden='true']"
+_HIDING_FIELD = f"{TEXT}hidden-paragraph"
 _FORMULA = f"{TABLE}formula"
 _REFERENCE = re.compile(r"\[\.?([^\[\]]*)\]")
 _CELL_STYLE = f"{TABLE}style-name"
@@ -131,7 +131,7 @@ class OpenDocumentReader:
         """None unless all that the cell holds is one paragraph of unmarked text, as most do."""
         if len(cell) != 1 or (only := cell[0]).tag != _P or len(only):
             return None
-        if only.keys() and only.get(_TEXT_STYLE) in self.styles.marked:
+        if not self.styles.marked.isdisjoint(only.values()):
             return None
         return (only.text or "") if self._in_sheet else _collapsed(only.text)
 
@@ -183,7 +183,7 @@ class OpenDocumentReader:
         return self.blocks(element)
 
     def _paragraph(self, paragraph: Element, marker: str = "", depth: int = 0) -> list[Block]:
-        if len(paragraph) and paragraph.find(_HIDING_FIELD) is not None:
+        if len(paragraph) and any(child.tag == _HIDING_FIELD and is_hidden(child) for child in paragraph):
             return []
         outer = self._links, self._anchored
         self._links, self._anchored = [], []

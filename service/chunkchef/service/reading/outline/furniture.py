@@ -28,7 +28,7 @@ def mark_furniture(pages: Sequence[Page]) -> None:
 
 
 def is_furniture(block: Block) -> bool:
-    return all(row.role is Role.FURNITURE for row in block.rows)
+    return block.rows[0].role is Role.FURNITURE and all(row.role is Role.FURNITURE for row in block.rows)
 
 
 def _margin(page: Page, *, from_foot: bool) -> list[Row]:

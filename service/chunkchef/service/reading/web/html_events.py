@@ -128,14 +128,14 @@ class HtmlReader:
             self.end("")
         self._flush()
 
-    def _flush(self) -> None:
-        """Ends the paragraph."""
+    def _flush(self, is_whole_cell: bool = False) -> str:
+        """Ends the paragraph. One plain line that is all of a cell needs no block, and is returned."""
         self._flushes += 1
         if self._struck_from is not None:
             self._mark_struck()
             self._struck_from = 0
         if not self._words:
-            return
+            return ""
         text = "".join(self._words)
         self._words.clear()
         if not self._preformatted:
@@ -143,7 +143,7 @@ class HtmlReader:
         if _LINE_BREAK in text:
             text = _LINE_BREAKS.sub("\n", text)
         if not text or text.isspace():
-            return
+            return ""
         if self._level or self._marker or self._links or "~" in text or text[0] == "\n" or text[-1] == "\n":
             depth = len(self._lists) - 1
             self.blocks += notation.paragraph(
@@ -151,8 +151,11 @@ class HtmlReader:
             )
             self._marker = ""
             self._links.clear()
+        elif is_whole_cell and "\n" not in text:
+            return text
         else:
             self.blocks += paragraphs(text)
+        return ""
 
     def _taken(self, start: int) -> str:
         """Removes and returns the paragraph's text from its piece number `start` on."""
@@ -160,7 +163,7 @@ class HtmlReader:
         del self._words[start:]
         return text
 
-    def _block(self, *_: object) -> Ending:
+    def _block(self, _tag: str = "", _: object = None) -> Ending:
         self._flush()
         return self._flush
 
@@ -321,8 +324,9 @@ class HtmlReader:
         return self._end_cell
 
     def _end_cell(self) -> None:
-        self._flush()
         table = self._tables[-1]
+        line = self._flush(table.cell is not None and not self.blocks)
         if table.cell:
-            table.grid.append(self.blocks, *table.cell)
+            rows, columns = table.cell
+            table.grid.append(line or self.blocks, rows, columns)
             table.cell, self.blocks = None, table.outside
