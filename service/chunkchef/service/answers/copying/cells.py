@@ -35,6 +35,7 @@ def masked(cell: str) -> str:
     return cell.translate(_NINES)
 
 
+@lru_cache(maxsize=CACHED_CELLS)
 def figures_of(cell: str) -> Figures | None:
     """None unless the cell is one run of figures, with little beside it."""
     match = _FIGURES.fullmatch(cell)

@@ -14,6 +14,7 @@ from chunkchef.service.answers.copying.sources import (
     ABSENT,
     UNPROVEN,
     FieldRule,
+    FieldSource,
     is_empty,
     is_same,
     parts_of,
@@ -130,11 +131,10 @@ class Proof:
             if at in barred or at in extremes or row.is_entangled:
                 continue
             values = {}
-            for field, (rule, *rivals) in self.rules.items():
-                values[field] = value = rule.value(row.cells)
-                rival = next((it for it in rivals if not is_same(it.value(row.cells), value)), None)
-                if value is UNPROVEN or rival:
-                    undecided[field, rival and rival.source].append(at)
+            for field, rules in self.rules.items():
+                values[field], rival = _disputed_value(rules, row.cells)
+                if values[field] is UNPROVEN or rival:
+                    undecided[field, rival].append(at)
                     break
             else:
                 copies[row.id] = Placed(row.id, self.route, levels_of(values))
@@ -253,3 +253,12 @@ class Proof:
             yield _LEAD, _LEAD, str(row.lead)
         if self.reliance is Reliance.WORDS:
             yield from self.traits.wordings(cells)
+
+
+def _disputed_value(rules: Sequence[FieldRule], cells: Cells) -> tuple[Value, FieldSource | None]:
+    """The value by the likeliest rule, and the source of the first other rule that gives another."""
+    value = rules[0].value(cells)
+    for rival in rules[1:]:
+        if not is_same(rival.value(cells), value):
+            return value, rival.source
+    return value, None

@@ -4,10 +4,11 @@ from collections.abc import Callable, Hashable, Mapping
 from datetime import date
 from decimal import Decimal
 from enum import Enum
+from functools import lru_cache
 
 from msgspec import Struct
 
-from chunkchef.service.answers.copying.cells import dates_of, figures_of, magnitude_of, tokens_of
+from chunkchef.service.answers.copying.cells import CACHED_CELLS, dates_of, figures_of, magnitude_of, tokens_of
 from chunkchef.service.answers.copying.tables import ABOVE, BEYOND_GROUP, Cells
 from chunkchef.service.grounding.paths import Value
 
@@ -100,14 +101,18 @@ class DateSource(Struct, frozen=True):
     layout: str
 
     def read(self, cells: Cells) -> Reading:
-        if (text := self.part.text(cells)) is None:
-            return _UNREADABLE
-        if not any(map(str.isalnum, text)):
-            return text, None
-        try:
-            return None, date.fromisoformat(dates_of(text)[self.reading]).strftime(self.layout)
-        except (KeyError, ValueError):
-            return _UNREADABLE
+        text = self.part.text(cells)
+        return _UNREADABLE if text is None else _read_date(text, self.reading, self.layout)
+
+
+@lru_cache(maxsize=CACHED_CELLS)
+def _read_date(text: str, reading: tuple[int, int, str], layout: str) -> Reading:
+    if not any(map(str.isalnum, text)):
+        return text, None
+    try:
+        return None, date.fromisoformat(dates_of(text)[reading]).strftime(layout)
+    except (KeyError, ValueError):
+        return _UNREADABLE
 
 
 class ChoiceSource(Struct, frozen=True):
