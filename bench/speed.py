@@ -9,6 +9,7 @@ import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import suppress
 from itertools import cycle, islice
 from pathlib import Path
 from statistics import median, quantiles
@@ -84,7 +85,11 @@ def verdict(is_met: bool) -> str:
 
 def memory_of(server: Server) -> tuple[int, int]:
     """PSS, which counts once what the workers share since their fork, and RSS, which counts it in each."""
-    infos = [process.memory_full_info() for process in processes_of(server)]
+    infos = []
+    for process in processes_of(server):
+        # A worker ends after a large task.
+        with suppress(psutil.NoSuchProcess):
+            infos.append(process.memory_full_info())
     return sum(info.pss for info in infos), sum(info.rss for info in infos)
 
 

@@ -54,6 +54,17 @@ async def test_a_bad_task_fails_alone_with_its_cause(pool, task, cause):
     assert [*good, await pool.run(OWNER, abs, -20)] == list(range(21))
 
 
+@pytest.mark.parametrize(
+    ("has_spares", "mebibytes", "is_kept"), [(True, 7, True), (True, 9, False), (False, 9, True)]
+)
+async def test_a_light_worker_is_replaced_after_a_large_task(has_spares, mebibytes, is_kept):
+    limits = {"timeout_seconds": 60, "memory_bytes": 1 << 30}
+    with closing(WorkerPool(name="reader", workers=1, has_spares=has_spares, **limits)) as pool:
+        before = await pool.run(OWNER, os.getpid)
+        assert await pool.run(OWNER, bytes, mebibytes << 20) == bytes(mebibytes << 20)
+        assert (await pool.run(OWNER, os.getpid) == before) is is_kept
+
+
 async def test_an_idle_worker_that_is_killed_costs_nothing(pool):
     for _ in range(3):
         os.kill(await pool.run(OWNER, os.getpid), signal.SIGKILL)

@@ -26,6 +26,10 @@ T = TypeVar("T")
 
 log = structlog.get_logger()
 
+# A task and its reply of this size take ten to thirty times as much in the worker. Python gives little of
+# that back, and a new worker starts in a small part of such a task's time.
+LARGE_TASK_BYTES = 8 * MIB
+
 
 class WorkerError(ChunkChefError):
     """A worker crashed, or passed its time or memory cap."""
@@ -72,9 +76,11 @@ class WorkerPool:
     def __init__(
         self, *, name: str, workers: int, timeout_seconds: float, memory_bytes: int, has_spares: bool = False
     ) -> None:
-        """With `has_spares`, up to `workers` more start for other accounts while one keeps all busy."""
+        """With `has_spares`, up to `workers` more start for other accounts while one keeps all busy, and
+        one that had a large task is replaced."""
         self.workers = workers
         self._name = name
+        self._has_spares = has_spares
         self._timeout_seconds = timeout_seconds
         self._memory_bytes = memory_bytes
         self._places = FairSemaphore(2 * workers if has_spares else workers, keeps_room=has_spares)
@@ -122,7 +128,7 @@ class WorkerPool:
                 async with asyncio.timeout(self._timeout_seconds):
                     reply = await worker.exchange(task)
         finally:
-            if reply is None:
+            if reply is None or (self._has_spares and len(task) + len(reply) > LARGE_TASK_BYTES):
                 worker.kill()
             else:
                 self._idle.append(worker)
