@@ -11,7 +11,7 @@ from msgspec import Raw
 from msgspec.json import encode
 
 from chunkchef.service.exports.entries import Entry
-from chunkchef.service.grounding.paths import Path, field_steps
+from chunkchef.service.grounding.paths import CONTAINERS, Path, field_steps
 
 JSON_NUMBER = re.compile(r"-?(0|[1-9][0-9]*)(\.[0-9]+)?")
 FENCE = re.compile(r"```\w*\n(.*)\n```", re.DOTALL)
@@ -103,9 +103,12 @@ def _split(value: Any, path: Keys, place: Path, places: list[Path]) -> tuple[Cel
     records: list[Cells] = []
     if isinstance(value, dict):
         for key, child in value.items():
-            child_head, child_records = _split(child, (*path, key), (*place, key), places)
-            head |= child_head
-            records += child_records
+            if type(child) in CONTAINERS:
+                child_head, child_records = _split(child, (*path, key), (*place, key), places)
+                head |= child_head
+                records += child_records
+            else:
+                head[(*path, key)] = child
     elif not isinstance(value, list):
         head[path] = value
     elif path and not any(isinstance(item, dict | list) for item in value):

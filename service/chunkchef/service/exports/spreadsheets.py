@@ -48,9 +48,9 @@ def write_csv(entries: Entries, path: Path) -> None:
 def _csv_cell(cell: Cell) -> str | None:
     if isinstance(cell, bool):
         return str(cell).lower()
-    if cell is None or isinstance(cell, Digits) or JSON_NUMBER.fullmatch(cell):
+    if cell is None or isinstance(cell, Digits) or not cell.lstrip().startswith(FORMULA_STARTS):
         return cell
-    return f"'{cell}" if cell.lstrip().startswith(FORMULA_STARTS) else cell
+    return cell if JSON_NUMBER.fullmatch(cell) else f"'{cell}"
 
 
 def write_xlsx(entries: Entries, path: Path) -> None:
@@ -125,7 +125,7 @@ def _within_cell_limit(source: ExportSheet) -> tuple[list[str], Iterator[list[_E
 class _SheetWriter:
     def __init__(self, book: Any) -> None:
         self._book = book
-        self._style = cache(lambda **properties: book.add_format(properties))
+        self._style = cache(lambda name, value: book.add_format({name: value}))
 
     def add(self, name: str, source: ExportSheet) -> None:
         header, rows = _within_cell_limit(source)
@@ -133,7 +133,7 @@ class _SheetWriter:
             raise LimitError("format: the table is larger than an Excel sheet; export CSV or JSON Lines")
         sheet = self._book.add_worksheet(name)
         for column, label in enumerate(header):
-            self._write_text(sheet, 0, column, label, self._style(bold=True))
+            self._write_text(sheet, 0, column, label, self._style("bold", True))
         widths = [*map(len, header)]
         for number, row in enumerate(rows, 1):
             for column, cell in enumerate(row):
@@ -147,15 +147,15 @@ class _SheetWriter:
 
     def _write(self, sheet: Any, row: int, column: int, cell: _ExcelCell) -> None:
         if isinstance(cell, date):
-            sheet.write_datetime(row, column, cell, self._style(num_format="yyyy-mm-dd"))
+            sheet.write_datetime(row, column, cell, self._style("num_format", "yyyy-mm-dd"))
         elif isinstance(cell, bool):
             sheet.write_boolean(row, column, cell)
         elif isinstance(cell, Digits) and (number_format := _number_format(cell)):
-            sheet.write_number(row, column, float(cell), self._style(num_format=number_format))
+            sheet.write_number(row, column, float(cell), self._style("num_format", number_format))
         elif cell:
             # The quote prefix keeps the cell text even after it is edited.
             is_mistakable = cell.startswith(FORMULA_STARTS) or cell.isdigit()
-            self._write_text(sheet, row, column, cell, self._style(quote_prefix=is_mistakable))
+            self._write_text(sheet, row, column, cell, self._style("quote_prefix", is_mistakable))
 
     def _write_text(self, sheet: Any, row: int, column: int, text: str, style: Any) -> None:
         text = text.encode(errors="replace").decode()

@@ -8,7 +8,13 @@ from functools import lru_cache
 
 from msgspec import Struct
 
-from chunkchef.service.answers.copying.cells import CACHED_CELLS, dates_of, figures_of, magnitude_of, tokens_of
+from chunkchef.service.answers.copying.cells import (
+    CACHED_CELLS,
+    dates_of,
+    figures_of,
+    magnitude_of,
+    tokens_of,
+)
 from chunkchef.service.answers.copying.tables import ABOVE, BEYOND_GROUP, Cells
 from chunkchef.service.grounding.paths import Value
 
