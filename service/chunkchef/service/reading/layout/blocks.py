@@ -23,7 +23,8 @@ class PageBlocks:
     def __init__(self, words: list[Word], place: Callable[[Word], Box]) -> None:
         self.blocks: list[Block] = []
         self._place = place
-        self._mixes_directions = has_right_to_left("".join([word.text for word in words])) is not None
+        text = "".join([word.text for word in words])
+        self._mixes_directions = not text.isascii() and has_right_to_left(text) is not None
         self.right_to_left = self._mixes_directions and runs_right_to_left(words)
         sample = words[:: len(words) // tol.SAMPLE_ROWS**2 + 1]
         self._usual_em = median_low([word.bottom - word.top for word in sample])

@@ -9,21 +9,32 @@ from chunkchef.service.reading.layout.phrases import Phrase, are_spread
 from chunkchef.service.reading.layout.spelling import COLONS, has_digit, has_reference, is_labelled, is_period
 
 
+def header_at(lines: list[Line], index: int) -> list[Line]:
+    """The lines of the header that starts at `lines[index]`, if the rows under it bear one out."""
+    if lines[index].has_figure:
+        return []
+    end, limit = index + 1, min(index + tol.MAX_HEADER_LINES + tol.SAMPLE_ROWS, len(lines))
+    while end < limit and lines[end].gap <= tol.TABLE_GAP_EMS:
+        end += 1
+    return lines[index : index + count_header_lines(lines[index:end], may_be_plain=False)]
+
+
 def count_header_lines(lines: list[Line], *, may_be_plain: bool) -> int:
     """0 if the lines start with data. `may_be_plain`: a first line of words will do, with no other sign."""
     lines = lines[: tol.MAX_HEADER_LINES + tol.SAMPLE_ROWS]
     top = next((index for index, line in enumerate(lines) if not line.is_lone), None)
-    if top is None or lines[top].has_figure:
+    if top is None or not all(map(_has_only_names, lines[: top + 1])):
         return 0
     # The cells of the first rows, which show where the figures stand.
     rows = [line for line in lines if line.has_figure][: tol.NEIGHBOUR_LINES]
     cells = [phrase for line in rows for phrase in line.phrases]
-    if not all(_may_head(line, cells) for line in lines[: top + 1]):
+    if not all(_may_periods_head(line, cells) for line in lines[: top + 1]):
         return 0
     end = top + 1
     while (
         end < min(len(lines), tol.MAX_HEADER_LINES)
-        and _may_head(lines[end], cells)
+        and _has_only_names(lines[end])
+        and _may_periods_head(lines[end], cells)
         and _goes_on(lines, end, cells)
     ):
         end += 1
@@ -64,7 +75,7 @@ def stands_out(
     if 0 < labels < len(heads) <= 2 * labels + 1:
         # "Name: | Ida Voss | Town: | Leeds"
         return False
-    if is_bolder or any(has_reference(head.text) for head in heads):
+    if is_bolder or has_reference("\n".join([head.text for head in heads])):
         return is_bolder
     stems = [head.text.rstrip(digits) for head in heads]
     for head, stem, cells in zip(heads, stems, below, strict=True):
@@ -89,26 +100,30 @@ def _is_over_figure(phrase: Phrase, cells: list[Phrase]) -> bool:
     return bool(cells) and phrase.nearest(cells).is_figure
 
 
-def _may_head(line: Line, cells: list[Phrase]) -> bool:
+def _has_only_names(line: Line) -> bool:
+    """Unlike a line with figures, references, sentences, or labels and their values."""
     phrases = line.phrases
     if line.has_figure or (not line.bold and has_reference("\n".join([each.text for each in phrases]))):
         return False
-    for phrase in phrases if line.has_value else ():
-        # Years and dates head figures, or a column of names. Anywhere else they are data.
-        heads_names = line.bold and phrase is phrases[0] and bool(cells) and not cells[0].is_value
-        if phrase.is_value and not (heads_names or _is_over_figure(phrase, cells)):
-            return False
-    if any(phrase.text[0] in COLONS for phrase in phrases):
-        # "Name | :Ida Voss"
-        return False
-    if len(phrases) > 1 and all(phrase.bold == (at % 2 == 0) for at, phrase in enumerate(phrases)):
+    if (
+        len(phrases) > 1
+        and phrases[0].bold
+        and all(each.bold == (at % 2 == 0) for at, each in enumerate(phrases))
+    ):
         # Bold labels, each with its plain value.
         return False
-    names = sum(
-        len(each.words) <= tol.MAX_HEAD_WORDS and (each.is_label or not is_labelled(each.text))
-        for each in phrases
-    )
+    names = 0
+    for each in phrases:
+        if each.text[0] in COLONS:
+            # "Name | :Ida Voss"
+            return False
+        names += len(each.words) <= tol.MAX_HEAD_WORDS and (not is_labelled(each.text) or each.is_label)
     return tol.most(names, len(phrases))
+
+
+def _may_periods_head(line: Line, cells: list[Phrase]) -> bool:
+    """Years and dates head figures. Anywhere else they are data."""
+    return not line.has_value or all(_is_over_figure(each, cells) for each in line.phrases if each.is_value)
 
 
 def _goes_on(lines: list[Line], index: int, cells: list[Phrase]) -> bool:

@@ -134,7 +134,7 @@ def _of_prose(
     lines: list[Line], tables: set[Line], rules: Rules, lattices: list[Lattice]
 ) -> Iterator[Panels]:
     """Tries a gutter just outside each edge that many lines of prose share, and at the sides of grids."""
-    prose = [phrase for line in lines for phrase in line.phrases if not phrase.is_value and phrase.is_prose]
+    prose = [each for line in lines for each in line.phrases if not each.is_value and each.is_prose]
     if len(prose) < 2 * tol.MIN_PROSE_LINES:
         return
     em = prose[len(prose) // 2].em
@@ -175,9 +175,9 @@ def _clear_runs(lines: list[Line], gutter: float, rules: Rules) -> Iterator[tupl
 
 
 def _are_columns(lines: list[Line], gutter: float) -> bool:
-    if not any(line.right > gutter for line in lines) or not any(line.left < gutter for line in lines):
-        return False
     left, right = sides_of(lines, gutter)
+    if not (left and right):
+        return False
     running = [_is_running_text(side) for side in (left, right)]
     if all(running) or not any(running):
         return all(running)

@@ -39,10 +39,9 @@ class Phrase(Struct, gc=False, eq=False):
 
     @property
     def is_prose(self) -> bool:
-        is_wide = self.right - self.left >= tol.MIN_PROSE_EMS * self.em and not self.is_value
-        return is_wide and (
-            self.text.count(" ") + 1 >= tol.MIN_PROSE_WORDS or bool(spelling.has_ideographs(self.text))
-        )
+        if self.is_value or self.right - self.left < tol.MIN_PROSE_EMS * self.em:
+            return False
+        return self.text.count(" ") + 1 >= tol.MIN_PROSE_WORDS or bool(spelling.has_ideographs(self.text))
 
     def distance_to(self, other: "Phrase") -> float:
         """The white space between the two, seen from above; less than 0 if one stands over the other."""

@@ -8,7 +8,6 @@ from typing import Literal
 
 from chunkchef.service.reading.layout import tolerances as tol
 from chunkchef.service.reading.layout.grids import Cells, Grid
-from chunkchef.service.reading.layout.phrases import Phrase
 
 
 class Records:
@@ -72,7 +71,7 @@ class Records:
             if line.is_under_rule or self.gaps[index] > leading + tol.TIGHTER_EMS:
                 starts.append(index)
             else:
-                rests.append(cells.keys() < first.keys() or runs_on(first, cells))
+                rests.append(cells.keys() < first.keys())
         return starts if len(starts) > 1 and tol.nearly_all(sum(rests), len(rests)) else []
 
     def _full_lines(self) -> list[int]:
@@ -146,16 +145,22 @@ class Records:
         if index == len(self.cells) or self.lines[index].is_under_rule:
             return True
         line = self.cells[index]
-        return index in self.anchors and (
-            self.has_key(line) or self.text_column not in line or self.lines[index].phrases[0].bold
-        )
+        return index in self.anchors and (self.has_key(line) or self.lines[index].phrases[0].bold)
 
-    def overflowed(self, above: Phrase, phrase: Phrase, column: int) -> bool:
-        """Whether `phrase` starts with a word that had no room on the line above."""
-        slack = tol.ALIGNED_EMS * phrase.em
-        is_full = self.columns[column].right - above.right < phrase.words[0].right - phrase.left + slack
-        is_wide = above.right - above.left > tol.MIN_PROSE_EMS * phrase.em
-        return is_full and is_wide and phrase.left > above.left - slack and not phrase.is_label
+    def is_enclosed(self, index: int) -> bool:
+        """Whether rules part the rows, and a line stands between two of them with just one record."""
+        if not self.are_ruled:
+            return False
+        lines = self.lines
+        start = next(at for at in range(index, -1, -1) if lines[at].is_under_rule or at == 0)
+        end = next((at for at in range(index + 1, len(lines)) if lines[at].is_under_rule), len(lines))
+        return len(self.anchors.intersection(range(start, end))) <= 1
+
+    def is_tight(self, index: int) -> bool:
+        """Whether a line is closer to the one above than records are to each other."""
+        if index == len(self.gaps) or index in self.widest or self.lines[index].is_under_rule:
+            return False
+        return self.gaps[index] < min(self.gap - tol.TIGHTER_EMS, tol.WRAP_GAP_EMS + tol.SET_OFF_EMS)
 
 
 def runs_on(upper: Cells, lower: Cells) -> bool:

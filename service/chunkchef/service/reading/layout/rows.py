@@ -13,13 +13,18 @@ from chunkchef.service.reading.layout.spelling import has_cents, has_digit, is_l
 def grid_to_rows(grid: Grid) -> list[Cells]:
     cells = grid.cells[grid.header_lines :]
     last = len(grid.columns) - 1
-    if all(len(line) > 1 and last in line and line[last][0].is_value for line in cells):
+    if all(last in line and line[last][0].is_value for line in cells):
+        # Each line has its own amount.
         return cells
     records = Records(grid)
     rows: list[Cells] = []
     start = 0
     for index, line in enumerate(cells):
-        if rows and _continues(records, rows[-1], range(start, index)):
+        if (
+            rows
+            and not records.lines[index].is_under_rule
+            and _NextLine(records, rows[-1], start, index).joins()
+        ):
             for column, cell in line.items():
                 rows[-1][column] = rows[-1].get(column, []) + cell
         else:
@@ -28,126 +33,151 @@ def grid_to_rows(grid: Grid) -> list[Cells]:
     return rows
 
 
-def _continues(records: Records, row: Cells, taken: range) -> bool:
-    """Whether the next line belongs to the row that the `taken` lines have made."""
-    index = taken.stop
-    line, above, gap = records.cells[index], records.cells[index - 1], records.gaps[index]
-    if records.lines[index].is_under_rule or _clashes(records, row, taken) or _is_field(records, row, line):
-        return False
-    has_amounts = any(map(records.has_amounts, taken))
-    if gap < -tol.LEVEL_EMS and line.keys().isdisjoint(above):
-        # Cells that are centred beside each other, unless all amounts stand half a line lower.
-        is_next = index + 1 in records.anchors and records.gaps[index + 1] < -tol.LEVEL_EMS
-        return not (is_next and has_amounts)
-    if records.is_note(taken.start) and not has_amounts:
-        return gap < tol.WRAP_GAP_EMS and _continues_note(above, line)
-    is_under_text = all(at and at in row and not row[at][0].is_value for at in line)
-    if records.is_note(index) and not (has_amounts and is_under_text):
-        return False
-    is_label = row.keys() == {0} and (row[0][-1].bold or row[0][-1].is_label)
-    if _is_enclosed(records, index):
-        if len(row) == 1 and not has_amounts and index in records.anchors:
-            # Where the rule is under each record's first line, the text after it is of the record above.
-            is_closer = gap < records.gaps[taken.start] - tol.TIGHTER_EMS
-            is_wrapped = any(at in line and records.overflowed(row[at][-1], line[at][0], at) for at in row)
-            return runs_on(row, line) or ((is_closer or is_wrapped) and are_alike(above, line))
-        # Shading that changes from record to record passes over the labels of groups.
-        is_label_below = line.keys() == {0} and _is_bolder(line, row)
-        return gap < tol.BLANK_LINE_EMS and not is_label_below
-    if has_amounts and index + 1 in records.anchors and runs_on(line, records.cells[index + 1]):
-        # It starts the sentence of the next record.
-        return False
-    if _is_tight(records, index):
-        is_doubtful = records.has_key(line) and records.may_trail(index - 1) and not runs_on(above, line)
-        is_start = gap < tol.WRAP_GAP_EMS and are_alike(above, line) and not (is_label or is_doubtful)
-        return has_amounts or is_start
-    if gap > tol.WRAP_GAP_EMS or _is_tight(records, index + 1) or records.is_note(index):
-        return False
-    return _continues_evenly(records, row, index, has_amounts=has_amounts)
+class _NextLine:
+    """Line `index`, under the row that the lines from `start` on have made."""
 
-
-def _continues_note(above: Cells, line: Cells) -> bool:
-    """A note never joins the record below it, but its own lines are one text."""
-    if len(line) > 1 or line.keys() != above.keys():
-        return False
-    end, start = above[min(line)][-1], line[min(line)][0]
-    return (
-        (start.text[0].islower() or end.is_prose) and not is_labelled(start.text) and are_alike(above, line)
-    )
-
-
-def _clashes(records: Records, row: Cells, taken: range) -> bool:
-    """Whether the row and the next line each have amounts of their own."""
-    line, own = records.cells[taken.stop], records.amounts[taken.stop]
-    amounts = {column for index in taken for column in records.amounts[index]}
-    if taken.stop in records.anchors and not records.anchors.isdisjoint(taken):
-        return not (own and line.keys().isdisjoint(row))
-    # A second date under the first is no clash, beside amounts that stand once.
-    return any(
-        line[at][0].is_amount or not tol.most(len(amounts - own), len(amounts)) for at in own & amounts
-    )
-
-
-def _is_field(records: Records, row: Cells, line: Cells) -> bool:
-    """Whether a line has a label and a value of its own, where the row has its."""
-    shared = line.keys() & row.keys()
-    # Between rules, a wrapped name and the wrapped cell beside it would pass for such a pair.
-    may_be_pairs = not records.are_ruled or len(row) < tol.MIN_ROW_CELLS
-    for at in shared:
-        above, label = row[at][-1], line[at][0]
-        # "Net: 10.00" over "Tax: 1.90"
-        are_sums = ":" in label.text and has_cents(above.words[-1].text) and has_cents(label.words[-1].text)
-        if are_sums or (len(line) > 1 and above.is_label and label.is_label):
-            return True
-        if may_be_pairs and at + 1 in shared and label.text[0].isupper():
-            upper, value = row[at + 1][-1], line[at + 1][0]
-            is_form = not records.has_header and (len(row) <= tol.MIN_ROW_CELLS or label.bold > value.bold)
-            has_code = any(len(each.words) == 1 and has_digit(each.text) for each in (upper, value))
-            if has_code or (is_form and not value.text[0].islower()):
-                return True
-    return False
-
-
-def _is_bolder(line: Cells, row: Cells) -> bool:
-    return any(line[at][0].bold > row[at][-1].bold for at in line if at in row)
-
-
-def _is_enclosed(records: Records, index: int) -> bool:
-    """Whether rules part the table's rows, and a line stands between two of them with just one record."""
-    if not records.are_ruled:
-        return False
-    lines = records.lines
-    start = next(at for at in range(index, -1, -1) if lines[at].is_under_rule or at == 0)
-    end = next((at for at in range(index + 1, len(lines)) if lines[at].is_under_rule), len(lines))
-    return len(records.anchors.intersection(range(start, end))) <= 1
-
-
-def _is_tight(records: Records, index: int) -> bool:
-    """Whether a line is closer to the one above than records are to each other."""
-    if index == len(records.gaps) or index in records.widest or records.lines[index].is_under_rule:
-        return False
-    return records.gaps[index] < min(records.gap - tol.TIGHTER_EMS, tol.WRAP_GAP_EMS + tol.SET_OFF_EMS)
-
-
-def _continues_evenly(records: Records, row: Cells, index: int, *, has_amounts: bool) -> bool:
-    """The same as `_continues`, where neither rules nor spacing tell."""
-    line = records.cells[index]
-    if _is_bolder(line, row) or (has_amounts and records.has_amounts(index)):
-        return False
-    if runs_on(row, line):
-        return True
-    is_wrapped = all(at in row and records.overflowed(row[at][-1], cell[0], at) for at, cell in line.items())
-    if records.has_key(line):
-        return has_amounts and is_wrapped and len(line) < len(row) and not has_digit(line[min(line)][0].text)
-    if not has_amounts:
-        is_started = records.has_key(row) or (records.amounts_line == "last" and records.text_column > 0)
-        is_next = records.has_amounts(index) or records.amounts_line != "first"
-        return (
-            is_started and is_next and records.text_column in row and records.amounts[index].isdisjoint(row)
+    def __init__(self, records: Records, row: Cells, start: int, index: int) -> None:
+        self._records, self._row, self._start, self._index = records, row, start, index
+        self._line, self._above, self._gap = (
+            records.cells[index],
+            records.cells[index - 1],
+            records.gaps[index],
         )
-    # In the first column a line may be the label of a group, and one of several cells may be a row.
-    is_plain = len(line) == 1 and 0 not in line and not records.columns[min(line)].holds_values
-    return records.amounts_line == "first" and (is_plain or is_wrapped)
+        self._row_has_amounts = any(map(records.has_amounts, range(start, index)))
+
+    def joins(self) -> bool:
+        """The first kind of evidence that the table has decides."""
+        records, index = self._records, self._index
+        if self._has_amounts_of_its_own() or self._is_field():
+            return False
+        if self._gap < -tol.LEVEL_EMS and self._line.keys().isdisjoint(self._above):
+            return self._joins_centred()
+        if records.is_note(self._start):
+            return self._goes_on_with_note()
+        if records.is_note(index) and not self._is_under_text():
+            return False
+        if records.is_enclosed(index):
+            return self._joins_between_rules()
+        if (
+            index + 1 in records.anchors
+            and runs_on(self._line, records.cells[index + 1])
+            and self._row_has_amounts
+        ):
+            # It starts the sentence of the next record.
+            return False
+        if records.is_tight(index):
+            return self._joins_by_spacing()
+        is_even = self._gap <= tol.WRAP_GAP_EMS and not records.is_tight(index + 1)
+        return is_even and not records.is_note(index) and self._joins_evenly_spaced()
+
+    def _has_amounts_of_its_own(self) -> bool:
+        records, taken = self._records, range(self._start, self._index)
+        own = records.amounts[self._index]
+        if self._index in records.anchors and not records.anchors.isdisjoint(taken):
+            return not (own and self._line.keys().isdisjoint(self._row))
+        amounts = {column for index in taken for column in records.amounts[index]}
+        # A second date under the first is no clash, beside amounts that stand once.
+        is_most_once = tol.most(len(amounts - own), len(amounts))
+        return any(self._line[at][0].is_amount or not is_most_once for at in own & amounts)
+
+    def _is_field(self) -> bool:
+        """Whether it has a label and a value of its own, where the row has its."""
+        row, line = self._row, self._line
+        shared = line.keys() & row.keys()
+        # Between rules, a wrapped name and the wrapped cell beside it would pass for such a pair.
+        may_be_pairs = not self._records.are_ruled or len(row) < tol.MIN_ROW_CELLS
+        for at in shared:
+            above, label = row[at][-1], line[at][0]
+            # "Net: 10.00" over "Tax: 1.90"
+            are_sums = (
+                ":" in label.text and has_cents(above.words[-1].text) and has_cents(label.words[-1].text)
+            )
+            if are_sums or (above.is_label and label.is_label):
+                return True
+            if may_be_pairs and at + 1 in shared and label.text[0].isupper():
+                upper, value = row[at + 1][-1], line[at + 1][0]
+                is_form = not self._records.has_header and (
+                    len(row) <= tol.MIN_ROW_CELLS or label.bold > value.bold
+                )
+                has_code = any(len(each.words) == 1 and has_digit(each.text) for each in (upper, value))
+                if has_code or (is_form and not value.text[0].islower()):
+                    return True
+        return False
+
+    def _joins_centred(self) -> bool:
+        """Cells that are centred beside each other, unless all amounts stand half a line lower."""
+        after = self._index + 1
+        is_of_next = after in self._records.anchors and self._records.gaps[after] < -tol.LEVEL_EMS
+        return not (is_of_next and self._row_has_amounts)
+
+    def _goes_on_with_note(self) -> bool:
+        """A note never joins the record below it, but its own lines are one text."""
+        above, line = self._above, self._line
+        if self._gap >= tol.WRAP_GAP_EMS or len(line) > 1 or line.keys() != above.keys():
+            return False
+        column = min(line)
+        return above[column][-1].is_prose and not is_labelled(line[column][0].text) and are_alike(above, line)
+
+    def _is_under_text(self) -> bool:
+        """Under a record's text, and not in the first column, where the label of a group stands."""
+        row = self._row
+        return self._row_has_amounts and all(
+            at and at in row and not row[at][0].is_value for at in self._line
+        )
+
+    def _joins_between_rules(self) -> bool:
+        if len(self._row) == 1 and not self._row_has_amounts:
+            # Where the rule is under each record's first line, the text after it is of the record above.
+            is_closer = self._gap < self._records.gaps[self._start] - tol.TIGHTER_EMS
+            is_wrapped = any(map(self._overflowed, self._line))
+            return (is_closer or is_wrapped) and are_alike(self._above, self._line)
+        # Shading that changes from record to record passes over the labels of groups.
+        is_label = self._line.keys() == {0} and self._is_bolder()
+        return self._gap < tol.BLANK_LINE_EMS and not is_label
+
+    def _joins_by_spacing(self) -> bool:
+        if self._row_has_amounts:
+            return True
+        row = self._row
+        is_label = row.keys() == {0} and (row[0][-1].bold or row[0][-1].is_label)
+        may_end_another = self._records.may_trail(self._index - 1) and not runs_on(self._above, self._line)
+        return (
+            self._gap < tol.WRAP_GAP_EMS
+            and are_alike(self._above, self._line)
+            and not (is_label or may_end_another)
+        )
+
+    def _joins_evenly_spaced(self) -> bool:
+        records, row, line = self._records, self._row, self._line
+        if self._is_bolder() or (self._row_has_amounts and records.has_amounts(self._index)):
+            return False
+        if runs_on(row, line):
+            return True
+        is_wrapped = all(map(self._overflowed, line))
+        if records.has_key(line):
+            return self._row_has_amounts and is_wrapped and not has_digit(line[min(line)][0].text)
+        if not self._row_has_amounts:
+            is_started = records.has_key(row) or (records.amounts_line == "last" and records.text_column > 0)
+            is_free = records.text_column in row and records.amounts[self._index].isdisjoint(row)
+            return is_started and is_free and records.amounts_line != "first"
+        # In the first column a line may be the label of a group, and one of several cells may be a row.
+        is_plain = len(line) == 1 and 0 not in line and not records.columns[min(line)].holds_values
+        return records.amounts_line == "first" and (is_plain or is_wrapped)
+
+    def _is_bolder(self) -> bool:
+        return any(
+            cell[0].bold > self._row[at][-1].bold for at, cell in self._line.items() if at in self._row
+        )
+
+    def _overflowed(self, column: int) -> bool:
+        """Whether its cell starts with a word that had no room on the line above."""
+        if column not in self._row:
+            return False
+        above, phrase = self._row[column][-1], self._line[column][0]
+        slack, room = tol.ALIGNED_EMS * phrase.em, self._records.columns[column].right - above.right
+        is_full = room < phrase.words[0].right - phrase.left + slack
+        is_wide = above.right - above.left > tol.MIN_PROSE_EMS * phrase.em
+        return is_full and is_wide and phrase.left > above.left - slack and not phrase.is_label
 
 
 def with_labels_gathered(rows: list[Cells]) -> list[Cells]:

@@ -72,7 +72,7 @@ def are_blocks(lines: list[Line], gutter: float) -> bool:
     is_right = _is_address(right) or _is_fields(right) or _is_paragraph(right)
     if (is_left and is_right) or _are_twins(left, right):
         return True
-    if any(len(line.phrases) > tol.MIN_ROW_CELLS + 1 for line in lines) and not _is_fields(left):
+    if any(len(line.phrases) > tol.MIN_ROW_CELLS + 1 for line in lines):
         return False
     shared = len(_level_starts(lines, gutter))
     if is_left:
@@ -134,17 +134,14 @@ def _is_address(side: Side) -> bool:
 
 def _is_paragraph(side: Side) -> bool:
     """Wrapped text: no line has room for the next one's first word, unless it ends a sentence."""
+    if not _has_one_column(side):
+        return False
     texts = [phrases[0] for phrases in side if not phrases[0].bold]
-    wraps = [(above, below) for above, below in pairwise(texts) if above.is_prose or above.text[-1] != "."]
-    if not wraps or not _has_one_column(side) or not all(above.is_prose for above, _ in wraps):
+    wraps = [(above, below) for above, below in pairwise(texts) if above.text[-1] != "."]
+    if not wraps or not all(above.is_prose for above, _ in wraps):
         return False
     end = max(each.right for each in texts) - tol.ALIGNED_EMS * texts[0].em
-    full = [
-        above.right + below.words[0].right - below.left > end
-        for above, below in wraps
-        if above.text[-1] != "."
-    ]
-    is_full = bool(full) and all(full)
+    is_full = all(above.right + below.words[0].right - below.left > end for above, below in wraps)
     is_sentence = texts[1].text[0].islower() or texts[1].text[-1] == "."
     return is_full and _is_close(side) and (len(texts) >= tol.MIN_PROSE_LINES or is_sentence)
 

@@ -1,0 +1,150 @@
+"""How far a stretch reaches: it grows downwards from a line of several phrases, row by row."""
+
+from chunkchef.service.reading.layout import tolerances as tol
+from chunkchef.service.reading.layout.fringes import cells_at, holds_above, holds_below, share_walls
+from chunkchef.service.reading.layout.headers import header_at, heads_of
+from chunkchef.service.reading.layout.lines import Line
+from chunkchef.service.reading.layout.phrases import Phrase
+from chunkchef.service.reading.layout.rules import Rules
+
+
+class Growth:
+    """The stretch that grows from `lines[first]` is `lines[start:end]`."""
+
+    def __init__(self, lines: list[Line], first: int, rules: Rules) -> None:
+        self._lines, self._first, self._rules = lines, first, rules
+        self.header = header = header_at(lines, first)
+        self._heads = {phrase.text for line in header for phrase in line.phrases}
+        # The last line so far that is part of it for sure, and the latest of those with the most phrases.
+        self._last = first + max(len(header) - 1, 0)
+        self._fullest = max(header, key=lambda line: len(line.phrases)) if header else lines[first]
+        # The gap above its last row, and the widest since.
+        self._row_gap, self._widest_gap = tol.WRAP_GAP_EMS, 0.0
+        start = first
+        while start and holds_above(
+            lines[start - 1], lines[start], self._fullest, rules, is_headed=bool(header)
+        ):
+            start -= 1
+        self._take_rows()
+        end = self._last + 1
+        while end < len(lines) and holds_below(
+            lines[end - 1], lines[end], self._fullest, self._recent(), rules
+        ):
+            end += 1
+        self.start, self.end = start, end
+
+    def _take_rows(self) -> None:
+        """Takes each line that fits, and with it the lines above it that did not."""
+        lines = self._lines
+        for index in range(self._last + 1, len(lines)):
+            if index - self._last > tol.MAX_LINES_BETWEEN_ROWS:
+                return
+            line, gap = lines[index], lines[index].gap
+            if gap > self._row_gap and share_walls(lines[index - 1], line, self._fullest, self._rules):
+                gap = self._row_gap
+            if gap > self._widest_gap:
+                self._widest_gap = gap
+            if line.is_lone or (not line.has_value and self._is_heading(line)):
+                continue
+            is_next = index == self._last + 1 and gap <= self._row_gap + tol.SET_OFF_EMS
+            if self._starts_fields(index) or (
+                not line.has_figure and self._heads_another(index, is_next=is_next)
+            ):
+                return
+            if not line.has_figure and self._is_field_line(line, gap):
+                continue
+            if (is_next and (line.has_value or gap <= tol.WRAP_GAP_EMS)) or self._fits(index):
+                self._last, self._widest_gap = index, 0.0
+                self._row_gap = gap if gap > tol.WRAP_GAP_EMS else tol.WRAP_GAP_EMS
+                if len(line.phrases) >= len(self._fullest.phrases):
+                    self._fullest = line
+
+    def _is_heading(self, line: Line) -> bool:
+        """A header is often in smaller type than its first row, so that does not count."""
+        return line.em >= tol.HEADING_SIZE * self._lines[self._last].em and not self._has_only_header()
+
+    def _has_only_header(self) -> bool:
+        return self._last < self._first + len(self.header)
+
+    def _is_field_line(self, line: Line, gap: float) -> bool:
+        """A line of labels that is set off is part of a wide table only if more rows follow."""
+        return gap > tol.WRAP_GAP_EMS and len(self._heads) > tol.MIN_ROW_CELLS and line.phrases[0].is_label
+
+    def _starts_fields(self, index: int) -> bool:
+        """Whether a line starts the totals under a caption, or the fields of one more record."""
+        above, line = self._lines[index - 1], self._lines[index]
+        if self.header:
+            return (
+                line.left > above.right
+                and len(line.phrases) < tol.MIN_ROW_CELLS
+                and above.is_lone
+                and above.phrases[0].is_label
+            )
+        if line.gap <= above.gap + tol.SET_OFF_EMS:
+            return False
+        labels = [each.phrases[0] for each in self._lines[index : index + 2]]
+        earlier = [each.phrases[0].text for each in self._lines[self._first : index]]
+        return all(each.bold or each.is_label for each in labels) and labels[0].text in earlier
+
+    def _heads_another(self, index: int, *, is_next: bool) -> bool:
+        """Whether a line without figures is the header of another table."""
+        line = self._lines[index]
+        if self._heads and tol.most(
+            sum([each.text in self._heads for each in line.phrases]), len(line.phrases)
+        ):
+            return True
+        if line.bold <= self._lines[self._last].bold and self._is_row_of_words(line, is_next=is_next):
+            return False
+        header = header_at(self._lines, index)
+        # Two cells in a table may be a group's label and a remark.
+        is_plain = not self.header or line.gap > tol.BLANK_LINE_EMS
+        return bool(header) and (is_plain or len(heads_of(header)) >= tol.MIN_ROW_CELLS)
+
+    def _is_row_of_words(self, line: Line, *, is_next: bool) -> bool:
+        """Such a row, or the wrapped text of one, keeps the table's spacing or stands under text only."""
+        if is_next and self.header:
+            return True
+        count = len(line.phrases)
+        if is_next or (
+            self.header and count < len(self._fullest.phrases) and not self._is_under_values(line)
+        ):
+            return 2 * len(self._aligned(line)) >= count
+        keeps_step = self._widest_gap <= self._row_gap + tol.SET_OFF_EMS
+        return keeps_step and not line.bold and self._is_full_row(line)
+
+    def _is_under_values(self, line: Line) -> bool:
+        values = [cell for cell in self._fullest.phrases + self._lines[self._last].phrases if cell.is_value]
+        return any(each.distance_to(value) < 0 for each in line.phrases[1:] for value in values)
+
+    def _fits(self, index: int) -> bool:
+        """Whether a line that is set off is one more row. The further off, the better it must fit."""
+        line, between = self._lines[index], self._lines[self._last + 1 : index]
+        notes = sum([len(cells_at(each.phrases[0], self._fullest)) > 1 for each in between])
+        has_heading = any(each.em >= tol.HEADING_SIZE * line.em for each in between)
+        if self._widest_gap > tol.TABLE_GAP_EMS or notes > tol.MAX_NOTE_LINES or has_heading:
+            return bool(self.header) and line.has_value and self._is_full_row(line)
+        if not self.header and (notes or any(each.bold for each in between)):
+            return line.has_value and self._is_full_row(line)
+        follows_wrapped_cell = line.has_value and not notes and self._widest_gap <= self._row_gap
+        # The first row's values need not be aligned as their heads are.
+        if self._has_only_header() or (self.header and follows_wrapped_cell):
+            return True
+        aligned = self._aligned(line)
+        if any(each.is_amount for each in aligned):
+            return True
+        is_close = self._widest_gap <= max(tol.BLANK_LINE_EMS, self._row_gap + tol.SET_OFF_EMS)
+        is_row = len(aligned) > 1 and tol.most(len(aligned), len(line.phrases))
+        return is_row and (is_close or line.has_value or self._is_full_row(line))
+
+    def _is_full_row(self, line: Line) -> bool:
+        count = len(line.phrases)
+        return count >= tol.MIN_ROW_CELLS and tol.nearly_all(len(self._aligned(line)), count)
+
+    def _aligned(self, line: Line) -> list[Phrase]:
+        recent = self._recent()
+        return [phrase for phrase in line.phrases if phrase.is_aligned_with(*recent)]
+
+    def _recent(self) -> list[Phrase]:
+        """The phrases that show where the columns are."""
+        lines = self._lines[max(self._first, self._last - 2 * tol.NEIGHBOUR_LINES) : self._last + 1]
+        return [phrase for line in (self._fullest, *lines) for phrase in line.phrases]
