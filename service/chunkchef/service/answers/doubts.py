@@ -24,6 +24,8 @@ class Doubt(Struct, frozen=True, array_like=True):
     # To follow the field's name in a message.
     reason: str
     spot: Spot = Spot()
+    # The answer has no value there, so a merge may have no place for it.
+    is_missing: bool = False
 
 
 class RowLeftOut(Struct, frozen=True, array_like=True):

@@ -22,11 +22,11 @@ def mismatches(answers: Sequence[ChunkAnswer], origins: Sequence[tuple[Path, Ver
         for doubt in answer.verification.doubts:
             steps = field_steps(doubt.field)
             # A value that lost to another chunk's is not in the merged answer.
-            for size in (size for size in range(len(steps) + 1) if (answer, steps[:size]) in moves):
-                field = field_path((*moves[answer, steps[:size]], *steps[size:]))
-                yield _finding(
-                    pb.FINDING_KIND_VALUE_NOT_FOUND, f"{field}: {doubt.reason}", answer, doubt.spot, field
-                )
+            sizes = (size for size in range(len(steps) + 1) if (answer, steps[:size]) in moves)
+            paths = [(*moves[answer, steps[:size]], *steps[size:]) for size in sizes]
+            for field in map(field_path, [steps] if doubt.is_missing else paths):
+                message = f"{field}: {doubt.reason}" if field else doubt.reason
+                yield _finding(pb.FINDING_KIND_VALUE_NOT_FOUND, message, answer, doubt.spot, field)
     for answer in answers:
         for row in answer.verification.rows_left_out:
             message = f"page {row.spot.page}: no record for the row {row.text}"

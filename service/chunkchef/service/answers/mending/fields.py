@@ -1,19 +1,23 @@
 """The fields of one list of records: where each usually stands, and which are looked up at all."""
 
-import re
 from collections import Counter, defaultdict
 from collections.abc import Container, Hashable, Iterator, Sequence
 from functools import cached_property, lru_cache
+from itertools import islice
 
-from chunkchef.service.answers.mending.line_titles import figure_under, title_of
-from chunkchef.service.answers.mending.near_misses import is_figure, is_sign_lost, near_misses
-from chunkchef.service.answers.schema_graph import shape_of
-from chunkchef.service.answers.values import members, own_cells
+from chunkchef.service.answers.mending import prompts
+from chunkchef.service.answers.mending.near_misses import is_figure, near_misses
+from chunkchef.service.answers.mending.signs import is_sign_elsewhere, names_deduction, with_other_sign
+from chunkchef.service.answers.mending.state import Subject
+from chunkchef.service.answers.mending.titles import Titles, columns_named, debit_columns
+from chunkchef.service.answers.schema_graph import CACHED_SCHEMAS, Shape, shape_of
+from chunkchef.service.answers.values import members
 from chunkchef.service.grounding.index import ExcerptIndex
-from chunkchef.service.grounding.labels import CACHED_NAMES, FULL_LIKENESS, likeness
-from chunkchef.service.grounding.other_rows import has_words_at
-from chunkchef.service.grounding.paths import Value, dotted_path, field_steps, value_at
-from chunkchef.service.grounding.records import Claim, Record
+from chunkchef.service.grounding.labels import CACHED_NAMES, FULL_LIKENESS
+from chunkchef.service.grounding.other_rows import MIN_WORD_LETTERS, has_words_at
+from chunkchef.service.grounding.paths import Value, dotted_key, dotted_path, field_steps, value_at
+from chunkchef.service.grounding.printed.words import words_of
+from chunkchef.service.grounding.records import Claim, ListPath, Record
 from chunkchef.service.grounding.rows import DIGIT, Hit, IndexedRow
 from chunkchef.service.grounding.sides import side_named
 
@@ -32,31 +36,16 @@ MIN_WORDS_RECORDS = 5
 # A field whose values mostly have more words than this is prose.
 MAX_PLAIN_WORDS = 12
 SAMPLED_VALUES = 9
-
-# Documents print these with a minus, and answers give them without.
-_DEDUCTION = re.compile(
-    r"discount|rebate|deduct|allowance|withh|refund|paid|payment|expense|fee|loss|rabatt|skonto|remise|descuento",
-    re.IGNORECASE,
-)
+# A schema may refer to itself, so only this many of its places are searched for fields.
+MAX_SCHEMA_PLACES = 500
 
 # A column's title, and how many before it have the same.
 TitledColumn = tuple[str, int]
 
 
-@lru_cache(maxsize=CACHED_NAMES)
-def columns_of(names: tuple[str, ...]) -> dict[TitledColumn, int]:
+def column_of(names: tuple[str, ...], cell: int) -> TitledColumn:
     """In XML and JSON a field has another position in each record, so columns are known by title."""
-    seen: Counter[str] = Counter()
-    columns = {}
-    for position, name in enumerate(names):
-        columns[name, seen[name]] = position
-        seen[name] += 1
-    return columns
-
-
-@lru_cache(maxsize=CACHED_NAMES)
-def _column_named(name: str, titles: tuple[str, ...]) -> int | None:
-    return next((at for at, title in enumerate(titles) if likeness(name, title) >= FULL_LIKENESS), None)
+    return names[cell], names[:cell].count(names[cell])
 
 
 @lru_cache(maxsize=CACHED_NAMES)
@@ -70,20 +59,47 @@ def is_worked_out(schema: str, field: str) -> bool:
     return shape.is_derived or shape.is_choice
 
 
-def names_deduction(name: str) -> bool:
-    return bool(side_named(name) or _DEDUCTION.search(name))
+@lru_cache(maxsize=CACHED_SCHEMAS)
+def fields_in(schema: str) -> dict[ListPath, dict[str, bool]]:
+    """Those to be copied, and whether each is a number. The fields outside lists have the path ()."""
+    fields: defaultdict[ListPath, dict[str, bool]] = defaultdict(dict)
+    places: list[tuple[Shape, ListPath, str]] = [(shape_of(schema), (), "")]
+    for shape, path, name in islice(places, MAX_SCHEMA_PLACES):
+        if shape.is_derived:
+            continue
+        if "array" in shape.types:
+            places.append((shape.member(None), (*path, name), ""))
+        elif shape.keys:
+            places += [(shape.member(key), path, name + dotted_key(key)) for key in shape.keys]
+        elif name and not shape.is_choice and "boolean" not in shape.types:
+            fields[path][name] = not shape.types.isdisjoint(("number", "integer"))
+    return dict(fields)
+
+
+def empty_fields(record: Record, path: ListPath, answer: Value, schema: str) -> list[str]:
+    """The names of those that are null or blank in the record, or that only the schema has."""
+    value = value_at(answer, field_steps(record.field))
+    given = {dotted_path(steps): item for steps, item in members(value)}
+    return [
+        name
+        for name in given | fields_in(schema).get(path, {})
+        if name and given.get(name) in (None, "") and not is_worked_out(schema, record.field + name)
+    ]
 
 
 class ListField:
-    def __init__(self, name: str, values: list[tuple[Record, Claim]], index: ExcerptIndex) -> None:
+    def __init__(
+        self, name: str, values: list[tuple[Record, Claim]], index: ExcerptIndex, titles: Titles
+    ) -> None:
         self.name = name
         self.values = values
-        self.unfound = [(record, claim) for record, claim in values if not claim.hits]
         self._index = index
-
-    @cached_property
-    def sample(self) -> list[Claim]:
-        return [claim for _, claim in self.values[:: len(self.values) // SAMPLED_VALUES + 1]]
+        self._titles = titles
+        self.sampled_values = values[:: len(values) // SAMPLED_VALUES + 1]
+        self.sample = [claim for _, claim in self.sampled_values]
+        # The values that their records' rows do not print, and of those the ones that nothing does.
+        self.elsewhere = [it for it in values if not (hits := it[1].hits) or hits[0].row is not it[0].row]
+        self.unfound = [(record, claim) for record, claim in self.elsewhere if not claim.hits]
 
     @property
     def is_prose(self) -> bool:
@@ -106,35 +122,32 @@ class ListField:
         )
         columns: defaultdict[Hashable, Counter[TitledColumn]] = defaultdict(Counter)
         for (table, names, cell), count in places.items():
-            columns[table][names[cell], names[:cell].count(names[cell])] += count
+            columns[table][column_of(names, cell)] += count
         return dict(columns)
 
     def usual_column(self, table: Hashable) -> TitledColumn | None:
         counts = self.columns.get(table)
         return max(counts, key=counts.__getitem__) if counts else None
 
-    def own_cell(self, row: IndexedRow) -> int | None:
-        """The row's cell in the field's usual column, or else in the one of its name."""
-        if usual := self.usual_column(row.table):
-            cell = columns_of(row.names).get(usual)
-        else:
-            cell = _column_named(self.name, row.names)
-        if cell is None or (side_named(row.names[cell]) and not row.cells[cell]):
-            sides = (
-                at for at, title in enumerate(row.names) if row.cells[at] and self._takes_side(row, title)
-            )
-            return next(sides, cell)
-        return cell
+    def titled_cells(self, row: IndexedRow | None, least: float = FULL_LIKENESS) -> list[Hit]:
+        """The row's cells under the field's name."""
+        columns = columns_named(self.name, self._titles.of(row), least) if row else ()
+        return [cell for column in columns if row and (cell := self._titles.cell(row, column))]
 
-    def has_title(self, title: str) -> bool:
-        """An amount has the titles of both the debit and the credit column."""
-        is_amount = side_named(title) and likeness(self.name, "amount") >= FULL_LIKENESS
-        return bool(is_amount) or likeness(self.name, title) >= FULL_LIKENESS
-
-    def _takes_side(self, row: IndexedRow, title: str) -> bool:
-        if side_named(self.name) or not side_named(title):
-            return False
-        return self.has_title(title) or (title, 0) in self.columns.get(row.table, ())
+    def own_cell(self, row: IndexedRow | None) -> Hit | None:
+        """The row's cell in the field's usual column, or else under its name. XML may lack a blank one."""
+        cells = self.titled_cells(row)
+        if row and (usual := self.usual_column(row.table)):
+            # An amount is in the debit or the credit column, whichever is filled.
+            is_sided = side_named(usual[0]) and not side_named(self.name)
+            titles = [it for it in self.columns[row.table] if it == usual or (is_sided and side_named(it[0]))]
+            own = [
+                Hit(row, at, 0, len(it))
+                for at, it in enumerate(row.cells)
+                if column_of(row.names, at) in titles
+            ]
+            cells = [*own, *(cells if is_sided else ()), Hit(row, 0, 0, 0)]
+        return max(cells, key=lambda cell: cell.end > cell.start, default=None)
 
 
 class ListFields:
@@ -143,37 +156,34 @@ class ListFields:
     def __init__(
         self,
         records: Sequence[Record],
+        path: ListPath,
         index: ExcerptIndex,
-        schema: str,
+        subject: Subject,
         answer: Value,
         known: Container[str],
     ) -> None:
         self._index = index
+        self._subject = subject
         self._answer = answer
-        self._first_row = next((record.row for record in records if record.row), None)
+        self.titles, schema = Titles(index), subject.schema
         values: defaultdict[str, list[tuple[Record, Claim]]] = defaultdict(list)
         for record in records:
             for claim in record.claims:
                 values[claim.name].append((record, claim))
-        self.all = {name: ListField(name, of_field, index) for name, of_field in values.items()}
+        self.all = {name: ListField(name, own, index, self.titles) for name, own in values.items()}
         self.copied = {
             name: field
             for name, field in self.all.items()
             if not is_worked_out(schema, field.values[0][1].field) and (name in known or not field.is_prose)
         }
+        for field in self.copied.values():
+            self._settle_sign(field)
         self.looked_up = {
             name: field for name, field in self.copied.items() if name in known or self._is_printed(field)
         }
-        # Those that are null in every record.
-        first = records[0].field if records else ""
-        self.blank = [
-            ListField(name, [], index)
-            for path, item in (members(value_at(answer, field_steps(first))) if records else ())
-            if item is None
-            and all(type(step) is str for step in path)
-            and (name := dotted_path(path)) not in self.all
-            and not is_worked_out(schema, first + name)
-        ]
+        empty = empty_fields(records[0], path, answer, schema) if records else ()
+        # Those that no record has.
+        self.blank = [ListField(name, [], index, self.titles) for name in empty if name not in self.all]
 
     def near_cells(self, record: Record, claim: Claim) -> Iterator[Hit]:
         """What the value may be a misreading of: places in its row that no other field has."""
@@ -184,15 +194,6 @@ class ListFields:
                     if not is_claimed(record, hit := Hit(row, column, *span)):
                         yield hit
 
-    def untaken_figure(self, field: ListField, record: Record) -> Hit | None:
-        """A figure in the field's column, or under its title, that the record does not have."""
-        row, place = record.row, None
-        if row and row.names:
-            place = None if (cell := field.own_cell(row)) is None else whole_cell(row, cell)
-        elif row and (title := title_of(field.name, self._first_row or row, self._index)):
-            place = figure_under(title, row)
-        return place if place and DIGIT.search(place.text) and not is_claimed(record, place) else None
-
     def _is_printed(self, field: ListField) -> bool:
         if not field.unfound:
             return True
@@ -201,13 +202,11 @@ class ListFields:
         if not field.has_figures:
             if count >= MIN_WORDS_RECORDS and len(found) >= min(count * MIN_WORDS_SHARE, count - 1):
                 return True
-            if self._are_of_other_rows(field, found):
+            if self._are_of_other_rows(field, found) or self._is_one_wrong_word(field):
                 return True
             # Few words are printed if the others are all but printed.
             are_few = len(field.unfound) <= min(max(len(found), 1), MIN_WORDS_RECORDS)
             return are_few and all(any(self.near_cells(*value)) for value in field.unfound)
-        if self._is_sign_elsewhere(field):
-            return False
         if all(it.row and self._index.hits(it.row, claim) for it, claim in field.unfound):
             # Each stands in its row, in another field's place.
             return True
@@ -222,7 +221,7 @@ class ListFields:
         if near and in_rows + near >= count * MIN_IN_ROWS_SHARE:
             return True
         return count < MIN_RECORDS and (
-            any(self.untaken_figure(field, record) for record, _ in field.unfound)
+            any(has_untaken_figure(field, record) for record, _ in field.unfound)
             or any(len(record.claims) > 1 and all(it.hits for it in record.claims) for record, _ in found)
         )
 
@@ -241,6 +240,18 @@ class ListFields:
 
         return len(field.unfound) <= len(found) and all(is_of_other_row(*value) for value in field.unfound)
 
+    def _is_one_wrong_word(self, field: ListField) -> bool:
+        """Under the field's own title, and neither part nor more of its cell. "Stk" may be "pcs"."""
+        (record, claim), subject = field.unfound[0], self._subject
+        if len(field.unfound) > 1 or prompts.REWORDS.search(subject.prompt + subject.schema):
+            return False
+        cell = field.own_cell(record.row) if field.columns or field.titled_cells(record.row) else None
+        if cell is None or not any(field.titled_cells(it.row) for it, _ in field.values):
+            return False
+        are_words = min(len(cell.text or claim.key), len(claim.key)) >= MIN_WORD_LETTERS
+        printed, given = set(words_of(cell.text)), set(words_of(claim.key))
+        return are_words and not (printed and (printed <= given or given <= printed))
+
     def _echoes(self, field: ListField, record: Record, claim: Claim) -> bool:
         """A line total that the model works out is found in the price's cell wherever the quantity is 1."""
         return any(
@@ -248,36 +259,55 @@ class ListFields:
             for other in record.claims
         )
 
-    def _is_sign_elsewhere(self, field: ListField) -> bool:
-        """As in {"amount": 12.5, "type": "debit"} or {"discount": 12.5}, for a printed -12.50."""
-        if any(claim.key[0] == "-" for _, claim in field.values):
-            return False
-        unsigned = [record for record, claim in field.unfound if self._lost_sign(record, claim)]
-        if 2 * len(unsigned) <= len(field.unfound):
-            return False
-        if names_deduction(field.name):
-            return True
-        negative = [own_cells(value_at(self._answer, field_steps(record.field))) for record in unsigned]
-        shared = set(negative[0].items()).intersection(*(cells.items() for cells in negative[1:]))
-        found = {field_steps(it.name) for record in unsigned for it in record.claims if it.hits}
-        marks = {(path, cell) for path, cell in shared if isinstance(cell, str | bytes) and path not in found}
-        positive = [record for record, claim in field.values if claim.hits]
-        for record in positive:
-            marks -= own_cells(value_at(self._answer, field_steps(record.field))).items()
-        return any(positive or isinstance(cell, bytes) or names_deduction(str(cell)) for _, cell in marks)
+    def _settle_sign(self, field: ListField) -> None:
+        """Where no value is negative, a printed minus or a debit must have gone somewhere else."""
+        has_sides = any(self._debit_cells(record.row) for record, _ in field.sampled_values)
+        if not (field.unfound or has_sides) or any(claim.key[0] == "-" for _, claim in field.values):
+            return
+        lost = {it: hits for at, it in field.unfound if (hits := with_other_sign(it, at, self._index))}
+        debits = {
+            claim
+            for record, claim in (field.values if has_sides and field.has_figures else ())
+            if claim.key != "+0" and any(stands_in(claim, it) for it in self._debit_cells(record.row))
+        }
+        unsigned, positive = (
+            [at for at, it in field.values if (it in lost or it in debits) == wanted and (wanted or it.hits)]
+            for wanted in (True, False)
+        )
+        prompt, name = self._subject.prompt, field.values[0][1].field
+        is_meant = (
+            names_deduction(field.name)
+            or (prompts.UNSIGNED.search(prompt) and "negative" not in prompt.lower())
+            or (not positive and (names_deduction(name) or names_deduction(prompt)))
+            or shape_of(self._subject.schema).derives(name, "sign")
+            or (unsigned and is_sign_elsewhere(unsigned, positive, self._answer))
+        )
+        for claim in lost if is_meant else debits:
+            claim.hits = lost.get(claim, ())
+        field.unfound = [(record, claim) for record, claim in field.values if not claim.hits]
 
-    def _lost_sign(self, record: Record, claim: Claim) -> bool:
-        cells = record.row.cells if record.row else ()
-        return any(is_sign_lost(self._index.wanted(claim), self._index.printed_by(cell)) for cell in cells)
+    def _debit_cells(self, row: IndexedRow | None) -> list[Hit]:
+        columns = debit_columns(self.titles.of(row)) if row else ()
+        return [cell for column in columns if row and (cell := self.titles.cell(row, column))]
+
+
+def has_untaken_figure(field: ListField, record: Record) -> bool:
+    cell = field.own_cell(record.row)
+    return bool(cell and DIGIT.search(cell.text) and not is_claimed(record, cell))
+
+
+def stands_in(claim: Claim, place: Hit) -> bool:
+    return any(_overlap(hit, place) for hit in claim.hits)
+
+
+def prints(place: Hit, claim: Claim, index: ExcerptIndex) -> bool:
+    """Whether the value stands there, or also does."""
+    return stands_in(claim, place) or any(_overlap(hit, place) for hit in index.hits(place.row, claim))
+
+
+def _overlap(hit: Hit, place: Hit) -> bool:
+    return hit.row is place.row and hit.cell == place.cell and hit.start < place.end and place.start < hit.end
 
 
 def is_claimed(record: Record, place: Hit) -> bool:
-    return any(
-        hit.row is place.row and hit.cell == place.cell and hit.start < place.end and place.start < hit.end
-        for claim in record.claims
-        for hit in claim.hits
-    )
-
-
-def whole_cell(row: IndexedRow, cell: int) -> Hit:
-    return Hit(row, cell, 0, len(row.cells[cell]))
+    return any(stands_in(claim, place) for claim in record.claims)

@@ -4,16 +4,17 @@ from collections.abc import Iterator, Set
 from functools import cached_property
 
 from chunkchef.service.answers.doubts import Doubt, Spot
-from chunkchef.service.answers.mending.fields import whole_cell
+from chunkchef.service.answers.mending.fields import fields_in
 from chunkchef.service.answers.mending.groups import in_other_groups
 from chunkchef.service.answers.mending.lone_values import LoneValues
 from chunkchef.service.answers.mending.near_misses import is_identifier
 from chunkchef.service.answers.mending.record_lists import RecordList
-from chunkchef.service.answers.mending.signs import place_with_other_sign
+from chunkchef.service.answers.mending.signs import place_derived_signs
 from chunkchef.service.answers.mending.slips import Slip
 from chunkchef.service.answers.mending.state import Coverage, FieldOfList, LoneValue, Subject
+from chunkchef.service.answers.mending.wanted_tables import ANY_RECORDS, is_element
 from chunkchef.service.answers.schema_graph import DERIVED, shape_of
-from chunkchef.service.answers.values import dump, members
+from chunkchef.service.answers.values import dump
 from chunkchef.service.documents import box_of, page_of, sheet_cell_of, span_of
 from chunkchef.service.documents.places import enclosing
 from chunkchef.service.documents.serializer import row_span_of
@@ -24,11 +25,11 @@ from chunkchef.service.grounding.answer_grounding import (
     rows_of_lone_fields,
 )
 from chunkchef.service.grounding.index import ExcerptIndex, RowSet
-from chunkchef.service.grounding.labels import label_beside
+from chunkchef.service.grounding.labels import label_beside, likeness
 from chunkchef.service.grounding.left_out import taken_rows, uncited_rows
-from chunkchef.service.grounding.paths import Value
-from chunkchef.service.grounding.printed import Wanted
-from chunkchef.service.grounding.printed.words import squeeze
+from chunkchef.service.grounding.lone_fields import MAX_ROWS_READ
+from chunkchef.service.grounding.paths import Value, field_steps, value_at
+from chunkchef.service.grounding.printed.words import squeeze, words_of
 from chunkchef.service.grounding.records import Claim, Record
 from chunkchef.service.grounding.rows import Hit, IndexedRow
 
@@ -50,9 +51,7 @@ class Inspection:
         self.answer = grounding.answer
         self.own_rows = grounding.own_rows
         self.lists = {
-            path: RecordList(
-                records, index, subject.schema, value, {name for of, name in known if of == path}
-            )
+            path: RecordList(records, path, index, subject, value, {name for of, name in known if of == path})
             for path, records in self.answer.lists.items()
         }
         self.looked_up = frozenset(known).union(
@@ -61,7 +60,10 @@ class Inspection:
         self.misfiled = [
             it for of_list in self.lists.values() for it in in_other_groups(of_list.records, index)
         ]
-        self.lone = LoneValues(self.answer, index, subject.schema)
+        self._taken = frozenset().union(
+            *(taken_rows(it.explained) for it in self.lists.values() if it.comes_from_rows)
+        )
+        self.lone = LoneValues(self.answer, value, index, subject.schema, self._taken)
 
     def inspect(self, value: Value) -> "Inspection":
         """Of another answer about the same chunk, which is held to no less."""
@@ -74,40 +76,73 @@ class Inspection:
 
     @cached_property
     def coverage(self) -> Coverage:
-        cited = set(rows_of_lone_fields(self.answer))
-        taken: set[int] = set()
+        empty = [field for field, claims in self.answer.ranges.items() if not claims]
+        empty = [field for field in empty if value_at(self.value, field_steps(field)) == []]
+        hollow = {field.rpartition(".")[0] for field in empty if ANY_RECORDS.match(field)}
+        # An element of XML that has the document's number, or a group's name, may have a record too.
+        cited = {row for row in rows_of_lone_fields(self.answer) if not is_element(row)}
         for of_list in self.lists.values():
-            records = of_list.explained()
+            records = (
+                it
+                for it in of_list.explained
+                if not (it.field in hollow and len(it.claims) == 1 and is_element(it.row))
+            )
             cited.update(of_list.gathered, *map(rows_accounted_for, records))
-            if of_list.comes_from_rows:
-                taken |= taken_rows(records)
         ids = frozenset([row.row.id for row in cited])
         return Coverage(
             cited=ids,
-            taken=frozenset(taken),
+            taken=self._taken,
             has_uncited=bool(uncited_rows(self.own_rows, ids)),
             lists={
                 path: tuple(of_list.fields.looked_up)
                 for path, of_list in self.lists.items()
                 if any(record.claims or record.children for record in self.answer.lists[path])
             },
-            empty_keys=tuple([str(path[-1]) if path else "" for path, it in members(self.value) if it == []]),
+            empty_keys=tuple(empty),
             looked_up=self.looked_up,
-            lone_values={
-                claim.field: _lone_value(claim, self.index.wanted(claim)) for claim in self.answer.root.claims
-            },
+            lone_values={claim.field: self._lone_value(claim) for claim in self.answer.root.claims},
+        )
+
+    def _lone_value(self, claim: Claim) -> LoneValue:
+        if self._subject.whole:
+            # Its place matters only where chunks may differ on it.
+            return LoneValue("")
+        wanted, rows = self.index.wanted(claim), tuple(dict.fromkeys([hit.row.row.id for hit in claim.hits]))
+        label = squeeze(label_beside(claim.hits[0])) if claim.hits else ""
+        is_measure = bool(wanted.dates or (wanted.numbers and not wanted.text.isdigit()))
+        return LoneValue(dump(claim.value), rows, label, is_identifier(claim.value) and not is_measure)
+
+    def _is_plainly_empty(self) -> bool:
+        """Whether the answer has no value at all, although the text names one of its fields."""
+        if self.answer.claims or type(self.value) is not dict:
+            return False
+        names = [
+            *self.lone.empty,
+            *(name for it in fields_in(self.schema).values() for name in it if not self.value),
+        ]
+        texts = (text for row in self.index.rows[:MAX_ROWS_READ] for text in (*row.names, *row.cells))
+        words = " ".join({word for text in texts for word in words_of(text)})
+        return not (names or self.value) or any(
+            all(likeness(word, words) for word in words_of(name)) for name in names
         )
 
     def doubts(self) -> list[Doubt]:
         doubts = [
             Doubt(it.field, f"{_quoted(it.value)} is not in the document") for it in self.lone.unprinted
         ]
+        for field, place in self.lone.passed_over.items():
+            reason = f"the document has {_quoted(place.text)} for it"
+            doubts.append(Doubt(field, reason, _spot_of(place), is_missing=field in self.lone.empty))
+        if not doubts and self._is_plainly_empty():
+            doubts.append(Doubt("", "the answer has no value, although the document does", is_missing=True))
         for of_list in self.lists.values():
             for record in of_list.records if of_list.slips or of_list.copies else ():
                 if record in of_list.copies and of_list.comes_from_rows and record.row:
                     reason = "its record is one copy too many of a row"
                     doubts.append(Doubt(record.claims[0].field, reason, spot_of_row(record.row)))
                 doubts += [_doubt_of(slip, of_list) for slip in of_list.slips.get(record, ())]
+            for record, place in of_list.untaken_cells():
+                doubts.append(Doubt(record.field, f"no record has {_quoted(place.text)}", _spot_of(place)))
         for record in self.misfiled:
             if record.claims and record.row:
                 reason = "its row stands in another group"
@@ -125,7 +160,7 @@ def ground_by_schema(
     grounding = ground_in(
         value, index, asked_rows, lambda it: shape.derives(it.field), places_words=places_words
     )
-    place_with_other_sign(grounding.answer, index, shape)
+    place_derived_signs(grounding.answer, index, shape)
     return grounding
 
 
@@ -142,27 +177,24 @@ def _doubt_of(slip: Slip, of_list: RecordList) -> Doubt:
     given = _quoted(claim.value) if claim else "no value"
     if row is None or record in of_list.strays:
         return Doubt(field, f"{given} is in a record that no row prints")
-    cell = slip.field.own_cell(row)
-    place: Hit | None = whole_cell(row, cell) if cell is not None and row.cells[cell] else None
-    place = place or (next(of_list.fields.near_cells(record, claim), None) if claim else None)
+    place = slip.field.own_cell(row)
+    if not (place and place.text):
+        place = next(of_list.fields.near_cells(record, claim), None) if claim else None
     if place is None:
         return Doubt(field, f"{given} does not match its row", spot_of_row(row))
-    spot = Spot(
-        page_of(row.row, place.cell, place.start),
-        box_of(row.row, place.cell, place.start, place.end),
-        sheet_cell_of(row.block, row.row, place.cell),
-        span_of(row.block, row.row, place.cell, place.start, place.end),
+    return Doubt(field, f"{given}, but its row has {_quoted(place.text)}", _spot_of(place))
+
+
+def _spot_of(place: Hit) -> Spot:
+    block, row = place.row.block, place.row.row
+    return Spot(
+        page_of(row, place.cell, place.start),
+        box_of(row, place.cell, place.start, place.end),
+        sheet_cell_of(block, row, place.cell),
+        span_of(block, row, place.cell, place.start, place.end),
     )
-    return Doubt(field, f"{given}, but its row has {_quoted(place.text)}", spot)
 
 
 def _quoted(value: Value) -> str:
     text = dump(value)
     return text if len(text) <= MAX_QUOTED_CHARS else text[:MAX_QUOTED_CHARS] + "…"
-
-
-def _lone_value(claim: Claim, wanted: Wanted) -> LoneValue:
-    rows = tuple(dict.fromkeys([hit.row.row.id for hit in claim.hits]))
-    label = squeeze(label_beside(claim.hits[0])) if claim.hits else ""
-    is_measure = bool(wanted.dates or (wanted.numbers and not wanted.text.isdigit()))
-    return LoneValue(dump(claim.value), rows, label, is_identifier(claim.value) and not is_measure)

@@ -5,9 +5,7 @@ from collections.abc import Container, Iterator, Sequence
 from typing import NamedTuple
 
 from chunkchef.service.answers.mending.fields import HABIT_SHARE
-from chunkchef.service.answers.mending.line_titles import titles_above
 from chunkchef.service.grounding.index import ExcerptIndex
-from chunkchef.service.grounding.labels import FULL_LIKENESS, likeness
 from chunkchef.service.grounding.records import Claim, Record
 from chunkchef.service.grounding.rows import DIGIT, IndexedRow
 
@@ -41,32 +39,16 @@ def out_of_order(
                 (row, record)
             )
     for lines in by_fields.values():
-        commonest = max(lines, key=lambda arrangement: len(lines[arrangement]))
+        usual = max(lines, key=lambda arrangement: len(lines[arrangement]))
         count = sum(map(len, lines.values()))
-        usual = commonest._replace(names=_as_titled(commonest.names, lines[commonest][0][0], index))
-        if usual != commonest or (count >= MIN_LINES and len(lines[commonest]) >= count * HABIT_SHARE):
+        if count >= MIN_LINES and count > len(lines[usual]) >= count * HABIT_SHARE:
             # A sentence may name the same values in any order.
-            shapes = (
-                {row.line_shape() for row, _ in lines[commonest][:SAMPLED_LINES]} if len(lines) > 1 else set()
-            )
-            for arrangement in (it for it in lines if it != usual):
-                pairs = zip(arrangement.names, usual.names, strict=True)
-                moved = [name for name, other in pairs if name != other]
-                for row, record in lines[arrangement]:
-                    if arrangement == commonest or row.line_shape() in shapes:
+            shapes = {row.line_shape() for row, _ in lines.pop(usual)[:SAMPLED_LINES]}
+            for arrangement, others in lines.items():
+                moved = [name for name, it in zip(arrangement.names, usual.names, strict=True) if name != it]
+                for row, record in others:
+                    if row.line_shape() in shapes:
                         yield from ((record, it) for it in _misplaced(record, row, usual, moved, index))
-
-
-def _as_titled(order: tuple[str, ...], first: IndexedRow, index: ExcerptIndex) -> tuple[str, ...]:
-    """The fields in the order of the line of titles above the list, as far as it names them."""
-    for titles in titles_above(first, index):
-        places = {
-            name: it.start() for name in order for it in titles if likeness(name, it[0]) >= FULL_LIKENESS
-        }
-        if len(set(places.values())) == len(places) > 1:
-            named = iter(sorted(places, key=places.__getitem__))
-            return tuple(next(named) if name in places else name for name in order)
-    return order
 
 
 def _misplaced(

@@ -1,20 +1,25 @@
-"""The numbers, dates and identifiers outside any list that the chunk does not print."""
+"""The fields outside any list whose values the chunk does not print, or prints otherwise."""
 
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterator
+from collections.abc import Container, Hashable, Iterable, Iterator
 from decimal import Decimal
 from functools import cached_property
+from itertools import product
 
-from chunkchef.service.answers.mending.fields import is_worked_out, names_deduction
+from chunkchef.service.answers.mending.fields import empty_fields, is_worked_out, prints, stands_in
 from chunkchef.service.answers.mending.near_misses import is_figure, is_misreading
+from chunkchef.service.answers.mending.signs import names_deduction, with_other_sign
+from chunkchef.service.answers.mending.titles import could_fill, has_value, is_label_of, labelled_values
 from chunkchef.service.documents import Role
 from chunkchef.service.grounding.index import ExcerptIndex
-from chunkchef.service.grounding.labels import label_fit
+from chunkchef.service.grounding.labels import FULL_LIKENESS, label_fit, likeness
 from chunkchef.service.grounding.lone_fields import MAX_ROWS_READ
+from chunkchef.service.grounding.paths import Value
 from chunkchef.service.grounding.printed import want, whole_key
 from chunkchef.service.grounding.printed.numbers import key_of
+from chunkchef.service.grounding.printed.words import squeeze
 from chunkchef.service.grounding.records import AnswerClaims, Claim
-from chunkchef.service.grounding.rows import Hit
+from chunkchef.service.grounding.rows import DIGIT, Hit, IndexedRow
 
 # A label that has half of the words of a field's name, on the value's line, is worth about this much.
 MIN_LABEL_FIT = 1.2
@@ -23,21 +28,42 @@ _YEAR, _MONTH = len("2026"), len("2026-03")
 
 
 class LoneValues:
-    def __init__(self, answer: AnswerClaims, index: ExcerptIndex, schema: str) -> None:
+    def __init__(
+        self, answer: AnswerClaims, value: Value, index: ExcerptIndex, schema: str, taken: Container[int]
+    ) -> None:
         self._answer = answer
         self._index = index
-        self.unprinted = [
-            claim
-            for claim in answer.root.claims
-            if not claim.hits
-            and is_figure(index.wanted(claim))
-            and not is_worked_out(schema, claim.field)
-            and not self._is_accounted_for(claim)
+        self._taken = taken
+        self.empty = empty_fields(answer.root, (), value, schema)
+        figures = [
+            it
+            for it in answer.root.claims
+            if is_figure(index.wanted(it)) and not is_worked_out(schema, it.field)
         ]
+        self.unprinted = [it for it in figures if not it.hits and not self._is_accounted_for(it)]
+        rivals = {it: place for it in figures if it.hits and (place := self._rival_of(it))}
+        settled = [it for it in answer.root.claims if it.hits and it not in rivals]
+        places = {it.field: place for it, place in rivals.items()}
+        for name in self.empty:
+            for label, place in self._behind(name):
+                # A subtotal may have the tax in it, or lack a discount, and so is not the net.
+                if squeeze(label) == squeeze(name) or not likeness("subtotal", label):
+                    places.setdefault(name, place)
+        # For each field that is null, or has another's value: what stands behind its own label.
+        self.passed_over = {
+            name: place for name, place in places.items() if not any(stands_in(it, place) for it in settled)
+        }
 
-    def may_replace(self, old: Claim, new: Claim) -> bool:
+    @property
+    def fields(self) -> list[str]:
+        """All that are in doubt."""
+        return [*(claim.field for claim in self.unprinted), *self.passed_over]
+
+    def may_replace(self, old: Claim | None, new: Claim) -> bool:
         """Any figure on the page is printed. This must be what `old` misread, or have the field's label."""
-        if not new.hits:
+        if any(prints(place, new, self._index) for _, place in self._behind(new.name)):
+            return True
+        if not new.hits or old is None or old.hits:
             return False
         fit = label_fit(new.name, new.hits[0], self._index.rows)
         is_taken = any(other is not new and other.hits == new.hits for other in self._answer.root.claims)
@@ -45,48 +71,69 @@ class LoneValues:
             return fit >= FULL_LABEL_FIT
         return fit >= MIN_LABEL_FIT or is_misreading(old.value, new.value)
 
+    def _behind(self, name: str) -> list[tuple[str, Hit]]:
+        return [it for it in self._labelled if is_label_of(name, it[0]) and could_fill(name, it[1].text)]
+
+    def _rival_of(self, claim: Claim) -> Hit | None:
+        """Its own label's value, if it has that of a subtotal, a tax or another field instead."""
+        own = self._behind(claim.name)
+        if not own or any(prints(place, claim, self._index) for _, place in own):
+            return None
+        names = ["subtotal", "tax", *self.empty, *(it.name for it in self._answer.root.claims)]
+        labels = (label for label, place in self._labelled if prints(place, claim, self._index))
+        return own[0][1] if any(is_label_of(name, label) for label in labels for name in names) else None
+
+    @cached_property
+    def _labelled(self) -> list[tuple[str, Hit]]:
+        """One element of XML may hold both a record and the fields around it."""
+        rows = [
+            row for row in self._index.rows if row.row.id not in self._taken or row.role is not Role.RECORD
+        ]
+        ends = rows[:MAX_ROWS_READ] + rows[MAX_ROWS_READ:][-MAX_ROWS_READ:]
+        return [
+            it
+            for row in ends
+            if not (row.row.verbatim and row.role is Role.RECORD)
+            for it in labelled_values(row)
+        ]
+
     def _is_accounted_for(self, claim: Claim) -> bool:
         """A discount without its minus; or zero, a count or a sum, if nothing is printed under its name."""
         numbers = self._index.wanted(claim).numbers
         if not numbers:
             return False
-        negative = Claim(claim.field, claim.name, value := -Decimal(numbers[0]), whole_key(value))
-        if value < 0 and names_deduction(claim.name):
-            rows = sorted(self._index.holding(negative))[:MAX_ROWS_READ]
-            if any(self._index.hits(self._index.rows[at], negative) for at in rows):
-                return True
-        return (numbers[0] == "+0" or not self._tallies.isdisjoint(numbers)) and not self._is_labelled(claim)
-
-    def _is_labelled(self, claim: Claim) -> bool:
-        rows = self._index.rows
-        outside = [row for row in rows if row.role is not Role.RECORD or not row.names]
-        return any(
-            key != "+0" and label_fit(claim.name, Hit(row, column, *spans[0]), rows) >= FULL_LABEL_FIT
-            for row in {*outside[:MAX_ROWS_READ], *outside[-MAX_ROWS_READ:]}
-            for column, cell in enumerate(row.cells)
-            for key, spans in self._index.printed_by(cell).numbers().items()
+        is_deduction = numbers[0][0] == "+" and names_deduction(claim.name)
+        if is_deduction and with_other_sign(claim, self._answer.root, self._index):
+            return True
+        return (numbers[0] == "+0" or not self._tallies.isdisjoint(numbers)) and not any(
+            likeness(claim.name, label) >= FULL_LIKENESS
+            and DIGIT.search(place.text)
+            and has_value(place.text)
+            for label, place in self._labelled
         )
 
     @cached_property
     def _tallies(self) -> set[str]:
-        """The size and each column's sum of every table, and of its rows of one month, year or word."""
-        counts: Counter[Hashable] = Counter()
-        sums: defaultdict[Hashable, Decimal] = defaultdict(Decimal)
-        for row in self._index.rows:
-            if row.role is Role.RECORD:
-                numbers, groups = [], [(row.table, "")]
-                for column, word in enumerate(row.cells if row.names else row.cells[0].split()[::-1]):
-                    wanted = want(word)
-                    if wanted.numbers:
-                        numbers.append((column, Decimal(wanted.numbers[0])))
-                    else:
-                        groups += [(row.table, part) for part in _parts_of(word, wanted.dates)]
-                counts.update(set(groups))
-                for group in set(groups):
-                    for column, number in numbers:
-                        sums[group, column] += number
-        sizes = [*counts.values(), *map(len, self._answer.lists.values())]
-        return {whole_key(size) for size in sizes} | set(map(key_of, sums.values()))
+        sizes = {whole_key(len(records)) for records in self._answer.lists.values()}
+        return sizes | tallies_of(row for row in self._index.rows if row.role is Role.RECORD)
+
+
+def tallies_of(rows: Iterable[IndexedRow]) -> set[str]:
+    """The size and each column's sum of every table, and of its rows of one month, year or word."""
+    counts: Counter[Hashable] = Counter()
+    sums: defaultdict[Hashable, Decimal] = defaultdict(Decimal)
+    for row in rows:
+        numbers, groups = [], {(row.table, "")}
+        for column, word in enumerate(row.cells if row.names else row.cells[0].split()[::-1]):
+            wanted = want(word)
+            if wanted.numbers:
+                numbers.append((column, Decimal(wanted.numbers[0])))
+            else:
+                groups.update((row.table, part) for part in _parts_of(word, wanted.dates))
+        counts.update(groups)
+        for group, (column, number) in product(groups, numbers):
+            sums[group, column] += number
+    return set(map(whole_key, counts.values())) | set(map(key_of, sums.values()))
 
 
 def _parts_of(word: str, dates: tuple[str, ...]) -> Iterator[str]:

@@ -67,10 +67,6 @@ def is_misreading(value: Scalar, right: Scalar) -> bool:
     return bool(near_misses(want(value), Printed(str(right))))
 
 
-def is_sign_lost(wanted: Wanted, printed: Printed) -> bool:
-    return any("-" + key[1:] in printed.numbers() for key in wanted.numbers if key[0] == "+")
-
-
 def _are_near_numbers(given: str, printed: str) -> bool:
     if not (_PLAIN_NUMBER.fullmatch(given) and _PLAIN_NUMBER.fullmatch(printed)):
         return False

@@ -194,7 +194,10 @@ class Offers:
         prefix = dotted_path(array) + "["
         siblings = [it for it in parent.children if it.field.startswith(prefix)] if given.children else []
         siblings = [it for it in siblings if _has_array(value_at(self._old.value, field_steps(it.field)))]
-        if not (is_group(given) or any(map(is_group, siblings))):
+        if not (
+            is_group(given)
+            or any(is_group(it) or (it.row is given.row and not it.children) for it in siblings)
+        ):
             return None
         printed = {claim.name: claim.key for claim in given.claims if claim.hits}
 

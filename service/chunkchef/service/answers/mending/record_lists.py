@@ -1,10 +1,13 @@
 """One list of an answer, held against its rows: its misread records, its copies and its inventions."""
 
 from collections import Counter, defaultdict
-from collections.abc import Container, Hashable, Iterable, Sequence
+from collections.abc import Container, Hashable, Iterable, Iterator, Sequence
 
-from chunkchef.service.answers.mending.fields import ListFields
+from chunkchef.service.answers.mending import prompts
+from chunkchef.service.answers.mending.fields import ListFields, prints
+from chunkchef.service.answers.mending.lone_values import tallies_of
 from chunkchef.service.answers.mending.slips import Slip, slips_in
+from chunkchef.service.answers.mending.state import Subject
 from chunkchef.service.answers.mending.wanted_tables import fits_columns
 from chunkchef.service.answers.values import identity
 from chunkchef.service.documents import Role
@@ -12,21 +15,23 @@ from chunkchef.service.grounding.index import ExcerptIndex
 from chunkchef.service.grounding.left_out import uncited_rows
 from chunkchef.service.grounding.paths import Value, field_steps, value_at
 from chunkchef.service.grounding.printed import whole_key
-from chunkchef.service.grounding.records import Claim, Record
-from chunkchef.service.grounding.rows import IndexedRow
+from chunkchef.service.grounding.records import Claim, ListPath, Record
+from chunkchef.service.grounding.rows import Hit, IndexedRow
 
 # A list sums its rows up if this share of the rows without a record of their own belong to one.
 MIN_GATHERED_SHARE = 0.8
 # A list gives several records for a row if more than this share of its rows have several.
 MIN_SHARING_SHARE = 0.5
+MIN_REPEATED_FIELDS = 3
 
 
 class RecordList:
     def __init__(
         self,
         records: Sequence[Record],
+        path: ListPath,
         index: ExcerptIndex,
-        schema: str,
+        subject: Subject,
         answer: Value,
         known: Container[str],
     ) -> None:
@@ -39,9 +44,9 @@ class RecordList:
         if self.copies and self._are_copies_counted():
             self.records, self.copies = [it for it in self.records if it not in self.copies], {}
         originals = [record for record in self.records if record not in self.copies]
-        self.fields = ListFields(originals, index, schema, answer, known)
+        self.fields = ListFields(originals, path, index, subject, answer, known)
         # The rows that its records sum up, if it is a list such as the total for each payee.
-        self.gathered = self._gathered_rows()
+        self.gathered = self._gathered_rows(subject.prompt)
         if self.gathered:
             self.fields.looked_up.clear()
         elif self._is_made_up():
@@ -52,6 +57,7 @@ class RecordList:
         settled = {record.row for record in originals if record not in self.slips} if self.slips else set()
         # Records that no row explains.
         self.strays = {record for record in self.slips if not self._is_explained(record, settled)}
+        self.explained = [it for it in originals if it not in self.strays]
 
     @property
     def comes_from_rows(self) -> bool:
@@ -63,8 +69,19 @@ class RecordList:
         rows = Counter([record.row for record in self.records if record not in self.copies])
         return sum(count > 1 for count in rows.values()) > max(len(rows) * MIN_SHARING_SHARE, 1)
 
-    def explained(self) -> list[Record]:
-        return [record for record in self.records if record not in self.strays and record not in self.copies]
+    def untaken_cells(self) -> Iterator[tuple[Record, Hit]]:
+        """One element of XML may hold several records. Each value under a field's name must be in one."""
+        for row in (row for row in self._on_row if row.row.verbatim and len(set(row.names)) < len(row.names)):
+            cells = {name: field.titled_cells(row) for name, field in self.fields.looked_up.items()}
+            if (
+                sum(len({it.column_name for it in own}) < len(own) for own in cells.values())
+                >= MIN_REPEATED_FIELDS
+            ):
+                records = [record for record in self.records if record.row is row]
+                claims = [claim for record in records for claim in record.claims]
+                for name, cell in ((name, cell) for name, own in cells.items() for cell in own):
+                    if not any(it.name == name and prints(cell, it, self._index) for it in claims):
+                        yield records[0], cell
 
     def value_of(self, record: Record) -> Value:
         return value_at(self._answer, field_steps(record.field))
@@ -99,13 +116,12 @@ class RecordList:
             counting -= {hit.cell for it in original.claims if it.key != "+1" for hit in it.hits}
         return bool(counting)
 
-    def _gathered_rows(self) -> set[IndexedRow]:
+    def _gathered_rows(self, prompt: str) -> set[IndexedRow]:
         if any(record.children for record in self.records):
             return set()
-        index, taken = self._index, {row.row.id for row in self._on_row}
-        tables = {row.table for row in self._on_row}
-        own = (row for row in index.rows if row.table in tables and row.row.id not in index.repeated)
-        spare = {row.at for row in uncited_rows(own, taken) if row.table or row.role is Role.RECORD}
+        index, tables = self._index, {row.table for row in self._on_row}
+        free = (row for row in index.rows if row not in self._on_row and row.table in tables)
+        spare = {row.at for row in uncited_rows(free, index.repeated) if row.table or row.role is Role.RECORD}
         if not spare:
             return set()
         groups: list[set[int]] = []
@@ -121,10 +137,20 @@ class RecordList:
                     groups.append({at for at in rows if index.rows[at].cells != record.row.cells})
         gathered = set().union(*groups)
         several = sum(map(bool, groups))
-        is_general = several > 1 or 2 * several >= len(self.records)
+        is_general = several > 1 or 2 * several >= len(self.records) or self._are_sums(prompt, gathered)
         if is_general and len(gathered) >= len(spare) * MIN_GATHERED_SHARE:
             return {index.rows[at] for at in gathered}
         return set()
+
+    def _are_sums(self, prompt: str, gathered: set[int]) -> bool:
+        """Whether the prompt asks for sums, and what is not printed is the sum of a column of those rows."""
+        unfound = [value for field in self.fields.copied.values() for value in field.unfound]
+        rows = [
+            *(self._index.rows[at] for at in gathered),
+            *{record.row for record, _ in unfound if record.row},
+        ]
+        tallies = tallies_of(rows) if prompts.SUMS.search(prompt) else set()
+        return all(claim.key in tallies for _, claim in unfound) and bool(unfound)
 
     def _has_own_numbers(self, record: Record) -> bool:
         """Whether its numbers are those of its row. A sum is not, and neither is nothing."""

@@ -17,7 +17,7 @@ from chunkchef.service.answers.unwrapping import json_answer, parse
 from chunkchef.service.answers.values import dump
 from chunkchef.service.grounding.alignment import MAX_RECORD_LINES
 from chunkchef.service.grounding.left_out import rows_left_out
-from chunkchef.service.grounding.paths import CONTAINERS, Path
+from chunkchef.service.grounding.paths import CONTAINERS, Path, leaves
 
 # Enough for a small model that stops after 20 records of a full chunk.
 MAX_ROUNDS = 16
@@ -32,6 +32,9 @@ def begin(
     if parsed is None or type(parsed.value) not in CONTAINERS:
         return mending
     inspection = Inspection(parsed.value, subject.index(), subject)
+    if subject.whole and parsed.value == {}:
+        # A follow-up could fill in a part of it, which would then pass for the whole.
+        subject = replace(subject, may_mend=False)
     if inspection.coverage.has_uncited:
         wanted = wanted_rows(inspection.own_rows, [inspection.coverage], subject.schema, subject.whole)
         mending = replace(
@@ -54,17 +57,17 @@ def take_reply(subject: Subject, mending: Mending, reply: str) -> Mending:
     follow_up, parsed = mending.follow_up, json_answer(reply, schema="true")
     if follow_up is None or parsed is None or type(parsed.value) not in CONTAINERS:
         return give_up(mending)
-    old, missing = _inspection_of(subject, mending), mending.left_out & follow_up.rows
+    missing = mending.left_out & follow_up.rows
+    mending = replace(mending, rounds=mending.rounds + 1, asked_rows=mending.asked_rows | follow_up.rows)
+    if mending.most_rows is None and next(leaves(parsed.value), None) is None:
+        return replace(mending, follow_up=None, declined=mending.declined | missing)
+    old = _inspection_of(subject, mending)
     offers = Offers(old, parsed.value, follow_up, missing)
     outcome = try_offers(old, _without_unchosen(offers.all, old, mending, subject.prompt))
     # A model that added records may have stopped before the others, so it has not declined those.
     has_added = outcome is not None and any(offer.rows for offer in outcome.kept)
-    mending = replace(
-        mending,
-        rounds=mending.rounds + 1,
-        asked_rows=mending.asked_rows | follow_up.rows,
-        declined=mending.declined - missing | (set() if has_added else missing - offers.answered),
-    )
+    declined = mending.declined - missing | (set() if has_added else missing - offers.answered)
+    mending = replace(mending, declined=declined)
     if outcome is None:
         return _next_round(subject, mending, old, asks_again=False)
     mending = replace(
@@ -134,7 +137,9 @@ def _next_round(subject: Subject, mending: Mending, inspection: Inspection, *, a
         left_out = left_out.union(row.row.id for row in rows)
     mending = replace(mending, coverage=coverage, doubts=tuple(inspection.doubts()), left_out=left_out)
     may_ask = subject.may_mend and mending.rounds < MAX_ROUNDS and bool(mending.doubts or left_out)
-    return replace(mending, follow_up=_follow_up(mending, inspection, asks_again) if may_ask else None)
+    return replace(
+        mending, follow_up=_follow_up(mending, inspection, asks_again, subject.whole) if may_ask else None
+    )
 
 
 def _rest_of_blocks(inspection: Inspection, left_out: Set[int]) -> list[int]:
@@ -153,12 +158,14 @@ def _rest_of_blocks(inspection: Inspection, left_out: Set[int]) -> list[int]:
     ]
 
 
-def _follow_up(mending: Mending, inspection: Inspection, asks_again: bool) -> FollowUp | None:
+def _follow_up(mending: Mending, inspection: Inspection, asks_again: bool, whole: bool) -> FollowUp | None:
     misread = {first_row(record): record for _, record in inspection.misread()}
     open_rows = (mending.left_out | misread.keys()) - inspection.index.repeated
     fresh = open_rows - mending.asked_rows
     rows = [*sorted(fresh), *sorted(open_rows - fresh if asks_again else ())][: mending.most_rows]
-    fields = tuple(claim.field for claim in inspection.lone.unprinted if asks_again)
+    # What one chunk has no value for, another may give.
+    lone = inspection.lone
+    fields = tuple(it for it in lone.fields if asks_again and (whole or it not in lone.empty))
     if not (rows or fields):
         return None
     further = [row.row.id for id_ in rows if id_ in misread for row in misread[id_].further_rows]

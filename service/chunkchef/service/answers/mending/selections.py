@@ -8,6 +8,7 @@ from decimal import Decimal
 from functools import cached_property, lru_cache
 from itertools import groupby
 
+from chunkchef.service.answers.mending import prompts
 from chunkchef.service.documents import Role
 from chunkchef.service.grounding.printed import want
 from chunkchef.service.grounding.printed.words import words_of
@@ -68,7 +69,7 @@ class Selection:
     @cached_property
     def set_apart(self) -> set[int]:
         """The ids of the rows without a record that differ in kind from those with one."""
-        if self._lie_beyond():
+        if len(self._taken) in prompts.counts_asked_for(self._prompt) or self._lie_beyond():
             return self.left_ids
         taken, left = ([set(_traits(row)) for row in rows] for rows in (self._taken, self._left))
         counts = Counter(trait for traits in taken for trait in traits)
@@ -117,12 +118,10 @@ class Selection:
 
     def _lie_beyond(self) -> bool:
         """Whether the numbers of some column part the two kinds of rows, and not just by their order."""
-        if len(self._runs) <= 2 or len(self._left) < MIN_SHARING_ROWS:
-            return False
-        if (
-            math.comb(min(len(self._rows), MIN_ODDS), min(len(self._left), len(self._taken), MIN_ODDS // 2))
-            < MIN_ODDS
-        ):
+        fewer = min(len(self._left), len(self._taken), MIN_ODDS // 2)
+        is_unlikely = math.comb(min(len(self._rows), MIN_ODDS), fewer) >= MIN_ODDS
+        is_telling = is_unlikely and len(self._runs) > 2 and len(self._left) >= MIN_SHARING_ROWS
+        if not (is_telling or prompts.BOUNDS.search(self._prompt)):
             return False
         taken, left = _numbers(self._taken), _numbers(self._left)
         return any(

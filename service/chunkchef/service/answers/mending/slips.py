@@ -3,7 +3,6 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator, Sequence
-from itertools import combinations
 
 from msgspec import Struct
 
@@ -11,25 +10,17 @@ from chunkchef.service.answers.mending.fields import (
     HABIT_SHARE,
     ListField,
     ListFields,
-    TitledColumn,
-    columns_of,
+    column_of,
     is_claimed,
-    whole_cell,
+    prints,
+    stands_in,
 )
 from chunkchef.service.answers.mending.line_order import is_one_line, out_of_order
+from chunkchef.service.answers.mending.titles import MIN_TITLE_LIKENESS, could_fill, has_value
 from chunkchef.service.grounding.index import ExcerptIndex
-from chunkchef.service.grounding.labels import FULL_LIKENESS, likeness
-from chunkchef.service.grounding.printed import want
 from chunkchef.service.grounding.records import Claim, Record
 from chunkchef.service.grounding.rows import DIGIT, Hit, IndexedRow
 
-# What a cell holds to say that it has no value.
-_NO_VALUE = re.compile(
-    r"[\W_0]*(?:n/?a|n\.a\.|none|null|nil|no|unknown|tb[ad]|not \w+|k\.? ?a\.?)?[\W_0]*",
-    re.IGNORECASE,
-)
-# What a model gives for a blank amount or quantity.
-_DEFAULT_KEYS = ("+0", "+1")
 _FIGURE = re.compile(r"\d\S*")
 
 
@@ -50,38 +41,51 @@ def slips_in(records: Sequence[Record], fields: ListFields, index: ExcerptIndex)
         for record, claim in field.unfound
         if not _is_default(field, record, claim)
     ]
-    slips += _in_other_columns(looked_up, index)
-    slips += [
-        Slip(record, fields.looked_up[claim.name], claim, is_misplaced=True)
-        for record, claim in out_of_order(records, fields.looked_up, index)
+    misplaced = [
+        *_under_other_titles(looked_up, index),
+        *_in_other_columns(looked_up, index),
+        *out_of_order(records, fields.looked_up, index),
     ]
-    for field in looked_up:
+    slips += [Slip(record, fields.all[it.name], it, True) for record, it in dict.fromkeys(misplaced)]
+    for field in (*looked_up, *fields.blank) if looked_up else ():
         if len(field.values) < len(records):
-            slips += _lacking(fields, field, records)
-    for field in fields.blank if looked_up else ():
-        slips += [Slip(record, field, None) for record in records if _leaves_figure(fields, field, record)]
+            slips += _lacking(field, records)
+        if len(field.elsewhere) > len(field.unfound):
+            slips += _filled_in(field, records, index)
     return slips
 
 
-def has_value(cell: str) -> bool:
-    return not _NO_VALUE.fullmatch(cell)
-
-
 def _is_default(field: ListField, record: Record, claim: Claim) -> bool:
-    row = record.row
-    if claim.key not in _DEFAULT_KEYS or row is None or claim.is_contradicted:
+    """0 or 1 for a blank amount or quantity, and "n/a" for a blank text."""
+    row, is_nothing = record.row, not has_value(claim.key)
+    if not (is_nothing or claim.key == "+1") or row is None or claim.is_contradicted:
         return False
-    if not row.names:
-        return not _has_spare_figure(record, row)
-    cell = field.own_cell(row)
-    if cell is None:
-        return True
-    return not has_value(row.cells[cell]) and (claim.key == "+0" or not DIGIT.search(row.cells[cell]))
+    if (cell := field.own_cell(row)) is None:
+        return bool(row.names) or not DIGIT.search(claim.key) or not _has_spare_figure(record, row)
+    return not has_value(cell.text) and (is_nothing or not DIGIT.search(cell.text))
 
 
-def _in_other_columns(fields: Sequence[ListField], index: ExcerptIndex) -> Iterator[Slip]:
+def _under_other_titles(fields: Sequence[ListField], index: ExcerptIndex) -> Iterator[tuple[Record, Claim]]:
+    """Values under another field's name, with something else under their own. It takes no habit to tell."""
+
+    def is_misplaced(field: ListField, record: Record, claim: Claim) -> bool:
+        own = field.titled_cells(record.row, MIN_TITLE_LIKENESS)
+        if any(prints(it, claim, index) for it in own) or not any(has_value(it.text) for it in own):
+            return False
+        others = (
+            [it for it in other.titled_cells(record.row, MIN_TITLE_LIKENESS) if it.text] for other in fields
+        )
+        return any(len(cells) == 1 and stands_in(claim, cells[0]) for cells in others)
+
+    for field in fields:
+        if any(is_misplaced(field, *value) for value in field.sampled_values):
+            yield from (value for value in field.values if is_misplaced(field, *value))
+
+
+def _in_other_columns(fields: Sequence[ListField], index: ExcerptIndex) -> Iterator[tuple[Record, Claim]]:
+    """Values in the column where the other records have another field."""
     for table in dict.fromkeys(table for field in fields for table in field.columns):
-        own = _own_columns(fields, table)
+        own = {field: column for field in fields if (column := field.usual_column(table))}
         owners = {column: field for field, column in own.items()}
         for field, column in own.items():
             counts = field.columns[table]
@@ -94,52 +98,56 @@ def _in_other_columns(fields: Sequence[ListField], index: ExcerptIndex) -> Itera
                 and (is_habit or column in owners[other].columns[table])
             }
             for record, claim in field.values if wrong else ():
-                row = record.row
-                if row and row.table == table and claim.hits and claim.hits[0].row is row:
-                    cells = columns_of(row.names)
-                    cell = cells.get(column)
-                    if (
-                        any(cells.get(other) == claim.hits[0].cell for other in wrong)
-                        and cell is not None
-                        and (DIGIT.search(row.cells[cell]) or _could_be(field, row.cells[cell]))
-                        and all(hit.cell != cell for hit in index.hits(row, claim))
-                    ):
-                        yield Slip(record, field, claim, is_misplaced=True)
+                cell, hit = field.own_cell(record.row), next(iter(claim.hits), None)
+                if (
+                    (cell and hit and hit.row is cell.row and hit.row.table == table)
+                    and column_of(hit.row.names, hit.cell) in wrong
+                    and (DIGIT.search(cell.text) or _could_be(field, cell.text))
+                    and not prints(cell, claim, index)
+                ):
+                    yield record, claim
 
 
-def _own_columns(fields: Sequence[ListField], table: Hashable) -> dict[ListField, TitledColumn]:
-    """Each field's usual column, unless two have changed places against their names."""
-    own = {field: column for field in fields if (column := field.usual_column(table))}
-    for first, second in combinations(list(own), 2):
-        if _are_crossed(first.name, own[first][0], second.name, own[second][0]):
-            own[first], own[second] = own[second], own[first]
-    return own
+def _filled_in(field: ListField, records: Sequence[Record], index: ExcerptIndex) -> Iterator[Slip]:
+    """Another record's value for a blank cell. Merged cells lead their rows, or are all filled in."""
+    rows = {record.row for record in records}
+    filled = [
+        (record, claim)
+        for record, claim in field.elsewhere
+        if claim.hits and claim.hits[0].row in rows and not (record.children or index.wanted(claim).dates)
+        if (cell := field.own_cell(record.row)) and not cell.text
+        if cell.row.row.verbatim or any(cell.row.cells[: cell.cell]) or not _leads_line(claim.hits[0])
+    ]
+    if len(filled) == 1 or len(field.values) < len(records) - len(filled):
+        yield from (Slip(record, field, claim) for record, claim in filled)
 
 
-def _are_crossed(name: str, title: str, other_name: str, other_title: str) -> bool:
-    """Whether each of two fields is in the column that has the other's name."""
-    own = likeness(name, title), likeness(other_name, other_title)
-    crossed = likeness(name, other_title), likeness(other_name, title)
-    return crossed[0] > own[0] and crossed[1] > own[1] and (max(crossed) >= FULL_LIKENESS or not any(own))
+def _leads_line(hit: Hit) -> bool:
+    return bool(hit.row.names) or not hit.row.cells[0][: hit.start].strip()
 
 
-def _lacking(fields: ListFields, field: ListField, records: Sequence[Record]) -> Iterator[Slip]:
-    """Records without the field, whose rows have something where the others have it."""
+def _lacking(field: ListField, records: Sequence[Record]) -> Iterator[Slip]:
+    """Records without the field, whose rows have something under its name, or where the others have it."""
     holders = {record for record, _ in field.values}
+    on_row: defaultdict[IndexedRow | None, list[Record]] = defaultdict(list)
+    for record in records:
+        on_row[record.row].append(record)
     lacking: defaultdict[Hashable, list[Record]] = defaultdict(list)
     for record in records:
-        if record not in holders and (row := record.row):
-            if not row.names:
-                if _leaves_figure(fields, field, record):
-                    yield Slip(record, field, None)
-                elif is_one_line(record) and _has_spare_figure(record, row):
-                    lacking[row.line_shape()].append(record)
-            elif (cell := field.own_cell(row)) is not None and _is_untaken(field, record, row, cell):
-                lacking[row.table].append(record)
-    if not lacking:
-        return
+        if record in holders or not (row := record.row):
+            continue
+        titled, cell = field.titled_cells(row), field.own_cell(row)
+        untaken = [
+            it
+            for it in (titled if cell in titled else filter(None, [cell]))
+            if _could_be(field, it.text) and not any(is_claimed(other, it) for other in on_row[row])
+        ]
+        if untaken and cell in titled:
+            yield Slip(record, field, None)
+        elif untaken or (holders and not (cell or row.names) and _has_spare_figure(record, row)):
+            lacking[row.table or (is_one_line(record) and row.line_shape())].append(record)
     filled: Counter[Hashable] = Counter()
-    for record, claim in field.values:
+    for record, claim in field.values if lacking else ():
         if (row := record.row) and claim.hits and (hit := claim.hits[0]).row is row:
             if not row.names:
                 filled[row.line_shape()] += bool(DIGIT.search(hit.text)) and is_one_line(record)
@@ -147,27 +155,14 @@ def _lacking(fields: ListFields, field: ListField, records: Sequence[Record]) ->
                 # A number picked out of a description is not there to pick in every row.
                 filled[row.table] += 2 * (hit.end - hit.start) > len(row.cells[hit.cell])
     for kind, without in lacking.items():
-        title, _ = field.usual_column(kind) or ("", 0)
-        is_habit = filled[kind] >= max((filled[kind] + len(without)) * HABIT_SHARE, 1)
-        if is_habit or (filled[kind] and field.has_title(title)):
+        if filled[kind] >= (filled[kind] + len(without)) * HABIT_SHARE:
             yield from (Slip(record, field, None) for record in without)
 
 
-def _leaves_figure(fields: ListFields, field: ListField, record: Record) -> bool:
-    """Whether a plain number or date stands in the field's place."""
-    place = fields.untaken_figure(field, record)
-    if place is None or not has_value(place.text) or place.text.endswith("%"):
-        return False
-    wanted = want(place.text)
-    return bool(wanted.numbers or wanted.dates)
-
-
-def _is_untaken(field: ListField, record: Record, row: IndexedRow, cell: int) -> bool:
-    return _could_be(field, row.cells[cell]) and not is_claimed(record, whole_cell(row, cell))
-
-
 def _could_be(field: ListField, cell: str) -> bool:
-    """Whether the cell has a value for the field. "See below" is none for an amount, and nor is "10 %"."""
+    """Whether the cell has a value like the field's others."""
+    if not field.sample:
+        return could_fill(field.name, cell)
     if cell.endswith("%") and not any(
         "%" in hit.row.cells[hit.cell] for it in field.sample for hit in it.hits
     ):

@@ -60,7 +60,7 @@ class Coverage(Struct, frozen=True, kw_only=True):
     has_uncited: bool = False
     # Each list that has records, with its fields if the records come from rows, as sums by month do not.
     lists: Mapping[ListPath, tuple[str, ...]] = {}
-    # The keys of its empty arrays; "" if it is one itself.
+    # The dotted paths of its empty arrays; "" if it is one itself.
     empty_keys: tuple[str, ...] = ()
     looked_up: frozenset[FieldOfList] = frozenset()
     # By their dotted paths.

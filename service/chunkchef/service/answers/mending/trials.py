@@ -8,7 +8,7 @@ from chunkchef.service.answers.mending.edits import Edit, Edited
 from chunkchef.service.answers.mending.inspection import Inspection
 from chunkchef.service.answers.mending.offers import Offer
 from chunkchef.service.answers.mending.record_lists import RecordList, is_group
-from chunkchef.service.answers.mending.slips import has_value
+from chunkchef.service.answers.mending.titles import has_value
 from chunkchef.service.answers.schemas import broken_paths
 from chunkchef.service.answers.values import members
 from chunkchef.service.documents import Role
@@ -92,7 +92,7 @@ class _Trial:
         record = self._new.answer.records.get(dotted_path(self._edited.path_of(offer.corrects)))
         if record is None:
             old, new = ({it.field: it for it in each.answer.root.claims} for each in (self._old, self._new))
-            return places[0] in new and self._new.lone.may_replace(old[places[0]], new[places[0]])
+            return places[0] in new and self._new.lone.may_replace(old.get(places[0]), new[places[0]])
         if record not in self._list_of:
             return False
         _, of_list = self._list_of[record]
@@ -120,6 +120,8 @@ class _Trial:
         )
 
     def _is_sound(self, record: Record) -> bool:
+        if record not in self._list_of:
+            return False
         path, of_list = self._list_of[record]
         if record in of_list.slips or record in of_list.copies or record in self._misfiled:
             return False
@@ -132,10 +134,13 @@ class _Trial:
         """A short list shows no habits that a record could be doubted by, but a new one is held to them."""
         names, row = {claim.name for claim in record.claims}, record.row
         for name, field in before.fields.looked_up.items():
-            if name not in names and len(field.values) + len(before.copies) == len(before.records):
-                cell = field.own_cell(row) if row else None
-                if row is None or cell is None or has_value(row.cells[cell]):
-                    return False
+            is_general = len(field.values) + len(before.copies) == len(before.records)
+            if (
+                name not in names
+                and is_general
+                and (not (cell := field.own_cell(row)) or has_value(cell.text))
+            ):
+                return False
         if (keys := self._keys.get(before)) is None:
             keys = self._keys[before] = {
                 path for it in before.records for path, _ in members(before.value_of(it))

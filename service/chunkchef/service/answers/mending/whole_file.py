@@ -38,29 +38,35 @@ def compare_chunks(subjects: Sequence[Subject], mendings: Sequence[Mending]) -> 
 
 def verifications(subjects: Sequence[Subject], mendings: Sequence[Mending]) -> list[Verification]:
     """What remains for a person, of each chunk."""
+    coverages = [mending.coverage for mending in mendings if mending.coverage]
+    given = {field for it in coverages for field in it.lone_values}
+    given.update("" for it in coverages if it.lists or it.lone_values)
+    doubts = [
+        tuple(it for it in each.doubts if not (it.is_missing and it.field in given)) for each in mendings
+    ]
     left_out = frozenset().union(*(mending.left_out for mending in mendings))
     if not left_out:
-        return [Verification(doubts=mending.doubts) for mending in mendings]
+        return [Verification(doubts=own) for own in doubts]
     chunks = [_own_rows(subject) for subject in subjects]
-    taken = frozenset().union(*(it.coverage.taken for it in mendings if it.coverage))
+    taken = frozenset().union(*(coverage.taken for coverage in coverages))
     unanswered = frozenset().union(*(mending.unanswered for mending in mendings))
     declined = frozenset().union(*(mending.declined for mending in mendings))
     meant: set[int] = set()
     rows = [row for of_chunk in chunks for row in of_chunk]
     for selection in selections_in(rows, taken, left_out, subjects[0].prompt) if declined else ():
         if not selection.has_taken:
-            meant |= selection.left_ids - unanswered
+            meant |= selection.left_ids
         elif not subjects[0].wants_every_row:
             meant |= selection.set_apart if selection.took_nearly_all else selection.left_ids
-    mistakes = left_out - (declined & meant)
+    mistakes = left_out - (declined & meant - unanswered)
     return [
         Verification(
-            doubts=mending.doubts,
+            doubts=own,
             rows_left_out=tuple(
                 RowLeftOut(text_of(it), spot_of_row(it)) for it in rows if it.row.id in mistakes
             ),
         )
-        for mending, rows in zip(mendings, chunks, strict=True)
+        for own, rows in zip(doubts, chunks, strict=True)
     ]
 
 

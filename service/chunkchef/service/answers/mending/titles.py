@@ -1,0 +1,119 @@
+"""The titles and labels that say which field a printed value is for."""
+
+import re
+from collections.abc import Iterator
+from functools import cached_property, lru_cache
+
+from chunkchef.service.documents import Role
+from chunkchef.service.grounding.index import ExcerptIndex
+from chunkchef.service.grounding.labels import CACHED_NAMES, FULL_LIKENESS, likeness
+from chunkchef.service.grounding.printed import want
+from chunkchef.service.grounding.rows import DIGIT, Hit, IndexedRow
+from chunkchef.service.grounding.sides import Side, side_named
+
+# A column is a field's if its title has about half of the words of the field's name.
+MIN_TITLE_LIKENESS = 0.45
+
+_SPACED_CELL = re.compile(r"\S+(?: \S+)*")
+_LABELLED = re.compile(r"(?:^|\s\s)([^\d:\s][^\d:]{1,40}?)(?::\s*|\s\s+| (?=\S*\d))(\S+(?: \S+)*)")
+# They add nothing to a label: "Invoice no." is the number, but "Customer no." is not.
+_IDLE_WORDS = re.compile(r"(?i)\b(?:invoice|receipt|statement|rechnungs|factuur|grand\b|EUR\b|USD\b|GBP\b)")
+_DESCRIPTION = re.compile(r"(?i)\W*(?:name|description|item|product|article|bezeichnung|beschreibung)\W*")
+# What a cell holds to say that it has no value.
+_NO_VALUE = re.compile(
+    r"(?i)[\W_0]*(?:n/?a|n\.a\.|none|null|nil|no|unknown|tb[ad]|not \w+|k\.? ?a\.?)?[\W_0]*"
+)
+_FIGURE_WORDS = "amount total net tax price quantity date due discount balance debit credit delivery"
+
+
+class Titles:
+    """A line of text has cells too, if it has wide gaps and stands below a line of titles."""
+
+    def __init__(self, index: ExcerptIndex) -> None:
+        self._index = index
+
+    def of(self, row: IndexedRow) -> tuple[str, ...]:
+        return row.names or tuple([title[0] for title in self._above_lines.get(row, ())])
+
+    def cell(self, row: IndexedRow, column: int) -> Hit | None:
+        """None if the line's cells do not line up with the titles."""
+        if row.names:
+            return Hit(row, column, 0, len(row.cells[column]))
+        titles, pieces = self._above_lines[row], list(_SPACED_CELL.finditer(row.cells[0]))
+        if len(pieces) == len(titles):
+            return Hit(row, 0, *pieces[column].span())
+        under = [[at for at, it in enumerate(titles) if _overlap(it, piece)] for piece in pieces]
+        if any(len(columns) != 1 for columns in under):
+            return None
+        return Hit(row, 0, *(pieces[under.index([column])].span() if [column] in under else (0, 0)))
+
+    @cached_property
+    def _above_lines(self) -> dict[IndexedRow, list[re.Match[str]]]:
+        above, titles = {}, list[re.Match[str]]()
+        for row in self._index.rows:
+            if own := titles_in(row):
+                titles = own
+            elif titles and not row.names and row.cells and "  " in row.cells[0]:
+                above[row] = titles
+        return above
+
+
+def titles_in(row: IndexedRow) -> list[re.Match[str]]:
+    """Those of a line with wide gaps and no figures."""
+    line = "" if row.names or row.role is Role.FRAGMENT else "".join(row.cells)
+    return list(_SPACED_CELL.finditer(line)) if "  " in line.strip() and not DIGIT.search(line) else []
+
+
+def _overlap(first: re.Match[str], second: re.Match[str]) -> bool:
+    return first.start() < second.end() and second.start() < first.end()
+
+
+@lru_cache(maxsize=CACHED_NAMES)
+def title_fit(name: str, title: str) -> float:
+    """An amount has the titles of both the debit and the credit column, and a name that of a description."""
+    is_amount = side_named(title) and likeness(name, "amount") >= FULL_LIKENESS
+    is_description = _DESCRIPTION.fullmatch(name) and _DESCRIPTION.fullmatch(title)
+    return max(likeness(name, title), FULL_LIKENESS if is_amount or is_description else 0)
+
+
+@lru_cache(maxsize=CACHED_NAMES)
+def columns_named(name: str, titles: tuple[str, ...], least: float = FULL_LIKENESS) -> tuple[int, ...]:
+    fits = [min(title_fit(name, title), FULL_LIKENESS) for title in titles]
+    return tuple(at for at, fit in enumerate(fits) if fit == max(*fits, least))
+
+
+@lru_cache(maxsize=CACHED_NAMES)
+def debit_columns(titles: tuple[str, ...]) -> tuple[int, ...]:
+    """An invoice's "Charges" are no debits, as they have no credits beside them."""
+    has_credit = Side.CREDIT in map(side_named, titles)
+    debits = (at for at, title in enumerate(titles) if side_named(title) is Side.DEBIT)
+    return tuple(at for at in debits if has_credit or titles[at].lower() == "debit")
+
+
+def labelled_values(row: IndexedRow) -> Iterator[tuple[str, Hit]]:
+    """Such as "Total: 12.50", be it a line, two cells or an element."""
+    filled = [Hit(row, at, 0, len(cell)) for at, cell in enumerate(row.cells) if cell]
+    if row.row.verbatim and row.names:
+        yield from ((place.column_name, place) for place in filled)
+        return
+    for place, following in zip(filled, [*filled[1:], None], strict=False):
+        if following and not DIGIT.search(place.text):
+            yield place.text, following
+        yield from ((it[1], Hit(row, place.cell, *it.span(2))) for it in _LABELLED.finditer(place.text))
+
+
+@lru_cache(maxsize=CACHED_NAMES)
+def is_label_of(name: str, label: str) -> bool:
+    """Whether the two say the same and no more, in any language."""
+    return any(likeness(name, it) == 1 == likeness(it, name) for it in (label, _IDLE_WORDS.sub("", label)))
+
+
+def has_value(cell: str) -> bool:
+    return not _NO_VALUE.fullmatch(cell)
+
+
+def could_fill(name: str, text: str) -> bool:
+    """For a field with no value to go by. "See below" is none for an amount, and nor is "10 %"."""
+    if not has_value(text) or text.endswith("%"):
+        return False
+    return not likeness(name, _FIGURE_WORDS) or bool((wanted := want(text)).numbers or wanted.dates)
