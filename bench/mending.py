@@ -2,8 +2,8 @@
 
     python -m bench.mending [DIR] [--only PART] [--rows N]
 
-DIR holds longlists/: PDFs, each with its records as JSON. The parts are `slips`, `choices`, `alarms` and
-`speed`, whose models are simulated, and `real`, which runs only if named and downloads a 3.4 GB model.
+DIR holds longlists/: PDFs, each with its records as JSON. The parts are `slips`, `choices`, `sweep`, `alarms`
+and `speed`, whose models are simulated, and `real`, which runs only if named and downloads a 3.4 GB model.
 """
 
 import argparse
@@ -180,11 +180,11 @@ def main() -> int:
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("folder", type=Path, nargs="?", metavar="DIR")
-    parser.add_argument("--only", choices=("slips", "choices", "alarms", "speed", "real"))
+    parser.add_argument("--only", choices=("slips", "choices", "sweep", "alarms", "speed", "real"))
     parser.add_argument("--rows", type=int, default=1_000, help="of each ledger")
     parser.add_argument("--seeds", type=int, default=3, help="runs of the careless model on each file")
     arguments = parser.parse_args()
-    parts = [arguments.only] if arguments.only else ["slips", "choices", "alarms", "speed"]
+    parts = [arguments.only] if arguments.only else ["slips", "choices", "sweep", "alarms", "speed"]
     lists = sorted((arguments.folder / "longlists").glob("*.pdf")) if arguments.folder else []
     own = mending_cases.own_ledgers(arguments.rows)
     with (
@@ -199,6 +199,8 @@ def main() -> int:
             bench.choices(own)
         if "real" in parts:
             bench.real()
+    if "sweep" in parts:
+        bench.misses += mending_matching.single_slips()
     if "alarms" in parts:
         bench.misses += mending_matching.alarms(lists)
     if "speed" in parts:

@@ -1,7 +1,8 @@
-"""The parts of the mending benchmark that need no model: false alarms, changed numbers, and CPU time."""
+"""The parts of the mending benchmark that need no service: single slips, false alarms, and CPU time."""
 
 import json
 import random
+from collections import Counter, defaultdict
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +14,7 @@ from chunkchef.service.documents import Document, Excerpt
 from chunkchef.service.grounding.paths import field_steps
 from chunkchef.service.jobs.pieces import OPENING_CHARS
 from chunkchef.service.jobs.planning import HOSTED_BUDGET
-from tests.support import ledgers
+from tests.support import ledgers, sweep
 from tests.support.careless import Careless, one_digit_changed
 from tests.support.invoices import EIGHT_LINES, EIGHT_LINES_ANSWER, INVOICE_SCHEMA
 from tests.support.texts import document_of, read_text
@@ -34,6 +35,19 @@ def _subject(document: Document, chunk: Chunk | None = None, schema: str = "") -
         opening=document.text[:OPENING_CHARS],
         whole=chunk is None,
     )
+
+
+def single_slips() -> list[str]:
+    counts: defaultdict[str, Counter[str]] = defaultdict(Counter)
+    misses = []
+    for slip, case, outcome in sweep.sweep():
+        counts[slip][outcome] += 1
+        if outcome in sweep.FAULTS:
+            misses.append(f"{slip}, {case}: {outcome}")
+    for slip, outcomes in counts.items():
+        print(f"{slip:<36}{dict(sorted(outcomes.items()))}")
+    print(f"{'all':<36}{dict(sum(counts.values(), Counter()))}")
+    return misses
 
 
 def alarms(paths: list[Path]) -> list[str]:

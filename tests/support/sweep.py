@@ -15,6 +15,7 @@ from tests.support.mendings import mended
 from tests.support.texts import pipe_table, read_file
 
 SIZES = (1, 2, 3, 8, 40)
+FAULTS = ("wrong but READY", "false alarm")
 GROUPS = ("North", "South")
 GOODS = [
     f"{kind} {thing}"

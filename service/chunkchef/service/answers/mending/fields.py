@@ -8,14 +8,14 @@ from itertools import islice
 from chunkchef.service.answers.mending import prompts
 from chunkchef.service.answers.mending.near_misses import is_figure, near_misses
 from chunkchef.service.answers.mending.signs import is_sign_elsewhere, names_deduction, with_other_sign
-from chunkchef.service.answers.mending.state import Subject
-from chunkchef.service.answers.mending.titles import Titles, columns_named, debit_columns
+from chunkchef.service.answers.mending.state import Source
+from chunkchef.service.answers.mending.titles import columns_named, debit_columns
 from chunkchef.service.answers.schema_graph import CACHED_SCHEMAS, Shape, shape_of
 from chunkchef.service.answers.values import members
 from chunkchef.service.grounding.index import ExcerptIndex
 from chunkchef.service.grounding.labels import CACHED_NAMES, FULL_LIKENESS
 from chunkchef.service.grounding.other_rows import MIN_WORD_LETTERS, has_words_at
-from chunkchef.service.grounding.paths import Value, dotted_key, dotted_path, field_steps, value_at
+from chunkchef.service.grounding.paths import dotted_key, dotted_path, field_steps, value_at
 from chunkchef.service.grounding.printed.words import words_of
 from chunkchef.service.grounding.records import Claim, ListPath, Record
 from chunkchef.service.grounding.rows import DIGIT, Hit, IndexedRow
@@ -76,9 +76,9 @@ def fields_in(schema: str) -> dict[ListPath, dict[str, bool]]:
     return dict(fields)
 
 
-def empty_fields(record: Record, path: ListPath, answer: Value, schema: str) -> list[str]:
+def empty_fields(record: Record, path: ListPath, source: Source) -> list[str]:
     """The names of those that are null or blank in the record, or that only the schema has."""
-    value = value_at(answer, field_steps(record.field))
+    value, schema = value_at(source.answer, field_steps(record.field)), source.subject.schema
     given = {dotted_path(steps): item for steps, item in members(value)}
     return [
         name
@@ -88,13 +88,10 @@ def empty_fields(record: Record, path: ListPath, answer: Value, schema: str) -> 
 
 
 class ListField:
-    def __init__(
-        self, name: str, values: list[tuple[Record, Claim]], index: ExcerptIndex, titles: Titles
-    ) -> None:
+    def __init__(self, name: str, values: list[tuple[Record, Claim]], source: Source) -> None:
         self.name = name
         self.values = values
-        self._index = index
-        self._titles = titles
+        self._index, self._titles = source.index, source.titles
         self.sampled_values = values[:: len(values) // SAMPLED_VALUES + 1]
         self.sample = [claim for _, claim in self.sampled_values]
         # The values that their records' rows do not print, and of those the ones that nothing does.
@@ -125,14 +122,17 @@ class ListField:
             columns[table][column_of(names, cell)] += count
         return dict(columns)
 
+    @property
+    def keeps_its_cell(self) -> bool:
+        return len({claim.hits[0].cell for _, claim in self.values if claim.hits}) <= 1
+
     def usual_column(self, table: Hashable) -> TitledColumn | None:
         counts = self.columns.get(table)
         return max(counts, key=counts.__getitem__) if counts else None
 
     def titled_cells(self, row: IndexedRow | None, least: float = FULL_LIKENESS) -> list[Hit]:
         """The row's cells under the field's name."""
-        columns = columns_named(self.name, self._titles.of(row), least) if row else ()
-        return [cell for column in columns if row and (cell := self._titles.cell(row, column))]
+        return self._titles.cells(row, lambda titles: columns_named(self.name, titles, least))
 
     def own_cell(self, row: IndexedRow | None) -> Hit | None:
         """The row's cell in the field's usual column, or else under its name. XML may lack a blank one."""
@@ -154,23 +154,14 @@ class ListFields:
     """`known` are the fields that were looked up in earlier rounds or other chunks."""
 
     def __init__(
-        self,
-        records: Sequence[Record],
-        path: ListPath,
-        index: ExcerptIndex,
-        subject: Subject,
-        answer: Value,
-        known: Container[str],
+        self, records: Sequence[Record], path: ListPath, source: Source, known: Container[str]
     ) -> None:
-        self._index = index
-        self._subject = subject
-        self._answer = answer
-        self.titles, schema = Titles(index), subject.schema
+        self._source, self._index, schema = source, source.index, source.subject.schema
         values: defaultdict[str, list[tuple[Record, Claim]]] = defaultdict(list)
         for record in records:
             for claim in record.claims:
                 values[claim.name].append((record, claim))
-        self.all = {name: ListField(name, own, index, self.titles) for name, own in values.items()}
+        self.all = {name: ListField(name, own, source) for name, own in values.items()}
         self.copied = {
             name: field
             for name, field in self.all.items()
@@ -181,9 +172,9 @@ class ListFields:
         self.looked_up = {
             name: field for name, field in self.copied.items() if name in known or self._is_printed(field)
         }
-        empty = empty_fields(records[0], path, answer, schema) if records else ()
+        empty = empty_fields(records[0], path, source) if records else ()
         # Those that no record has.
-        self.blank = [ListField(name, [], index, self.titles) for name in empty if name not in self.all]
+        self.blank = [ListField(name, [], source) for name in empty if name not in self.all]
 
     def near_cells(self, record: Record, claim: Claim) -> Iterator[Hit]:
         """What the value may be a misreading of: places in its row that no other field has."""
@@ -221,7 +212,10 @@ class ListFields:
         if near and in_rows + near >= count * MIN_IN_ROWS_SHARE:
             return True
         return count < MIN_RECORDS and (
-            any(has_untaken_figure(field, record) for record, _ in field.unfound)
+            any(
+                (cell := field.own_cell(it.row)) and DIGIT.search(cell.text) and not is_claimed(it, cell)
+                for it, _ in field.unfound
+            )
             or any(len(record.claims) > 1 and all(it.hits for it in record.claims) for record, _ in found)
         )
 
@@ -242,10 +236,10 @@ class ListFields:
 
     def _is_one_wrong_word(self, field: ListField) -> bool:
         """Under the field's own title, and neither part nor more of its cell. "Stk" may be "pcs"."""
-        (record, claim), subject = field.unfound[0], self._subject
+        (record, claim), subject = field.unfound[0], self._source.subject
         if len(field.unfound) > 1 or prompts.REWORDS.search(subject.prompt + subject.schema):
             return False
-        cell = field.own_cell(record.row) if field.columns or field.titled_cells(record.row) else None
+        cell = field.own_cell(record.row)
         if cell is None or not any(field.titled_cells(it.row) for it, _ in field.values):
             return False
         are_words = min(len(cell.text or claim.key), len(claim.key)) >= MIN_WORD_LETTERS
@@ -261,39 +255,32 @@ class ListFields:
 
     def _settle_sign(self, field: ListField) -> None:
         """Where no value is negative, a printed minus or a debit must have gone somewhere else."""
-        has_sides = any(self._debit_cells(record.row) for record, _ in field.sampled_values)
+        titles = self._source.titles
+        has_sides = any(titles.cells(record.row, debit_columns) for record, _ in field.sampled_values)
         if not (field.unfound or has_sides) or any(claim.key[0] == "-" for _, claim in field.values):
             return
         lost = {it: hits for at, it in field.unfound if (hits := with_other_sign(it, at, self._index))}
         debits = {
             claim
             for record, claim in (field.values if has_sides and field.has_figures else ())
-            if claim.key != "+0" and any(stands_in(claim, it) for it in self._debit_cells(record.row))
+            if claim.key != "+0"
+            and any(stands_in(claim, it) for it in titles.cells(record.row, debit_columns))
         }
         unsigned, positive = (
             [at for at, it in field.values if (it in lost or it in debits) == wanted and (wanted or it.hits)]
             for wanted in (True, False)
         )
-        prompt, name = self._subject.prompt, field.values[0][1].field
+        prompt, name = self._source.subject.prompt, field.values[0][1].field
         is_meant = (
             names_deduction(field.name)
             or (prompts.UNSIGNED.search(prompt) and "negative" not in prompt.lower())
             or (not positive and (names_deduction(name) or names_deduction(prompt)))
-            or shape_of(self._subject.schema).derives(name, "sign")
-            or (unsigned and is_sign_elsewhere(unsigned, positive, self._answer))
+            or shape_of(self._source.subject.schema).derives(name, "sign")
+            or (unsigned and is_sign_elsewhere(unsigned, positive, self._source.answer))
         )
         for claim in lost if is_meant else debits:
             claim.hits = lost.get(claim, ())
         field.unfound = [(record, claim) for record, claim in field.values if not claim.hits]
-
-    def _debit_cells(self, row: IndexedRow | None) -> list[Hit]:
-        columns = debit_columns(self.titles.of(row)) if row else ()
-        return [cell for column in columns if row and (cell := self.titles.cell(row, column))]
-
-
-def has_untaken_figure(field: ListField, record: Record) -> bool:
-    cell = field.own_cell(record.row)
-    return bool(cell and DIGIT.search(cell.text) and not is_claimed(record, cell))
 
 
 def stands_in(claim: Claim, place: Hit) -> bool:

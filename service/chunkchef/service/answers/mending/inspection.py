@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Set
 from functools import cached_property
+from itertools import chain
 
 from chunkchef.service.answers.doubts import Doubt, Spot
 from chunkchef.service.answers.mending.fields import fields_in
@@ -11,7 +12,8 @@ from chunkchef.service.answers.mending.near_misses import is_identifier
 from chunkchef.service.answers.mending.record_lists import RecordList
 from chunkchef.service.answers.mending.signs import place_derived_signs
 from chunkchef.service.answers.mending.slips import Slip
-from chunkchef.service.answers.mending.state import Coverage, FieldOfList, LoneValue, Subject
+from chunkchef.service.answers.mending.state import Coverage, FieldOfList, LoneValue, Source, Subject
+from chunkchef.service.answers.mending.titles import Titles
 from chunkchef.service.answers.mending.wanted_tables import ANY_RECORDS, is_element
 from chunkchef.service.answers.schema_graph import DERIVED, shape_of
 from chunkchef.service.answers.values import dump
@@ -50,8 +52,9 @@ class Inspection:
         grounding = ground_by_schema(value, index, subject.schema, places_words=not subject.whole)
         self.answer = grounding.answer
         self.own_rows = grounding.own_rows
+        source = Source(value, subject, index, Titles(index))
         self.lists = {
-            path: RecordList(records, path, index, subject, value, {name for of, name in known if of == path})
+            path: RecordList(records, path, source, {name for of, name in known if of == path})
             for path, records in self.answer.lists.items()
         }
         self.looked_up = frozenset(known).union(
@@ -63,7 +66,7 @@ class Inspection:
         self._taken = frozenset().union(
             *(taken_rows(it.explained) for it in self.lists.values() if it.comes_from_rows)
         )
-        self.lone = LoneValues(self.answer, value, index, subject.schema, self._taken)
+        self.lone = LoneValues(self.answer, source, self._taken)
 
     def inspect(self, value: Value) -> "Inspection":
         """Of another answer about the same chunk, which is held to no less."""
@@ -82,12 +85,11 @@ class Inspection:
         # An element of XML that has the document's number, or a group's name, may have a record too.
         cited = {row for row in rows_of_lone_fields(self.answer) if not is_element(row)}
         for of_list in self.lists.values():
-            records = (
-                it
-                for it in of_list.explained
-                if not (it.field in hollow and len(it.claims) == 1 and is_element(it.row))
+            named = (
+                {it for it in of_list.records if it.field in hollow and len(it.claims) == 1} if hollow else ()
             )
-            cited.update(of_list.gathered, *map(rows_accounted_for, records))
+            records = [it for it in of_list.explained if not (it in named and is_element(it.row))]
+            cited.update(of_list.gathered, of_list.own_lines(), *map(rows_accounted_for, records))
         ids = frozenset([row.row.id for row in cited])
         return Coverage(
             cited=ids,
@@ -116,15 +118,10 @@ class Inspection:
         """Whether the answer has no value at all, although the text names one of its fields."""
         if self.answer.claims or type(self.value) is not dict:
             return False
-        names = [
-            *self.lone.empty,
-            *(name for it in fields_in(self.schema).values() for name in it if not self.value),
-        ]
-        texts = (text for row in self.index.rows[:MAX_ROWS_READ] for text in (*row.names, *row.cells))
-        words = " ".join({word for text in texts for word in words_of(text)})
-        return not (names or self.value) or any(
-            all(likeness(word, words) for word in words_of(name)) for name in names
-        )
+        names = self.lone.empty if self.value else [*chain(*fields_in(self.schema).values())]
+        text = " ".join(text for row in self.index.rows[:MAX_ROWS_READ] for text in (*row.names, *row.cells))
+        is_named = any(all(likeness(word, text) for word in words_of(name)) for name in names)
+        return is_named or not (names or self.value)
 
     def doubts(self) -> list[Doubt]:
         doubts = [

@@ -1,10 +1,10 @@
 """A line of text has no columns, but the fields of its record have an order."""
 
 from collections import defaultdict
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from chunkchef.service.answers.mending.fields import HABIT_SHARE
+from chunkchef.service.answers.mending.fields import HABIT_SHARE, ListField
 from chunkchef.service.grounding.index import ExcerptIndex
 from chunkchef.service.grounding.records import Claim, Record
 from chunkchef.service.grounding.rows import DIGIT, IndexedRow
@@ -25,19 +25,25 @@ def is_one_line(record: Record) -> bool:
 
 
 def out_of_order(
-    records: Sequence[Record], names: Container[str], index: ExcerptIndex
+    records: Sequence[Record], fields: Sequence[ListField], index: ExcerptIndex
 ) -> Iterator[tuple[Record, Claim]]:
     """The values of these fields that stand elsewhere in their line than they do in the others."""
     by_fields: defaultdict[frozenset[str], defaultdict[_Arrangement, list[tuple[IndexedRow, Record]]]]
     by_fields = defaultdict(lambda: defaultdict(list))
+    names = {field.name for field in fields}
+    spread = {record for field in fields for record, _ in field.elsewhere if not is_one_line(record)}
     for record in records:
-        if (row := record.row) and not row.names and is_one_line(record):
-            claims = [it for it in record.claims if it.hits and it.hits[0].row is row and it.name in names]
-            starts = sorted([(claim.hits[0].start, claim.name) for claim in claims])
-            order = tuple([name for _, name in starts])
-            by_fields[frozenset(order)][_Arrangement(order, len(dict(starts)) < len(starts))].append(
-                (row, record)
+        if (row := record.row) and not row.names and record not in spread:
+            starts = sorted(
+                [
+                    (it.hits[0].start, it.name)
+                    for it in record.claims
+                    if it.hits and it.hits[0].row is row and it.name in names
+                ]
             )
+            order = tuple([name for _, name in starts])
+            arrangement = _Arrangement(order, len(dict(starts)) < len(starts))
+            by_fields[frozenset(order)][arrangement].append((row, record))
     for lines in by_fields.values():
         usual = max(lines, key=lambda arrangement: len(lines[arrangement]))
         count = sum(map(len, lines.values()))

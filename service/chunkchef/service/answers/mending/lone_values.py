@@ -9,12 +9,11 @@ from itertools import product
 from chunkchef.service.answers.mending.fields import empty_fields, is_worked_out, prints, stands_in
 from chunkchef.service.answers.mending.near_misses import is_figure, is_misreading
 from chunkchef.service.answers.mending.signs import names_deduction, with_other_sign
+from chunkchef.service.answers.mending.state import Source
 from chunkchef.service.answers.mending.titles import could_fill, has_value, is_label_of, labelled_values
 from chunkchef.service.documents import Role
-from chunkchef.service.grounding.index import ExcerptIndex
 from chunkchef.service.grounding.labels import FULL_LIKENESS, label_fit, likeness
 from chunkchef.service.grounding.lone_fields import MAX_ROWS_READ
-from chunkchef.service.grounding.paths import Value
 from chunkchef.service.grounding.printed import want, whole_key
 from chunkchef.service.grounding.printed.numbers import key_of
 from chunkchef.service.grounding.printed.words import squeeze
@@ -28,13 +27,10 @@ _YEAR, _MONTH = len("2026"), len("2026-03")
 
 
 class LoneValues:
-    def __init__(
-        self, answer: AnswerClaims, value: Value, index: ExcerptIndex, schema: str, taken: Container[int]
-    ) -> None:
-        self._answer = answer
-        self._index = index
-        self._taken = taken
-        self.empty = empty_fields(answer.root, (), value, schema)
+    def __init__(self, answer: AnswerClaims, source: Source, taken: Container[int]) -> None:
+        index, schema = source.index, source.subject.schema
+        self._answer, self._index, self._taken = answer, index, taken
+        self.empty = empty_fields(answer.root, (), source)
         figures = [
             it
             for it in answer.root.claims
@@ -53,11 +49,6 @@ class LoneValues:
         self.passed_over = {
             name: place for name, place in places.items() if not any(stands_in(it, place) for it in settled)
         }
-
-    @property
-    def fields(self) -> list[str]:
-        """All that are in doubt."""
-        return [*(claim.field for claim in self.unprinted), *self.passed_over]
 
     def may_replace(self, old: Claim | None, new: Claim) -> bool:
         """Any figure on the page is printed. This must be what `old` misread, or have the field's label."""
@@ -85,17 +76,13 @@ class LoneValues:
 
     @cached_property
     def _labelled(self) -> list[tuple[str, Hit]]:
-        """One element of XML may hold both a record and the fields around it."""
         rows = [
-            row for row in self._index.rows if row.row.id not in self._taken or row.role is not Role.RECORD
+            row
+            for row in self._index.rows
+            if row.role is not Role.RECORD or not (row.row.verbatim or row.row.id in self._taken)
         ]
         ends = rows[:MAX_ROWS_READ] + rows[MAX_ROWS_READ:][-MAX_ROWS_READ:]
-        return [
-            it
-            for row in ends
-            if not (row.row.verbatim and row.role is Role.RECORD)
-            for it in labelled_values(row)
-        ]
+        return [it for row in ends for it in labelled_values(row)]
 
     def _is_accounted_for(self, claim: Claim) -> bool:
         """A discount without its minus; or zero, a count or a sum, if nothing is printed under its name."""
@@ -105,12 +92,9 @@ class LoneValues:
         is_deduction = numbers[0][0] == "+" and names_deduction(claim.name)
         if is_deduction and with_other_sign(claim, self._answer.root, self._index):
             return True
-        return (numbers[0] == "+0" or not self._tallies.isdisjoint(numbers)) and not any(
-            likeness(claim.name, label) >= FULL_LIKENESS
-            and DIGIT.search(place.text)
-            and has_value(place.text)
-            for label, place in self._labelled
-        )
+        named = (it.text for label, it in self._labelled if likeness(claim.name, label) >= FULL_LIKENESS)
+        is_tally = numbers[0] == "+0" or not self._tallies.isdisjoint(numbers)
+        return is_tally and not any(DIGIT.search(text) and has_value(text) for text in named)
 
     @cached_property
     def _tallies(self) -> set[str]:

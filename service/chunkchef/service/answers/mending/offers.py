@@ -113,7 +113,8 @@ class Offers:
         if values:
             edit = Edit(values=values)
             # Its misread value may have led it to a row that is not its own, and it to the wrong place.
-            if isinstance(path[-1], int) and (order := self._order_of(path[:-1])).follows_rows:
+            is_alone = record.row and of_list.on_row[record.row] == 1
+            if is_alone and isinstance(path[-1], int) and (order := self._order_of(path[:-1])).follows_rows:
                 edit.old, edit.slot = path, order.slot_for(first_row(record), None)
             yield Offer(edit, path, values_replaced=len(values))
 

@@ -8,7 +8,7 @@ _FEW = re.compile(rf"(?i)\b(?:first|last|top|bottom) {_COUNT}\b|\b{_COUNT} (?:\w
 
 BOUNDS = re.compile(r"(?i)(?:\b(?:over|above|under|below|than|least|most|exceed\w*|up to) |[<>]=? ?)\W?\d")
 REWORDS = re.compile(
-    r"(?i)translat|übersetz|tradu[cizt]|vertaal|перев[ео]|normali[sz]|summar|categor|classif|correct|expand"
+    r"(?i)translat|übersetz|tradu[cizt]|vertaal|перев[ео]|normali[sz]|summari[sz]|categor|classif|spelling|typo|expand"
     r"|\b(?:engl[ia]|ingl[eéê]s|anglais|german|deutsch|french|spanish|italian|dutch|portuguese)"
 )
 SUMS = re.compile(

@@ -7,11 +7,10 @@ from chunkchef.service.answers.mending import prompts
 from chunkchef.service.answers.mending.fields import ListFields, prints
 from chunkchef.service.answers.mending.lone_values import tallies_of
 from chunkchef.service.answers.mending.slips import Slip, slips_in
-from chunkchef.service.answers.mending.state import Subject
-from chunkchef.service.answers.mending.wanted_tables import fits_columns
+from chunkchef.service.answers.mending.state import Source
+from chunkchef.service.answers.mending.wanted_tables import fits_columns, is_element
 from chunkchef.service.answers.values import identity
 from chunkchef.service.documents import Role
-from chunkchef.service.grounding.index import ExcerptIndex
 from chunkchef.service.grounding.left_out import uncited_rows
 from chunkchef.service.grounding.paths import Value, field_steps, value_at
 from chunkchef.service.grounding.printed import whole_key
@@ -27,32 +26,25 @@ MIN_REPEATED_FIELDS = 3
 
 class RecordList:
     def __init__(
-        self,
-        records: Sequence[Record],
-        path: ListPath,
-        index: ExcerptIndex,
-        subject: Subject,
-        answer: Value,
-        known: Container[str],
+        self, records: Sequence[Record], path: ListPath, source: Source, known: Container[str]
     ) -> None:
         self.records = [record for record in records if record.claims]
-        self._index = index
-        self._answer = answer
-        self._on_row = Counter([record.row for record in self.records if record.row])
+        self._index, self._answer = source.index, source.answer
+        self.on_row = Counter([record.row for record in self.records if record.row])
         # Records that equal an earlier one, from a row that prints them once.
         self.copies = self._copies()
         if self.copies and self._are_copies_counted():
             self.records, self.copies = [it for it in self.records if it not in self.copies], {}
         originals = [record for record in self.records if record not in self.copies]
-        self.fields = ListFields(originals, path, index, subject, answer, known)
+        self.fields = ListFields(originals, path, source, known)
         # The rows that its records sum up, if it is a list such as the total for each payee.
-        self.gathered = self._gathered_rows(subject.prompt)
+        self.gathered = self._gathered_rows(source.subject.prompt)
         if self.gathered:
             self.fields.looked_up.clear()
         elif self._is_made_up():
             self.fields.looked_up = self.fields.copied
         self.slips: defaultdict[Record, list[Slip]] = defaultdict(list)
-        for slip in slips_in(originals, self.fields, index):
+        for slip in slips_in(originals, self.fields, source.index):
             self.slips[slip.record].append(slip)
         settled = {record.row for record in originals if record not in self.slips} if self.slips else set()
         # Records that no row explains.
@@ -69,9 +61,20 @@ class RecordList:
         rows = Counter([record.row for record in self.records if record not in self.copies])
         return sum(count > 1 for count in rows.values()) > max(len(rows) * MIN_SHARING_SHARE, 1)
 
+    def own_lines(self) -> Iterator[IndexedRow]:
+        """A number found in another record's line may have one of its own, with more of its record."""
+        index = self._index
+        for record, claim in (value for field in self.fields.looked_up.values() for value in field.elsewhere):
+            if claim.hits and claim.hits[0].row in self.on_row and index.wanted(claim).numbers:
+                others = (index.holding(it) for it in record.claims if it.key != claim.key)
+                shared = Counter(at for rows in others for at in rows & index.holding(claim))
+                yield from (
+                    index.rows[at] for at, count in shared.items() if count > 1 and not index.rows[at].table
+                )
+
     def untaken_cells(self) -> Iterator[tuple[Record, Hit]]:
         """One element of XML may hold several records. Each value under a field's name must be in one."""
-        for row in (row for row in self._on_row if row.row.verbatim and len(set(row.names)) < len(row.names)):
+        for row in (row for row in self.on_row if row.row.verbatim and len(set(row.names)) < len(row.names)):
             cells = {name: field.titled_cells(row) for name, field in self.fields.looked_up.items()}
             if (
                 sum(len({it.column_name for it in own}) < len(own) for own in cells.values())
@@ -88,13 +91,13 @@ class RecordList:
 
     def _copies(self) -> dict[Record, Record]:
         """Each with its original."""
-        if len(self._on_row) == self._on_row.total():
+        if len(self.on_row) == self.on_row.total():
             return {}
         copies = {}
         originals: dict[Hashable, Record] = {}
         for record in self.records:
             row = record.row
-            if row and self._on_row[row] > 1 and _is_entry(row) and not is_group(record):
+            if row and self.on_row[row] > 1 and _is_entry(row) and not is_group(record):
                 mark = row, record.field.rpartition("[")[0], identity(self.value_of(record))
                 original = originals.setdefault(mark, record)
                 if original is not record and any(
@@ -107,7 +110,7 @@ class RecordList:
         """Whether each row has as many records as one of its cells says, as for "one label for each unit"."""
         columns = [
             {at for at, cell in enumerate(row.cells) if whole_key(count) in self._index.readings[cell]}
-            for row, count in self._on_row.items()
+            for row, count in self.on_row.items()
         ]
         counting = set.intersection(*columns)
         if len(set(self.copies.values())) == 1:
@@ -119,13 +122,15 @@ class RecordList:
     def _gathered_rows(self, prompt: str) -> set[IndexedRow]:
         if any(record.children for record in self.records):
             return set()
-        index, tables = self._index, {row.table for row in self._on_row}
-        free = (row for row in index.rows if row not in self._on_row and row.table in tables)
-        spare = {row.at for row in uncited_rows(free, index.repeated) if row.table or row.role is Role.RECORD}
+        index, tables = self._index, {row.table for row in self.on_row}
+        free = (row for row in index.rows if row not in self.on_row and row.table in tables)
+        spare = {
+            row.at for row in uncited_rows(free, index.repeated) if row.role is Role.RECORD or is_element(row)
+        }
         if not spare:
             return set()
         groups: list[set[int]] = []
-        seen = set()
+        seen, asks_sums = set(), prompts.SUMS.search(prompt)
         for record in self.records:
             labels = [it for it in record.claims if it.hits and not index.wanted(it).numbers]
             if (mark := tuple([label.key for label in labels])) in seen:
@@ -134,23 +139,26 @@ class RecordList:
                 seen.add(mark)
                 if not self._has_own_numbers(record):
                     rows = spare.intersection(*map(index.holding, labels))
-                    groups.append({at for at in rows if index.rows[at].cells != record.row.cells})
+                    groups.append(
+                        {at for at in rows if asks_sums or index.rows[at].cells != record.row.cells}
+                    )
         gathered = set().union(*groups)
         several = sum(map(bool, groups))
-        is_general = several > 1 or 2 * several >= len(self.records) or self._are_sums(prompt, gathered)
+        is_general = (
+            several > 1 or 2 * several >= len(self.records) or (asks_sums and self._are_sums(gathered))
+        )
         if is_general and len(gathered) >= len(spare) * MIN_GATHERED_SHARE:
             return {index.rows[at] for at in gathered}
         return set()
 
-    def _are_sums(self, prompt: str, gathered: set[int]) -> bool:
-        """Whether the prompt asks for sums, and what is not printed is the sum of a column of those rows."""
+    def _are_sums(self, gathered: set[int]) -> bool:
+        """Whether what is not printed is the sum of a column of those rows."""
         unfound = [value for field in self.fields.copied.values() for value in field.unfound]
         rows = [
             *(self._index.rows[at] for at in gathered),
             *{record.row for record, _ in unfound if record.row},
         ]
-        tallies = tallies_of(rows) if prompts.SUMS.search(prompt) else set()
-        return all(claim.key in tallies for _, claim in unfound) and bool(unfound)
+        return tallies_of(rows).issuperset(claim.key for _, claim in unfound)
 
     def _has_own_numbers(self, record: Record) -> bool:
         """Whether its numbers are those of its row. A sum is not, and neither is nothing."""

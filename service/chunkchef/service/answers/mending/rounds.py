@@ -148,14 +148,8 @@ def _rest_of_blocks(inspection: Inspection, left_out: Set[int]) -> list[int]:
     blocks = {
         id(it.block): it.block.rows for it in inspection.own_rows if not it.table and it.row.id in left_out
     }
-    ids = ([row.id for row in rows] for rows in blocks.values() if len(rows) <= MAX_RECORD_LINES)
-    return [
-        id_
-        for block in ids
-        if cited.isdisjoint(block)
-        for id_ in block
-        if id_ not in inspection.index.repeated
-    ]
+    ids = ({row.id for row in rows} for rows in blocks.values() if len(rows) <= MAX_RECORD_LINES)
+    return [id_ for block in ids if cited.isdisjoint(block) for id_ in block - inspection.index.repeated]
 
 
 def _follow_up(mending: Mending, inspection: Inspection, asks_again: bool, whole: bool) -> FollowUp | None:
@@ -164,8 +158,8 @@ def _follow_up(mending: Mending, inspection: Inspection, asks_again: bool, whole
     fresh = open_rows - mending.asked_rows
     rows = [*sorted(fresh), *sorted(open_rows - fresh if asks_again else ())][: mending.most_rows]
     # What one chunk has no value for, another may give.
-    lone = inspection.lone
-    fields = tuple(it for it in lone.fields if asks_again and (whole or it not in lone.empty))
+    passed_over = [it for it in inspection.lone.passed_over if whole or it not in inspection.lone.empty]
+    fields = (*(it.field for it in inspection.lone.unprinted), *passed_over) if asks_again else ()
     if not (rows or fields):
         return None
     further = [row.row.id for id_ in rows if id_ in misread for row in misread[id_].further_rows]

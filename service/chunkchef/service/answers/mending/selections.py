@@ -94,16 +94,10 @@ class Selection:
         named = {under: self._label_words(under) & prompt for under in {row.row.under for row in self._rows}}
         everywhere = set.intersection(*named.values())
         taken = [named[row.row.under] - everywhere for row in self._taken]
-        return (
-            {
-                row.row.id
-                for row in self._left
-                for is_named in [bool(named[row.row.under] - everywhere)]
-                if (not any(taken) if is_named else all(taken))
-            }
-            if taken
-            else set()
-        )
+        unchosen = {
+            under for under, words in named.items() if (not any(taken) if words - everywhere else all(taken))
+        }
+        return {row.row.id for row in self._left if taken and row.row.under in unchosen}
 
     def _label_words(self, under: int) -> set[str]:
         words: set[str] = set()

@@ -44,7 +44,7 @@ def slips_in(records: Sequence[Record], fields: ListFields, index: ExcerptIndex)
     misplaced = [
         *_under_other_titles(looked_up, index),
         *_in_other_columns(looked_up, index),
-        *out_of_order(records, fields.looked_up, index),
+        *out_of_order(records, looked_up, index),
     ]
     slips += [Slip(record, fields.all[it.name], it, True) for record, it in dict.fromkeys(misplaced)]
     for field in (*looked_up, *fields.blank) if looked_up else ():
@@ -84,7 +84,9 @@ def _under_other_titles(fields: Sequence[ListField], index: ExcerptIndex) -> Ite
 
 def _in_other_columns(fields: Sequence[ListField], index: ExcerptIndex) -> Iterator[tuple[Record, Claim]]:
     """Values in the column where the other records have another field."""
-    for table in dict.fromkeys(table for field in fields for table in field.columns):
+    for table in dict.fromkeys(
+        table for field in fields if not field.keeps_its_cell for table in field.columns
+    ):
         own = {field: column for field in fields if (column := field.usual_column(table))}
         owners = {column: field for field, column in own.items()}
         for field, column in own.items():
@@ -116,14 +118,10 @@ def _filled_in(field: ListField, records: Sequence[Record], index: ExcerptIndex)
         for record, claim in field.elsewhere
         if claim.hits and claim.hits[0].row in rows and not (record.children or index.wanted(claim).dates)
         if (cell := field.own_cell(record.row)) and not cell.text
-        if cell.row.row.verbatim or any(cell.row.cells[: cell.cell]) or not _leads_line(claim.hits[0])
+        if cell.row.row.verbatim or any(cell.row.cells[: cell.cell]) or claim.hits[0].start
     ]
     if len(filled) == 1 or len(field.values) < len(records) - len(filled):
         yield from (Slip(record, field, claim) for record, claim in filled)
-
-
-def _leads_line(hit: Hit) -> bool:
-    return bool(hit.row.names) or not hit.row.cells[0][: hit.start].strip()
 
 
 def _lacking(field: ListField, records: Sequence[Record]) -> Iterator[Slip]:

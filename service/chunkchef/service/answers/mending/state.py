@@ -5,9 +5,10 @@ from collections.abc import Mapping
 from msgspec import Struct
 
 from chunkchef.service.answers.doubts import Doubt
+from chunkchef.service.answers.mending.titles import Titles
 from chunkchef.service.documents import Excerpt
 from chunkchef.service.grounding.index import ExcerptIndex
-from chunkchef.service.grounding.paths import Path
+from chunkchef.service.grounding.paths import Path, Value
 from chunkchef.service.grounding.records import ListPath
 
 # A field of a list's records, such as ((".items",), ".qty").
@@ -31,6 +32,15 @@ class Subject(Struct, frozen=True, kw_only=True):
 
     def index(self) -> ExcerptIndex:
         return ExcerptIndex(Excerpt.unpack(self.packed_excerpt), self.opening)
+
+
+class Source(Struct, frozen=True):
+    """What an answer's records are read from and held against."""
+
+    answer: Value
+    subject: Subject
+    index: ExcerptIndex
+    titles: Titles
 
 
 class FollowUp(Struct, frozen=True, kw_only=True):

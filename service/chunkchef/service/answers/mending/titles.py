@@ -1,7 +1,7 @@
 """The titles and labels that say which field a printed value is for."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property, lru_cache
 
 from chunkchef.service.documents import Role
@@ -32,20 +32,21 @@ class Titles:
     def __init__(self, index: ExcerptIndex) -> None:
         self._index = index
 
-    def of(self, row: IndexedRow) -> tuple[str, ...]:
-        return row.names or tuple([title[0] for title in self._above_lines.get(row, ())])
-
-    def cell(self, row: IndexedRow, column: int) -> Hit | None:
-        """None if the line's cells do not line up with the titles."""
-        if row.names:
-            return Hit(row, column, 0, len(row.cells[column]))
-        titles, pieces = self._above_lines[row], list(_SPACED_CELL.finditer(row.cells[0]))
-        if len(pieces) == len(titles):
-            return Hit(row, 0, *pieces[column].span())
-        under = [[at for at, it in enumerate(titles) if _overlap(it, piece)] for piece in pieces]
-        if any(len(columns) != 1 for columns in under):
-            return None
-        return Hit(row, 0, *(pieces[under.index([column])].span() if [column] in under else (0, 0)))
+    def cells(self, row: IndexedRow | None, chosen: Callable[[tuple[str, ...]], Sequence[int]]) -> list[Hit]:
+        """Those under the titles that are `chosen`. A line has none if it does not line up with them."""
+        if row and row.names:
+            return [Hit(row, at, 0, len(row.cells[at])) for at in chosen(row.names)]
+        titles = self._above_lines.get(row, []) if row else []
+        if not (row and (columns := chosen(tuple([title[0] for title in titles])))):
+            return []
+        pieces = list(_SPACED_CELL.finditer(row.cells[0]))
+        spans = dict(enumerate(piece.span() for piece in pieces))
+        if len(pieces) != len(titles):
+            under = [[at for at, it in enumerate(titles) if _overlap(it, piece)] for piece in pieces]
+            if any(len(own) != 1 for own in under):
+                return []
+            spans = {own[0]: piece.span() for own, piece in zip(under, pieces, strict=True)}
+        return [Hit(row, 0, *spans.get(at, (0, 0))) for at in columns]
 
     @cached_property
     def _above_lines(self) -> dict[IndexedRow, list[re.Match[str]]]:
