@@ -31,6 +31,7 @@ def test_a_lone_field_gets_what_stands_behind_its_label(changes):
         ("Delivery date: 2026-03-14", "date"),
         ("Due date: on receipt", "due_date"),
         ("Subtotal: 50.00", "net"),
+        (pipe_table(("Supplier", "Remark"), [("", "none")]), "supplier"),
         ("Discount: 0.00", "discount"),
     ],
 )

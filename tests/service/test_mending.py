@@ -220,6 +220,18 @@ def test_providers_never_see_x_derived(service, simulator, provider):
     assert ("due" in body, "derived" in body, jobs.verdict_of(answer)) == (True, False, ("READY",))
 
 
+def test_an_empty_object_is_not_ready(service, simulator):
+    simulator.answer = lambda call: {}
+    _, answer = answered(service, simulator, "Invoice no.: A-17\n\nTotal: 119.00", "a.md")
+    assert jobs.verdict_of(answer) == ("NEEDS_REVIEW", "VALUE_NOT_FOUND")
+
+
+def test_a_printed_field_that_no_chunk_gave_is_a_finding(service, simulator):
+    simulator.answer = lambda call: {"kind": "bill", "total": None}
+    _, answer = answered(service, simulator, statement("Dear Ann,", "Total: 119.00"), "a.md", budget=600)
+    assert [finding.field for finding in answer.findings] == ["total"]
+
+
 def statement(first, last):
     return f"{first}\n\n{ledgers.as_markdown(ROWS[:40])}\n\n{last}\n"
 

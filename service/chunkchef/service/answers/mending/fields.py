@@ -167,6 +167,7 @@ class ListFields:
             for name, field in self.all.items()
             if not is_worked_out(schema, field.values[0][1].field) and (name in known or not field.is_prose)
         }
+        self._kinds_of_rows = list({it.row.names: it.row for it in records if it.row}.values())
         for field in self.copied.values():
             self._settle_sign(field)
         self.looked_up = {
@@ -256,7 +257,7 @@ class ListFields:
     def _settle_sign(self, field: ListField) -> None:
         """Where no value is negative, a printed minus or a debit must have gone somewhere else."""
         titles = self._source.titles
-        has_sides = any(titles.cells(record.row, debit_columns) for record, _ in field.sampled_values)
+        has_sides = any(titles.cells(row, debit_columns) for row in self._kinds_of_rows)
         if not (field.unfound or has_sides) or any(claim.key[0] == "-" for _, claim in field.values):
             return
         lost = {it: hits for at, it in field.unfound if (hits := with_other_sign(it, at, self._index))}

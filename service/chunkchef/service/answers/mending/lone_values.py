@@ -12,7 +12,7 @@ from chunkchef.service.answers.mending.signs import names_deduction, with_other_
 from chunkchef.service.answers.mending.state import Source
 from chunkchef.service.answers.mending.titles import could_fill, has_value, is_label_of, labelled_values
 from chunkchef.service.documents import Role
-from chunkchef.service.grounding.labels import FULL_LIKENESS, label_fit, likeness
+from chunkchef.service.grounding.labels import FULL_LIKENESS, label_beside, label_fit, likeness
 from chunkchef.service.grounding.lone_fields import MAX_ROWS_READ
 from chunkchef.service.grounding.printed import want, whole_key
 from chunkchef.service.grounding.printed.numbers import key_of
@@ -67,7 +67,7 @@ class LoneValues:
 
     def _rival_of(self, claim: Claim) -> Hit | None:
         """Its own label's value, if it has that of a subtotal, a tax or another field instead."""
-        own = self._behind(claim.name)
+        own = [] if is_label_of(claim.name, label_beside(claim.hits[0])) else self._behind(claim.name)
         if not own or any(prints(place, claim, self._index) for _, place in own):
             return None
         names = ["subtotal", "tax", *self.empty, *(it.name for it in self._answer.root.claims)]

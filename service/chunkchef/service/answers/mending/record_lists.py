@@ -127,7 +127,8 @@ class RecordList:
         spare = {
             row.at for row in uncited_rows(free, index.repeated) if row.role is Role.RECORD or is_element(row)
         }
-        if not spare:
+        has_unfound = any(field.unfound for field in self.fields.all.values())
+        if not spare or (not has_unfound and all(map(self._has_own_numbers, self.records[:1]))):
             return set()
         groups: list[set[int]] = []
         seen, asks_sums = set(), prompts.SUMS.search(prompt)

@@ -70,15 +70,19 @@ def _under_other_titles(fields: Sequence[ListField], index: ExcerptIndex) -> Ite
 
     def is_misplaced(field: ListField, record: Record, claim: Claim) -> bool:
         own = field.titled_cells(record.row, MIN_TITLE_LIKENESS)
-        if any(prints(it, claim, index) for it in own) or not any(has_value(it.text) for it in own):
+        if any(stands_in(claim, it) for it in own) or not any(has_value(it.text) for it in own):
             return False
         others = (
             [it for it in other.titled_cells(record.row, MIN_TITLE_LIKENESS) if it.text] for other in fields
         )
-        return any(len(cells) == 1 and stands_in(claim, cells[0]) for cells in others)
+        is_others = any(len(cells) == 1 and stands_in(claim, cells[0]) for cells in others)
+        return is_others and not any(prints(it, claim, index) for it in own)
 
     for field in fields:
-        if any(is_misplaced(field, *value) for value in field.sampled_values):
+        places = {
+            (hit.row.names, hit.cell, hit.start): it for it in field.sampled_values for hit in it[1].hits
+        }
+        if any(is_misplaced(field, *value) for value in places.values()):
             yield from (value for value in field.values if is_misplaced(field, *value))
 
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property, lru_cache
+from itertools import pairwise
 
 from chunkchef.service.documents import Role
 from chunkchef.service.grounding.index import ExcerptIndex
@@ -15,7 +16,7 @@ from chunkchef.service.grounding.sides import Side, side_named
 MIN_TITLE_LIKENESS = 0.45
 
 _SPACED_CELL = re.compile(r"\S+(?: \S+)*")
-_LABELLED = re.compile(r"(?:^|\s\s)([^\d:\s][^\d:]{1,40}?)(?::\s*|\s\s+| (?=\S*\d))(\S+(?: \S+)*)")
+_LABELLED = re.compile(r"(?:^|\s\s)([^\d:\s][^\d:]{1,40}?(?::|(?=\s\s| \S*\d)))\s*(\S+(?: \S+)*)")
 # They add nothing to a label: "Invoice no." is the number, but "Customer no." is not.
 _IDLE_WORDS = re.compile(r"(?i)\b(?:invoice|receipt|statement|rechnungs|factuur|grand\b|EUR\b|USD\b|GBP\b)")
 _DESCRIPTION = re.compile(r"(?i)\W*(?:name|description|item|product|article|bezeichnung|beschreibung)\W*")
@@ -97,10 +98,10 @@ def labelled_values(row: IndexedRow) -> Iterator[tuple[str, Hit]]:
     if row.row.verbatim and row.names:
         yield from ((place.column_name, place) for place in filled)
         return
-    for place, following in zip(filled, [*filled[1:], None], strict=False):
-        if following and not DIGIT.search(place.text):
-            yield place.text, following
-        yield from ((it[1], Hit(row, place.cell, *it.span(2))) for it in _LABELLED.finditer(place.text))
+    pairs = [(place.text, following) for place, following in pairwise(filled) if not DIGIT.search(place.text)]
+    pairs += [(it[1], Hit(row, at.cell, *it.span(2))) for at in filled for it in _LABELLED.finditer(at.text)]
+    # Words beside words are titles, unless the first ends in a colon.
+    yield from (it for it in pairs if DIGIT.search(it[1].text) or (":" in it[0] and ":" not in it[1].text))
 
 
 @lru_cache(maxsize=CACHED_NAMES)

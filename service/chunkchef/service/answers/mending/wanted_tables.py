@@ -62,7 +62,7 @@ def wanted_rows(
         return found
     taken = frozenset().union(*(coverage.taken for coverage in coverages))
     sources = _by_table(row for row in rows if row.row.id in taken and row.table)
-    kinds = [_kinds_of_columns(table) for table in sources.values()]
+    kinds = [_kinds_of_columns(table) for table in sources.values() if any(it[0].table for _, it in tables)]
     for titles, table in tables:
         if any(fits_columns(wanted, titles, MIN_SHARE_IF_EMPTY) for wanted in empty):
             found.unanswered.extend(table)
