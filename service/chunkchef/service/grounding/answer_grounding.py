@@ -4,7 +4,12 @@ from collections.abc import Callable, Iterator
 
 from chunkchef.service.documents import Block, Excerpt, Row
 from chunkchef.service.grounding.alignment import Alignment
-from chunkchef.service.grounding.columns import contradict_copies, place_in_rows
+from chunkchef.service.grounding.columns import (
+    are_all_found,
+    contradict_copies,
+    place_in_order,
+    place_in_rows,
+)
 from chunkchef.service.grounding.index import ExcerptIndex, RowSet
 from chunkchef.service.grounding.labels import likeness
 from chunkchef.service.grounding.lone_fields import place_lone_field
@@ -60,12 +65,12 @@ def ground_in(
     claims, alignment = AnswerClaims(answer), Alignment(index, asked_rows, is_derived)
     cited: set[IndexedRow] = set()
     for records in claims.record_lists():
-        alignment.align(records)
-        place_in_rows(records, index)
-        is_complete = all(claim.hits for record in records for claim in record.claims)
-        if not is_complete and not place_in_columns(records, index):
-            place_in_surroundings(records, index)
-        contradict_copies(records, index)
+        if not place_in_order(records, index):
+            alignment.align(records)
+            place_in_rows(records, index)
+            if not are_all_found(records) and not place_in_columns(records, index):
+                place_in_surroundings(records, index)
+            contradict_copies(records, index)
         for record in records:
             cited.update(rows_accounted_for(record))
     for claim in claims.root.claims:

@@ -26,6 +26,34 @@ _NONZERO_DIGIT = re.compile(r"[^\D0０٠]")
 _Values = list[tuple[IndexedRow, Claim]]
 
 
+def place_in_order(records: Sequence[Record], index: ExcerptIndex) -> bool:
+    """Most lists are a table's rows, one for one. Whether that explains every value, with no search."""
+    # Records in groups are told apart by their groups, not by their order.
+    if any(record.children or record.outer_claims != records[0].outer_claims for record in records):
+        return False
+    tables: defaultdict[Hashable, list[IndexedRow]] = defaultdict(list)
+    for row in index.rows:
+        if row.role is Role.RECORD and row.row.id not in index.repeated:
+            tables[row.table].append(row)
+    for rows in (rows for rows in tables.values() if len(rows) == len(records)):
+        sample = ((rows[at], records[at]) for at in range(0, len(rows), len(rows) // SAMPLED_RECORDS + 1))
+        if all(
+            index.cell_hits(row, it) or index.hits(row, it) for row, record in sample for it in record.claims
+        ):
+            for record, row in zip(records, rows, strict=True):
+                record.row = row if record.claims else None
+            place_in_rows(records, index)
+            if are_all_found(records):
+                return True
+            for record in records:
+                record.unplace()
+    return False
+
+
+def are_all_found(records: Sequence[Record]) -> bool:
+    return all(claim.hits for record in records for claim in record.claims)
+
+
 def place_in_rows(records: Sequence[Record], index: ExcerptIndex) -> None:
     tables: defaultdict[Hashable, defaultdict[str, _Values]] = defaultdict(lambda: defaultdict(list))
     for record in records:
@@ -58,16 +86,16 @@ class _Columns:
 
     def place(self, values: _Values) -> bool:
         """Places one field. True if all its values are whole cells of one column."""
-        votes: Counter[int] = Counter()
-        if in_column := self._in_usual_column(values):
-            for claim, hit in in_column:
-                claim.hits = (hit,)
-            self._used_columns.add(column := in_column[0][1].cell)
-            votes[column] = len(in_column)
-        if len(in_column) == len(values):
+        column, in_column = self._place_in_usual_column(values)
+        if in_column == len(values):
             return True
+        votes = Counter({column: in_column})
         index = self._index
-        found = [(it, index.spaced_cell(row, it) or index.hits(row, it)) for row, it in values if not it.hits]
+        found = [
+            (it, (not row.names and index.cell_hits(row, it)) or index.hits(row, it))
+            for row, it in values
+            if not it.hits
+        ]
         votes.update(column for _, hits in found for column in {hit.cell for hit in hits})
         for claim, hits in found:
             if len(hits) > 1:
@@ -85,25 +113,35 @@ class _Columns:
                 claim.hits = tuple(hits)
         return False
 
-    def _in_usual_column(self, values: _Values) -> list[tuple[Claim, Hit]]:
-        """The values that are whole cells of the column which has most of them, if that is half."""
+    def _place_in_usual_column(self, values: _Values) -> tuple[int, int]:
+        """The column that has most of the values as whole cells, and how many. It must have half."""
         readings, names, name = self._index.readings, values[0][0].names, values[0][1].name
         sample = values[:: len(values) // SAMPLED_RECORDS + 1]
         hits = {
-            column: [
-                (claim, Hit(row, column, *span))
-                for row, claim in values
-                if (span := readings[row.cells[column]].get(claim.key))
-            ]
+            column: self._whole_cells(values, column)
             for column in range(len(names))
             if any(claim.key in readings[row.cells[column]] for row, claim in sample)
         }
-        if not hits:
-            return []
-        best = max(
-            hits, key=lambda at: (len(hits[at]), likeness(name, names[at]), at not in self._used_columns)
-        )
-        return hits[best] if 2 * len(hits[best]) >= len(values) else []
+        counts = {column: len(found) - found.count(()) for column, found in hits.items()}
+        if 2 * max(counts.values(), default=0) < len(values):
+            return 0, 0
+        best = max(hits, key=lambda at: (counts[at], likeness(name, names[at]), at not in self._used_columns))
+        self._used_columns.add(best)
+        for (_, claim), found in zip(values, hits[best], strict=True):
+            claim.hits = found
+        return best, counts[best]
+
+    def _whole_cells(self, values: _Values, column: int) -> list[tuple[Hit, ...]]:
+        """For each value, its cell of that column. One that is spelt just like it need not be parsed."""
+        readings = self._index.readings
+        return [
+            (Hit(row, column, 0, len(cell)),)
+            if (cell := row.cells[column]) == claim.key
+            else (Hit(row, column, *spans[0]),)
+            if (spans := readings[cell].get(claim.key))
+            else ()
+            for row, claim in values
+        ]
 
 
 def _contradict_by_column(values: _Values, index: ExcerptIndex) -> None:

@@ -1,4 +1,4 @@
-"""Finds the rows that print a value. Whole cells are indexed at once, their insides only when asked for."""
+"""Finds the rows that print a value. Each index is built when it is first needed."""
 
 import re
 from bisect import bisect_left, bisect_right
@@ -10,14 +10,13 @@ from itertools import accumulate
 from msgspec.structs import replace
 
 from chunkchef.service.documents import Excerpt, Role
-from chunkchef.service.grounding.printed import Printed, Span, Wanted, opposite, want
-from chunkchef.service.grounding.printed.conventions import Conventions, conventions_of
+from chunkchef.service.grounding.printed import Printed, Wanted, opposite, want
 from chunkchef.service.grounding.printed.numbers import digits_of, plain_key
-from chunkchef.service.grounding.printed.wanted import AMOUNT, DATE_LIKE
 from chunkchef.service.grounding.printed.words import words_of
+from chunkchef.service.grounding.readings import Readings
 from chunkchef.service.grounding.records import Claim
 from chunkchef.service.grounding.rows import Hit, IndexedRow, rows_in
-from chunkchef.service.grounding.wrapping import find_wrapped
+from chunkchef.service.grounding.wrapping import find_wrapped, pieces_of
 
 # Reading the whole excerpt finds what its words miss, such as one split by a space. It is done for
 # this many different values, which keeps the time linear.
@@ -36,9 +35,7 @@ _CREDIT_NOTE = re.compile(
     r"|(?:facture d')?avoir|nota (?:de|di) cr[eé]dito|creditnota|creditfactuur)\b(?!.*\d[.,]\d\d\b(?![./]))",
     re.IGNORECASE | re.MULTILINE,
 )
-_ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
 _YEAR_AND_MONTH = re.compile(r"\d{4}[-/.]\d\d|\d\d[-/.]\d{4}")
-_SPACED_CELL = re.compile(r"\S+(?: \S+)*")
 _NO_ROWS: frozenset[int] = frozenset()
 
 # Rows, by their `at`.
@@ -51,17 +48,14 @@ class ExcerptIndex:
         self.rows = rows_in(excerpt)
         self.repeated = excerpt.repeated
         self._opening = opening
-        self._printed: dict[str, Printed] = {}
         self._wanted: dict[str, Wanted] = {}
         self._holding: dict[str, RowSet] = {}
         self._in_order: dict[str, list[int]] = {}
         self._wrapped: dict[str, tuple[Hit, ...]] = {}
-        self._repeated_pieces: set[tuple[str, str]] = set()
         self._searches_left = MAX_FULL_SEARCHES
-        # For each cell's text: the keys of the values that it prints as a whole, and where.
-        self.readings = {cell: self._readings_of(cell) for cell in self._rows_by_cell}
-        self._add_spaced_columns()
-        self._whole = self._rows_by(self.readings.__getitem__)
+        self._pieces = cache(pieces_of)
+        self.readings = Readings(self.rows, opening)
+        self.printed_by = self.readings.printed_by
 
     def wanted(self, claim: Claim) -> Wanted:
         if (wanted := self._wanted.get(claim.key)) is None:
@@ -100,18 +94,20 @@ class ExcerptIndex:
     def hits(self, row: IndexedRow, claim: Claim) -> list[Hit]:
         wanted = self.wanted(claim)
         # The time may stand in another cell than the date.
-        if wanted.time and Printed(" | ".join(row.cells), self._conventions).find(wanted):
+        if wanted.time and self.printed_by(" | ".join(row.cells)).find(wanted):
             wanted = replace(wanted, time=None)
         hits = self._hits(row, wanted)
         return hits or (
             self.unsigned_hits(row, claim) if claim.key[0] == "-" and self._is_credit_note else []
         )
 
-    def spaced_cell(self, row: IndexedRow, claim: Claim) -> list[Hit]:
-        """The one piece of a line between wide gaps that prints just the value."""
-        line = row.cells[0] if row.cells and not row.names else ""
-        span = line and (line, claim.key) not in self._repeated_pieces and self.readings[line].get(claim.key)
-        return [Hit(row, 0, *span)] if span else []
+    def cell_hits(self, row: IndexedRow, claim: Claim) -> list[Hit]:
+        """The cells, or pieces of a line between wide gaps, that print just the value."""
+        return [
+            Hit(row, column, *span)
+            for column, cell in enumerate(row.cells)
+            for span in self.readings[cell].get(claim.key, ())
+        ]
 
     def unsigned_hits(self, row: IndexedRow, claim: Claim) -> list[Hit]:
         unsigned = opposite(self.wanted(claim))
@@ -123,6 +119,11 @@ class ExcerptIndex:
             self._wrapped[claim.key] = self._find_wrapped(claim)
         return self._wrapped[claim.key]
 
+    def wrapped_in(self, rows: Iterable[IndexedRow], claim: Claim) -> tuple[Hit, ...]:
+        wanted = self.wanted(claim)
+        is_text = wanted.squeezed and not wanted.numbers
+        return find_wrapped(wanted, [self._pieces(row) for row in rows]) if is_text else ()
+
     def above(self, row: IndexedRow) -> Iterator[IndexedRow]:
         """What the row stands under, the nearest first."""
         while outer := self._by_id.get(row.row.under):
@@ -131,11 +132,6 @@ class ExcerptIndex:
     def labels_above(self, row: IndexedRow) -> Iterator[IndexedRow]:
         return (outer for outer in self.above(row) if outer.role is not Role.RECORD)
 
-    def printed_by(self, cell: str) -> Printed:
-        if (printed := self._printed.get(cell)) is None:
-            printed = self._printed[cell] = Printed(cell, self._conventions)
-        return printed
-
     def _hits(self, row: IndexedRow, wanted: Wanted) -> list[Hit]:
         return [
             Hit(row, column, start, end)
@@ -143,32 +139,6 @@ class ExcerptIndex:
             if cell
             for start, end in self.printed_by(cell).find(wanted)[:MAX_HITS_A_CELL]
         ]
-
-    def _readings_of(self, cell: str) -> dict[str, Span]:
-        whole = (0, len(cell))
-        if key := plain_key(cell):
-            return {cell: whole, key: whole}
-        if AMOUNT.fullmatch(cell) and len(numbers := self.printed_by(cell).numbers()) == 1:
-            return {key: spans[0] for key, spans in numbers.items()} | {cell: whole}
-        if DATE_LIKE.fullmatch(cell) and not _ISO_DATE.fullmatch(cell):
-            dates = self.printed_by(cell).dates()
-            return {key: whole for key, spans in dates.items() if spans == [whole]} | {cell: whole}
-        return {cell: whole}
-
-    def _add_spaced_columns(self) -> None:
-        """What stands between wide gaps in a line is a cell too. What stands there twice is searched for."""
-        of_piece = cache(self._readings_of)
-        for line in {
-            row.cells[0] for row in self.rows if not row.names and row.role is Role.RECORD and row.cells
-        }:
-            readings, twice = self.readings[line], set()
-            for piece in _SPACED_CELL.finditer(line) if "  " in line else ():
-                at = piece.start()
-                for key, (start, end) in of_piece(piece[0]).items():
-                    if key in readings:
-                        twice.add(key)
-                    readings[key] = at + start, at + end
-            self._repeated_pieces.update((line, key) for key in twice)
 
     def _look_up(self, wanted: Wanted) -> RowSet:
         found = _under(self._by_number, wanted.numbers) if wanted.numbers else _NO_ROWS
@@ -197,7 +167,7 @@ class ExcerptIndex:
             return ()
         reach = MIN_WRAPPED_ROWS + len(wanted.text) // MIN_CHARS_A_LINE
         for at in sorted(self.holding(claim) or words[0])[:MAX_WRAPPED_PLACES]:
-            if pieces := find_wrapped(wanted, self.rows[max(at - reach, 0) : at + reach]):
+            if pieces := self.wrapped_in(self.rows[max(at - reach, 0) : at + reach], claim):
                 return pieces
         return ()
 
@@ -224,6 +194,10 @@ class ExcerptIndex:
                 if (first := found.setdefault(key, rows)) is not rows:
                     united[key].update(rows, () if united[key] else first)
         return found | united
+
+    @cached_property
+    def _whole(self) -> dict[str, RowSet]:
+        return self._rows_by(self.readings.__getitem__)
 
     @cached_property
     def _by_word(self) -> dict[str, RowSet]:
@@ -254,11 +228,7 @@ class ExcerptIndex:
     @cached_property
     def _full_text(self) -> tuple[Printed, list[int]]:
         """All rows as one text, and where each starts."""
-        return Printed("".join(self._lines), self._conventions), [0, *accumulate(map(len, self._lines))]
-
-    @cached_property
-    def _conventions(self) -> Conventions:
-        return conventions_of(f"{self._opening}\n{''.join(self._lines)}")
+        return self.printed_by("".join(self._lines)), [0, *accumulate(map(len, self._lines))]
 
     @cached_property
     def _is_credit_note(self) -> bool:

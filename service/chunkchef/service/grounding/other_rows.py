@@ -13,7 +13,6 @@ from chunkchef.service.grounding.lone_fields import MAX_ROWS_READ
 from chunkchef.service.grounding.printed.words import words_of
 from chunkchef.service.grounding.records import Claim, Record
 from chunkchef.service.grounding.rows import DIGIT, Hit, IndexedRow
-from chunkchef.service.grounding.wrapping import find_wrapped
 
 # How far from its main row a record's other rows may be.
 MAX_ROWS_APART = 40
@@ -78,6 +77,7 @@ class OtherRows:
         self._main_rows = sorted({record.row.at for record in records if record.row})
         self._records_in_block = Counter(id(index.rows[at].block) for at in self._main_rows)
         self._used: set[Hit] = set()
+        self._free_rows: dict[Record, tuple[list[IndexedRow], list[IndexedRow]]] = {}
         # The record of each main row, and of each child's.
         self.owners = {it.row: record for record in records for it in (*record.children, record) if it.row}
 
@@ -232,6 +232,8 @@ class OtherRows:
     def _free_rows_around(self, sought: Sought) -> tuple[list[IndexedRow], list[IndexedRow]]:
         """Those before and after, up to the next records, and not in another's own paragraph."""
         _, record, row = sought
+        if record in self._free_rows:
+            return self._free_rows[record]
         last = max([row.at, *(child.row.at for child in record.children[-1:] if child.row)])
         neighbours = self._neighbours(row)
         start = max([row.at - MAX_ROWS_APART, 0, *(at + 1 for at in neighbours if at < row.at)])
@@ -242,7 +244,8 @@ class OtherRows:
             if self.owners.get(other, record) is record
             and (other.block is row.block or other.table or self._records_in_block[id(other.block)] != 1)
         ]
-        return [it for it in free if it.at < row.at], [it for it in free if it.at > row.at]
+        self._free_rows[record] = [it for it in free if it.at < row.at], [it for it in free if it.at > row.at]
+        return self._free_rows[record]
 
     def _among(self, rows: list[IndexedRow], sought: Sought) -> _Hits:
         """Best in a place that nothing else has, in the same paragraph, and beside a fitting label."""
@@ -252,13 +255,13 @@ class OtherRows:
             label = round(label_fit(claim.name, hit, self._index.rows))
             return hit not in self._used, hit.row.block is row.block, label, -abs(hit.row.at - row.at)
 
-        index, wanted = self._index, self._index.wanted(claim)
+        index = self._index
         holding = index.holding(claim)
         others = [other for other in rows if other is not row and other.at in holding]
         if hits := [hit for other in others for hit in index.hits(other, claim)]:
             best: _Hits = (max(hits, key=score),)
         else:
-            best = find_wrapped(wanted, rows) if wanted.squeezed and not wanted.numbers else ()
+            best = index.wrapped_in(rows, claim)
         self._used.update(best)
         record.further_rows += tuple(hit.row for hit in best)
         return best

@@ -55,6 +55,11 @@ class Record(Struct, eq=False, gc=False):
         claims = chain(self.claims, *self.outer_claims) if self.outer_claims else self.claims
         return tuple([f"{claim.name}={claim.key}" for claim in claims])
 
+    def unplace(self) -> None:
+        self.row = None
+        for claim in self.claims:
+            claim.hits, claim.is_contradicted = (), False
+
     def first_child_row(self) -> IndexedRow | None:
         return next((child.row for child in self.children if child.row), None)
 

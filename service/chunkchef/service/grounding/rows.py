@@ -11,6 +11,8 @@ from chunkchef.service.documents import Block, Excerpt, Role, Row, Table
 MAX_LACKING_SHARE = 0.4
 
 DIGIT = re.compile(r"\d")
+# In a line of text, two spaces part columns.
+PIECE = re.compile(r"\S+(?: \S+)*")
 _FIGURES = re.compile(r"\S*\d\S*")
 _WORDS = re.compile(r"[^9\s]+(?:\s+[^9\s]+)*")
 

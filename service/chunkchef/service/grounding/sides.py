@@ -11,7 +11,7 @@ from chunkchef.service.grounding.index import ExcerptIndex
 from chunkchef.service.grounding.labels import CACHED_NAMES
 from chunkchef.service.grounding.printed.words import squeeze
 from chunkchef.service.grounding.records import Claim
-from chunkchef.service.grounding.rows import DIGIT, Hit, IndexedRow
+from chunkchef.service.grounding.rows import DIGIT, PIECE, Hit, IndexedRow
 
 _DEBIT = re.compile(
     r"debit|withdraw|(?:paid|money)out|outflow|^payments$|^charges|^soll|soll$|belastung|ausgang|ausgabe|"
@@ -23,7 +23,6 @@ _CREDIT = re.compile(
 )
 # A cell this short may say which side its row is on; a longer one describes the payment.
 MAX_MARK_CHARS = 11
-_SPACED_CELL = re.compile(r"\S+(?: \S+)*")
 
 
 class Side(Enum):
@@ -105,7 +104,7 @@ class Sides:
         above = bisect_left(self._spaced_headers, hit.row.at)
         if not above:
             return None
-        names = _SPACED_CELL.finditer(self._index.rows[self._spaced_headers[above - 1]].cells[0])
+        names = PIECE.finditer(self._index.rows[self._spaced_headers[above - 1]].cells[0])
         return side_named(min(names, key=lambda name: max(name.start() - hit.end, hit.start - name.end()))[0])
 
     @cached_property
@@ -116,5 +115,5 @@ class Sides:
             for row in self._index.rows
             if len(row.cells) == 1
             and not DIGIT.search(row.cells[0])
-            and set(map(side_named, _SPACED_CELL.findall(row.cells[0]))) >= set(Side)
+            and set(map(side_named, PIECE.findall(row.cells[0]))) >= set(Side)
         ]

@@ -30,9 +30,8 @@ def place_in_columns(records: Sequence[Record], index: ExcerptIndex) -> bool:
     if found.total() <= max(in_rows, len(records)) or not are_side_by_side:
         return False
     for record, (_, column) in zip(records, columns, strict=True):
-        record.row = None
+        record.unplace()
         for claim in record.claims:
-            claim.hits = ()
             if hits := column.get(claim.name):
                 claim.hits = (max(hits, key=lambda hit: likeness(claim.name, hit.row.cells[0])),)
             elif 2 * found[claim.name] < len(records):

@@ -1,25 +1,21 @@
 """Values that run over several cells or lines, also within one column of several."""
 
-import re
 from collections.abc import Iterator, Sequence
 
 from chunkchef.service.grounding.printed import Printed, Wanted
 from chunkchef.service.grounding.printed.words import origins, squeeze
-from chunkchef.service.grounding.rows import Hit, IndexedRow
+from chunkchef.service.grounding.rows import PIECE, Hit, IndexedRow
 
 # A line of another column may stand between two lines of a value.
 MAX_ROWS_APART = 2
 MAX_CELL_CHARS = 2_000
 
-# In a line of text, two spaces part columns.
-_CELL = re.compile(r"\S+(?: \S+)*")
-
+# A cell or a piece of a line, and its squeezed text.
 _Cell = tuple[Hit, str]
 
 
-def find_wrapped(wanted: Wanted, rows: Sequence[IndexedRow]) -> tuple[Hit, ...]:
+def find_wrapped(wanted: Wanted, cells: Sequence[list[_Cell]]) -> tuple[Hit, ...]:
     """The value as the end of a cell or line, whole ones below it, and the beginning of a last."""
-    cells = [_cells(row) for row in rows]
     for at, row_cells in enumerate(cells):
         for column, (cell, squeezed) in enumerate(row_cells):
             for offset in _beginnings(squeezed, wanted.squeezed):
@@ -31,11 +27,11 @@ def find_wrapped(wanted: Wanted, rows: Sequence[IndexedRow]) -> tuple[Hit, ...]:
     return ()
 
 
-def _cells(row: IndexedRow) -> list[_Cell]:
+def pieces_of(row: IndexedRow) -> list[_Cell]:
     return [
         (Hit(row, column, *match.span()), squeezed)
         for column, cell in enumerate(row.cells)
-        for match in _CELL.finditer(cell, 0, MAX_CELL_CHARS)
+        for match in PIECE.finditer(cell, 0, MAX_CELL_CHARS)
         if (squeezed := squeeze(match[0]))
     ]
 

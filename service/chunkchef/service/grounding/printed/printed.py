@@ -85,11 +85,13 @@ class Printed:
 
     def _find_text(self, wanted: Wanted) -> list[Span]:
         text, size = self.text, len(wanted.text)
+        if self._squeezed is None:
+            self._squeezed = squeeze(text)
+        if wanted.squeezed not in self._squeezed:
+            return []
         spans = [(at, at + size) for at in _offsets(text, wanted.text) if stands_alone(text, at, at + size)]
         if not wanted.squeezed or (spans and "\n" not in text):
             return spans
-        if self._squeezed is None:
-            self._squeezed = squeeze(text)
         offsets = list(_offsets(self._squeezed, wanted.squeezed))
         if len(offsets) <= len(spans):
             return spans

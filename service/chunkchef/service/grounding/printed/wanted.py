@@ -58,6 +58,8 @@ def whole_key(value: Scalar) -> str:
     """What a cell that prints just this value is indexed under: a string itself, or a number's key."""
     if isinstance(value, str):
         return value.strip()
+    if type(value) is int:
+        return f"{value:+}"
     return plain_key(str(value)) or key_of(Decimal(str(value)))
 
 
