@@ -4,7 +4,9 @@ import random
 
 import pytest
 
-from chunkchef.service.documents import RowIndex
+from chunkchef.service.documents import Excerpt, RowIndex
+from chunkchef.service.grounding.answer_grounding import ground_in
+from chunkchef.service.grounding.index import ExcerptIndex
 from chunkchef.v1.result_pb2 import EVIDENCE_MATCH_NOT_FOUND
 from tests.support.groundings import evidence_for, grounded, parsed
 from tests.support.texts import pipe_row, pipe_table
@@ -189,3 +191,34 @@ def test_a_timestamp_may_stand_in_two_cells():
         {"at": "2026-03-05T17:41:00", "gate": "Gate B"},
     ]
     assert review(records, pipe_table(["Day", "Time", "Gate"], rows)) == (["[1].at"], [])
+
+
+def _places(answer, text):
+    grounding = grounded(answer, parsed(text))
+    return [record.row.cells for record in grounding.answer.root.children]
+
+
+def test_a_list_as_long_as_its_table_but_in_another_order_finds_its_own_rows():
+    rows = [[f"Part P{at}", str(10 + at)] for at in range(20)]
+    swapped = [rows[0], rows[2], rows[1], *rows[3:]]
+    assert _places(records_of(["item", "qty"], swapped), pipe_table(["Item", "Qty"], rows)) == swapped
+
+
+def test_a_faultless_list_in_row_order_parses_no_cell_that_it_spells_alike():
+    rows = [(f"Part P{at}", f"Lot L{at}") for at in range(200)]
+    index = ExcerptIndex(Excerpt(parsed(pipe_table(["Item", "Lot"], rows)).blocks), "")
+    assert all(claim.hits for claim in ground_in(records_of(["item", "lot"], rows), index).answer.claims)
+    assert len(index.readings) < 20
+
+
+def test_the_number_of_a_clause_below_is_not_a_records_figure():
+    text = "\n".join(
+        f"{at}. Terms\nSite Depot {chr(64 + at)} has {20 + at} bays.\nSee the plan." for at in range(1, 9)
+    )
+    records = [{"site": f"Depot {chr(64 + at)}", "bays": 20 + at} for at in range(1, 9)]
+    records[2]["bays"] = 4
+    assert review(records, text)[0] == ["[2].bays"]
+
+
+def test_a_wrapped_value_is_not_the_end_of_a_longer_figure():
+    assert review({"code": "000"}, "Limit  $125,000\n0 claims")[0] == ["code"]

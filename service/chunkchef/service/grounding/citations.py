@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from chunkchef.service.documents import box_of, page_of, sheet_cell_of, span_of
 from chunkchef.service.documents.places import Edges, enclosing
-from chunkchef.service.documents.serializer import lines_of
+from chunkchef.service.documents.serializer import lines_of, row_span_of
 from chunkchef.service.grounding.answer_grounding import Grounding
 from chunkchef.service.grounding.left_out import rows_left_out, taken_rows
 from chunkchef.service.grounding.paths import Path, dotted_path
@@ -109,19 +109,15 @@ def _describe_claim(citation: Citation, claim: Claim, file: str) -> None:
 
 
 def text_of(row: IndexedRow) -> str:
-    line = _line_of(row)
+    line = lines_of([replace(row.block, rows=[row.block.rows[0], row.row])])[1]
     return " ".join(line.split()) if row.row.verbatim else line.strip()
-
-
-def _line_of(row: IndexedRow) -> str:
-    return lines_of([replace(row.block, rows=[row.block.rows[0], row.row])])[1]
 
 
 def _describe_row(uncited: UncitedRow, indexed: IndexedRow) -> None:
     block, row = indexed.block, indexed.row
     uncited.page = row.page
     uncited.text = text_of(indexed)
-    uncited.span.start, uncited.span.end = row.start, row.start + len(_line_of(indexed))
+    uncited.span.start, uncited.span.end = row_span_of(block, row)
     uncited.cell = sheet_cell_of(block, row, min(indexed.filling()))
     on_page = [(column, cell) for column, cell in enumerate(row.cells) if page_of(row, column, 0) == row.page]
     _enclose(uncited.box, [box_of(row, column, 0, len(cell)) for column, cell in on_page])

@@ -35,7 +35,6 @@ _CREDIT_NOTE = re.compile(
     r"|(?:facture d')?avoir|nota (?:de|di) cr[eé]dito|creditnota|creditfactuur)\b(?!.*\d[.,]\d\d\b(?![./]))",
     re.IGNORECASE | re.MULTILINE,
 )
-_YEAR_AND_MONTH = re.compile(r"\d{4}[-/.]\d\d|\d\d[-/.]\d{4}")
 _NO_ROWS: frozenset[int] = frozenset()
 
 # Rows, by their `at`.
@@ -146,11 +145,9 @@ class ExcerptIndex:
             found = _under(self._by_number, unsigned.numbers)
         if wanted.dates:
             found = _under(self._by_date, wanted.dates)
-        if wanted.squeezed and not found and (words := self._rows_of_words(wanted)):
+        # A date is not sought by its words: those of 2026-06 are in 2026-05-06 too.
+        elif wanted.squeezed and not found and (words := self._rows_of_words(wanted)):
             found = words[0].intersection(*words[1:])
-            if _YEAR_AND_MONTH.fullmatch(wanted.text):
-                # The words of 2026-06 are in 2026-05-06 too.
-                found = {at for at in found if self._hits(self.rows[at], wanted)}
         if (wanted.signs or (wanted.squeezed and not found)) and self._searches_left:
             self._searches_left -= 1
             text, starts = self._full_text

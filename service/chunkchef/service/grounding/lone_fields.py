@@ -11,22 +11,15 @@ from chunkchef.service.grounding.rows import DIGIT, Hit, IndexedRow
 MAX_ROWS_READ = 100
 # Beside the fit of a label, which is worth up to 3.
 RECORD_ROW_COST = 2.0
-ALONE_SCORE = 0.1
-EXACT_SCORE = 0.05
 
 
 def place_lone_field(claim: Claim, index: ExcerptIndex, record_rows: Container[IndexedRow]) -> None:
-    """Takes the place with the label that fits best; among equals, the first."""
+    """Takes the place with the label that fits best; among equals, the first that stands alone."""
 
-    def score(hit: Hit) -> float:
+    def score(hit: Hit) -> tuple[float, bool]:
         cell = hit.row.cells[hit.cell]
         is_alone = not (cell[hit.start - 1 : hit.start].strip() or cell[hit.end : hit.end + 1].strip())
-        return (
-            label_fit(claim.name, hit, index.rows)
-            - RECORD_ROW_COST * (hit.row in record_rows)
-            + ALONE_SCORE * is_alone
-            + EXACT_SCORE * (hit.text == str(claim.value))
-        )
+        return label_fit(claim.name, hit, index.rows) - RECORD_ROW_COST * (hit.row in record_rows), is_alone
 
     hits = hits_anywhere(claim, index)
     claim.hits = (max(hits, key=score),) if len(hits) > 1 else tuple(hits) or index.wrapped(claim)

@@ -2,7 +2,7 @@
 
 from bisect import bisect_left
 from collections import Counter, defaultdict
-from collections.abc import Container, Hashable, Iterable, Sequence
+from collections.abc import Container, Hashable, Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -24,9 +24,6 @@ PASSAGE_LINES = 2
 MIN_PASSAGE_SHARE = 0.33
 # Or if this many stand in the figure's own line.
 MIN_VALUES_BESIDE = 2
-# A misreading seldom gives a long figure that the text prints just once or twice.
-MAX_RARE_ROWS = 2
-MIN_RARE_CHARS = 4
 # Fewer may be another spelling of the same, as "Stk" is of "pcs".
 MIN_WORD_LETTERS = 4
 
@@ -126,18 +123,12 @@ class OtherRows:
         is_complete = is_row and any(self._index.rows[at].is_like(row) for at in self._neighbours(row))
         return () if is_complete else self._among(rest, sought)
 
-    def nearby(self, sought: Sought) -> _Hits:
+    def nearby(self, sought: Sought, *, in_entries: bool = True) -> _Hits:
+        """Between the records before and after. A row like its own counts only `in_entries`."""
         before, after = self._free_rows_around(sought)
-        if len(self._main_rows) < MIN_RECORDS_TO_JUDGE:
+        if not in_entries or len(self._main_rows) < MIN_RECORDS_TO_JUDGE:
             before, after = ([it for it in rows if not it.is_like(sought.row)] for rows in (before, after))
         return self._among([*before, sought.row, *after], sought)
-
-    def in_other_half(self, sought: Sought) -> _Hits:
-        """In a neighbouring row that is filled otherwise, as a card's lines are and the next entry is not."""
-        before, after = self._free_rows_around(sought)
-        filling = sought.row.filling()
-        rows = [it for it in before + after if it.role is not Role.SUM and it.filling() != filling]
-        return self._among(rows, sought)
 
     def in_joined_row(self, sought: Sought) -> _Hits:
         """In a row of another table that also prints a value of the main row, such as an id."""
@@ -177,18 +168,27 @@ class OtherRows:
             return self.anywhere(sought)
         others = [index.holding(it) for it in record.claims if it is not claim and it.hits]
         before, after = index.holding_around(claim, row.at, MAX_ROWS_READ)
-        if len(before) + len(after) <= MAX_RARE_ROWS and len(str(claim.value)) >= MIN_RARE_CHARS:
-            return self.anywhere(sought)
-        for at in (*reversed(before), *after):
+
+        def is_about_record(at: int) -> bool:
             around = range(at - PASSAGE_LINES, at + PASSAGE_LINES + 1)
-            is_about = sum(at in rows for rows in others) >= MIN_VALUES_BESIDE or (
+            return sum(at in rows for rows in others) >= MIN_VALUES_BESIDE or (
                 sum(not rows.isdisjoint(around) for rows in others) >= len(others) * MIN_PASSAGE_SHARE
             )
-            for hit in index.hits(index.rows[at], claim) if is_about else ():
-                if word_before(hit) in leads or label_fit(claim.name, hit, index.rows):
-                    record.further_rows += (hit.row,)
-                    return (hit,)
+
+        rows = (index.rows[at] for at in (*reversed(before), *after) if is_about_record(at))
+        for hit in self._hits((it for it in rows if not (it in self.owners and it.is_like(row))), claim):
+            if word_before(hit) in leads or label_fit(claim.name, hit, index.rows):
+                record.further_rows += (hit.row,)
+                return (hit,)
         return () if before or after else index.wrapped(claim)
+
+    def printed_again(self, record: Record) -> tuple[IndexedRow, ...]:
+        """The one row that prints its rarest figure beside another of them, as a summary's line does."""
+        index = self._index
+        figures = [index.holding(it) for it in record.claims if it.hits and index.wanted(it).numbers]
+        rarest = min(figures, key=len, default=frozenset())
+        rows = {at for others in figures if others is not rarest for at in rarest & others}
+        return tuple(index.rows[at] for at in rows) if len(rows) == 1 else ()
 
     def still_holds(self, earlier: Sought, sought: Sought) -> bool:
         """What was printed above an earlier record holds for later ones, until its label comes again."""
@@ -258,7 +258,7 @@ class OtherRows:
         index = self._index
         holding = index.holding(claim)
         others = [other for other in rows if other is not row and other.at in holding]
-        if hits := [hit for other in others for hit in index.hits(other, claim)]:
+        if hits := list(self._hits(others, claim)):
             best: _Hits = (max(hits, key=score),)
         else:
             best = index.wrapped_in(rows, claim)
@@ -267,5 +267,7 @@ class OtherRows:
         return best
 
     def _first_hit(self, rows: Iterable[IndexedRow], claim: Claim) -> _Hits:
-        hits = (hit for row in rows for hit in self._index.hits(row, claim))
-        return next(((hit,) for hit in hits if not _numbers_clause(hit)), ())
+        return next(((hit,) for hit in self._hits(rows, claim)), ())
+
+    def _hits(self, rows: Iterable[IndexedRow], claim: Claim) -> Iterator[Hit]:
+        return (hit for row in rows for hit in self._index.hits(row, claim) if not _numbers_clause(hit))

@@ -41,12 +41,15 @@ def place_in_surroundings(records: Sequence[Record], index: ExcerptIndex) -> Non
     for (name, kind), values in fields.items():
         if (name, kind) in scattered:
             _search(values, other_rows.anywhere)
-            if len({value.claim.key for value in values if value.claim.hits}) >= MIN_RECORDS_TO_JUDGE:
+            found = {value.claim.key for value in values if value.claim.hits}
+            if len(found) >= MIN_RECORDS_TO_JUDGE and not values[0].row.table:
                 gathering.add(kind)
-    for (name, kind), values in fields.items():
-        # Where records gather their values from all over a text, no line is truly theirs.
-        if kind in gathering and not values[0].row.table and (name, kind) not in scattered:
-            _search(values, partial(other_rows.in_other_passage, leads=_leads(values)))
+    # Where records gather their values from all over a text, no line is truly theirs.
+    gathered = {field: values for field, values in fields.items() if field[1] in gathering}
+    for values in (values for field, values in gathered.items() if field not in scattered):
+        _search(values, partial(other_rows.in_other_passage, leads=_leads(values)))
+    for record in {value.record for values in gathered.values() for value in values}:
+        record.further_rows += other_rows.printed_again(record)
     _place_spread_records(fields, other_rows)
     # No row holds any value of these whole, but they may be wrapped.
     for claim in (claim for record in records if not record.row for claim in record.claims):
@@ -88,16 +91,11 @@ def _place_spread_records(fields: _Fields, other_rows: OtherRows) -> None:
         unfound = [value for value in values if not (value.claim.hits or value.claim.is_contradicted)]
         for value in unfound if len(unfound) < len(values) else ():
             missing[value.record].append(value)
-    for record, values in missing.items():
-        if values[0].row.table and (len(values) > 1 or record.further_rows):
-            _search(
-                [it for it in values if len(values) > 1 or isinstance(it.claim.value, str)],
-                other_rows.in_other_half,
-            )
+    for values in missing.values():
+        if values[0].row.table and len(values) > 1:
+            _search(values, partial(other_rows.nearby, in_entries=False))
             if sum(bool(value.claim.hits) for value in values) > 1:
-                _search(
-                    [value for value in values if isinstance(value.claim.value, str)], other_rows.anywhere
-                )
+                _search([it for it in values if isinstance(it.claim.value, str)], other_rows.anywhere)
 
 
 def _leads(values: list[Sought]) -> set[str]:

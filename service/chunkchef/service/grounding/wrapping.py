@@ -65,4 +65,5 @@ def _prints(pieces: Sequence[Hit], wanted: Wanted) -> bool:
     first, last = pieces[0], pieces[-1]
     before = first.row.cells[first.cell][max(first.start - 2, 0) : first.start]
     after = last.row.cells[last.cell][last.end : last.end + 2]
-    return bool(Printed(before + " ".join(piece.text for piece in pieces) + after).find(wanted))
+    spans = Printed(before + " ".join(piece.text for piece in pieces) + after).find(wanted)
+    return any(end > len(before) + len(first.text) for _, end in spans)

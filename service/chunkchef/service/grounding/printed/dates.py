@@ -14,6 +14,7 @@ _NAME = r"(?P<month>[^\W\d_]{3,12})\.?"
 _DAY = r"(?P<day>[0-3]?\d)(?:st|nd|rd|th|er|º|°|-?го)?"
 _GAP = r"[\s,./-]{0,3}"
 _YEAR = rf"(?:{_GAP}(?:del?\s)?(?P<year>\d{{4}}|(?<=[\s'/-])\d\d(?![.,:]\d))(?!\d))?"
+_WORD = re.compile(_NAME)
 _NUMERIC = re.compile(r"(?<!\d)(?<!\d[./])(\d{1,4})([./-]) ?(\d\d?)(?:\2 ?(\d{4}|\d\d?)|\.)?(?!\d|[.,]\d)")
 _COMPACT = re.compile(r"(?<![\d.,])((?:19|20)\d\d)([01]\d)([0-3]\d)(?:\d{4}|\d{6})?(?!\d)")
 _FULL_YEAR = re.compile(r"(?<![\d./-])(?:19|20)\d\d(?![\d-]|[./]\d)|(?<=[^\W\d][/-])(?:19|20)\d\d")
@@ -71,7 +72,8 @@ def _readings(text: str, day_first: bool | None) -> Iterator[tuple[Span, _Readin
     for match in _COMPACT.finditer(text):
         yield match.span(), (match[1], int(match[2]), match[3])
     yield from _east_asian_readings(text)
-    yield from _named_readings(text)
+    if _WORD.search(text):
+        yield from _named_readings(text)
 
 
 def _east_asian_readings(text: str) -> Iterator[tuple[Span, _Reading]]:

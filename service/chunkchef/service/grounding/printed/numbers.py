@@ -33,9 +33,10 @@ _PREFIX_OF_CODE = re.compile(rf"[^\W\d_{UNSPACED}]")
 _PREFIX_OF_NUMBER = re.compile(rf"(?<![^\W\d])(?:{_CURRENCY}|[xX]|No|Nr|Rs|Rp)\Z")
 _EXPONENT = re.compile(r"[eE][-+]?\d{1,2}(?!\w)")
 _DATE_OR_TIME = re.compile(r"\d{1,4}([-/])\d\d?\1\d{2,4}|\d\d?:\d\d(?::\d\d)?")
+_REST_OF_PHONE = re.compile(r"\) ?\d{3,4}[ -]\d{4}")
 _SIGN_REACH_CHARS = 7
-_ONLY_DIGITS = {code: None for code in range(128) if not chr(code).isdigit()}
-_ASCII_DIGITS = re.compile("[0-9]")
+_DIGITS = re.compile("[0-9]+")
+_OTHER_NUMERAL = re.compile(r"[^\D0-9]|[〇一二三四五六七八九十]")
 _PLAIN_MARKS = str.maketrans("’٫٬．，", "'.,.,", _GAPS)
 
 
@@ -48,14 +49,7 @@ def key_of(number: Decimal) -> str:
 
 def digits_of(text: str) -> str | None:
     """Just its digits, which rules most texts out without reading them. None if it may have other digits."""
-    digits = text.translate(_ONLY_DIGITS)
-    if digits.isascii():
-        return digits
-    return (
-        None
-        if any(map(str.isnumeric, _ASCII_DIGITS.sub("", digits)))
-        else "".join(filter(str.isdigit, digits))
-    )
+    return None if _OTHER_NUMERAL.search(text) else "".join(_DIGITS.findall(text))
 
 
 def plain_key(text: str) -> str:
@@ -129,9 +123,11 @@ def _add_in_context(
 
 
 def _is_part_of_code(text: str, start: int, end: int) -> bool:
-    """`12` is not printed by `A12`, `12/03/2026` or `12:30`; a date does print its year."""
+    """`12` is not printed by `A12`, `12/03/2026`, `12:30` or `(12) 555 0180`; a date does print its year."""
     before, after = text[start - 1 : start], text[end : end + 1]
     if end - start <= len("31") and is_in_worded_date(text, start):
+        return True
+    if before == "(" and _REST_OF_PHONE.match(text, end):
         return True
     if _PREFIX_OF_CODE.match(before):
         return not _PREFIX_OF_NUMBER.search(text, max(start - _SIGN_REACH_CHARS, 0), start)

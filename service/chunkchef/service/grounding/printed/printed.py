@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from chunkchef.service.grounding.printed.conventions import Conventions
 from chunkchef.service.grounding.printed.dates import dates_in
 from chunkchef.service.grounding.printed.locales import are_different_currencies
-from chunkchef.service.grounding.printed.numbers import digits_of, numbers_in
+from chunkchef.service.grounding.printed.numbers import numbers_in
 from chunkchef.service.grounding.printed.wanted import Scalar, Wanted, want
 from chunkchef.service.grounding.printed.words import (
     Span,
@@ -48,8 +48,6 @@ class Printed:
     def find(self, wanted: Wanted) -> list[Span]:
         """The places that print `wanted`. The list is not the caller's to change."""
         if wanted.numbers:
-            if self._numbers is None and self._lacks_digits_of(wanted.numbers):
-                return []
             spans = _under(self.numbers(), wanted.numbers)
             if wanted.currency:
                 spans = [span for span in spans if not self._is_in_other_currency(span, wanted.currency)]
@@ -78,10 +76,6 @@ class Printed:
         if self._dates is None:
             self._dates = dates_in(self.text, self._conventions) if _MAY_HOLD_DATE.match(self.text) else {}
         return self._dates
-
-    def _lacks_digits_of(self, keys: tuple[str, ...]) -> bool:
-        digits = digits_of(self.text)
-        return digits is not None and not any((digits_of(key) or "").strip("0") in digits for key in keys)
 
     def _find_text(self, wanted: Wanted) -> list[Span]:
         text, size = self.text, len(wanted.text)
