@@ -7,6 +7,7 @@ import pytest
 from chunkchef.service.documents import Excerpt, RowIndex
 from chunkchef.service.grounding.answer_grounding import ground_in
 from chunkchef.service.grounding.index import ExcerptIndex
+from chunkchef.service.grounding.records import AnswerClaims
 from chunkchef.v1.result_pb2 import EVIDENCE_MATCH_NOT_FOUND
 from tests.support.groundings import evidence_for, grounded, parsed
 from tests.support.texts import pipe_row, pipe_table
@@ -221,4 +222,30 @@ def test_the_number_of_a_clause_below_is_not_a_records_figure():
 
 
 def test_a_wrapped_value_is_not_the_end_of_a_longer_figure():
-    assert review({"code": "000"}, "Limit  $125,000\n0 claims")[0] == ["code"]
+    index = ExcerptIndex(Excerpt(parsed("Limit  $125,000\n0 claims").blocks), "")
+    assert not index.wrapped_in(index.rows, AnswerClaims({"code": "000"}).claims[0])
+
+
+def _policy():
+    """Records that gather their values from two schedules, and a summary that prints them again."""
+    sites = [
+        (f"Depot {chr(65 + at)}", 500 + 7 * at, 9000 + 50 * at, f"Zone {chr(75 + at)}") for at in range(8)
+    ]
+    lines = [
+        [f"{name}: premium {premium}, limit {limit}" for name, premium, limit, _ in sites],
+        ["The terms of the policy apply."] * 60,
+        [f"{zone} is rated apart." for *_, zone in sites],
+    ]
+    return records_of(["site", "premium", "limit", "zone"], sites), lines
+
+
+def test_a_line_that_prints_a_gathered_record_again_is_not_left_out():
+    records, (schedule, terms, zones) = _policy()
+    zones[3] = "Zone N has Depot D, at 521 for up to 9150."
+    assert review(records, "\n".join([*schedule, *terms, *zones])) == ([], [])
+
+
+def test_a_gathered_record_takes_no_figure_from_its_neighbours_line():
+    records, parts = _policy()
+    records[3]["premium"] = records[4]["premium"]
+    assert review(records, "\n".join(line for part in parts for line in part))[0] == ["[3].premium"]

@@ -4,7 +4,7 @@ from bisect import bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Sequence
 from functools import cached_property
-from itertools import chain, groupby, islice
+from itertools import chain, groupby
 
 from msgspec import Struct
 
@@ -120,21 +120,20 @@ class Alignment:
         torn = [candidates for candidates in all_candidates if len(candidates.likeliest) > 1]
         if not torn:
             return
-        rows, readings = self._index.rows, self._index.readings
-        votes: Counter[tuple[tuple[str, ...], str, int]] = Counter()
-        for voter in all_candidates[:: len(all_candidates) // MAX_VOTERS + 1]:
-            for row in (rows[at] for at in islice(voter.likeliest, MAX_ROWS_A_VOTER)):
-                for column, cell in enumerate(row.cells):
-                    names = [claim.name for claim in voter.record.claims if claim.key in readings[cell]]
-                    votes.update((row.names, name, column) for name in names if row.names)
-        columns = {(names, name): column for (names, name, column), _ in reversed(votes.most_common())}
 
-        def fit(row: IndexedRow, claims: list[Claim]) -> int:
-            placed = [(claim, columns.get((row.names, claim.name))) for claim in claims]
-            return sum(at is not None and claim.key in readings[row.cells[at]] for claim, at in placed)
+        def places(candidates: _Candidates, at: int) -> list[tuple[Hashable, int]]:
+            """Each field, with its table's names, and a column of that row that prints it."""
+            row, claims = self._index.rows[at], candidates.record.claims
+            hits = ((claim, hit) for claim in claims for hit in self._index.cell_hits(row, claim))
+            return [((row.names, claim.name), hit.cell) for claim, hit in hits if row.names]
 
+        voters = all_candidates[:: len(all_candidates) // MAX_VOTERS + 1]
+        votes = Counter(
+            it for voter in voters for at in voter.likeliest[:MAX_ROWS_A_VOTER] for it in places(voter, at)
+        )
+        usual = dict(place for place, _ in reversed(votes.most_common())).items()
         for candidates in torn:
-            fits = {at: fit(rows[at], candidates.record.claims) for at in candidates.likeliest}
+            fits = {at: len(usual & places(candidates, at)) for at in candidates.likeliest}
             best = max(fits.values())
             candidates.likeliest = [at for at in fits if fits[at] == best]
             candidates.first = candidates.likeliest[0]

@@ -17,7 +17,9 @@ MAX_STRAY_SHARE = 0.1
 MIN_OWN_RECORDS = 3
 # A field has at most a debit and a credit column.
 MAX_OWN_COLUMNS = 2
-# The columns that a field may stand in are taken from this many of its records.
+# A field usually stands in the column that has this share of its values as whole cells.
+MIN_USUAL_SHARE = 0.5
+# This many records show which columns a field may stand in, and whether a list may be in its rows' order.
 SAMPLED_RECORDS = 4
 
 _NONZERO_DIGIT = re.compile(r"[^\D0０٠]")
@@ -31,15 +33,9 @@ def place_in_order(records: Sequence[Record], index: ExcerptIndex) -> bool:
     # Records in groups are told apart by their groups, not by their order.
     if any(record.children or record.outer_claims != records[0].outer_claims for record in records):
         return False
-    tables: defaultdict[Hashable, list[IndexedRow]] = defaultdict(list)
-    for row in index.rows:
-        if row.role is Role.RECORD and row.row.id not in index.repeated:
-            tables[row.table].append(row)
-    for rows in (rows for rows in tables.values() if len(rows) == len(records)):
-        sample = ((rows[at], records[at]) for at in range(0, len(rows), len(rows) // SAMPLED_RECORDS + 1))
-        if all(
-            index.cell_hits(row, it) or index.hits(row, it) for row, record in sample for it in record.claims
-        ):
+    for rows in index.tables_by_length.get(len(records), ()):
+        sample = range(0, len(rows), len(rows) // SAMPLED_RECORDS + 1)
+        if all(index.cell_hits(rows[at], claim) for at in sample for claim in records[at].claims):
             for record, row in zip(records, rows, strict=True):
                 record.row = row if record.claims else None
             place_in_rows(records, index)
@@ -114,7 +110,7 @@ class _Columns:
         return False
 
     def _place_in_usual_column(self, values: _Values) -> tuple[int, int]:
-        """The column that has most of the values as whole cells, and how many. It must have half."""
+        """The column that has most of the values as whole cells, and how many."""
         readings, names, name = self._index.readings, values[0][0].names, values[0][1].name
         sample = values[:: len(values) // SAMPLED_RECORDS + 1]
         hits = {
@@ -123,7 +119,7 @@ class _Columns:
             if any(claim.key in readings[row.cells[column]] for row, claim in sample)
         }
         counts = {column: len(found) - found.count(()) for column, found in hits.items()}
-        if 2 * max(counts.values(), default=0) < len(values):
+        if max(counts.values(), default=0) < len(values) * MIN_USUAL_SHARE:
             return 0, 0
         best = max(hits, key=lambda at: (counts[at], likeness(name, names[at]), at not in self._used_columns))
         self._used_columns.add(best)

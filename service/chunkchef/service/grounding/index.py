@@ -3,9 +3,9 @@
 import re
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from functools import cache, cached_property
-from itertools import accumulate
+from itertools import accumulate, groupby
 
 from msgspec.structs import replace
 
@@ -130,6 +130,15 @@ class ExcerptIndex:
 
     def labels_above(self, row: IndexedRow) -> Iterator[IndexedRow]:
         return (outer for outer in self.above(row) if outer.role is not Role.RECORD)
+
+    @cached_property
+    def tables_by_length(self) -> dict[int, list[list[IndexedRow]]]:
+        """The own records of each table, and those that are lines of text."""
+        tables: defaultdict[Hashable, list[IndexedRow]] = defaultdict(list)
+        for row in self.rows:
+            if row.role is Role.RECORD and row.row.id not in self.repeated:
+                tables[row.table].append(row)
+        return {length: list(alike) for length, alike in groupby(sorted(tables.values(), key=len), key=len)}
 
     def _hits(self, row: IndexedRow, wanted: Wanted) -> list[Hit]:
         return [

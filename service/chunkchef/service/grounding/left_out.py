@@ -23,7 +23,9 @@ MIN_ENDING_FIGURES = 2
 # A label begins records if this many taken lines have it, and this share of its lines among them are cited.
 MIN_LABELLED_LINES = 3
 MIN_LABELLED_SHARE = 0.7
+# Words printed this often are titles, where more than this share of the records have figures.
 MIN_TITLE_REPEATS = 2
+MIN_FIGURED_SHARE = 0.5
 
 _WORD = re.compile(r"[^\W\d]+")
 _LABEL = re.compile(r"\W{0,8}[^\W\d][^:\d]{1,40}(?::|\s(?=#?\d))")
@@ -98,7 +100,7 @@ def _sums_like(sums: list[IndexedRow], cited: Container[int], taken: Container[i
 def _without_titles(uncited: list[IndexedRow], taken: list[IndexedRow]) -> list[IndexedRow]:
     """Where records have figures, the same words again and again are the titles in a form's boxes."""
     sample = taken[:: len(taken) // MAX_SAMPLED_ROWS + 1]
-    if 2 * sum(any(row.filling().values()) for row in sample) <= len(sample):
+    if sum(any(row.filling().values()) for row in sample) <= len(sample) * MIN_FIGURED_SHARE:
         return uncited
     words = {row: text for row in uncited if not DIGIT.search(text := "".join(row.cells))}
     counts = Counter(words.values())

@@ -183,12 +183,12 @@ class OtherRows:
         return () if before or after else index.wrapped(claim)
 
     def printed_again(self, record: Record) -> tuple[IndexedRow, ...]:
-        """The one row that prints its rarest figure beside another of them, as a summary's line does."""
+        """The one other row with its rarest figure beside another of them, such as a summary's line."""
         index = self._index
         figures = [index.holding(it) for it in record.claims if it.hits and index.wanted(it).numbers]
         rarest = min(figures, key=len, default=frozenset())
-        rows = {at for others in figures if others is not rarest for at in rarest & others}
-        return tuple(index.rows[at] for at in rows) if len(rows) == 1 else ()
+        rows = {index.rows[at] for it in figures if it is not rarest for at in rarest & it} - {record.row}
+        return tuple(rows) if len(rows) == 1 else ()
 
     def still_holds(self, earlier: Sought, sought: Sought) -> bool:
         """What was printed above an earlier record holds for later ones, until its label comes again."""

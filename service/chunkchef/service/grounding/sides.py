@@ -3,7 +3,7 @@
 import re
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Container, Sequence
+from collections.abc import Sequence
 from enum import Enum, auto
 from functools import cached_property, lru_cache
 
@@ -52,9 +52,8 @@ class Sides:
         self, unsigned: list[tuple[IndexedRow, Claim]], values: Sequence[tuple[IndexedRow, Claim]]
     ) -> None:
         """The answer makes one side negative: debit, or credit in a card's books."""
-        positive = Counter(
-            self._of(claim.hits[0]) for _, claim in values if claim.hits and claim.key[0] != "-"
-        )
+        placed = [claim for _, claim in values if claim.hits and claim.key[0] != "-"]
+        positive = Counter(self._of(claim.hits[0]) for claim in placed)
         hits = [(claim, hit) for row, claim in unsigned for hit in self._index.unsigned_hits(row, claim)]
         # A field such as "debit" needs no sign, so a tie is not enough.
         is_one_sided = bool(side_named(values[0][1].name))
@@ -66,16 +65,10 @@ class Sides:
             ):
                 for claim, hit in negated.items():
                     claim.hits = (hit,)
-                self._contradict_unsigned(side, values, negated)
+                for claim in (it for it in placed if it.key[0] == "+" and it.key != "+0"):
+                    if self._of(claim.hits[0]) is side:
+                        claim.contradict()
                 return
-
-    def _contradict_unsigned(
-        self, side: Side, values: Sequence[tuple[IndexedRow, Claim]], negated: Container[Claim]
-    ) -> None:
-        for _, claim in values:
-            is_positive = claim.hits and claim not in negated and claim.key[0] == "+" and claim.key != "+0"
-            if is_positive and self._of(claim.hits[0]) is side:
-                claim.contradict()
 
     def _contradict_other_side(self, own: Side, values: Sequence[tuple[IndexedRow, Claim]]) -> None:
         """A credit is not printed by the debit column."""

@@ -16,6 +16,8 @@ from chunkchef.service.grounding.rows import Hit
 
 # Most of a field's values: this share, or all but one.
 MOST_SHARE = 0.8
+# One value may stand near its row by chance.
+MIN_FOUND_OUTSIDE = 2
 # A record with this many fields that rows print needs more than one number in common with its row.
 MIN_FIELDS_TO_JUDGE = 4
 
@@ -65,7 +67,7 @@ def _place_close_by(values: list[Sought], other_rows: OtherRows) -> bool:
             _search(values, find)
             if find == other_rows.above:
                 other_rows.contradict_other_groups(values)
-            is_settled = _are_most_found(values, least=2)
+            is_settled = _are_most_found(values, least=MIN_FOUND_OUTSIDE)
     if is_settled:
         _place_exceptions(values, other_rows)
     return is_settled

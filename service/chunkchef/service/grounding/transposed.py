@@ -13,6 +13,10 @@ from chunkchef.service.grounding.rows import Hit
 MAX_RECORDS = 60
 # Columns are tried only if the rows hold less than this share of the values.
 MAX_IN_ROWS_SHARE = 0.67
+# Records that are blocks of rows have their values in one column too. More than this share need their own.
+MIN_SIDE_BY_SIDE_SHARE = 0.5
+# A field that this share of the columns print is looked for nowhere else.
+MIN_IN_COLUMNS_SHARE = 0.5
 
 
 def place_in_columns(records: Sequence[Record], index: ExcerptIndex) -> bool:
@@ -25,8 +29,7 @@ def place_in_columns(records: Sequence[Record], index: ExcerptIndex) -> bool:
         return False
     columns = [_best_column(record, index) for record in records]
     found = Counter(name for _, column in columns for name in column)
-    # Records that are blocks of rows, one under another, have their values in one column too.
-    are_side_by_side = 2 * len({key for key, _ in columns}) > len(records)
+    are_side_by_side = len({key for key, _ in columns}) > len(records) * MIN_SIDE_BY_SIDE_SHARE
     if found.total() <= max(in_rows, len(records)) or not are_side_by_side:
         return False
     for record, (_, column) in zip(records, columns, strict=True):
@@ -34,7 +37,7 @@ def place_in_columns(records: Sequence[Record], index: ExcerptIndex) -> bool:
         for claim in record.claims:
             if hits := column.get(claim.name):
                 claim.hits = (max(hits, key=lambda hit: likeness(claim.name, hit.row.cells[0])),)
-            elif 2 * found[claim.name] < len(records):
+            elif found[claim.name] < len(records) * MIN_IN_COLUMNS_SHARE:
                 place_lone_field(claim, index, ())
     return True
 

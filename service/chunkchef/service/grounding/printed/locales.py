@@ -1,5 +1,6 @@
 """Month names and currency signs, from Babel's locale data, which is loaded only as far as needed."""
 
+from contextlib import suppress
 from functools import cache, lru_cache
 
 from chunkchef.service.grounding.printed.words import squeeze
@@ -9,7 +10,6 @@ LANGUAGES = (
     *("sv", "da", "nb", "fi", "ro", "hu", "el", "id", "ar", "de_AT"),
 )
 CACHED_WORDS = 4096
-SHORT_MONTH_LETTERS = 3
 # Signs in daily use that the locale data does not list.
 _COMMON_SIGNS = {
     "RUB": ("руб", "р."),
@@ -37,23 +37,23 @@ def _months(language: str) -> dict[str, int]:
         for width in ("wide", "abbreviated")
         for month, name in context[width].items()
     }
-    # People shorten months as they like: Sep, Sept.
-    return {name[:size]: month for name, month in names.items() for size in (SHORT_MONTH_LETTERS, 4)} | names
+    # People shorten months as they like.
+    return {name[:size]: month for name, month in names.items() for size in (len("Sep"), len("Sept"))} | names
 
 
 @lru_cache(maxsize=CACHED_WORDS)
 def signs_of(currency: str) -> tuple[str, ...]:
-    """What documents print for an ISO 4217 code, abroad and at home; nothing if it is not a code in use."""
+    """What documents print for an ISO 4217 code, abroad and at home; nothing if it is no such code."""
     from babel import Locale, UnknownLocaleError
+    from babel.numbers import get_territory_currencies
 
-    if currency not in _homes():
+    # A code begins with its country's, unless several share it, as they do EUR.
+    english, country = Locale("en"), currency[:2]
+    if currency not in english.currency_symbols and currency not in get_territory_currencies(country):
         return ()
-    english = Locale("en")
     signs = [english.currency_symbols.get(currency), english.currencies.get(currency)]
-    try:
-        signs.append(Locale.parse(f"und_{_homes()[currency]}").currency_symbols.get(currency))
-    except UnknownLocaleError:
-        signs.append(None)
+    with suppress(UnknownLocaleError):
+        signs.append(Locale.parse(f"und_{country}").currency_symbols.get(currency))
     signs += _COMMON_SIGNS.get(currency, ())
     return tuple(dict.fromkeys(sign for sign in signs if sign and sign != currency))
 
@@ -74,16 +74,3 @@ def codes_of(sign: str) -> tuple[str, ...]:
     from babel import Locale
 
     return tuple(code for code, symbol in Locale("en").currency_symbols.items() if symbol == sign)
-
-
-@cache
-def _homes() -> dict[str, str]:
-    """For each currency in use, a territory that uses it: the one that its code begins with, if any."""
-    from babel.core import get_global
-
-    homes: dict[str, str] = {}
-    for territory, currencies in get_global("territory_currencies").items():
-        for code, _, ended, is_tender in currencies:
-            if is_tender and not ended and (code not in homes or code.startswith(territory)):
-                homes[code] = territory
-    return homes
