@@ -349,3 +349,15 @@ def test_the_letters_of_a_symbol_font_are_read_as_they_show(tmp_path, face, lett
 def test_a_logo_of_four_squares_is_no_check_box(tmp_path):
     squares = " ".join(f"{x} {y} 4 4 re" for x in (50, 55) for y in (699, 704))
     assert words(tmp_path, f"{LABELS} {squares} f") == "Sweep Flush"
+
+
+def test_a_struck_row_keeps_its_close_cells_apart(tmp_path):
+    def draw(canvas):
+        canvas.grid([50, 93, 120, 160], [712, 697, 682, 667])
+        rows = [("Item", "Qty", "Price"), ("Bolt long", "4", "3.20"), ("Nut", "5", "1.10")]
+        for y, row in zip((701, 686, 671), rows, strict=True):
+            for x, cell in zip((52, 95, 122), row, strict=True):
+                canvas.drawString(x, y, cell)
+        canvas.line(52, 689, 142, 689)
+
+    assert "| ~~Bolt long~~ | ~~4~~ | ~~3.20~~ |" in text_of(tmp_path, drawn(draw))

@@ -207,11 +207,17 @@ class _TextLayerReader:
             if joined := with_superscript(before, word):
                 words[-2:] = [joined]
         elif before.text.endswith(STRUCK) and word.text.startswith(STRUCK) and 0 < gap < SPACE_WIDTH_EMS:
-            text = f"{before.text.removesuffix(STRUCK)} {word.text.removeprefix(STRUCK)}"
-            words[-2:] = [Word(text, before.left, word.top, word.right, word.bottom, word.bold)]
+            if start is None or self._is_one_text(start):
+                text = f"{before.text.removesuffix(STRUCK)} {word.text.removeprefix(STRUCK)}"
+                words[-2:] = [Word(text, before.left, word.top, word.right, word.bottom, word.bold)]
         elif -2 * TOUCHING_EMS < gap < LETTER_SPACING_EMS and self._is_in_word(gap, word, start, direction):
             text = before.text + word.text
             words[-2:] = [Word(text, before.left, word.top, word.right, word.bottom, word.bold)]
+
+    def _is_one_text(self, start: int) -> bool:
+        """Whether the file has this word and the one before it as one text, and not as two close cells."""
+        before, own = (fast_calls.text_object(self._page, at) for at in (start - 2, start))
+        return before == own or not fast_calls.is_generated(self._page, start - 1)
 
     def _is_in_word(self, gap: float, word: Word, start: int | None, direction: Direction) -> bool:
         """A space that PDFium guessed parts neither letters that touch, nor spaced-out ones."""
