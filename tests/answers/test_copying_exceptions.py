@@ -110,6 +110,33 @@ def test_a_constant_code_that_the_file_prints_is_copied():
     assert run(text, each(lambda it: it | {"account": "DE8937040044"})).rows_copied > 0.9 * ROWS
 
 
+def test_a_usual_currency_that_the_file_does_not_print():
+    rows = free_text(entries())
+    rows[LATE]["payee"] = "Boston Diner"
+    run(rows, each(lambda it: it | {"currency": "USD" if "Boston" in it["payee"] else "EUR"}))
+
+
+@pytest.mark.parametrize(
+    ("above", "title", "sign"),
+    [("All in EUR.", "amount", ""), ("", "amount (€)", ""), ("", "amount", "€")],
+    ids=["above", "in a title", "in the cells"],
+)
+def test_a_currency_that_the_file_prints_is_copied(above, title, sign):
+    rows = [{"id": it["id"], "payee": it["payee"], title: sign + it["amount"]} for it in free_text(entries())]
+    outcome = run(f"{above}\n\n{table(rows)}", each(lambda it: {"id": it["id"], "currency": "EUR"}))
+    assert outcome.rows_copied > 0.9 * ROWS
+
+
+@pytest.mark.parametrize(("marks", "is_copied"), [({"x-derived": "sign"}, True), ({}, False)])
+def test_an_amount_that_has_no_column_and_that_one_text_prints(marks, is_copied):
+    rows = [row | {"payee": f"{row['payee']} {at}"} for at, row in enumerate(free_text(entries()))]
+    rows[LATE]["payee"] += ".50"
+    record = {"properties": {"rest": {"type": ["number", "null"], **marks}}}
+    model = each(lambda it: it | {"rest": 411.5 if it["payee"].endswith(".50") else None})
+    outcome = run(rows, model, schema={"properties": {"rows": {"items": record}}})
+    assert (outcome.rows_copied > 0.9 * ROWS) == is_copied
+
+
 def test_notices_that_differ_only_in_their_scale():
     rows, notice = entries(), "\n\nThe quantities that follow are to be multiplied by {}.\n\n".format
     text = notice(1) + table(rows[:410]) + notice(1000) + table(rows[410:422]) + notice(1) + table(rows[422:])

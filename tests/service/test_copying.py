@@ -167,17 +167,20 @@ def test_the_table_recipe_copies_unless_told_not_to(server, simulator, schema):
     assert run(server, simulator, records, copy_rows=False, **fields).usage.rows_copied == 0
 
 
-def test_a_copied_bank_statement_reconciles(server, simulator):
+@pytest.mark.parametrize("has_balances", [True, False])
+def test_a_copied_bank_statement_reconciles(server, simulator, has_balances):
     records, balance = bank_exports.transactions(ROWS), 1_000_000
     rows = bank_exports.rows_of(records, bank_exports.debit_and_credit)
     for row, record in zip(rows, records, strict=True):
-        row["Balance"] = bank_exports.english(balance := round(balance + record["amount"], 2))
+        balance = round(balance + record["amount"], 2)
+        row |= {"Balance": bank_exports.english(balance)} if has_balances else {}
     table = pipe_table(list(rows[0]), [list(row.values()) for row in rows])
     text = f"# Statement\n\nOpening balance: 1,000,000.00\n\n{table}\n\nClosing balance: {balance:,.2f}\n"
 
     def model(call):
         transactions = [
-            {"date": it["date"], "description": it["text"], "amount": it["amount"], "balance": row["balance"]}
+            {"date": it["date"], "description": it["text"], "amount": it["amount"]}
+            | {"balance": row.get("balance")}
             for it, row in zip(bank_exports.read(call.chunk), table_records(call.chunk), strict=True)
         ]
         return dict.fromkeys(("bank", "holder", "account", "currency", "period_start", "period_end")) | {

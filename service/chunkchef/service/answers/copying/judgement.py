@@ -12,11 +12,12 @@ from chunkchef.service.answers.copying.sources import (
     is_empty,
     parts_of,
 )
-from chunkchef.service.answers.copying.tables import is_own, title_of
+from chunkchef.service.answers.copying.tables import Cells, is_own, title_of
 from chunkchef.service.answers.mending.near_misses import is_identifier
 from chunkchef.service.answers.schema_graph import Shape
 from chunkchef.service.grounding.labels import likeness
-from chunkchef.service.grounding.paths import dotted_path
+from chunkchef.service.grounding.paths import Value, dotted_path
+from chunkchef.service.grounding.printed import Printed
 from chunkchef.service.grounding.printed.locales import signs_of
 from chunkchef.service.grounding.printed.words import squeeze
 
@@ -65,9 +66,19 @@ def _of_constant(name: str, rules: Sequence[FieldRule], shown: Shown, shape: Sha
     is_printed_text = type(value) is str and bool(value and columns)
     if is_printed_text or any(likeness(name, title_of(column)) for column in columns):
         return Reliance.CELLS
-    # A code that the file does not print was chosen for these rows, as a ledger account is.
-    is_printed_code = is_identifier(value) and squeeze(str(value)) in outside
-    if shape.choice_count == 1 or is_printed_code or (type(value) is str and signs_of(value)):
+    # Of such a field only the sign is worked out, so it stays empty until a row prints a further amount.
+    if is_empty(value) and shape.derives("", "sign"):
+        return Reliance.CELLS
+    # A code that the file does not print was chosen for these rows, as a ledger account or a currency may be.
+    is_printed_code = is_identifier(value) and squeeze(str(value)) in squeeze(outside)
+    if shape.choice_count == 1 or is_printed_code or _is_printed_currency(value, shown.cells, outside):
         return Reliance.TEXT
     # A flag that the sample never raised is there for the rows that do.
     return Reliance.JUDGEMENT if type(value) is bool else Reliance.WORDS
+
+
+def _is_printed_currency(value: Value, cells: Cells, outside: str) -> bool:
+    """By its code or sign: around the table, in a column's title, or beside the amounts."""
+    if not (type(value) is str and signs_of(value)):
+        return False
+    return Printed("  ".join([outside, *cells.values()])).holds(value)

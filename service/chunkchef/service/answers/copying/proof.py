@@ -50,7 +50,7 @@ class Proof:
     ) -> None:
         """`given` are the groups' fields that stand outside the table, such as their sums.
 
-        `reliance` is that of the answer's other parts. `outside` is the text around the table, squeezed.
+        `reliance` is that of the answer's other parts. `outside` is the text around the table.
         """
         self.traits = traits
         self.route = route

@@ -14,7 +14,6 @@ from chunkchef.service.answers.copying.tables import Survey, table_of, table_row
 from chunkchef.service.answers.copying.traits import WORD, TableTraits
 from chunkchef.service.answers.schema_graph import shape_of
 from chunkchef.service.documents import Excerpt, Role
-from chunkchef.service.grounding.printed.words import squeeze
 from chunkchef.service.grounding.rows import rows_in
 
 # A table is not sampled if that takes more than this share of its rows.
@@ -175,7 +174,7 @@ class _Progress:
         key, rows = traits.table.key, traits.table.rows
         testing = {rows[at].id for at in held_out(traits.table)}
         examples = [it for it in self._examples[key] if it.row not in self._bound]
-        outside = squeeze(self._survey.text_of(sorted(self._survey.outside)))
+        outside = self._survey.text_of(sorted(self._survey.outside))
 
         def proof(lesson: Sequence[Example]) -> Proof:
             return Proof(

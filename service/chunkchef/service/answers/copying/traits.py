@@ -56,6 +56,7 @@ _NINES = re.compile(r"9+")
 _LEADING_NINES = re.compile(r"9+(?:([.,' ’\u00a0\u202f])999(?=\1))*")
 _LEADING_ZERO = re.compile(r"\D*0\d")
 _NOT_ZERO = re.compile(r"[1-9]")
+_AMOUNT = re.compile(r"9[.,]99(?![.,]?9)")
 _MAYBE_DATE = re.compile(r"9[./-] ?99?[./-] ?99")
 
 SHAPE, WORD = "shape", "word"
@@ -325,7 +326,7 @@ def _is_date(text: str) -> bool:
 
 
 def _shape(text: str) -> str:
-    """Of a masked cell. A number keeps its marks and decimals, and a text only what spelling depends on."""
+    """Of a masked cell. A number keeps its marks and decimals, and a text its spelling and any amount."""
     if not text:
         return ""
     if _is_date(text):
@@ -334,7 +335,8 @@ def _shape(text: str) -> str:
         digits = figures.digits
         return figures.marks.replace("#", _LEADING_NINES.sub("9", digits, 1) if digits[0] == "9" else digits)
     case = "A" if text.isupper() else "a" if text.islower() else "Aa" if text.lower() != text else "-"
-    return case + " 9" * ("9" in text) + " gap" * ("  " in text)
+    figures_in = " 9.99" if _AMOUNT.search(text) else " 9" * ("9" in text)
+    return case + figures_in + " gap" * ("  " in text)
 
 
 def _words(text: str) -> set[str]:
