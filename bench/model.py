@@ -9,15 +9,19 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from tests.support import bank_exports
+from tests.support import bank_exports, inbox
 from tests.support.simulator import Simulator, table_rows
 
 PEER_MODEL = "langextract"
 # It reads a bank export into ISO dates and signed numbers, which take longer to verify than copied cells.
 BANK_MODEL = "bank"
+# It divides a stack of invoices, and reads each.
+CLERK_MODEL = "clerk"
 
 
 def answer(call: Any) -> dict[str, Any]:
+    if call.model == CLERK_MODEL:
+        return inbox.clerk(call)
     if call.model == BANK_MODEL:
         # It takes the day to come first, also where a chunk has no date that shows it.
         return {"rows": bank_exports.read(call.chunk, seen_before="31/12/2025")}

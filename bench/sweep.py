@@ -16,11 +16,11 @@ from typing import Any
 from google.protobuf.json_format import MessageToDict
 
 from bench import samples
-from bench.model import running_model
+from bench.model import CLERK_MODEL, running_model
 from bench.speed import SCHEMA, fields
 from chunkchef.client import Client
 from chunkchef.v1 import job_service_pb2 as pb
-from tests.support import jobs
+from tests.support import inbox, jobs
 from tests.support.backends import Deployment
 from tests.support.server import Server
 
@@ -28,6 +28,8 @@ ROW_COUNTS = (20, 1_000, 10_000)
 INTERFACES = ("gRPC", "JSON", "SDK", "CLI")
 MODEL = "openai-compatible/m"
 LISTED_JOBS = 100_000
+FLAGS = {"checks": "--check"}
+RULE = "answer.rows.all(row, size(row) > 0)"
 
 
 def seconds(work: Callable[[], object], rounds: int = 1) -> float:
@@ -87,9 +89,10 @@ class Sweep:
         )
 
     def timings(self, path: Path, request: dict[str, Any], options: dict[str, Any]) -> list[float]:
-        """`request` adds to a raw Create what `options` adds to the SDK and the command line."""
+        """`request` changes a raw Create as `options` changes the SDK's and the command line's."""
         request = fields(self.model) | request
-        options = {"model": MODEL, "base_url": self.model, "schema": SCHEMA} | options
+        usual = {"prompt": "List the rows.", "model": MODEL, "base_url": self.model, "schema": SCHEMA}
+        options = {name: value for name, value in (usual | options).items() if value is not None}
         head = (
             f'--edge\r\nContent-Disposition: form-data; name="file"; filename="{path.name}"\r\n\r\n'.encode()
         )
@@ -109,14 +112,15 @@ class Sweep:
             assert self.http(f"/v1/jobs/{job['id']}/result")["job"]["status"] == "JOB_STATUS_COMPLETE"
 
         def sdk() -> None:
-            assert self.client.extract(path, "List the rows.", **options).answers
+            extraction = self.client.extract(path, **options)
+            assert extraction.answers or extraction.job.estimate
 
         def cli() -> None:
             flags = [
-                f"--{name.replace('_', '-')}" + ("" if value is True else f"={value}")
+                FLAGS.get(name, f"--{name.replace('_', '-')}") + ("" if value is True else f"={value}")
                 for name, value in options.items()
             ]
-            self.command("extract", path, "--prompt=List the rows.", *flags)
+            self.command("extract", path, *flags)
 
         rounds = 3 if seconds(grpc) < 1.5 else 1
         return [seconds(work, rounds) for work in (grpc, http, sdk, cli)]
@@ -150,8 +154,31 @@ class Sweep:
             ("`dedupeBy`", {"merge": merge | {"dedupe_by": ["item"]}}, {"dedupe_by": "item"}),
             ("Three runs", {"consensus": {"mode": "CONSENSUS_MODE_THREE_RUNS"}}, {"consensus": 3}),
             ("Evidence", {"evidence": {"enabled": True}}, {"evidence": True}),
+            ("Verifying off", {"verify": {"mode": "VERIFY_MODE_OFF"}}, {"verify": "off"}),
+            ("A check on each record", {"checks": [{"name": "c", "rule": RULE}]}, {"checks": f"c: {RULE}"}),
+            ("`copyRows`", {"copy_rows": True}, {"copy_rows": True}),
+            ("A dry run", {"dry_run": True}, {"dry_run": True}),
         ):
             self.row(title, paths, request, options)
+
+    def stacks(self) -> None:
+        counts = (4, 40, 400)
+        heading("A PDF of invoices", *(f"{count} pages" for count in counts))
+        paths = [self.deployment.folder / f"stack{count}.pdf" for count in counts]
+        for path, count in zip(paths, counts, strict=True):
+            path.write_bytes(inbox.pdf_of(inbox.stack(count, [1, 3], 20)[0]))
+        neural = fields(self.model)["neural"] | {"model": CLERK_MODEL}
+        self.row(
+            "Divided, by the `invoice` recipe",
+            paths,
+            {"recipes": ["invoice"], "neural": neural, "prompts": None, "response_schema": None},
+            {
+                "recipe": "invoice",
+                "model": f"openai-compatible/{CLERK_MODEL}",
+                "prompt": None,
+                "schema": None,
+            },
+        )
 
     def ocr(self) -> None:
         heading("A scanned PDF", "1 page", "10 pages")
@@ -241,7 +268,7 @@ def main() -> None:
         sample_folder(count)
     with TemporaryDirectory() as folder, Deployment(folder) as deployment, running_model(0) as model:
         sweep = Sweep(deployment, model)
-        for part in sys.argv[1:] or ["formats", "features", "ocr", "others"]:
+        for part in sys.argv[1:] or ["formats", "features", "stacks", "ocr", "others"]:
             getattr(sweep, part)()
 
 
