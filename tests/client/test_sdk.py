@@ -116,6 +116,7 @@ def test_an_answer_has_its_state_and_typed_findings(client, invoice, sim):
     assert [(it.kind, it.field) for it in answer.findings] == [(v1.FindingKind.VALUE_NOT_FOUND, "total")]
     assert answer.review == (answer.findings[0].message,)
     assert [citation.field for citation in client.get_answer(answer.id).citations] == ["number", "total"]
+    assert [it.field for it in client.get_answer_message(answer.id).citations] == ["number", "total"]
     assert answer.id in [it.id for it in client.list_answers(state=v1.AnswerState.NEEDS_REVIEW)]
 
 

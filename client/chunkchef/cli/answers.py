@@ -36,8 +36,10 @@ def list_answers(job_id: str, to_review: bool, server: str | None, api_key: str 
 @server_options
 def get(answer_id: str, server: str | None, api_key: str | None) -> None:
     """Print an answer with its findings, corrections and citations as JSON."""
+    from chunkchef.cli.output import api_json
+
     with connect(server, api_key) as client:
-        _show(client.get_answer(answer_id))
+        write_out(api_json(client.get_answer_message(answer_id), is_indented=True))
 
 
 # So that a negative number is not taken for an option.
@@ -93,4 +95,4 @@ def _show(answer: "Answer") -> None:
     from chunkchef.cli.output import api_json
     from chunkchef.v1 import answer_pb2
 
-    write_out(api_json(answer_pb2.Answer.FromString(bytes(answer)), 2))
+    write_out(api_json(answer_pb2.Answer.FromString(bytes(answer)), is_indented=True))

@@ -50,7 +50,7 @@ def list_jobs(
             status=wanted, finished_after=finished_after, query=" ".join(words), limit=limit + 1
         )
     if as_json:
-        write_out("".join(_as_json(job, None) for job in found[:limit]))
+        write_out("".join(_as_json(job) for job in found[:limit]))
     else:
         write_columns([("ID", "STATUS", "CREATED", "FILES", "REVIEW", "TITLE"), *map(_row, found[:limit])])
     if len(found) > limit:
@@ -63,7 +63,7 @@ def list_jobs(
 def get(job_id: str, server: str | None, api_key: str | None) -> None:
     """Print a job's status, progress and usage as JSON."""
     with connect(server, api_key) as client:
-        write_out(_as_json(client.get(job_id), 2))
+        write_out(_as_json(client.get(job_id), is_indented=True))
 
 
 @jobs.command()
@@ -140,11 +140,11 @@ def delete(job_ids: tuple[str, ...], server: str | None, api_key: str | None) ->
             say(f"Deleted job {job_id}.")
 
 
-def _as_json(job: "Job", indent: int | None) -> str:
+def _as_json(job: "Job", *, is_indented: bool = False) -> str:
     from chunkchef.cli.output import api_json
     from chunkchef.v1 import job_pb2
 
-    return api_json(job_pb2.Job.FromString(bytes(job)), indent)
+    return api_json(job_pb2.Job.FromString(bytes(job)), is_indented=is_indented)
 
 
 def _row(job: "Job") -> tuple[str, ...]:

@@ -145,7 +145,8 @@ def _indented(json_text: str) -> str:
     return json_text + "\n"
 
 
-def api_json(message: Message, indent: int | None = None) -> str:
+def api_json(message: Message, *, is_indented: bool = False) -> str:
     """A message as the HTTP API shows it."""
     fields = MessageToDict(message, always_print_fields_with_no_presence=True)
-    return json.dumps(fields, indent=indent, ensure_ascii=False) + "\n"
+    text = json.dumps(fields, ensure_ascii=False)
+    return _indented(text) if is_indented else text + "\n"

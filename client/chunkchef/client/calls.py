@@ -22,6 +22,7 @@ from chunkchef.client.recipes import read_folder
 from chunkchef.client.requests import retry_request
 from chunkchef.models.chunkchef import v1
 from chunkchef.models.google.api import HttpBody
+from chunkchef.v1 import answer_pb2
 
 RETRY_SECONDS = 120.0
 LONGEST_WAIT_SECONDS = 60
@@ -170,8 +171,15 @@ class Calls:
 
     async def get_answer(self, answer_id: str) -> v1.Answer:
         """With its citations."""
+        return await asyncio.to_thread(v1.Answer.parse, await self._encoded_answer(answer_id))
+
+    async def get_answer_message(self, answer_id: str) -> answer_pb2.Answer:
+        """The same as a protobuf message, which is far quicker for thousands of citations."""
+        return answer_pb2.Answer.FromString(await self._encoded_answer(answer_id))
+
+    async def _encoded_answer(self, answer_id: str) -> bytes:
         request = v1.GetAnswerRequest(id=answer_id, allow_large=True)
-        return await asyncio.to_thread(v1.Answer.parse, await self._call("AnswerService/GetAnswer", request))
+        return await self._call("AnswerService/GetAnswer", request)
 
     async def correct(self, answer: v1.Answer | Answer[Any], changes: Changes) -> v1.Answer:
         """`changes` are new values by field, or `Change`s. Raises `StaleError` if the answer has changed."""

@@ -118,6 +118,7 @@ class Client:
     retry = _blocking(AsyncClient.retry)
     list_answers = _blocking(AsyncClient.list_answers)
     get_answer = _blocking(AsyncClient.get_answer)
+    get_answer_message = _blocking(AsyncClient.get_answer_message)
     correct = _blocking(AsyncClient.correct)
     approve = _blocking(AsyncClient.approve)
     list_blocks = _blocking(AsyncClient.list_blocks)
