@@ -95,6 +95,8 @@ def test_warnings_stand_beside_their_answer():
     [
         ('```csv\nname,sum\n"a, b",-1.50\n```', [{"name": "a, b", "sum": "-1.50"}]),
         ("| name | sum |\n|---|--:|\n| a \\| b | 007 |", [{"name": "a | b", "sum": "007"}]),
+        ("| name |\n| --- |\n| a<br>b |", [{"name": "a\nb"}]),
+        ("| name |\n|---|\n| a |\n\nOne was faint.", None),
         ("First, it sells.\nThen, it bills.", None),
         ("name,sum\na,1,2", None),
         ("name,name\na,b", None),

@@ -10,13 +10,13 @@ from typing import Any
 from msgspec import Raw
 from msgspec.json import encode
 
+from chunkchef.service.answers import unwrapped
+from chunkchef.service.documents import Table
 from chunkchef.service.exports.entries import Entry
 from chunkchef.service.grounding.paths import CONTAINERS, Path, field_steps
+from chunkchef.service.reading import markdown_blocks
 
 JSON_NUMBER = re.compile(r"-?(0|[1-9][0-9]*)(\.[0-9]+)?")
-FENCE = re.compile(r"```\w*\n(.*)\n```", re.DOTALL)
-RULE_LINE = re.compile(r"\|(\s*:?-+:?\s*\|)+")
-CELL_BORDER = re.compile(r"(?<!\\)\|")
 # Short and not a sentence: this tells a CSV header from prose that has commas.
 COLUMN_NAME = re.compile(r"\S[^\n]{0,39}(?<![.!?:])")
 
@@ -132,14 +132,12 @@ def _joined(values: list[Cell]) -> Cell:
 
 def _records_in(text: str) -> list[dict[str, Cell]]:
     """The records of an answer that is one Markdown or CSV table and nothing else."""
-    text = text.strip()
-    text = fenced[1] if (fenced := FENCE.fullmatch(text)) else text
-    lines = [line.strip() for line in text.split("\n") if line.strip()]
-    if len(lines) > 1 and RULE_LINE.fullmatch(lines[1]) and all(it[0] == it[-1] == "|" for it in lines):
-        del lines[1]
-        rows = [
-            [cell.strip().replace("\\|", "|") for cell in CELL_BORDER.split(line)[1:-1]] for line in lines
-        ]
+    text = unwrapped(text)
+    if text.startswith("|"):
+        blocks = markdown_blocks(text)
+        if len(blocks) != 1 or not isinstance(blocks[0], Table):
+            return []
+        rows = [row.cells for row in blocks[0].rows]
     else:
         try:
             rows = [row for row in csv.reader(io.StringIO(text), strict=True) if row]

@@ -9,6 +9,7 @@ from chunkchef.service.reading.dispatch import (
     render_page,
     uncopyable_pages,
 )
+from chunkchef.service.reading.text.markdown import markdown_blocks
 from chunkchef.service.reading.types import OcrNeed, Reading, ReadOptions, Recognized, Split
 
 __all__ = [
@@ -18,6 +19,7 @@ __all__ = [
     "Recognized",
     "Split",
     "assemble",
+    "markdown_blocks",
     "pages_of",
     "pdf_of_pages",
     "picture_of",
