@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterator
 from functools import lru_cache
-from typing import Any, NamedTuple, TypeAlias
+from graphlib import CycleError, TopologicalSorter
+from typing import Any, TypeAlias
 from urllib.parse import unquote
 
 from chunkchef.service.answers.values import dump, load
@@ -34,11 +35,6 @@ _STANDARD_DRAFT = re.compile(
 _REMOTE_ID = re.compile(r"\s*(?!urn:)(?:[a-z][a-z0-9+.-]*:|//)", re.IGNORECASE)
 
 
-class Edge(NamedTuple):
-    keyword: str
-    node: Node
-
-
 class SchemaGraph:
     """Raises `InvalidInputError` for a schema that is not self-contained or that refers to itself forever."""
 
@@ -46,7 +42,8 @@ class SchemaGraph:
         self.root = root
         self.nodes: list[Node] = []
         self.is_recursive = False
-        self._edges: dict[int, list[Edge]] = {}
+        # By a node's id: its subschemas and what it refers to, each with its keyword.
+        self._edges: dict[int, list[tuple[str, Node]]] = {}
         self._places: dict[int, Path] = {}
         self._anchors: dict[tuple[int, str], Node] = {}
         self._unresolved: list[tuple[Node, str, Node]] = []
@@ -57,9 +54,7 @@ class SchemaGraph:
             self._add(root, (), root)
             while self._unresolved:
                 self._resolve(*self._unresolved.pop())
-            settled: set[int] = set()
-            for node in self.nodes:
-                self._refuse_loops(node, [], settled)
+            self._refuse_loops()
             self.checks_per_value = self._count_checks(root, [])
 
     @property
@@ -102,7 +97,7 @@ class SchemaGraph:
                 self._anchors[id(resource), str(held)] = node
             elif keyword in _SUBSCHEMAS:
                 for steps, child in _subschemas(keyword, held):
-                    edges.append(Edge(keyword, child))
+                    edges.append((keyword, child))
                     self._add(child, (*place, keyword, *steps), resource)
 
     def _resolve(self, node: Node, keyword: str, resource: Node) -> None:
@@ -119,23 +114,23 @@ class SchemaGraph:
             else:
                 target = None
         if isinstance(target, dict):
-            self._edges[id(node)].append(Edge(keyword, target))
+            self._edges[id(node)].append((keyword, target))
             self._add(target, tuple(steps), resource)
         elif not isinstance(target, bool):
             raise self.refusal(node, keyword, f"points to {reference[:200]}, where there is no schema")
 
-    def _in_place(self, node: Node) -> list[Edge]:
-        return [edge for edge in self._edges[id(node)] if _is_in_place(edge.keyword)]
+    def _in_place(self, node: Node) -> list[tuple[str, Node]]:
+        return [(keyword, child) for keyword, child in self._edges[id(node)] if _is_in_place(keyword)]
 
-    def _refuse_loops(self, node: Node, trail: list[int], settled: set[int]) -> None:
-        if id(node) in settled:
-            return
-        self._extend(trail, node)
-        for keyword, child in self._in_place(node):
-            if id(child) in trail:
-                raise self.refusal(node, keyword, "leads back to itself, so checking would never end")
-            self._refuse_loops(child, trail, settled)
-        settled.add(trail.pop())
+    def _refuse_loops(self) -> None:
+        keywords = {id(node): {id(to): word for word, to in self._in_place(node)} for node in self.nodes}
+        try:
+            TopologicalSorter(keywords).prepare()
+        except CycleError as error:
+            target, source, *_ = error.args[1]
+            node = next(node for node in self.nodes if id(node) == source)
+            cause = "leads back to itself, so checking would never end"
+            raise self.refusal(node, keywords[source][target], cause) from None
 
     def _count_checks(self, node: Node, trail: list[int]) -> int:
         if id(node) in self._checks:
@@ -143,7 +138,9 @@ class SchemaGraph:
         if id(node) in trail:
             self.is_recursive = True
             return 1
-        self._extend(trail, node)
+        if len(trail) >= MAX_REFERENCE_DEPTH:
+            raise InvalidInputError(f"responseSchema: references lead more than {MAX_REFERENCE_DEPTH} deep")
+        trail.append(id(node))
         total = 1 + (len(required) if isinstance(required := node.get("required"), list) else 0)
         costliest: dict[str, int] = {}
         for keyword, child in self._edges[id(node)]:
@@ -157,11 +154,6 @@ class SchemaGraph:
         total += sum(costliest.values())
         self._checks[trail.pop()] = total
         return total
-
-    def _extend(self, trail: list[int], node: Node) -> None:
-        if len(trail) >= MAX_REFERENCE_DEPTH:
-            raise InvalidInputError(f"responseSchema: references lead more than {MAX_REFERENCE_DEPTH} deep")
-        trail.append(id(node))
 
     def refusal(self, node: Node, keyword: str, cause: str) -> InvalidInputError:
         return InvalidInputError(f"responseSchema: {field_path((*self._places[id(node)], keyword))} {cause}")

@@ -66,11 +66,11 @@ def unwrapped(content: str) -> str:
     blocks = fenced_blocks(text)
     if len(blocks) != 1:
         return text
-    block = blocks[0]
-    before, after = text[: block.start].strip(), text[block.end :].strip()
-    is_alone_or_table = not (before or after) or _is_underlined(block.body.split("\n", 2))
-    if block.language in ("csv", "tsv") or (block.language in _TEXT_LANGUAGES and is_alone_or_table):
-        return "\n\n".join(filter(None, (before, block.body, after)))
+    before, after = text[: blocks[0].start()].strip(), text[blocks[0].end() :].strip()
+    language, body = blocks[0]["language"].strip().lower(), blocks[0]["body"].strip("\r\n")
+    is_alone_or_table = not (before or after) or _is_underlined(body.split("\n", 2))
+    if language in ("csv", "tsv") or (language in _TEXT_LANGUAGES and is_alone_or_table):
+        return "\n\n".join(filter(None, (before, body, after)))
     return text
 
 

@@ -13,7 +13,12 @@ MAX_ANSWER_CHARACTERS = 16 * MIB
 # Where no schema asks for JSON, an answer that says more than this, and more than its JSON, is a text.
 MAX_REMARK_CHARACTERS = 200
 
-_FENCE_LINE = re.compile(r"^[ \t]*+(`{3,}+|~{3,}+)([^`\n]*+)$", re.MULTILINE)
+# A fence that is never closed runs to the end, so that no text is searched twice.
+_FENCED = re.compile(
+    r"""^[ \t]*+ (?P<fence>`{3,}+|~{3,}+) (?P<language>[^`\n]*+) (?P<body>(?:\n.*+)*?)
+        (?: (?P<closing>\n[ \t]*+(?P=fence)[`~]*+[ \t\r]*+$) | \Z )""",
+    re.MULTILINE | re.VERBOSE,
+)
 # An array of plain numbers counts only on a line of its own, since "[1]" in a sentence is a footnote.
 _JSON_START = re.compile(
     r"""(?:(?<![^\s:`>*])|(?<=```json)) (?: \{\s*+" | \[\s*+["{\[] )
@@ -34,13 +39,6 @@ class Parsed(Struct, frozen=True, kw_only=True):
     def is_aside(self) -> bool:
         """Whether the JSON is only a small part of a text."""
         return len(self.remarks) > max(MAX_REMARK_CHARACTERS, len(self.text))
-
-
-class Fenced(Struct, frozen=True, kw_only=True):
-    language: str
-    body: str
-    start: int
-    end: int
 
 
 def parse(content: str) -> Parsed:
@@ -66,35 +64,25 @@ def json_answer(content: str, schema: str) -> Parsed | None:
     return parsed if schema or not parsed.is_aside else None
 
 
-def fenced_blocks(text: str) -> list[Fenced]:
-    blocks: list[Fenced] = []
-    if "```" not in text and "~~~" not in text:
-        return blocks
-    opening = None
-    for line in _FENCE_LINE.finditer(text):
-        if opening is None:
-            opening = line
-        elif line[1].startswith(opening[1]) and not line[2].strip():
-            body = text[opening.end() : line.start()].strip("\r\n")
-            language = opening[2].strip().lower()
-            blocks.append(Fenced(language=language, body=body, start=opening.start(), end=line.end()))
-            opening = None
-    return blocks
+def fenced_blocks(text: str) -> list[re.Match[str]]:
+    return [block for block in _FENCED.finditer(text) if block["closing"]]
 
 
 def _in_fences(text: str) -> Parsed | None:
-    found: list[tuple[Fenced, Value]] = []
-    for block in fenced_blocks(text):
-        if block.language.startswith("json") or block.body.lstrip().startswith(("{", "[")):
-            found.append((block, load(block.body)))
-    if not found:
+    blocks = [block for block in fenced_blocks(text) if _is_meant_as_json(block)]
+    if not blocks:
         return None
-    block, value = found[0]
-    remarks = text[: block.start] + text[found[-1][0].end :]
+    value, *others = [load(block["body"]) for block in blocks]
+    remarks = text[: blocks[0].start()] + text[blocks[-1].end() :]
     # An opening with no end after the block is a second piece of JSON that was cut off.
-    if not all(same(other, value) for _, other in found[1:]) or "```json" in remarks:
+    if not all(same(other, value) for other in others) or "```json" in remarks:
         raise NotJsonError("it holds several different pieces of JSON")
-    return Parsed(value=value, text=block.body.strip(), remarks=remarks.strip())
+    return Parsed(value=value, text=blocks[0]["body"].strip(), remarks=remarks.strip())
+
+
+def _is_meant_as_json(block: re.Match[str]) -> bool:
+    is_named = block["language"].strip().lower().startswith("json")
+    return is_named or block["body"].lstrip().startswith(("{", "["))
 
 
 def _in_prose(text: str) -> Parsed | None:
