@@ -300,3 +300,14 @@ def test_an_html_table_in_markdown_is_a_table(end):
     blocks = markdown_blocks(f"Trips <table><tr><th>State<th>Miles<tr><td>Iowa<td>12{end}\n\n# After")
     assert list(map(type, blocks)) == [Paragraph, Table, Heading]
     assert cells_of(blocks[1:2]) == [["State", "Miles"], ["Iowa", "12"]]
+
+
+def test_a_csv_file_in_a_fence_is_its_table():
+    table = "Item,Price\nBolt,2.50\nNut,0.40"
+    assert document_of(f"```csv\n{table}\n```\n", "a.csv").text == document_of(table, "a.csv").text
+
+
+@pytest.mark.parametrize("value", ["12\xa0€", "می\u200cشود"])
+def test_escaped_letters_are_written_out_also_beside_a_special_space_or_joiner(value):
+    escaped = value.encode("unicode_escape").decode().replace("\\x", "\\u00")
+    assert document_of(f'{{"a": "{escaped}"}}', "a.json").text == f'{{"a": "{value}"}}'

@@ -19,19 +19,6 @@ _ROMAN = (
     (50, "l"), (40, "xl"), (10, "x"), (9, "ix"), (5, "v"), (4, "iv"), (1, "i"),
 )  # fmt: skip
 _MAX_SPELLED = 3999
-# By their codes, which files store from F000 on: the ticks and boxes of Wingdings, and the signs of Symbol.
-_SYMBOLS_START = 0xF000
-_DINGBATS = {
-    0xFE: "☑", 0x52: "☑", 0xFD: "☒", 0x78: "☒", 0xA8: "☐", 0x6F: "☐", 0x71: "☐", 0xFC: "✓", 0xFB: "✗",
-    0x20: " ",
-}  # fmt: skip
-_SIGNS = {
-    **{code: chr(code) for code in range(0x20, 0x40)},
-    **dict(enumerate("ΑΒΧΔΕΦΓΗΙϑΚΛΜΝΟΠΘΡΣΤΥςΩΞΨΖ", ord("A"))),
-    **dict(enumerate("αβχδεφγηιϕκλµνοπθρστυϖωξψζ", ord("a"))),
-    0x22: "∀", 0x24: "∃", 0x27: "∋", 0xA3: "≤", 0xAE: "→", 0xB0: "°", 0xB1: "±", 0xB3: "≥", 0xB4: "×",
-    0xB7: "•", 0xB9: "≠", 0xBB: "≈", 0xD6: "√",
-}  # fmt: skip
 _LINK_FIELD = re.compile(r'HYPERLINK\s+"([^"]+)"')
 
 
@@ -79,17 +66,6 @@ def joined_runs(runs: Iterable[str]) -> str:
 def raised(text: str) -> str:
     """Keeps 10² from becoming 102. The mark of a note stays as it is."""
     return text if "[^" in text else text.translate(_RAISED)
-
-
-def symbols(text: str, font: str) -> str:
-    """`text` with real characters for those that only a symbol font can show."""
-    known = _SIGNS if font == "Symbol" else _DINGBATS
-    return "".join(known.get(ord(letter) - _SYMBOLS_START, letter) for letter in text)
-
-
-def dingbat(text: str) -> str:
-    """What a lone letter shows in Wingdings, if that is a tick or a box."""
-    return _DINGBATS.get(ord(text) % _SYMBOLS_START, text) if len(text) == 1 else text
 
 
 def checkbox(checked: bool) -> str:

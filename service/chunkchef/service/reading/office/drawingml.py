@@ -12,6 +12,7 @@ from chunkchef.service.reading.cells.grid import CellGrid
 from chunkchef.service.reading.office.equations import OFFICE_MATH, office_math
 from chunkchef.service.reading.office.number_formats import formatter
 from chunkchef.service.reading.office.package import Element, PackagePart, local_name, whole_number
+from chunkchef.service.reading.symbol_fonts import symbols
 
 A = "{http://schemas.openxmlformats.org/drawingml/2006/main}"
 R = "{http://schemas.openxmlformats.org/officeDocument/2006/relationships}"
@@ -110,6 +111,9 @@ def _run(run: Element) -> str:
             text += child.text or ""
     if style is None:
         return text
+    # A run has one font for letters and one for private codes.
+    if len(style) and (font := style.find(f"{A}latin" if text.isprintable() else f"{A}sym")) is not None:
+        text = symbols(text, font.get("typeface", ""))
     if whole_number(style.get("baseline")) > 0:
         text = notation.raised(text)
     return text if style.get("strike", "noStrike") == "noStrike" else notation.struck(text)

@@ -3,6 +3,7 @@
 from typing import TypedDict
 
 from chunkchef.service.reading import notation
+from chunkchef.service.reading.symbol_fonts import symbols
 
 
 class Look(TypedDict, total=False):
@@ -12,6 +13,7 @@ class Look(TypedDict, total=False):
     struck: bool
     raised: bool
     white: bool
+    symbol_font: str
     # Something may lie behind the text: shading, a table's cell, a text box or a shape.
     backdrop: bool
 
@@ -24,6 +26,8 @@ def shown(text: str, look: Look) -> str:
     if is_unseen(look):
         # White text still takes room, so it keeps its neighbours apart.
         return "" if look.get("hidden") or not text else " "
+    if font := look.get("symbol_font"):
+        text = symbols(text, font)
     if look.get("raised"):
         text = notation.raised(text)
     return notation.struck(text) if look.get("struck") else text

@@ -5,6 +5,7 @@ from itertools import takewhile
 
 from chunkchef.service.reading.office.looks import Look
 from chunkchef.service.reading.office.package import Element, local_name
+from chunkchef.service.reading.symbol_fonts import symbol_font
 
 OFFICE, TEXT, TABLE, DRAW, STYLE, PRESENTATION = (
     f"{{urn:oasis:names:tc:opendocument:xmlns:{name}:1.0}}"
@@ -62,6 +63,8 @@ def _own_look(style: Element) -> Look:
             look["struck"] = line != "none"
         if position := settings.get(f"{STYLE}text-position"):
             look["raised"] = position.startswith(("super", *"123456789"))
+        if font := settings.get(f"{STYLE}font-name"):
+            look["symbol_font"] = symbol_font(font)
         if display := settings.get(f"{TEXT}display"):
             look["hidden"] = display == "none"
         if colour := settings.get(f"{_FO}color"):

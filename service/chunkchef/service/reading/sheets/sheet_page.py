@@ -29,8 +29,7 @@ class CellStyle(NamedTuple):
     is_struck: bool = False
     # Since 2024, Excel can show a cell's TRUE or FALSE as a tick box.
     is_tick_box: bool = False
-    # In Wingdings, "þ" is a ticked box.
-    is_dingbat: bool = False
+    symbol_font: str = ""
 
 
 class TickBox(NamedTuple):

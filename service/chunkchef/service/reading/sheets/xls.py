@@ -25,6 +25,7 @@ from chunkchef.service.reading.sheets.sheet_page import (
     TickBox,
     printed_margin,
 )
+from chunkchef.service.reading.symbol_fonts import symbol_font, symbols
 from chunkchef.service.reading.types import PASSWORD_PROTECTED
 
 _STARTS = (0x009, 0x209, 0x409, 0x809)
@@ -114,12 +115,12 @@ def _styles(book: Any, shared: _Records) -> list[CellStyle]:
         if key in spelled or book.biff_version < _EXCEL_5
     }
     struck_fonts = {place for place, font in enumerate(book.font_list) if font.struck_out}
-    dingbat_fonts = {place for place, font in enumerate(book.font_list) if font.name == "Wingdings"}
+    symbol_fonts = {place: symbol_font(font.name) for place, font in enumerate(book.font_list)}
     return [
         CellStyle(
             formatter(codes.get(style.format_key, ""), bool(book.datemode)),
             is_struck=style.font_index in struck_fonts,
-            is_dingbat=style.font_index in dingbat_fonts,
+            symbol_font=symbol_fonts.get(style.font_index, ""),
         )
         for style in book.xf_list
     ]
@@ -129,7 +130,7 @@ def _sheet(source: Any, styles: Sequence[CellStyle], opened: OpenFile) -> Sheet:
     """xlrd numbers rows and columns from 0."""
     grid = CellGrid(opened)
     rich_texts = source.rich_text_runlist_map
-    styles_change_text = any(style.is_struck or style.is_dingbat for style in styles)
+    styles_change_text = any(style.is_struck or style.symbol_font for style in styles)
     for row in range(source.nrows):
         for column, (kind, value) in enumerate(
             zip(source.row_types(row), source.row_values(row), strict=True)
@@ -145,7 +146,7 @@ def _sheet(source: Any, styles: Sequence[CellStyle], opened: OpenFile) -> Sheet:
                 text = _rich_text(value, runs, style, source.book.font_list)
             else:
                 text = value if kind == biffh.XL_CELL_TEXT else _cell_text(kind, value, style)
-                text = notation.dingbat(text) if style.is_dingbat else text
+                text = symbols(text, style.symbol_font) if style.symbol_font else text
                 text = notation.struck(text) if style.is_struck else text
             grid.put(row + 1, column + 1, text)
     grid.merges += [

@@ -27,6 +27,7 @@ from chunkchef.service.reading.sheets.calculation import Calculator
 from chunkchef.service.reading.sheets.excel_drawings import add_drawings
 from chunkchef.service.reading.sheets.sheet_page import UNCALCULATED_WARNING, CellStyle, Sheet, printed_margin
 from chunkchef.service.reading.sheets.xlsx_cells import OpenFormula, XlsxCells, place_of
+from chunkchef.service.reading.symbol_fonts import symbol_font
 
 _SHARED_STRING = re.compile(
     r"""<si><t(?:\ xml:space="preserve")?>([^<]*+)</t></si>
@@ -95,12 +96,12 @@ def _styles(workbook: PackagePart, from_1904: bool) -> Iterator[CellStyle]:
             for place, font in fonts
             if any(strike.get("val", "1") in _TRUE for strike in font.iterchildren("{*}strike"))
         }
-        dingbat_fonts = {place for place, font in fonts if font.find("{*}name[@val='Wingdings']") is not None}
+        names = {place: name.get("val", "") for place, font in fonts for name in font.iterchildren("{*}name")}
         for style in styles.iterfind("{*}cellXfs/{*}xf"):
             show = formatter(codes.get(whole_number(style.get("numFmtId")), ""), from_1904)
             font_id = whole_number(style.get("fontId"))
             is_tick_box = len(style) > 0 and next(style.iter("{*}xfComplement"), None) is not None
-            yield CellStyle(show, font_id in struck_fonts, is_tick_box, font_id in dingbat_fonts)
+            yield CellStyle(show, font_id in struck_fonts, is_tick_box, symbol_font(names.get(font_id, "")))
 
 
 def _read_cells(sheet: Sheet, part: PackagePart, cells: XlsxCells) -> Element:

@@ -13,6 +13,7 @@ from chunkchef.service.limits import MIB
 from chunkchef.service.reading import notation
 from chunkchef.service.reading.office.number_formats import Formatter, general
 from chunkchef.service.reading.sheets.sheet_page import CellStyle, Sheet
+from chunkchef.service.reading.symbol_fonts import symbols
 
 BLOCK_BYTES = MIB
 # No row of 16,384 cells that a spreadsheet wrote comes near this.
@@ -172,7 +173,7 @@ class XlsxCells:
     def _converter(self, attributes: str) -> Callable[[str], str]:
         kind, style = dict(_ATTRIBUTE.findall(attributes)).get("t", "n"), self._style(attributes)
         plain = self._plain_converter(kind, style)
-        convert = (lambda value: notation.dingbat(plain(value))) if style.is_dingbat else plain
+        convert = (lambda value: symbols(plain(value), style.symbol_font)) if style.symbol_font else plain
 
         def struck(value: str) -> str:
             if kind == "s" and (rich := self._rich_strings.get(int(value))):

@@ -16,6 +16,8 @@ SAMPLE_CHARS = 65_536
 # Comments may come first.
 _JSON_START = re.compile(r'(?:\s++|//.*+|/\*(?s:.*?)\*/)*+(?:\{\s*["}]|\[\s*(?:[\[{"\]]|[-\d.]+\s*,))')
 _ESCAPED_LETTERS = re.compile(r"\\\\|(?:\\u(?!00[0-9]|202[89])[0-9a-fA-F]{4})+")
+_HALF_A_LETTER = re.compile("[\ud800-\udfff]")
+_FENCED_TABLE = re.compile(r"```(?:csv|tsv) *\n(.*)\n```\s*", re.DOTALL | re.IGNORECASE)
 _PIPE_TABLE = re.compile(r"^ *\|? *:?-{3,}:? *\||^ *\|(?: *:?-+:? *\|)+ *$", re.MULTILINE)
 _MARKDOWN_BLOCK = re.compile(r"^(?:#{1,6} \S.*\n\n|#{2,6} \S|```)", re.MULTILINE)
 # DOS ends a file with Ctrl-Z; some programs fill it up with zeros.
@@ -39,6 +41,9 @@ def _parse(padded: str, opened: OpenFile) -> tuple[TextFormat, list[Block]]:
     if _JSON_START.match(sample, sample.find("\n") if is_fenced else 0):
         readable = _ESCAPED_LETTERS.sub(_letters, text) if "\\u" in text else text
         return TextFormat.TEXT, json_blocks(readable.strip())
+    fenced = _FENCED_TABLE.fullmatch(text) if is_fenced else None
+    if fenced and (tables := delimited.as_tables(fenced[1], opened, first_line + 1, named=True)):
+        return TextFormat.MARKDOWN, tables
     has_markdown = ("#" in sample or "`" in sample) and bool(_MARKDOWN_BLOCK.search(sample))
     if ("|" in sample and _PIPE_TABLE.search(sample)) or (is_named_markdown and has_markdown):
         return TextFormat.MARKDOWN, markdown_blocks(text)
@@ -51,4 +56,4 @@ def _parse(padded: str, opened: OpenFile) -> tuple[TextFormat, list[Block]]:
 
 def _letters(escape: re.Match[str]) -> str:
     letters: str = json.loads(f'"{escape[0]}"')
-    return letters if letters != "\\" and letters.isprintable() else escape[0]
+    return escape[0] if letters == "\\" or _HALF_A_LETTER.search(letters) else letters

@@ -10,6 +10,7 @@ from chunkchef.service.reading.building import paragraphs
 from chunkchef.service.reading.cells.grid import CellGrid
 from chunkchef.service.reading.office.package import whole_number
 from chunkchef.service.reading.open_file import OpenFile
+from chunkchef.service.reading.symbol_fonts import symbols
 from chunkchef.service.reading.web import styles
 from chunkchef.service.reading.web.html_tables import HtmlTable
 
@@ -76,7 +77,7 @@ class HtmlReader:
             **dict.fromkeys(["pre", "textarea"], self._verbatim),
             **dict.fromkeys(["img", "image"], self._picture),
             **dict.fromkeys(["button", "label"], lambda *_: self._space()),
-            "sup": self._raise,
+            "sup": lambda *_: self._rewrite(notation.raised),
             "table": self._table,
             "tr": self._row,
             "li": self._item,
@@ -115,6 +116,8 @@ class HtmlReader:
             inner = self._strike()
         elif self._styles.has_no_ink(declared):
             inner = self._blank_out()
+        elif font := styles.symbol_font_of(declared):
+            inner = self._rewrite(lambda text: symbols(text, font))
         else:
             return outer
         return lambda: [ending() for ending in (inner, outer) if ending]
@@ -203,9 +206,9 @@ class HtmlReader:
 
         return end
 
-    def _raise(self, *_: object) -> Ending:
+    def _rewrite(self, shown: Callable[[str], str]) -> Ending:
         start, flushes = len(self._words), self._flushes
-        return lambda: self.data(notation.raised(self._taken(start if flushes == self._flushes else 0)))
+        return lambda: self.data(shown(self._taken(start if flushes == self._flushes else 0)))
 
     def _strike(self, *_: object) -> Ending | None:
         if self._struck_from is not None:

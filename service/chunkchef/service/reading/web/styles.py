@@ -5,14 +5,18 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from functools import lru_cache
 
+from chunkchef.service.reading.symbol_fonts import symbol_font
+
 Declarations = Mapping[str, str]
 
 _STYLE_SHEET = re.compile(r"<style\b([^<>]*)>([^<]*+(?:<(?!/style)[^<]*+)*+)", re.IGNORECASE)
 _COMMENT = re.compile(r"/\*.*?(?:\*/|\Z)|<!--|-->", re.DOTALL)
 _BRACE = re.compile(r"([^{}]*+)([{}]|\Z)")
 _DECLARATION = re.compile(
-    r"(?<![\w-])(display|visibility|opacity|font-size|color|text-decoration)(?:-line)?\s*:\s*([^;!]*)"
+    r"(?<![\w-])(display|visibility|opacity|font-size|font-family|color|text-decoration)(?:-line)?"
+    r"\s*:\s*([^;!]*)"
 )
+_STYLING_ATTRIBUTES = frozenset({"style", "hidden", "color", "face"})
 _PLAIN_SELECTOR = re.compile(r"([a-zA-Z]\w*)?([.#][\w-]+)")
 _COMBINATOR = re.compile(r"[\s>+~]+")
 _NAME = re.compile(r"[.#][\w-]+")
@@ -52,13 +56,15 @@ class PageStyles:
             self._doubtful[name].update(key for key, value in declared.items() if value != "none")
 
     def may_apply(self, attributes: Mapping[str, str]) -> bool:
-        return bool(self._rules) or "style" in attributes or "hidden" in attributes or "color" in attributes
+        return bool(self._rules) or not _STYLING_ATTRIBUTES.isdisjoint(attributes)
 
     def of(self, tag: str, attributes: Mapping[str, str]) -> Declarations:
         """What is declared for an element itself."""
         own = _declarations(style) if (style := attributes.get("style")) else {}
         if tag == "font" and "color" in attributes:
             own = {"color": attributes["color"].lower(), **own}
+        if tag == "font" and "face" in attributes:
+            own = {"font-family": attributes["face"], **own}
         if not self._rules:
             return own
         key = (tag, attributes.get("class", ""), attributes.get("id", ""))
@@ -96,6 +102,10 @@ def is_removed(declared: Declarations, attributes: Mapping[str, str]) -> bool:
 def is_invisible(declared: Declarations) -> bool:
     """It is not shown, but keeps its room."""
     return declared.get("visibility") in ("hidden", "collapse")
+
+
+def symbol_font_of(declared: Declarations) -> str:
+    return symbol_font(declared.get("font-family", ""))
 
 
 def is_struck(declared: Declarations) -> bool:

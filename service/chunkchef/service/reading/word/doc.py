@@ -14,6 +14,7 @@ from chunkchef.service.reading.office import compound_file, looks, officeart
 from chunkchef.service.reading.office.looks import Look
 from chunkchef.service.reading.office.officeart import BinaryRecord
 from chunkchef.service.reading.open_file import OpenFile
+from chunkchef.service.reading.symbol_fonts import symbols
 from chunkchef.service.reading.types import PASSWORD_PROTECTED
 from chunkchef.service.reading.word import word95
 from chunkchef.service.reading.word.doc_looks import (
@@ -168,12 +169,10 @@ class _DocReader:
         elif _DATA_OFFSET in own and text[first] == _FIELD_RESULT:
             self._objects[first + 1] = f"ObjectPool/_{number(own[_DATA_OFFSET], 0, 4)}/"
         elif _SYMBOL in own and shown[first] == "(":
-            shown[first] = notation.symbols(chr(number(own[_SYMBOL], 2)), self._file.font(own[_SYMBOL]))
-        elif _FONT in own and _SYMBOL_CODE.match(text, first):
+            shown[first] = symbols(chr(number(own[_SYMBOL], 2)), self._file.font(own[_SYMBOL]))
+        elif _FONT in own and (len(stretch) == 1 or _SYMBOL_CODE.match(text, first)):
             font = self._file.font(own[_FONT])
-            shown[first : stretch.stop] = (
-                notation.symbols(letter, font) for letter in shown[first : stretch.stop]
-            )
+            shown[first : stretch.stop] = (symbols(letter, font) for letter in shown[first : stretch.stop])
 
     def _apply_look(self, stretch: range, look: Look) -> None:
         for at in stretch:

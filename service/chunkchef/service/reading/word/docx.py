@@ -15,6 +15,7 @@ from chunkchef.service.reading.office.equations import OFFICE_MATH, office_math
 from chunkchef.service.reading.office.looks import Look
 from chunkchef.service.reading.office.package import Element, Package, PackagePart, local_name, whole_number
 from chunkchef.service.reading.open_file import OpenFile
+from chunkchef.service.reading.symbol_fonts import field_symbol, symbols
 from chunkchef.service.reading.word.docx_styles import OFF, PLAIN_STYLE, VALUE, DocxStyles, W, setting
 
 _P, _R, _T, _TABLE, _ROW, _CELL = (W + name for name in ("p", "r", "t", "tbl", "tr", "tc"))
@@ -165,10 +166,10 @@ class _PartReader:
                 text += self._special(child)
         if (
             settings is not None
-            and not text.isprintable()
+            and (len(text.strip()) == 1 or not text.isprintable())
             and (fonts := settings.find(f"{W}rFonts")) is not None
         ):
-            text = notation.symbols(text, fonts.get(f"{W}ascii", ""))
+            text = symbols(text, fonts.get(f"{W}ascii", ""))
         if look.get("white") and self._may_have_backdrop(run):
             look = look | Look(backdrop=True)
         return looks.shown(text, look) if look else text
@@ -205,12 +206,11 @@ class _PartReader:
         match local_name(element):
             case "instrText":
                 self._links += notation.field_links(element.text or "")
+                return field_symbol(element.text or "")
             case "fldChar":
                 return _form_field(element)
             case "sym":
-                return notation.symbols(
-                    chr(int(element.get(f"{W}char") or "20", 16)), element.get(f"{W}font", "")
-                )
+                return symbols(chr(int(element.get(f"{W}char") or "20", 16)), element.get(f"{W}font", ""))
             case "ruby":
                 return self._inline(element)
             case "drawing" | "pict" | "object" | "AlternateContent":

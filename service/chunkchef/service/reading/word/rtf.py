@@ -14,6 +14,7 @@ from chunkchef.service.reading.metafile import bitmap_file
 from chunkchef.service.reading.office import looks
 from chunkchef.service.reading.office.looks import Look
 from chunkchef.service.reading.open_file import OpenFile
+from chunkchef.service.reading.symbol_fonts import field_symbol
 from chunkchef.service.reading.web import html
 from chunkchef.service.reading.word.list_numbers import heading_of
 from chunkchef.service.reading.word.marked_tables import BlockCollector
@@ -282,6 +283,7 @@ class _RtfReader:
             self._end_form_field()
         elif story.kind == "fldinst":
             around.links += notation.field_links(plain_text(blocks))
+            around.words.append(looks.shown(field_symbol(plain_text(blocks)), outer.look))
         elif story.kind in ("listtext", "pntext"):
             text = plain_text(blocks)
             around.marker = text if any(map(str.isalnum, text)) and text != "o" else text and notation.BULLET

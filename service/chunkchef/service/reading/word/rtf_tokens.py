@@ -5,6 +5,8 @@ import re
 from collections.abc import Container, Iterator
 from functools import lru_cache, partial
 
+from chunkchef.service.reading.symbol_fonts import symbol_font, symbols
+
 # Formatting is most of a file, and the same runs of control words come again and again.
 REMEMBERED_RUNS = 1_024
 
@@ -15,6 +17,8 @@ _TOKEN = re.compile(
     |((?:[^\\{}]+|\\'[0-9a-fA-F]{2})++)|([{}])|\\(.)""",
     re.DOTALL | re.VERBOSE,
 )
+_FONT_TABLE = re.compile(rb"\\fonttbl(?:[^{}]++|\{(?:[^{}]++|\{[^{}]*+\})*+\})*+")
+_FONT = re.compile(rb"\\f(\d{1,10})(?:\\[a-z]++-?\d*+|\{[^{}]*+\}|\s)*+([\w ]++)")
 _HEX = re.compile(rb"\\'(..)")
 _SYMBOLS = {b"~": "\xa0", b"_": "-", b"-": ""}
 _CHARACTERS = {
@@ -29,6 +33,7 @@ _DOCUMENT_PAGES = {"mac": 10000, "pc": 437, "pca": 850}
 _PAGE_NAMES = {10000: "mac-roman", 20127: "cp1252", 20866: "koi8-r", 21866: "koi8-u", 50220: "iso2022-jp",
     50221: "iso2022-jp", 50222: "iso2022-jp", 51932: "euc-jp", 51949: "euc-kr", 54936: "gb18030"}  # fmt: skip
 _ISO_PAGES = range(28591, 28607)
+_PRIVATE_USE = 0xE000
 # The words that say what the bytes of the text mean.
 _SPELLING_WORDS = frozenset(
     {"f", "u", "uc", "fcharset", "ansicpg", "deff", "bin", *_CHARACTERS, *_DOCUMENT_PAGES}
@@ -60,6 +65,7 @@ def tokens(data: bytes, wanted: Container[str]) -> Iterator[tuple[int, str, int 
     words_in = lru_cache(REMEMBERED_RUNS)(partial(_words_in, wanted))
     default = "cp1252"
     encodings: dict[int | None, str] = {}
+    symbol_fonts = _symbol_fonts(data)
     font: int | None = None
     default_font: int | None = None
     # Each \u is followed by this many characters for readers that do not know Unicode.
@@ -80,7 +86,10 @@ def tokens(data: bytes, wanted: Container[str]) -> Iterator[tuple[int, str, int 
             to_skip = max(to_skip - len(piece), 0)
             continue
         if pending:
-            yield TEXT, pending.decode(encodings.get(font, default), "replace"), None
+            if font in symbol_fonts:
+                yield TEXT, symbols(pending.decode("latin-1"), symbol_fonts[font]), None
+            else:
+                yield TEXT, pending.decode(encodings.get(font, default), "replace"), None
             pending.clear()
         to_skip = 0
         if brace == b"{":
@@ -105,6 +114,8 @@ def tokens(data: bytes, wanted: Container[str]) -> Iterator[tuple[int, str, int 
                 code, to_skip = number & 0xFFFF, stand_ins
                 if 0xD800 <= code < 0xDC00:
                     high_half = code
+                elif font in symbol_fonts and code >= _PRIVATE_USE:
+                    yield TEXT, symbols(chr(code), symbol_fonts[font]), None
                 else:
                     halves = chr(high_half) + chr(code) if high_half else chr(code)
                     high_half = 0
@@ -129,6 +140,13 @@ def tokens(data: bytes, wanted: Container[str]) -> Iterator[tuple[int, str, int 
                 start, position = position, position + max(number or 0, 0)
                 yield TEXT, data[start:position].hex(), None
     raise ValueError("it ends before its last group is closed")
+
+
+def _symbol_fonts(data: bytes) -> dict[int | None, str]:
+    """By their numbers."""
+    table = _FONT_TABLE.search(data)
+    fonts = _FONT.findall(table[0]) if table else []
+    return {int(number): font for number, name in fonts if (font := symbol_font(name.decode()))}
 
 
 def _words_in(wanted: Container[str], run: bytes) -> list[tuple[str, int | None]]:
