@@ -161,7 +161,7 @@ def a_misreading_is_contradicted_by_the_column_of_rank(rank):
 def a_column_is_usual_for_twenty_values(whole):
     index = index_of(table([(word, 100 + at) for at, word in enumerate(WORDS[:20])]))
     values = [(row, claim_of(100 + at if at < whole else 7)) for at, row in enumerate(index.rows[1:])]
-    return columns._Columns(index)._place_in_usual_column(values) == (1, whole)
+    return columns._Columns(index)._place_in_usual_column(values) == whole
 
 
 @scene("sides.MAX_MARK_CHARS", holds=11, fails=12)

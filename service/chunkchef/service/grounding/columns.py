@@ -3,6 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Sequence
+from functools import partial
 
 from chunkchef.service.documents import Role
 from chunkchef.service.grounding.index import ExcerptIndex
@@ -82,35 +83,32 @@ class _Columns:
 
     def place(self, values: _Values) -> bool:
         """Places one field. True if all its values are whole cells of one column."""
-        column, in_column = self._place_in_usual_column(values)
-        if in_column == len(values):
+        if self._place_in_usual_column(values) == len(values):
             return True
-        votes = Counter({column: in_column})
-        index = self._index
-        found = [
-            (it, (not row.names and index.cell_hits(row, it)) or index.hits(row, it))
-            for row, it in values
-            if not it.hits
-        ]
-        votes.update(column for _, hits in found for column in {hit.cell for hit in hits})
-        for claim, hits in found:
-            if len(hits) > 1:
-                scores = [
-                    (
-                        votes[hit.cell],
-                        label_fit(claim.name, hit, self._index.rows),
-                        hit not in self._used_hits,
-                    )
-                    for hit in hits
-                ]
-                self._used_hits.add(best := hits[scores.index(max(scores))])
-                claim.hits = (best,)
-            else:
+        index, torn = self._index, []
+        for row, claim in values:
+            if not claim.hits:
+                hits = (not row.names and index.cell_hits(row, claim)) or index.hits(row, claim)
                 claim.hits = tuple(hits)
+                if len(hits) > 1:
+                    torn.append(claim)
+        if torn:
+            self._choose_places(torn, values)
         return False
 
-    def _place_in_usual_column(self, values: _Values) -> tuple[int, int]:
-        """The column that has most of the values as whole cells, and how many."""
+    def _choose_places(self, torn: list[Claim], values: _Values) -> None:
+        """For values that their row prints in several places."""
+        votes = Counter(column for _, claim in values for column in {hit.cell for hit in claim.hits})
+
+        def score(name: str, hit: Hit) -> tuple[int, float, bool]:
+            return votes[hit.cell], label_fit(name, hit, self._index.rows), hit not in self._used_hits
+
+        for claim in torn:
+            claim.hits = (max(claim.hits, key=partial(score, claim.name)),)
+            self._used_hits.update(claim.hits)
+
+    def _place_in_usual_column(self, values: _Values) -> int:
+        """In the column that has most of the values as whole cells. How many it has."""
         readings, names, name = self._index.readings, values[0][0].names, values[0][1].name
         sample = values[:: len(values) // SAMPLED_RECORDS + 1]
         hits = {
@@ -120,12 +118,12 @@ class _Columns:
         }
         counts = {column: len(found) - found.count(()) for column, found in hits.items()}
         if max(counts.values(), default=0) < len(values) * MIN_USUAL_SHARE:
-            return 0, 0
+            return 0
         best = max(hits, key=lambda at: (counts[at], likeness(name, names[at]), at not in self._used_columns))
         self._used_columns.add(best)
         for (_, claim), found in zip(values, hits[best], strict=True):
             claim.hits = found
-        return best, counts[best]
+        return counts[best]
 
     def _whole_cells(self, values: _Values, column: int) -> list[tuple[Hit, ...]]:
         """For each value, its cell of that column. One that is spelt just like it need not be parsed."""

@@ -5,7 +5,7 @@ from functools import cached_property
 
 from chunkchef.service.grounding.printed import Printed, Span
 from chunkchef.service.grounding.printed.conventions import Conventions, conventions_of
-from chunkchef.service.grounding.printed.numbers import plain_key
+from chunkchef.service.grounding.printed.numbers import plain_key, sole_number
 from chunkchef.service.grounding.printed.wanted import AMOUNT, DATE_LIKE
 from chunkchef.service.grounding.rows import PIECE, IndexedRow
 
@@ -30,9 +30,10 @@ class Readings(dict[str, dict[str, list[Span]]]):
             for piece in PIECE.finditer(cell):
                 at = piece.start()
                 for key, spans in self[piece[0]].items():
-                    found.setdefault(key, []).append((at + spans[0][0], at + spans[0][1]))
-        elif AMOUNT.fullmatch(cell) and len(numbers := self.printed_by(cell).numbers()) == 1:
-            found |= numbers
+                    start, end = spans[0]
+                    found.setdefault(key, []).append((at + start, at + end))
+        elif AMOUNT.fullmatch(cell):
+            found |= sole_number(cell, self._conventions.decimal_mark)
         elif not _ISO_DATE.fullmatch(cell) and DATE_LIKE.fullmatch(cell):
             found |= {key: whole for key, spans in self.printed_by(cell).dates().items() if spans == whole}
         return found

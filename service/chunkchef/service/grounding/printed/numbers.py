@@ -35,7 +35,8 @@ _EXPONENT = re.compile(r"[eE][-+]?\d{1,2}(?!\w)")
 _DATE_OR_TIME = re.compile(r"\d{1,4}([-/])\d\d?\1\d{2,4}|\d\d?:\d\d(?::\d\d)?")
 _REST_OF_PHONE = re.compile(r"\) ?\d{3,4}[ -]\d{4}")
 _SIGN_REACH_CHARS = len("- руб. ")
-_DIGITS = re.compile("[0-9]+")
+_NO_DIGITS = re.compile(r"\D+")
+_TO_NINES = str.maketrans("012345678", "999999999")
 _OTHER_NUMERAL = re.compile(r"[^\D0-9]|[〇一二三四五六七八九十]")
 _PLAIN_MARKS = str.maketrans("’٫٬．，", "'.,.,", _GAPS)
 
@@ -49,7 +50,7 @@ def key_of(number: Decimal) -> str:
 
 def digits_of(text: str) -> str | None:
     """Just its digits, which rules most texts out without reading them. None if it may have other digits."""
-    return None if _OTHER_NUMERAL.search(text) else "".join(_DIGITS.findall(text))
+    return None if _OTHER_NUMERAL.search(text) else _NO_DIGITS.sub("", text)
 
 
 def plain_key(text: str) -> str:
@@ -59,6 +60,21 @@ def plain_key(text: str) -> str:
     if "." in text:
         text = text.replace(",", "").rstrip("0").rstrip(".")
     return "+" + text if text[0] != "-" else "+0" if text == "-0" else text
+
+
+def sole_number(amount: str, decimal_mark: str) -> dict[str, list[Span]]:
+    """Nothing unless it has one reading. `($1,234.50)` is read as `($9,999.99)` is, which is remembered."""
+    digits = _NO_DIGITS.sub("", amount)
+    # `0.500` is no five hundred, even where `9.999` is nearly ten thousand.
+    is_like_nines = "1" <= digits[0] <= "9"
+    found = _remembered_numbers(amount.translate(_TO_NINES) if is_like_nines else amount, decimal_mark)
+    if len(found) != 1 or not is_like_nines:
+        return found if len(found) == 1 else {}
+    [(nines, spans)] = found.items()
+    if nines.count("9") != len(digits):
+        return {}
+    whole_digits = len(nines.partition(".")[0]) - 1
+    return {nines[0] + _magnitude(digits[:whole_digits], digits[whole_digits:]): spans}
 
 
 def numbers_in(text: str, decimal_mark: str) -> dict[str, list[Span]]:
@@ -76,6 +92,9 @@ def numbers_in(text: str, decimal_mark: str) -> dict[str, list[Span]]:
         else:
             _add_listed(found, text, start, end)
     return found
+
+
+_remembered_numbers = lru_cache(maxsize=CACHED_SPELLINGS)(numbers_in)
 
 
 def _with_spaced(text: str, spans: list[Span]) -> list[Span]:
