@@ -6,7 +6,7 @@ This goes by colours and boxes, and is quick. `unseen_letters` then decides by d
 import ctypes
 import math
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import compress, pairwise, repeat
+from itertools import compress, pairwise
 
 import pypdfium2_raw as pdfium
 
@@ -16,7 +16,7 @@ from chunkchef.service.reading.pdf.colours import WHITE, Colour, blends_in
 from chunkchef.service.reading.pdf.drawings import Drawings
 from chunkchef.service.reading.pdf.fast_calls import Handle, PagePointer
 from chunkchef.service.reading.pdf.frames import Frame
-from chunkchef.service.reading.pdf.tokens import MIN_FUSED_LETTERS, Token, TokenIndex
+from chunkchef.service.reading.pdf.tokens import Token, TokenIndex
 
 # A picture of this share of the page is a scan, and text under it is its transcript.
 SCAN_SHARE = 0.5
@@ -30,17 +30,16 @@ def doubtful_tokens(
     text_page: PagePointer, index: TokenIndex, drawings: Drawings, notes: Sequence[Box], *, has_layers: bool
 ) -> set[Token]:
     """`notes` are the boxes of annotations that may cover text."""
-    # A token is judged by its last letter, and a long one by its first too.
-    once = index.tokens
-    fused = [token for token in once if token[2] - token[1] + 1 >= MIN_FUSED_LETTERS]
-    tokens, letters = once + fused, [token[2] for token in once] + [token[1] for token in fused]
-    objects = list(map(fast_calls.text_object, repeat(text_page), letters))
+    # A token is judged by its last letter, and one in pieces by its first too.
+    tokens = index.tokens + [token for token, _ in index.pieced]
+    objects = index.objects + [item for _, item in index.pieced]
+    letters = [token[2] for token in index.tokens] + [token[1] for token, _ in index.pieced]
     # One letter of each object is enough to ask about.
     samples = dict(zip(objects, letters, strict=True))
     inks = dict(zip(samples, fast_calls.letter_colours(text_page, samples.values()), strict=True))
     colours = set(inks.values())
-    modes = zip(samples, map(fast_calls.render_mode, samples), strict=True)
-    doubtful = {item for item, mode in modes if mode == _INVISIBLE}
+    modes = list(map(fast_calls.render_mode, samples))
+    doubtful = set(compress(samples, map(_INVISIBLE.__eq__, modes))) if _INVISIBLE in modes else set()
     if not all(alpha for _, _, _, alpha in colours):
         doubtful.update(item for item, ink in inks.items() if not ink[3])
     unpainted = sum(map(doubtful.__contains__, objects)) if doubtful else 0
@@ -62,7 +61,7 @@ def doubtful_tokens(
     found.update(_covered(text_page, index, drawings))
     found.update(token for box in notes for token in index.under(box))
     # What is hidden may end in the first letters of the next token.
-    return found | {after for before, after in pairwise(once) if before in found} if found else found
+    return found | {after for before, after in pairwise(index.tokens) if before in found} if found else found
 
 
 def _without_contrast(

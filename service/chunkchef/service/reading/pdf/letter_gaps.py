@@ -47,6 +47,8 @@ def _usual(gaps: list[float]) -> float:
 
 def tight_word_starts(text_page: PagePointer, text: str, index: TokenIndex) -> set[int]:
     """The letters that start a word within a token."""
+    if not index.pieced:
+        return set()
     long = [token for token in index.tokens if token[2] - token[1] + 1 >= MIN_FUSED_LETTERS]
     longest = sorted(long, key=lambda token: token[1] - token[2])[:PROBED_TOKENS]
     if not any(_word_starts(text_page, text, index.frame, token) for token in longest):

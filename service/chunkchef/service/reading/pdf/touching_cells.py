@@ -7,20 +7,18 @@ from msgspec.structs import replace
 from chunkchef.service.reading.layout import Word
 from chunkchef.service.reading.pdf import fast_calls
 from chunkchef.service.reading.pdf.fast_calls import PagePointer
-from chunkchef.service.reading.pdf.tokens import MIN_FUSED_LETTERS, Token
+from chunkchef.service.reading.pdf.tokens import TokenIndex
 
 # The cells of a column start at one place, which a program has measured out.
 FLUSH_POINTS = 0.05
 
 
-def with_cells_parted(text_page: PagePointer, words: list[Word], tokens: list[Token]) -> list[Word]:
+def with_cells_parted(text_page: PagePointer, words: list[Word], index: TokenIndex) -> list[Word]:
     """Where an upright word is painted in two parts, and the second is flush with several other words."""
     parted: dict[int, tuple[Word, Word]] = {}
-    for word, first, last in tokens:
-        if last - first + 1 < MIN_FUSED_LETTERS or len(word.text) != last - first + 1:
-            continue
-        one, other = fast_calls.text_object(text_page, first), fast_calls.text_object(text_page, last)
-        if one == other or other != fast_calls.text_object(text_page, last - 1):
+    for (word, first, last), one in index.pieced:
+        other = fast_calls.text_object(text_page, last)
+        if len(word.text) != last - first + 1 or other != fast_calls.text_object(text_page, last - 1):
             continue
         items = list(map(fast_calls.text_object, repeat(text_page), range(first, last + 1)))
         cut = items.index(other)

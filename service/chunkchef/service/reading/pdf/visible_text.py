@@ -75,11 +75,20 @@ class _TextPage:
             self.close()
             self._load()
         self.text: str = with_letters_as_painted(self.handle, self.text, drawings)
-        self._layer = read_layer(self.handle, self.text, bounds, self.changes)
+        self._read()
 
     def _load(self) -> None:
         self._raw = pdfium.FPDFText_LoadPage(self._page.raw)
         self.handle, self.text = fast_calls.pointer_to(self._raw), characters(self._raw)
+
+    def _read(self) -> None:
+        self._layer = read_layer(self.handle, self.text, self._bounds, self.changes)
+        self._indexes = {
+            direction: TokenIndex(
+                self.handle, tokens, Frame(bounds=self._bounds, quarters=direction.quarters)
+            )
+            for direction, tokens in self._layer.tokens.items()
+        }
 
     def close(self) -> None:
         pdfium.FPDFText_ClosePage(self._raw)
@@ -87,11 +96,7 @@ class _TextPage:
     def look(self, annotations: Annotations, *, has_layers: bool) -> None:
         """Finds the changes."""
         handle, text, drawings = self.handle, self.text, self._drawings
-        indexes = {
-            direction: TokenIndex(tokens, Frame(bounds=self._bounds, quarters=direction.quarters))
-            for direction, tokens in self._layer.tokens.items()
-        }
-        for direction, index in indexes.items():
+        for direction, index in self._indexes.items():
             if doubtful := doubtful_tokens(
                 handle, index, drawings, annotations.covers, has_layers=has_layers
             ):
@@ -104,7 +109,7 @@ class _TextPage:
                     self.changes.word_starts |= tight_word_starts(handle, text, index)
         # The sizes and places of an earlier OCR's letters are guesses.
         if not self._layer.is_invisible:
-            self.changes.hidden |= tiny_letters(handle, indexes.values())
+            self.changes.hidden |= tiny_letters(handle, self._indexes.values())
         self._has_hidden_text = any(text[at].isalnum() for at in self.changes.hidden)
 
     def narrow_to_hiding_objects(self) -> set[Handle]:
@@ -117,10 +122,11 @@ class _TextPage:
         return hiding
 
     def visible(self) -> VisibleText:
-        is_changed = self.changes != LetterChanges()
-        layer = read_layer(self.handle, self.text, self._bounds, self.changes) if is_changed else self._layer
-        if UPRIGHT in layer.words and not layer.is_invisible:
-            parted = with_cells_parted(self.handle, layer.words[UPRIGHT], layer.tokens.get(UPRIGHT, []))
+        if self.changes != LetterChanges():
+            self._read()
+        layer = self._layer
+        if UPRIGHT in layer.words and UPRIGHT in self._indexes and not layer.is_invisible:
+            parted = with_cells_parted(self.handle, layer.words[UPRIGHT], self._indexes[UPRIGHT])
             layer = replace(layer, words=layer.words | {UPRIGHT: parted})
         return VisibleText(
             words=_watermarks_apart(self.handle, layer),
