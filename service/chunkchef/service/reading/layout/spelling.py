@@ -9,10 +9,13 @@ COLONS = (":", "：")
 _DATE = r"\d\d?[-. ]+[^\W\d]{3,9}[-., ]+(?:19|20)?\d\d|[^\W\d]{3,9}\.? \d\d?, ?(?:19|20)\d\d"
 # An amount, count, date or time, perhaps with a currency or a short unit; or a dash in place of one.
 is_value = re.compile(
+    # The rest covers these first two lines, which settle plain figures and texts without any much sooner.
+    r"[0-9][0-9.,/-]*[0-9]|"
+    r"(?=[^\d–—]*+.)(?:"
     rf"(?:[A-Z]{{3}} |[A-Z]{{0,2}}[{CURRENCY_SIGNS}] ?|RM ?|[-+−–(△▲<>~] ?){{0,3}}"
     r"[.,]?\d(?:[\d.,'’/:\- ]*\d)?[.,\- ]{0,3}"
     rf"(?:[%‰)*{CURRENCY_SIGNS}] ?|[^\W\d]{{1,3}}[.²³]?)?\)?(?: ?%)?"
-    rf"|(?:[{CURRENCY_SIGNS}] ?)?[–—](?: ?%)?|{_DATE}"
+    rf"|(?:[{CURRENCY_SIGNS}] ?)?[–—](?: ?%)?|{_DATE})"
 ).fullmatch
 # "1,200.50" and "4,20 €", but not "01.02.2025".
 has_cents = re.compile(r"[^.,]*(?:[.,]\d{3})*[.,]\d\d(?![\d.,])").match
