@@ -5,10 +5,12 @@ from itertools import product
 
 import pytest
 
+from chunkchef.service.answers.copying.tables import Survey
 from chunkchef.service.answers.copying.traits import WORD, ColumnTraits
-from chunkchef.service.chunking import Budget
+from chunkchef.service.chunking import Budget, cut
 from tests.answers.test_copying import ROWS, each, entries, free_text, run, table
 from tests.support.careless import table_records
+from tests.support.texts import document_of
 
 LATE = 411
 ONE_CHUNK = Budget(48_000, 48_000)
@@ -135,6 +137,35 @@ def test_an_amount_that_has_no_column_and_that_one_text_prints(marks, is_copied)
     model = each(lambda it: it | {"rest": 411.5 if it["payee"].endswith(".50") else None})
     outcome = run(rows, model, schema={"properties": {"rows": {"items": record}}})
     assert (outcome.rows_copied > 0.9 * ROWS) == is_copied
+
+
+@pytest.mark.parametrize(
+    "layout", ["{note}\n\n{table}", "{table}\n\nThank you.\n\n{note}"], ids=["above", "below"]
+)
+@pytest.mark.parametrize(
+    ("column", "cell"), [("id", "84711"), ("amount", "7654.32"), ("payee", "Order RE-84711")]
+)
+def test_a_row_that_a_distant_note_names(layout, column, cell):
+    rows = [row | {"payee": f"Order RE-{10_000 + at}"} for at, row in enumerate(entries())]
+    rows[LATE][column] = cell
+    text = layout.format(note=f"Entry {cell} was cancelled.", table=table(rows))
+
+    def model(text):
+        cancelled = re.findall(r"Entry (.+) was cancelled", text)
+        return {"rows": [it for it in table_records(text) if str(it[column]) not in cancelled]}
+
+    outcome = run(text, model, budget=ONE_CHUNK)
+    assert (len(outcome.copied[0]["rows"]), outcome.rows_copied > 0.85 * ROWS) == (ROWS - 1, True)
+
+
+@pytest.mark.parametrize(("in_table", "in_notes", "is_named"), [(3, 3, True), (4, 1, False), (1, 4, False)])
+def test_a_number_names_up_to_three_rows(in_table, in_notes, is_named):
+    rows = entries()
+    for row in rows[LATE : LATE + in_table]:
+        row["id"] = "84711"
+    document = document_of("See 84711.\n\n" * in_notes + table(rows))
+    survey = Survey([chunk.excerpt for chunk in cut(document, ONE_CHUNK)])
+    assert survey.tables[0].rows[LATE].is_entangled == is_named
 
 
 def test_notices_that_differ_only_in_their_scale():

@@ -21,6 +21,8 @@ MIN_TABLE_ROWS = 60
 # A sample is shown with this much of the document's beginning, and of the text that leads to its rows.
 MAX_CONTEXT_CHARS = 1_000
 MIN_LINE_CELLS = 3
+# A number, date or amount names a row if no more rows than this have it, in the tables and outside them.
+MAX_NAMED_ROWS = 3
 CACHED_HEADERS = 256
 
 # A row's cells by their columns, such as "cell 0 Amount". The number tells equal names apart. What the row
@@ -37,6 +39,8 @@ ORDER = "order"
 _LINES = "lines"
 _LINE_CELL = re.compile(r"\S+(?: \S+)*")
 _BLANKS = frozenset(("", '"', "''", "〃", "”", "ditto"))
+# 4711, RE-4711, 03.04.2026 or 1,200.50, but not 12.
+_REFERENCE = re.compile(r"\d[\d.,/-]+\d")
 _SCALE = re.compile(r"100|1?000+")
 _PAGE_NUMBER = re.compile(r"(?<![\w./-])\d{1,4}(?= (?:of|von|/) \d|\W*$)")
 
@@ -44,11 +48,11 @@ _PAGE_NUMBER = re.compile(r"(?<![\w./-])\d{1,4}(?= (?:of|von|/) \d|\W*$)")
 class TableRow(Struct, eq=False, gc=False):
     id: int
     cells: Cells
-    # The ids of the text before its part of the table.
+    # The ids of the text before its part of the table, and of any that names it.
     lead: tuple[int, ...] = ()
     # The words of that text, without running headers, and of its figures only such as 1000.
     notice: str = ""
-    # It may be a part of a record that other rows complete, so the model must see it among them.
+    # Other rows may complete its record, or a note may name it, so the model must see it among them.
     is_entangled: bool = False
 
 
@@ -146,6 +150,7 @@ class Survey:
         self.beginning: tuple[int, ...] = ()
         if self.tables:
             self._add_surroundings(rows)
+            self._mark_named_rows()
             for table in self.tables:
                 _mark_partial_rows(table)
 
@@ -176,6 +181,22 @@ class Survey:
                 previous.is_entangled = True
             if row.role not in (Role.SUM, Role.FRAGMENT):
                 text.append(row)
+
+    def _mark_named_rows(self) -> None:
+        """A note such as "entry 4711 was cancelled" is shown with its row, wherever it stands."""
+        notes: defaultdict[str, list[int]] = defaultdict(list)
+        for id_ in sorted(self.outside):
+            if self.index.rows[id_].role in (Role.TEXT, Role.LABEL, Role.RECORD):
+                for reference in set(_REFERENCE.findall(self.text_of([id_]))):
+                    notes[reference].append(id_)
+        named: defaultdict[str, list[TableRow]] = defaultdict(list)
+        for row in self.rows.values() if notes else ():
+            for reference in notes.keys() & _REFERENCE.findall(" ".join(self.index.rows[row.id].cells)):
+                named[reference].append(row)
+        for reference, rows in named.items():
+            if max(len(rows), len(notes[reference])) <= MAX_NAMED_ROWS:
+                for row in rows:
+                    row.lead, row.is_entangled = tuple(sorted({*row.lead, *notes[reference]})), True
 
     def _telling(self, rows: Sequence[IndexedRow]) -> Iterator[IndexedRow]:
         """Without what an excerpt brings along by itself, and without running headers that repeat."""
