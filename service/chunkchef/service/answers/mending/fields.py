@@ -107,6 +107,19 @@ class ListField:
     def has_figures(self) -> bool:
         return 2 * sum(is_figure(self._index.wanted(claim)) for claim in self.sample) > len(self.sample)
 
+    @property
+    def has_numbers(self) -> bool:
+        return not any(isinstance(claim.value, str) for claim in self.sample)
+
+    @cached_property
+    def keeps_to_its_title(self) -> bool:
+        """Whether at least half of the values stand under the field's name."""
+        titled = sum(
+            any(stands_in(claim, it) for it in self.titled_cells(record.row))
+            for record, claim in self.sampled_values
+        )
+        return 2 * titled >= len(self.sample)
+
     @cached_property
     def columns(self) -> dict[Hashable, Counter[TitledColumn]]:
         """For each table: how many of the values stand in each column of their records' rows."""
@@ -203,7 +216,7 @@ class ListFields:
             # Each stands in its row, in another field's place.
             return True
         found = [value for value in found if not self._echoes(field, *value)]
-        in_rows = sum(claim.hits[0].row is record.row for record, claim in found)
+        in_rows = sum(claim.hits[0].row in (record.row, *record.further_rows) for record, claim in found)
         if count >= MIN_RECORDS and (
             in_rows >= count * MIN_IN_ROWS_SHARE or len(found) >= min(count * MIN_ANYWHERE_SHARE, count - 1)
         ):

@@ -5,7 +5,7 @@ from functools import cached_property
 from itertools import chain
 
 from chunkchef.service.answers.doubts import Doubt, Spot
-from chunkchef.service.answers.mending.fields import fields_in
+from chunkchef.service.answers.mending.fields import fields_in, is_worked_out
 from chunkchef.service.answers.mending.groups import in_other_groups
 from chunkchef.service.answers.mending.lone_values import LoneValues
 from chunkchef.service.answers.mending.near_misses import is_identifier
@@ -99,6 +99,7 @@ class Inspection:
                 path: tuple(of_list.fields.looked_up)
                 for path, of_list in self.lists.items()
                 if any(record.claims or record.children for record in self.answer.lists[path])
+                and not is_worked_out(self.schema, self.answer.lists[path][0].field)
             },
             empty_keys=tuple(empty),
             looked_up=self.looked_up,

@@ -68,11 +68,21 @@ class LoneValues:
     def _rival_of(self, claim: Claim) -> Hit | None:
         """Its own label's value, if it has that of a subtotal, a tax or another field instead."""
         own = [] if is_label_of(claim.name, label_beside(claim.hits[0])) else self._behind(claim.name)
+        own = [it for it in own if not self._is_before_tax(it[1], claim)]
         if not own or any(prints(place, claim, self._index) for _, place in own):
             return None
-        names = ["subtotal", "tax", *self.empty, *(it.name for it in self._answer.root.claims)]
+        claims = self._answer.root.claims
+        names = ["subtotal", "tax", *self.empty, *(it.name for it in claims)]
         labels = (label for label, place in self._labelled if prints(place, claim, self._index))
-        return own[0][1] if any(is_label_of(name, label) for label in labels for name in names) else None
+        is_others = any(is_label_of(name, label) for label in labels for name in names)
+        is_twin = not isinstance(claim.value, str) and sum(it.key == claim.key for it in claims) > 1
+        return own[0][1] if is_others or is_twin else None
+
+    def _is_before_tax(self, place: Hit, claim: Claim) -> bool:
+        """A "Total" is a subtotal if the tax and then the value follow it."""
+        taxes = (it.row.at for label, it in self._labelled if likeness("tax", label))
+        last = max((it.row.at for _, it in self._labelled if prints(it, claim, self._index)), default=0)
+        return not prints(place, claim, self._index) and any(place.row.at < at < last for at in taxes)
 
     @cached_property
     def _labelled(self) -> list[tuple[str, Hit]]:

@@ -8,6 +8,7 @@ from chunkchef.service.answers.mending.fields import ListFields, prints
 from chunkchef.service.answers.mending.lone_values import tallies_of
 from chunkchef.service.answers.mending.slips import Slip, slips_in
 from chunkchef.service.answers.mending.state import Source
+from chunkchef.service.answers.mending.titles import columns_named
 from chunkchef.service.answers.mending.wanted_tables import fits_columns, is_element
 from chunkchef.service.answers.values import identity
 from chunkchef.service.documents import Role
@@ -117,6 +118,9 @@ class RecordList:
             # A single line of two pieces that is given twice, each time with its quantity, is a copy.
             original = next(iter(self.copies.values()))
             counting -= {hit.cell for it in original.claims if it.key != "+1" for hit in it.hits}
+            # Nor is the second of two lines counted by its position.
+            if quantities := columns_named("quantity", original.row.names if original.row else ()):
+                counting &= set(quantities)
         return bool(counting)
 
     def _gathered_rows(self, prompt: str) -> set[IndexedRow]:
@@ -138,10 +142,12 @@ class RecordList:
                 return set()
             if labels and record.row:
                 seen.add(mark)
-                if not self._has_own_numbers(record):
-                    rows = spare.intersection(*map(index.holding, labels))
+                rows = frozenset.intersection(*(frozenset(index.holding(it)) for it in labels))
+                # One of the rows may print their count by chance.
+                is_count = {it.key for it in record.claims if it not in labels} == {whole_key(len(rows))}
+                if is_count or not self._has_own_numbers(record):
                     groups.append(
-                        {at for at in rows if asks_sums or index.rows[at].cells != record.row.cells}
+                        {at for at in spare & rows if asks_sums or index.rows[at].cells != record.row.cells}
                     )
         gathered = set().union(*groups)
         several = sum(map(bool, groups))
@@ -199,7 +205,7 @@ class RecordList:
 
 
 def _is_entry(row: IndexedRow) -> bool:
-    return row.role is Role.RECORD or (row.role is Role.TEXT and row.line_shape().count("9") > 1)
+    return row.role in (Role.RECORD, Role.SUM) or (row.role is Role.TEXT and row.line_shape().count("9") > 1)
 
 
 def is_group(record: Record) -> bool:

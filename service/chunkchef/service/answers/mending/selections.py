@@ -3,7 +3,7 @@
 import math
 import re
 from collections import Counter, defaultdict
-from collections.abc import Container, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Hashable, Iterator, Mapping, Sequence
 from decimal import Decimal
 from functools import cached_property, lru_cache
 from itertools import groupby
@@ -12,7 +12,7 @@ from chunkchef.service.answers.mending import prompts
 from chunkchef.service.documents import Role
 from chunkchef.service.grounding.printed import want
 from chunkchef.service.grounding.printed.words import words_of
-from chunkchef.service.grounding.rows import IndexedRow
+from chunkchef.service.grounding.rows import DIGIT, IndexedRow
 
 NEARLY_ALL = 0.8
 # A model that stops, or skips a chunk, leaves a gap of this many rows or more. If it took at least this
@@ -33,6 +33,7 @@ _LETTER = re.compile(r"[^\W\d_]")
 
 # A column, and something that a row has in it.
 _Trait = tuple[Hashable, str]
+_Columns = dict[Hashable, list[Decimal]]
 
 
 class Selection:
@@ -111,13 +112,17 @@ class Selection:
         return words
 
     def _lie_beyond(self) -> bool:
-        """Whether the numbers of some column part the two kinds of rows, and not just by their order."""
+        """Whether a column's numbers or dates part the two kinds of rows, and not just by their order."""
         fewer = min(len(self._left), len(self._taken), MIN_ODDS // 2)
         is_unlikely = math.comb(min(len(self._rows), MIN_ODDS), fewer) >= MIN_ODDS
         is_telling = is_unlikely and len(self._runs) > 2 and len(self._left) >= MIN_SHARING_ROWS
-        if not (is_telling or prompts.BOUNDS.search(self._prompt)):
-            return False
-        taken, left = _numbers(self._taken), _numbers(self._left)
+        may_be_numbers = is_telling or prompts.BOUNDS.search(self._prompt)
+        if may_be_numbers and self._are_parted_by(_numbers):
+            return True
+        return bool(prompts.PERIOD.search(self._prompt)) and self._are_parted_by(_days)
+
+    def _are_parted_by(self, measures: Callable[[Sequence[IndexedRow]], _Columns]) -> bool:
+        taken, left = measures(self._taken), measures(self._left)
         return any(
             len(numbers) == len(self._left)
             and (max(numbers) < min(taken[column]) or min(numbers) > max(taken[column]))
@@ -141,13 +146,14 @@ def selections_in(
 
 
 def _cells(row: IndexedRow) -> Iterator[tuple[Hashable, str]]:
-    """A line's figures are counted from its end, where the amounts are."""
+    """Wide gaps part a line's words. Its figures are counted from its end, where the amounts are."""
     if row.names:
         yield from zip(row.names if row.row.verbatim else range(len(row.cells)), row.cells, strict=True)
         return
-    words = " ".join(row.cells).split()
-    yield "words", " ".join(word for word in words if not any(map(str.isdigit, word)))
-    yield from enumerate(word for word in reversed(words) if any(map(str.isdigit, word)))
+    line = " ".join(row.cells)
+    texts = (" ".join(it for it in piece.split() if not DIGIT.search(it)) for piece in line.split("  "))
+    yield from ((("words", at), text) for at, text in enumerate(filter(None, texts)))
+    yield from enumerate(word for word in reversed(line.split()) if DIGIT.search(word))
 
 
 def _traits(row: IndexedRow) -> Iterator[_Trait]:
@@ -157,7 +163,7 @@ def _traits(row: IndexedRow) -> Iterator[_Trait]:
         yield from ((column, part) for part in parts)
 
 
-def _numbers(rows: Sequence[IndexedRow]) -> dict[Hashable, list[Decimal]]:
+def _numbers(rows: Sequence[IndexedRow]) -> _Columns:
     """By column, with and without their signs."""
     numbers: defaultdict[Hashable, list[Decimal]] = defaultdict(list)
     for row in rows:
@@ -166,6 +172,16 @@ def _numbers(rows: Sequence[IndexedRow]) -> dict[Hashable, list[Decimal]]:
                 numbers[column].append(number)
                 numbers[column, "size"].append(abs(number))
     return numbers
+
+
+def _days(rows: Sequence[IndexedRow]) -> _Columns:
+    """As numbers such as 20260314, by column and by whether the day or the month is read first."""
+    days: defaultdict[Hashable, list[Decimal]] = defaultdict(list)
+    for row in rows:
+        for column, cell in _cells(row):
+            for reading in (0, -1) if (dates := want(cell).dates) else ():
+                days[column, reading].append(Decimal("".join(filter(str.isdigit, dates[reading]))))
+    return days
 
 
 @lru_cache(maxsize=CACHED_CELLS)

@@ -16,7 +16,7 @@ from chunkchef.service.answers.mending.fields import (
     stands_in,
 )
 from chunkchef.service.answers.mending.line_order import is_one_line, out_of_order
-from chunkchef.service.answers.mending.titles import MIN_TITLE_LIKENESS, could_fill, has_value
+from chunkchef.service.answers.mending.titles import MIN_TITLE_LIKENESS, could_fill, has_value, title_fit
 from chunkchef.service.grounding.index import ExcerptIndex
 from chunkchef.service.grounding.records import Claim, Record
 from chunkchef.service.grounding.rows import DIGIT, Hit, IndexedRow
@@ -66,24 +66,31 @@ def _is_default(field: ListField, record: Record, claim: Claim) -> bool:
 
 
 def _under_other_titles(fields: Sequence[ListField], index: ExcerptIndex) -> Iterator[tuple[Record, Claim]]:
-    """Values under another field's name, with something else under their own. It takes no habit to tell."""
+    """Values under another title than their field's, with something else there. It takes no habit to tell."""
 
     def is_misplaced(field: ListField, record: Record, claim: Claim) -> bool:
         own = field.titled_cells(record.row, MIN_TITLE_LIKENESS)
         if any(stands_in(claim, it) for it in own) or not any(has_value(it.text) for it in own):
             return False
+        if any(prints(it, claim, index) for it in own) or claim.hits[0].row is not record.row:
+            return False
+        # "total_due" has as much of the title "Total" as of "Tax due".
+        if not field.titled_cells(record.row) and title_fit(field.name, claim.hits[0].column_name):
+            return False
         others = (
             [it for it in other.titled_cells(record.row, MIN_TITLE_LIKENESS) if it.text] for other in fields
         )
-        is_others = any(len(cells) == 1 and stands_in(claim, cells[0]) for cells in others)
-        return is_others and not any(prints(it, claim, index) for it in own)
+        if any(len(cells) == 1 and stands_in(claim, cells[0]) for cells in others):
+            return True
+        # No field has that column. A prompt may ask for it, but then in all records.
+        is_passed_over = any(_could_be(field, it.text) and not is_claimed(record, it) for it in own)
+        return is_passed_over and field.has_numbers and field.keeps_to_its_title
 
     for field in fields:
-        places = {
-            (hit.row.names, hit.cell, hit.start): it for it in field.sampled_values for hit in it[1].hits
-        }
+        values = field.values if field.has_numbers else field.sampled_values
+        places = {(hit.row.names, hit.cell, hit.start): it for it in values for hit in it[1].hits}
         if any(is_misplaced(field, *value) for value in places.values()):
-            yield from (value for value in field.values if is_misplaced(field, *value))
+            yield from (value for value in field.values if value[1].hits and is_misplaced(field, *value))
 
 
 def _in_other_columns(fields: Sequence[ListField], index: ExcerptIndex) -> Iterator[tuple[Record, Claim]]:
@@ -131,6 +138,7 @@ def _filled_in(field: ListField, records: Sequence[Record], index: ExcerptIndex)
 def _lacking(field: ListField, records: Sequence[Record]) -> Iterator[Slip]:
     """Records without the field, whose rows have something under its name, or where the others have it."""
     holders = {record for record, _ in field.values}
+    beside = {claim.name for record in holders for claim in record.claims}
     on_row: defaultdict[IndexedRow | None, list[Record]] = defaultdict(list)
     for record in records:
         on_row[record.row].append(record)
@@ -146,7 +154,12 @@ def _lacking(field: ListField, records: Sequence[Record]) -> Iterator[Slip]:
         ]
         if untaken and cell in titled:
             yield Slip(record, field, None)
-        elif untaken or (holders and not (cell or row.names) and _has_spare_figure(record, row)):
+        elif untaken or (
+            not (cell or row.names)
+            # A debit has no credit, and no credit has a debit.
+            and all(claim.name in beside for claim in record.claims)
+            and _has_spare_figure(record, row)
+        ):
             lacking[row.table or (is_one_line(record) and row.line_shape())].append(record)
     filled: Counter[Hashable] = Counter()
     for record, claim in field.values if lacking else ():
@@ -157,7 +170,8 @@ def _lacking(field: ListField, records: Sequence[Record]) -> Iterator[Slip]:
                 # A number picked out of a description is not there to pick in every row.
                 filled[row.table] += 2 * (hit.end - hit.start) > len(row.cells[hit.cell])
     for kind, without in lacking.items():
-        if filled[kind] >= (filled[kind] + len(without)) * HABIT_SHARE:
+        is_only_gap = field.has_numbers and len(without) == 1 <= filled[kind] == len(records) - 1
+        if is_only_gap or filled[kind] >= (filled[kind] + len(without)) * HABIT_SHARE:
             yield from (Slip(record, field, None) for record in without)
 
 

@@ -18,7 +18,9 @@ MIN_TITLE_LIKENESS = 0.45
 _SPACED_CELL = re.compile(r"\S+(?: \S+)*")
 _LABELLED = re.compile(r"(?:^|\s\s)([^\d:\s][^\d:]{1,40}?(?::|(?=\s\s| \S*\d)))\s*(\S+(?: \S+)*)")
 # They add nothing to a label: "Invoice no." is the number, but "Customer no." is not.
-_IDLE_WORDS = re.compile(r"(?i)\b(?:invoice|receipt|statement|rechnungs|factuur|grand\b|EUR\b|USD\b|GBP\b)")
+_IDLE_WORDS = re.compile(
+    r"(?i)\b(?:invoice|receipt|statement|rechnungs?|factuur|factur[ae]|fattura|grand\b|EUR\b|USD\b|GBP\b)"
+)
 _DESCRIPTION = re.compile(r"(?i)\W*(?:name|description|item|product|article|bezeichnung|beschreibung)\W*")
 # What a cell holds to say that it has no value.
 _NO_VALUE = re.compile(

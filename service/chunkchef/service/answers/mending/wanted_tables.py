@@ -2,13 +2,13 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping, Sequence, Set
 from itertools import groupby, pairwise
 from typing import NamedTuple
 
 from chunkchef.service.answers.mending.fields import fields_in
 from chunkchef.service.answers.mending.state import Coverage
-from chunkchef.service.answers.mending.titles import MIN_TITLE_LIKENESS, title_fit, titles_in
+from chunkchef.service.answers.mending.titles import MIN_TITLE_LIKENESS, has_value, title_fit, titles_in
 from chunkchef.service.documents import Role
 from chunkchef.service.grounding.left_out import uncited_rows
 from chunkchef.service.grounding.rows import IndexedRow
@@ -25,6 +25,7 @@ SAMPLED_ROWS = 9
 
 _WORDS = re.compile(r"[^\W\d]+(?:[ .,&'-]+[^\W\d]+)*\.?")
 _DIGITS = re.compile(r"\d+(?:,\d{3})*")
+_AMOUNT = re.compile(r"(?<![\d.,])\d{1,3}(?:[.,]?\d{3}){0,4}[.,]\d\d(?=[^\d%]{0,4}$)")
 ANY_RECORDS = re.compile(
     r"$|.*(?:items|rows|records|lines|entries|transactions|results|data)$", re.IGNORECASE
 )
@@ -57,10 +58,12 @@ def wanted_rows(
         empty = [{}]
     found, empty = WantedRows([], []), empty if whole else []
     cited = {id_ for coverage in coverages for id_ in coverage.cited}
-    tables = list(_untouched_tables(rows, cited)) if empty or any(filled.values()) else []
+    taken = frozenset().union(*(coverage.taken for coverage in coverages))
+    # A total or a discount that was read from the foot of a table does not excuse an empty list.
+    touching = cited if has_records else taken
+    tables = list(_untouched_tables(rows, cited, touching)) if empty or any(filled.values()) else []
     if not tables:
         return found
-    taken = frozenset().union(*(coverage.taken for coverage in coverages))
     sources = _by_table(row for row in rows if row.row.id in taken and row.table)
     kinds = [_kinds_of_columns(table) for table in sources.values() if any(it[0].table for _, it in tables)]
     for titles, table in tables:
@@ -82,15 +85,23 @@ def wanted_rows(
         found.unanswered.extend(
             row for it in fitting if it is best or (best and it[0] == best[0] != ()) for row in it[1]
         )
+        if not best and any(any(wanted.values()) for wanted in empty) and keys:
+            found.unanswered.extend(_with_amounts([row for _, table in tables for row in table]))
     return found
 
 
+def _with_amounts(rows: Sequence[IndexedRow]) -> list[IndexedRow]:
+    """The rows that end in one, if several differ. A receipt has no table, but an item every few lines."""
+    amounts = {row: match[0] for row in rows if (match := _AMOUNT.search(" ".join(row.cells).rstrip()))}
+    return list(amounts) if len(set(filter(has_value, amounts.values()))) >= MIN_UNTITLED_ROWS else []
+
+
 def _untouched_tables(
-    rows: Sequence[IndexedRow], cited: set[int]
+    rows: Sequence[IndexedRow], cited: Set[int], touching: Set[int]
 ) -> Iterator[tuple[Sequence[str], list[IndexedRow]]]:
-    """The titles and records of each table of which no row is cited, and of each run of alike lines."""
+    """The titles and records of each table without a `touching` row, and of each run of alike lines."""
     uncited = [row for row in uncited_rows(rows, cited) if row.role is not Role.SUM]
-    entries = [row for row in rows if row.role is Role.RECORD and row.row.id in cited] if uncited else []
+    entries = [row for row in rows if row.role is Role.RECORD and row.row.id in touching] if uncited else []
     touched = {row.table for row in entries}
     tables = _by_table(row for row in uncited if row.table and (row.role is Role.RECORD or is_element(row)))
     yield from ((table[0].names, table) for key, table in tables.items() if key not in touched)

@@ -1,0 +1,89 @@
+"""Right answers that resemble a slip, and the slips that they resemble. The models are simulated."""
+
+import pytest
+
+from tests.support.mendings import mended
+from tests.support.sweep import schema_of
+from tests.support.texts import pipe_table
+
+
+def is_left_alone(text, answer, **options):
+    ending = mended(text, answer, **options)
+    return ending.is_ready and not ending.follow_ups
+
+
+def test_a_field_whose_name_fits_two_titles_may_stand_under_either():
+    rows = [("AL", 70.25, 70.25), ("AZ", 12.5, 13.75), ("CA", 31.5, 31.5), ("DE", 44.25, 45.5)]
+    rows = [(*row, 900 + at) for at, row in enumerate(rows)]
+    names = ("state", "tax_due_refund", "total_due_refund", "total_miles")
+    answer = [dict(zip(names, row, strict=True)) for row in rows]
+    assert is_left_alone(pipe_table(("State", "Tax due / refund", "Total", "Total mi."), rows), answer)
+
+
+GOODS = [("Oak desk", 70.25, 140.5), ("Lamp", 12.5, 37.5), ("Shelf", 8.25, 33.0)]
+
+
+@pytest.mark.parametrize(("columns", "doubts"), [((2, 2), []), ((2, 1), ["[1].amount"])])
+def test_a_number_from_a_column_that_no_field_has(columns, doubts):
+    answer = [{"name": row[0], "amount": row[at]} for row, at in zip(GOODS[:2], columns, strict=True)]
+    assert mended(pipe_table(("Name", "Price", "Amount"), GOODS[:2]), answer).doubts == doubts
+
+
+def test_a_total_that_the_tax_follows_is_a_subtotal():
+    text = "Total: 50.00\n\nVAT: 10.00\n\nPaid: 60.00"
+    assert is_left_alone(text, {"total": 60, "paid": 60})
+
+
+def test_a_total_that_repeats_another_field_gets_its_own_labels_value():
+    text = "Goods: 50.00\n\nTotal: 60.00"
+    assert mended(text, {"net": 50, "total": 50}).doubts == ["total"]
+
+
+RECEIPT = (
+    "Corner Shop\n\nCoffee beans\n2 x 4.50\n9.00\n\nOat milk\nwas 2.10\n\nRye bread 3.20\n\nTotal: 14.30"
+)
+
+
+def test_an_empty_list_is_not_ready_where_amounts_are_scattered_over_lines():
+    schema = schema_of({"items": [{"name": "", "amount": 0}], "total": 0})
+    assert not mended(RECEIPT, {"items": [], "total": 14.3}, schema=schema).is_ready
+
+
+def test_a_discount_read_from_a_tables_foot_does_not_excuse_its_empty_list():
+    text = pipe_table(("Name", "Price", "Amount"), [*GOODS, ("Voucher", "", 5.5)])
+    schema = schema_of({"items": [{"name": "", "amount": 0}], "voucher": 0})
+    assert not mended(text, {"items": [], "voucher": 5.5}, schema=schema).is_ready
+
+
+DAYS = [(f"2026-03-{day:02}", name, 10.5 + day) for day, name in zip(range(11, 17), "ABCDEF", strict=True)]
+
+
+@pytest.mark.parametrize(
+    ("prompt", "taken", "is_ready"),
+    [
+        ("Rows after 11 March.", DAYS[1:], True),
+        ("Rows until March 15.", DAYS[:-1], True),
+        ("Rows after 11 March.", DAYS[:2] + DAYS[3:], False),
+        ("All but the smallest.", DAYS[1:], True),
+        ("All rows.", DAYS[1:], False),
+    ],
+)
+def test_a_period_in_the_prompt_sets_the_rows_beyond_it_apart(prompt, taken, is_ready):
+    answer = [{"date": a, "payee": f"Firm {b}", "amount": c} for a, b, c in taken]
+    text = pipe_table(("Date", "Payee", "Amount"), [(a, f"Firm {b}", c) for a, b, c in DAYS])
+    assert mended(text, answer, [], prompt=prompt).is_ready == is_ready
+
+
+def test_a_count_that_a_row_prints_by_chance_is_still_a_count():
+    rows = [("Alder", 2, 30.5), ("Birch", 7, 12.25), ("Alder", 5, 44.0), ("Birch", 8, 9.5)]
+    rows += [("Cedar", 4, 3.5), ("Cedar", 6, 8.75), ("Cedar", 9, 1.25)]
+    answer = [{"payee": "Alder", "count": 2}, {"payee": "Birch", "count": 2}, {"payee": "Cedar", "count": 3}]
+    assert is_left_alone(
+        pipe_table(("Payee", "Qty", "Amount"), rows), answer, prompt="Count the rows per payee."
+    )
+
+
+def test_the_second_of_two_lines_is_not_counted_by_its_position():
+    text = pipe_table(("Pos", "Name", "Qty", "Amount"), [(1, "Lamp", 1, 12.5), (2, "Desk", 1, 70.25)])
+    right = [{"name": "Lamp", "amount": 12.5}, {"name": "Desk", "amount": 70.25}]
+    assert mended(text, [*right, right[1]]).value == right
