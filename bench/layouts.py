@@ -1,4 +1,4 @@
-"""Scores how hard layouts are read: `python -m bench.layouts DIR`, or `--generated 900`, or `--printed 96`.
+"""Scores how hard layouts are read: `python -m bench.layouts DIR`, or documents made by chance.
 
 DIR/manifest.json lists each file with what a right reading holds; tests/support/expectations.py has the keys.
 """
@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from bench.corpus import Score
-from tests.support import layouts, papers
+from tests.support import layouts, office_papers, papers
 from tests.support.dashboards import chromium
 from tests.support.expectations import checks, document_at
 
@@ -35,10 +35,19 @@ def generated(seeds: range, make: Callable[[int], tuple[str, bytes, dict[str, An
             yield f"{kind}, seed {seed}", path, entry
 
 
+def drawn(seeds: range) -> Iterator[Sample]:
+    return generated(seeds, layouts.make)
+
+
 def printed(seeds: range) -> Iterator[Sample]:
     with chromium() as browser:
         tab = browser.new_page()
         yield from generated(seeds, lambda seed: papers.make(seed, tab))
+
+
+def from_office(seeds: range) -> Iterator[Sample]:
+    with tempfile.TemporaryDirectory() as folder:
+        yield from office_papers.make(seeds, Path(folder))
 
 
 def main() -> int:
@@ -47,10 +56,12 @@ def main() -> int:
     source.add_argument("folder", type=Path, nargs="?")
     source.add_argument("--generated", type=int, metavar="COUNT", help="layouts drawn word by word")
     source.add_argument("--printed", type=int, metavar="COUNT", help="business papers that Chromium lays out")
+    source.add_argument("--office", type=int, metavar="COUNT", help="papers that LibreOffice prints")
     parser.add_argument("--seed", type=int, default=0, help="that of the first generated document")
     arguments = parser.parse_args()
-    seeds = range(arguments.seed, arguments.seed + (arguments.generated or arguments.printed or 0))
-    made = printed(seeds) if arguments.printed else generated(seeds, layouts.make)
+    count = arguments.generated or arguments.printed or arguments.office or 0
+    make = printed if arguments.printed else from_office if arguments.office else drawn
+    made = make(range(arguments.seed, arguments.seed + count))
     expectations, documents = Score("expectations", TARGET), Score("documents, no miss", 0)
     for name, path, entry in listed(arguments.folder) if arguments.folder else made:
         results = checks(entry, [document_at(path)])

@@ -1,13 +1,19 @@
 """Statements, remittances, lab reports and the like: what stands beside, between and under their tables."""
 
+from pathlib import Path
+
 import pytest
 from reportlab.pdfbase.pdfmetrics import registerFont
 from reportlab.pdfbase.ttfonts import TTFont
 
+from bench.layouts import listed
 from tests.support import papers, pdfs
 from tests.support.dashboards import chromium
 from tests.support.drawings import at, markdown, rows, text_of, words_of
 from tests.support.expectations import checks, document_at
+
+# Made by `tests.support.office_papers`, and kept so that the tests need no LibreOffice.
+PRINTED_BY_OFFICE = Path(__file__).with_name("files") / "printed-by-office"
 
 
 def test_papers_that_a_browser_prints_are_read_right(tmp_path):
@@ -21,6 +27,11 @@ def test_papers_that_a_browser_prints_are_read_right(tmp_path):
 
     # Where a line wraps depends on the browser's version and its fonts.
     assert len([strings for _, strings, holds in results if not holds]) < len(results) / 200
+
+
+@pytest.mark.parametrize(("name", "path", "entry"), list(listed(PRINTED_BY_OFFICE)))
+def test_papers_that_an_office_program_printed_are_read_right(name, path, entry):
+    assert [strings for _, strings, holds in checks(entry, [document_at(path)]) if not holds] == []
 
 
 def rules_under(*lines, pitch):

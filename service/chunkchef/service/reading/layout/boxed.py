@@ -3,7 +3,7 @@
 from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Iterator
-from itertools import pairwise
+from itertools import pairwise, takewhile
 from operator import attrgetter
 
 from msgspec import Struct
@@ -51,18 +51,21 @@ def lattice_to_tables(lattice: Lattice, lines: list[Line], floor: int) -> Iterat
     for bands in _sections(_bands(lines[top:bottom], lattice), lattice):
         start, end = end, end + sum(len(band.lines) for band in bands)
         if table := _table(bands, lattice, start, end):
-            # Its header may stand above the boxes, and its rows may go on below them.
-            before = lines[top - 1 : top + 1] if floor < top == table.start and not table.header else []
-            after = lines[bottom : bottom + 1] if table.end == bottom else []
-            outside = [(line, line.gap) for line in after if line.has_value] + [
-                (one, other.gap) for one, other in pairwise(before)
-            ]
+            # Its header or first rows may stand above the boxes, and its rows may go on below them.
             width = max(len(band.cells) for band in bands)
-            if not any(
-                gap < 2 * tol.BLANK_LINE_EMS and not line.is_lone and tol.most(len(line.phrases), width)
-                for line, gap in outside
-            ):
+            above = [] if table.header else _close_lines(lines, range(table.start - 1, floor - 1, -1))
+            below = _close_lines(lines, range(table.end, len(lines))) if end == bottom else []
+            rows_below = [line for line in below if not line.is_lone][:1]
+            outside = above + [line for line in rows_below if line.has_value]
+            if not any(not line.is_lone and tol.most(len(line.phrases), width) for line in outside):
                 yield table
+
+
+def _close_lines(lines: list[Line], away: range) -> list[Line]:
+    """The first few lines on the way from a table, up to a wide gap. Some may be the labels of groups."""
+    near = away[: tol.NEIGHBOUR_LINES]
+    close = takewhile(lambda at: lines[max(at, at - away.step)].gap < 2 * tol.BLANK_LINE_EMS, near)
+    return [lines[at] for at in close]
 
 
 def _bands(lines: list[Line], lattice: Lattice) -> list[_Band]:

@@ -93,12 +93,28 @@ class Growth:
             sum([each.text in self._heads for each in line.phrases]), len(line.phrases)
         ):
             return True
-        if line.bold <= self._lines[self._last].bold and self._is_row_of_words(line, is_next=is_next):
+        if not self._stands_out(index) and self._is_row_of_words(line, is_next=is_next):
             return False
         header = header_at(self._lines, index)
         # Two cells in a table may be a group's label and a remark.
         is_plain = not self.header or line.gap > tol.BLANK_LINE_EMS
         return bool(header) and (is_plain or len(heads_of(header)) >= tol.MIN_ROW_CELLS)
+
+    def _stands_out(self, index: int) -> bool:
+        """Whether a line is bolder than the rows before the total, or each of its cells is underlined."""
+        line, following = self._lines[index], self._lines[index + 1 : index + 2]
+        if line.bold:
+            return not all(
+                each.bold for each in self._lines[max(self._first, self._last - 1) : self._last + 1]
+            )
+        return any(
+            not below.is_under_rule
+            and all(
+                self._rules.crosses(line.middle, below.middle, each.left + line.em, each.right - line.em)
+                for each in line.phrases
+            )
+            for below in following
+        )
 
     def _is_row_of_words(self, line: Line, *, is_next: bool) -> bool:
         """Such a row, or the wrapped text of one, keeps the table's spacing or stands under text only."""

@@ -126,6 +126,16 @@ def _may_periods_head(line: Line, cells: list[Phrase]) -> bool:
     return not line.has_value or all(_is_over_figure(each, cells) for each in line.phrases if each.is_value)
 
 
+def _is_first_over_amounts(lines: list[Line], index: int, cells: list[Phrase]) -> bool:
+    """Whether `lines[index]` is the first line of a header that names a column of amounts."""
+    amounts = [cell for cell in cells if cell.is_amount]
+    *above, own = [
+        any(phrase.distance_to(cell) < 0 for phrase in line.phrases for cell in amounts)
+        for line in lines[: index + 1]
+    ]
+    return own and not any(above)
+
+
 def _goes_on(lines: list[Line], index: int, cells: list[Phrase]) -> bool:
     """Whether `lines[index]`, which may be part of a header, is one more line of that above it."""
     above, line, following = lines[index - 1], lines[index], lines[index + 1 : index + 1 + tol.MAX_NOTE_LINES]
@@ -134,7 +144,7 @@ def _goes_on(lines: list[Line], index: int, cells: list[Phrase]) -> bool:
         return line.gap < 0
     count, fullest = len(line.phrases), max(len(each.phrases) for each in lines[:index])
     over_figures = sum(_is_over_figure(phrase, cells) for phrase in line.phrases)
-    if count > fullest and (line.bold or over_figures):
+    if (count > fullest and (line.bold or over_figures)) or _is_first_over_amounts(lines, index, cells):
         # The lower tier. Heads over groups of figures may stand well above it.
         are_groups = all(_is_over_figure(phrase, cells) for phrase in above.phrases)
         return line.gap < (tol.TABLE_GAP_EMS if are_groups else tol.BLANK_LINE_EMS)
