@@ -34,7 +34,7 @@ async def test_the_migrations_add_up_to_the_schema(tmp_path):
         opened_database(Settings(data_dir=tmp_path)) as database,
         database.transaction() as transaction,
     ):
-        differences = await transaction.connection.run_sync(
+        differences = await transaction.run(
             lambda connection: compare_metadata(MigrationContext.configure(connection), metadata)
         )
     assert differences == []

@@ -24,7 +24,9 @@ class JobControl:
     async def get(self, account_id: str, job_id: str) -> Job:
         running = self._dispatcher.running_jobs.get(job_id)
         # In a cluster another node may have taken the job a moment ago, so only the table is sure.
-        if running and running.job.account_id == account_id and not self._store.database.is_shared:
+        # And a deleted job, which has no lease, is among the running ones until its task has ended.
+        is_ours = running and running.lease.holds and not self._store.database.is_shared
+        if running and is_ours and running.job.account_id == account_id:
             return Job.FromString(running.stored_summary)
         return Job.FromString(await self._store.job_reader.summary(account_id, job_id))
 

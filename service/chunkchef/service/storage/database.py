@@ -1,7 +1,8 @@
-"""Connections and transactions, alike on SQLite and PostgreSQL."""
+"""Reads and transactions, alike on SQLite and PostgreSQL."""
 
 import asyncio
 import sqlite3
+from abc import ABC, abstractmethod
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping, Sequence
 from contextlib import (
     AbstractAsyncContextManager,
@@ -9,13 +10,10 @@ from contextlib import (
     contextmanager,
     nullcontext,
 )
-from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Protocol, TypeVar
 
-import aiosqlite
-from sqlalchemy import AsyncAdaptedQueuePool, Connection, Executable, Row, Table, event, exc, text
+from sqlalchemy import Connection, Executable, Row, Table, exc, text
 from sqlalchemy.dialects import sqlite
-from sqlalchemy.ext.asyncio import AsyncConnection, AsyncEngine, create_async_engine
 
 from chunkchef.service.errors import UnavailableError
 from chunkchef.service.storage.sqlite_file import SqliteFile
@@ -25,12 +23,8 @@ Parameters = Mapping[str, Any] | Sequence[Mapping[str, Any]] | None
 Rows = Sequence[Row[*tuple[Any, ...]]]
 
 RETRY_SECONDS = 0.5
-_SQLITE_READERS = 4
-_SQLITE_BUSY_SECONDS = 30
 # SQLite's default.
 _SQLITE_CHECKPOINT_PAGES = 1_000
-# FULL, because an accepted job must survive a power cut. secure_delete overwrites what is deleted.
-_SQLITE_PRAGMAS = ("journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON", "secure_delete=ON")
 # SQLSTATE classes: connection, idle transaction, login, no such database, deadlock, resources, shutdown.
 _TRANSIENT_STATES = ("08", "25", "28", "3D", "40", "53", "55", "57", "58")
 # A full disk, and a database that is read-only.
@@ -41,51 +35,56 @@ class UnwritableError(UnavailableError):
     """The database is there but refuses writes. Mostly, its disk is full."""
 
 
-class Transaction:
-    def __init__(self, connection: AsyncConnection) -> None:
-        self.connection = connection
+def rows_of(connection: Connection, statement: Executable, parameters: Parameters) -> Rows:
+    result = connection.execute(statement, parameters)
+    return result.all() if result.returns_rows else []
+
+
+class Transaction(ABC):
+    def __init__(self) -> None:
         self.after_commit: list[Callable[[], None]] = []
         self.after_failure: list[Callable[[], None]] = []
         self.has_deleted = False
 
     async def execute(self, statement: Executable, parameters: Parameters = None) -> Rows:
-        """Runs nothing for an empty list of parameters."""
+        """Runs nothing for an empty list of parameters. A write's error may come as late as the commit."""
         if parameters == []:
             return []
         self.has_deleted |= statement.is_delete
-        result = await self.connection.execute(statement, parameters)
-        return result.all() if result.returns_rows else []
+        return await self._execute(statement, parameters)
+
+    async def _execute(self, statement: Executable, parameters: Parameters) -> Rows:
+        return await self.run(rows_of, statement, parameters)
+
+    @abstractmethod
+    async def run(self, step: Callable[..., T], *args: Any) -> T:
+        """Calls `step` with SQLAlchemy's blocking `Connection` and `args`."""
+
+
+class Connections(Protocol):
+    """How one kind of database is reached."""
+
+    async def read(self, statement: Executable, parameters: Parameters) -> Rows: ...
+
+    def begin(self) -> AbstractAsyncContextManager[Transaction]: ...
+
+    async def close(self) -> None: ...
 
 
 class Database:
-    def __init__(self, writer: AsyncEngine, reader: AsyncEngine, file: SqliteFile | None) -> None:
+    def __init__(self, connections: Connections, file: SqliteFile | None) -> None:
         self.file = file
         self.is_shared = file is None
         # SQLite's log may hold deleted rows. A crash leaves them there, hence true at the start.
         self.needs_scrub = True
         # A write was refused, as on a full disk. `probe_writes` finds out when that is over.
         self.is_unwritable = False
-        self._writer = writer
-        self._reader = reader
+        self._connections = connections
         self._one_writer: AbstractAsyncContextManager[Any] = asyncio.Lock() if file else nullcontext()
 
     async def read(self, statement: Executable, parameters: Parameters = None) -> Rows:
-        # A caller that goes away must not take the connection with it.
-        return await asyncio.shield(self._read(statement, parameters))
-
-    async def _read(self, statement: Executable, parameters: Parameters) -> Rows:
-        async def attempt() -> Rows:
-            async with self._reader.connect() as connection:
-                return (await connection.execute(statement, parameters)).all()
-
         with transient_faults():
-            try:
-                return await attempt()
-            except exc.DBAPIError as error:
-                if not error.connection_invalidated:
-                    raise
-            # The pool's connections were from before a restart, and it has dropped them now.
-            return await attempt()
+            return await self._connections.read(statement, parameters)
 
     @asynccontextmanager
     async def transaction(self) -> AsyncIterator[Transaction]:
@@ -122,8 +121,7 @@ class Database:
         callbacks: list[Callable[[], None]] = []
         try:
             with transient_faults():
-                async with self._writer.begin() as connection:
-                    transaction = Transaction(connection)
+                async with self._connections.begin() as transaction:
                     callbacks = transaction.after_failure
                     yield transaction
             callbacks = transaction.after_commit
@@ -171,8 +169,7 @@ class Database:
         await self.scrub()
 
     async def close(self) -> None:
-        await self._reader.dispose()
-        await self._writer.dispose()
+        await self._connections.close()
 
 
 @contextmanager
@@ -203,34 +200,3 @@ async def retry_outages(step: Callable[..., Awaitable[T]], *args: Any) -> T:
             return await step(*args)
         except UnavailableError:
             await asyncio.sleep(RETRY_SECONDS)
-
-
-def open_sqlite(path: Path) -> Database:
-    def engine(size: int, **options: Any) -> AsyncEngine:
-        made = create_async_engine(
-            "sqlite+aiosqlite:///",
-            async_creator=connect,
-            poolclass=AsyncAdaptedQueuePool,
-            pool_size=size,
-            max_overflow=0,
-            hide_parameters=True,
-            **options,
-        )
-        event.listen(made.sync_engine, "connect", set_pragmas)
-        return made
-
-    async def connect() -> aiosqlite.Connection:
-        return await aiosqlite.connect(path, timeout=_SQLITE_BUSY_SECONDS, isolation_level=None)
-
-    def set_pragmas(connection: Any, _record: Any) -> None:
-        for pragma in _SQLITE_PRAGMAS:
-            connection.execute(f"PRAGMA {pragma}")
-
-    def begin(connection: Connection) -> None:
-        connection.exec_driver_sql("BEGIN IMMEDIATE")
-
-    path.touch(mode=0o600)
-    writer = engine(1)
-    event.listen(writer.sync_engine, "begin", begin)
-    reader = engine(_SQLITE_READERS, isolation_level="AUTOCOMMIT", skip_autocommit_rollback=True)
-    return Database(writer, reader, SqliteFile(path))

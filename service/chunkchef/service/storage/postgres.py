@@ -1,13 +1,18 @@
 """Connections to PostgreSQL, direct or through a pooler."""
 
+import asyncio
 import uuid
-from contextlib import AsyncExitStack
-from typing import Any
+from collections.abc import AsyncIterator, Callable
+from contextlib import AsyncExitStack, asynccontextmanager
+from typing import Any, TypeVar
 
-from sqlalchemy.ext.asyncio import AsyncEngine, create_async_engine
+from sqlalchemy import Executable, exc
+from sqlalchemy.ext.asyncio import AsyncConnection, AsyncEngine, create_async_engine
 
 from chunkchef.service.errors import ChunkChefError
-from chunkchef.service.storage.database import Database, transient_faults
+from chunkchef.service.storage.database import Database, Parameters, Rows, Transaction, transient_faults
+
+T = TypeVar("T")
 
 _CONNECTIONS = 10
 _CONNECT_SECONDS = 10
@@ -53,6 +58,47 @@ async def refuse_transaction_pooling(url: str, node_timeout_seconds: float) -> N
         )
 
 
+class PostgresTransaction(Transaction):
+    def __init__(self, connection: AsyncConnection) -> None:
+        super().__init__()
+        self.connection = connection
+
+    async def run(self, step: Callable[..., T], *args: Any) -> T:
+        return await self.connection.run_sync(step, *args)
+
+
+class _PostgresConnections:
+    def __init__(self, writer: AsyncEngine, reader: AsyncEngine) -> None:
+        self._writer = writer
+        self._reader = reader
+
+    async def read(self, statement: Executable, parameters: Parameters) -> Rows:
+        # A caller that goes away must not take the connection with it.
+        return await asyncio.shield(self._read(statement, parameters))
+
+    async def _read(self, statement: Executable, parameters: Parameters) -> Rows:
+        async def attempt() -> Rows:
+            async with self._reader.connect() as connection:
+                return (await connection.execute(statement, parameters)).all()
+
+        try:
+            return await attempt()
+        except exc.DBAPIError as error:
+            if not error.connection_invalidated:
+                raise
+        # The pool's connections were from before a restart, and it has dropped them now.
+        return await attempt()
+
+    @asynccontextmanager
+    async def begin(self) -> AsyncIterator[Transaction]:
+        async with self._writer.begin() as connection:
+            yield PostgresTransaction(connection)
+
+    async def close(self) -> None:
+        await self._reader.dispose()
+        await self._writer.dispose()
+
+
 def open_postgres(url: str, node_timeout_seconds: float) -> Database:
     def engine(**options: Any) -> AsyncEngine:
         return create_async_engine(
@@ -65,4 +111,4 @@ def open_postgres(url: str, node_timeout_seconds: float) -> Database:
         )
 
     # Two pools, so that a flood of reads cannot hold up a heartbeat.
-    return Database(engine(), engine(isolation_level="AUTOCOMMIT"), file=None)
+    return Database(_PostgresConnections(engine(), engine(isolation_level="AUTOCOMMIT")), file=None)

@@ -15,6 +15,7 @@ from sqlalchemy import text
 
 from chunkchef.service.storage.database import Transaction
 from chunkchef.service.storage.events import Events, Topic
+from chunkchef.service.storage.postgres import PostgresTransaction
 from chunkchef.service.storage.queue import WEBHOOK_LANES, Ticket, Wanted
 
 _NEVER = timedelta(days=365)
@@ -46,6 +47,7 @@ _DROP_DEAD_TICKETS = """
 
 
 async def _queries(transaction: Transaction) -> Queries:
+    assert isinstance(transaction, PostgresTransaction)
     connection = (await transaction.connection.get_raw_connection()).driver_connection
     assert connection is not None
     if not connection.is_in_transaction():

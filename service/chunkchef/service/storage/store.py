@@ -11,7 +11,7 @@ from chunkchef.service.storage.accounts import Accounts
 from chunkchef.service.storage.admission import Admission
 from chunkchef.service.storage.blobs import Blobs, FolderBlobs
 from chunkchef.service.storage.claims import JobClaims, refill
-from chunkchef.service.storage.database import Database, open_sqlite
+from chunkchef.service.storage.database import Database
 from chunkchef.service.storage.erasure import Eraser
 from chunkchef.service.storage.events import Events
 from chunkchef.service.storage.folders import scratch_folder, sole_service
@@ -22,6 +22,7 @@ from chunkchef.service.storage.postgres import connect_postgres, open_postgres, 
 from chunkchef.service.storage.queue import MemoryQueue, Queue
 from chunkchef.service.storage.reviews import Reviews
 from chunkchef.service.storage.sealing import Sealer, check_secret_key, folder_secret_key
+from chunkchef.service.storage.sqlite import open_sqlite
 from chunkchef.service.storage.sqlite_file import SqliteFile
 from chunkchef.service.storage.stored_answers import StoredAnswers
 from chunkchef.service.storage.stored_recipes import StoredRecipes

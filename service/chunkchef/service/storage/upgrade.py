@@ -20,7 +20,7 @@ async def migrate(database: Database, *, only_if_new: bool = False) -> None:
             await transaction.execute(text("SET LOCAL idle_in_transaction_session_timeout = '5min'"))
             await transaction.execute(select(func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
             await install_queue(transaction)
-        await transaction.connection.run_sync(_upgrade, only_if_new)
+        await transaction.run(_upgrade, only_if_new)
 
 
 def _upgrade(connection: Connection, only_if_new: bool) -> None:
