@@ -65,7 +65,8 @@ class _Intake:
         self._resources = running.resources
         self._include = tuple(running.request.include)
         self._limits = running.resources.settings.limits
-        self._scratch: Path | None = None
+        # All sources share it. It is made when the first file is written.
+        self._scratch = scratch_name(self._resources.store.scratch)
         self._files = self._bytes = 0
 
     async def files_of(self, url: str) -> list[File]:
@@ -85,7 +86,8 @@ class _Intake:
             return [File(file=url, name=source.name, error=cause_of(error))]
 
     async def _download(self, source: File) -> list[File]:
-        path = self._scratch_path()
+        self._scratch.mkdir(exist_ok=True)
+        path = scratch_name(self._scratch)
         timeout = self._resources.settings.download_timeout_seconds
         async with self._resources.downloads.hold(self._running.owner):
             name, received = await download(self._resources.session, source.file, path, self._limits, timeout)
@@ -95,8 +97,7 @@ class _Intake:
         return await self._stored([(self._as_included(source), path)])
 
     async def _unpack(self, source: File, path: Path) -> list[File]:
-        folder = self._scratch_path()
-        folder.mkdir()
+        folder = self._scratch
         try:
             members = await self._resources.readers.run(
                 self._running.owner, sources.unpack, path, source.name, folder, self._include, self._limits
@@ -159,13 +160,6 @@ class _Intake:
             raise IntakeError(str(error)) from None
         return files
 
-    def _scratch_path(self) -> Path:
-        if self._scratch is None:
-            folder = scratch_name(self._resources.store.scratch)
-            folder.mkdir()
-            self._scratch = folder
-        return scratch_name(self._scratch)
-
     async def clean_up(self) -> None:
-        if self._scratch:
+        if self._scratch.exists():
             await asyncio.to_thread(shutil.rmtree, self._scratch, ignore_errors=True)

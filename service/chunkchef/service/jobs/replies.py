@@ -54,11 +54,14 @@ class Replies:
 
     def stored(self, task: ChunkTask, number: int, kind: str, follow_up: str = "") -> Reply | None:
         """`number` is the consensus run's, or the follow-up's."""
-        return self.file_pieces.take(self._key(task, number, kind, follow_up), Reply)
+        if not self.running.is_resumed:
+            return None
+        mark = self._mark(task, number, kind, follow_up)
+        return self.file_pieces.take(_key(task, number, kind, mark), Reply)
 
     def store(self, task: ChunkTask, number: int, kind: str, reply: Reply, follow_up: str = "") -> None:
-        mark = None if reply.error else self._mark(task, number, kind, follow_up)
-        self.file_pieces.put(self._key(task, number, kind, follow_up), reply, mark)
+        mark = self._mark(task, number, kind, follow_up)
+        self.file_pieces.put(_key(task, number, kind, mark), reply, None if reply.error else mark)
 
     async def borrowed(self, task: ChunkTask, number: int, kind: str, follow_up: str = "") -> Reply | None:
         if not self.file_pieces.lenders:
@@ -112,7 +115,7 @@ class Replies:
     def _mark(self, task: ChunkTask, number: int, kind: str, follow_up: str) -> bytes:
         return self.fingerprint(task, number, kind, *filter(None, [follow_up]))
 
-    def _key(self, task: ChunkTask, number: int, kind: str, follow_up: str) -> str:
-        # With the mark in its key, a reply is never taken for a chunk that an upgrade has cut otherwise.
-        mark = self._mark(task, number, kind, follow_up)[:KEY_MARK_BYTES].hex()
-        return f"call/{task.prompt_index}/{task.path}/{number}/{kind}/{mark}"
+
+def _key(task: ChunkTask, number: int, kind: str, mark: bytes) -> str:
+    # With the mark in its key, a reply is never taken for a chunk that an upgrade has cut otherwise.
+    return f"call/{task.prompt_index}/{task.path}/{number}/{kind}/{mark[:KEY_MARK_BYTES].hex()}"

@@ -23,6 +23,12 @@ _CACHE_SECONDS = 5
 _OWNER_OF_KEY = select(api_keys.c.account_id, api_keys.c.name, api_keys.c.prefix).where(
     api_keys.c.digest == bindparam("digest")
 )
+_LOCK = (
+    select(accounts)
+    .where(accounts.c.id.in_(bindparam("ids", expanding=True)))
+    .order_by(accounts.c.id)
+    .with_for_update(key_share=True)
+)
 
 
 class KeyOwner(NamedTuple):
@@ -50,8 +56,7 @@ def _key_message(row: Row[Any]) -> ApiKey:
 
 async def lock_accounts(transaction: Transaction, ids: set[str]) -> dict[str, Row[Any]]:
     """Puts an account's Creates and Deletes in order, on all nodes."""
-    query = select(accounts).where(accounts.c.id.in_(ids)).order_by(accounts.c.id)
-    return {row.id: row for row in await transaction.execute(query.with_for_update(key_share=True))}
+    return {row.id: row for row in await transaction.execute(_LOCK, {"ids": list(ids)})}
 
 
 class Accounts:

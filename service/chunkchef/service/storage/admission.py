@@ -52,6 +52,7 @@ _CLAIM_UPLOAD = (
     .where(uploads.c.id == bindparam("upload_id"), uploads.c.unclaimed > 0)
     .values(unclaimed=uploads.c.unclaimed - 1)
 )
+_INSERTS = {table: insert(table) for table in (jobs, requests, kept_requests, job_uploads, webhooks)}
 _JOB_OWNERS = select(jobs.c.id, jobs.c.account_id).where(jobs.c.id.in_(_VALUES))
 
 
@@ -135,8 +136,8 @@ class Admission:
                     claimed += [{"upload_id": id_} for id_ in new_job.uploads]
                 except ChunkChefError as refusal:
                     outcomes.append(refusal)
-            for table in (jobs, requests, kept_requests, job_uploads, webhooks):
-                await transaction.execute(insert(table), rows[table])
+            for table, statement in _INSERTS.items():
+                await transaction.execute(statement, rows[table])
             await transaction.execute(_CLAIM_UPLOAD, claimed)
             await self._queue.put(transaction, tickets)
         return outcomes

@@ -1,9 +1,10 @@
 """Reads what jobs have stored."""
 
 from collections.abc import Sequence
+from functools import cache
 from typing import Any
 
-from sqlalchemy import Column, Row, bindparam, select, tuple_
+from sqlalchemy import BigInteger, Column, Executable, Row, bindparam, select, tuple_
 
 from chunkchef.service.errors import NotFoundError
 from chunkchef.service.storage.batcher import Batcher
@@ -12,6 +13,7 @@ from chunkchef.service.storage.tables import jobs, kept_requests, pieces, result
 
 # The position of what belongs to no one file. It sorts last, as a job-wide merge does.
 WHOLE_JOB = 2**31 - 1
+_NO_LIMIT = 2**63 - 1
 
 _SUMMARIES = select(jobs.c.id, jobs.c.account_id, jobs.c.summary).where(
     jobs.c.id.in_(bindparam("ids", expanding=True))
@@ -99,9 +101,16 @@ class JobReader:
     async def results(
         self, job_id: str, columns: Sequence[Column[Any]], *, file: str = "", after: int = -1, count: int = 0
     ) -> Rows:
-        query = select(results.c.position, *columns).where(
-            results.c.job_id == job_id, results.c.position > after
-        )
-        if file:
-            query = query.where(results.c.file == file)
-        return await self._database.read(query.order_by(results.c.position).limit(count or None))
+        query = _results_query(tuple(column.name for column in columns), of_one_file=bool(file))
+        wanted = {"job_id": job_id, "after": after, "file": file, "count": count or _NO_LIMIT}
+        return await self._database.read(query, wanted)
+
+
+@cache
+def _results_query(names: tuple[str, ...], *, of_one_file: bool) -> Executable:
+    query = select(results.c.position, *(results.c[name] for name in names)).where(
+        results.c.job_id == bindparam("job_id"), results.c.position > bindparam("after")
+    )
+    if of_one_file:
+        query = query.where(results.c.file == bindparam("file"))
+    return query.order_by(results.c.position).limit(bindparam("count", type_=BigInteger))

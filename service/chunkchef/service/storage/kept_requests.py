@@ -31,6 +31,11 @@ _MAX_RECENT_BYTES = 32 * KIB
 _SHOWN = select(kept_requests.c.job_id, kept_requests.c.shown).where(
     kept_requests.c.job_id.in_(bindparam("ids", expanding=True))
 )
+_REUSED = (
+    select(jobs.c.status, kept_requests.c.shown)
+    .join_from(jobs, kept_requests)
+    .where(jobs.c.id == bindparam("id"))
+)
 
 
 def folded(text: str) -> str:
@@ -118,8 +123,7 @@ class KeptRequests:
     async def reused_jobs(self, job_id: str) -> list[str]:
         """The job, and those that it reused in turn, as one that stopped short may not have copied all."""
         found = []
-        query = select(jobs.c.status, kept_requests.c.shown).join_from(jobs, kept_requests)
-        while job_id and (rows := await self._database.read(query.where(jobs.c.id == job_id))):
+        while job_id and (rows := await self._database.read(_REUSED, {"id": job_id})):
             found.append(job_id)
             if rows[0].status == JOB_STATUS_COMPLETE:
                 break
