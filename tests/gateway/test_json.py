@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from chunkchef.gateway.api_types import types_used_by
 from chunkchef.gateway.decoding import decode_body
-from chunkchef.gateway.encoding import ITEMS_PER_PIECE, encode, encode_in_pieces
+from chunkchef.gateway.encoding import CHARS_PER_PIECE, ITEMS_PER_PIECE, encode, encode_in_pieces
 from chunkchef.gateway.errors import ApiError
 from chunkchef.gateway.routes import TIMESTAMP, all_routes, is_map, is_optional
 from chunkchef.v1.job_pb2 import Job
@@ -101,6 +101,13 @@ def test_no_piece_holds_more_than_a_batch_of_a_long_list():
     pieces = list(encode_in_pieces(result))
     assert b"".join(pieces) == encode(result)
     assert max(piece.count(b"items[") for piece in pieces) == ITEMS_PER_PIECE
+
+
+def test_no_piece_holds_more_than_a_part_of_a_long_text():
+    result = JobResult(ocr=[{"content": 'é"😀\n\\' * CHARS_PER_PIECE}])
+    pieces = list(encode_in_pieces(result))
+    assert b"".join(pieces) == encode(result)
+    assert max(len(piece.decode()) for piece in pieces) < 2 * CHARS_PER_PIECE
 
 
 @pytest.mark.parametrize(

@@ -104,6 +104,8 @@ def test_delete_frees_a_disk_that_jobs_have_filled_again_and_again(server, size,
 
 def test_health_and_the_gateway_tell_of_a_full_disk_with_no_job_running(server):
     request = {"sourceUrls": [server.upload("a.txt", "text")]}
+    # A delete empties the log, which would otherwise have room for a small job.
+    delete(server, server.run(source_urls=[server.upload("b.txt", "other")]).job.id)
     eventually(lambda: not (server.data_dir / "chunkchef.db-wal").stat().st_size)
     with outages.filled(server.data_dir):
         status, error = http(server, "POST", "/v1/jobs", request)

@@ -15,6 +15,7 @@ from google.protobuf.message import Message
 from chunkchef.gateway.routes import TIMESTAMP, is_map, is_optional
 
 ITEMS_PER_PIECE = 200
+CHARS_PER_PIECE = 64 * 1024
 
 Converter = Callable[[Any], Any]
 _dump = msgspec.json.Encoder().encode
@@ -46,10 +47,19 @@ def encode_in_pieces(message: Any) -> Iterator[bytes]:
             yield from _list_in_pieces(field, value)
         elif field.message_type:
             yield from encode_in_pieces(value)
+        elif isinstance(value, str) and len(value) > CHARS_PER_PIECE:
+            yield from _text_in_pieces(value)
         else:
             convert = _value_converter(field)
             yield _dump(convert(value) if convert else value)
     yield b"}"
+
+
+def _text_in_pieces(text: str) -> Iterator[bytes]:
+    yield b'"'
+    for start in range(0, len(text), CHARS_PER_PIECE):
+        yield _dump(text[start : start + CHARS_PER_PIECE])[1:-1]
+    yield b'"'
 
 
 def _list_in_pieces(field: FieldDescriptor, items: Any) -> Iterator[bytes]:

@@ -65,7 +65,8 @@ class ForwardedUpload:
         await self._accounts.GetAccount(GetAccountRequest(), metadata=credentials_of(request))
 
     async def _store(self, request: web.Request) -> Any:
-        if not request.content_type.startswith("multipart/"):
+        # `request.content_type` would run the mail parser, as each upload has another boundary.
+        if not request.headers.get(hdrs.CONTENT_TYPE, "").lower().startswith("multipart/"):
             raise invalid("send the file as multipart/form-data, as `curl -F file=@invoice.pdf` does")
         self._check_size(request, (request.content_length or 0) - ENVELOPE_BYTES)
         if (
