@@ -14,7 +14,7 @@ from chunkchef.v1 import answer_service_pb2 as pb
 from chunkchef.v1.answer_pb2 import ANSWER_STATE_APPROVED, Answer
 from tests.support import inbox, jobs
 from tests.support.careless import Careless
-from tests.support.server import Server
+from tests.support.server import Server, eventually
 from tests.support.simulator import Simulator, table_rows
 
 COPIED_ROWS = 300
@@ -124,7 +124,7 @@ def reviewing(nodes: Sequence[Server], simulator: Simulator) -> Iterator[list[st
     finally:
         done.set()
         thread.join()
-    alive = next(node for node in nodes if node.is_healthy())
+    alive = eventually(lambda: next((node for node in nodes if node.is_healthy()), None))
     review(alive, "last")
     kept = current(alive, answer)
     values = [json.loads(each.new_value) for each in kept.corrections]

@@ -189,7 +189,7 @@ def test_result_views_files_and_pages(node, simulator):
 
 
 def test_list_is_newest_first_with_filters_and_pages(node):
-    caller = node.caller("lister")
+    caller = node.caller("job lister")
     made = [read_text(caller, text) for text in ("one", "", "three")]
 
     def listed(**fields):

@@ -106,7 +106,8 @@ def test_a_profile_without_lines_gets_them_from_the_model(server, simulator):
     # The model misreads the number, which the XML has.
     read = books.invoice("""{"number": "R-71", "total": 119.00, "items": [
         {"name": "Bolts & nuts", "amount": 60.00}, {"name": "Drill", "amount": 45.00}],
-        "allowances": [{"amount": 10.00}], "charges": [{"amount": 5.00}]}""")
+        "allowances": [{"amount": 10.00}], "charges": [{"amount": 5.00}],
+        "iban": "DE89370400440532013000"}""")
     simulator.answer = lambda call: books.encode(read).decode()
     files = {"a.pdf": hybrid(PAGE, made.cii(lines=""))}
     _, (answer,) = run(server, files, simulator, verify={"mode": "VERIFY_MODE_REPORT"})
@@ -143,7 +144,7 @@ def test_a_duplicate_has_the_same_supplier_number_and_series(server):
     assert job.review.answers_to_review == 2
 
 
-@pytest.mark.parametrize("order", permutations(range(3)))
+@pytest.mark.parametrize("order", list(permutations(range(3))))
 def test_the_first_in_source_order_is_the_original_whichever_finishes_first(order):
     duplicates, messages, counted = Duplicates(), {}, 0
     for position in order:
