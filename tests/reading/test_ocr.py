@@ -15,7 +15,7 @@ from chunkchef.service.documents import unpack_boxes, write
 from chunkchef.service.limits import Limits
 from chunkchef.service.reading import OcrNeed, ReadOptions, read, recognize, render_page
 from chunkchef.service.reading.ocr.line_finding import Region, rejoined
-from chunkchef.service.reading.ocr.line_reading import line_reader
+from chunkchef.service.reading.ocr.line_reading import LineReader, read_strip
 from chunkchef.service.reading.ocr.orientation import read_upright
 from tests.support.programs import need_program, skip_or_fail
 from tests.support.scans import INVOICE, drawn, opened, saved
@@ -31,9 +31,9 @@ ROWS = [
 
 @pytest.fixture
 def ocr(tmp_path):
-    def recognized(image):
+    def recognized(image, cores=1):
         (tmp_path / "file").write_bytes(image if isinstance(image, bytes) else saved(image))
-        return recognize(tmp_path / "file", OcrNeed(key="a", page=1), Limits())
+        return recognize(tmp_path / "file", OcrNeed(key="a", page=1), Limits(), cores)
 
     return recognized
 
@@ -73,6 +73,19 @@ def test_a_page_is_read_upright_and_its_boxes_fit_the_rendered_page(ocr, tmp_pat
     assert (result.error, result.turn, rows_of(result)) == ("", lying, ROWS)
     assert "Invoice number 20417" in write(result.blocks)
     assert ink_outside_boxes(tmp_path / "file", result) < 0.03
+
+
+def test_a_page_reads_the_same_on_any_number_of_cores(ocr):
+    scan = drawn(INVOICE).rotate(182, Image.Resampling.BICUBIC, fillcolor="white")
+    alone = ocr(scan)
+    assert rows_of(alone) == ROWS
+    assert ocr(scan, cores=3) == alone
+
+
+@pytest.mark.parametrize(("amount", "blur"), [("2,427.40", 2.4), ("6,647.44", 2.4), ("5,237.46", 2.8)])
+def test_a_blurred_amount_keeps_its_decimal_point(amount, blur):
+    strip = drawn([(4, 4, amount)], (162, 48), type_px=30, ink="grey").filter(ImageFilter.GaussianBlur(blur))
+    assert read_strip(np.asarray(strip), Region(x=0, y=0, length=1, height=1, angle=0)).text == amount
 
 
 def test_a_note_that_runs_up_the_margin_is_read(ocr):
@@ -186,7 +199,7 @@ def test_a_barely_marked_digit_is_read_once_and_a_speck_is_not():
     places = [(108, 36), (307, 32), (308, 41), (401, 35)]
     hints = [Region(x=x, y=y, length=6, height=5, angle=0, is_hint=True) for x, y in places]
     regions = [Region(x=68, y=37, length=108, height=34, angle=0), *hints]
-    assert [line.text for line in read_upright(line_reader(pixels), pixels, regions)] == ["Rope 27", "1"]
+    assert [line.text for line in read_upright(LineReader(pixels, 1), pixels, regions)] == ["Rope 27", "1"]
 
 
 def test_print_that_shows_through_from_the_back_is_left_out(ocr, without_tesseract):

@@ -65,6 +65,16 @@ async def test_a_light_worker_is_replaced_after_a_large_task(has_spares, mebibyt
         assert (await pool.run(OWNER, os.getpid) == before) is is_kept
 
 
+async def test_a_task_gets_several_cores_only_while_no_other_wants_them(pool):
+    assert [pool.cores_for_one_of(tasks) for tasks in (1, 2, 50)] == [2, 1, 1]
+    other = asyncio.create_task(pool.run(OWNER, int, "words"))
+    await asyncio.sleep(0)
+    assert pool.cores_for_one_of(1) == 1
+    with pytest.raises(WorkerError):
+        await other
+    assert pool.cores_for_one_of(1) == 2
+
+
 async def test_an_idle_worker_that_is_killed_costs_nothing(pool):
     for _ in range(3):
         os.kill(await pool.run(OWNER, os.getpid), signal.SIGKILL)

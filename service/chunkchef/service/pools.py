@@ -86,6 +86,11 @@ class WorkerPool:
         self._places = FairSemaphore(2 * workers if has_spares else workers, keeps_room=has_spares)
         # The last one used is the next, so a light load stays on one warm worker.
         self._idle: list[_Worker] = []
+        self._unfinished = 0
+
+    def cores_for_one_of(self, tasks: int) -> int:
+        """A worker stands for a core. A task that can use several may have those that no other wants."""
+        return max(1, self.workers // max(tasks, self._unfinished + 1))
 
     async def start(self) -> None:
         """Without this, workers start as they are needed."""
@@ -97,15 +102,18 @@ class WorkerPool:
             self._idle.pop().kill()
 
     async def run(self, owner: Owner, function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
-        async with self._places.hold(owner):
-            task = pickle.dumps((function, args, kwargs))
-            try:
+        self._unfinished += 1
+        try:
+            async with self._places.hold(owner):
+                task = pickle.dumps((function, args, kwargs))
                 # Twice, as the worker may have been killed from outside, through no fault of this task.
                 reply = await self._attempt(task) or await self._attempt(task)
-            except TimeoutError:
-                raise self._fault(
-                    f"took over {self._timeout_seconds:g} s (CHUNKCHEF_WORKER_TIMEOUT_SECONDS)"
-                ) from None
+        except TimeoutError:
+            raise self._fault(
+                f"took over {self._timeout_seconds:g} s (CHUNKCHEF_WORKER_TIMEOUT_SECONDS)"
+            ) from None
+        finally:
+            self._unfinished -= 1
         if reply is None:
             raise self._fault("crashed")
         match outcome := pickle.loads(reply):

@@ -48,6 +48,7 @@ class Recognition:
         self._line = line
         self._content = b""
         self._done: dict[str, Recognized] = {}
+        self._needs_at_once = 0
         # Pages that go to Mistral as pictures, though it takes PDFs.
         self._uncopyable: set[int] = set()
         # What a dry run would have sent to the provider.
@@ -75,8 +76,10 @@ class Recognition:
             groups = [pages[at : at + _PAGES_PER_REQUEST] for at in range(0, len(pages), _PAGES_PER_REQUEST)]
             await for_each(groups, self._send_pages, at_once=_REQUESTS_AT_ONCE)
             left = [need for need in left if need.key not in self._done]
+        self._needs_at_once = len(left)
         await for_each(left, self._recognize_one, at_once=self._resources.settings.provider_concurrency)
         linked = [need for need in needs if self._done[need.key].has_picture_link]
+        self._needs_at_once = len(linked)
         await for_each(linked, self._read_linked, at_once=self._resources.settings.provider_concurrency)
         return self._done
 
@@ -141,12 +144,15 @@ class Recognition:
             f"ocr/{name}", recognized, None if recognized.error else self._fingerprint(name)
         )
 
+    async def _read_built_in(self, need: OcrNeed) -> Recognized:
+        pool = self._resources.recognizers
+        cores = pool.cores_for_one_of(self._needs_at_once)
+        return await pool.run(self._running.owner, reading.recognize, self._path, need, self._limits, cores)
+
     async def _read_linked(self, need: OcrNeed) -> None:
         """The built-in engine reads what a provider gave only a picture link for. That is not stored."""
         try:
-            own = await self._resources.recognizers.run(
-                self._running.owner, reading.recognize, self._path, need, self._limits
-            )
+            own = await self._read_built_in(need)
         except Exception as error:
             own = Recognized(error=cause_of(error))
         fault = own.error and f"{_ONLY_LINKED}, and the built-in OCR failed on it: {own.error}"
@@ -165,9 +171,7 @@ class Recognition:
                     )
                 recognized = Recognized(text=text)
             else:
-                recognized = await resources.recognizers.run(
-                    owner, reading.recognize, self._path, need, self._limits
-                )
+                recognized = await self._read_built_in(need)
                 count_usage(self._running, Usage(ocr_pages=1, cost_usd=0))
         except Exception as error:
             recognized = Recognized(error=cause_of(error))

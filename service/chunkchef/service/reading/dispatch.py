@@ -44,11 +44,11 @@ def read(path: Path, name: str, options: ReadOptions, pages: range | None = None
     )
 
 
-def recognize(path: Path, need: OcrNeed, limits: Limits) -> Recognized:
-    """Reads a need with the built-in engine."""
+def recognize(path: Path, need: OcrNeed, limits: Limits, cores: int = 1) -> Recognized:
+    """Reads a need with the built-in engine. The text is the same on any number of cores."""
     from chunkchef.service.reading import ocr
 
-    return ocr.recognize(path, need, limits)
+    return ocr.recognize(path, need, limits, cores)
 
 
 def picture_of(path: Path, need: OcrNeed, limits: Limits) -> Picture:

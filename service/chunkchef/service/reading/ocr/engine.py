@@ -17,7 +17,7 @@ from chunkchef.service.limits import Limits
 from chunkchef.service.reading.layout import Word, lay_out
 from chunkchef.service.reading.ocr.foreign_scripts import with_foreign_lines_read
 from chunkchef.service.reading.ocr.line_finding import find_regions, skew_of
-from chunkchef.service.reading.ocr.line_reading import OcrLine, line_reader
+from chunkchef.service.reading.ocr.line_reading import LineReader, OcrLine
 from chunkchef.service.reading.ocr.models import Pixels
 from chunkchef.service.reading.ocr.orientation import read_upright, turn_of, turned
 from chunkchef.service.reading.ocr.perspective import fan_of
@@ -48,10 +48,9 @@ class _UprightLines(Struct, frozen=True, kw_only=True):
     error: str
 
 
-def recognize(path: Path, need: OcrNeed, limits: Limits) -> Recognized:
+def recognize(path: Path, need: OcrNeed, limits: Limits, cores: int) -> Recognized:
     """A picture without text gives empty text. With an error, the text is what could be trusted."""
-    # Pages are read side by side in processes.
-    cv2.setNumThreads(0)
+    cv2.setNumThreads(cores)
     is_pdf_page = need.picture is None and detect(path, "") is FileType.PDF
     try:
         image = image_of(path, need, limits, _PDF_PIXELS if is_pdf_page else _PICTURE_PIXELS)
@@ -59,7 +58,7 @@ def recognize(path: Path, need: OcrNeed, limits: Limits) -> Recognized:
     except (UnreadableError, LimitError) as error:
         return Recognized(error=str(error))
     pixels = cv2.cvtColor(np.asarray(image), cv2.COLOR_RGB2BGR)
-    return _beside_own_words(pixels, own) if own else _laid_out(_read_lines(pixels))
+    return _beside_own_words(pixels, own, cores) if own else _laid_out(_read_lines(pixels, cores))
 
 
 def _laid_out(upright: _UprightLines) -> Recognized:
@@ -78,13 +77,13 @@ def _laid_out(upright: _UprightLines) -> Recognized:
     return recognized
 
 
-def _beside_own_words(pixels: Pixels, own: OwnWords) -> Recognized:
+def _beside_own_words(pixels: Pixels, own: OwnWords, cores: int) -> Recognized:
     """Keeps a good text layer, and reads only what else the page shows."""
     pixels = turned(pixels, own.turn)
     scale = pixels.shape[1] / own.width
     for word in own.words:
         _erase(pixels, *(round(side * scale) for side in (word.left, word.top, word.right, word.bottom)))
-    upright = _read_lines(pixels)
+    upright = _read_lines(pixels, cores)
     found = list(_words(upright.lines, 1 / scale))
     is_in_line = not found or (not upright.turn and abs(upright.slope) < _LEVEL_SLOPE)
     blocks = lay_out([*own.words, *(found if is_in_line else ())], own.width, own.height, own.rules)
@@ -112,17 +111,19 @@ def _length(recognized: Recognized) -> int:
 
 
 def _erase(pixels: Pixels, left: int, top: int, right: int, bottom: int) -> None:
+    """Paints a word over in the median colour of the rows above and below it."""
     patch = pixels[max(0, top - 1) : max(0, bottom + 2), max(0, left - 2) : max(0, right + 3)]
     if patch.size:
-        patch[:] = np.median(patch[[0, -1]], axis=(0, 1))
+        rim = np.sort(patch[[0, -1]].reshape(-1, 3), axis=0)
+        cv2.rectangle(patch, (0, 0), patch.shape[1::-1], rim[len(rim) // 2].tolist(), cv2.FILLED)
 
 
-def _read_lines(pixels: Pixels) -> _UprightLines:
-    regions = find_regions(pixels)
-    read = line_reader(pixels)
+def _read_lines(pixels: Pixels, cores: int) -> _UprightLines:
+    regions = find_regions(pixels, cores)
+    read = LineReader(pixels, cores)
     if turn := turn_of(read, regions):
         pixels = turned(pixels, turn)
-        regions, read = find_regions(pixels), line_reader(pixels)
+        regions, read = find_regions(pixels, cores), LineReader(pixels, cores)
     lines, error = with_foreign_lines_read(list(read_upright(read, pixels, regions)))
     long = [line for line in lines if line.region.is_long]
     illegible = sum(line.confidence < _LEAST_CONFIDENCE for line in long)

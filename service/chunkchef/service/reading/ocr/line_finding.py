@@ -72,20 +72,20 @@ class Region(Struct, frozen=True, kw_only=True):
         return self.x + offset * math.cos(self.angle), self.y + offset * math.sin(self.angle)
 
 
-def find_regions(pixels: Pixels) -> list[Region]:
+def find_regions(pixels: Pixels, cores: int) -> list[Region]:
     """Shows the model only the part that is not blank, at the smallest scale that suits the print."""
     grey = cv2.cvtColor(pixels, cv2.COLOR_BGR2GRAY)
     edges = cv2.morphologyEx(grey, cv2.MORPH_GRADIENT, np.ones((2, 2), np.uint8))
     left, top, width, height = cv2.boundingRect((edges > _FAINT_EDGE).astype(np.uint8))
     if not width:
         return []
-    scale = _scale_for(grey, edges)
-    regions = _regions_within(pixels, (left, top, width, height), _STRIDE_PX / scale, scale)
-    regions = _at_a_closer_look(pixels, regions, scale)
+    scale = _scale_for(grey, edges, np.s_[top : top + height, left : left + width])
+    regions = _regions_within(pixels, (left, top, width, height), _STRIDE_PX / scale, scale, cores)
+    regions = _at_a_closer_look(pixels, regions, scale, cores)
     return rejoined([r for r in regions if not r.is_hint]) + [r for r in regions if r.is_hint]
 
 
-def _at_a_closer_look(pixels: Pixels, regions: list[Region], scale: float) -> list[Region]:
+def _at_a_closer_look(pixels: Pixels, regions: list[Region], scale: float, cores: int) -> list[Region]:
     """Looks again at a larger scale if the lines that were found are low, as blurred small print is."""
     line_px = median([region.height for region in regions if region.is_long] or [math.inf])
     if line_px * scale >= _LOWEST_LINE_PX:
@@ -99,14 +99,17 @@ def _at_a_closer_look(pixels: Pixels, regions: list[Region], scale: float) -> li
     bounds, margin = cv2.boundingRect(np.array(ends, np.float32)), _LINES_AROUND * line_px
     area = (bounds[2] + 2 * margin) * (bounds[3] + 2 * margin)
     closer = min(_GOOD_LINE_PX / line_px, _MOST_ENLARGEMENT, math.sqrt(_MOST_PIXELS / area))
-    return _regions_within(pixels, bounds, margin, closer) if closer > scale else regions
+    return _regions_within(pixels, bounds, margin, closer, cores) if closer > scale else regions
 
 
-def _regions_within(pixels: Pixels, bounds: Sequence[int], margin: float, scale: float) -> list[Region]:
+def _regions_within(
+    pixels: Pixels, bounds: Sequence[int], margin: float, scale: float, cores: int
+) -> list[Region]:
     x, y, width, height = bounds
     left, top = max(0, round(x - margin)), max(0, round(y - margin))
     part = pixels[top : round(y + height + margin), left : round(x + width + margin)]
-    return [replace(region, x=region.x + left, y=region.y + top) for region in _regions_at(part, scale)]
+    regions = _regions_at(part, scale, cores)
+    return [replace(region, x=region.x + left, y=region.y + top) for region in regions]
 
 
 def rejoined(regions: Sequence[Region]) -> list[Region]:
@@ -132,11 +135,11 @@ def rejoined(regions: Sequence[Region]) -> list[Region]:
     return whole + growing
 
 
-def _scale_for(grey: Pixels, edges: Pixels) -> float:
+def _scale_for(grey: Pixels, edges: Pixels, inked: tuple[slice, slice]) -> float:
     if max(edges.shape) <= _NARROWEST_PX:
         return min(_MOST_ENLARGEMENT, _NARROWEST_PX / max(edges.shape))
     usual = min(1.0, max(math.sqrt(_USUAL_PIXELS / edges.size), _NARROWEST_PX / min(edges.shape)))
-    wanted = max(usual, _LEGIBLE_WORD_PX / _small_print_height(grey, edges))
+    wanted = max(usual, _LEGIBLE_WORD_PX / _small_print_height(grey[inked], edges[inked]))
     return min(wanted, _MOST_ENLARGEMENT, math.sqrt(_MOST_PIXELS / edges.size))
 
 
@@ -169,35 +172,35 @@ def skew_of(regions: Sequence[Region]) -> float:
     return lines[int(np.searchsorted(lengths, lengths[-1] / 2))][0]
 
 
-def _regions_at(pixels: Pixels, scale: float) -> list[Region]:
+def _regions_at(pixels: Pixels, scale: float, cores: int) -> list[Region]:
     height, width = pixels.shape[:2]
     size = max(1, round(width * scale)), max(1, round(height * scale))
     resized = cv2.resize(pixels, size, interpolation=cv2.INTER_AREA if scale < 1 else cv2.INTER_CUBIC)
     padded = cv2.copyMakeBorder(
         resized, 0, -size[1] % _STRIDE_PX, 0, -size[0] % _STRIDE_PX, cv2.BORDER_REPLICATE
     )
-    return list(_regions_in(_probabilities(padded)[: size[1], : size[0]], scale))
+    return list(_regions_in(_probabilities(padded, cores)[: size[1], : size[0]], scale))
 
 
-def _probabilities(pixels: Pixels) -> NDArray[np.float32]:
+def _probabilities(pixels: Pixels, cores: int) -> NDArray[np.float32]:
     """Large pictures go through the model in overlapping bands, which bounds its memory."""
     height, width = pixels.shape[:2]
     if height * width <= _TILE_PIXELS:
-        return np.asarray(run(DETECTOR, pixels)[0])
+        return np.asarray(run(DETECTOR, pixels, cores)[0])
     axis = 0 if height >= width else 1
     middle = pixels.shape[axis] // 2 // _STRIDE_PX * _STRIDE_PX
     first = np.split(pixels, [middle + _TILE_MARGIN_PX], axis)[0]
     second = np.split(pixels, [middle - _TILE_MARGIN_PX], axis)[1]
     halves = (
-        np.split(_probabilities(first), [middle], axis)[0],
-        np.split(_probabilities(second), [_TILE_MARGIN_PX], axis)[1],
+        np.split(_probabilities(first, cores), [middle], axis)[0],
+        np.split(_probabilities(second, cores), [_TILE_MARGIN_PX], axis)[1],
     )
     return np.concatenate(halves, axis)
 
 
 def _regions_in(probabilities: NDArray[np.float32], scale: float) -> Iterator[Region]:
-    cores = (probabilities > _CORE_PROBABILITY).astype(np.uint8)
-    _, labels, extents, _ = cv2.connectedComponentsWithStats(cores, connectivity=4)
+    marked = (probabilities > _CORE_PROBABILITY).astype(np.uint8)
+    _, labels, extents, _ = cv2.connectedComponentsWithStats(marked, connectivity=4)
     for label, (left, top, width, height, _) in enumerate(extents[1:], 1):
         window = np.s_[top : top + height, left : left + width]
         mask = labels[window] == label

@@ -1,8 +1,9 @@
 """Reads one line: its words, where they stand along it, and what script it seems to be in."""
 
 import math
-from collections.abc import Callable, Iterator
-from functools import cache
+import re
+from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
 from statistics import fmean
 
@@ -19,6 +20,11 @@ STEP_PX = 8
 _NARROWEST_STRIP_PX = 32
 # The recognizer learnt short words followed by grey. Without it, it takes commas for points and $ for S.
 _SHORTEST_INPUT_PX, _NO_INPUT = 192, 127
+# It reads blurred amounts better with all the grey that it learnt with, and when they are a little narrower.
+_LEARNT_INPUT_PX, _NARROWING = 320, 0.85
+_SURE_CHARACTER = 0.9
+# With room for a currency at either end. Words gain nothing from a second look.
+_AMOUNT = re.compile(r"\D{0,3}\d[\d.,]+\D{0,3}")
 # Bounds the recognizer's memory. A full line of small print is about 2,500.
 _WIDEST_STRIP_PX = 8_000
 # A strip's top and bottom may hold rules and parts of the neighbouring lines.
@@ -63,21 +69,62 @@ class OcrLine(Struct, frozen=True, kw_only=True):
         return sum(span.confidence * len(span.text) for span in self.spans) / (characters or 1)
 
 
-LineReader = Callable[[Region], OcrLine]
-
-
-def line_reader(pixels: Pixels) -> LineReader:
+class LineReader:
     """Reads regions of one picture, each only once."""
-    return cache(lambda region: read_strip(_without_borders(strip_of(pixels, region)), region))
+
+    def __init__(self, pixels: Pixels, cores: int) -> None:
+        self._pixels = pixels
+        self._cores = cores
+        self._lines: dict[Region, OcrLine] = {}
+
+    def __call__(self, region: Region) -> OcrLine:
+        if region not in self._lines:
+            self._lines[region] = read_strip(_without_borders(strip_of(self._pixels, region)), region)
+        return self._lines[region]
+
+    def all_of(self, regions: Iterable[Region]) -> list[OcrLine]:
+        """A line to each core, since one line is too little work to share."""
+        # Loads the recognizer, which each thread would otherwise do for itself.
+        alphabet()
+        with ThreadPoolExecutor(self._cores) as threads:
+            return list(threads.map(self, regions))
 
 
 def read_strip(strip: Pixels, region: Region) -> OcrLine:
     width = strip.shape[1]
-    filling = max(0, _SHORTEST_INPUT_PX - width)
-    probabilities = run(RECOGNIZER, np.pad(strip, ((0, 0), (0, filling), (0, 0)), constant_values=_NO_INPUT))
+    probabilities = _probabilities(strip, _SHORTEST_INPUT_PX)
+    if width < _LEARNT_INPUT_PX and _is_doubtful_amount(probabilities):
+        probabilities = _at_a_second_look(strip, probabilities)
     scripts = script_probabilities(probabilities[: math.ceil(width / STEP_PX)])
     spans = tuple(_spans(probabilities, inked_columns(strip)))
     return OcrLine(region=region, strip=strip, spans=spans, scripts=scripts)
+
+
+def _probabilities(strip: Pixels, least_width: int) -> Scores:
+    filling = max(0, least_width - strip.shape[1])
+    return run(RECOGNIZER, np.pad(strip, ((0, 0), (0, filling), (0, 0)), constant_values=_NO_INPUT))
+
+
+def _is_doubtful_amount(probabilities: Scores) -> bool:
+    best = probabilities.argmax(axis=1)
+    steps = _character_steps(best)
+    text = "".join([alphabet()[letter] for letter in best[steps]])
+    return bool(_AMOUNT.fullmatch(text) and probabilities[steps, best[steps]].min() < _SURE_CHARACTER)
+
+
+def _at_a_second_look(strip: Pixels, first: Scores) -> Scores:
+    narrow = cv2.resize(strip, None, fx=_NARROWING, fy=1, interpolation=cv2.INTER_CUBIC)
+    second = _probabilities(narrow, _LEARNT_INPUT_PX)
+    # Some steps are repeated, so that each stands where it does in the strip.
+    second = second[(np.arange(0.5, len(second) / _NARROWING - 0.5) * _NARROWING).astype(int)]
+    # In print that is narrow already, the zeros of 1000 could run together.
+    return max(second, first, key=lambda scores: len(_character_steps(scores.argmax(axis=1))))
+
+
+def _character_steps(best: NDArray[np.intp]) -> list[int]:
+    """The steps at which a character other than a space starts, given the likeliest output of each."""
+    starts = np.flatnonzero((best != 0) & (np.diff(best, prepend=0) != 0))
+    return [step for step in starts.tolist() if not alphabet()[best[step]].isspace()]
 
 
 def strip_of(pixels: Pixels, region: Region) -> Pixels:
@@ -124,7 +171,6 @@ def inked_columns(strip: Pixels) -> NDArray[np.bool_]:
 
 def _spans(probabilities: Scores, ink: NDArray[np.bool_]) -> list[OcrWord]:
     best = probabilities.argmax(axis=1)
-    steps = np.flatnonzero((best != 0) & (np.diff(best, prepend=0) != 0))
     letters = alphabet()
 
     def is_parted(before: int, after: int) -> bool:
@@ -136,11 +182,10 @@ def _spans(probabilities: Scores, ink: NDArray[np.bool_]) -> list[OcrWord]:
         )
 
     words: list[list[int]] = []
-    for step in steps.tolist():
-        if not letters[best[step]].isspace():
-            if not words or is_parted(words[-1][-1], step):
-                words.append([])
-            words[-1].append(step)
+    for step in _character_steps(best):
+        if not words or is_parted(words[-1][-1], step):
+            words.append([])
+        words[-1].append(step)
     return [
         OcrWord(
             text="".join([letters[letter] for letter in best[word]]),

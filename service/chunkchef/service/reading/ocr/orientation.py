@@ -31,10 +31,8 @@ def turn_of(read: LineReader, regions: Sequence[Region]) -> int:
     samples = sorted(
         vertical if is_sideways else level, key=lambda r: abs(math.log(r.length / r.height / _SAMPLE_ASPECT))
     )[:_SAMPLED_LINES]
-    as_found = _wrongness([read(region) for region in samples])
-    is_flipped = as_found > _SURELY_UPRIGHT and as_found > _wrongness(
-        [read(_flipped(region)) for region in samples]
-    )
+    as_found = _wrongness(read.all_of(samples))
+    is_flipped = as_found > _SURELY_UPRIGHT and as_found > _wrongness(read.all_of(map(_flipped, samples)))
     return (270 * is_sideways + 180 * is_flipped) % 360
 
 
@@ -47,11 +45,10 @@ def read_upright(read: LineReader, pixels: Pixels, regions: Sequence[Region]) ->
     skew = skew_of(regions)
     usual = median([region.height for region in regions if region.is_word] or [0])
     taken = [region for region in regions if not region.is_hint]
+    regions = [_along_the_page(region, skew) for region in regions]
+    # Nearly all of these readings are needed below, where they would be made one after the other.
+    read.all_of(region for region in regions if not region.is_hint)
     for region in regions:
-        if region.is_vertical and not region.is_word:
-            region = replace(region, length=region.height, height=region.length, angle=skew)
-        elif not region.is_vertical and not region.is_long:
-            region = replace(region, angle=skew)
         is_mark = not region.is_word and region.height < _LARGEST_MARK * usual
         if region.is_hint or (is_mark and read(region).confidence < _SURE_DIGIT):
             yield from _lone_digit(read, region, usual, taken)
@@ -63,6 +60,13 @@ def read_upright(read: LineReader, pixels: Pixels, regions: Sequence[Region]) ->
         if region.is_vertical or (region.is_long and _upside_down(line) > 0.5):
             line = min(line, read(_flipped(region)), key=lambda one: _wrongness([one]))
         yield line
+
+
+def _along_the_page(region: Region, skew: float) -> Region:
+    """A short region's own slant says little."""
+    if region.is_vertical and not region.is_word:
+        return replace(region, length=region.height, height=region.length, angle=skew)
+    return region if region.is_vertical or region.is_long else replace(region, angle=skew)
 
 
 def _lone_digit(read: LineReader, mark: Region, line_px: float, taken: list[Region]) -> list[OcrLine]:
