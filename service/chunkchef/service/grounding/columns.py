@@ -36,7 +36,7 @@ def place_in_order(records: Sequence[Record], index: ExcerptIndex) -> bool:
         return False
     for rows in index.tables_by_length.get(len(records), ()):
         sample = range(0, len(rows), len(rows) // SAMPLED_RECORDS + 1)
-        if all(index.cell_hits(rows[at], claim) for at in sample for claim in records[at].claims):
+        if all(_has_cell(rows[at], claim, index) for at in sample for claim in records[at].claims):
             for record, row in zip(records, rows, strict=True):
                 record.row = row if record.claims else None
             place_in_rows(records, index)
@@ -45,6 +45,11 @@ def place_in_order(records: Sequence[Record], index: ExcerptIndex) -> bool:
             for record in records:
                 record.unplace()
     return False
+
+
+def _has_cell(row: IndexedRow, claim: Claim, index: ExcerptIndex) -> bool:
+    """A debit is printed without its sign."""
+    return bool(index.cell_hits(row, claim) or index.unsigned_hits(row, claim))
 
 
 def are_all_found(records: Sequence[Record]) -> bool:

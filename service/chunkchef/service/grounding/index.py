@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from chunkchef.service.documents import Excerpt, Role
 from chunkchef.service.grounding.printed import Printed, Wanted, opposite, want
-from chunkchef.service.grounding.printed.numbers import digits_of, plain_key
+from chunkchef.service.grounding.printed.numbers import digits_of
 from chunkchef.service.grounding.printed.words import words_of
 from chunkchef.service.grounding.readings import Readings
 from chunkchef.service.grounding.records import Claim
@@ -141,10 +141,12 @@ class ExcerptIndex:
         return {length: list(alike) for length, alike in groupby(sorted(tables.values(), key=len), key=len)}
 
     def _hits(self, row: IndexedRow, wanted: Wanted) -> list[Hit]:
+        # Reading a cell takes far longer than seeing that it lacks a number's digits.
+        digits = (digits_of(wanted.numbers[0]) or "").strip("0") if wanted.is_one_number else ""
         return [
             Hit(row, column, start, end)
             for column, cell in enumerate(row.cells)
-            if cell
+            if cell and (not digits or (own := digits_of(cell)) is None or digits in own)
             for start, end in self.printed_by(cell).find(wanted)[:MAX_HITS_A_CELL]
         ]
 
@@ -211,9 +213,7 @@ class ExcerptIndex:
 
     @cached_property
     def _by_number(self) -> dict[str, RowSet]:
-        return self._rows_by(
-            lambda cell: [key] if (key := plain_key(cell)) else self.printed_by(cell).numbers()
-        )
+        return self._rows_by(lambda cell: self.printed_by(cell).numbers())
 
     @cached_property
     def _by_date(self) -> dict[str, RowSet]:

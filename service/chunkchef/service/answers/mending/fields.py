@@ -143,6 +143,10 @@ class ListField:
         counts = self.columns.get(table)
         return max(counts, key=counts.__getitem__) if counts else None
 
+    def may_stand_in(self, row: IndexedRow) -> bool:
+        """Not in a table that has neither its values nor its title."""
+        return not row.names or row.table in self.columns or bool(columns_named(self.name, row.names))
+
     def titled_cells(self, row: IndexedRow | None, least: float = FULL_LIKENESS) -> list[Hit]:
         """The row's cells under the field's name."""
         return self._titles.cells(row, lambda titles: columns_named(self.name, titles, least))

@@ -144,7 +144,7 @@ def _lacking(field: ListField, records: Sequence[Record]) -> Iterator[Slip]:
         on_row[record.row].append(record)
     lacking: defaultdict[Hashable, list[Record]] = defaultdict(list)
     for record in records:
-        if record in holders or not (row := record.row):
+        if record in holders or not (row := record.row) or not field.may_stand_in(row):
             continue
         titled, cell = field.titled_cells(row), field.own_cell(row)
         untaken = [

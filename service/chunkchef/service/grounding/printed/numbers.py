@@ -36,6 +36,7 @@ _DATE_OR_TIME = re.compile(r"\d{1,4}([-/])\d\d?\1\d{2,4}|\d\d?:\d\d(?::\d\d)?")
 _REST_OF_PHONE = re.compile(r"\) ?\d{3,4}[ -]\d{4}")
 _SIGN_REACH_CHARS = len("- руб. ")
 _NO_DIGITS = re.compile(r"\D+")
+_ALL_BUT_DIGITS = bytes(code for code in range(128) if not chr(code).isdigit())
 _TO_NINES = str.maketrans("012345678", "999999999")
 _OTHER_NUMERAL = re.compile(r"[^\D0-9]|[〇一二三四五六七八九十]")
 _PLAIN_MARKS = str.maketrans("’٫٬．，", "'.,.,", _GAPS)
@@ -50,6 +51,8 @@ def key_of(number: Decimal) -> str:
 
 def digits_of(text: str) -> str | None:
     """Just its digits, which rules most texts out without reading them. None if it may have other digits."""
+    if text.isascii():
+        return text.encode().translate(None, _ALL_BUT_DIGITS).decode()
     return None if _OTHER_NUMERAL.search(text) else _NO_DIGITS.sub("", text)
 
 
@@ -79,6 +82,8 @@ def sole_number(amount: str, decimal_mark: str) -> dict[str, list[Span]]:
 
 def numbers_in(text: str, decimal_mark: str) -> dict[str, list[Span]]:
     """Where each number stands. A spelling with two readings is listed under both."""
+    if key := plain_key(text):
+        return {key: [(0, len(text))]}
     found: dict[str, list[Span]] = {}
     spans = [match.span() for match in _FIGURES.finditer(text)]
     if _SPACED_HINT.search(text):

@@ -44,6 +44,10 @@ class Wanted(Struct, frozen=True, kw_only=True):
     until: tuple[str, ...] = ()
     signs: tuple[str, ...] = ()
 
+    @property
+    def is_one_number(self) -> bool:
+        return len(self.numbers) == 1 and not self.squeezed
+
 
 def want(value: Scalar) -> Wanted:
     if isinstance(value, str):
