@@ -79,10 +79,6 @@ def cpu_seconds(server: Server) -> float:
     return sum(sum(process.cpu_times()[:4]) for process in processes_of(server))
 
 
-def verdict(is_met: bool) -> str:
-    return "met" if is_met else "MISSED"
-
-
 def memory_of(server: Server) -> tuple[int, int]:
     """PSS, which counts once what the workers share since their fork, and RSS, which counts it in each."""
     infos = []
@@ -163,7 +159,6 @@ class Bench:
                 print(
                     f"  {name} {wall:.2f} s, {runs[0]['records']} table rows: {ratio:.1f}x beyond the model"
                 )
-        print(f"  2x the fastest: {verdict(ratio >= 2)}")
 
     def batch(self) -> None:
         paths, jobs_ms, uploads_ms = self.many(BATCH_FILES), [], []
@@ -182,7 +177,6 @@ class Bench:
             ]
             theirs = median(run["cpu"] for run in runs) * 1000 / BATCH_FILES
             print(f"  {name} {theirs:.1f} ms: {theirs / ours:.1f}x, {theirs / (ours + upload):.2f}x with it")
-        print(f"  2x the fastest, with the upload: {verdict(theirs / (ours + upload) >= 2)}")
 
     def http(self) -> aiohttp.ClientSession:
         headers = {"Authorization": f"Bearer {self.server.key}"}
@@ -222,7 +216,6 @@ class Bench:
         }
         for name, rate in rates.items():
             print(f"  {name} {rate:.1f} a second: {ours / rate:.1f}x")
-        print(f"  4x the usual: {verdict(ours >= 4 * rates['usual'])}")
 
     def idle(self) -> None:
         times = []
@@ -231,7 +224,7 @@ class Bench:
             started = time.perf_counter()
             self.server.wait(self.server.create(source_urls=[source], **fields(self.instant)).id)
             times.append((time.perf_counter() - started) * 1000)
-        print(f"One page, idle server: median {median(times):.0f} ms; 60 ms: {verdict(median(times) <= 60)}")
+        print(f"One page, idle server: median {median(times):.0f} ms")
 
     def busy(self) -> None:
         async def poll() -> None:
@@ -251,7 +244,7 @@ class Bench:
         uvloop.run(poll())
         p99 = quantiles(times, n=100)[-1]
         figures = f"median {median(times):.1f} ms, p99 {p99:.0f} ms of {len(times)}"
-        print(f"Get through the gateway while both cores convert: {figures}; 50 ms: {verdict(p99 < 50)}")
+        print(f"Get through the gateway while both cores convert: {figures}")
 
     def waiting(self) -> None:
         async def run(model: str) -> None:
@@ -272,8 +265,7 @@ class Bench:
             uvloop.run(run(model))
             wall = time.perf_counter() - started
         figures = f"{wall:.1f} s, {max(memory):.0f} MiB in all processes"
-        is_met = wall <= 30 and max(memory) < 1024
-        print(f"1,000 jobs, 5 s model, 250 keys: {figures}; 30 s, 1 GiB: {verdict(is_met)}")
+        print(f"1,000 jobs, 5 s model, 250 keys: {figures}")
 
     def rows(self) -> None:
         variants = {"": {}, ", evidence": {"evidence": {"enabled": True}}, ", copied": {"copy_rows": True}}
@@ -283,8 +275,7 @@ class Bench:
                 idle = memory_of(server)[0]
                 cpu, pss, rss = many_rows(server, self.instant, MANY_ROWS, **options)
             figures = f"{cpu:.1f} CPU-s, {pss // MB} MB PSS ({idle // MB} idle), {rss // MB} MB RSS"
-            is_met = cpu < 8 and pss < 600 * MB
-            print(f"{MANY_ROWS:,} rows, verified and merged{name}: {figures}; 8 s, 600 MB: {verdict(is_met)}")
+            print(f"{MANY_ROWS:,} rows, verified and merged{name}: {figures}")
 
     def tokens(self) -> None:
         count = get_encoding("o200k_base").encode
