@@ -87,3 +87,10 @@ def test_the_second_of_two_lines_is_not_counted_by_its_position():
     text = pipe_table(("Pos", "Name", "Qty", "Amount"), [(1, "Lamp", 1, 12.5), (2, "Desk", 1, 70.25)])
     right = [{"name": "Lamp", "amount": 12.5}, {"name": "Desk", "amount": 70.25}]
     assert mended(text, [*right, right[1]]).value == right
+
+
+@pytest.mark.parametrize(("given", "doubts"), [("0", []), ("000", ["[2].site"])])
+def test_a_code_of_zeros_is_no_word_for_a_blank(given, doubts):
+    rows = [("Alder", "001", 1.5), ("Birch", "002", 2.5), ("Cedar", "", 3.5), ("Maple", "003", 4.5)]
+    answer = [{"name": a, "site": b or given, "fee": c} for a, b, c in rows]
+    assert mended(pipe_table(("Name", "Site", "Fee"), rows), answer).doubts == doubts

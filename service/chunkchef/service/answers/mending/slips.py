@@ -56,8 +56,8 @@ def slips_in(records: Sequence[Record], fields: ListFields, index: ExcerptIndex)
 
 
 def _is_default(field: ListField, record: Record, claim: Claim) -> bool:
-    """0 or 1 for a blank amount or quantity, and "n/a" for a blank text."""
-    row, is_nothing = record.row, not has_value(claim.key)
+    """0 or 1 for a blank amount or quantity, and "n/a" for a blank text. "000" is a code."""
+    row, is_nothing = record.row, not (has_value(claim.key) or claim.key.startswith("00"))
     if not (is_nothing or claim.key == "+1") or row is None or claim.is_contradicted:
         return False
     if (cell := field.own_cell(row)) is None:
