@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from chunkchef.service.answers import copies, vote
+from chunkchef.service.answers import duplicate_children, vote
 from chunkchef.v1 import options_pb2
 from tests.support.answers import conflicts_of, cut_table, merged, value_of, without_text
 
@@ -212,7 +212,7 @@ def test_files_whose_whole_answer_is_the_record_collapse_too(number, times):
 
 def test_each_part_of_a_record_is_compared_with_one_other_at_most(monkeypatch):
     compared = []
-    monkeypatch.setattr(copies, "_add_as_copy", lambda *lists: compared.append(lists))
+    monkeypatch.setattr(duplicate_children, "_add_as_copy", lambda *lists: compared.append(lists))
     parts = [{"no": "7", "lines": ["Fee", f"Part {at}"]} for at in range(50)]
     assert len(value_of(merged(without_text(parts), dedupe_by=["no"]))[0]["lines"]) == 100
     assert len(compared) == 49

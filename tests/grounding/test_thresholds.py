@@ -18,7 +18,7 @@ from chunkchef.service.grounding.other_rows import OtherRows, Sought, has_words_
 from chunkchef.service.grounding.printed import Printed
 from chunkchef.service.grounding.printed.conventions import conventions_of
 from chunkchef.service.grounding.records import AnswerClaims
-from chunkchef.service.grounding.transposed import place_in_columns
+from chunkchef.service.grounding.transposed import place_transposed
 from tests.support.groundings import parsed
 from tests.support.texts import pipe_table
 
@@ -164,7 +164,7 @@ def a_column_is_usual_for_twenty_values(whole):
     return columns._Columns(index)._place_in_usual_column(values) == whole
 
 
-@scene("sides.MAX_MARK_CHARS", holds=11, fails=12)
+@scene("debit_credit.MAX_MARK_CHARS", holds=11, fails=12)
 def a_cell_marks_a_debit(length):
     return not unfound([["Rent", -900]], table([("Rent", 900, "Debit".ljust(length, "x"))]))
 
@@ -178,7 +178,7 @@ def years_and_rows(count, fields=3):
 @scene("transposed.MAX_RECORDS", holds=60, fails=61)
 def records_are_columns(count):
     years, rows = years_and_rows(count)
-    return place_in_columns(records_of(years), index_of(table(rows)))
+    return place_transposed(records_of(years), index_of(table(rows)))
 
 
 @scene("transposed.MAX_IN_ROWS_SHARE", holds=66, fails=68)
@@ -187,13 +187,13 @@ def columns_are_tried_although_rows_hold_of_a_hundred_values(count):
     answer, index = AnswerClaims(years), index_of(table(rows))
     for claim in answer.claims[:count]:
         claim.hits = tuple(hits_anywhere(claim, index))
-    return place_in_columns(answer.root.children, index)
+    return place_transposed(answer.root.children, index)
 
 
 @scene("transposed.MIN_SIDE_BY_SIDE_SHARE", holds=21, fails=20)
 def forty_records_stand_side_by_side_in_columns(count):
     years, rows = years_and_rows(count)
-    return place_in_columns(records_of((years * 2)[:40]), index_of(table(rows)))
+    return place_transposed(records_of((years * 2)[:40]), index_of(table(rows)))
 
 
 @scene("transposed.MIN_IN_COLUMNS_SHARE", holds=19, fails=20)
@@ -201,7 +201,7 @@ def a_note_counts_for_a_field_that_of_forty_columns_print(count):
     years, rows = years_and_rows(40)
     text = "In thousands\n\n" + table([*rows, ["millions"] * count + ["-"] * (40 - count)])
     records = records_of([[*it, "millions" if at < count else "thousands"] for at, it in enumerate(years)])
-    return place_in_columns(records, index_of(text)) and bool(records[-1].claims[-1].hits)
+    return place_transposed(records, index_of(text)) and bool(records[-1].claims[-1].hits)
 
 
 # Outside a record's row
@@ -310,12 +310,12 @@ def a_value_is_found_with_a_word_a_row(value):
     return is_wrapped(value, value.split())
 
 
-@scene("wrapping.MAX_ROWS_APART", holds=2, fails=3)
+@scene("wrapped_values.MAX_ROWS_APART", holds=2, fails=3)
 def a_value_goes_on_rows_below(rows):
     return is_wrapped("Oak desk", ["Oak", *WORDS[: rows - 1], "desk"])
 
 
-@scene("wrapping.MAX_CELL_CHARS", holds=2000, fails=2001)
+@scene("wrapped_values.MAX_CELL_CHARS", holds=2000, fails=2001)
 def a_value_begins_at_the_end_of_a_cell_of(length):
     return is_wrapped("Oak desk", [" Oak".rjust(length, "x"), "desk"])
 
@@ -495,7 +495,7 @@ def digits_are_a_number(count):
     return bool(Printed("1" * count).numbers())
 
 
-@scene("printed.printed.MAX_PERIOD_GAP_CHARS", holds=16, fails=17)
+@scene("printed.search.MAX_PERIOD_GAP_CHARS", holds=16, fails=17)
 def two_dates_are_a_period(gap):
     return Printed(f"1 April 2026{'to'.center(gap)}31 March 2027").holds("2026-04-01 - 2027-03-31")
 

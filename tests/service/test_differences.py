@@ -2,7 +2,7 @@
 
 import json
 
-from chunkchef.service.answers.differences import differences
+from chunkchef.service.answers.disagreement_findings import differences
 from chunkchef.v1 import options_pb2
 from chunkchef.v1.result_pb2 import MergedResult
 from tests.support import jobs

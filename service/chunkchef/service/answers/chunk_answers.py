@@ -6,9 +6,9 @@ from functools import cached_property
 
 from msgspec import Struct
 
-from chunkchef.service.answers.doubts import Verification
 from chunkchef.service.answers.unwrapping import Parsed, parse
 from chunkchef.service.answers.values import NotJsonError
+from chunkchef.service.answers.verification import Verification
 from chunkchef.service.documents import Block, Excerpt, Row
 from chunkchef.service.grounding import Grounding, ground
 from chunkchef.service.grounding.paths import Path, Value
@@ -66,7 +66,7 @@ class Version(Struct, frozen=True, gc=False):
     value: Value
     answer: ChunkAnswer
     path: Path = ()
-    # Where `dedupeBy` collapsed several records into one: which of them this is, or lies in.
+    # 0 in the first copy of a record that `dedupeBy` collapsed, 1 in the second, and so on.
     duplicate: int = 0
 
     def child(self, step: str | int) -> "Version":

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from msgspec import Struct
 
-from chunkchef.service.answers.lineup import line_up
+from chunkchef.service.answers.consensus_rows import line_up
 from chunkchef.service.answers.schema_graph import Shape, shape_of
 from chunkchef.service.answers.unwrapping import parse
 from chunkchef.service.answers.values import NotJsonError, dump, identity
@@ -32,17 +32,17 @@ def vote(runs: Sequence[str | None], schema: str) -> Vote:
     consensus = result_pb2.Consensus(runs=len(runs), votable_runs=len(votable))
     if len(votable) < MIN_VOTES:
         return Vote(content=votable[0].text if votable else answers[0], consensus=consensus)
-    count = _Count(len(votable))
+    tally = _Tally(len(votable))
     if all(other.text == votable[0].text for other in votable):
         agreed = _without_optional_nulls(votable[0].value, shape_of(schema))
     else:
-        agreed = count.decide([answer.value for answer in votable], shape_of(schema), ())
-    consensus.disagreements.extend(sorted(count.disagreements, key=lambda found: found.agreement))
+        agreed = tally.decide([answer.value for answer in votable], shape_of(schema), ())
+    consensus.disagreements.extend(sorted(tally.disagreements, key=lambda found: found.agreement))
     consensus.min_agreement = consensus.disagreements[0].agreement if consensus.disagreements else 1
-    return Vote(content=dump(agreed), consensus=consensus, warnings=count.warnings())
+    return Vote(content=dump(agreed), consensus=consensus, warnings=tally.warnings())
 
 
-class _Count:
+class _Tally:
     def __init__(self, voters: int) -> None:
         self._voters = voters
         self._keeps_all = voters == MIN_VOTES

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from msgspec import Struct
 
-from chunkchef.service.answers.differences import differences
+from chunkchef.service.answers.disagreement_findings import differences
 from chunkchef.service.answers.rules import failed_checks
 from chunkchef.service.urls import shown_name
 from chunkchef.v1 import answer_pb2 as pb

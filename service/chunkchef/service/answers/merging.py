@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from chunkchef.service.answers.chunk_answers import ChunkAnswer, Version
-from chunkchef.service.answers.mismatches import mismatches
 from chunkchef.service.answers.schemas import schema_errors
-from chunkchef.service.answers.texts import join_texts
-from chunkchef.service.answers.uniting import Union, misfits
+from chunkchef.service.answers.text_answers import join_texts
+from chunkchef.service.answers.uniting import UnitedAnswers, misfits
 from chunkchef.service.answers.unwrapping import Parsed
 from chunkchef.service.answers.values import dump, storable
+from chunkchef.service.answers.verification_findings import mismatches
 from chunkchef.service.grounding import merged_evidence
 from chunkchef.service.grounding.paths import CONTAINERS, Path, field_path, field_steps
 from chunkchef.v1 import options_pb2, result_pb2
@@ -18,10 +18,13 @@ from chunkchef.v1.answer_pb2 import Finding
 # Placing a value means matching its whole chunk, and a field may differ in every chunk.
 MAX_PLACED_RIVALS = 6
 
+# Paths of the merged answer, each with the chunk's value that it was taken from.
 _PathOrigins = list[tuple[Path, Version]]
 
 
 class Merger(NamedTuple):
+    """A merged answer, and the places that its findings point to."""
+
     result: result_pb2.MergedResult
     # What verifying left open.
     mismatches: Sequence[Finding] = ()
@@ -84,7 +87,9 @@ def _merge(
     unfit = set(misfits([Version(json.value, answer) for answer, json in parsed.items()]))
     parsed = {answer: json for answer, json in parsed.items() if answer not in unfit}
     if parsed:
-        union = Union([Version(json.value, answer) for answer, json in parsed.items()], options, result)
+        union = UnitedAnswers(
+            [Version(json.value, answer) for answer, json in parsed.items()], options, result
+        )
         is_untouched = len(parsed) == 1 and not options.dedupe_by
         result.merged_json = next(iter(parsed.values())).text if is_untouched else dump(union.value)
         missing = [answer for answer in answers if answer not in parsed]

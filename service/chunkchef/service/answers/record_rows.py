@@ -35,7 +35,7 @@ def has_own_heading(parent: Version) -> bool:
 
 
 def is_named_anew(parent: Version, known: dict[Path, Hashable]) -> bool:
-    """Whether a value that is not `known` heads its children, as a number does. A total would follow them."""
+    """Whether a value that is not `known` is printed above its children, as a new invoice's number is."""
     first_child = min((id_ for child in children_of(parent) for id_ in row_ids(child)), default=0)
     own = (row for _, row in parent.rows() if row.id not in parent.answer.repeated)
     above = Printed("  ".join(cell for row in own if row.id < first_child for cell in row.cells))

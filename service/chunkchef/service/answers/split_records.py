@@ -87,7 +87,7 @@ class JoinedArrays:
                 record.add(version)
             else:
                 self.records.append(record := _Gathered([version]))
-                if not at and last and self._are_groups and _differs_in_worked_figures(last, version):
+                if not at and last and self._are_groups and _differs_in_computed_figures(last, version):
                     self.unclear.append((last, record))
                 elif earlier and (doubted := self._unclear_among(list(earlier.values()), version)):
                     self.unclear.append((doubted, record))
@@ -226,8 +226,8 @@ def _are_groups(arrays: Sequence[_Elements]) -> bool:
     return any(not is_one_row(parent) for parent in parents)
 
 
-def _differs_in_worked_figures(last: _Gathered, first: Version) -> bool:
-    """Under one repeated heading, as when the model adds up or counts what each chunk holds."""
+def _differs_in_computed_figures(last: _Gathered, first: Version) -> bool:
+    """Two parts of one group that differ only in a sum or count that the model made for its chunk."""
     cells = _own_cells(first)
     pairs = [(last.cells[path], cell) for path, cell in cells.items() if last.cells.get(path, cell) != cell]
     figures = [(old, new) for old, new in pairs if isinstance(old, _NUMBER) and isinstance(new, _NUMBER)]

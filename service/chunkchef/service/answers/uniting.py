@@ -7,14 +7,14 @@ from itertools import groupby
 from msgspec.structs import replace
 
 from chunkchef.service.answers.chunk_answers import ChunkAnswer, Version, Versions
-from chunkchef.service.answers.copies import add_duplicate, without_copies
+from chunkchef.service.answers.duplicate_children import add_duplicate, without_copies
 from chunkchef.service.answers.split_records import JoinedArrays
 from chunkchef.service.answers.values import dump, identity
 from chunkchef.service.grounding.paths import CONTAINERS, Path, Value, field_path, field_steps
 from chunkchef.v1 import options_pb2, result_pb2
 
 
-class Union:
+class UnitedAnswers:
     """The union of the answers. What is to be said about it is written into `result`."""
 
     def __init__(

@@ -143,7 +143,7 @@ def _decimal(text: str) -> Decimal:
 def _object(pairs: list[tuple[str, Value]]) -> dict[str, Value]:
     found = dict(pairs)
     if len(found) < len(pairs):
-        # The first of each is kept, so that every comparison is paid for by the value that it drops.
+        # A repeat is compared with the first and then dropped, which keeps the time linear.
         found = {}
         for key, value in pairs:
             if key in found and not same(found[key], value):

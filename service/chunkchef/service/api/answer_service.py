@@ -9,7 +9,7 @@ from sqlalchemy import Row
 
 from chunkchef.service.answers import citations_from
 from chunkchef.service.answers.correcting import moved_citations
-from chunkchef.service.answers.packing import BODY_FIELDS
+from chunkchef.service.answers.stored_answer import BODY_FIELDS
 from chunkchef.service.api.checks import BAD_TOKEN, checked_id, require
 from chunkchef.service.api.handlers import TooLargeError, key_name
 from chunkchef.service.errors import InvalidInputError

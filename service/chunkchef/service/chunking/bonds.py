@@ -9,9 +9,9 @@ _LEADS = (Role.HEADING, Role.LABEL, Role.OPENING, Role.HEADER)
 
 class Bond(IntEnum):
     NONE = 0
-    # Lines of one paragraph; a sum and its rows; a fragment, and a row that begins a new record.
+    # Between lines of one paragraph, above a sum, or beside a fragment where a new record begins.
     WEAK = 1
-    # Sentences of one line; rows that may be halves of one record.
+    # Between sentences of one line, or rows that may be halves of one record.
     FIRM = 2
     # A heading, label or opening tag, and what follows it.
     LEAD = 3
@@ -47,7 +47,7 @@ def _bond(before: Row, row: Row, is_text: bool) -> Bond:
     if is_text:
         return Bond.WEAK if row.gap is None or "\n" in row.gap else Bond.FIRM
     if Role.FRAGMENT in (before.role, row.role):
-        # A record begins with its first cell, unless that is wrapped from the row before.
+        # `| A7 | Bolt | 3 |` begins a record. Under it, `| | zinc-plated | |` and `| (old) | | |` do not.
         begins_record = row.cells[0] and not (row.role is Role.FRAGMENT and before.cells[0])
         return Bond.WEAK if begins_record else Bond.FIRM
     return Bond.WEAK if row.role is Role.SUM else Bond.NONE

@@ -15,7 +15,7 @@ from chunkchef.service.documents.blocks import (
     TextFormat,
     Verbatim,
 )
-from chunkchef.service.documents.doubts import EncodingDoubt
+from chunkchef.service.documents.encoding_doubt import EncodingDoubt
 from chunkchef.service.documents.excerpts import Excerpt, RowIndex
 from chunkchef.service.documents.places import (
     WordBox,

@@ -10,7 +10,7 @@ from operator import not_
 
 from msgspec import Struct
 
-from chunkchef.service.documents.doubts import EncodingDoubt
+from chunkchef.service.documents.encoding_doubt import EncodingDoubt
 
 NO_ROW = -1
 
@@ -62,7 +62,7 @@ class Row(Struct, array_like=True, omit_defaults=True, gc=False):
     # Plain text, never escaped. In a table they are trimmed, and there is one for each column.
     cells: list[str]
     role: Role = Role.TEXT
-    # Its words' places on the page, from `pack_boxes`; empty where the reader knows none.
+    # Its words' boxes on the page, from `places.pack_boxes`; empty where the reader knows none.
     boxes: bytes = b""
     # Its number in a spreadsheet, from 1.
     sheet_row: int = 0
@@ -86,7 +86,7 @@ class Row(Struct, array_like=True, omit_defaults=True, gc=False):
 
 
 class Heading(Struct, array_like=True, tag=0):
-    # Just one.
+    # Always one row; a list, so that all blocks have `rows`.
     rows: list[Row]
     level: int = 1
 
@@ -117,7 +117,7 @@ class Table(Struct, array_like=True, omit_defaults=True, tag=2):
         return self.rows[0]
 
     def leading_blanks(self, row: Row) -> int:
-        """How many cells the row leaves to a row above: from its first, or from the day's date."""
+        """2 for `| | | Bolt | 3 |`. With a `day_column`, they are counted from there."""
         return len(list(takewhile(not_, row.cells[self.day_column :])))
 
 

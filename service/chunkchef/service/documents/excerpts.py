@@ -19,7 +19,8 @@ from chunkchef.service.documents.blocks import (
 )
 from chunkchef.service.documents.serializer import write
 
-# A label that was a table's row is not repeated as one, since it may be a record and would come twice.
+# A chunk that starts within the group `| Unit 118 | | |` opens with "Continued after: Unit 118".
+# Repeated as a table's row, the label might be taken for a record and come twice.
 LABEL_NOTE = "Continued after: "
 
 
@@ -36,7 +37,7 @@ class Excerpt(Struct, frozen=True, array_like=True):
 
     def text(self, max_repeat_chars: int | None = None) -> str:
         """What a model is shown. Repeated headings and labels end in "…" after `max_repeat_chars`."""
-        return write(_Showing(self, max_repeat_chars).blocks)
+        return write(_ShownBlocks(self, max_repeat_chars).blocks)
 
     def pack(self) -> bytes:
         return msgpack.encode(self)
@@ -82,7 +83,7 @@ class RowIndex:
         return Excerpt(blocks, frozenset(shown - own))
 
 
-class _Showing:
+class _ShownBlocks:
     """An excerpt's blocks as they are shown: repeats in their short form, and all that is open closed."""
 
     def __init__(self, excerpt: Excerpt, max_repeat_chars: int | None) -> None:

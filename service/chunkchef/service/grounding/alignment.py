@@ -22,6 +22,7 @@ MAX_VOTERS = 100
 MAX_ROWS_A_VOTER = 8
 # A paragraph of at most this many lines may be one record.
 MAX_RECORD_LINES = 12
+# In a list this long, this many fields with one value throughout are not used to choose a row.
 MIN_RECORDS_FOR_CONSTANTS = 10
 MIN_CONSTANTS = 3
 
@@ -35,8 +36,9 @@ class _Candidates(Struct, eq=False, gc=False):
     # How many of its values each of the rows holds.
     held: int
     rows: list[int]
-    # Those that its group, its columns and its rarest value speak for, in order.
+    # Those that its group, its columns and its rarest value speak for, in order. Taken ones are removed.
     likeliest: list[int]
+    # The first of the likeliest, which a record shares if no row is left for it.
     first: int
 
 
@@ -64,7 +66,7 @@ class Alignment:
         self._share_out([(record, candidates) for record, candidates in seekers if candidates.rows])
 
     def _candidates(self, record: Record) -> _Candidates:
-        # A tax rate of 20, if derived, must not draw a month's equal lines to the row of the 20th.
+        # A tax rate of 20 that the model worked out is not evidence for the row dated "20 May".
         index, claims = self._index, [it for it in record.claims if not self._is_derived(it)] or record.claims
         held, first, rows = _fullest_rows(claims, index.with_whole_cell)
         if held < len(claims) and (len(rows) != 1 or held < len(claims) * SURE_SHARE):
@@ -88,12 +90,12 @@ class Alignment:
         """The rows that hold the value, or whose label, paragraph or wrapped rest does."""
         if (found := self._in_reach.get(claim.key)) is None:
             holding = self._index.holding(claim)
-            found = holding.union(*(self._served[at] for at in holding if at in self._served))
+            found = holding.union(*(self._rows_served_by[at] for at in holding if at in self._rows_served_by))
             self._in_reach[claim.key] = found
         return found
 
     @cached_property
-    def _served(self) -> dict[int, list[int]]:
+    def _rows_served_by(self) -> dict[int, list[int]]:
         """For each row, the others whose records may take a value from it."""
         served: defaultdict[int, list[int]] = defaultdict(list)
         for _, block in groupby(self._index.rows, key=lambda row: id(row.block)):
@@ -117,8 +119,8 @@ class Alignment:
 
     def _keep_fitting_columns(self, all_candidates: list[_Candidates]) -> None:
         """Tells the row `A | 1 | 2` from `A | 2 | 1`, by where the other records have their values."""
-        torn = [candidates for candidates in all_candidates if len(candidates.likeliest) > 1]
-        if not torn:
+        ambiguous = [candidates for candidates in all_candidates if len(candidates.likeliest) > 1]
+        if not ambiguous:
             return
 
         def places(candidates: _Candidates, at: int) -> list[tuple[Hashable, int]]:
@@ -132,7 +134,7 @@ class Alignment:
             it for voter in voters for at in voter.likeliest[:MAX_ROWS_A_VOTER] for it in places(voter, at)
         )
         usual = dict(place for place, _ in reversed(votes.most_common())).items()
-        for candidates in torn:
+        for candidates in ambiguous:
             fits = {at: len(usual & places(candidates, at)) for at in candidates.likeliest}
             best = max(fits.values())
             candidates.likeliest = [at for at in fits if fits[at] == best]

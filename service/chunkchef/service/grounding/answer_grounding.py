@@ -7,8 +7,8 @@ from chunkchef.service.grounding.alignment import Alignment
 from chunkchef.service.grounding.columns import (
     are_all_found,
     contradict_copies,
-    place_in_order,
     place_in_rows,
+    place_row_for_row,
 )
 from chunkchef.service.grounding.index import ExcerptIndex, RowSet
 from chunkchef.service.grounding.labels import likeness
@@ -17,7 +17,7 @@ from chunkchef.service.grounding.paths import Path, Value, dotted_path
 from chunkchef.service.grounding.records import AnswerClaims, Claim, Record
 from chunkchef.service.grounding.rows import DIGIT, IndexedRow
 from chunkchef.service.grounding.surroundings import place_in_surroundings
-from chunkchef.service.grounding.transposed import place_in_columns
+from chunkchef.service.grounding.transposed import place_transposed
 from chunkchef.v1 import result_pb2
 
 
@@ -26,7 +26,7 @@ class Grounding:
 
     def __init__(self, answer: AnswerClaims, own_rows: list[IndexedRow], cited_rows: set[IndexedRow]) -> None:
         self.answer = answer
-        # Without those that the excerpt only repeats.
+        # The excerpt's rows, without the headings, labels and headers that it only repeats.
         self.own_rows = own_rows
         self.cited_rows = cited_rows
         # By file. They are built when first asked for, and merged evidence copies them.
@@ -38,7 +38,7 @@ class Grounding:
         if record is None:
             return []
         rows = [hit.row for claim in record.claims for hit in claim.hits]
-        # One copy too many of a row has no values found, but is that row's record.
+        # A record given twice for one row has no hits the second time, but still came from that row.
         is_copy = not rows and any(claim.is_contradicted for claim in record.claims)
         if record.row and (is_copy or record.row in rows):
             rows.insert(0, record.row)
@@ -58,17 +58,18 @@ def ground_in(
     *,
     places_words: bool = True,
 ) -> Grounding:
-    """A record that several rows print gets one of `asked_rows`, if it can.
+    """`asked_rows` are those that the model was asked about; a record prefers them among equal rows.
 
+    `is_derived` tells the values that the schema has the model work out, which choose no row.
     Lone fields without a figure take longest to find, and are left unplaced unless `places_words`.
     """
     claims, alignment = AnswerClaims(answer), Alignment(index, asked_rows, is_derived)
     cited: set[IndexedRow] = set()
     for records in claims.record_lists():
-        if not place_in_order(records, index):
+        if not place_row_for_row(records, index):
             alignment.align(records)
             place_in_rows(records, index)
-            if not are_all_found(records) and not place_in_columns(records, index):
+            if not are_all_found(records) and not place_transposed(records, index):
                 place_in_surroundings(records, index)
             contradict_copies(records, index)
         for record in records:
@@ -96,5 +97,5 @@ def rows_accounted_for(record: Record) -> Iterator[IndexedRow]:
 
 
 def _is_childs_sibling(row: IndexedRow, child: IndexedRow | None) -> bool:
-    """A day does not account for its first transaction, although that row prints its date."""
+    """{"date": …, "payments": […]} finds its date in the first payment's row, which is that payment's."""
     return bool(child and row.is_like(child) and child.filling().keys() <= row.filling().keys())

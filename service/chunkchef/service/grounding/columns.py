@@ -6,11 +6,11 @@ from collections.abc import Hashable, Sequence
 from functools import partial
 
 from chunkchef.service.documents import Role
+from chunkchef.service.grounding.debit_credit import DebitsAndCredits
 from chunkchef.service.grounding.index import ExcerptIndex
 from chunkchef.service.grounding.labels import FULL_LIKENESS, label_fit, likeness
 from chunkchef.service.grounding.records import Claim, Record
 from chunkchef.service.grounding.rows import Hit, IndexedRow
-from chunkchef.service.grounding.sides import Sides
 
 # A column is a field's own if the records whose row has a number there take it: all but this share,
 # or all but one, and at least this many. One fewer will do if the column's name says so too.
@@ -29,8 +29,8 @@ _NONZERO_DIGIT = re.compile(r"[^\D0０٠]")
 _Values = list[tuple[IndexedRow, Claim]]
 
 
-def place_in_order(records: Sequence[Record], index: ExcerptIndex) -> bool:
-    """Most lists are a table's rows, one for one. Whether that explains every value, with no search."""
+def place_row_for_row(records: Sequence[Record], index: ExcerptIndex) -> bool:
+    """The usual case, with no search: the nth record is a table's nth row. True if all values are there."""
     # Records in groups are told apart by their groups, not by their order.
     if any(record.children or record.outer_claims != records[0].outer_claims for record in records):
         return False
@@ -71,7 +71,7 @@ def place_in_rows(records: Sequence[Record], index: ExcerptIndex) -> None:
             in_all_tables[name] += values
             if not columns.place(values) and values[0][0].names:
                 irregular.append(values)
-    sides = Sides(index)
+    sides = DebitsAndCredits(index)
     for values in in_all_tables.values():
         sides.settle(values)
     for values in irregular:
@@ -79,7 +79,7 @@ def place_in_rows(records: Sequence[Record], index: ExcerptIndex) -> None:
 
 
 class _Columns:
-    """Those of one table. Where two print the same, fields take one each."""
+    """The columns of one table. If price and amount print the same, the two fields get one each."""
 
     def __init__(self, index: ExcerptIndex) -> None:
         self._index = index
@@ -90,25 +90,25 @@ class _Columns:
         """Places one field. True if all its values are whole cells of one column."""
         if self._place_in_usual_column(values) == len(values):
             return True
-        index, torn = self._index, []
+        index, ambiguous = self._index, []
         for row, claim in values:
             if not claim.hits:
                 hits = (not row.names and index.cell_hits(row, claim)) or index.hits(row, claim)
                 claim.hits = tuple(hits)
                 if len(hits) > 1:
-                    torn.append(claim)
-        if torn:
-            self._choose_places(torn, values)
+                    ambiguous.append(claim)
+        if ambiguous:
+            self._choose_places(ambiguous, values)
         return False
 
-    def _choose_places(self, torn: list[Claim], values: _Values) -> None:
+    def _choose_places(self, ambiguous: list[Claim], values: _Values) -> None:
         """For values that their row prints in several places."""
         votes = Counter(column for _, claim in values for column in {hit.cell for hit in claim.hits})
 
         def score(name: str, hit: Hit) -> tuple[int, float, bool]:
             return votes[hit.cell], label_fit(name, hit, self._index.rows), hit not in self._used_hits
 
-        for claim in torn:
+        for claim in ambiguous:
             claim.hits = (max(claim.hits, key=partial(score, claim.name)),)
             self._used_hits.update(claim.hits)
 

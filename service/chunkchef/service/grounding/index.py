@@ -10,13 +10,13 @@ from itertools import accumulate, groupby
 from msgspec.structs import replace
 
 from chunkchef.service.documents import Excerpt, Role
+from chunkchef.service.grounding.cell_readings import CellReadings
 from chunkchef.service.grounding.printed import Printed, Wanted, opposite, want
 from chunkchef.service.grounding.printed.numbers import digits_of
 from chunkchef.service.grounding.printed.words import words_of
-from chunkchef.service.grounding.readings import Readings
 from chunkchef.service.grounding.records import Claim
 from chunkchef.service.grounding.rows import Hit, IndexedRow, rows_in
-from chunkchef.service.grounding.wrapping import find_wrapped, pieces_of
+from chunkchef.service.grounding.wrapped_values import find_wrapped, pieces_of
 
 # Reading the whole excerpt finds what its words miss, such as one split by a space. It is done for
 # this many different values, which keeps the time linear.
@@ -53,7 +53,7 @@ class ExcerptIndex:
         self._wrapped: dict[str, tuple[Hit, ...]] = {}
         self._searches_left = MAX_FULL_SEARCHES
         self._pieces = cache(pieces_of)
-        self.readings = Readings(self.rows, opening)
+        self.readings = CellReadings(self.rows, opening)
         self.printed_by = self.readings.printed_by
 
     def wanted(self, claim: Claim) -> Wanted:
@@ -62,7 +62,7 @@ class ExcerptIndex:
         return wanted
 
     def with_whole_cell(self, claim: Claim) -> RowSet:
-        """A negative number that no cell prints may stand in a debit column, without its sign."""
+        """The rows with a cell that is just the value. Failing that, -12 finds the 12 of a debit column."""
         key = claim.key
         return self._whole.get(key) or (key[0] == "-" and self._whole.get("+" + key[1:])) or _NO_ROWS
 
@@ -73,7 +73,7 @@ class ExcerptIndex:
         return found
 
     def with_digits_of(self, claim: Claim) -> list[IndexedRow]:
-        """The rows that its digits do not rule out. A date's month may be a word, and its year missing."""
+        """The rows that have its digits; of a date just the day's, since "5 March" has no others."""
         wanted = self.wanted(claim)
         spellings = [*wanted.numbers, *(date[-2:] for date in wanted.dates), *filter(None, [wanted.squeezed])]
         marks = [digits_of(spelling) for spelling in spellings]
@@ -84,7 +84,7 @@ class ExcerptIndex:
         ]
 
     def holding_around(self, claim: Claim, at: int, most: int) -> tuple[list[int], list[int]]:
-        """The nearest of those rows, in order: those before `at`, and those from there on."""
+        """Of the rows `holding` it, the `most` nearest before `at`, and as many from there on."""
         if (rows := self._in_order.get(claim.key)) is None:
             rows = self._in_order[claim.key] = sorted(self.holding(claim))
         middle = bisect_left(rows, at)
@@ -151,11 +151,11 @@ class ExcerptIndex:
         ]
 
     def _look_up(self, wanted: Wanted) -> RowSet:
-        found = _under(self._by_number, wanted.numbers) if wanted.numbers else _NO_ROWS
+        found = _rows_with_any(self._by_number, wanted.numbers) if wanted.numbers else _NO_ROWS
         if not found and (unsigned := opposite(wanted)):
-            found = _under(self._by_number, unsigned.numbers)
+            found = _rows_with_any(self._by_number, unsigned.numbers)
         if wanted.dates:
-            found = _under(self._by_date, wanted.dates)
+            found = _rows_with_any(self._by_date, wanted.dates)
         # A date is not sought by its words: those of 2026-06 are in 2026-05-06 too.
         elif wanted.squeezed and not found and (words := self._rows_of_words(wanted)):
             found = words[0].intersection(*words[1:])
@@ -194,7 +194,7 @@ class ExcerptIndex:
         return rows
 
     def _rows_by(self, keys_of: Callable[[str], Iterable[str]]) -> dict[str, RowSet]:
-        """Most keys come from one text, and share its set of rows."""
+        """The rows for each key that a cell gives. A key that one text alone gives shares that text's set."""
         found: dict[str, RowSet] = {}
         united: defaultdict[str, set[int]] = defaultdict(set)
         for cell, rows in self._rows_by_cell.items():
@@ -242,6 +242,6 @@ class ExcerptIndex:
         return bool(_CREDIT_NOTE.search((self._opening or "".join(self._lines))[:TITLE_CHARS]))
 
 
-def _under(rows: dict[str, RowSet], keys: tuple[str, ...]) -> RowSet:
+def _rows_with_any(rows: dict[str, RowSet], keys: tuple[str, ...]) -> RowSet:
     found = [rows[key] for key in keys if key in rows]
     return found[0] if len(found) == 1 else _NO_ROWS.union(*found)

@@ -1,4 +1,4 @@
-"""How well the words printed beside a value fit the name of its field."""
+"""How well a value's label, such as "Total due:", fits its field's name. A group's is `Role.LABEL`."""
 
 import re
 from collections.abc import Sequence

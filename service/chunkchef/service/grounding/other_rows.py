@@ -43,8 +43,8 @@ def word_before(hit: Hit) -> str:
     return "".join(words_of(hit.row.cells[hit.cell][: hit.start])[-1:])
 
 
-def _numbers_clause(hit: Hit) -> bool:
-    """As in "8. Priority of endorsements". A heading's number may be its records'."""
+def _is_clause_number(hit: Hit) -> bool:
+    """The 8 of "8. Priority of endorsements" is no value, unless it numbers a heading above records."""
     return (
         not (hit.start or hit.row.table)
         and hit.text.isdigit()
@@ -54,7 +54,7 @@ def _numbers_clause(hit: Hit) -> bool:
 
 
 def has_words_at(record: Record, place: Hit) -> bool:
-    """Whether, where another row prints words, the record's row has words of its own that it did not take."""
+    """True if `place` is "Berlin" in another row, and the record's row has an uncited "Hamburg" there."""
     row = record.row
     if row is None or row.names != place.row.names or not place.text[:1].isalpha():
         return False
@@ -118,7 +118,7 @@ class OtherRows:
         rest = [it for it in after if it.role is not Role.SUM and it not in cited and not it.is_like(row)]
         if not self._index.wanted(claim).numbers:
             return self._among([*(it for it in before[-1:] if it not in cited), row, *rest], sought)
-        # A line with as many figures as the next record's has no number elsewhere.
+        # A line shaped like its neighbours' lacks no figure, so none is taken from the lines below it.
         is_row = not row.table and sum(bool(other.hits) for other in record.claims) > 1
         is_complete = is_row and any(self._index.rows[at].is_like(row) for at in self._neighbours(row))
         return () if is_complete else self._among(rest, sought)
@@ -160,8 +160,8 @@ class OtherRows:
         pieces = self._index.wrapped(claim)
         return () if row.table and any(is_entry(piece.row) for piece in pieces) else pieces
 
-    def in_other_passage(self, sought: Sought, leads: Container[str]) -> _Hits:
-        """A figure counts near more of its record's values, behind its label or a word that `leads` it."""
+    def in_other_passage(self, sought: Sought, words_before: Container[str]) -> _Hits:
+        """A figure counts near more of its record's values, behind its label or one of `words_before`."""
         claim, record, row = sought
         index = self._index
         if not DIGIT.search(claim.key):
@@ -177,7 +177,7 @@ class OtherRows:
 
         rows = (index.rows[at] for at in (*reversed(before), *after) if is_about_record(at))
         for hit in self._hits((it for it in rows if not (it in self.owners and it.is_like(row))), claim):
-            if word_before(hit) in leads or label_fit(claim.name, hit, index.rows):
+            if word_before(hit) in words_before or label_fit(claim.name, hit, index.rows):
                 record.further_rows += (hit.row,)
                 return (hit,)
         return () if before or after else index.wrapped(claim)
@@ -270,4 +270,4 @@ class OtherRows:
         return next(((hit,) for hit in self._hits(rows, claim)), ())
 
     def _hits(self, rows: Iterable[IndexedRow], claim: Claim) -> Iterator[Hit]:
-        return (hit for row in rows for hit in self._index.hits(row, claim) if not _numbers_clause(hit))
+        return (hit for row in rows for hit in self._index.hits(row, claim) if not _is_clause_number(hit))

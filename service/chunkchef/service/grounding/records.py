@@ -26,7 +26,7 @@ class Claim(Struct, eq=False, gc=False):
     field: str
     name: str
     value: Scalar
-    # From `whole_key`. Empty for a blank string, which claims nothing.
+    # From `whole_key`: "Bolt", or "+12.5" for 12.50. Empty for a blank string, which claims nothing.
     key: str
     # Where it stands: several pieces if it is wrapped over lines, none if it was not found.
     hits: tuple[Hit, ...] = ()
@@ -43,7 +43,7 @@ class Record(Struct, eq=False, gc=False):
     # Its dotted path in the answer.
     field: str
     claims: list[Claim]
-    # Those of the records that hold it, the outermost first. They may label its group.
+    # The claims of the records around it, the outermost first: for a line, its invoice's number and date.
     outer_claims: tuple[list[Claim], ...]
     children: list["Record"]
     # The row that prints most of it, and others that go on from there or are joined to it.

@@ -11,14 +11,16 @@ from chunkchef.service.documents import Block, Excerpt, Role, Row, Table
 MAX_LACKING_SHARE = 0.4
 
 DIGIT = re.compile(r"\d")
-# In a line of text, two spaces part columns.
+# Two spaces part the columns of a line: "Oak desk  1  70.00" has three pieces.
 PIECE = re.compile(r"\S+(?: \S+)*")
 _FIGURES = re.compile(r"\S*\d\S*")
 _WORDS = re.compile(r"[^9\s]+(?:\s+[^9\s]+)*")
 
 
 class IndexedRow(Struct, eq=False, gc=False):
-    # Its place in the list.
+    """A document's `Row`, with its block and the names of its columns."""
+
+    # Its index in `ExcerptIndex.rows`. Its id in the whole document is `row.id`.
     at: int
     block: Block
     row: Row
@@ -52,7 +54,7 @@ class IndexedRow(Struct, eq=False, gc=False):
 
 
 class Hit(Struct, frozen=True, gc=False):
-    """A stretch of a cell."""
+    """Where a value is printed: `row.cells[cell][start:end]`."""
 
     row: IndexedRow
     cell: int

@@ -49,7 +49,7 @@ def place_in_surroundings(records: Sequence[Record], index: ExcerptIndex) -> Non
     # Where records gather their values from all over a text, no line is truly theirs.
     gathered = {field: values for field, values in fields.items() if field[1] in gathering}
     for values in (values for field, values in gathered.items() if field not in scattered):
-        _search(values, partial(other_rows.in_other_passage, leads=_leads(values)))
+        _search(values, partial(other_rows.in_other_passage, words_before=_words_before(values)))
     for record in {value.record for values in gathered.values() for value in values}:
         record.further_rows += other_rows.printed_again(record)
     _place_spread_records(fields, other_rows)
@@ -100,7 +100,7 @@ def _place_spread_records(fields: _Fields, other_rows: OtherRows) -> None:
                 _search([it for it in values if isinstance(it.claim.value, str)], other_rows.anywhere)
 
 
-def _leads(values: list[Sought]) -> set[str]:
+def _words_before(values: list[Sought]) -> set[str]:
     return {word_before(value.claim.hits[0]) for value in values if value.claim.hits} - {""}
 
 

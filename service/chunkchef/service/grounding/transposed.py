@@ -19,7 +19,7 @@ MIN_SIDE_BY_SIDE_SHARE = 0.5
 MIN_IN_COLUMNS_SHARE = 0.5
 
 
-def place_in_columns(records: Sequence[Record], index: ExcerptIndex) -> bool:
+def place_transposed(records: Sequence[Record], index: ExcerptIndex) -> bool:
     """Whether columns hold the records better than their main rows do. If so, places them there."""
     if not 1 < len(records) <= MAX_RECORDS or any(record.children for record in records):
         return False

@@ -6,8 +6,8 @@ from msgspec import structs
 
 from chunkchef.service import answers
 from chunkchef.service.answers import INCOMPLETE_KINDS, Parts, ReadFile
+from chunkchef.service.answers.e_invoice_comparison import PrintedInvoice
 from chunkchef.service.answers.findings import state_of
-from chunkchef.service.answers.page_comparison import PrintedInvoice
 from chunkchef.service.answers.values import dump, load
 from chunkchef.service.documents import Excerpt, RowIndex
 from chunkchef.service.grounding.paths import Value, field_steps, value_at

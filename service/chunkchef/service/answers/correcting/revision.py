@@ -13,9 +13,9 @@ from chunkchef.service.answers.correcting.added_rows import peoples_records, row
 from chunkchef.service.answers.correcting.changes import ABSENT, changed
 from chunkchef.service.answers.correcting.trail import Trail, standing
 from chunkchef.service.answers.findings import INCOMPLETE_KINDS, state_of
-from chunkchef.service.answers.packing import PackedAnswer, pack
 from chunkchef.service.answers.rules import failed_checks
 from chunkchef.service.answers.schemas import schema_errors
+from chunkchef.service.answers.stored_answer import PackedAnswer, pack
 from chunkchef.service.answers.values import MAX_DEPTH, dump, extent, identity, load
 from chunkchef.service.errors import InvalidInputError
 from chunkchef.service.grounding.paths import Path, Value, field_path, field_steps, value_at

@@ -12,6 +12,7 @@ from chunkchef.service.answers.mending.state import Source
 from chunkchef.service.answers.mending.titles import columns_named, debit_columns
 from chunkchef.service.answers.schema_graph import CACHED_SCHEMAS, Shape, shape_of
 from chunkchef.service.answers.values import members
+from chunkchef.service.grounding.debit_credit import side_named
 from chunkchef.service.grounding.index import ExcerptIndex
 from chunkchef.service.grounding.labels import CACHED_NAMES, FULL_LIKENESS
 from chunkchef.service.grounding.other_rows import MIN_WORD_LETTERS, has_words_at
@@ -19,7 +20,6 @@ from chunkchef.service.grounding.paths import dotted_key, dotted_path, field_ste
 from chunkchef.service.grounding.printed.words import words_of
 from chunkchef.service.grounding.records import Claim, ListPath, Record
 from chunkchef.service.grounding.rows import DIGIT, Hit, IndexedRow
-from chunkchef.service.grounding.sides import side_named
 
 # Fewer records do not show what is general.
 MIN_RECORDS = 3

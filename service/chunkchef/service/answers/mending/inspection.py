@@ -4,7 +4,6 @@ from collections.abc import Iterator, Set
 from functools import cached_property
 from itertools import chain
 
-from chunkchef.service.answers.doubts import Doubt, Spot
 from chunkchef.service.answers.mending.fields import fields_in, is_worked_out
 from chunkchef.service.answers.mending.groups import in_other_groups
 from chunkchef.service.answers.mending.lone_values import LoneValues
@@ -17,6 +16,7 @@ from chunkchef.service.answers.mending.titles import Titles
 from chunkchef.service.answers.mending.wanted_tables import ANY_RECORDS, is_element
 from chunkchef.service.answers.schema_graph import DERIVED, shape_of
 from chunkchef.service.answers.values import dump
+from chunkchef.service.answers.verification import Doubt, Spot
 from chunkchef.service.documents import box_of, page_of, sheet_cell_of, span_of
 from chunkchef.service.documents.places import enclosing
 from chunkchef.service.documents.serializer import row_span_of

@@ -6,13 +6,13 @@ from decimal import Decimal
 
 from chunkchef.service.answers.schema_graph import Shape
 from chunkchef.service.answers.values import own_cells
+from chunkchef.service.grounding.debit_credit import side_named
 from chunkchef.service.grounding.index import ExcerptIndex
 from chunkchef.service.grounding.lone_fields import hits_anywhere
 from chunkchef.service.grounding.paths import Value, field_steps, value_at
 from chunkchef.service.grounding.printed import whole_key
 from chunkchef.service.grounding.records import AnswerClaims, Claim, Record
 from chunkchef.service.grounding.rows import Hit
-from chunkchef.service.grounding.sides import side_named
 
 # Documents print these with a minus, and answers give them without.
 _DEDUCTION = re.compile(

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 
 from msgspec import Struct
 
-from chunkchef.service.answers.doubts import Doubt
 from chunkchef.service.answers.mending.titles import Titles
+from chunkchef.service.answers.verification import Doubt
 from chunkchef.service.documents import Excerpt
 from chunkchef.service.grounding.index import ExcerptIndex
 from chunkchef.service.grounding.paths import Path, Value

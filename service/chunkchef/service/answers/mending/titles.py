@@ -6,11 +6,11 @@ from functools import cached_property, lru_cache
 from itertools import pairwise
 
 from chunkchef.service.documents import Role
+from chunkchef.service.grounding.debit_credit import Side, side_named
 from chunkchef.service.grounding.index import ExcerptIndex
 from chunkchef.service.grounding.labels import CACHED_NAMES, FULL_LIKENESS, likeness
 from chunkchef.service.grounding.printed import want
 from chunkchef.service.grounding.rows import DIGIT, Hit, IndexedRow
-from chunkchef.service.grounding.sides import Side, side_named
 
 # A column is a field's if its title has about half of the words of the field's name.
 MIN_TITLE_LIKENESS = 0.45

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from chunkchef.service.answers.doubts import RowLeftOut, Verification
 from chunkchef.service.answers.mending import rounds
 from chunkchef.service.answers.mending.inspection import spot_of_row
 from chunkchef.service.answers.mending.selections import selections_in
 from chunkchef.service.answers.mending.state import Mending, Subject
 from chunkchef.service.answers.mending.wanted_tables import wanted_rows
+from chunkchef.service.answers.verification import RowLeftOut, Verification
 from chunkchef.service.documents import Excerpt
 from chunkchef.service.grounding.citations import text_of
 from chunkchef.service.grounding.left_out import rows_left_out

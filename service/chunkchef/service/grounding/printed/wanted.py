@@ -26,7 +26,7 @@ _TIMESTAMP = re.compile(r"(\d{4}-\d\d-\d\d)(?:[T ](\d\d):(\d\d)(?::[\d.]+)?(?:Z|
 # What arithmetic in doubles leaves: 76.27999999999999 for 76.28.
 _FLOAT_NOISE = re.compile(r"\.\d{10}")
 _PERIOD = re.compile(r"(.{6,20}\d) (?:[-–—]|to) (.{5,20}\d)")
-_OPEN = Conventions()
+_UNKNOWN_CONVENTIONS = Conventions()
 
 
 class Wanted(Struct, frozen=True, kw_only=True):
@@ -109,7 +109,11 @@ def _numbers_spelt(text: str) -> tuple[str, ...]:
 def _dates_spelt(text: str) -> tuple[str, ...]:
     """The readings of `text` as one date."""
     whole = len(text.rstrip("."))
-    return tuple(key for key, [(start, end), *_] in dates_in(text, _OPEN).items() if end - start >= whole)
+    return tuple(
+        key
+        for key, [(start, end), *_] in dates_in(text, _UNKNOWN_CONVENTIONS).items()
+        if end - start >= whole
+    )
 
 
 def _other_signs(text: str) -> tuple[str, ...]:

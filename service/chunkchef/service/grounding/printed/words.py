@@ -49,7 +49,7 @@ def squeeze(text: str) -> str:
     return text.translate(_SQUEEZING)
 
 
-def origins(text: str) -> list[int]:
+def unsqueezed_offsets(text: str) -> list[int]:
     """For each character of `squeeze(text)`, its offset in `text`."""
     return [offset for offset, char in enumerate(text) for _ in _SQUEEZING[ord(char)]]
 

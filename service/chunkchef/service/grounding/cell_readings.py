@@ -12,7 +12,7 @@ from chunkchef.service.grounding.rows import PIECE, IndexedRow
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
 
 
-class Readings(dict[str, dict[str, list[Span]]]):
+class CellReadings(dict[str, dict[str, list[Span]]]):
     """For a cell's text: the keys of the values that it prints as a whole, and where."""
 
     def __init__(self, rows: list[IndexedRow], opening: str) -> None:

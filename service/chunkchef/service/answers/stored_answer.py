@@ -18,7 +18,7 @@ class PackedAnswer(Struct, frozen=True, kw_only=True):
     head: bytes
     body: bytes
     citations: bytes
-    # Where `citations` is empty: what they can be worked out from, by `citing`.
+    # Where `citations` is empty: what they can be worked out from, by `deferred_citations`.
     origins: bytes = b""
 
 

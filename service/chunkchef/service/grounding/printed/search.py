@@ -10,16 +10,16 @@ from chunkchef.service.grounding.printed.numbers import numbers_in
 from chunkchef.service.grounding.printed.wanted import Scalar, Wanted, want
 from chunkchef.service.grounding.printed.words import (
     Span,
-    origins,
     same_figures,
     squeeze,
     stands_alone,
+    unsqueezed_offsets,
 )
 
 # Between the first and last day of a period: " to ", " End date: ".
 MAX_PERIOD_GAP_CHARS = 16
 
-_OPEN = Conventions()
+_UNKNOWN_CONVENTIONS = Conventions()
 _TIME = re.compile(r"(?<![\d:])(\d\d?)[:h.](\d\d)(?::\d\d)?(?: ?([ap])\.?m\b)?", re.IGNORECASE)
 _NOON = 12
 # Any figure but that of a lone count or amount.
@@ -31,15 +31,15 @@ _CURRENCY_AFTER = re.compile(r" ?([$€£¥₽₹]|[A-Z]{3}\b)")
 class Printed:
     """Each view of the text is worked out once, when first needed."""
 
-    __slots__ = ("_conventions", "_dates", "_numbers", "_origins", "_squeezed", "text")
+    __slots__ = ("_conventions", "_dates", "_numbers", "_squeezed", "_unsqueezed", "text")
 
-    def __init__(self, text: str, conventions: Conventions = _OPEN) -> None:
+    def __init__(self, text: str, conventions: Conventions = _UNKNOWN_CONVENTIONS) -> None:
         self.text = text
         self._conventions = conventions
         self._numbers: dict[str, list[Span]] | None = None
         self._dates: dict[str, list[Span]] | None = None
         self._squeezed: str | None = None
-        self._origins: list[int] | None = None
+        self._unsqueezed: list[int] | None = None
 
     def holds(self, value: Scalar) -> bool:
         """Whether the text prints `value`, exactly or normalized."""
@@ -48,15 +48,15 @@ class Printed:
     def find(self, wanted: Wanted) -> list[Span]:
         """The places that print `wanted`. The list is not the caller's to change."""
         if wanted.numbers:
-            spans = _under(self.numbers(), wanted.numbers)
+            spans = _spans_of_any(self.numbers(), wanted.numbers)
             if wanted.currency:
                 spans = [span for span in spans if not self._is_in_other_currency(span, wanted.currency)]
             return spans or (self._find_text(wanted) if wanted.squeezed else [])
         spans = self._find_text(wanted)
         if wanted.dates and (not spans or "\n" in self.text):
-            others = _under(self.dates(), wanted.dates) if self._has_time(wanted.time) else []
+            others = _spans_of_any(self.dates(), wanted.dates) if self._has_time(wanted.time) else []
             if wanted.until:
-                lasts = _under(self.dates(), wanted.until)
+                lasts = _spans_of_any(self.dates(), wanted.until)
                 others = [
                     (start, last)
                     for start, end in others
@@ -89,11 +89,11 @@ class Printed:
         offsets = list(_offsets(self._squeezed, wanted.squeezed))
         if len(offsets) <= len(spans):
             return spans
-        if self._origins is None:
-            self._origins = origins(text)
+        if self._unsqueezed is None:
+            self._unsqueezed = unsqueezed_offsets(text)
         exact = {at for start, end in spans for at in range(start, end)}
         for at in offsets:
-            start, end = self._origins[at], self._origins[at + len(wanted.squeezed) - 1] + 1
+            start, end = self._unsqueezed[at], self._unsqueezed[at + len(wanted.squeezed) - 1] + 1
             if (
                 start not in exact
                 and stands_alone(text, start, end)
@@ -121,7 +121,7 @@ class Printed:
         )
 
 
-def _under(found: dict[str, list[Span]], keys: tuple[str, ...]) -> list[Span]:
+def _spans_of_any(found: dict[str, list[Span]], keys: tuple[str, ...]) -> list[Span]:
     if len(keys) == 1:
         return found.get(keys[0]) or []
     return sorted({span for key in keys for span in found.get(key, ())})

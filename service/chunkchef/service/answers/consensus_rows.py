@@ -12,7 +12,7 @@ from chunkchef.service.grounding.paths import Value, leaves
 
 # Of the rows that share a cell with a row, this many on each side of its place are compared with it.
 NEIGHBOURS = 2
-# Three runs that each misread another of a row's three cells agree, pair by pair, in just one.
+# Runs that read a row of three cells as xBC, AyC and ABz agree, pair by pair, in one cell and differ in two.
 MAX_DIFFERING_PER_AGREEING = 2
 
 Cells = dict[Hashable, Hashable]

@@ -37,7 +37,7 @@ def side_named(name: str) -> Side | None:
     return None if is_debit == is_credit else Side.DEBIT if is_debit else Side.CREDIT
 
 
-class Sides:
+class DebitsAndCredits:
     def __init__(self, index: ExcerptIndex) -> None:
         self._index = index
 
@@ -55,7 +55,7 @@ class Sides:
         placed = [claim for _, claim in values if claim.hits and claim.key[0] != "-"]
         positive = Counter(self._of(claim.hits[0]) for claim in placed)
         hits = [(claim, hit) for row, claim in unsigned for hit in self._index.unsigned_hits(row, claim)]
-        # A field such as "debit" needs no sign, so a tie is not enough.
+        # In a field named "debit" a minus is needless, so negative values must outnumber the positive.
         is_one_sided = bool(side_named(values[0][1].name))
         for side in Side:
             negated = {claim: hit for claim, hit in reversed(hits) if self._of(hit) is side}

@@ -36,7 +36,7 @@ class _AnsweredTable(NamedTuple):
     lines: list[str]
 
     @property
-    def opening(self) -> list[str]:
+    def first_cells(self) -> list[str]:
         """The cells of its first line."""
         line = _QUOTED.sub(lambda cell: cell[0].replace(self.separator or '"', " "), self.lines[0])
         return [cell.strip(' "*').casefold() for cell in line.strip(" |").split(self.separator or "\n")]
@@ -76,15 +76,15 @@ def unwrapped(content: str) -> str:
 
 def _further_rows(running: _AnsweredTable, table: _AnsweredTable, answer: ChunkAnswer) -> list[str] | None:
     """The table's lines without the header that it repeats. None if it is another table."""
-    if running.separator != table.separator or len(running.opening) != len(table.opening):
+    if running.separator != table.separator or len(running.first_cells) != len(table.first_cells):
         return None
     if _is_underlined(table.lines):
-        return table.lines[2:] if running.opening == table.opening else None
-    if _is_data(table.opening, answer):
+        return table.lines[2:] if running.first_cells == table.first_cells else None
+    if _is_data(table.first_cells, answer):
         return table.lines
     # Lines with nothing under them may be equal answers that merely have a comma.
     has_rows = len(running.lines) > 1 or len(table.lines) > 1
-    return table.lines[1:] if running.opening == table.opening and has_rows else None
+    return table.lines[1:] if running.first_cells == table.first_cells and has_rows else None
 
 
 def _is_title(lead: str, answer: ChunkAnswer) -> bool:

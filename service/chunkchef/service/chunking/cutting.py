@@ -12,14 +12,15 @@ from chunkchef.service.chunking.tokens import estimate_tokens, tokens_of_each
 from chunkchef.service.documents import Document, Excerpt, Role, RowIndex, Table
 from chunkchef.service.documents.serializer import text_and_starts
 
-# No token is shorter than a byte, and no character longer than this.
+# A text has no more tokens than bytes, so a short one need not be estimated.
 MAX_CHAR_BYTES = 4
 # Headings are repeated whole while they leave this share of a chunk free; else shortened step by step.
 MIN_FREE_SHARE = 0.25
 REPEAT_CHARS = (None, 400, 200, 100, 50)
-# A header of this many budgets would make one huge chunk of each row; it gets its own size in rows.
+# Under a header of this many budgets, each row would be a huge chunk of its own. Such a chunk
+# takes as many tokens of rows as the header has.
 HOPELESS_HEADER_BUDGETS = 4
-# A cut that does less harm is worth halves as uneven as this.
+# To cut at a weaker bond, `halve` lets one half have up to this share of the tokens.
 MAX_HALF_SHARE = 0.75
 
 
@@ -43,22 +44,22 @@ def cut(document: Document, budget: Budget) -> tuple[Chunk, ...]:
         return ()
     least = min(budget.tokens, budget.record_tokens)
     if len(text) * (1 if text.isascii() else MAX_CHAR_BYTES) > least:
-        # The text of a file's later document starts at its own first row.
+        # In a file divided into documents, `Row.start` counts from the file's start and `text` does not.
         first = whole.blocks[0].rows[0].start
         tokens = tokens_of_each(text, [row.start - first for block in whole.blocks for row in block.rows])
-        if sum(tokens) > least and len(chunks := tuple(_Packer(whole, tokens).chunks(budget))) > 1:
+        if sum(tokens) > least and len(chunks := tuple(_Cutter(whole, tokens).chunks(budget))) > 1:
             return chunks
     return (Chunk(text, whole.pack()),)
 
 
 def cut_excerpt(excerpt: Excerpt, budget: Budget) -> tuple[Chunk, ...]:
-    return tuple(_Packer(excerpt).chunks(budget))
+    return tuple(_Cutter(excerpt).chunks(budget))
 
 
 def halve(chunk: Chunk) -> tuple[Chunk, Chunk] | None:
     """None for a single row, with or without the headings that lead to it."""
-    halves = _Packer(Excerpt.unpack(chunk.excerpt)).halves()
-    # What the second half repeats must not outweigh what it is rid of.
+    halves = _Cutter(Excerpt.unpack(chunk.excerpt)).halves()
+    # Under long repeated headings the second half could be longer than the whole, so they are shortened.
     for max_repeat_chars in REPEAT_CHARS if halves else ():
         first, second = (Chunk(half.text(max_repeat_chars), half.pack()) for half in halves)
         if max(len(first.text), len(second.text)) < len(chunk.text):
@@ -66,8 +67,8 @@ def halve(chunk: Chunk) -> tuple[Chunk, Chunk] | None:
     return None
 
 
-class _Packer:
-    """An excerpt's own rows in a line. A place `at` is the cut before row number `at` of these."""
+class _Cutter:
+    """Counts an excerpt's own rows from 0. `start`, `end` and `at` are cuts: 3 is the one above row 3."""
 
     def __init__(self, excerpt: Excerpt, row_tokens: list[float] | None = None) -> None:
         self._index = RowIndex(excerpt.blocks)
@@ -79,7 +80,7 @@ class _Packer:
         self._tokens_before = [0.0, *accumulate(tokens)]
         self._record_tokens_before = [0.0, *accumulate(map(mul, tokens, compress(are_records, own)))]
         places = bytes([Bond.NONE, *bonds_in(excerpt)[1:], Bond.NONE])
-        # For each bond, a 1 at each place whose own is no stronger.
+        # `_cuts[bond][at]` is 1 if the cut at `at` breaks nothing stronger than `bond`.
         self._cuts = {bond: places.translate(bytes(other <= bond for other in range(256))) for bond in Bond}
 
     def chunks(self, budget: Budget) -> Iterator[Chunk]:
@@ -91,7 +92,7 @@ class _Packer:
                 (repeats, repeats) if is_hopeless else (budget.tokens - repeats, budget.record_tokens)
             )
             end = len(self._ids) + 1
-            # Closing tags and seams are known only once the end is, so the chunk is weighed as a whole.
+            # Closing tags add tokens that depend on the end, so the text is written, weighed and cut shorter.
             while (fitting := self._end(start, room, record_room)) < end:
                 end = fitting
                 excerpt = self._index.excerpt(self._ids[start:end])
@@ -141,7 +142,7 @@ class _Packer:
             ):
                 return end
         if end < 0 and self._tokens(start, full) > room / 2:
-            # Only headings so far, and so many that they had better not wait for their row.
+            # Headings alone fill half the chunk, so it ends among them and does not run on to a row.
             end = self._cuts[Bond.LEAD].rfind(1, start + 1, full + 1)
         # A row over the budget goes whole, with the headings that lead to it.
         return end if end > 0 else self._cuts[Bond.LEAD].find(1, full + 1)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from chunkchef.service.grounding.printed import Printed, Wanted
-from chunkchef.service.grounding.printed.words import origins, squeeze
+from chunkchef.service.grounding.printed.words import squeeze, unsqueezed_offsets
 from chunkchef.service.grounding.rows import PIECE, Hit, IndexedRow
 
 # A line of another column may stand between two lines of a value.
@@ -19,7 +19,7 @@ def find_wrapped(wanted: Wanted, cells: Sequence[list[_Cell]]) -> tuple[Hit, ...
     for at, row_cells in enumerate(cells):
         for column, (cell, squeezed) in enumerate(row_cells):
             for offset in _beginnings(squeezed, wanted.squeezed):
-                first = Hit(cell.row, cell.cell, cell.start + origins(cell.text)[offset], cell.end)
+                first = Hit(cell.row, cell.cell, cell.start + unsqueezed_offsets(cell.text)[offset], cell.end)
                 following = [row_cells[column + 1 :], *cells[at + 1 :]]
                 pieces = (first, *_rest(wanted.squeezed[len(squeezed) - offset :], following))
                 if _prints(pieces, wanted):
@@ -51,7 +51,12 @@ def _rest(rest: str, rows: Sequence[list[_Cell]]) -> Iterator[Hit]:
         passed += 1
         for cell, squeezed in cells:
             if squeezed.startswith(rest):
-                yield Hit(cell.row, cell.cell, cell.start, cell.start + origins(cell.text)[len(rest) - 1] + 1)
+                yield Hit(
+                    cell.row,
+                    cell.cell,
+                    cell.start,
+                    cell.start + unsqueezed_offsets(cell.text)[len(rest) - 1] + 1,
+                )
                 return
             if rest.startswith(squeezed):
                 yield cell

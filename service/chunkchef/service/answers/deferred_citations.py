@@ -21,7 +21,7 @@ class _CitedChunk(Struct, frozen=True, array_like=True):
     opening: str
 
 
-class _Origins(Struct, frozen=True, array_like=True):
+class _MergeInputs(Struct, frozen=True, array_like=True):
     """What an answer was merged from. Stored as it is: fields may only be added, at the end."""
 
     chunks: list[_CitedChunk]
@@ -34,12 +34,12 @@ def pack_origins(answers: Sequence[ChunkAnswer], options: MergeOptions, schema: 
     chunks = [
         _CitedChunk(it.file, it.chunk_index, it.content, it.packed_excerpt, it.opening) for it in answers
     ]
-    return msgpack.encode(_Origins(chunks, options.SerializeToString(), bool(schema)))
+    return msgpack.encode(_MergeInputs(chunks, options.SerializeToString(), bool(schema)))
 
 
 def citations_from(packed_origins: bytes) -> bytes:
     """An Answer message with its citations alone."""
-    origins = msgpack.decode(packed_origins, type=_Origins)
+    origins = msgpack.decode(packed_origins, type=_MergeInputs)
     answers = [
         ChunkAnswer(
             file=it.file,

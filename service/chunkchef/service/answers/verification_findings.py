@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from chunkchef.service.answers.chunk_answers import ChunkAnswer, Version
-from chunkchef.service.answers.doubts import Spot
+from chunkchef.service.answers.verification import Spot
 from chunkchef.service.grounding.citations import box_from
 from chunkchef.service.grounding.paths import Path, field_path, field_steps
 from chunkchef.v1 import answer_pb2 as pb
