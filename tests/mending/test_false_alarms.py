@@ -29,8 +29,9 @@ def test_a_number_from_a_column_that_no_field_has(columns, doubts):
     assert mended(pipe_table(("Name", "Price", "Amount"), GOODS[:2]), answer).doubts == doubts
 
 
-def test_a_total_that_the_tax_follows_is_a_subtotal():
-    text = "Total: 50.00\n\nVAT: 10.00\n\nPaid: 60.00"
+@pytest.mark.parametrize("step", ["VAT: 10.00", "Tip: 10.00", "Shipping: 15.00\n\nDiscount: 5.00"])
+def test_a_total_that_another_amount_follows_is_a_subtotal(step):
+    text = f"Total: 50.00\n\n{step}\n\nPaid: 60.00"
     assert is_left_alone(text, {"total": 60, "paid": 60})
 
 
@@ -94,3 +95,62 @@ def test_a_code_of_zeros_is_no_word_for_a_blank(given, doubts):
     rows = [("Alder", "001", 1.5), ("Birch", "002", 2.5), ("Cedar", "", 3.5), ("Maple", "003", 4.5)]
     answer = [{"name": a, "site": b or given, "fee": c} for a, b, c in rows]
     assert mended(pipe_table(("Name", "Site", "Fee"), rows), answer).doubts == doubts
+
+
+def goods_with(title, cell):
+    return pipe_table(("Description", "Amount", title), [(name, amount, cell) for name, _, amount in GOODS])
+
+
+@pytest.mark.parametrize(
+    ("field", "title", "cell", "is_right"),
+    [
+        ("unit", "Unit price", "4.25", True),
+        ("order", "Order date", "2026-01-02", True),
+        ("customer", "Customer no.", "771", True),
+        ("discount", "Discount", "0,00 EUR", True),
+        ("discount", "Discount", "1,50 EUR", False),
+        ("unit", "Unit", "kg", False),
+    ],
+)
+def test_a_field_that_no_record_has_needs_its_very_title_and_a_value_there(field, title, cell, is_right):
+    answer = [{"description": name, "amount": amount, field: None} for name, _, amount in GOODS]
+    doubts = [] if is_right else [f"[{at}].{field}" for at in range(len(GOODS))]
+    assert mended(goods_with(title, cell), answer).doubts == doubts
+
+
+def test_an_item_code_is_no_description_where_a_column_has_that_title():
+    answer = [{"name": name, "description": None, "amount": amount} for name, _, amount in GOODS]
+    assert is_left_alone(goods_with("Item", "A-11"), answer)
+
+
+def test_a_value_may_share_a_cell_with_the_field_whose_title_it_has():
+    rows = [(f"AB-{at}7 {name}", f"{at + 2} kg", price, "T1") for at, (name, price, _) in enumerate(GOODS)]
+    answer = [
+        {"code": f"AB-{at}7", "description": name, "qty": at + 2, "unit": "kg", "price": price}
+        for at, (name, price, _) in enumerate(GOODS)
+    ]
+    assert is_left_alone(pipe_table(("Description", "Qty", "Unit price", "Tax code"), rows), answer)
+
+
+@pytest.mark.parametrize(
+    ("field", "kind", "label", "nothing", "something"),
+    [
+        ("order_number", "", "Order no.", "pending", "A-17"),
+        ("iban", "", "IBAN", "DE** **** 1234", "DE02120300000000202051"),
+        ("card", "", "Card", "XXXX 4782", "Visa"),
+        ("name", "", "Name", "(please print)", "Alder Ltd"),
+        ("discount", 0, "Discount", "EUR 0.00", "EUR 0.50"),
+        ("shipping", 0, "Delivery", "2026-01-05", "4.90"),
+    ],
+)
+def test_a_null_is_right_where_its_label_has_no_value_for_it(field, kind, label, nothing, something):
+    answer, schema = {field: None, "total": 5}, schema_of({field: kind, "total": 0})
+    assert is_left_alone(f"{label}: {nothing}\n\nTotal: 5.00", answer, schema=schema)
+    assert mended(f"{label}: {something}\n\nTotal: 5.00", answer, schema=schema).doubts == [field]
+
+
+@pytest.mark.parametrize("name", ["total", "total_amount", "totalAmount"])
+@pytest.mark.parametrize("label", ["Total", "Total amount"])
+def test_a_total_amount_is_a_total(name, label):
+    text = f"Subtotal: 50.00\n\nVAT: 10.00\n\n{label}: 60.00"
+    assert mended(text, {name: 50}, {name: 60}).value == {name: 60}

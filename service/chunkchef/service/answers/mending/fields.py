@@ -9,7 +9,7 @@ from chunkchef.service.answers.mending import prompts
 from chunkchef.service.answers.mending.near_misses import is_figure, near_misses
 from chunkchef.service.answers.mending.signs import is_sign_elsewhere, names_deduction, with_other_sign
 from chunkchef.service.answers.mending.state import Source
-from chunkchef.service.answers.mending.titles import columns_named, debit_columns
+from chunkchef.service.answers.mending.titles import columns_named, columns_named_exactly, debit_columns
 from chunkchef.service.answers.schema_graph import CACHED_SCHEMAS, Shape, shape_of
 from chunkchef.service.answers.values import members
 from chunkchef.service.grounding.debit_credit import side_named
@@ -149,6 +149,8 @@ class ListField:
 
     def titled_cells(self, row: IndexedRow | None, least: float = FULL_LIKENESS) -> list[Hit]:
         """The row's cells under the field's name."""
+        if not self.values:
+            return self._titles.cells(row, lambda titles: columns_named_exactly(self.name, titles))
         return self._titles.cells(row, lambda titles: columns_named(self.name, titles, least))
 
     def own_cell(self, row: IndexedRow | None) -> Hit | None:

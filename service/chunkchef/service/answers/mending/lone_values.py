@@ -6,7 +6,7 @@ from decimal import Decimal
 from functools import cached_property
 from itertools import product
 
-from chunkchef.service.answers.mending.fields import empty_fields, is_worked_out, prints, stands_in
+from chunkchef.service.answers.mending.fields import empty_fields, fields_in, is_worked_out, prints, stands_in
 from chunkchef.service.answers.mending.near_misses import is_figure, is_misreading
 from chunkchef.service.answers.mending.signs import names_deduction, with_other_sign
 from chunkchef.service.answers.mending.state import Source
@@ -30,6 +30,7 @@ class LoneValues:
     def __init__(self, answer: AnswerClaims, source: Source, taken: Container[int]) -> None:
         index, schema = source.index, source.subject.schema
         self._answer, self._index, self._taken = answer, index, taken
+        self._are_numbers = fields_in(schema).get((), {})
         self.empty = empty_fields(answer.root, (), source)
         figures = [
             it
@@ -63,12 +64,16 @@ class LoneValues:
         return fit >= MIN_LABEL_FIT or is_misreading(old.value, new.value)
 
     def _behind(self, name: str) -> list[tuple[str, Hit]]:
-        return [it for it in self._labelled if is_label_of(name, it[0]) and could_fill(name, it[1].text)]
+        return [it for it in self._labelled if is_label_of(name, it[0]) and self._could_be(name, it[1].text)]
+
+    def _could_be(self, name: str, text: str) -> bool:
+        """The date behind "Delivery" is nothing for a number named `shipping`."""
+        return could_fill(name, text) and bool(want(text).numbers or not self._are_numbers.get(name))
 
     def _rival_of(self, claim: Claim) -> Hit | None:
         """Its own label's value, if it has that of a subtotal, a tax or another field instead."""
         own = [] if is_label_of(claim.name, label_beside(claim.hits[0])) else self._behind(claim.name)
-        own = [it for it in own if not self._is_before_tax(it[1], claim)]
+        own = [it for it in own if not self._is_interim(it[1], claim)]
         if not own or any(prints(place, claim, self._index) for _, place in own):
             return None
         claims = self._answer.root.claims
@@ -78,11 +83,13 @@ class LoneValues:
         is_twin = not isinstance(claim.value, str) and sum(it.key == claim.key for it in claims) > 1
         return own[0][1] if is_others or is_twin else None
 
-    def _is_before_tax(self, place: Hit, claim: Claim) -> bool:
-        """A "Total" is a subtotal if the tax and then the value follow it."""
-        taxes = (it.row.at for label, it in self._labelled if likeness("tax", label))
-        last = max((it.row.at for _, it in self._labelled if prints(it, claim, self._index)), default=0)
-        return not prints(place, claim, self._index) and any(place.row.at < at < last for at in taxes)
+    def _is_interim(self, place: Hit, claim: Claim) -> bool:
+        """A "Total" is a subtotal if another amount, such as the tax, and then the value follow it."""
+        amounts = [it for _, it in self._labelled if want(it.text).numbers]
+        last = max((it.row.at for it in amounts if prints(it, claim, self._index)), default=0)
+        return not prints(place, claim, self._index) and any(
+            place.row.at < it.row.at < last for it in amounts
+        )
 
     @cached_property
     def _labelled(self) -> list[tuple[str, Hit]]:

@@ -77,11 +77,12 @@ def _under_other_titles(fields: Sequence[ListField], index: ExcerptIndex) -> Ite
         # "total_due" has as much of the title "Total" as of "Tax due".
         if not field.titled_cells(record.row) and title_fit(field.name, claim.hits[0].column_name):
             return False
-        others = (
-            [it for it in other.titled_cells(record.row, MIN_TITLE_LIKENESS) if it.text] for other in fields
-        )
-        if any(len(cells) == 1 and stands_in(claim, cells[0]) for cells in others):
-            return True
+        for other in fields:
+            cells = [it for it in other.titled_cells(record.row, MIN_TITLE_LIKENESS) if it.text]
+            if len(cells) == 1 and stands_in(claim, cells[0]):
+                # "2 kg" has both the quantity and the unit.
+                sharers = (it for it in record.claims if it.name == other.name and it.hits != claim.hits)
+                return not any(stands_in(it, cells[0]) for it in sharers)
         # No field has that column. A prompt may ask for it, but then in all records.
         is_passed_over = any(_could_be(field, it.text) and not is_claimed(record, it) for it in own)
         return is_passed_over and field.has_numbers and field.keeps_to_its_title

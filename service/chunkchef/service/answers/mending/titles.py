@@ -21,11 +21,14 @@ _LABELLED = re.compile(r"(?:^|\s\s)([^\d:\s][^\d:]{1,40}?(?::|(?=\s\s| \S*\d)))\
 _IDLE_WORDS = re.compile(
     r"(?i)\b(?:invoice|receipt|statement|rechnungs?|factuur|factur[ae]|fattura|grand\b|EUR\b|USD\b|GBP\b)"
 )
+_TOTAL_AMOUNT = re.compile(r"(?i)total[ _]?amount")
 _DESCRIPTION = re.compile(r"(?i)\W*(?:name|description|item|product|article|bezeichnung|beschreibung)\W*")
 # What a cell holds to say that it has no value.
 _NO_VALUE = re.compile(
     r"(?i)[\W_0]*(?:n/?a|n\.a\.|none|null|nil|no|unknown|tb[ad]|not \w+|k\.? ?a\.?)?[\W_0]*"
 )
+# A rate, a masked number, or what a blank form says to write there.
+_STAND_IN = re.compile(r"(?i)%$|[*•]{2}|x{4}|^[(\[<]\D*[)\]>]$")
 _FIGURE_WORDS = "amount total net tax price quantity date due discount balance debit credit delivery"
 
 
@@ -74,16 +77,26 @@ def _overlap(first: re.Match[str], second: re.Match[str]) -> bool:
 
 @lru_cache(maxsize=CACHED_NAMES)
 def title_fit(name: str, title: str) -> float:
+    return max(likeness(name, title), FULL_LIKENESS * _stands_for(name, title))
+
+
+def _stands_for(name: str, title: str) -> bool:
     """An amount has the titles of both the debit and the credit column, and a name that of a description."""
     is_amount = side_named(title) and likeness(name, "amount") >= FULL_LIKENESS
-    is_description = _DESCRIPTION.fullmatch(name) and _DESCRIPTION.fullmatch(title)
-    return max(likeness(name, title), FULL_LIKENESS if is_amount or is_description else 0)
+    return bool(is_amount or (_DESCRIPTION.fullmatch(name) and _DESCRIPTION.fullmatch(title)))
 
 
 @lru_cache(maxsize=CACHED_NAMES)
 def columns_named(name: str, titles: tuple[str, ...], least: float = FULL_LIKENESS) -> tuple[int, ...]:
     fits = [min(title_fit(name, title), FULL_LIKENESS) for title in titles]
     return tuple(at for at, fit in enumerate(fits) if fit == max(*fits, least))
+
+
+@lru_cache(maxsize=CACHED_NAMES)
+def columns_named_exactly(name: str, titles: tuple[str, ...]) -> tuple[int, ...]:
+    """For a field with no value to go by. "Unit price" is not its unit, nor "Order date" its order."""
+    exact = tuple(at for at, title in enumerate(titles) if is_label_of(name, title))
+    return exact or tuple(at for at, title in enumerate(titles) if _stands_for(name, title))
 
 
 @lru_cache(maxsize=CACHED_NAMES)
@@ -108,7 +121,8 @@ def labelled_values(row: IndexedRow) -> Iterator[tuple[str, Hit]]:
 
 @lru_cache(maxsize=CACHED_NAMES)
 def is_label_of(name: str, label: str) -> bool:
-    """Whether the two say the same and no more, in any language."""
+    """Whether the two say the same and no more, in any language. A total amount is a total."""
+    name, label = _TOTAL_AMOUNT.sub("total", name), _TOTAL_AMOUNT.sub("total", label)
     return any(likeness(name, it) == 1 == likeness(it, name) for it in (label, _IDLE_WORDS.sub("", label)))
 
 
@@ -117,7 +131,10 @@ def has_value(cell: str) -> bool:
 
 
 def could_fill(name: str, text: str) -> bool:
-    """For a field with no value to go by. "See below" is none for an amount, and nor is "10 %"."""
-    if not has_value(text) or text.endswith("%"):
+    """For a field with no value to go by. "See below" is none for an amount, nor "pending" for a number."""
+    wanted = want(text)
+    if not has_value(text) or _STAND_IN.search(text) or wanted.numbers[:1] == ("+0",):
         return False
-    return not likeness(name, _FIGURE_WORDS) or bool((wanted := want(text)).numbers or wanted.dates)
+    if likeness(name, "number"):
+        return bool(DIGIT.search(text))
+    return not likeness(name, _FIGURE_WORDS) or bool(wanted.numbers or wanted.dates)
