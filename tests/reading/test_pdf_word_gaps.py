@@ -62,3 +62,14 @@ def test_words_stay_apart_where_slanted_letters_reach_over_the_spaces(tmp_path):
 )
 def test_a_ligature_gives_its_letters(tmp_path, text, meanings, expected):
     assert text_of(tmp_path, with_character_map(text, meanings)) == expected
+
+
+def test_a_column_that_nearly_touches_the_amounts_before_it_is_not_fused_with_them(tmp_path):
+    start = 50 + stringWidth("10.00", "Helvetica", 10) + 1.4
+    rows = [("10.00", "Arden Foods"), ("22.50", "Birch Motors"), ("31.75", "Cobalt Labs")]
+    objects = [
+        shown(amount, 50, 700 - 14 * at) + " " + shown(name, start, 700 - 14 * at)
+        for at, (amount, name) in enumerate(rows)
+    ]
+
+    assert text_of(tmp_path, written(" ".join(objects))).split("\n") == [" ".join(row) for row in rows]

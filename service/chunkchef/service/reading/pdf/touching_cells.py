@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from chunkchef.service.reading.layout import Word
 from chunkchef.service.reading.pdf import fast_calls
 from chunkchef.service.reading.pdf.fast_calls import PagePointer
+from chunkchef.service.reading.pdf.letter_gaps import TOUCHING_EMS
 from chunkchef.service.reading.pdf.tokens import TokenIndex
 
 # The cells of a column start at one place, which a program has measured out.
@@ -15,7 +16,7 @@ FLUSH_POINTS = 0.05
 
 def with_cells_parted(text_page: PagePointer, words: list[Word], index: TokenIndex) -> list[Word]:
     """Where an upright word is painted in two parts, and the second is flush with several other words."""
-    parted: dict[int, tuple[Word, Word]] = {}
+    halves: dict[int, tuple[Word, Word]] = {}
     for (word, first, last), one in index.pieced:
         other = fast_calls.text_object(text_page, last)
         if len(word.text) != last - first + 1 or other != fast_calls.text_object(text_page, last - 1):
@@ -29,12 +30,22 @@ def with_cells_parted(text_page: PagePointer, words: list[Word], index: TokenInd
         right = fast_calls.letter_box(text_page, first + cut - 1)[2] + shift
         left = fast_calls.letter_box(text_page, first + cut)[0] + shift
         # Letters that follow each other exactly, as a typewriter's do, are flush with others by chance.
-        if (
-            abs(left - right) > FLUSH_POINTS
-            and sum(abs(each.left - left) < FLUSH_POINTS for each in words) > 1
-        ):
-            parted[id(word)] = (
+        if abs(left - right) > FLUSH_POINTS:
+            halves[id(word)] = (
                 replace(word, text=word.text[:cut], right=min(right, left)),
                 replace(word, text=word.text[cut:], left=left),
             )
+    if not halves:
+        return words
+    # A whole column may touch the one before it, as in "10.00Arden". Not so cents that are set by themselves.
+    starts = [word.left for word in words] + [
+        rest.left
+        for start, rest in halves.values()
+        if rest.left - start.right > TOUCHING_EMS * rest.em and rest.text[0].isupper()
+    ]
+    parted = {
+        key: pair
+        for key, pair in halves.items()
+        if sum(abs(start - pair[1].left) < FLUSH_POINTS for start in starts) > 1
+    }
     return [part for word in words for part in parted.get(id(word), (word,))] if parted else words
