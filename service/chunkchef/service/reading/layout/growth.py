@@ -2,7 +2,7 @@
 
 from chunkchef.service.reading.layout import tolerances as tol
 from chunkchef.service.reading.layout.fringes import cells_at, holds_above, holds_below, share_walls
-from chunkchef.service.reading.layout.headers import header_at, heads_of
+from chunkchef.service.reading.layout.headers import header_at, heads_of, is_under_letterhead
 from chunkchef.service.reading.layout.lines import Line
 from chunkchef.service.reading.layout.phrases import Phrase
 from chunkchef.service.reading.layout.rules import Rules
@@ -93,7 +93,8 @@ class Growth:
             sum([each.text in self._heads for each in line.phrases]), len(line.phrases)
         ):
             return True
-        if not self._stands_out(index) and self._is_row_of_words(line, is_next=is_next):
+        is_row = not self._stands_out(index) and self._is_row_of_words(line, is_next=is_next)
+        if is_row and not is_under_letterhead(self._lines, self._first, index):
             return False
         header = header_at(self._lines, index)
         # Two cells in a table may be a group's label and a remark.

@@ -37,6 +37,8 @@ def count_header_lines(lines: list[Line], *, may_be_plain: bool) -> int:
         and _may_periods_head(lines[end], cells)
         and _goes_on(lines, end, cells)
     ):
+        if is_under_letterhead(lines, top, end):
+            return 0
         end += 1
     heads, body = heads_of(lines[:end]), [line for line in lines[end:] if len(line.phrases) > 1]
     if not body:
@@ -51,6 +53,27 @@ def count_header_lines(lines: list[Line], *, may_be_plain: bool) -> int:
     may_be_plain |= lines[top].is_under_rule and lines[end].is_under_rule and not body[-1].is_under_rule
     below = _cells_under(heads, body)
     return end if stands_out(heads, below, is_bolder=is_bolder, may_be_plain=may_be_plain) else 0
+
+
+def is_under_letterhead(lines: list[Line], first: int, index: int) -> bool:
+    """Whether `lines[index]` has more heads than the lines from `first` on, and is no lower tier of them.
+
+    A header's tiers do not both name the first column with a gap between them, or a change to bold type.
+    """
+    line = lines[index]
+    heads = {phrase.text for phrase in line.phrases}
+    # Heads that recur stand in groups, which the line above names.
+    if len(heads) < len(line.phrases) or any(len(each.phrases) >= len(heads) for each in lines[first:index]):
+        return False
+    following = lines[index + 1 : index + 1 + tol.MAX_HEADER_LINES]
+    rows = [each for each in following if each.has_figure]
+    starts = lines[first].phrases[0], line.phrases[0]
+    if not rows or any(start.nearest(rows[0].phrases).left > rows[0].left for start in starts):
+        return False
+    # Padded rows stand as far apart as padded tiers.
+    row_gap = max([each.gap for each in following[1:] if each.middle <= rows[:2][-1].middle], default=0)
+    is_set_off = line.gap > max(tol.WRAP_GAP_EMS, row_gap + tol.TIGHTER_EMS)
+    return is_set_off or (line.bold and not any(phrase.bold for phrase in lines[index - 1].phrases))
 
 
 def heads_of(header: list[Line]) -> list[Phrase]:

@@ -3,7 +3,7 @@
 import math
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import pairwise
 from operator import attrgetter
 
@@ -16,6 +16,7 @@ from chunkchef.service.reading.layout.rules import Rules
 from chunkchef.service.reading.layout.sides import (
     Side,
     are_blocks,
+    is_table_beside_totals,
     may_be_blocks,
     sides_of,
     tears_off_amounts,
@@ -38,7 +39,7 @@ def lines_to_panels(
     if all(line.is_lone for line in lines):
         return []
     found = [*_of_prose(lines, tables, rules, lattices), *_of_boxes(lines, lattices)]
-    found += _of_blocks(lines, tables)
+    found += [*_of_blocks(lines, tables), *_of_totals(lines)]
     taken: list[Panels] = []
     for panels in sorted(found, key=lambda panels: (panels.start - panels.end, -panels.width)):
         is_free = all(panels.end <= other.start or other.end <= panels.start for other in taken)
@@ -74,12 +75,29 @@ def _of_blocks(lines: list[Line], tables: set[Line]) -> Iterator[Panels]:
                 continue
             if not any(left < each.gutter < right for each in followed):
                 followed.append(gap := _followed(lines, index, left, right, tables))
-                # Two pairs of blocks may follow each other closely.
-                cuts = [at for at in range(gap.start + 1, gap.end) if lines[at].gap > tol.WRAP_GAP_EMS]
-                for start, end in {(gap.start, gap.end), *pairwise([gap.start, *cuts, gap.end])}:
-                    is_short = 1 < end - start <= 2 * tol.MAX_BLOCK_LINES
-                    if is_short and are_blocks(lines[start:end], gap.gutter):
-                        yield Panels(start, end, gap.gutter, gap.width)
+                yield from _parts_that(are_blocks, lines, gap)
+
+
+def _of_totals(lines: list[Line]) -> Iterator[Panels]:
+    """Follows the gap in "20.00 | Total | 120.00", which may part a table of tax rates from the totals."""
+    done = 0
+    for index, line in enumerate(lines):
+        if index >= done and len(line.phrases) > tol.MIN_ROW_CELLS:
+            before, label, amount = line.phrases[-3:]
+            if not label.is_value and before.is_amount and amount.is_amount:
+                gap = _followed(lines, index, before.right, label.left, set())
+                yield from _parts_that(is_table_beside_totals, lines, gap)
+                done = gap.end
+
+
+def _parts_that(
+    hold: Callable[[list[Line], float], bool], lines: list[Line], gap: Panels
+) -> Iterator[Panels]:
+    """The whole and its pieces are tried, since two pairs of blocks may follow each other closely."""
+    cuts = [at for at in range(gap.start + 1, gap.end) if lines[at].gap > tol.WRAP_GAP_EMS]
+    for start, end in {(gap.start, gap.end), *pairwise([gap.start, *cuts, gap.end])}:
+        if 1 < end - start <= 2 * tol.MAX_BLOCK_LINES and hold(lines[start:end], gap.gutter):
+            yield Panels(start, end, gap.gutter, gap.width)
 
 
 def _followed(lines: list[Line], index: int, left: float, right: float, tables: set[Line]) -> Panels:

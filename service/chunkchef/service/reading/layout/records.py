@@ -27,12 +27,13 @@ class Records:
         self.text_column = text = max(letters, key=letters.__getitem__, default=0)
         of_values = {at for at, column in enumerate(grid.columns) if column.holds_values}
         of_amounts = {at for at in of_values if at > text} or of_values
-        # For each line, the columns in which it has an amount.
+        # For each line, the columns in which it has an amount, or a hyphen in place of one.
         self.amounts = [
             {
                 at
                 for at, cell in line.items()
-                if cell[0].is_value and (at in of_amounts or (at > text and cell[0].is_amount))
+                if (at in of_amounts and (cell[0].is_value or cell[0].text == "-"))
+                or (at > text and cell[0].is_amount)
             }
             for line in self.cells
         ]

@@ -70,7 +70,8 @@ def are_blocks(lines: list[Line], gutter: float) -> bool:
     is_address = _has_one_column(left) and _is_address(left)
     is_left = is_address or _is_fields(left) or _is_paragraph(left)
     is_right = _is_address(right) or _is_fields(right) or _is_paragraph(right)
-    if (is_left and is_right) or _are_twins(left, right):
+    # Each of two cards may have a title of its own.
+    if (is_left and is_right) or _are_twins(left, right) or _are_twins(left[1:], right[1:]):
         return True
     if any(len(line.phrases) > tol.MIN_ROW_CELLS + 1 for line in lines):
         return False
@@ -83,6 +84,18 @@ def are_blocks(lines: list[Line], gutter: float) -> bool:
         is_text = _is_fields(right) or any(has_digit(each[0].text) or each[0].is_prose for each in left)
         return shared < len(lines) and (_are_pairs(left) or (is_text and _has_one_column(left)))
     return _are_staggered(left, right, shared)
+
+
+def is_table_beside_totals(lines: list[Line], gutter: float) -> bool:
+    """Heads over amounts at the left; at the right, labels with their amounts and no heads."""
+    left, right = sides_of(lines, gutter)
+    if min(len(left), len(right)) <= 1:
+        return False
+    heads, *rows = left
+    is_table = len(heads) >= max(map(len, rows)) > 1 and all(row[-1].is_amount for row in rows)
+    are_totals = all(len(each) == 2 and each[1].is_amount and not each[0].is_value for each in right)
+    are_distinct = len({each[0].text for each in right}) == len(right)
+    return is_table and not any(head.is_value for head in heads) and are_totals and are_distinct
 
 
 def _has_one_column(side: Side) -> bool:
@@ -161,7 +174,7 @@ def _are_twins(left: Side, right: Side) -> bool:
         # "Paid 120.00" beside "Paid 220.00"
         return True
     labels = [{_label(phrases[0]) for phrases in side if len(phrases) > 1} for side in (left, right)]
-    return len(labels[0]) > 1 and labels[0] == labels[1] and len(left[0]) == len(right[0])
+    return len(labels[0]) > 1 and labels[0] == labels[1] and len(right[0]) % len(left[0]) == 0
 
 
 def _is_letterhead(lines: list[Line]) -> bool:

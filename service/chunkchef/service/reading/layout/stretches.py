@@ -22,6 +22,9 @@ class Stretch(Struct, frozen=True):
         header, body = self.lines[: self.header_lines], self.lines[self.header_lines :]
         if not (header and (rows := [line for line in body if len(line.phrases) > 1])):
             return []
+        if all(row.phrases[0].text in [each.text for each in row.phrases[2:]] for row in rows):
+            # Cards side by side, each with the same labels.
+            return []
         heads, figures = heads_of(header), sum([line.has_value for line in rows])
         has_figures = figures if all(line.bold for line in header) else tol.nearly_all(figures, len(rows))
         # The names of the rows need no head. Two heads may as well be the captions of two blocks.

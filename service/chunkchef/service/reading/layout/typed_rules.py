@@ -2,6 +2,7 @@
 
 import re
 from bisect import bisect_left, bisect_right
+from collections import Counter
 from itertools import groupby
 
 from msgspec.structs import replace
@@ -12,7 +13,10 @@ from chunkchef.service.reading.layout.words import Box, Word
 _SIGNS = frozenset(".-_=*")
 _ENOUGH = f"{{{tol.MIN_TYPED_RULE_CHARACTERS},}}"
 _DOTS = re.compile(f"([.·]{_ENOUGH}|[.…]*……[.…]*)")
-_is_dashes = re.compile(f"[-_=*~+─━═—–]{_ENOUGH}").fullmatch
+# With the corners and crossings of boxes.
+_DASHES = "-_=*~+─━═—–┌┬┐├┼┤└┴┘"
+_is_dashes = re.compile(f"[|│]?[{_DASHES}]{_ENOUGH}[{_DASHES}|│]*").fullmatch
+_BAR, _BAR_OR_TEXT = re.compile("[|│]"), re.compile("[|│]|[^|│ ]+")
 _may_have_rules = re.compile(
     f"……|[-_=*~─━═—–.·](?: ?[-_=*~+─━═—–.·]){{{tol.MIN_TYPED_RULE_CHARACTERS - 1}}}"
 ).search
@@ -44,14 +48,51 @@ def words_to_typed_rules(words: list[Word]) -> tuple[list[Word], list[Box]]:
                     (drawn if _DOTS.match(piece.text) else text).append(piece)
             else:
                 (dashes if _is_dashes(word.text) else text).append(word)
-    middles = sorted([word.middle for word in text]) if dashes else []
-    for word in dashes:
-        reach = tol.SAME_LINE_EMS * word.em
-        is_alone = bisect_left(middles, word.middle - reach) == bisect_right(middles, word.middle + reach)
-        (drawn if is_alone else text).append(word)
+    text, lines = _without_lines_of_dashes(text, dashes) if dashes else (text, [])
+    text, walls = _without_bars(text) if lines else (text, [])
     # Dots and underscores sit on the baseline, in the lower half of their box.
-    levels = [(word, (word.middle + word.bottom) / 2) for word in drawn]
-    return text, [(word.left, y, word.right, y) for word, y in levels]
+    levels = [(word, (word.middle + word.bottom) / 2) for word in drawn + lines]
+    return text, [(word.left, y, word.right, y) for word, y in levels] + walls
+
+
+def _without_lines_of_dashes(text: list[Word], dashes: list[Word]) -> tuple[list[Word], list[Word]]:
+    """The text, and the dashes that have a line to themselves, with the short runs under narrow heads."""
+    short = [word for word in text if not word.text.strip(_DASHES)]
+    text = [word for word in text if word.text.strip(_DASHES)]
+    of_text, of_dashes = (sorted([word.middle for word in words]) for words in (text, dashes))
+    lines: list[Word] = []
+    for word in dashes + short:
+        is_drawn = _is_level(word, of_dashes) and not _is_level(word, of_text)
+        (lines if is_drawn else text).append(word)
+    return text, lines
+
+
+def _is_level(word: Word, middles: list[float]) -> bool:
+    reach = tol.SAME_LINE_EMS * word.em
+    return bisect_left(middles, word.middle - reach) < bisect_right(middles, word.middle + reach)
+
+
+def _without_bars(words: list[Word]) -> tuple[list[Word], list[Box]]:
+    """The text, and the upright rules that bars draw where they stand under each other."""
+    cut = [_cut_at_bars(word) if _BAR.search(word.text) else [word] for word in words]
+    bars = [piece for pieces in cut for piece in pieces if _BAR.match(piece.text)]
+    places = Counter([round(bar.left) for bar in bars])
+    if not tol.nearly_all(sum(count for count in places.values() if count > 1), len(bars)):
+        return words, []
+    text = [piece for pieces in cut for piece in pieces if not _BAR.match(piece.text)]
+    middles = [(bar, (bar.left + bar.right) / 2) for bar in bars]
+    return text, [(x, bar.top, x, bar.bottom) for bar, x in middles]
+
+
+def _cut_at_bars(word: Word) -> list[Word]:
+    """Bars stand under each other only in a face whose letters are equally wide."""
+    pitch = (word.right - word.left) / len(word.text)
+    return [
+        replace(
+            word, text=piece[0], left=word.left + pitch * piece.start(), right=word.left + pitch * piece.end()
+        )
+        for piece in _BAR_OR_TEXT.finditer(word.text)
+    ]
 
 
 def _cut_at_dots(word: Word) -> list[Word]:
