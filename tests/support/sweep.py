@@ -223,6 +223,17 @@ def _swapped(answer, items, at, _):
     item["amount"], item[other] = item[other], item["amount"]
 
 
+def _fused(name, step):
+    """Two neighbouring rows become one record: the one's, with a value of the other."""
+
+    def slip(_, items, at, __):
+        if 0 <= at + step < len(items):
+            items[at][name] = items[at + step][name]
+            del items[at + step]
+
+    return slip
+
+
 def _in_the_group_before(answer, items, *_):
     if "groups" in answer:
         _lists(answer)[0].append(items.pop(0))
@@ -253,6 +264,10 @@ SLIPS = {
     "gives null for a text": _in_record("description", lambda *_: None),
     "gives null for all texts": _in_all_records("description", lambda _: None),
     "takes the text above": _in_record("description", lambda _, above, __: above),
+    "fuses a row with the text above": _fused("description", -1),
+    "fuses a row with the text below": _fused("description", 1),
+    "fuses a row with the amount above": _fused("amount", -1),
+    "fuses a row with the amount below": _fused("amount", 1),
     "makes a text up": _in_record("description", lambda *_: "Widget"),
     "gives a word for a blank": _word_for_a_blank,
     "misreads the total": _lone("total", lambda answer, chance: one_digit_changed(answer["total"], chance)),

@@ -115,9 +115,12 @@ class OtherRows:
         """In a wrapped line or a note, but no other entry, sum or row that is `cited` for this field."""
         claim, record, row = sought
         before, after = self._free_rows_around(sought)
-        rest = [it for it in after if it.role is not Role.SUM and it not in cited and not it.is_like(row)]
+        above, rest = (
+            [it for it in rows if it.role is not Role.SUM and it not in cited and not it.is_like(row)]
+            for rows in (before[-1:], after)
+        )
         if not self._index.wanted(claim).numbers:
-            return self._among([*(it for it in before[-1:] if it not in cited), row, *rest], sought)
+            return self._among([*above, row, *rest], sought)
         # A line shaped like its neighbours' lacks no figure, so none is taken from the lines below it.
         is_row = not row.table and sum(bool(other.hits) for other in record.claims) > 1
         is_complete = is_row and any(self._index.rows[at].is_like(row) for at in self._neighbours(row))
