@@ -53,9 +53,8 @@ class _Tally:
         """The agreed value. Objects vote as one camp and then among themselves; so do arrays."""
         by_kind: dict[object, list[Value]] = {}
         for value in values:
-            by_kind.setdefault(type(value) if type(value) in CONTAINERS else identity(value), []).append(
-                value
-            )
+            kind = type(value) if type(value) in CONTAINERS else identity(value)
+            by_kind.setdefault(kind, []).append(value)
         camps = sorted(by_kind.values(), key=len, reverse=True)
         if self._keeps_all and by_kind.keys() == {None, list}:
             camps = [by_kind[list], by_kind[None]]

@@ -6,6 +6,7 @@ They take several times the room of the answer and longer than verifying it, and
 from collections.abc import Sequence
 
 from msgspec import Struct, msgpack
+from msgspec.structs import asdict
 
 from chunkchef.service.answers.chunk_answers import ChunkAnswer
 from chunkchef.service.answers.merging import merge
@@ -14,6 +15,8 @@ from chunkchef.v1.options_pb2 import MergeOptions
 
 
 class _CitedChunk(Struct, frozen=True, array_like=True):
+    """The fields of a `ChunkAnswer` that citations need."""
+
     file: str
     chunk_index: int
     content: str | None
@@ -40,16 +43,7 @@ def pack_origins(answers: Sequence[ChunkAnswer], options: MergeOptions, schema: 
 def citations_from(packed_origins: bytes) -> bytes:
     """An Answer message with its citations alone."""
     origins = msgpack.decode(packed_origins, type=_MergeInputs)
-    answers = [
-        ChunkAnswer(
-            file=it.file,
-            chunk_index=it.chunk_index,
-            content=it.content,
-            packed_excerpt=it.packed_excerpt,
-            opening=it.opening,
-        )
-        for it in origins.chunks
-    ]
+    answers = [ChunkAnswer(**asdict(chunk)) for chunk in origins.chunks]
     # All that a schema changes in a merge's content is that its answers are taken for JSON.
     schema = "true" if origins.has_schema else ""
     merged = merge(answers, MergeOptions.FromString(origins.merge), schema, evidence=True)

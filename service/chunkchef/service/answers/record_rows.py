@@ -4,7 +4,7 @@ import re
 from collections.abc import Hashable, Iterator
 
 from chunkchef.service.answers.chunk_answers import Version
-from chunkchef.service.answers.values import members, own_cells
+from chunkchef.service.answers.values import is_flat, members, own_cells
 from chunkchef.service.documents import Paragraph, Role, Row, Table
 from chunkchef.service.grounding.paths import Path, Value
 from chunkchef.service.grounding.printed import Printed
@@ -83,6 +83,5 @@ def children_of(parent: Version) -> Iterator[Version]:
 
 
 def has_lists(value: Value) -> bool:
-    if type(value) is not dict or {list, dict}.isdisjoint(map(type, value.values())):
-        return False
-    return any(type(item) is list for _, item in members(value))
+    is_nested = type(value) is dict and not is_flat(value)
+    return is_nested and any(type(item) is list for _, item in members(value))

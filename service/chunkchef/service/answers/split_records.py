@@ -125,10 +125,8 @@ class JoinedArrays:
         return not (_begins_alike(last[0].value, first.value) and has_own_heading(first))
 
     def _find_among(self, earlier: list[_Gathered], version: Version) -> _Gathered | None:
-        agreeing = [record for record in earlier if record[-1].answer is not version.answer]
-        agreeing = [
-            record for record in agreeing if same(record[0].value, version.value) or _agree(record, version)
-        ]
+        others = [record for record in earlier if record[-1].answer is not version.answer]
+        agreeing = [it for it in others if same(it[0].value, version.value) or _agree(it, version)]
         if not agreeing:
             return None
         latest = max(agreeing, key=lambda record: record[-1].answer.chunk_index)

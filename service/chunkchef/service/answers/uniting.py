@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from chunkchef.service.answers.chunk_answers import ChunkAnswer, Version, Versions
 from chunkchef.service.answers.duplicate_children import add_duplicate, without_copies
 from chunkchef.service.answers.split_records import JoinedArrays
-from chunkchef.service.answers.values import dump, identity
+from chunkchef.service.answers.values import dump, identity, is_flat
 from chunkchef.service.grounding.paths import CONTAINERS, Path, Value, field_path, field_steps
 from chunkchef.v1 import options_pb2, result_pb2
 
@@ -47,7 +47,7 @@ class UnitedAnswers:
         given = versions if len(versions) == 1 else [it for it in versions if it.value is not None]
         if not given:
             return None
-        if len(given) == 1 and (not self._dedupe_by or _is_flat(given[0].value)):
+        if len(given) == 1 and (not self._dedupe_by or is_flat(given[0].value)):
             return self._take(given[0], path)
         kind = type(given[0].value)
         if kind not in CONTAINERS or any(type(version.value) is not kind for version in given):
@@ -159,10 +159,3 @@ def _by_key(objects: Sequence[Version]) -> dict[str, list[Version]]:
         for key in version.value:
             by_key.setdefault(key, []).append(version.child(key))
     return by_key
-
-
-def _is_flat(value: Value) -> bool:
-    """Whether it holds no array that `dedupeBy` could shorten."""
-    if type(value) is dict:
-        return {dict, list}.isdisjoint(map(type, value.values()))
-    return type(value) is not list

@@ -110,6 +110,13 @@ def members(record: Value, path: Path = ()) -> Iterator[tuple[Path, Value]]:
         yield path, record
 
 
+def is_flat(value: Value) -> bool:
+    """Whether it is a scalar, or an object of scalars."""
+    if type(value) is dict:
+        return {dict, list}.isdisjoint(map(type, value.values()))
+    return type(value) is not list
+
+
 def own_cells(record: Value) -> dict[Path, Hashable]:
     """The `identity` of each scalar of a record, those of its child arrays and nulls aside."""
     return {

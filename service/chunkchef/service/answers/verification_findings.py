@@ -8,7 +8,6 @@ from chunkchef.service.grounding.citations import box_from
 from chunkchef.service.grounding.paths import Path, field_path, field_steps
 from chunkchef.v1 import answer_pb2 as pb
 from chunkchef.v1.answer_pb2 import Finding
-from chunkchef.v1.result_pb2 import TextSpan
 
 
 def mismatches(answers: Sequence[ChunkAnswer], origins: Sequence[tuple[Path, Version]]) -> Iterator[Finding]:
@@ -26,11 +25,13 @@ def mismatches(answers: Sequence[ChunkAnswer], origins: Sequence[tuple[Path, Ver
             paths = [(*moves[answer, steps[:size]], *steps[size:]) for size in sizes]
             for field in map(field_path, [steps] if doubt.is_missing else paths):
                 message = f"{field}: {doubt.reason}" if field else doubt.reason
-                yield _finding(pb.FINDING_KIND_VALUE_NOT_FOUND, message, answer, doubt.spot, field)
+                finding = Finding(kind=pb.FINDING_KIND_VALUE_NOT_FOUND, message=message, field=field)
+                yield _placed(finding, answer.file, doubt.spot)
     for answer in answers:
         for row in answer.verification.rows_left_out:
             message = f"page {row.spot.page}: no record for the row {row.text}"
-            yield _finding(pb.FINDING_KIND_ROW_LEFT_OUT, message, answer, row.spot, quote=row.text)
+            finding = Finding(kind=pb.FINDING_KIND_ROW_LEFT_OUT, message=message, quote=row.text)
+            yield _placed(finding, answer.file, row.spot)
 
 
 def mismatches_alone(answer: ChunkAnswer) -> Iterator[Finding]:
@@ -38,24 +39,10 @@ def mismatches_alone(answer: ChunkAnswer) -> Iterator[Finding]:
     return mismatches([answer], [((), Version(None, answer))])
 
 
-def _finding(
-    kind: pb.FindingKind.ValueType,
-    message: str,
-    answer: ChunkAnswer,
-    spot: Spot,
-    field: str = "",
-    quote: str = "",
-) -> Finding:
-    box = box_from(spot.box) if spot.box else None
-    span = TextSpan(start=spot.span[0], end=spot.span[1]) if spot.span else None
-    return Finding(
-        kind=kind,
-        field=field,
-        message=message,
-        file=answer.file,
-        page=spot.page,
-        box=box,
-        cell=spot.cell,
-        span=span,
-        quote=quote,
-    )
+def _placed(finding: Finding, file: str, spot: Spot) -> Finding:
+    finding.file, finding.page, finding.cell = file, spot.page, spot.cell
+    if spot.box:
+        finding.box.CopyFrom(box_from(spot.box))
+    if spot.span:
+        finding.span.start, finding.span.end = spot.span
+    return finding

@@ -30,8 +30,7 @@ BOX_STEPS = 10_000
 def evidence_of(grounding: Grounding, file: str) -> Evidence:
     evidence = Evidence()
     evidence.CopyFrom(_citations(grounding, file))
-    for row in _left_out([grounding]):
-        _describe_row(evidence.uncited_rows.add(file=file), row)
+    _add_uncited_rows(evidence, [grounding], file)
     return evidence
 
 
@@ -63,15 +62,15 @@ def merged_evidence(
     for file, grounding in groundings:
         by_file[file].append(grounding)
     for file, of_file in by_file.items():
-        for row in _left_out(of_file):
-            _describe_row(evidence.uncited_rows.add(file=file), row)
+        _add_uncited_rows(evidence, of_file, file)
     return evidence
 
 
-def _left_out(groundings: Sequence[Grounding]) -> list[IndexedRow]:
+def _add_uncited_rows(evidence: Evidence, groundings: Sequence[Grounding], file: str) -> None:
     cited = {row.row.id for grounding in groundings for row in grounding.cited_rows}
     taken = taken_rows(record for grounding in groundings for record in grounding.answer.records.values())
-    return rows_left_out([grounding.own_rows for grounding in groundings], cited, taken)
+    for row in rows_left_out([grounding.own_rows for grounding in groundings], cited, taken):
+        _describe_row(evidence.uncited_rows.add(file=file), row)
 
 
 def _citations(grounding: Grounding, file: str) -> Evidence:

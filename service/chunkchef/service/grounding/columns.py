@@ -9,7 +9,7 @@ from chunkchef.service.documents import Role
 from chunkchef.service.grounding.debit_credit import DebitsAndCredits
 from chunkchef.service.grounding.index import ExcerptIndex
 from chunkchef.service.grounding.labels import FULL_LIKENESS, label_fit, likeness
-from chunkchef.service.grounding.records import Claim, Record
+from chunkchef.service.grounding.records import Claim, FieldValues, Record
 from chunkchef.service.grounding.rows import Hit, IndexedRow
 
 # A column is a field's own if the records whose row has a number there take it: all but this share,
@@ -24,9 +24,6 @@ MIN_USUAL_SHARE = 0.5
 SAMPLED_RECORDS = 4
 
 _NONZERO_DIGIT = re.compile(r"[^\D0０٠]")
-
-# The values of one field, each with its record's row.
-_Values = list[tuple[IndexedRow, Claim]]
 
 
 def place_row_for_row(records: Sequence[Record], index: ExcerptIndex) -> bool:
@@ -57,13 +54,13 @@ def are_all_found(records: Sequence[Record]) -> bool:
 
 
 def place_in_rows(records: Sequence[Record], index: ExcerptIndex) -> None:
-    tables: defaultdict[Hashable, defaultdict[str, _Values]] = defaultdict(lambda: defaultdict(list))
+    tables: defaultdict[Hashable, defaultdict[str, FieldValues]] = defaultdict(lambda: defaultdict(list))
     for record in records:
         if row := record.row:
             fields = tables[row.table, row.names]
             for claim in record.claims:
                 fields[claim.name].append((row, claim))
-    in_all_tables: defaultdict[str, _Values] = defaultdict(list)
+    in_all_tables: defaultdict[str, FieldValues] = defaultdict(list)
     irregular = []
     for fields in tables.values():
         columns = _Columns(index)
@@ -86,7 +83,7 @@ class _Columns:
         self._used_columns: set[int] = set()
         self._used_hits: set[Hit] = set()
 
-    def place(self, values: _Values) -> bool:
+    def place(self, values: FieldValues) -> bool:
         """Places one field. True if all its values are whole cells of one column."""
         if self._place_in_usual_column(values) == len(values):
             return True
@@ -101,7 +98,7 @@ class _Columns:
             self._choose_places(ambiguous, values)
         return False
 
-    def _choose_places(self, ambiguous: list[Claim], values: _Values) -> None:
+    def _choose_places(self, ambiguous: list[Claim], values: FieldValues) -> None:
         """For values that their row prints in several places."""
         votes = Counter(column for _, claim in values for column in {hit.cell for hit in claim.hits})
 
@@ -112,7 +109,7 @@ class _Columns:
             claim.hits = (max(claim.hits, key=partial(score, claim.name)),)
             self._used_hits.update(claim.hits)
 
-    def _place_in_usual_column(self, values: _Values) -> int:
+    def _place_in_usual_column(self, values: FieldValues) -> int:
         """In the column that has most of the values as whole cells. How many it has."""
         readings, names, name = self._index.readings, values[0][0].names, values[0][1].name
         sample = values[:: len(values) // SAMPLED_RECORDS + 1]
@@ -130,7 +127,7 @@ class _Columns:
             claim.hits = found
         return counts[best]
 
-    def _whole_cells(self, values: _Values, column: int) -> list[tuple[Hit, ...]]:
+    def _whole_cells(self, values: FieldValues, column: int) -> list[tuple[Hit, ...]]:
         """For each value, its cell of that column. One that is spelt just like it need not be parsed."""
         readings = self._index.readings
         return [
@@ -143,7 +140,7 @@ class _Columns:
         ]
 
 
-def _contradict_by_column(values: _Values, index: ExcerptIndex) -> None:
+def _contradict_by_column(values: FieldValues, index: ExcerptIndex) -> None:
     """A number is wrong if its field's own column has another, whatever else prints it."""
     names, name = values[0][0].names, values[0][1].name
     votes = Counter(claim.hits[0].cell for _, claim in values if claim.hits)
@@ -162,10 +159,10 @@ def _contradict_by_column(values: _Values, index: ExcerptIndex) -> None:
         ]
         strays = [claim for claim in differing if claim.hits]
         absent = [claim for claim in differing if not claim.hits]
-        are_strays_wrong = bool(strays) and _are_wrong(strays, count, names[column])
-        for claim in (strays if are_strays_wrong else []) + (
-            absent if count >= len(absent) or not votes else []
-        ):
+        wrong = absent if count >= len(absent) or not votes else []
+        if strays and _are_wrong(strays, count, names[column]):
+            wrong += strays
+        for claim in wrong:
             claim.contradict()
 
 

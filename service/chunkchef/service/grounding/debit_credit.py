@@ -3,15 +3,14 @@
 import re
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Sequence
 from enum import Enum, auto
 from functools import cached_property, lru_cache
 
 from chunkchef.service.grounding.index import ExcerptIndex
 from chunkchef.service.grounding.labels import CACHED_NAMES
 from chunkchef.service.grounding.printed.words import squeeze
-from chunkchef.service.grounding.records import Claim
-from chunkchef.service.grounding.rows import DIGIT, PIECE, Hit, IndexedRow
+from chunkchef.service.grounding.records import FieldValues
+from chunkchef.service.grounding.rows import DIGIT, PIECE, Hit
 
 _DEBIT = re.compile(
     r"debit|withdraw|(?:paid|money)out|outflow|^payments$|^charges|^soll|soll$|belastung|ausgang|ausgabe|"
@@ -41,16 +40,13 @@ class DebitsAndCredits:
     def __init__(self, index: ExcerptIndex) -> None:
         self._index = index
 
-    def settle(self, values: Sequence[tuple[IndexedRow, Claim]]) -> None:
-        """For the values of one field, each with its record's row."""
+    def settle(self, values: FieldValues) -> None:
         if unsigned := [(row, claim) for row, claim in values if not claim.hits and claim.key[0] == "-"]:
             self._place_negated(unsigned, values)
         if own := side_named(values[0][1].name):
             self._contradict_other_side(own, values)
 
-    def _place_negated(
-        self, unsigned: list[tuple[IndexedRow, Claim]], values: Sequence[tuple[IndexedRow, Claim]]
-    ) -> None:
+    def _place_negated(self, unsigned: FieldValues, values: FieldValues) -> None:
         """The answer makes one side negative: debit, or credit in a card's books."""
         placed = [claim for _, claim in values if claim.hits and claim.key[0] != "-"]
         positive = Counter(self._of(claim.hits[0]) for claim in placed)
@@ -70,7 +66,7 @@ class DebitsAndCredits:
                         claim.contradict()
                 return
 
-    def _contradict_other_side(self, own: Side, values: Sequence[tuple[IndexedRow, Claim]]) -> None:
+    def _contradict_other_side(self, own: Side, values: FieldValues) -> None:
         """A credit is not printed by the debit column."""
         on_own_side = {claim for _, claim in values if claim.hits and self._of(claim.hits[0]) is own}
         sides = {

@@ -261,10 +261,8 @@ class OtherRows:
         index = self._index
         holding = index.holding(claim)
         others = [other for other in rows if other is not row and other.at in holding]
-        if hits := list(self._hits(others, claim)):
-            best: _Hits = (max(hits, key=score),)
-        else:
-            best = index.wrapped_in(rows, claim)
+        hits = list(self._hits(others, claim))
+        best = (max(hits, key=score),) if hits else index.wrapped_in(rows, claim)
         self._used.update(best)
         record.further_rows += tuple(hit.row for hit in best)
         return best

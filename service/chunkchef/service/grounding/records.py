@@ -37,6 +37,10 @@ class Claim(Struct, eq=False, gc=False):
         self.hits, self.is_contradicted = (), True
 
 
+# The values of one field, each with its record's row.
+FieldValues = list[tuple[IndexedRow, Claim]]
+
+
 class Record(Struct, eq=False, gc=False):
     """An element of an array."""
 

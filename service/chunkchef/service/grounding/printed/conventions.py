@@ -40,15 +40,13 @@ def conventions_of(text: str) -> Conventions:
     day_first = sum(first > MONTHS_A_YEAR >= second for first, second in pairs)
     month_first = sum(second > MONTHS_A_YEAR >= first for first, second in pairs)
     return Conventions(
-        decimal_mark="." if _leads(marks["."], marks[","]) else "," if _leads(marks[","], marks["."]) else "",
-        day_first=True
-        if _leads(day_first, month_first)
-        else False
-        if _leads(month_first, day_first)
-        else None,
+        decimal_mark={True: ".", False: ",", None: ""}[_is_habit(marks["."], marks[","])],
+        day_first=_is_habit(day_first, month_first),
         years=tuple(int(year) for year, _ in Counter(_YEAR.findall(sample)).most_common(MAX_YEARS)),
     )
 
 
-def _leads(sightings: int, opposite: int) -> bool:
-    return sightings >= max(MIN_SIGHTINGS, opposite * MIN_LEAD)
+def _is_habit(sightings: int, opposite: int) -> bool | None:
+    """False if the opposite is the habit, and None if neither is."""
+    fewer, more = sorted((sightings, opposite))
+    return sightings > opposite if more >= max(MIN_SIGHTINGS, fewer * MIN_LEAD) else None
