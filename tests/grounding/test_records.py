@@ -249,3 +249,27 @@ def test_a_gathered_record_takes_no_figure_from_its_neighbours_line():
     records, parts = _policy()
     records[3]["premium"] = records[4]["premium"]
     assert review(records, "\n".join(line for part in parts for line in part))[0] == ["[3].premium"]
+
+
+def test_a_number_in_one_records_note_does_not_hold_for_the_next_record():
+    items = ["Bolt", "Nut", "Washer", "Screw", "Rivet", "Hinge", "Clamp", "Spring", "Dowel", "Hook"]
+    rows = [[item, 20.5 + at, 40.25 + at] for at, item in enumerate(items)]
+    answer = records_of(["item", "price", "fee"], rows)
+    for at in (3, 4):
+        rows[at][2], answer[at]["fee"] = "", 7.75
+    rows.insert(4, ["", "plus a fee of 7.75", ""])
+
+    assert review(answer, pipe_table(["Item", "Price", "Fee"], rows)) == (["[4].fee"], [])
+
+
+def test_equal_rows_are_cited_under_their_own_labels_when_the_groups_are_swapped():
+    bolt = ["Bolt", 1, 2.5]
+    document = parsed(
+        pipe_table(["Item", "Qty", "Price"], [["North", "", ""], bolt, ["South", "", ""], bolt])
+    )
+    lines = records_of(["item", "qty", "price"], [bolt])
+    answer = [{"site": site, "lines": lines} for site in ("South", "North")]
+
+    starts = {it.field: it.span.start for it in evidence_for(answer, document).citations}
+
+    assert starts["[1].site"] < starts["[1].lines[0].item"] < starts["[0].site"] < starts["[0].lines[0].item"]
