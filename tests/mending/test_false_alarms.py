@@ -154,3 +154,19 @@ def test_a_null_is_right_where_its_label_has_no_value_for_it(field, kind, label,
 def test_a_total_amount_is_a_total(name, label):
     text = f"Subtotal: 50.00\n\nVAT: 10.00\n\n{label}: 60.00"
     assert mended(text, {name: 50}, {name: 60}).value == {name: 60}
+
+
+def test_a_withdrawal_without_its_minus_is_its_own_rows_although_the_small_print_has_that_number():
+    rows = [
+        ("2026-03-11", "Alder rent", -150.25),
+        ("2026-03-12", "Birch refund", 41.5),
+        ("2026-03-12", "Cedar fuel", -60),
+        ("2026-03-13", "Maple cafe", -12.75),
+        ("2026-03-14", "Rowan wages", 900.25),
+    ]
+    answer = [
+        {"date": date, "payee": payee, "amount": abs(amount), "type": "debit" if amount < 0 else "credit"}
+        for date, payee, amount in rows
+    ]
+    text = pipe_table(("Date", "Payee", "Amount"), rows) + "\n\nTell us of any error within 60 days."
+    assert is_left_alone(text, answer)

@@ -94,8 +94,13 @@ class ListField:
         self._index, self._titles = source.index, source.titles
         self.sampled_values = values[:: len(values) // SAMPLED_VALUES + 1]
         self.sample = [claim for _, claim in self.sampled_values]
+        self.sort_values()
+
+    def sort_values(self) -> None:
         # The values that their records' rows do not print, and of those the ones that nothing does.
-        self.elsewhere = [it for it in values if not (hits := it[1].hits) or hits[0].row is not it[0].row]
+        self.elsewhere = [
+            it for it in self.values if not (hits := it[1].hits) or hits[0].row is not it[0].row
+        ]
         self.unfound = [(record, claim) for record, claim in self.elsewhere if not claim.hits]
 
     @property
@@ -277,9 +282,10 @@ class ListFields:
         """Where no value is negative, a printed minus or a debit must have gone somewhere else."""
         titles = self._source.titles
         has_sides = any(titles.cells(row, debit_columns) for row in self._kinds_of_rows)
-        if not (field.unfound or has_sides) or any(claim.key[0] == "-" for _, claim in field.values):
+        if not (field.elsewhere or has_sides) or any(claim.key[0] == "-" for _, claim in field.values):
             return
-        lost = {it: hits for at, it in field.unfound if (hits := with_other_sign(it, at, self._index))}
+        # Another row may print the same amount without a minus.
+        lost = {it: hits for at, it in field.elsewhere if (hits := with_other_sign(it, at, self._index))}
         debits = {
             claim
             for record, claim in (field.values if has_sides and field.has_figures else ())
@@ -300,7 +306,7 @@ class ListFields:
         )
         for claim in lost if is_meant else debits:
             claim.hits = lost.get(claim, ())
-        field.unfound = [(record, claim) for record, claim in field.values if not claim.hits]
+        field.sort_values()
 
 
 def stands_in(claim: Claim, place: Hit) -> bool:
