@@ -18,7 +18,8 @@ from tests.support.server import Server, eventually
 from tests.support.simulator import Simulator, table_rows
 
 COPIED_ROWS = 300
-_SKIPPING = Careless(read=table_rows, skips=0.1, misreads=0.05)
+# Two ids that are misread as each other's need a person, and these jobs must all end READY.
+_SKIPPING = Careless(read=table_rows, skips=0.1, misreads=0.05, reads_right=("id",))
 _FAULTLESS = Careless(read=table_rows)
 
 
@@ -47,7 +48,7 @@ class Work:
         job = node.wait(job_id)
         assert jobs.status_of(job) == "COMPLETE", job
         answers: list[Answer] = node.answers_of(job_id)
-        assert [self.read(json.loads(each.content)) for each in answers] == self.right
+        assert [self.read(json.loads(each.content)) for each in answers] == self.right, answers
         assert {jobs.verdict_of(each) for each in answers} == {("READY",)}, answers
         return answers
 

@@ -36,6 +36,8 @@ class Careless:
     read: object = table_records
     skips: float = 0
     misreads: float = 0
+    # Fields that it never misreads.
+    reads_right: tuple = ()
     repeats: float = 0
     invents: float = 0
     # Of two neighbouring numbers.
@@ -74,6 +76,7 @@ class Careless:
         record = dict(right)
         numbers = [name for name, value in record.items() if type(value) in (int, float)]
         figures = [name for name, value in record.items() if re.search(r"\d", str(value))]
+        figures = [name for name in figures if name not in self.reads_right]
         if chance.random() < self.skips:
             return []
         if chance.random() < self.misreads and figures:
