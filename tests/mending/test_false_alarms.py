@@ -170,3 +170,10 @@ def test_a_withdrawal_without_its_minus_is_its_own_rows_although_the_small_print
     ]
     text = pipe_table(("Date", "Payee", "Amount"), rows) + "\n\nTell us of any error within 60 days."
     assert is_left_alone(text, answer)
+
+
+def test_a_misread_record_keeps_the_row_of_its_id_though_another_has_the_ids_words():
+    right = [{"id": f"A-{number}", "amount": f"{number * 7}.50"} for number in range(12)]
+    first = [it | {"amount": "49.00"} if it["id"] == "A-7" else it for it in right if it["id"] != "A-1"]
+    ending = mended(pipe_table(("id", "amount"), [it.values() for it in right]), first, right)
+    assert (ending.value, ending.is_ready) == (right, True)

@@ -200,7 +200,9 @@ class RecordList:
         return len(held) >= len(slips) and self._single_out_a_row(held)
 
     def _single_out_a_row(self, claims: Iterable[Claim]) -> bool:
-        holders = [set(self._index.holding(claim)) for claim in claims if isinstance(claim.value, str)]
+        """The row "A-1 | 7.50" has the words of "A-7" too, so a whole cell counts first."""
+        index, words = self._index, (claim for claim in claims if isinstance(claim.value, str))
+        holders = [set(index.with_whole_cell(claim) or index.holding(claim)) for claim in words]
         return bool(holders) and len(set.intersection(*holders)) == 1
 
 
