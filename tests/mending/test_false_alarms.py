@@ -177,3 +177,23 @@ def test_a_misread_record_keeps_the_row_of_its_id_though_another_has_the_ids_wor
     first = [it | {"amount": "49.00"} if it["id"] == "A-7" else it for it in right if it["id"] != "A-1"]
     ending = mended(pipe_table(("id", "amount"), [it.values() for it in right]), first, right)
     assert (ending.value, ending.is_ready) == (right, True)
+
+
+@pytest.mark.parametrize(("amount", "doubts"), [(22, []), (23, ["[0].amount"])])
+def test_a_single_line_is_held_to_the_amount_that_ends_it(amount, doubts):
+    text = pipe_table(("Ware", "Einzel", "Wert"), [("Steak", "5,50", "22,00")])
+    assert mended(text, [{"name": "Steak", "price": 5.5, "amount": amount}]).doubts == doubts
+
+
+def test_a_quantity_that_equals_its_lines_number_is_held_to_its_title():
+    rows = [(1, "Base fare", "1 pc", "3.90"), (2, "Distance", "6.5 km", "2.00")]
+    first = {"name": "Base fare", "qty": 1, "unit": "pc", "price": 3.9}
+    answer = [first, {"name": "Distance", "qty": 2, "unit": "km", "price": 2}]
+    assert mended(pipe_table(("Pos", "Name", "Qty", "Price"), rows), answer).doubts == ["[1].qty"]
+
+
+def test_withdrawals_without_their_minus_find_their_own_rows():
+    rows = [("3 May", "Card payment", f"-{10 + at}.50") for at in range(8)]
+    answer = [{"text": text, "amount": -float(amount)} for _, text, amount in reversed(rows)]
+    text = pipe_table(("Date", "Text", "Amount"), rows)
+    assert is_left_alone(text, answer, prompt="List the withdrawals as positive amounts.")

@@ -121,6 +121,32 @@ def test_a_row_that_a_page_break_cuts_is_whole_and_cited_on_the_page_of_each_wor
     assert places == [(1, 56), (2, 32)]
 
 
+@pytest.mark.parametrize(
+    ("name", "rest", "is_returned"),
+    [
+        ("Balance brought forward", "REF 4471", True),
+        ("Balance brought forward", "from last month", False),
+        ("Parking at the harbour", "REF 4471", False),
+    ],
+)
+def test_a_line_under_a_sum_brought_forward_is_the_rest_of_the_last_record(name, rest, is_returned):
+    heads = "*Date        *Details                    *Amount\n"
+    first = f"""{heads}01/02/2025   Bus fare                       2.80
+             REF 1188
+02/02/2025   City Water                    31.00
+             {name.replace("brought", "carried"):<30}33.80"""
+    second = f"""{heads}             {name:<30}33.80
+             {rest}
+03/02/2025   Harbour Cafe                   4.20
+             REF 9920
+04/02/2025   Keys                           9.00"""
+    document = read_pages(first, second)
+
+    record, brought = document.pages[0].blocks[0].rows[-2], document.pages[1].blocks[0].rows[1]
+    assert (record.cells[1] == f"City Water\n{rest}", brought.cells[1] == name) == (is_returned, is_returned)
+    assert page_of(record, 1, len("City Water\n")) == 1 + is_returned
+
+
 def test_a_groups_label_at_the_top_of_a_page_is_not_the_rest_of_a_row():
     second = """
 *Pos   *Description          *Amount

@@ -311,3 +311,11 @@ def test_a_csv_file_in_a_fence_is_its_table():
 def test_escaped_letters_are_written_out_also_beside_a_special_space_or_joiner(value):
     escaped = value.encode("unicode_escape").decode().replace("\\x", "\\u00")
     assert document_of(f'{{"a": "{escaped}"}}', "a.json").text == f'{{"a": "{value}"}}'
+
+
+@pytest.mark.parametrize(
+    ("line", "is_heading"), [("# of pallets was 4.", False), ("# Pallets", True)]
+)
+def test_a_number_sign_before_a_small_letter_makes_no_text_markdown(line, is_heading):
+    first = document_of(f"{line}\n\nAll came on time.").pages[0].blocks[0]
+    assert isinstance(first, Heading) == is_heading

@@ -154,6 +154,9 @@ class ExcerptIndex:
         found = _rows_with_any(self._by_number, wanted.numbers) if wanted.numbers else _NO_ROWS
         if not found and (unsigned := opposite(wanted)):
             found = _rows_with_any(self._by_number, unsigned.numbers)
+        # A withdrawal may be given without the minus that its row prints.
+        if negated := tuple(f"-{key[1:]}" for key in wanted.numbers if key[0] == "+"):
+            found = found | _rows_with_any(self._by_number, negated)
         if wanted.dates:
             found = _rows_with_any(self._by_date, wanted.dates)
         # A date is not sought by its words: those of 2026-06 are in 2026-05-06 too.

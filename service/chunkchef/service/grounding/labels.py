@@ -35,7 +35,7 @@ _SYNONYMS = (
     "order po bestellung auftrag pedido commande ordine заказ 注文 订单",
     "customer buyer client kunde kaufer cliente klant покупатель 客户",
     "supplier seller vendor lieferant verkaufer proveedor fornecedor fournisseur поставщик 供应",
-    "quantity qty qte qtd qtde menge anzahl cantidad quantidade quantite aantal количество кол 数量",
+    "quantity qty qte qtd qtde menge anzahl cantidad quantidade quantite quantita aantal количество кол 数量",
     "price rate preis precio preco prix prezzo prijs цена 単価 单价",
     "delivery shipping lieferung versand entrega envio livraison доставка",
 )

@@ -1,5 +1,6 @@
 """The fields of one list of records: where each usually stands, and which are looked up at all."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Container, Hashable, Iterator, Sequence
 from functools import cached_property, lru_cache
@@ -41,6 +42,8 @@ MAX_SCHEMA_PLACES = 500
 
 # A column's title, and how many before it have the same.
 TitledColumn = tuple[str, int]
+
+_AMOUNT = re.compile(r"\D{0,4}[\d.,' ]+[.,]\d\d[^\d%]{0,4}")
 
 
 def column_of(names: tuple[str, ...], cell: int) -> TitledColumn:
@@ -120,7 +123,7 @@ class ListField:
     def keeps_to_its_title(self) -> bool:
         """Whether at least half of the values stand under the field's name."""
         titled = sum(
-            any(stands_in(claim, it) for it in self.titled_cells(record.row))
+            any(prints(it, claim, self._index) for it in self.titled_cells(record.row))
             for record, claim in self.sampled_values
         )
         return 2 * titled >= len(self.sample)
@@ -172,6 +175,14 @@ class ListField:
             ]
             cells = [*own, *(cells if is_sided else ()), Hit(row, 0, 0, 0)]
         return max(cells, key=lambda cell: cell.end > cell.start, default=None)
+
+
+def _has_spare_cell(field: ListField, record: Record) -> bool:
+    """A figure that no value has: under the field's title or, for a number, the amount that ends the row."""
+    cell, row = field.own_cell(record.row), record.row
+    if cell is None and field.has_numbers and row and row.names and _AMOUNT.fullmatch(row.cells[-1]):
+        cell = cells_of(row)[-1]
+    return bool(cell and DIGIT.search(cell.text) and not is_claimed(record, cell))
 
 
 class ListFields:
@@ -237,10 +248,7 @@ class ListFields:
         if near and in_rows + near >= count * MIN_IN_ROWS_SHARE:
             return True
         return count < MIN_RECORDS and (
-            any(
-                (cell := field.own_cell(it.row)) and DIGIT.search(cell.text) and not is_claimed(it, cell)
-                for it, _ in field.unfound
-            )
+            any(_has_spare_cell(field, record) for record, _ in field.unfound)
             or any(len(record.claims) > 1 and all(it.hits for it in record.claims) for record, _ in found)
         )
 
@@ -320,6 +328,10 @@ def prints(place: Hit, claim: Claim, index: ExcerptIndex) -> bool:
 
 def _overlap(hit: Hit, place: Hit) -> bool:
     return hit.row is place.row and hit.cell == place.cell and hit.start < place.end and place.start < hit.end
+
+
+def cells_of(row: IndexedRow) -> list[Hit]:
+    return [Hit(row, at, 0, len(cell)) for at, cell in enumerate(row.cells)]
 
 
 def is_claimed(record: Record, place: Hit) -> bool:

@@ -10,6 +10,7 @@ from chunkchef.service.answers.mending.fields import (
     HABIT_SHARE,
     ListField,
     ListFields,
+    cells_of,
     column_of,
     is_claimed,
     prints,
@@ -61,7 +62,7 @@ def _is_default(field: ListField, record: Record, claim: Claim) -> bool:
     if not (is_nothing or claim.key == "+1") or row is None or claim.is_contradicted:
         return False
     if (cell := field.own_cell(row)) is None:
-        return bool(row.names) or not DIGIT.search(claim.key) or not _has_spare_figure(record, row)
+        return bool(row.names) or not DIGIT.search(claim.key) or not _has_spare_figure(record, cells_of(row))
     return not has_value(cell.text) and (is_nothing or not DIGIT.search(cell.text))
 
 
@@ -84,7 +85,7 @@ def _under_other_titles(fields: Sequence[ListField], index: ExcerptIndex) -> Ite
                 sharers = (it for it in record.claims if it.name == other.name and it.hits != claim.hits)
                 return not any(stands_in(it, cells[0]) for it in sharers)
         # No field has that column. A prompt may ask for it, but then in all records.
-        is_passed_over = any(_could_be(field, it.text) and not is_claimed(record, it) for it in own)
+        is_passed_over = any(_could_be(field, it.text) and _has_spare_figure(record, [it]) for it in own)
         return is_passed_over and field.has_numbers and field.keeps_to_its_title
 
     for field in fields:
@@ -159,7 +160,7 @@ def _lacking(field: ListField, records: Sequence[Record]) -> Iterator[Slip]:
             not (cell or row.names)
             # A debit has no credit, and no credit has a debit.
             and all(claim.name in beside for claim in record.claims)
-            and _has_spare_figure(record, row)
+            and _has_spare_figure(record, cells_of(row))
         ):
             lacking[row.table or (is_one_line(record) and row.line_shape())].append(record)
     filled: Counter[Hashable] = Counter()
@@ -187,6 +188,11 @@ def _could_be(field: ListField, cell: str) -> bool:
     return has_value(cell) and bool(DIGIT.search(cell) or not DIGIT.search(field.sample[0].key))
 
 
-def _has_spare_figure(record: Record, row: IndexedRow) -> bool:
-    figures = (Hit(row, at, *it.span()) for at, cell in enumerate(row.cells) for it in _FIGURE.finditer(cell))
+def _has_spare_figure(record: Record, places: Sequence[Hit]) -> bool:
+    """The unit that is taken from "6 kg" leaves its figure spare."""
+    figures = (
+        Hit(place.row, place.cell, *it.span())
+        for place in places
+        for it in _FIGURE.finditer(place.row.cells[place.cell], place.start, place.end)
+    )
     return not all(is_claimed(record, figure) for figure in figures)

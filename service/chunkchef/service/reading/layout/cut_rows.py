@@ -7,12 +7,14 @@ from msgspec.structs import replace
 from chunkchef.service.documents import Row, Table, WordBox, pack_boxes, unpack_boxes
 from chunkchef.service.reading.layout import tolerances as tol
 from chunkchef.service.reading.layout.spelling import is_value
+from chunkchef.service.reading.outline.text_kinds import names_sum
 
 
 def mend_cut_rows(above: Table, below: Table) -> bool:
     """Changes the rows of two parts of a table. False if that takes the last row from `below`."""
     if len(above.rows) == 1 or len(below.rows) == 1:
         return True
+    _return_lines_past_carried_sum(above, below)
     for _ in range(_count_rest_of_row(above, below)):
         above.rows[-1] = _joined(above.rows[-1], below.rows.pop(1))
     for column, name in enumerate(above.rows[-1].cells):
@@ -24,6 +26,28 @@ def mend_cut_rows(above: Table, below: Table) -> bool:
                 replace(row, cells=[*row.cells[:column], name, *row.cells[column + 1 :]]) for row in blank
             ]
     return len(below.rows) > 1
+
+
+def _return_lines_past_carried_sum(above: Table, below: Table) -> None:
+    """What stands under "Balance brought forward" is the rest of the record before "carried forward"."""
+    *_, record, carried = above.rows
+    brought = below.rows[1]
+    differing = [at for at, cell in enumerate(brought.cells) if cell != carried.cells[at]]
+    if record is above.header or record.page_breaks or len(differing) != 1 or not _has_value(carried):
+        return
+    [column] = differing
+    name, _, rest = brought.cells[column].partition("\n")
+    is_own_text = rest[:1].islower() or names_sum(brought.cells[column]) or "\n" in carried.cells[column]
+    if rest and not is_own_text and names_sum(name) and names_sum(carried.cells[column]):
+        start, boxes = len(name) + 1, list(unpack_boxes(brought.boxes))
+        moved = [box for box in boxes if box.cell == column and box.start >= start]
+        lines = replace(
+            brought,
+            cells=[rest if at == column else "" for at in range(len(brought.cells))],
+            boxes=pack_boxes([it._replace(start=it.start - start, end=it.end - start) for it in moved]),
+        )
+        above.rows[-2] = _joined(record, lines)
+        brought.cells[column], brought.boxes = name, pack_boxes([it for it in boxes if it not in moved])
 
 
 def _has_value(row: Row) -> bool:

@@ -19,7 +19,8 @@ _ESCAPED_LETTERS = re.compile(r"\\\\|(?:\\u(?!00[0-9]|202[89])[0-9a-fA-F]{4})+")
 _HALF_A_LETTER = re.compile("[\ud800-\udfff]")
 _FENCED_TABLE = re.compile(r"```(?:csv|tsv) *\n(.*)\n```\s*", re.DOTALL | re.IGNORECASE)
 _PIPE_TABLE = re.compile(r"^ *\|? *:?-{3,}:? *\||^ *\|(?: *:?-+:? *\|)+ *$", re.MULTILINE)
-_MARKDOWN_BLOCK = re.compile(r"^(?:#{1,6} \S.*\n\n|#{2,6} \S|```)", re.MULTILINE)
+# "# of pallets shipped" is no heading.
+_MARKDOWN_BLOCK = re.compile(r"^(?:# [^\sa-z].*\n\n|#{2,6} \S|```)", re.MULTILINE)
 # DOS ends a file with Ctrl-Z; some programs fill it up with zeros.
 _PADDING = "\ufeff\0\x1a\n"
 
