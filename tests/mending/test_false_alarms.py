@@ -197,3 +197,9 @@ def test_withdrawals_without_their_minus_find_their_own_rows():
     answer = [{"text": text, "amount": -float(amount)} for _, text, amount in reversed(rows)]
     text = pipe_table(("Date", "Text", "Amount"), rows)
     assert is_left_alone(text, answer, prompt="List the withdrawals as positive amounts.")
+
+
+@pytest.mark.parametrize(("amount", "is_ready"), [(211, True), (212, False)])
+def test_a_single_record_may_hold_a_columns_sum(amount, is_ready):
+    text = pipe_table(("Year", "Name", "Amount"), [(2026, name, amount) for name, _, amount in GOODS])
+    assert mended(text, [{"year": 2026, "amount": amount}], []).is_ready == is_ready

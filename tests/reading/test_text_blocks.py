@@ -313,9 +313,7 @@ def test_escaped_letters_are_written_out_also_beside_a_special_space_or_joiner(v
     assert document_of(f'{{"a": "{escaped}"}}', "a.json").text == f'{{"a": "{value}"}}'
 
 
-@pytest.mark.parametrize(
-    ("line", "is_heading"), [("# of pallets was 4.", False), ("# Pallets", True)]
-)
+@pytest.mark.parametrize(("line", "is_heading"), [("# of pallets was 4.", False), ("# Pallets", True)])
 def test_a_number_sign_before_a_small_letter_makes_no_text_markdown(line, is_heading):
     first = document_of(f"{line}\n\nAll came on time.").pages[0].blocks[0]
     assert isinstance(first, Heading) == is_heading

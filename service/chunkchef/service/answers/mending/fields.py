@@ -1,6 +1,5 @@
 """The fields of one list of records: where each usually stands, and which are looked up at all."""
 
-import re
 from collections import Counter, defaultdict
 from collections.abc import Container, Hashable, Iterator, Sequence
 from functools import cached_property, lru_cache
@@ -10,9 +9,11 @@ from chunkchef.service.answers.mending import prompts
 from chunkchef.service.answers.mending.near_misses import is_figure, near_misses
 from chunkchef.service.answers.mending.signs import is_sign_elsewhere, names_deduction, with_other_sign
 from chunkchef.service.answers.mending.state import Source
+from chunkchef.service.answers.mending.tallies import tallies_of
 from chunkchef.service.answers.mending.titles import columns_named, columns_named_exactly, debit_columns
 from chunkchef.service.answers.schema_graph import CACHED_SCHEMAS, Shape, shape_of
 from chunkchef.service.answers.values import members
+from chunkchef.service.documents import Role
 from chunkchef.service.grounding.debit_credit import side_named
 from chunkchef.service.grounding.index import ExcerptIndex
 from chunkchef.service.grounding.labels import CACHED_NAMES, FULL_LIKENESS
@@ -42,8 +43,6 @@ MAX_SCHEMA_PLACES = 500
 
 # A column's title, and how many before it have the same.
 TitledColumn = tuple[str, int]
-
-_AMOUNT = re.compile(r"\D{0,4}[\d.,' ]+[.,]\d\d[^\d%]{0,4}")
 
 
 def column_of(names: tuple[str, ...], cell: int) -> TitledColumn:
@@ -177,14 +176,6 @@ class ListField:
         return max(cells, key=lambda cell: cell.end > cell.start, default=None)
 
 
-def _has_spare_cell(field: ListField, record: Record) -> bool:
-    """A figure that no value has: under the field's title or, for a number, the amount that ends the row."""
-    cell, row = field.own_cell(record.row), record.row
-    if cell is None and field.has_numbers and row and row.names and _AMOUNT.fullmatch(row.cells[-1]):
-        cell = cells_of(row)[-1]
-    return bool(cell and DIGIT.search(cell.text) and not is_claimed(record, cell))
-
-
 class ListFields:
     """`known` are the fields that were looked up in earlier rounds or other chunks."""
 
@@ -202,6 +193,7 @@ class ListFields:
             for name, field in self.all.items()
             if not is_worked_out(schema, field.values[0][1].field) and (name in known or not field.is_prose)
         }
+        self._is_single = len(records) == 1
         self._kinds_of_rows = list({it.row.names: it.row for it in records if it.row}.values())
         for field in self.copied.values():
             self._settle_sign(field)
@@ -234,6 +226,9 @@ class ListFields:
             # Few words are printed if the others are all but printed.
             are_few = len(field.unfound) <= min(max(len(found), 1), MIN_WORDS_RECORDS)
             return are_few and all(any(self.near_cells(*value)) for value in field.unfound)
+        if self._is_single and field.has_numbers:
+            # One record shows no habit. As outside lists, a number is printed, or is a count or a sum.
+            return not self._is_tally(*field.unfound[0])
         if all(it.row and self._index.hits(it.row, claim) for it, claim in field.unfound):
             # Each stands in its row, in another field's place.
             return True
@@ -248,9 +243,18 @@ class ListFields:
         if near and in_rows + near >= count * MIN_IN_ROWS_SHARE:
             return True
         return count < MIN_RECORDS and (
-            any(_has_spare_cell(field, record) for record, _ in field.unfound)
+            any(
+                (cell := field.own_cell(it.row)) and DIGIT.search(cell.text) and not is_claimed(it, cell)
+                for it, _ in field.unfound
+            )
             or any(len(record.claims) > 1 and all(it.hits for it in record.claims) for record, _ in found)
         )
+
+    def _is_tally(self, record: Record, claim: Claim) -> bool:
+        """Not in a record whose other values single out one row."""
+        places = [self._index.holding(it) for it in record.claims if it.hits]
+        rows = [row for row in self._index.rows if row.role is Role.RECORD]
+        return all(len(it) > 1 for it in places) and claim.key in tallies_of(rows)
 
     def _are_of_other_rows(self, field: ListField, found: list[tuple[Record, Claim]]) -> bool:
         """Whether the words that are not found are other records' own, which no translation is."""

@@ -1,29 +1,25 @@
 """The fields outside any list whose values the chunk does not print, or prints otherwise."""
 
-from collections import Counter, defaultdict
-from collections.abc import Container, Hashable, Iterable, Iterator
-from decimal import Decimal
+from collections.abc import Container
 from functools import cached_property
-from itertools import product
 
 from chunkchef.service.answers.mending.fields import empty_fields, fields_in, is_worked_out, prints, stands_in
 from chunkchef.service.answers.mending.near_misses import is_figure, is_misreading
 from chunkchef.service.answers.mending.signs import names_deduction, with_other_sign
 from chunkchef.service.answers.mending.state import Source
+from chunkchef.service.answers.mending.tallies import tallies_of
 from chunkchef.service.answers.mending.titles import could_fill, has_value, is_label_of, labelled_values
 from chunkchef.service.documents import Role
 from chunkchef.service.grounding.labels import FULL_LIKENESS, label_beside, label_fit, likeness
 from chunkchef.service.grounding.lone_fields import MAX_ROWS_READ
 from chunkchef.service.grounding.printed import want, whole_key
-from chunkchef.service.grounding.printed.numbers import key_of
 from chunkchef.service.grounding.printed.words import squeeze
 from chunkchef.service.grounding.records import AnswerClaims, Claim
-from chunkchef.service.grounding.rows import DIGIT, Hit, IndexedRow
+from chunkchef.service.grounding.rows import DIGIT, Hit
 
 # A label that has half of the words of a field's name, on the value's line, is worth about this much.
 MIN_LABEL_FIT = 1.2
 FULL_LABEL_FIT = 2.5
-_YEAR, _MONTH = len("2026"), len("2026-03")
 
 
 class LoneValues:
@@ -117,28 +113,3 @@ class LoneValues:
     def _tallies(self) -> set[str]:
         sizes = {whole_key(len(records)) for records in self._answer.lists.values()}
         return sizes | tallies_of(row for row in self._index.rows if row.role is Role.RECORD)
-
-
-def tallies_of(rows: Iterable[IndexedRow]) -> set[str]:
-    """The size and each column's sum of every table, and of its rows of one month, year or word."""
-    counts: Counter[Hashable] = Counter()
-    sums: defaultdict[Hashable, Decimal] = defaultdict(Decimal)
-    for row in rows:
-        numbers, groups = [], {(row.table, "")}
-        for column, word in enumerate(row.cells if row.names else row.cells[0].split()[::-1]):
-            wanted = want(word)
-            if wanted.numbers:
-                numbers.append((column, Decimal(wanted.numbers[0])))
-            else:
-                groups.update((row.table, part) for part in _parts_of(word, wanted.dates))
-        counts.update(groups)
-        for group, (column, number) in product(groups, numbers):
-            sums[group, column] += number
-    return set(map(whole_key, counts.values())) | set(map(key_of, sums.values()))
-
-
-def _parts_of(word: str, dates: tuple[str, ...]) -> Iterator[str]:
-    """What rows may be grouped by. A date with two readings has each in a group of its own."""
-    yield word
-    for reading in (0, -1) if dates else ():
-        yield from (f"{reading} {dates[reading][:size]}" for size in (_YEAR, _MONTH))

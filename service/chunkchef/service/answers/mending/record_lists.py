@@ -5,9 +5,9 @@ from collections.abc import Container, Hashable, Iterable, Iterator, Sequence
 
 from chunkchef.service.answers.mending import prompts
 from chunkchef.service.answers.mending.fields import ListFields, prints
-from chunkchef.service.answers.mending.lone_values import tallies_of
 from chunkchef.service.answers.mending.slips import Slip, slips_in
 from chunkchef.service.answers.mending.state import Source
+from chunkchef.service.answers.mending.tallies import tallies_of
 from chunkchef.service.answers.mending.titles import columns_named
 from chunkchef.service.answers.mending.wanted_tables import fits_columns, is_element
 from chunkchef.service.answers.values import identity
