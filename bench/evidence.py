@@ -6,6 +6,7 @@ DIR holds longlists/ (PDFs, each with its records as JSON) and corpus/ (with man
 """
 
 import argparse
+import gc
 import json
 import random
 import re
@@ -25,6 +26,7 @@ from chunkchef.service.grounding import evidence_of as evidence_of_grounding
 from chunkchef.service.limits import Limits
 from chunkchef.service.reading.outline import document_of
 from chunkchef.service.reading.types import ReadOptions, Recognized, Split
+from chunkchef.service.workers import OBJECTS_PER_COLLECTION
 from chunkchef.v1.result_pb2 import EVIDENCE_MATCH_NOT_FOUND, Citation, Evidence
 
 CHANGED_SHARE = 0.05
@@ -352,6 +354,8 @@ def measure_regrouped(tally: Tally, count: int) -> None:
 
 
 def measure_speed(tally: Tally) -> None:
+    # As in a worker, where the service does this.
+    gc.set_threshold(OBJECTS_PER_COLLECTION)
     chance = random.Random(1)
     records: Records = [
         {

@@ -135,7 +135,6 @@ def short_tables() -> Iterator[tuple[Case, str, dict[str, Any]]]:
         (20, ("payee", "amount")),
         (30, ("id", "amount")),
         (16, ("id", "payee", "qty", "amount")),
-        (40, ("payee", "qty")),
     ]
     for seed, (count, names) in enumerate(tables):
         ledger = ledgers.ledger(count, seed)

@@ -21,7 +21,7 @@ LENGTH = struct.Struct("<Q")
 # Workers give way to the event loop, so the API stays quick while every core converts.
 _NICENESS = 10
 # A task keeps nearly all that it makes, so Python's search for garbage every 700 objects costs up to a third.
-_OBJECTS_PER_COLLECTION = 100_000
+OBJECTS_PER_COLLECTION = 100_000
 
 
 def start_fork_server() -> None:
@@ -62,7 +62,7 @@ def _perform(task: bytes) -> bytes:
 def _prepare(memory_bytes: int) -> None:
     os.nice(_NICENESS)
     gc.freeze()
-    gc.set_threshold(_OBJECTS_PER_COLLECTION)
+    gc.set_threshold(OBJECTS_PER_COLLECTION)
     # There is a worker for each core already, and NumPy's own threads would only spin.
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
     # A signal to the service's process group is for the service, which stops its workers in order.
