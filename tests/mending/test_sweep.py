@@ -5,7 +5,7 @@ import pytest
 from tests.support.sweep import FAULTS, SLIPS, sweep
 
 
-@pytest.mark.parametrize(("suffix", "size"), [("csv", 3), ("txt", 2), ("xml", 1), ("xml", 2)])
+@pytest.mark.parametrize(("suffix", "size"), [("csv", 3), ("txt", 2), ("txt", 8), ("xml", 1), ("xml", 2)])
 def test_no_single_slip_is_ready_and_no_right_answer_is_asked_about(suffix, size):
     outcomes = list(sweep([suffix], [size]))
     assert [it for it in outcomes if it[2] in FAULTS] == []

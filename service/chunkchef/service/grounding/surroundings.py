@@ -62,7 +62,9 @@ def place_in_surroundings(records: Sequence[Record], index: ExcerptIndex) -> Non
 def _place_close_by(values: list[Sought], other_rows: OtherRows) -> bool:
     """Whether most of the field's values are in or around their records' rows."""
     is_settled = _are_most_found(values, least=1)
-    for find in (other_rows.above, other_rows.nearby, other_rows.in_joined_row):
+    # Among lines of text, one record of a kind does not show that its kind takes two lines.
+    nearby = partial(other_rows.nearby, in_entries=bool(values[0].row.table) or len(values) > 1)
+    for find in (other_rows.above, nearby, other_rows.in_joined_row):
         if not is_settled:
             _search(values, find)
             if find == other_rows.above:
