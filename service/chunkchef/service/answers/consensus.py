@@ -32,17 +32,17 @@ def vote(runs: Sequence[str | None], schema: str) -> Vote:
     consensus = result_pb2.Consensus(runs=len(runs), votable_runs=len(votable))
     if len(votable) < MIN_VOTES:
         return Vote(content=votable[0].text if votable else answers[0], consensus=consensus)
-    tally = _Tally(len(votable))
+    ballot = _Ballot(len(votable))
     if all(other.text == votable[0].text for other in votable):
         agreed = _without_optional_nulls(votable[0].value, shape_of(schema))
     else:
-        agreed = tally.decide([answer.value for answer in votable], shape_of(schema), ())
-    consensus.disagreements.extend(sorted(tally.disagreements, key=lambda found: found.agreement))
+        agreed = ballot.decide([answer.value for answer in votable], shape_of(schema), ())
+    consensus.disagreements.extend(sorted(ballot.disagreements, key=lambda found: found.agreement))
     consensus.min_agreement = consensus.disagreements[0].agreement if consensus.disagreements else 1
-    return Vote(content=dump(agreed), consensus=consensus, warnings=tally.warnings())
+    return Vote(content=dump(agreed), consensus=consensus, warnings=ballot.warnings())
 
 
-class _Tally:
+class _Ballot:
     def __init__(self, voters: int) -> None:
         self._voters = voters
         self._keeps_all = voters == MIN_VOTES
