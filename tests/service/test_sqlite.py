@@ -81,3 +81,26 @@ def test_a_transaction_that_is_cancelled_in_mid_statement_leaves_nothing_for_the
         assert task.cancelled()
 
     assert on_database(tmp_path, steps) == ["last"]
+
+
+def test_a_cancelled_read_does_not_hold_up_the_next(tmp_path, monkeypatch):
+    has_begun, may_end, slow = threading.Event(), threading.Event(), select(trash.c.due_at)
+
+    def rows_of(connection, statement, parameters):
+        if statement is slow:
+            has_begun.set()
+            assert may_end.wait(10)
+        return connection.execute(statement, parameters).all()
+
+    async def steps(database):
+        monkeypatch.setattr("chunkchef.service.storage.sqlite.rows_of", rows_of)
+        reading = asyncio.create_task(database.read(slow))
+        await asyncio.to_thread(has_begun.wait)
+        reading.cancel()
+        await asyncio.wait([reading])
+        try:
+            assert await asyncio.wait_for(database.read(KEYS), 5) == []
+        finally:
+            may_end.set()
+
+    assert on_database(tmp_path, steps) == ["last"]

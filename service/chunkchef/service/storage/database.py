@@ -47,7 +47,10 @@ class Transaction(ABC):
         self.has_deleted = False
 
     async def execute(self, statement: Executable, parameters: Parameters = None) -> Rows:
-        """Runs nothing for an empty list of parameters. A write's error may come as late as the commit."""
+        """Runs nothing for an empty list of parameters.
+
+        A write may run as late as the commit: its error comes then, and its parameters must not change.
+        """
         if parameters == []:
             return []
         self.has_deleted |= statement.is_delete
@@ -84,7 +87,8 @@ class Database:
 
     async def read(self, statement: Executable, parameters: Parameters = None) -> Rows:
         with transient_faults():
-            return await self._connections.read(statement, parameters)
+            # A caller that goes away must neither take a connection with it nor free one that is still busy.
+            return await asyncio.shield(self._connections.read(statement, parameters))
 
     @asynccontextmanager
     async def transaction(self) -> AsyncIterator[Transaction]:

@@ -1,6 +1,5 @@
 """Connections to PostgreSQL, direct or through a pooler."""
 
-import asyncio
 import uuid
 from collections.abc import AsyncIterator, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
@@ -73,10 +72,6 @@ class _PostgresConnections:
         self._reader = reader
 
     async def read(self, statement: Executable, parameters: Parameters) -> Rows:
-        # A caller that goes away must not take the connection with it.
-        return await asyncio.shield(self._read(statement, parameters))
-
-    async def _read(self, statement: Executable, parameters: Parameters) -> Rows:
         async def attempt() -> Rows:
             async with self._reader.connect() as connection:
                 return (await connection.execute(statement, parameters)).all()
