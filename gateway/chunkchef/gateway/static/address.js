@@ -11,8 +11,8 @@ export function addressOf(section, id = "", query = {}) {
   return `#/${section}${id && `/${encodeURIComponent(id)}`}${parameters.size ? `?${parameters}` : ""}`;
 }
 
-// Notes a page's state without leaving it.
-export function keepInAddress(query) {
+// Notes a page's state without leaving it. After Back, the address may be another page's already.
+export function keepInAddress(query, ownId = currentAddress().id) {
   const { section, id } = currentAddress();
-  history.replaceState(history.state, "", addressOf(section, id, query));
+  if (id === ownId) history.replaceState(history.state, "", addressOf(section, id, query));
 }

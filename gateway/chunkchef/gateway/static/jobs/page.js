@@ -37,7 +37,7 @@ export async function jobPage({ id, query, signal }) {
   const answers = answersView(job, {
     signal,
     firstId: query.answer,
-    onOpen: (answer) => keepInAddress({ answer }),
+    onOpen: (answer) => keepInAddress({ answer }, id),
     onChange: () => watchAlert.during(reloadJob),
   });
   const [pills, facts, notices] = [h("div.pills", { role: "status" }), h("p.facts"), h("div")];
