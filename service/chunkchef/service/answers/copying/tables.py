@@ -14,13 +14,13 @@ from chunkchef.service.answers.copying.cells import figures_of
 from chunkchef.service.documents import Block, Excerpt, Markup, Role, RowIndex, Table
 from chunkchef.service.documents.serializer import on_one_line
 from chunkchef.service.grounding.printed.words import words_of
-from chunkchef.service.grounding.rows import DIGIT, IndexedRow, rows_in
+from chunkchef.service.grounding.rows import DIGIT, PIECE, IndexedRow, rows_in
 
 # A shorter table is not worth a sample.
 MIN_TABLE_ROWS = 60
 # A sample is shown with this much of the document's beginning, and of the text that leads to its rows.
 MAX_CONTEXT_CHARS = 1_000
-MIN_LINE_CELLS = 3
+MINPIECES = 3
 # A number, date or amount names a row if no more rows than this have it, in the tables and outside them.
 MAX_NAMED_ROWS = 3
 CACHED_HEADERS = 256
@@ -37,7 +37,6 @@ BEYOND_GROUP = "\0"
 ORDER = "order"
 
 _LINES = "lines"
-_LINE_CELL = re.compile(r"\S+(?: \S+)*")
 _BLANKS = frozenset(("", '"', "''", "〃", "”", "ditto"))
 # 4711, RE-4711, 03.04.2026 or 1,200.50, but not 12.
 _REFERENCE = re.compile(r"\d[\d.,/-]+\d")
@@ -79,7 +78,7 @@ def table_of(row: IndexedRow) -> Hashable:
     """None unless it is a record of a table, or a line of figures and words set in columns."""
     if row.role is not Role.RECORD or row.table or row.row.verbatim:
         return row.table if row.role is Role.RECORD else None
-    is_in_columns = len(_LINE_CELL.findall(row.cells[0])) >= MIN_LINE_CELLS and DIGIT.search(row.cells[0])
+    is_in_columns = len(PIECE.findall(row.cells[0])) >= MINPIECES and DIGIT.search(row.cells[0])
     return _LINES if is_in_columns else None
 
 
@@ -95,7 +94,7 @@ def table_rows(rows: Sequence[IndexedRow]) -> Iterator[tuple[IndexedRow, TableRo
             group = groups[row.row.under] = _group_cells(row, by_id)
         own, (columns, order) = row.cells, _columns(row.names)
         if table == _LINES:
-            found = list(_LINE_CELL.finditer(row.cells[0]))
+            found = list(PIECE.finditer(row.cells[0]))
             own, columns = [it[0] for it in found], _columns(("",) * len(found))[0]
             # Only its place tells a debit from a credit. Figures are set flush right, and text flush left.
             order = " ".join(str(it.end() if figures_of(it[0]) else it.start()) for it in found)

@@ -167,11 +167,7 @@ class ListField:
             # An amount is in the debit or the credit column, whichever is filled.
             is_sided = side_named(usual[0]) and not side_named(self.name)
             titles = [it for it in self.columns[row.table] if it == usual or (is_sided and side_named(it[0]))]
-            own = [
-                Hit(row, at, 0, len(it))
-                for at, it in enumerate(row.cells)
-                if column_of(row.names, at) in titles
-            ]
+            own = [it for it in cells_of(row) if column_of(row.names, it.cell) in titles]
             cells = [*own, *(cells if is_sided else ()), Hit(row, 0, 0, 0)]
         return max(cells, key=lambda cell: cell.end > cell.start, default=None)
 

@@ -10,12 +10,11 @@ from chunkchef.service.grounding.debit_credit import Side, side_named
 from chunkchef.service.grounding.index import ExcerptIndex
 from chunkchef.service.grounding.labels import CACHED_NAMES, FULL_LIKENESS, likeness
 from chunkchef.service.grounding.printed import want
-from chunkchef.service.grounding.rows import DIGIT, Hit, IndexedRow
+from chunkchef.service.grounding.rows import DIGIT, PIECE, Hit, IndexedRow
 
 # A column is a field's if its title has about half of the words of the field's name.
 MIN_TITLE_LIKENESS = 0.45
 
-_SPACED_CELL = re.compile(r"\S+(?: \S+)*")
 _LABELLED = re.compile(r"(?:^|\s\s)([^\d:\s][^\d:]{1,40}?(?::|(?=\s\s| \S*\d)))\s*(\S+(?: \S+)*)")
 # They add nothing to a label: "Invoice no." is the number, but "Customer no." is not.
 _IDLE_WORDS = re.compile(
@@ -45,7 +44,7 @@ class Titles:
         titles = self._above_lines.get(row, []) if row else []
         if not (row and (columns := chosen(tuple([title[0] for title in titles])))):
             return []
-        pieces = list(_SPACED_CELL.finditer(row.cells[0]))
+        pieces = list(PIECE.finditer(row.cells[0]))
         spans = dict(enumerate(piece.span() for piece in pieces))
         if len(pieces) != len(titles):
             under = [[at for at, it in enumerate(titles) if _overlap(it, piece)] for piece in pieces]
@@ -68,7 +67,7 @@ class Titles:
 def titles_in(row: IndexedRow) -> list[re.Match[str]]:
     """Those of a line with wide gaps and no figures."""
     line = "" if row.names or row.role is Role.FRAGMENT else "".join(row.cells)
-    return list(_SPACED_CELL.finditer(line)) if "  " in line.strip() and not DIGIT.search(line) else []
+    return list(PIECE.finditer(line)) if "  " in line.strip() and not DIGIT.search(line) else []
 
 
 def _overlap(first: re.Match[str], second: re.Match[str]) -> bool:
