@@ -1,4 +1,4 @@
-"""A stretch's lines to columns."""
+"""A candidate's lines to columns."""
 
 from bisect import bisect_right
 from itertools import pairwise, repeat

@@ -1,4 +1,4 @@
-"""A stretch's lines to a grid, in which every phrase stands in a column."""
+"""A candidate's lines to a grid, in which every phrase stands in a column."""
 
 from bisect import bisect_right
 from itertools import pairwise
@@ -9,10 +9,10 @@ from chunkchef.service.reading.layout import tolerances as tol
 from chunkchef.service.reading.layout.columns import Column, lines_to_columns
 from chunkchef.service.reading.layout.headers import count_header_lines
 from chunkchef.service.reading.layout.lines import Line
+from chunkchef.service.reading.layout.lines_to_table_candidates import Candidate
 from chunkchef.service.reading.layout.phrases import Phrase, are_spread, is_typed_space, phrase_of
 from chunkchef.service.reading.layout.rules import Rules
 from chunkchef.service.reading.layout.spelling import CURRENCY_SIGNS, is_list_marker
-from chunkchef.service.reading.layout.stretches import Stretch
 from chunkchef.service.reading.layout.words import Word
 
 # The phrases of one line or row, by the index of their column.
@@ -48,12 +48,12 @@ def _line_up(own: list[Phrase], other: list[Phrase]) -> bool:
     )
 
 
-def stretch_to_grid(stretch: Stretch, rules: Rules, *, opens_page: bool) -> Grid | None:
+def candidate_to_grid(candidate: Candidate, rules: Rules, *, opens_page: bool) -> Grid | None:
     """None if the lines are better left whole. A table that opens a page may go on from the page before."""
-    lines = stretch.lines
+    lines = candidate.lines
     if all(line.is_lone or _is_list_item(line) for line in lines):
         return None
-    count = stretch.header_lines or count_header_lines(lines, may_be_plain=not opens_page)
+    count = candidate.header_lines or count_header_lines(lines, may_be_plain=not opens_page)
     if len(lines) == 1 and not count:
         return None
     columns = lines_to_columns(lines[:count], lines[count:], rules)

@@ -2,7 +2,7 @@
 
 words ─→ phrases ─→ lines ─┬→ boxed tables
                            ├→ panels side by side ─→ each from the start
-                           └→ stretches ─→ columns ─→ grid ─→ header and rows
+                           └→ candidates ─→ columns ─→ grid ─→ header and rows
 """
 
 from collections.abc import Callable, Iterable, Sequence
@@ -11,17 +11,17 @@ from chunkchef.service.documents import Block
 from chunkchef.service.reading.layout import tolerances as tol
 from chunkchef.service.reading.layout.blocks import PageBlocks
 from chunkchef.service.reading.layout.boxed import lattice_to_tables
-from chunkchef.service.reading.layout.grids import Cells, Grid, stretch_to_grid
+from chunkchef.service.reading.layout.grids import Cells, Grid, candidate_to_grid
+from chunkchef.service.reading.layout.gutter_to_blocks import sides_of
+from chunkchef.service.reading.layout.header_lines_to_row import grid_to_header
 from chunkchef.service.reading.layout.lattices import rules_to_lattices
 from chunkchef.service.reading.layout.lines import Line, words_to_lines
+from chunkchef.service.reading.layout.lines_to_table_candidates import Candidate, Candidates
 from chunkchef.service.reading.layout.panels import lines_to_panels
 from chunkchef.service.reading.layout.phrases import words_of
 from chunkchef.service.reading.layout.rows import grid_to_rows, with_labels_gathered
 from chunkchef.service.reading.layout.rules import Rules
-from chunkchef.service.reading.layout.sides import sides_of
 from chunkchef.service.reading.layout.spelling import has_reference
-from chunkchef.service.reading.layout.stretches import Stretch, Stretches
-from chunkchef.service.reading.layout.tiers import grid_to_header
 from chunkchef.service.reading.layout.typed_rules import words_to_typed_rules
 from chunkchef.service.reading.layout.words import Box, Word
 
@@ -82,24 +82,24 @@ class _PageLayout:
 
     def _add_panels(self, lines: list[Line], depth: int) -> None:
         rules, done = self._rules, 0
-        found = Stretches(lines, rules)
-        stretches = list(found.between(0, len(lines)))
-        tables = {line for stretch in stretches for line in stretch.table_lines()}
+        found = Candidates(lines, rules)
+        candidates = list(found.between(0, len(lines)))
+        tables = {line for candidate in candidates for line in candidate.table_lines()}
         may_nest = depth < tol.MAX_NESTED_PANELS
         for panels in lines_to_panels(lines, tables, rules, self._lattices) if may_nest else ():
-            self._add_stretches(found.between(done, panels.start))
+            self._add_candidates(found.between(done, panels.start))
             sides = sides_of(lines[panels.start : panels.end], panels.gutter)
             for side in reversed(sides) if self._made.right_to_left else sides:
                 self.add_words(words_of(phrase for phrases in side for phrase in phrases), depth + 1)
             done = panels.end
-        self._add_stretches(found.between(done, len(lines)) if done else stretches)
+        self._add_candidates(found.between(done, len(lines)) if done else candidates)
 
-    def _add_stretches(self, stretches: Iterable[Stretch]) -> None:
+    def _add_candidates(self, candidates: Iterable[Candidate]) -> None:
         made, text = self._made, list[Line]()
-        for stretch in stretches:
-            grid = stretch_to_grid(stretch, self._rules, opens_page=len(made.blocks) <= 1)
+        for candidate in candidates:
+            grid = candidate_to_grid(candidate, self._rules, opens_page=len(made.blocks) <= 1)
             if grid is None:
-                text += stretch.lines
+                text += candidate.lines
                 continue
             made.add_text(text)
             text, rows = [], grid_to_rows(grid)

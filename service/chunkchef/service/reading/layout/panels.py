@@ -10,10 +10,7 @@ from operator import attrgetter
 from msgspec import Struct
 
 from chunkchef.service.reading.layout import tolerances as tol
-from chunkchef.service.reading.layout.lattices import Lattice
-from chunkchef.service.reading.layout.lines import Line
-from chunkchef.service.reading.layout.rules import Rules
-from chunkchef.service.reading.layout.sides import (
+from chunkchef.service.reading.layout.gutter_to_blocks import (
     Side,
     are_blocks,
     is_table_beside_totals,
@@ -21,6 +18,9 @@ from chunkchef.service.reading.layout.sides import (
     sides_of,
     tears_off_amounts,
 )
+from chunkchef.service.reading.layout.lattices import Lattice
+from chunkchef.service.reading.layout.lines import Line
+from chunkchef.service.reading.layout.rules import Rules
 
 
 class Panels(Struct, frozen=True):

@@ -1,15 +1,20 @@
-"""How far a stretch reaches: it grows downwards from a line of several phrases, row by row."""
+"""How far a candidate reaches: it grows downwards from a line of several phrases, row by row."""
 
 from chunkchef.service.reading.layout import tolerances as tol
-from chunkchef.service.reading.layout.fringes import cells_at, holds_above, holds_below, share_walls
 from chunkchef.service.reading.layout.headers import header_at, heads_of, is_under_letterhead
 from chunkchef.service.reading.layout.lines import Line
+from chunkchef.service.reading.layout.lone_lines_to_cells import (
+    cells_at,
+    holds_above,
+    holds_below,
+    share_walls,
+)
 from chunkchef.service.reading.layout.phrases import Phrase
 from chunkchef.service.reading.layout.rules import Rules
 
 
-class Growth:
-    """The stretch that grows from `lines[first]` is `lines[start:end]`."""
+class TableExtent:
+    """The candidate that grows from `lines[first]` is `lines[start:end]`."""
 
     def __init__(self, lines: list[Line], first: int, rules: Rules) -> None:
         self._lines, self._first, self._rules = lines, first, rules

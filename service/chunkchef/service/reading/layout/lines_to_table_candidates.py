@@ -1,17 +1,17 @@
-"""Lines to stretches: the runs of lines that share columns, and so may be tables."""
+"""Lines to candidates: the runs of lines that share columns, and so may be tables."""
 
 from collections.abc import Iterator
 
 from msgspec import Struct
 
 from chunkchef.service.reading.layout import tolerances as tol
-from chunkchef.service.reading.layout.growth import Growth
 from chunkchef.service.reading.layout.headers import heads_of
 from chunkchef.service.reading.layout.lines import Line
+from chunkchef.service.reading.layout.row_to_table_extent import TableExtent
 from chunkchef.service.reading.layout.rules import Rules
 
 
-class Stretch(Struct, frozen=True):
+class Candidate(Struct, frozen=True):
     """Lines that share columns, or else the lone lines between two such runs."""
 
     lines: list[Line]
@@ -43,29 +43,29 @@ def _without_foot(body: list[Line]) -> list[Line]:
     return body
 
 
-class Stretches:
-    """The stretches of some lines, from top to bottom."""
+class Candidates:
+    """The candidates of some lines, from top to bottom."""
 
     def __init__(self, lines: list[Line], rules: Rules) -> None:
         self._lines, self._rules = lines, rules
         # By their first line. Most are asked for again, once the panels between them are known.
-        self._grown: dict[int, Growth] = {}
+        self._grown: dict[int, TableExtent] = {}
 
-    def between(self, done: int, end: int) -> Iterator[Stretch]:
+    def between(self, done: int, end: int) -> Iterator[Candidate]:
         """Those that `lines[done:end]` make."""
         lines = self._lines[:end]
         for index in range(done, end):
             if index < done or lines[index].is_lone:
                 continue
-            growth = self._grown.get(index)
-            if growth is None or growth.end >= end < len(self._lines):
-                growth = self._grown[index] = Growth(lines, index, self._rules)
-            start = max(growth.start, done)
+            extent = self._grown.get(index)
+            if extent is None or extent.end >= end < len(self._lines):
+                extent = self._grown[index] = TableExtent(lines, index, self._rules)
+            start = max(extent.start, done)
             if done < start:
-                yield Stretch(lines[done:start])
-            yield Stretch(
-                lines[start : growth.end], len(growth.header) + index - start if growth.header else 0
+                yield Candidate(lines[done:start])
+            yield Candidate(
+                lines[start : extent.end], len(extent.header) + index - start if extent.header else 0
             )
-            done = growth.end
+            done = extent.end
         if done < end:
-            yield Stretch(lines[done:])
+            yield Candidate(lines[done:])

@@ -1,6 +1,6 @@
-"""Whether a lone line just above or below a stretch is part of one of its cells.
+"""Whether a lone line just above or below a candidate is part of one of its cells.
 
-`fullest` is the stretch's line with the most phrases, which stands for its columns.
+`fullest` is the candidate's line with the most phrases, which stands for its columns.
 """
 
 from chunkchef.service.reading.layout import tolerances as tol
@@ -34,7 +34,7 @@ def _heads_a_group(line: Line, top: Line, rules: Rules) -> bool:
 
 
 def holds_below(bottom: Line, line: Line, fullest: Line, recent: list[Phrase], rules: Rules) -> bool:
-    """`recent` are the phrases of the stretch's last lines."""
+    """`recent` are the phrases of the candidate's last lines."""
     if not line.is_lone:
         return False
     if share_walls(bottom, line, fullest, rules):
