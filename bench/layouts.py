@@ -8,11 +8,12 @@ import json
 import sys
 import tempfile
 from collections.abc import Callable, Iterator
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
 from bench.corpus import Score
-from tests.support import layouts, office_papers, papers
+from tests.support import layouts, office_papers, papers, reports
 from tests.support.dashboards import chromium
 from tests.support.expectations import checks, document_at
 
@@ -39,6 +40,10 @@ def drawn(seeds: range) -> Iterator[Sample]:
     return generated(seeds, layouts.make)
 
 
+def reported(seeds: range) -> Iterator[Sample]:
+    return generated(seeds, reports.make)
+
+
 def printed(seeds: range) -> Iterator[Sample]:
     with chromium() as browser:
         tab = browser.new_page()
@@ -57,10 +62,13 @@ def main() -> int:
     source.add_argument("--generated", type=int, metavar="COUNT", help="layouts drawn word by word")
     source.add_argument("--printed", type=int, metavar="COUNT", help="business papers that Chromium lays out")
     source.add_argument("--office", type=int, metavar="COUNT", help="papers that LibreOffice prints")
+    source.add_argument("--reports", type=int, metavar="COUNT", help="reports that are set field by field")
     parser.add_argument("--seed", type=int, default=0, help="that of the first generated document")
     arguments = parser.parse_args()
-    count = arguments.generated or arguments.printed or arguments.office or 0
-    make = printed if arguments.printed else from_office if arguments.office else drawn
+    makers = {"generated": drawn, "printed": printed, "office": from_office, "reports": reported}
+    count, make = max(
+        [(vars(arguments)[name] or 0, make) for name, make in makers.items()], key=itemgetter(0)
+    )
     made = make(range(arguments.seed, arguments.seed + count))
     expectations, documents = Score("expectations", TARGET), Score("documents, no miss", 0)
     for name, path, entry in listed(arguments.folder) if arguments.folder else made:

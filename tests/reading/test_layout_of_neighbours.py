@@ -4,8 +4,7 @@ import re
 
 import pytest
 
-from chunkchef.service.reading.layout import Word
-from tests.support.drawings import at, markdown, rows, text_of
+from tests.support.drawings import at, markdown, rows, text_of, typed
 
 HEADS = ["Item", "Description", "Qty", "Amount"]
 ITEMS = """
@@ -13,17 +12,6 @@ Item        Description           Qty           Amount
 AB-10       Oak trim                2             8.00
 AB-20       Screws                  3            12.00
 """
-
-
-def typed(picture):
-    """Every letter and space is 6 points wide."""
-    return text_of(
-        [
-            Word(word[0], 6 * word.start(), 12 * number, 6 * word.end(), 12 * number + 10)
-            for number, line in enumerate(picture.split("\n"))
-            for word in re.finditer(r"\S+", line)
-        ]
-    )
 
 
 @pytest.mark.parametrize(

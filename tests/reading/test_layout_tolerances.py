@@ -3,6 +3,7 @@
 Type is 10 points high, so a distance of 4.2 is 0.42 ems.
 """
 
+import re
 from string import ascii_uppercase
 
 import pytest
@@ -144,6 +145,26 @@ def bold_type_is_a_block_of_its_own(gap):
 def plain_words_are_a_header(cells):
     words = [*row(0, *["Head"] * cells), *row(14, *["Cell"] * cells), *row(28, *["Cell"] * cells)]
     return count_header_lines(lines(*words), may_be_plain=True) == 1
+
+
+def typewritten(*texts):
+    return [
+        word(each[0], 6 * each.start(), 12 * line, width=6 * len(each[0]))
+        for line, text in enumerate(texts)
+        for each in re.finditer(r"\S+", text)
+    ]
+
+
+@scene("MIN_LINED_UP_ROWS", holds=3, fails=2)
+def a_space_parts_columns(count):
+    rows = ["4010 Rent     8.00", "4020 Power    2.00", "4030 Gas      1.00"][:count]
+    return table_rows(*typewritten("Acct Name   Amount", *rows))[1][0] == "4010"
+
+
+@scene("MAX_CODE_LETTERS", holds=3, fails=4)
+def letters_are_a_column(count):
+    rows = [f"{letter * count} Town{letter}     8.00" for letter in "ABC"]
+    return len(table_rows(*typewritten(f"{'S' * count} Place   Amount", *rows))[1]) == 3
 
 
 @scene("MAX_HEADER_LINES", holds=7, fails=8)

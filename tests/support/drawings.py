@@ -27,6 +27,17 @@ def markdown(picture, pitch=12):
     return text_of(words_of(picture, pitch))
 
 
+def typed(picture):
+    """Every letter and space is 6 points wide."""
+    return text_of(
+        [
+            Word(word[0], 6 * word.start(), 12 * number, 6 * word.end(), 12 * number + 10)
+            for number, line in enumerate(picture.split("\n"))
+            for word in re.finditer(r"\S+", line)
+        ]
+    )
+
+
 def text_of(*parts, rules=()):
     return write(lay_out([word for part in parts for word in part], WIDTH, HEIGHT, rules))
 

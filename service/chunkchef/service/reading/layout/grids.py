@@ -13,6 +13,7 @@ from chunkchef.service.reading.layout.lines_to_table_candidates import Candidate
 from chunkchef.service.reading.layout.phrases import Phrase, are_spread, is_typed_space, phrase_of
 from chunkchef.service.reading.layout.rules import Rules
 from chunkchef.service.reading.layout.spelling import CURRENCY_SIGNS, is_list_marker
+from chunkchef.service.reading.layout.tight_columns import with_tight_columns_cut
 from chunkchef.service.reading.layout.words import Word
 
 # The phrases of one line or row, by the index of their column.
@@ -56,6 +57,7 @@ def candidate_to_grid(candidate: Candidate, rules: Rules, *, opens_page: bool) -
     count = candidate.header_lines or count_header_lines(lines, may_be_plain=not opens_page)
     if len(lines) == 1 and not count:
         return None
+    lines = with_tight_columns_cut(lines, count)
     columns = lines_to_columns(lines[:count], lines[count:], rules)
     rights = [column.right for column in columns]
     cells = [_cells_of(line, columns, rights, is_header=at < count) for at, line in enumerate(lines)]

@@ -146,13 +146,19 @@ def _is_address(side: Side) -> bool:
 
 
 def _is_paragraph(side: Side) -> bool:
-    """Wrapped text: no line has room for the next one's first word, unless it ends a sentence."""
+    """Wrapped text: it runs on in lower case, or no line has room for the next one's first word."""
     if not _has_one_column(side):
         return False
     texts = [phrases[0] for phrases in side if not phrases[0].bold]
     wraps = [(above, below) for above, below in pairwise(texts) if above.text[-1] != "."]
     if not wraps or not all(above.is_prose for above, _ in wraps):
         return False
+    if (
+        len(wraps) >= tol.MIN_PROSE_LINES
+        and texts[0].text[0].isupper()
+        and all(below.text[0].islower() for _, below in wraps)
+    ):
+        return _is_close(side)
     end = max(each.right for each in texts) - tol.ALIGNED_EMS * texts[0].em
     is_full = all(above.right + below.words[0].right - below.left > end for above, below in wraps)
     is_sentence = texts[1].text[0].islower() or texts[1].text[-1] == "."

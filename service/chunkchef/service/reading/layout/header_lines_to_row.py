@@ -39,10 +39,22 @@ def _spans(grid: Grid, index: int, rules: Rules) -> dict[Phrase, list[int]]:
         or _ruled(phrase, named, grid, index, rules)
         or _centred(phrase, named, grid)
         for phrase in line.phrases
-        if phrase not in short
+        if phrase not in short and (phrase in groups or not _is_word_to_a_head(phrase, lower[0]))
     }
     claimed = [column for span in spans.values() for column in span]
     return {each: span for each, span in spans.items() if len(span) > 1 and len(claimed) == len(set(claimed))}
+
+
+def _is_word_to_a_head(phrase: Phrase, lower: Cells) -> bool:
+    """Whether it is the first words of several heads, each flush with the rest of its own."""
+    slack = tol.EXACT_EMS * phrase.em
+    return len(phrase.words) > 1 and all(
+        any(
+            min(abs(word.left - head.left), abs(word.right - head.right)) < slack
+            for head, *_ in lower.values()
+        )
+        for word in phrase.words
+    )
 
 
 def _repeated_groups(lower: Cells, phrases: list[Phrase]) -> dict[Phrase, list[int]]:

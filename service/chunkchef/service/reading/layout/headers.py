@@ -173,6 +173,13 @@ def _goes_on(lines: list[Line], index: int, cells: list[Phrase]) -> bool:
         return line.gap < (tol.TABLE_GAP_EMS if are_groups else tol.BLANK_LINE_EMS)
     if line.gap > tol.BLANK_LINE_EMS or line.is_under_rule:
         return False
+    if (
+        line.is_lone
+        and len(above.phrases) > 1
+        and line.left < above.phrases[0].right < above.phrases[1].left < line.right
+    ):
+        # The label of the first group.
+        return False
     if over_figures == count:
         # Such as "EUR" or "(in millions)". No row has only words where the others have figures.
         return True

@@ -84,9 +84,8 @@ class _PageLayout:
         rules, done = self._rules, 0
         found = Candidates(lines, rules)
         candidates = list(found.between(0, len(lines)))
-        tables = {line for candidate in candidates for line in candidate.table_lines()}
         may_nest = depth < tol.MAX_NESTED_PANELS
-        for panels in lines_to_panels(lines, tables, rules, self._lattices) if may_nest else ():
+        for panels in lines_to_panels(lines, candidates, rules, self._lattices) if may_nest else ():
             self._add_candidates(found.between(done, panels.start))
             sides = sides_of(lines[panels.start : panels.end], panels.gutter)
             for side in reversed(sides) if self._made.right_to_left else sides:

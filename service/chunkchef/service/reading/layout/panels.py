@@ -8,6 +8,7 @@ from itertools import pairwise
 from operator import attrgetter
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from chunkchef.service.reading.layout import tolerances as tol
 from chunkchef.service.reading.layout.gutter_to_blocks import (
@@ -18,8 +19,10 @@ from chunkchef.service.reading.layout.gutter_to_blocks import (
     sides_of,
     tears_off_amounts,
 )
+from chunkchef.service.reading.layout.gutter_to_tables import are_tables
 from chunkchef.service.reading.layout.lattices import Lattice
 from chunkchef.service.reading.layout.lines import Line
+from chunkchef.service.reading.layout.lines_to_table_candidates import Candidate
 from chunkchef.service.reading.layout.rules import Rules
 
 
@@ -33,13 +36,14 @@ class Panels(Struct, frozen=True):
 
 
 def lines_to_panels(
-    lines: list[Line], tables: set[Line], rules: Rules, lattices: list[Lattice]
+    lines: list[Line], candidates: list[Candidate], rules: Rules, lattices: list[Lattice]
 ) -> list[Panels]:
-    """From top to bottom; of two that share lines, the taller or wider. `tables` are the lines of tables."""
+    """From top to bottom; of two that share lines, the taller or wider."""
     if all(line.is_lone for line in lines):
         return []
+    tables = {line for candidate in candidates for line in candidate.table_lines()}
     found = [*_of_prose(lines, tables, rules, lattices), *_of_boxes(lines, lattices)]
-    found += [*_of_blocks(lines, tables), *_of_totals(lines)]
+    found += [*_of_blocks(lines, tables), *_of_totals(lines), *_of_tables(lines, candidates, rules)]
     taken: list[Panels] = []
     for panels in sorted(found, key=lambda panels: (panels.start - panels.end, -panels.width)):
         is_free = all(panels.end <= other.start or other.end <= panels.start for other in taken)
@@ -88,6 +92,61 @@ def _of_totals(lines: list[Line]) -> Iterator[Panels]:
                 gap = _followed(lines, index, before.right, label.left, set())
                 yield from _parts_that(is_table_beside_totals, lines, gap)
                 done = gap.end
+
+
+def _of_tables(lines: list[Line], candidates: list[Candidate], rules: Rules) -> Iterator[Panels]:
+    """Follows the gaps in "120.00 | Medicare" and "120.00 | 03/14", with which one table may end."""
+    for start, body, end in _parts_of(candidates):
+        tried: list[float] = []
+        for line in lines[body : min(body + 2 * tol.NEIGHBOUR_LINES, end)]:
+            for before, phrase in pairwise(line.phrases[1:]) if line.has_figure else ():
+                is_end = before.is_sum and not phrase.is_sum and phrase.left - before.right > line.em
+                if is_end and not any(before.right < each < phrase.left for each in tried):
+                    gap = _down_a_table(lines, start, end, before.right, phrase.left)
+                    tried.append(gap.gutter)
+                    is_whole = gap.end >= end - tol.MAX_NOTE_LINES
+                    if is_whole and are_tables(lines[start : gap.end], gap.gutter, gap.width, rules):
+                        yield _with_captions(lines, gap)
+                        break
+
+
+def _parts_of(candidates: list[Candidate]) -> Iterator[tuple[int, int, int]]:
+    """Where each starts, its body starts, and it ends. One without a header is cut at blank lines."""
+    end = 0
+    for candidate in candidates:
+        start, end, lines = end, end + len(candidate.lines), candidate.lines
+        if candidate.header_lines:
+            yield start, start + candidate.header_lines, end
+        elif len(lines) > 1:
+            # The last line may be a total.
+            cuts = [
+                at for at in range(2, len(lines) - 1) if lines[at].gap > lines[at - 1].gap + tol.WRAP_GAP_EMS
+            ]
+            for first, last in pairwise([0, *cuts, len(lines)]):
+                yield start + first, start + first, start + last
+
+
+def _down_a_table(lines: list[Line], start: int, end: int, left: float, right: float) -> Panels:
+    """The lines that leave an em of a gap open, up to one such as "Net pay | 900.00" that reaches over it."""
+    for index, line in enumerate(lines[start:end], start):
+        opening = _widest_opening(line, left, right)
+        if opening[1] - opening[0] < line.em or any(
+            label.left < opening[1] <= amount.left and amount.is_sum and not label.is_value
+            for label, amount in pairwise(line.phrases)
+        ):
+            end = index
+            break
+        left, right = opening
+    return Panels(start, end, (left + right) / 2, right - left)
+
+
+def _with_captions(lines: list[Line], tables: Panels) -> Panels:
+    """With the line above, if it has a text over each table."""
+    above = lines[max(tables.start - 1, 0) : tables.start]
+    is_near = lines[tables.start].gap < tol.BLANK_LINE_EMS
+    if is_near and all(sides_of(above, tables.gutter)) and _is_clear(above[0], tables.gutter):
+        return replace(tables, start=tables.start - (not above[0].has_value))
+    return tables
 
 
 def _parts_that(

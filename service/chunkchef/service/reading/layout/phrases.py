@@ -29,6 +29,11 @@ class Phrase(Struct, gc=False, eq=False):
         return self.is_value and has_cents(self.text) is not None
 
     @property
+    def is_sum(self) -> bool:
+        """An amount, also in whole dollars or thousands."""
+        return self.is_value and spelling.has_sum(self.text) is not None
+
+    @property
     def is_figure(self) -> bool:
         """A value other than a year or a date, which may also head a column."""
         return self.is_value and not spelling.is_period(self.text)

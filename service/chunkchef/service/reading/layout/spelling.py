@@ -19,11 +19,17 @@ is_value = re.compile(
 ).fullmatch
 # "1,200.50" and "4,20 €", but not "01.02.2025".
 has_cents = re.compile(r"[^.,]*(?:[.,]\d{3})*[.,]\d\d(?![\d.,])").match
+# Also "$12" and "1,200".
+has_sum = re.compile(rf"[^.,]*(?:[.,]\d{{3}})*[.,]\d{{2,3}}(?![\d.,])|.*[{CURRENCY_SIGNS}]").match
 has_digit = re.compile(r"\d").search
 has_letters = re.compile(r"[^\W\d]{2}").search
 # A value that can head a column: "2025", "31/12/2025", "2024/25", "30-60".
 is_period = re.compile(
     r"(?:\d\d?[./-]){0,2}(?:19|20)\d\d(?:[/-]\d{2,4})?|\d{1,3} ?- ?\d{1,3}|" + _DATE
+).fullmatch
+# Two words of a date or a time: "Mar 12", "12 MAR", "Mar 2026", "10:30 AM".
+is_day_or_hour = re.compile(
+    r"[^\W\d]{3} \d{1,4},?|\d\d?,? (?:[^\W\d]{3}|\d{4})|[\d:]{4,} [APap][Mm]"
 ).fullmatch
 # The number of an article or a document, unlike "PM10" or "FY2025".
 has_reference = re.compile(r"\d{5}|\b[A-Z](?![A-Z-]*(?:19|20)\d\d)(?:[A-Z-]*\d){3}").search

@@ -41,6 +41,10 @@ SET_OFF_EMS = 0.45
 
 # With fewer cells, a line that looks like a row or a header may as well be a label and its value.
 MIN_ROW_CELLS = 3
+# A space that lines up in fewer rows may do so by chance. Without a header, twice as many are needed.
+MIN_LINED_UP_ROWS = 3
+# Such as "TX" or "USD".
+MAX_CODE_LETTERS = 3
 MAX_HEADER_LINES = 7
 # A phrase with more is a sentence.
 MAX_HEAD_WORDS = 7

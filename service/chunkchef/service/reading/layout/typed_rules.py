@@ -8,51 +8,80 @@ from itertools import groupby
 from msgspec.structs import replace
 
 from chunkchef.service.reading.layout import tolerances as tol
+from chunkchef.service.reading.layout.spelling import has_sum
 from chunkchef.service.reading.layout.words import Box, Word
 
-_SIGNS = frozenset(".-_=*")
+_SIGNS = frozenset("-_=*")
 _ENOUGH = f"{{{tol.MIN_TYPED_RULE_CHARACTERS},}}"
-_DOTS = re.compile(f"([.·]{_ENOUGH}|[.…]*……[.…]*)")
+_DOTS = re.compile("([.·…]{2,}|…)")
 # With the corners and crossings of boxes.
 _DASHES = "-_=*~+─━═—–┌┬┐├┼┤└┴┘"
 _is_dashes = re.compile(f"[|│]?[{_DASHES}]{_ENOUGH}[{_DASHES}|│]*").fullmatch
 _BAR, _BAR_OR_TEXT = re.compile("[|│]"), re.compile("[|│]|[^|│ ]+")
 _may_have_rules = re.compile(
-    f"……|[-_=*~─━═—–.·](?: ?[-_=*~+─━═—–.·]){{{tol.MIN_TYPED_RULE_CHARACTERS - 1}}}"
+    rf"……|\.(?: ?\.){{{tol.MIN_TYPED_RULE_CHARACTERS - 2}}}|"
+    f"[-_=*~─━═—–.·](?: ?[-_=*~+─━═—–.·]){{{tol.MIN_TYPED_RULE_CHARACTERS - 1}}}"
 ).search
 
 
 def words_to_typed_rules(words: list[Word]) -> tuple[list[Word], list[Box]]:
     """The words that are text, and the rules that the others draw.
 
-    Dots are never text. Dashes beside text are: they mark an empty cell, a blank to fill or a masked number.
+    Leaders are no text. Dashes beside text are: they mark an empty cell, a blank or a masked number.
     """
     if not _may_have_rules(" ".join([word.text for word in words])):
         return words, []
+    words, drawn = _without_leaders(words)
     text: list[Word] = []
-    drawn: list[Word] = []
     dashes: list[Word] = []
     for sign, group in groupby(words, lambda word: word.text if word.text in _SIGNS else ""):
         run = list(group)
-        if sign:
-            # Typed with spaces between them.
-            (text if len(run) < tol.MIN_TYPED_RULE_CHARACTERS else drawn if sign == "." else dashes).extend(
-                run
-            )
-            continue
+        # They may be typed with spaces between them.
+        is_spaced = sign and len(run) >= tol.MIN_TYPED_RULE_CHARACTERS
         for word in run:
-            if word.text.isalnum():
-                text.append(word)
-            elif _DOTS.search(word.text):
-                for piece in _cut_at_dots(word):
-                    (drawn if _DOTS.match(piece.text) else text).append(piece)
-            else:
-                (dashes if _is_dashes(word.text) else text).append(word)
+            (dashes if is_spaced or _is_dashes(word.text) else text).append(word)
     text, lines = _without_lines_of_dashes(text, dashes) if dashes else (text, [])
     text, walls = _without_bars(text) if lines else (text, [])
     # Dots and underscores sit on the baseline, in the lower half of their box.
     levels = [(word, (word.middle + word.bottom) / 2) for word in drawn + lines]
     return text, [(word.left, y, word.right, y) for word, y in levels] + walls
+
+
+def _without_leaders(words: list[Word]) -> tuple[list[Word], list[Word]]:
+    """The text, and the dots that lead from one text to another or make a line."""
+    cut = [_cut_at_dots(word) if _DOTS.search(word.text) else [word] for word in words]
+    pieces = [piece for own in cut for piece in own]
+    # Each run of dots, which may be typed with spaces between them, and the word after it.
+    runs: list[tuple[list[Word], Word | None]] = []
+    end = 0
+    for is_dots, group in groupby(pieces, lambda piece: not piece.text.strip(".·…")):
+        end += len(run := list(group))
+        if is_dots:
+            runs.append((run, pieces[end] if end < len(pieces) else None))
+    long = [run[-1] for run, after in runs if _is_leader(run, after)]
+    drawn = [
+        dots
+        for run, after in runs
+        if _is_leader(run, after) or any(_end_alike(run[-1], each) for each in long)
+        for dots in run
+    ]
+    gone, text = set(drawn), list[Word]()
+    for word, own in zip(words, cut, strict=True):
+        text += [word] if gone.isdisjoint(own) else [piece for piece in own if piece not in gone]
+    return text, drawn
+
+
+def _is_leader(run: list[Word], after: Word | None) -> bool:
+    """Four dots may be an ellipsis and a full stop, or mask a number, but not before an amount."""
+    count = sum(len(dots.text.replace("…", "...")) for dots in run)
+    leads_to_amount = after is not None and after.left > run[-1].left and has_sum(after.text) is not None
+    return count + leads_to_amount >= tol.MIN_TYPED_RULE_CHARACTERS
+
+
+def _end_alike(dots: Word, leader: Word) -> bool:
+    """A long label leaves room for few dots, but they end where those of the lines nearby do."""
+    is_near = abs(dots.top - leader.top) < 2 * tol.NEIGHBOUR_LINES * leader.em
+    return is_near and abs(dots.right - leader.right) < leader.em
 
 
 def _without_lines_of_dashes(text: list[Word], dashes: list[Word]) -> tuple[list[Word], list[Word]]:

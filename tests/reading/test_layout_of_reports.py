@@ -1,0 +1,209 @@
+"""What report writers do: tables side by side, columns a space apart, and leaders of any length."""
+
+import pytest
+
+from tests.support import reports
+from tests.support.drawings import at, markdown, rows, text_of, typed
+from tests.support.expectations import checks, document_at
+
+PAY = """
+Earnings      Current        YTD            Taxes          Current       YTD
+Regular        800.00   4,000.00            Federal          90.00    450.00
+Overtime        60.00     120.00            Medicare         12.00     60.00
+                                            State            30.00    150.00
+"""
+
+
+def test_two_tables_side_by_side_are_read_one_after_the_other():
+    assert rows(markdown(PAY)) == [
+        ["Earnings", "Current", "YTD"],
+        ["Regular", "800.00", "4,000.00"],
+        ["Overtime", "60.00", "120.00"],
+        ["Taxes", "Current", "YTD"],
+        ["Federal", "90.00", "450.00"],
+        ["Medicare", "12.00", "60.00"],
+        ["State", "30.00", "150.00"],
+    ]
+
+
+def test_a_label_and_its_amount_under_two_tables_stay_together():
+    text = markdown(PAY + "Net pay                                                               728.00")
+
+    assert rows(text)[0] == ["Earnings", "Current", "YTD"]
+    assert text.endswith("Net pay  728.00")
+
+
+def test_each_of_two_tables_keeps_its_caption():
+    text = text_of(at(20, "*This job                                   *Withheld"), at(40, PAY))
+
+    assert text.index("This job") < text.index("Overtime") < text.index("Withheld") < text.index("Taxes")
+
+
+CHARGES = """
+Charge        Billed     Credit        Granted
+Rent          900.00     Discount        50.00
+Parking        40.00     Refund          10.00
+"""
+
+
+@pytest.mark.parametrize(
+    ("rules", "heads"),
+    [
+        ([(0, 31, 100, 31), (125, 31, 230, 31)], ["Charge", "Billed"]),
+        ([(0, 31, 230, 31)], ["Charge", "Billed", "Credit", "Granted"]),
+        ([], ["Charge", "Billed", "Credit", "Granted"]),
+    ],
+)
+def test_tables_of_one_length_with_heads_of_their_own_are_parted_only_by_their_rules(rules, heads):
+    assert rows(text_of(at(20, CHARGES), rules=rules))[0] == heads
+
+
+@pytest.mark.parametrize(
+    "picture",
+    [
+        """
+Invoice        Amount   Paid by       Received
+Roofing        900.00   Northwind       900.00
+Plumbing       400.00   Contoso         350.00
+Painting       120.00
+""",
+        """
+Item            Price           Unit       Amount
+Nails            4.00           Box          8.00
+Screws           6.00           Box          6.00
+                                Total       14.00
+""",
+        """
+Date      Debit account    Amount           Credit account    Amount
+03/01     Rent             900.00           Bank              900.00
+03/02     Power             80.00           Cash               50.00
+                                            Card               30.00
+""",
+    ],
+)
+def test_one_table_with_a_text_between_its_amounts_stays_whole(picture):
+    first = [cell.strip() for cell in picture.split("\n")[2].split("  ") if cell]
+
+    assert rows(markdown(picture))[1] == first
+
+
+def test_notes_beside_a_table_whose_rule_ends_before_them_are_no_column():
+    picture = """
+Earnings      Current        YTD        Notes
+Regular        800.00   4,000.00        Your rate has changed
+Overtime        60.00     120.00        See the new handbook
+"""
+    text = text_of(at(20, picture), rules=[(0, 31, 165, 31)])
+
+    assert text.endswith("Notes\nYour rate has changed\nSee the new handbook")
+
+
+def test_two_lists_of_amounts_without_heads_are_read_one_after_the_other():
+    picture = """
+Opening balance     100.00     Average balance     140.00
+Deposits             90.00     Interest paid         0.20
+Withdrawals          30.00
+"""
+    assert [row[0] for row in rows(markdown(picture)) if row[0]] == [
+        "Opening balance",
+        "Deposits",
+        "Withdrawals",
+        "Average balance",
+        "Interest paid",
+    ]
+
+
+def test_a_paragraph_in_step_with_the_amounts_beside_it_is_read_whole():
+    picture = """
+Previous balance     100.00     If you pay only the least amount each month you
+Payments              90.00     will pay more in interest and
+Purchases             30.00     it will take you longer to pay off the
+Fees                   5.00     balance of your account.
+New balance           45.00
+"""
+    assert "each month you\nwill pay more" in markdown(picture)
+
+
+def test_columns_one_space_apart_are_parted_under_their_heads():
+    picture = """
+ACCT T ACCOUNT NAME        DEBIT
+4010 A Petty cash          80.00
+4020 L Loans from banks   900.00
+5100 E Rent                12.50
+"""
+    assert rows(typed(picture))[:2] == [
+        ["ACCT", "T", "ACCOUNT NAME", "DEBIT"],
+        ["4010", "A", "Petty cash", "80.00"],
+    ]
+
+
+@pytest.mark.parametrize(
+    ("count", "cells"), [(6, ["03/01", "Shop A", "8.00"]), (5, ["03/01 Shop A", "8.00"])]
+)
+def test_a_long_table_without_heads_is_parted_after_its_dates(count, cells):
+    lines = [f"03/0{day + 1} {name} A     8.00" for day, name in enumerate(["Shop", "Cafe"] * 3)]
+
+    assert rows(typed("\n".join(lines[:count])))[1] == cells
+
+
+@pytest.mark.parametrize(
+    ("head", "cells"),
+    [
+        ("DUE DATE", ["MAR 12", "APR 03", "MAY 28"]),
+        ("REF CODE", ["INV 1234", "INV 1235", "INV 1301"]),
+        ("FULL NAME", ["JOHN KING", "MARY LEE", "PAUL ROSS"]),
+        ("ADDRESS", ["120 Elm St", "455 Oak Ave", "310 Main St"]),
+        ("Total due", ["80.00 CR", "12.50 DR", "44.10 CR"]),
+    ],
+)
+def test_a_space_that_lines_up_within_one_column_parts_nothing(head, cells):
+    lines = [f"{head:14}Amount", *[f"{cell:14}  8.00" for cell in cells]]
+
+    assert [row[0] for row in rows(typed("\n".join(lines)))] == [head, *cells]
+
+
+@pytest.mark.parametrize(
+    "line", ["Nails....4.00", "Nails .... 4.00", "Nails . . . . 4.00", "Nails....   4.00"]
+)
+def test_four_dots_before_an_amount_are_a_leader(line):
+    assert typed(line) == "Nails  4.00"
+
+
+@pytest.mark.parametrize("line", ["and so on.... The end", "Card ....1234", "Hardware sto...   4.00"])
+def test_a_few_dots_that_shorten_a_text_stay(line):
+    assert typed(line).split() == line.split()
+
+
+@pytest.mark.parametrize("short", ["Place of birth.. Leeds", "Place of birth . Leeds"])
+def test_a_short_leader_is_known_by_the_long_ones_that_end_where_it_does(short):
+    assert "." not in typed(f"Name............ Ida\n{short}")
+
+
+def test_the_label_of_the_first_group_is_not_part_of_the_heads_that_it_runs_under():
+    picture = """
+*Claim      *Date         *Paid
+*Policy of the year 2026
+
+K-1001      03/01/2026    80.00
+K-1002      03/02/2026    12.00
+"""
+    assert rows(markdown(picture))[:2] == [["Claim", "Date", "Paid"], ["Policy of the year 2026", "", ""]]
+
+
+def test_the_first_words_of_two_heads_a_space_apart_are_no_head_over_both():
+    picture = """
+    Total Taxable     Net
+    Gross   Gross     Pay
+   841.02  354.89  196.04
+"""
+    assert rows(typed(picture))[0] == ["Total Gross", "Taxable Gross", "Net Pay"]
+
+
+def test_generated_reports_are_read_right(tmp_path):
+    results = []
+    for seed in range(2 * len(reports.KINDS)):
+        _, data, entry = reports.make(seed)
+        (path := tmp_path / "report.pdf").write_bytes(data)
+        results += checks(entry, [document_at(path)])
+
+    assert len([strings for _, strings, holds in results if not holds]) < len(results) / 200
