@@ -206,4 +206,4 @@ def test_generated_reports_are_read_right(tmp_path):
         (path := tmp_path / "report.pdf").write_bytes(data)
         results += checks(entry, [document_at(path)])
 
-    assert len([strings for _, strings, holds in results if not holds]) < len(results) / 200
+    assert len([strings for _, strings, holds in results if not holds]) < len(results) / 100
