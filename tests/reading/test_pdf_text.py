@@ -1,4 +1,5 @@
 import io
+import pickle
 
 import pypdfium2
 import pytest
@@ -226,6 +227,25 @@ def test_a_long_file_is_split_into_ranges_that_give_all_1005_pages(tmp_path):
     assert [(page.number, write(page.blocks)) for page in document.pages] == [
         (n, f"Sheet {n}") for n in range(1, 1006)
     ]
+
+
+@pytest.mark.parametrize(
+    ("pages", "workers", "sizes"),
+    [(12, 4, [6, 6]), (200, 2, [100, 100]), (204, 2, [51] * 4), (102, 1, [51, 51])],
+)
+def test_each_worker_gets_as_many_pages(tmp_path, pages, workers, sizes):
+    split = read_pdf(saved(tmp_path, numbered(pages)), ReadOptions(workers=workers))
+
+    assert list(map(len, split.ranges)) == sizes
+
+
+@pytest.mark.parametrize("text", ["Müller", "half a pair: \ud800"])
+def test_a_reading_reaches_another_process_whole(tmp_path, text):
+    reading = read_pdf(saved(tmp_path, numbered(2)), ReadOptions(ocr_always=True))
+    reading.pages[1].blocks[0].rows[0].cells[0] = text
+
+    assert reading.needs
+    assert pickle.loads(pickle.dumps(reading)) == reading
 
 
 def test_more_pages_than_the_limit_are_refused(tmp_path):

@@ -1,8 +1,10 @@
 """What readers take and give."""
 
 import re
+from functools import partial
+from typing import Any
 
-from msgspec import Struct
+from msgspec import Struct, msgpack
 
 from chunkchef.service.documents import Block, EncodingDoubt, Page, Picture, TextFormat
 from chunkchef.service.filetypes import FileType
@@ -61,6 +63,14 @@ class Reading(Struct, frozen=True, kw_only=True):
     format: TextFormat = TextFormat.MARKDOWN
     warnings: tuple[str, ...] = ()
     doubts: tuple[EncodingDoubt, ...] = ()
+
+    def __reduce__(self) -> str | tuple[Any, ...]:
+        """It goes from worker to worker through the event loop. Pickle takes five times as long."""
+        try:
+            return partial(msgpack.decode, type=Reading), (msgpack.encode(self),)
+        except UnicodeEncodeError:
+            # Half a surrogate pair, which only `assemble` replaces.
+            return super().__reduce__()
 
 
 class Split(Struct, frozen=True, kw_only=True):

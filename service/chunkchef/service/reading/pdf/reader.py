@@ -1,5 +1,6 @@
 """Reads a PDF's text layers, and names the pages that need OCR."""
 
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -85,7 +86,9 @@ def _opened_with_form(path: Path) -> Iterator[pypdfium2.PdfDocument]:
 
 
 def _ranges(count: int, workers: int) -> tuple[range, ...]:
-    parts = max(min(workers, count // MIN_RANGE_PAGES), -(-count // MAX_RANGE_PAGES), 1)
+    """As many for each worker: three ranges would take two workers as long as four."""
+    busy = max(min(workers, count // MIN_RANGE_PAGES), 1)
+    parts = busy * max(math.ceil(count / (busy * MAX_RANGE_PAGES)), 1)
     return tuple(range(1 + count * part // parts, 1 + count * (part + 1) // parts) for part in range(parts))
 
 
