@@ -430,4 +430,4 @@ def test_help_loads_no_heavy_library():
     modules = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert "--recipe" in done.stdout
     assert "click" in modules
-    assert not modules & {"grpc", "pydantic", "rich", "betterproto2", "aiohttp", "sqlalchemy"}
+    assert not modules & {"asyncio", "grpc", "pydantic", "rich", "betterproto2", "aiohttp", "sqlalchemy"}

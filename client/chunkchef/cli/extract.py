@@ -1,6 +1,5 @@
 """`chunkchef extract`."""
 
-import gc
 import os
 import re
 import sys
@@ -12,8 +11,6 @@ import click
 from chunkchef.cli.parameters import given, options_for, output_options, server_options
 from chunkchef.client.options import JobOptions
 
-# At Python's own threshold the collector spends a twentieth of a short run on what the imports make.
-OBJECTS_PER_COLLECTION = 100_000
 TITLE_CHARACTERS = 200
 # A URL's user and query may hold secrets.
 URL_PATH = re.compile(r"\w+://[^/?]*([^?]*)")
@@ -42,7 +39,6 @@ def extract(
     With no prompt, schema or recipe it prints their text. Without --server it runs an embedded one and keeps
     nothing. `-` reads standard input. The exit status is 0 only if everything succeeded.
     """
-    gc.set_threshold(OBJECTS_PER_COLLECTION)
     from chunkchef.cli.output import Destination
     from chunkchef.cli.report import deliver
     from chunkchef.cli.runs import Task, running

@@ -4,7 +4,6 @@ from pathlib import Path
 
 import click
 
-from chunkchef.cli import servers
 from chunkchef.cli.terminal import say
 
 
@@ -19,6 +18,8 @@ def inspect(file: Path, page: int, output: Path) -> int:
 
     FILE is a PDF or a picture. It is read on this machine, and nothing is sent anywhere.
     """
+    from chunkchef.cli import servers
+
     if output.suffix.lower() != ".png":
         raise click.BadParameter("The picture is a PNG, so its name must end in .png.", param_hint="--output")
     if output.exists() and output.samefile(file):

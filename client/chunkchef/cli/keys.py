@@ -2,7 +2,6 @@
 
 import click
 
-from chunkchef.cli import servers
 from chunkchef.cli.parameters import connect, server_options
 from chunkchef.cli.terminal import local_time, say, write_columns, write_out
 
@@ -19,6 +18,8 @@ def create(account: str) -> None:
 
     Run this where the server runs, with its CHUNKCHEF_* settings. The server may be running or not.
     """
+    from chunkchef.cli import servers
+
     write_out(servers.create_key(account) + "\n")
 
 

@@ -1,5 +1,6 @@
 """The program's entry. Each worker process of a server imports it too, so it loads nothing until it runs."""
 
+import gc
 import os
 import sys
 
@@ -15,3 +16,6 @@ def main() -> None:
         sys.exit(exit_status())
     except KeyboardInterrupt:
         sys.exit(INTERRUPTED)
+    finally:
+        # Otherwise Python searches all that was imported for garbage, several times, before it exits.
+        gc.freeze()

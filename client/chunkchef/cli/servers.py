@@ -8,34 +8,18 @@ import threading
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future
 from contextlib import AsyncExitStack, contextmanager, suppress
-from importlib.util import find_spec
 from ipaddress import IPv4Network, IPv6Network, ip_network
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
+from chunkchef.cli.installation import ServerError, require_installed
+
 if TYPE_CHECKING:
     from chunkchef.service.settings import Settings
 
 _MAX_OPEN_FILES = 65_536
-
-
-class ServerError(Exception):
-    """A server could not start. The message is a sentence for the user."""
-
-
-def is_installed() -> bool:
-    """The distribution `chunkchef-client` has no server."""
-    return find_spec("chunkchef.service") is not None
-
-
-def _require_installed() -> None:
-    if not is_installed():
-        raise ServerError(
-            "This is chunkchef-client, which has no server of its own. To run a job, name one with "
-            "--server or CHUNKCHEF_SERVER. For all else, install chunkchef in its place."
-        )
 
 
 @contextmanager
@@ -56,7 +40,7 @@ def _explained() -> Iterator[None]:
 
 
 def _prepare_process(*, service: bool) -> None:
-    _require_installed()
+    require_installed()
     import resource
 
     # gRPC's own log lines are not JSON, and tell of nothing that we do not report.
@@ -121,7 +105,7 @@ async def _start_gateway(stack: AsyncExitStack, grpc_address: str | None) -> Non
 
 
 def create_key(account: str) -> str:
-    _require_installed()
+    require_installed()
     from chunkchef.service.settings import Settings
     from chunkchef.service.storage import store
 
@@ -131,7 +115,7 @@ def create_key(account: str) -> str:
 
 def draw_layout(file: Path, page: int) -> tuple[bytes, str]:
     """A PNG of what the service's reader finds on a page, and the page's error if it has one."""
-    _require_installed()
+    require_installed()
     from chunkchef.service.reading import inspection
     from chunkchef.service.settings import Settings
 

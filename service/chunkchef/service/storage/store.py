@@ -18,7 +18,6 @@ from chunkchef.service.storage.folders import scratch_folder, sole_service
 from chunkchef.service.storage.job_reader import JobReader
 from chunkchef.service.storage.journal import Journal
 from chunkchef.service.storage.kept_requests import KeptRequests
-from chunkchef.service.storage.postgres import connect_postgres, open_postgres, refuse_transaction_pooling
 from chunkchef.service.storage.queue import MemoryQueue, Queue
 from chunkchef.service.storage.reviews import Reviews
 from chunkchef.service.storage.sealing import Sealer, check_secret_key, folder_secret_key
@@ -75,6 +74,9 @@ class Store:
 @asynccontextmanager
 async def opened_database(settings: Settings, *, keep_schema: bool = False) -> AsyncIterator[Database]:
     if settings.is_cluster:
+        # SQLAlchemy's asyncio half loads its whole ORM, which a command on SQLite would wait for.
+        from chunkchef.service.storage.postgres import open_postgres, refuse_transaction_pooling
+
         await refuse_transaction_pooling(settings.plain_database_url, settings.node_timeout_seconds)
         database = open_postgres(settings.plain_database_url, settings.node_timeout_seconds)
     else:
@@ -99,6 +101,7 @@ async def opened_store(settings: Settings) -> AsyncIterator[Store]:
             SqliteFile(settings.sqlite_path).make_room_to_start()
         database = await stack.enter_async_context(opened_database(settings))
         if settings.is_cluster:
+            from chunkchef.service.storage.postgres import connect_postgres
             from chunkchef.service.storage.postgres_queue import PostgresQueue
 
             queue = PostgresQueue(events, settings.node_timeout_seconds)
