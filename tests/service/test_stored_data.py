@@ -10,11 +10,13 @@ import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from google.protobuf.json_format import ParseDict
+from sqlalchemy import create_engine
 
 from chunkchef.service.errors import ChunkChefError
 from chunkchef.service.settings import Settings
 from chunkchef.service.storage.store import create_key, opened_database
 from chunkchef.service.storage.tables import metadata
+from chunkchef.service.storage.upgrade import run_migrations
 from chunkchef.v1 import job_pb2
 from chunkchef.v1 import job_service_pb2 as pb
 from chunkchef.v1.answer_service_pb2 import ApproveAnswerRequest, CorrectAnswerRequest, GetAnswerRequest
@@ -29,15 +31,30 @@ from tests.support.web import Web
 KEPT = sorted((Path(__file__).parent / "data_folders").glob("*.tar.xz"))
 
 
-async def test_the_migrations_add_up_to_the_schema(tmp_path):
+def schema_of(connection):
+    """With what Alembic does not compare: defaults, keys, and the conditions of indexes."""
+    tables = connection.exec_driver_sql("SELECT name FROM sqlite_master WHERE type = 'table'").scalars().all()
+    queries = [
+        "SELECT * FROM alembic_version",
+        "SELECT tbl_name, sql FROM sqlite_master WHERE type != 'table' AND sql IS NOT NULL",
+        "SELECT name, wr FROM pragma_table_list",
+        *(f"SELECT name, type, \"notnull\", dflt_value, pk FROM pragma_table_info('{it}')" for it in tables),
+        *(f'SELECT "table", "from", "to", on_delete FROM pragma_foreign_key_list(\'{it}\')' for it in tables),
+    ]
+    return {query: set(map(tuple, connection.exec_driver_sql(query))) for query in queries}
+
+
+async def test_the_migrations_add_up_to_the_schema_of_a_new_database(tmp_path):
     async with (
         opened_database(Settings(data_dir=tmp_path)) as database,
         database.transaction() as transaction,
     ):
-        differences = await transaction.run(
-            lambda connection: compare_metadata(MigrationContext.configure(connection), metadata)
-        )
-    assert differences == []
+        new = await transaction.run(schema_of)
+
+    with create_engine("sqlite://").begin() as connection:
+        run_migrations(connection)
+        assert compare_metadata(MigrationContext.configure(connection), metadata) == []
+        assert schema_of(connection) == new
 
 
 async def test_a_newer_versions_database_is_refused(tmp_path):

@@ -6,6 +6,7 @@ from sqlalchemy import Connection, func, inspect, select, text
 
 from chunkchef.service.errors import ChunkChefError
 from chunkchef.service.storage.database import Database
+from chunkchef.service.storage.tables import metadata
 
 _MIGRATIONS = Path(__file__).with_name("migrations")
 _MIGRATION_LOCK = 0x43484546
@@ -32,7 +33,18 @@ def _upgrade(connection: Connection, only_if_new: bool) -> None:
             raise ChunkChefError(f"the database was written by a newer ChunkChef (schema {current}); upgrade")
         if only_if_new or current == known[-1]:
             return
+    elif connection.dialect.name == "sqlite":
+        # Each command that runs its own server starts here, and Alembic would add a tenth to its time.
+        metadata.create_all(connection)
+        connection.execute(
+            text("CREATE TABLE alembic_version (version_num VARCHAR(32) NOT NULL PRIMARY KEY)")
+        )
+        connection.execute(text("INSERT INTO alembic_version VALUES (:version)"), {"version": known[-1]})
+        return
+    run_migrations(connection)
 
+
+def run_migrations(connection: Connection) -> None:
     from alembic import command
     from alembic.config import Config
 
