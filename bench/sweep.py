@@ -1,6 +1,9 @@
 """Times every format, OCR route and feature through each interface, and at ten times the size.
 
 python -m bench.sweep [PART...]      prints Markdown tables of wall times, with an instant model
+
+The parts are formats, features, stacks, ocr and others. `unverified`, which is run only if it is named, gives
+the formats with verifying off.
 """
 
 import json
@@ -30,6 +33,7 @@ MODEL = "openai-compatible/m"
 LISTED_JOBS = 100_000
 FLAGS = {"checks": "--check"}
 RULE = "answer.rows.all(row, size(row) > 0)"
+VERIFYING_OFF = {"verify": {"mode": "VERIFY_MODE_OFF"}}, {"verify": "off"}
 
 
 def seconds(work: Callable[[], object], rounds: int = 1) -> float:
@@ -135,14 +139,16 @@ class Sweep:
         )
 
     def formats(self) -> None:
-        heading(f"ms: {' / '.join(INTERFACES)}", *(f"{count:,} rows" for count in ROW_COUNTS))
+        self._formats("ms", {}, {})
+
+    def unverified(self) -> None:
+        self._formats("Verifying off, ms", *VERIFYING_OFF)
+
+    def _formats(self, title: str, request: dict[str, Any], options: dict[str, Any]) -> None:
+        heading(f"{title}: {' / '.join(INTERFACES)}", *(f"{count:,} rows" for count in ROW_COUNTS))
         for path in sorted(sample_folder(ROW_COUNTS[0]).iterdir()):
-            self.row(
-                path.name.partition(".")[2],
-                [sample_folder(count) / path.name for count in ROW_COUNTS],
-                {},
-                {},
-            )
+            paths = [sample_folder(count) / path.name for count in ROW_COUNTS]
+            self.row(path.name.partition(".")[2], paths, request, options)
 
     def features(self) -> None:
         heading("On the CSV", *(f"{count:,} rows" for count in ROW_COUNTS))
@@ -154,7 +160,7 @@ class Sweep:
             ("`dedupeBy`", {"merge": merge | {"dedupe_by": ["item"]}}, {"dedupe_by": "item"}),
             ("Three runs", {"consensus": {"mode": "CONSENSUS_MODE_THREE_RUNS"}}, {"consensus": 3}),
             ("Evidence", {"evidence": {"enabled": True}}, {"evidence": True}),
-            ("Verifying off", {"verify": {"mode": "VERIFY_MODE_OFF"}}, {"verify": "off"}),
+            ("Verifying off", *VERIFYING_OFF),
             ("A check on each record", {"checks": [{"name": "c", "rule": RULE}]}, {"checks": f"c: {RULE}"}),
             ("`copyRows`", {"copy_rows": True}, {"copy_rows": True}),
             ("A dry run", {"dry_run": True}, {"dry_run": True}),
