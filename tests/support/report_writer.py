@@ -5,7 +5,7 @@ Its columns are as wide as their texts and may be only a space apart. Tables may
 
 import io
 import textwrap
-from itertools import pairwise, zip_longest
+from itertools import pairwise
 from typing import NamedTuple
 
 from reportlab.pdfbase.pdfmetrics import stringWidth
@@ -100,7 +100,7 @@ class Report(Content):
         self.y += self._pitch * 1.3
 
     def line(self, text, *, bold=False, scale=1):
-        self.entry["must_contain"].append(text)
+        self.entry["same_row"].append(text.split("  "))
         self._put(text, Column(self.x, 0, 0), bold=bold, scale=scale)
         self.y += self._pitch * scale + self._padding * bold
 
@@ -128,17 +128,19 @@ class Report(Content):
         colon = "" if leader else self.maybe(0.5, ":")
         rows = [[label, value()] for label in labels.split("|")]
         names, values = (max(self._width(row[at]) for row in rows) for at in (0, 1))
+        are_amounts = value in (self.amount, self.dollars)
         names += self._size * 3 + self._gap
         for label, text in rows:
             room = names - self._size / 2 - self._width(label)
             dots = leader and leader * int(room / self._width(leader))
             self._put(label + colon + dots, Column(self.x, 0, 0))
-            self._put(text, Column(self.x + names, values, value in (self.amount, self.dollars)))
+            self._put(text, Column(self.x + names, values, are_amounts))
             self.y += self._pitch + self._padding
         self.entry["same_row"] += rows
         self.entry["must_not_contain"] += [label + leader * 2 for label, _ in rows if leader]
         self.skip()
-        return [text for _, text in rows]
+        # Other labels and values may share their lines.
+        return [text for _, text in rows if are_amounts]
 
     def beside(self, *parts):
         """Each part is a function that draws it. No row may hold the texts of two."""
@@ -153,11 +155,25 @@ class Report(Content):
         ]
         self.x, self.y = left, bottom
 
-    def table(self, heads, rows, *, caption=""):
+    def strip(self, labels, value):
+        """Labels in small type, each with its value under it."""
+        left, pairs = self.x, [[label, value()] for label in labels.split("|")]
+        for label, text in pairs:
+            self._put(label, Column(left, 0, 0), scale=0.85)
+            self.y += self._pitch
+            self._put(text, Column(left, 0, 0), bold=self._are_heads_bold)
+            self.y -= self._pitch
+            left += max(self._width(label), self._width(text, bold=True)) + self._gap + 2 * self._size
+        self.entry["under"] += pairs
+        self.y += 2 * self._pitch
+        self.skip()
+
+    def table(self, heads, rows, *, caption="", over=(), drop=0):
         """A head that starts with `>` is set right, with `^` centred, and with `~` over text that wraps.
 
         A row is its cells, a `Note` or a group's label; a tuple is a row of totals. `/` in a head and a line
-        break in a cell part fields that stand under each other.
+        break in a cell part fields that stand under each other. `over` has heads with their first and last
+        column. `drop` sets cells at the top (0), middle or foot (1) of a row whose text wraps.
         """
         marked = heads.split("|")
         names = [head.lstrip(">^~").split("/") for head in marked]
@@ -170,6 +186,12 @@ class Report(Content):
             self._turn_page()
         if caption:
             self.caption(caption)
+        for name, first, last in over:
+            left, right = columns[first].left, columns[last].left + columns[last].width
+            self._put(name, Column(left, right - left, 0.5), bold=self._are_heads_bold)
+            self._rule(left, self.y + self._pitch, right, self.y + self._pitch)
+            self.entry["under"] += [[name, cell] for cell in rows[-1][first : last + 1]]
+        self.y += (self._pitch + self._padding) * bool(over)
         self._row(columns, names, "head")
         marks = []
         for number, (row, lines) in enumerate(zip(rows, cells, strict=True)):
@@ -186,7 +208,8 @@ class Report(Content):
                 self.line(row, bold=True)
                 marks.append([row])
             else:
-                self._row(columns, lines, "sum" if isinstance(row, tuple) else ("even", "odd")[number % 2])
+                role = "sum" if isinstance(row, tuple) else ("even", "odd")[number % 2]
+                self._row(columns, lines, role, drop)
                 marks.append(self._expect(marked, row, lines, is_first=not number))
         for upper, lower in pairwise(filter(None, marks)):
             self.entry["apart"] += [[upper[-1], lower[0]]]
@@ -196,38 +219,43 @@ class Report(Content):
 
     def _cell_lines(self, heads, row):
         return [
-            textwrap.wrap(cell, WRAP_LETTERS) or [""] if head[0] == "~" else cell.split("\n")
+            textwrap.wrap(cell, WRAP_LETTERS) or [""] if head[:1] == "~" else cell.split("\n")
             for head, cell in zip(heads, row, strict=True)
         ]
 
     def _columns(self, heads, names, rows):
         columns, left = [], self.x
         for head, *cells in zip(heads, names, *rows, strict=True):
-            width = max(self._width(text, bold=True) for cell in cells for text in cell)
-            columns.append(Column(left, width, ALIGNS.get(head[0], 0)))
+            width = max(self._width(text.expandtabs(4), bold=True) for cell in cells for text in cell)
+            columns.append(Column(left, width, ALIGNS.get(head[:1], 0)))
             left += width + self._gap
         return columns
 
-    def _row(self, columns, cells, role):
+    def _row(self, columns, cells, role, drop=0):
         edges = [each.left - self._gap / 2 for each in columns]
         edges.append(edges[-1] + columns[-1].width + self._gap)
-        is_head, lines = role == "head", list(zip_longest(*cells, fillvalue=""))
-        top, height = self.y, len(lines) * self._pitch + self._padding
+        is_head, lines = role == "head", max(map(len, cells))
+        top, height = self.y, lines * self._pitch + self._padding
         if (self._rules, role) in (("band", "head"), ("zebra", "odd")):
             self._shade(edges[0], edges[-1], height)
-        if self._rules == "rows" or (is_head and self._rules in ("header", "walls")):
+        if self._rules == "rows":
+            self._rule(edges[0], top, edges[-1], top)
+        if is_head and self._rules in ("header", "walls", "rows"):
             self._rule(edges[0], top + height, edges[-1], top + height)
         for column in columns if is_head and self._rules == "heads" else ():
             self._rule(column.left, top + height, column.left + column.width, top + height)
         for edge in edges if self._rules == "walls" else ():
             self._rule(edge, top, edge, top + height)
-        self.y += self._padding / 2
-        for line in lines:
-            for text, column in zip(line, columns, strict=True):
-                is_moved = is_head and self._head_align is not None
-                place = column._replace(align=self._head_align) if is_moved else column
-                self._put(text, place, bold=role == "sum" or (is_head and self._are_heads_bold))
-            self.y += self._pitch
+        for cell, column in zip(cells, columns, strict=True):
+            is_moved = is_head and self._head_align is not None
+            place = column._replace(align=self._head_align) if is_moved else column
+            self.y = top + self._padding / 2 + drop * (lines - len(cell)) * self._pitch
+            for text in cell:
+                # "$\t12.00" has its sign at the column's left edge.
+                sign, _, rest = text.rpartition("\t")
+                self._put(sign, place._replace(align=0))
+                self._put(rest, place, bold=role == "sum" or (is_head and self._are_heads_bold))
+                self.y += self._pitch
         self.y = top + height
 
     def _expect(self, heads, row, lines, *, is_first):
@@ -236,12 +264,12 @@ class Report(Content):
         amounts, ends = [], []
         for head, cell, own in zip(heads, row, lines, strict=True):
             names = head.lstrip(">^~").split("/")
-            if head[0] == "~":
+            if head[:1] == "~":
                 self.entry["must_contain"] += [cell] if len(own) > 1 else []
                 ends += own[-1].split()[-1:] if len(own) > 1 else []
             elif is_first and cell and len(own) == len(names) == 1:
                 self.entry["must_contain"].append(f"| {cell} |")
-            if head[0] == ">":
+            if head[:1] == ">":
                 under = [[name, text] for name, text in zip(names, own, strict=False) if len(text) > 5]
                 self.entry["under"] += under
                 amounts += [text for _, text in under if text[-2].isdigit() and text[-1] != "%"]

@@ -163,6 +163,121 @@ def earnings_statement(r):
     )
 
 
+def figure(r, sign=""):
+    """In thousands, as a filing has it."""
+    text = r.dollars()[1:]
+    return sign + r.chance.choice([text, text, text, f"({text})", "—" if not sign else text])
+
+
+def income_statement(r):
+    rows = []
+    for group in ("Revenues:", "Costs and expenses:", "Other income (expense):"):
+        rows.append(group)
+        rows += [[r.text(2, 8), *(figure(r, "$\t" * (not at)) for _ in range(4))] for at in r.some(1, 5)]
+    rows.append(("Net income", *(figure(r, "$\t") for _ in range(4))))
+    r.prose()
+    r.table("~|>2026|>2025|>2026|>2025", rows, over=[("Three Months", 1, 2), ("Nine Months", 3, 4)], drop=1)
+    r.prose()
+
+
+def share_buybacks(r):
+    r.caption("Issuer purchases of equity securities")
+    rows = [[f"{month} 1 to 28, 2026", *(figure(r) for _ in range(3))] for month in ("April", "May", "June")]
+    heads = "//Period|>Total Number/of Shares/(1)|>/Average Price/per Share|>Value Left/under the Plan/(2)"
+    r.table(heads, rows)
+    r.prose()
+    r.table("Year|>Amount", [[str(2027 + at), figure(r, "$\t" * (not at))] for at in r.some(3, 5)])
+
+
+def current_account(r):
+    r.strip("Account number|Sort code|Statement", r.code)
+    rows = [["", "", "Balance brought forward", "", "", r.amount()]]
+    for _ in r.some(3, 14):
+        day = [["", r.one_of("DD|VIS|BP|CR"), payee(r), *either(r), ""] for _ in r.some(1, 3)]
+        day[0][0], day[-1][-1] = r.date(), r.amount()
+        rows += day
+    r.table("Date|Type|~Details|>Paid out|>Paid in|>Balance", rows)
+
+
+def card_holders(r):
+    rows = []
+    for _ in r.some(1, 3):
+        rows.append(f"{r.name(2)}    Card ending {r.number(4)}")
+        for _ in r.some(2, 9):
+            rows.append([r.date(), r.name(2), r.name(), r.one_of("NY|CA|GB"), r.amount()])
+            rows += [Note(f"{r.amount()} at 1.{r.number(4)} {r.name()}")] * (r.chance.random() < 0.2)
+    r.table("Date|Description|City|St|>Amount", rows)
+    r.table(
+        "Type of Balance|>APR|>Balance Subject to Rate|>Interest Charge",
+        [[name, f"{r.number(2)}.99% (v)", *amounts(r, 2)] for name in ("Purchases", "Cash advances")],
+    )
+
+
+def claim_cards(r):
+    for _ in r.some(1, 3):
+        r.beside(
+            lambda: r.pairs("Claim number|Policy|Examiner code", r.code),
+            lambda: r.pairs("Claimant|Cause|Location", lambda: r.name(2)),
+        )
+        r.line(f"Description: {r.text(5, 12)}")
+        r.table("|>Paid|>Outstanding|>Incurred", named(r, "Medical|Indemnity|Expense", 3))
+
+
+def charge_roll(r):
+    rows = []
+    for _ in r.some(3, 12):
+        first, *others = named(r, "rent|parking|petrent|trash", 1, 1)
+        rows.append([r.code(), r.number(3), r.name(2), r.amount(), *first, r.date(), r.amount()])
+        rows += [["", "", "", "", *charge, "", ""] for charge in others]
+        rows.append(("", "", "", "", "Total", r.amount(), "", ""))
+    r.table("Unit|>Unit Sq Ft|Name|>Market Rent|Charge Code|>Amount|Lease Expiration|>Balance", rows)
+
+
+def service_invoice(r):
+    r.strip("Invoice number|Customer ID|Purchase order|Project", r.code)
+    r.beside(r.address, r.address)
+    rows = [
+        [r.text(2, 12), r.number(1), r.amount(), r.one_of("20%|0%|Exempt"), r.amount()] for _ in r.some(1, 8)
+    ]
+    totals = [("", "", label, "", r.amount()) for label in ("Subtotal", "VAT", "Total due")]
+    r.table("~Item|^Qty|>Unit price|>Tax|>Amount", rows + totals, drop=r.chance.choice([0, 0.5]))
+    r.prose()
+
+
+def brokerage(r):
+    rows = []
+    for group in ("Equities", "Fixed income"):
+        rows.append(group)
+        for _ in r.some(1, 8):
+            gain = r.chance.choice([r.amount(), "-" + r.amount(), "N/A"])
+            rows.append([r.text(2, 7), r.name()[:4].upper(), f"{r.number(3)}.000", *amounts(r, 2), gain])
+    rows.append(("Total holdings", "", "", *amounts(r, 3)))
+    heads = "~Security|Symbol|>Quantity|>Cost Basis|>Market Value|>Gain or Loss"
+    r.table(heads, rows, over=[("At period end", 4, 5)])
+
+
+def auto_declarations(r):
+    r.beside(r.address, lambda: r.pairs("Policy number|Agent code", r.code))
+    cars = [[str(at + 1), f"20{r.number(2)} {r.name(2)}", r.code(), r.name()] for at in r.some(1, 3)]
+    r.table("Veh|Year and Model|VIN|Lienholder", cars, caption="Vehicles")
+    limits = [f"{r.dollars()} each person", f"{r.dollars()} deductible", "Rejected", "Actual cash value"]
+    rows = [
+        [r.text(2, 6), limit, *(r.chance.choice([r.amount(), r.amount(), "Included"]) for _ in range(2))]
+        for limit in r.chance.sample(limits, 4)
+    ]
+    r.table("~Coverage|Limits|>Vehicle 1|>Vehicle 2", [*rows, ("Premium", "", *amounts(r, 2))])
+
+
+def payroll_register(r):
+    rows = []
+    for _ in r.some(2, 6):
+        rows.append(f"{r.name(2)}   ID {r.number(4)}")
+        pay, taxes = named(r, "Regular|Overtime|PTO", 2, 3), named(r, "FIT|FICA|MEDI", 1, 3)
+        rows += [[*one, *other] for one, other in zip(pay, taxes, strict=True)]
+        rows.append(("Totals", *amounts(r, 2), "", r.amount()))
+    r.table("Pay Type|>Hours|>Earnings|Tax|>Withheld", rows)
+
+
 KINDS = [
     pay_stub,
     pay_advice,
@@ -176,6 +291,16 @@ KINDS = [
     parts_invoice,
     balance_sheet,
     earnings_statement,
+    income_statement,
+    share_buybacks,
+    current_account,
+    card_holders,
+    claim_cards,
+    charge_roll,
+    service_invoice,
+    brokerage,
+    auto_declarations,
+    payroll_register,
 ]
 
 

@@ -153,6 +153,12 @@ def _tight_cells(phrase: Phrase, columns: list[Column], line: Line, *, is_header
     return pieces and [*pieces, phrase_of(words)]
 
 
+def _are_flush_outside(heads: list[Word], before: Column, column: Column) -> bool:
+    """As the head of a text and that of an amount are, unlike one that is centred over both."""
+    slack = tol.EXACT_EMS * heads[0].em
+    return abs(heads[0].left - before.left) < slack and abs(heads[-1].right - column.right) < slack
+
+
 def _signs_of_a_border(
     words: list[Word], cut: int, before: Column, column: Column, *, is_header: bool
 ) -> int:
@@ -173,6 +179,7 @@ def _signs_of_a_border(
             not start.text[0].islower() and column.has_head and abs(start.left - column.left) < slack,
             before.holds_values
             and (phrase_of(words[:cut]).is_value or (is_header and abs(end.right - before.right) < slack)),
+            is_header and len(words) == 2 and _are_flush_outside(words, before, column),
             column.holds_values and not is_header and phrase_of(words[cut:]).is_value,
         ]
     )

@@ -45,7 +45,7 @@ def count_header_lines(lines: list[Line], *, may_be_plain: bool) -> int:
         # Its rows may start on the next page.
         return end if lines[top].bold and len(heads) > tol.MIN_ROW_CELLS and are_spread(heads) else 0
     # A row's first line is interleaved with its amounts, and a page's title and number are too few.
-    is_other = lines[end].gap < -tol.LEVEL_EMS or 2 * len(heads) < len(body[0].phrases)
+    is_other = lines[end].gap < -tol.LEVEL_EMS or _are_too_few(heads, body[0].phrases)
     if len(heads) == 1 or (is_other and not lines[top].bold):
         return 0
     is_bolder = lines[top].bold and not all(line.bold for line in body)
@@ -53,6 +53,13 @@ def count_header_lines(lines: list[Line], *, may_be_plain: bool) -> int:
     may_be_plain |= lines[top].is_under_rule and lines[end].is_under_rule and not body[-1].is_under_rule
     below = _cells_under(heads, body)
     return end if stands_out(heads, below, is_bolder=is_bolder, may_be_plain=may_be_plain) else 0
+
+
+def _are_too_few(heads: list[Phrase], cells: list[Phrase]) -> bool:
+    """Heads that stand a space apart are one phrase, but they still cover the cells."""
+    if 2 * len(heads) >= len(cells):
+        return False
+    return not all(cell.distance_to(cell.nearest(heads)) < 0 for cell in cells)
 
 
 def is_under_letterhead(lines: list[Line], first: int, index: int) -> bool:
@@ -126,7 +133,10 @@ def _is_over_figure(phrase: Phrase, cells: list[Phrase]) -> bool:
 def _has_only_names(line: Line) -> bool:
     """Unlike a line with figures, references, sentences, or labels and their values."""
     phrases = line.phrases
-    if line.has_figure or (not line.bold and has_reference("\n".join([each.text for each in phrases]))):
+    if line.has_figure:
+        return False
+    references = sum([has_reference(each.text) is not None for each in phrases])
+    if references and (not line.bold or (references > 1 and tol.most(references, len(phrases)))):
         return False
     if (
         len(phrases) > 1
@@ -174,9 +184,8 @@ def _goes_on(lines: list[Line], index: int, cells: list[Phrase]) -> bool:
     if line.gap > tol.BLANK_LINE_EMS or line.is_under_rule:
         return False
     if (
-        line.is_lone
-        and len(above.phrases) > 1
-        and line.left < above.phrases[0].right < above.phrases[1].left < line.right
+        count < len(above.phrases)
+        and line.left < above.phrases[0].right < above.phrases[1].left < line.phrases[0].right
     ):
         # The label of the first group.
         return False

@@ -49,6 +49,8 @@ def words_to_lines(words: Iterable[Word], rules: Rules) -> list[Line]:
         line.has_figure = line.has_value and has_figure(line.phrases)
     for above, line in pairwise(lines):
         line.gap = above.gap_to(line)
+        if line.has_figure and not above.has_value and _numbers_heads(above, line):
+            line.has_figure = False
         if line.gap < -tol.LEVEL_EMS and _stand_apart(above, line):
             above.is_lone = line.is_lone = False
         if rules.level:
@@ -57,6 +59,15 @@ def words_to_lines(words: Iterable[Word], rules: Rules) -> list[Line]:
                 left, right = min(above.left, left), max(above.right, right)
             line.is_under_rule = rules.crosses(above.middle, line.middle, left + line.em, right - line.em)
     return lines
+
+
+def _numbers_heads(above: Line, line: Line) -> bool:
+    """Whether its values are 1, 2 and so on, under like heads: "Vehicle | Vehicle"."""
+    values = [phrase for phrase in line.phrases if phrase.is_value]
+    if len(values) < 2 or any(each.text != str(count) for count, each in enumerate(values, 1)):
+        return False
+    heads = {each.nearest(above.phrases) for each in values}
+    return len(heads) == len(values) and len({head.text for head in heads}) == 1
 
 
 def _stand_apart(above: Line, line: Line) -> bool:

@@ -79,7 +79,13 @@ def phrase_of(words: list[Word]) -> Phrase:
 
 def has_figure(phrases: list[Phrase]) -> bool:
     # Amounts stand at the right, and dates at the left.
-    return phrases[-1].is_figure or any(phrase.is_figure for phrase in phrases[:-1])
+    for phrase in reversed(phrases):
+        # Among words, "(1)" is the mark of a footnote.
+        if phrase.is_figure and not (
+            spelling.is_footnote_mark(phrase.text) and not all(each.is_value for each in phrases[1:])
+        ):
+            return True
+    return False
 
 
 def are_spread(phrases: list[Phrase]) -> bool:
@@ -100,8 +106,10 @@ def words_to_phrases(words: list[Word], rules: Rules) -> list[Phrase]:
     cuts, narrow, narrow_gap, widest = [0], [], tol.NARROW_GAP_EMS, tol.WIDEST_SPACE_EMS
     for index, word in enumerate(words[1:], 1):
         gap = (word.left - before.right) / (word.bottom - word.top)
-        if (gap > widest and len(before.text) > 1 < len(word.text)) or (
-            has_walls and is_walled(before, word, rules)
+        if (
+            (gap > widest and len(before.text) > 1 < len(word.text))
+            or (has_walls and is_walled(before, word, rules))
+            or (gap > narrow_gap and word.text in CURRENCY_SIGNS and _leads_an_amount(words, index))
         ):
             cuts.append(index)
         elif gap > narrow_gap and not _is_space(words, index, gap, is_first := index - cuts[-1] == 1):
@@ -155,6 +163,18 @@ def _is_space(words: list[Word], index: int, gap: float, is_first: bool) -> bool
     ) and gap < 2 * tol.PHRASE_GAP_EMS:
         return True
     return (before[0].islower() or word[0].islower()) and _is_justified(words, index)
+
+
+def _leads_an_amount(words: list[Word], index: int) -> bool:
+    """Whether a currency sign after a figure is the next column's, as in "$  120 $  95"."""
+    signs = [at for at, word in enumerate(words) if word.text in CURRENCY_SIGNS]
+    if signs[-1] == len(words) - 1 or not (
+        is_value(words[index - 1].text) and is_value(words[index + 1].text)
+    ):
+        return False
+    # In a typewriter face, "120 $  19" has the same gaps.
+    is_first_leading = not (signs[0] and is_value(words[signs[0] - 1].text))
+    return is_first_leading or not is_typed_space(words[index - 1], words[index])
 
 
 def _is_beside_value(before: Word, word: Word, is_first: bool) -> bool:

@@ -117,10 +117,35 @@ class Records:
                 and self.text_column in self.cells[index]
             ):
                 last += following in self.anchors and not self._starts_record(following)
+        # A bold first line may as well be the label of a group.
+        if not first and (not last or self.lines[0].bold) and self._are_rests(loose):
+            return "first"
         if first and last and 0 in loose and count - 1 in self.anchors:
             # It starts with text and ends with amounts, so each date may stand on its record's last line.
             return None
         return "first" if tol.nearly_all(first, first + last) else "last" if last and not first else None
+
+    def _are_rests(self, loose: set[int]) -> bool:
+        """Whether each follows a full line. One may do so by chance, as the label of a group."""
+        cells, plain = self.cells, [at for at in loose if not self.lines[at].bold]
+        rests = [at for at in plain if at and self.overflows(cells[at - 1], cells[at], self.text_column)]
+        # A text that is full as well may go on in the line under it.
+        ends = [
+            at
+            for at in rests
+            if at + 1 < len(cells) and not self.overflows(cells[at], cells[at + 1], self.text_column)
+        ]
+        return len(ends) > 1 and len(rests) == len(plain)
+
+    def overflows(self, upper: Cells, lower: Cells, column: int) -> bool:
+        """Whether the lower cell starts with a word that had no room in the upper one."""
+        if column not in upper or column not in lower:
+            return False
+        above, phrase = upper[column][-1], lower[column][0]
+        slack, room = tol.ALIGNED_EMS * phrase.em, self.columns[column].right - above.right
+        is_full = room < phrase.words[0].right - phrase.left + slack
+        is_wide = above.right - above.left > tol.MIN_PROSE_EMS * phrase.em
+        return is_full and is_wide and phrase.left > above.left - slack and not phrase.is_label
 
     def may_trail(self, index: int) -> bool:
         """Whether a line may end the record above: the table starts with amounts and ends with its like."""

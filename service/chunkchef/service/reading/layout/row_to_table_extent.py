@@ -127,9 +127,11 @@ class TableExtent:
         if is_next and self.header:
             return True
         count = len(line.phrases)
-        if is_next or (
-            self.header and count < len(self._fullest.phrases) and not self._is_under_values(line)
-        ):
+        is_set_off = count >= tol.MIN_ROW_CELLS and line.gap > max(
+            tol.BLANK_LINE_EMS, self._row_gap + tol.SET_OFF_EMS
+        )
+        may_be_wrapped = self.header and count < len(self._fullest.phrases) and not is_set_off
+        if is_next or (may_be_wrapped and not self._is_under_values(line)):
             return 2 * len(self._aligned(line)) >= count
         keeps_step = self._widest_gap <= self._row_gap + tol.SET_OFF_EMS
         return keeps_step and not line.bold and self._is_full_row(line)
@@ -143,13 +145,20 @@ class TableExtent:
         line, between = self._lines[index], self._lines[self._last + 1 : index]
         notes = sum([len(cells_at(each.phrases[0], self._fullest)) > 1 for each in between])
         has_heading = any(each.em >= tol.HEADING_SIZE * line.em for each in between)
-        if self._widest_gap > tol.TABLE_GAP_EMS or notes > tol.MAX_NOTE_LINES or has_heading:
+        is_across = any(
+            each.left < self._fullest.phrases[0].right and line.phrases[-1].left < each.right
+            for each in between
+        )
+        has_paragraph = notes > tol.MAX_NOTE_LINES or (
+            notes > 1 and is_across and self._widest_gap > tol.BLANK_LINE_EMS
+        )
+        if self._widest_gap > tol.TABLE_GAP_EMS or has_paragraph or has_heading:
             return bool(self.header) and line.has_value and self._is_full_row(line)
         if not self.header and (notes or any(each.bold for each in between)):
             return line.has_value and self._is_full_row(line)
         follows_wrapped_cell = line.has_value and not notes and self._widest_gap <= self._row_gap
         # The first row's values need not be aligned as their heads are.
-        if self._has_only_header() or (self.header and follows_wrapped_cell):
+        if self._has_only_header() or (self.header and (follows_wrapped_cell or self._fills_a_column(line))):
             return True
         aligned = self._aligned(line)
         if any(each.is_amount for each in aligned):
@@ -157,6 +166,17 @@ class TableExtent:
         is_close = self._widest_gap <= max(tol.BLANK_LINE_EMS, self._row_gap + tol.SET_OFF_EMS)
         is_row = len(aligned) > 1 and tol.most(len(aligned), len(line.phrases))
         return is_row and (is_close or line.has_value or self._is_full_row(line))
+
+    def _fills_a_column(self, line: Line) -> bool:
+        """Whether it has the first amount under a head, as after the name and number of a card's holder."""
+        last = line.phrases[-1]
+        if not last.is_sum:
+            return False
+        head, body = (
+            last.nearest(self.header[-1].phrases),
+            self._lines[self._first + len(self.header) : self._last + 1],
+        )
+        return last.distance_to(head) < 0 and all(each.right < head.left for each in body)
 
     def _is_full_row(self, line: Line) -> bool:
         count = len(line.phrases)

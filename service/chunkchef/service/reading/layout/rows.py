@@ -50,6 +50,10 @@ class _NextLine:
         records, index = self._records, self._index
         if self._has_amounts_of_its_own() or self._is_field():
             return False
+        if (self._row_has_amounts and _names_a_group(self._line)) or (
+            _names_a_group(self._row) and 0 in self._line and self._line[0][0].text[0].isupper()
+        ):
+            return False
         if self._gap < -tol.LEVEL_EMS and self._line.keys().isdisjoint(self._above):
             return self._joins_centred()
         if records.is_note(self._start):
@@ -67,7 +71,9 @@ class _NextLine:
             return False
         if records.is_tight(index):
             return self._joins_by_spacing()
-        is_even = self._gap <= tol.WRAP_GAP_EMS and not records.is_tight(index + 1)
+        is_even = self._gap <= tol.WRAP_GAP_EMS and (
+            not records.is_tight(index + 1) or (len(self._row) == 1 and runs_on(self._row, self._line))
+        )
         return is_even and not records.is_note(index) and self._joins_evenly_spaced()
 
     def _has_amounts_of_its_own(self) -> bool:
@@ -159,7 +165,8 @@ class _NextLine:
         if not self._row_has_amounts:
             is_started = records.has_key(row) or (records.amounts_line == "last" and records.text_column > 0)
             is_free = records.text_column in row and records.amounts[self._index].isdisjoint(row)
-            return is_started and is_free and records.amounts_line != "first"
+            is_label = records.lines[self._start].bold > records.lines[self._index].bold
+            return is_started and is_free and not is_label and records.amounts_line != "first"
         # In the first column a line may be the label of a group, and one of several cells may be a row.
         is_plain = len(line) == 1 and 0 not in line and not records.columns[min(line)].holds_values
         return records.amounts_line == "first" and (is_plain or is_wrapped)
@@ -170,14 +177,12 @@ class _NextLine:
         )
 
     def _overflowed(self, column: int) -> bool:
-        """Whether its cell starts with a word that had no room on the line above."""
-        if column not in self._row:
-            return False
-        above, phrase = self._row[column][-1], self._line[column][0]
-        slack, room = tol.ALIGNED_EMS * phrase.em, self._records.columns[column].right - above.right
-        is_full = room < phrase.words[0].right - phrase.left + slack
-        is_wide = above.right - above.left > tol.MIN_PROSE_EMS * phrase.em
-        return is_full and is_wide and phrase.left > above.left - slack and not phrase.is_label
+        return self._records.overflows(self._row, self._line, column)
+
+
+def _names_a_group(line: Cells) -> bool:
+    """Such as "Adjustments:"."""
+    return len(line) == 1 and 0 in line and line[0][-1].is_label and line[0][0].text[0].isupper()
 
 
 def with_labels_gathered(rows: list[Cells]) -> list[Cells]:

@@ -46,6 +46,7 @@ is_bullet = re.compile("[•◦▪▫■●○‣⁃·➢➤►\uf020-\uf0ff]").
 is_list_marker = re.compile(
     r"\(?(?:\d{1,2}(?:\.\d{1,2})*\.?|\d{1,3}\)|[^\W\d][.)]|[ivx]{1,6}[.)])|[^\w\s]"
 ).fullmatch
+is_footnote_mark = re.compile(r"(?:\(\d\) ?)+").fullmatch
 has_ideographs = re.compile("[\u2e80-\u9fff]").search
 has_right_to_left = re.compile(
     "[\u05d0-\u05f4\u0620-\u064a\u066e-\u06d3\u06fa-\u07ff\u08a0-\u08c9\ufb1d-\ufdff\ufe70-\ufefc]"

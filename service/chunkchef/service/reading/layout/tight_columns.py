@@ -18,22 +18,26 @@ from chunkchef.service.reading.layout.spelling import (
 from chunkchef.service.reading.layout.words import Word
 
 # The words on the two sides of a gap.
-_Pair = tuple[Word, Word]
+_Gap = tuple[Word, Word]
 
 
 def with_tight_columns_cut(lines: list[Line], header_lines: int) -> list[Line]:
     """Copies of the lines that have a phrase across such a border, and the others as they are."""
     header = lines[:header_lines]
     rows = [line for line in lines[header_lines:] if line.has_value and len(line.phrases) > 1]
-    if len(rows) < tol.MIN_LINED_UP_ROWS * (1 if header else 2):
+    # The label of a total is set as it fits.
+    while len(rows) > 2 and len(rows[-1].phrases) == 2 < len(rows[0].phrases):
+        rows.pop()
+    if len(rows) < (2 if header else 2 * tol.MIN_LINED_UP_ROWS):
         return lines
-    # If some rows have a wide gap there, these show the columns anyway. So one row will do.
-    borders = [
-        _middle(gap)
-        for phrase in rows[1].phrases
-        for gap in pairwise(phrase.words)
-        if _may_part_cells(gap, phrase, header) and _runs_down(gap, rows)
-    ]
+    borders: list[float] = []
+    for phrase, gap in _gaps_to_try(rows):
+        x = (gap[0].right + gap[1].left) / 2
+        is_new = not any(gap[0].right <= each <= gap[1].left for each in borders)
+        is_plain = is_new and (_parts_heads(gap, x, phrase, header) if header else _follows_a_code(gap))
+        is_clear = is_plain and not any(_covers(line, x) for line in rows[:-1])
+        if is_clear and _parts_cells(gap, x, rows, header):
+            borders.append(x)
     if not borders:
         return lines
     own = {*header, *rows}
@@ -45,61 +49,81 @@ def with_tight_columns_cut(lines: list[Line], header_lines: int) -> list[Line]:
     ]
 
 
-def _middle(gap: _Pair) -> float:
-    return (gap[0].right + gap[1].left) / 2
+def _gaps_to_try(rows: list[Line]) -> list[tuple[Phrase, _Gap]]:
+    """One row will do for a gap that every row has. A wide one may be in any: that of the longest text."""
+    longest = max(rows[: tol.NEIGHBOUR_LINES], key=lambda line: line.right - line.left)
+    gaps = [(phrase, gap) for phrase in longest.phrases for gap in pairwise(phrase.words)]
+    if not any(map(_is_wide, [gap for _, gap in gaps])):
+        return [(phrase, gap) for phrase, gap in gaps if _is_code(gap[0])]
+    sample = [phrase for line in rows[: tol.SAMPLE_ROWS] for phrase in line.phrases]
+    return [(phrase, gap) for phrase in sample for gap in pairwise(phrase.words)]
 
 
-def _may_part_cells(gap: _Pair, phrase: Phrase, header: list[Line]) -> bool:
-    end, start = gap
-    if has_cents(end.text) and is_value(f"{end.text} {start.text}"):
-        # "120.00 CR"
-        return False
-    is_wide = start.left - end.right > tol.NARROW_GAP_EMS * start.em
-    if not header:
-        # With no heads to go by, only a date or a code before a text is plain.
-        return is_wide and bool(has_digit(end.text) and has_letters(start.text))
-    # Only codes are of one length in every row. Names that are, are so by chance.
-    is_code = has_digit(end.text) or (end.text.isupper() and len(end.text) <= tol.MAX_CODE_LETTERS)
-    return bool(is_code or (is_wide and not is_typed_space(end, start))) and _parts_heads(gap, phrase, header)
+def _is_wide(gap: _Gap) -> bool:
+    return gap[1].left - gap[0].right > tol.NARROW_GAP_EMS * (gap[1].bottom - gap[1].top)
 
 
-def _parts_heads(gap: _Pair, phrase: Phrase, header: list[Line]) -> bool:
+def _is_code(word: Word) -> bool:
+    return bool(has_digit(word.text)) or (len(word.text) <= tol.MAX_CODE_LETTERS and word.text.isupper())
+
+
+def _follows_a_code(gap: _Gap) -> bool:
+    """With no heads to go by, only a date or a code before a text is plain."""
+    return _is_wide(gap) and bool(has_digit(gap[0].text) and has_letters(gap[1].text))
+
+
+def _parts_heads(gap: _Gap, x: float, phrase: Phrase, header: list[Line]) -> bool:
     """Whether each side of a gap in a phrase has a head of its own."""
-    x, (end, start) = _middle(gap), gap
     if any(_covers(line, x) for line in header):
         return False
     heads = [head for line in header for head in line.phrases]
-    words, slack = words_of(heads), tol.LEVEL_EMS * start.em
-    return any(word.left < end.right and end.left < word.right for word in words) and (
-        any(x < head.left < phrase.right for head in heads)
-        or any(abs(word.left - start.left) < slack or abs(word.right - start.right) < slack for word in words)
+    words, (end, start), slack = words_of(heads), gap, tol.LEVEL_EMS * phrase.em
+    has_left = any(word.left < end.right and phrase.left < word.right for word in words)
+    is_flush = any(
+        abs(word.left - start.left) < slack or (x < word.left and abs(word.right - phrase.right) < slack)
+        for word in words
     )
+    return has_left and (is_flush or any(x < head.left < phrase.right for head in heads))
 
 
-def _runs_down(gap: _Pair, rows: list[Line]) -> bool:
-    x, start = _middle(gap), gap[1]
-    pairs = [pair for line in rows if (pair := _pair_at(line, x))]
-    flush = [pair for pair in pairs if abs(pair[1].left - start.left) < tol.LEVEL_EMS * start.em]
-    # The last row may be the totals, whose label is set as it fits.
-    is_clear = not any(_covers(line, x) for line in rows[:-1])
+def _parts_cells(gap: _Gap, x: float, rows: list[Line], header: list[Line]) -> bool:
+    """Whether the texts beside a clear strip are two columns, and not the parts of like cells."""
+    end, start = gap
+    if is_value(f"{end.text} {start.text}") and (has_cents(end.text) or not has_digit(end.text)):
+        # "120.00 CR" and "$ 120.00"
+        return False
+    if header and (
+        has_cents(end.text) or has_cents(start.text) or any(_has_wide_gap(line, gap, x) for line in rows)
+    ):
+        return True
+    slack = tol.LEVEL_EMS * start.em
+    flush = [own for line in rows if (own := _gap_at(line, x)) and abs(own[1].left - start.left) < slack]
+    # Only codes are of one length in every row. Names that are, are so by chance.
+    is_fixed = _is_code(end) or (_is_wide(gap) and not is_typed_space(end, start))
     # "INV 1234" and "INV 1235" line up as well, and so do "Mar 12" and "Apr 03".
-    is_varied = all(len({pair[side].text for pair in flush}) > 1 for side in (0, 1))
+    is_varied = all(len({own[side].text for own in flush}) > 1 for side in (0, 1))
     are_dates = all(is_day_or_hour(f"{one.text} {other.text}") for one, other in flush)
-    return is_clear and len(flush) >= tol.MIN_LINED_UP_ROWS and is_varied and not are_dates
+    return is_fixed and len(flush) >= tol.MIN_LINED_UP_ROWS and is_varied and not are_dates
+
+
+def _has_wide_gap(line: Line, gap: _Gap, x: float) -> bool:
+    """Whether a row has two phrases there, the second of them under the word after the gap."""
+    return any(one.right <= x <= other.left < gap[1].right for one, other in pairwise(line.phrases))
 
 
 def _words_around(line: Line, x: float) -> list[Word]:
-    return next((each.words for each in line.phrases if each.left < x < each.right), [])
+    for phrase in line.phrases:
+        if phrase.left < x < phrase.right:
+            return phrase.words
+    return []
 
 
 def _covers(line: Line, x: float) -> bool:
     return any(word.left < x < word.right for word in _words_around(line, x))
 
 
-def _pair_at(line: Line, x: float) -> _Pair | None:
-    return next(
-        (pair for pair in pairwise(_words_around(line, x)) if pair[0].right <= x <= pair[1].left), None
-    )
+def _gap_at(line: Line, x: float) -> _Gap | None:
+    return next((gap for gap in pairwise(_words_around(line, x)) if gap[0].right <= x <= gap[1].left), None)
 
 
 def _cut(phrase: Phrase, borders: list[float]) -> Iterator[Phrase]:
