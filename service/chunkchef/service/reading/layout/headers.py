@@ -135,9 +135,11 @@ def _has_only_names(line: Line) -> bool:
     phrases = line.phrases
     if line.has_figure:
         return False
-    references = sum([has_reference(each.text) is not None for each in phrases])
-    if references and (not line.bold or (references > 1 and tol.most(references, len(phrases)))):
-        return False
+    text = "\n".join([each.text for each in phrases])
+    if has_digit(text) and has_reference(text):
+        references = sum([has_reference(each.text) is not None for each in phrases])
+        if not line.bold or (references > 1 and tol.most(references, len(phrases))):
+            return False
     if (
         len(phrases) > 1
         and phrases[0].bold

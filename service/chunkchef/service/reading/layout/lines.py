@@ -18,6 +18,8 @@ from chunkchef.service.reading.layout.phrases import (
 from chunkchef.service.reading.layout.rules import Rules
 from chunkchef.service.reading.layout.words import Word
 
+_left_edge = attrgetter("left")
+
 
 class Line(Struct, gc=False, eq=False):
     phrases: list[Phrase]
@@ -43,7 +45,7 @@ def words_to_lines(words: Iterable[Word], rules: Rules) -> list[Line]:
     """From top to bottom."""
     lines = [_line(layer, rules) for level in _levels(words) for layer in _layers(level)]
     for index, line in enumerate(lines):
-        if len(line.phrases) > 1:
+        if len(line.phrases) > 1 and not (index and _has_gutters_of(line, lines[index - 1])):
             _close_chance_gaps(lines, index, rules)
         line.is_lone = len(line.phrases) == 1
         line.has_figure = line.has_value and has_figure(line.phrases)
@@ -98,8 +100,9 @@ def _levels(words: Iterable[Word]) -> list[list[Word]]:
 
 def _layers(words: list[Word]) -> list[list[Word]]:
     """Sorts a line from left to right. Texts printed over each other are kept apart, not shuffled."""
-    words.sort(key=attrgetter("left"))
-    for before, word in pairwise(words):
+    is_level = words[0].top + words[0].bottom == words[-1].top + words[-1].bottom
+    words.sort(key=_left_edge)
+    for before, word in () if is_level else pairwise(words):
         if before.right > word.left and before.right - word.left > word.em:
             parting = (word.middle + before.middle) / 2
             if abs(word.middle - before.middle) > tol.LEVEL_EMS * word.em:
@@ -115,7 +118,20 @@ def _line(words: list[Word], rules: Rules) -> Line:
     longest = first if is_uniform else max(words, key=lambda word: len(word.text))
     bold = first.bold and last.bold and longest.bold
     has_value = True in [phrase.is_value for phrase in phrases]
-    return Line(phrases, longest.middle, longest.em, bold, first.left, last.right, has_value)
+    top, bottom = longest.top, longest.bottom
+    return Line(phrases, (top + bottom) / 2, bottom - top, bold, first.left, last.right, has_value)
+
+
+def _has_gutters_of(line: Line, above: Line) -> bool:
+    """Whether its gaps are wide, and each lies under one of the line above. So it is for most rows."""
+    own, upper, least = line.phrases, above.phrases, tol.PHRASE_GAP_EMS * line.em
+    if len(own) != len(upper) or above.left > own[0].right or above.right < own[-1].left:
+        return False
+    for at in range(1, len(own)):
+        left, right = own[at - 1].right, own[at].left
+        if right - left < least or upper[at - 1].right >= right or upper[at].left <= left:
+            return False
+    return True
 
 
 def _close_chance_gaps(lines: list[Line], index: int, rules: Rules) -> None:

@@ -53,13 +53,13 @@ class Candidates:
 
     def between(self, done: int, end: int) -> Iterator[Candidate]:
         """Those that `lines[done:end]` make."""
-        lines = self._lines[:end]
+        lines, headers = self._lines[:end], dict[int, list[Line]]()
         for index in range(done, end):
             if index < done or lines[index].is_lone:
                 continue
             extent = self._grown.get(index)
             if extent is None or extent.end >= end < len(self._lines):
-                extent = self._grown[index] = TableExtent(lines, index, self._rules)
+                extent = self._grown[index] = TableExtent(lines, index, self._rules, headers)
             start = max(extent.start, done)
             if done < start:
                 yield Candidate(lines[done:start])

@@ -81,6 +81,9 @@ class _PageLayout:
         self._add_panels(lines[done:], depth)
 
     def _add_panels(self, lines: list[Line], depth: int) -> None:
+        if all(line.is_lone for line in lines):
+            self._made.add_text(lines)
+            return
         rules, done = self._rules, 0
         found = Candidates(lines, rules)
         candidates = list(found.between(0, len(lines)))

@@ -39,8 +39,6 @@ def lines_to_panels(
     lines: list[Line], candidates: list[Candidate], rules: Rules, lattices: list[Lattice]
 ) -> list[Panels]:
     """From top to bottom; of two that share lines, the taller or wider."""
-    if all(line.is_lone for line in lines):
-        return []
     tables = {line for candidate in candidates for line in candidate.table_lines()}
     found = [*_of_prose(lines, tables, rules, lattices), *_of_boxes(lines, lattices)]
     found += [*_of_blocks(lines, tables), *_of_totals(lines), *_of_tables(lines, candidates, rules)]
@@ -72,8 +70,10 @@ def _of_blocks(lines: list[Line], tables: set[Line]) -> Iterator[Panels]:
         if line.is_lone or line in tables:
             continue
         followed = [each for each in followed if each.end > index]
-        beside = [each for other in lines[index + 1 : index + 2] if other.gap < 0 for each in other.phrases]
-        for before, phrase in pairwise(sorted(line.phrases + beside, key=attrgetter("left"))):
+        phrases = line.phrases
+        if index + 1 < len(lines) and lines[index + 1].gap < 0:
+            phrases = sorted(phrases + lines[index + 1].phrases, key=attrgetter("left"))
+        for before, phrase in pairwise(phrases):
             left, right = before.right, phrase.left
             if phrase.is_value or right - left < line.em:
                 continue
@@ -211,7 +211,9 @@ def _of_prose(
     lines: list[Line], tables: set[Line], rules: Rules, lattices: list[Lattice]
 ) -> Iterator[Panels]:
     """Tries a gutter just outside each edge that many lines of prose share, and at the sides of grids."""
-    prose = [each for line in lines for each in line.phrases if not each.is_value and each.is_prose]
+    least = tol.MIN_PROSE_EMS
+    wide = [each for line in lines for each in line.phrases if each.right - each.left >= least * each.em]
+    prose = [each for each in wide if each.is_prose]
     if len(prose) < 2 * tol.MIN_PROSE_LINES:
         return
     em = prose[len(prose) // 2].em

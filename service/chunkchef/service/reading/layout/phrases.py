@@ -53,10 +53,11 @@ class Phrase(Struct, gc=False, eq=False):
         return max(self.left - other.right, other.left - self.right)
 
     def nearest(self, others: list["Phrase"]) -> "Phrase":
-        found, least = others[0], math.inf
+        found, least, left, right = others[0], math.inf, self.left, self.right
         for other in others:
-            if self.left - other.right < least and other.left - self.right < least:
-                found, least = other, self.distance_to(other)
+            before, after = left - other.right, other.left - right
+            if before < least and after < least:
+                found, least = other, before if before > after else after
         return found
 
     def is_aligned_with(self, *others: "Phrase") -> bool:
@@ -70,10 +71,10 @@ class Phrase(Struct, gc=False, eq=False):
 
 
 def phrase_of(words: list[Word]) -> Phrase:
-    first = words[0]
+    first, last = words[0], words[-1]
     text = first.text if len(words) == 1 else " ".join([word.text for word in words])
     return Phrase(
-        words, first.left, words[-1].right, text, bool(is_value(text)), first.bottom - first.top, first.bold
+        words, first.left, last.right, text, is_value(text) is not None, first.bottom - first.top, first.bold
     )
 
 
@@ -81,10 +82,10 @@ def has_figure(phrases: list[Phrase]) -> bool:
     # Amounts stand at the right, and dates at the left.
     for phrase in reversed(phrases):
         # Among words, "(1)" is the mark of a footnote.
-        if phrase.is_figure and not (
-            spelling.is_footnote_mark(phrase.text) and not all(each.is_value for each in phrases[1:])
-        ):
-            return True
+        if phrase.is_value and not spelling.is_period(phrase.text):
+            is_mark = phrase.text[0] == "(" and spelling.is_footnote_mark(phrase.text)
+            if not is_mark or all(each.is_value for each in phrases[1:]):
+                return True
     return False
 
 
@@ -103,16 +104,19 @@ def words_to_phrases(words: list[Word], rules: Rules) -> list[Phrase]:
         return [phrase_of(words)]
     before = words[0]
     has_walls = rules.parts(before.left, words[-1].right, (before.top + before.bottom) / 2)
-    cuts, narrow, narrow_gap, widest = [0], [], tol.NARROW_GAP_EMS, tol.WIDEST_SPACE_EMS
+    cuts, narrow, narrow_gap = [0], [], tol.NARROW_GAP_EMS
     for index, word in enumerate(words[1:], 1):
         gap = (word.left - before.right) / (word.bottom - word.top)
-        if (
-            (gap > widest and len(before.text) > 1 < len(word.text))
+        if gap <= narrow_gap:
+            if has_walls and is_walled(before, word, rules):
+                cuts.append(index)
+        elif (
+            (gap > tol.WIDEST_SPACE_EMS and len(before.text) > 1 < len(word.text))
             or (has_walls and is_walled(before, word, rules))
-            or (gap > narrow_gap and word.text in CURRENCY_SIGNS and _leads_an_amount(words, index))
+            or (word.text in CURRENCY_SIGNS and _leads_an_amount(words, index))
         ):
             cuts.append(index)
-        elif gap > narrow_gap and not _is_space(words, index, gap, is_first := index - cuts[-1] == 1):
+        elif not _is_space(words, index, gap, is_first := index - cuts[-1] == 1):
             if (
                 gap > tol.PHRASE_GAP_EMS
                 or before.bold > word.bold
@@ -150,19 +154,22 @@ def _is_space(words: list[Word], index: int, gap: float, is_first: bool) -> bool
     before, word = one.text, other.text
     if is_typed_space(one, other) and one.bold <= other.bold:
         return not (word[-1].isdigit() and has_cents(before) and has_cents(word))
+    if (len(before) == 1 or len(word) == 1) and _is_beside_sign(before, word, gap, is_first):
+        return True
+    # "Sales  (S)" and "nails,  screws"
+    if (before[-1] == "," or (word[0] == "(" and word[1:2].isalpha())) and gap < 2 * tol.PHRASE_GAP_EMS:
+        return True
+    may_be_prose = gap <= tol.WIDEST_SPACE_EMS and (before[0].islower() or word[0].islower())
+    return may_be_prose and _is_justified(words, index)
+
+
+def _is_beside_sign(before: str, word: str, gap: float, is_first: bool) -> bool:
+    """Whether one of two words is a sign that belongs to the other."""
     if word in COLONS or (is_first and before in CURRENCY_SIGNS + "(" and word[0] in "0123456789(-—–"):
         return True
-    if gap > tol.WIDEST_SPACE_EMS:
-        return False
-    if (is_first and spelling.is_bullet(before)) or (word in ("%", ")") and is_value(before)):
-        return True
-    # "-  12.00", "Sales  (S)" and "nails,  screws"
-    is_sign = is_first and before in "+-−" and has_cents(word)
-    if (
-        is_sign or (word[0] == "(" and word[1:2].isalpha()) or before[-1] == ","
-    ) and gap < 2 * tol.PHRASE_GAP_EMS:
-        return True
-    return (before[0].islower() or word[0].islower()) and _is_justified(words, index)
+    if (is_first and spelling.is_bullet(before)) or (word in "%)" and is_value(before)):
+        return gap <= tol.WIDEST_SPACE_EMS
+    return is_first and before in "+-−" and has_cents(word) is not None and gap < 2 * tol.PHRASE_GAP_EMS
 
 
 def _leads_an_amount(words: list[Word], index: int) -> bool:
@@ -204,13 +211,15 @@ def is_typed_space(before: Word, word: Word) -> bool:
 
 def _is_justified(words: list[Word], index: int) -> bool:
     """Whether the gap before `words[index]` is one of several equal ones in running text."""
-    gap, slack = words[index].left - words[index - 1].right, tol.LEVEL_EMS * words[index].em
-    run = words[index - 1 : index + 1]
-    for step, limit in ((-1, 0), (1, len(words))):
-        for at in range(index + step, limit, step)[: tol.MIN_PROSE_WORDS]:
-            if abs(words[at].left - words[at - 1].right - gap) > slack:
-                break
-            run.append(words[at - (step < 0)])
+    word = words[index]
+    gap, slack = word.left - words[index - 1].right, tol.LEVEL_EMS * (word.bottom - word.top)
+    first = last = index
+    floor, ceiling = max(index - tol.MIN_PROSE_WORDS, 1), min(index + tol.MIN_PROSE_WORDS, len(words) - 1)
+    while first > floor and abs(words[first - 1].left - words[first - 2].right - gap) <= slack:
+        first -= 1
+    while last < ceiling and abs(words[last + 1].left - words[last].right - gap) <= slack:
+        last += 1
+    run = words[first - 1 : last + 1]
     return len(run) >= tol.MIN_PROSE_WORDS and not tol.most(
         sum(not each.text[0].islower() for each in run), len(run)
     )

@@ -16,15 +16,18 @@ from chunkchef.service.reading.layout.rules import Rules
 class TableExtent:
     """The candidate that grows from `lines[first]` is `lines[start:end]`."""
 
-    def __init__(self, lines: list[Line], first: int, rules: Rules) -> None:
-        self._lines, self._first, self._rules = lines, first, rules
-        self.header = header = header_at(lines, first)
+    def __init__(self, lines: list[Line], first: int, rules: Rules, headers: dict[int, list[Line]]) -> None:
+        """`headers` keeps what starts at each line, for the one that ends a candidate starts the next."""
+        self._lines, self._first, self._rules, self._headers = lines, first, rules, headers
+        self.header = header = self._header_at(first)
         self._heads = {phrase.text for line in header for phrase in line.phrases}
         # The last line so far that is part of it for sure, and the latest of those with the most phrases.
         self._last = first + max(len(header) - 1, 0)
         self._fullest = max(header, key=lambda line: len(line.phrases)) if header else lines[first]
         # The gap above its last row, and the widest since.
         self._row_gap, self._widest_gap = tol.WRAP_GAP_EMS, 0.0
+        self._recent_at = -1
+        self._recent_phrases: list[Phrase] = []
         start = first
         while start and holds_above(
             lines[start - 1], lines[start], self._fullest, rules, is_headed=bool(header)
@@ -38,6 +41,11 @@ class TableExtent:
             end += 1
         self.start, self.end = start, end
 
+    def _header_at(self, index: int) -> list[Line]:
+        if index not in self._headers:
+            self._headers[index] = header_at(self._lines, index)
+        return self._headers[index]
+
     def _take_rows(self) -> None:
         """Takes each line that fits, and with it the lines above it that did not."""
         lines = self._lines
@@ -49,6 +57,8 @@ class TableExtent:
                 gap = self._row_gap
             if gap > self._widest_gap:
                 self._widest_gap = gap
+            if self._widest_gap > tol.TABLE_GAP_EMS and not self.header and index > self._last + 1:
+                return
             if line.is_lone or (not line.has_value and self._is_heading(line)):
                 continue
             is_next = index == self._last + 1 and gap <= self._row_gap + tol.SET_OFF_EMS
@@ -101,7 +111,7 @@ class TableExtent:
         is_row = not self._stands_out(index) and self._is_row_of_words(line, is_next=is_next)
         if is_row and not is_under_letterhead(self._lines, self._first, index):
             return False
-        header = header_at(self._lines, index)
+        header = self._header_at(index)
         # Two cells in a table may be a group's label and a remark.
         is_plain = not self.header or line.gap > tol.BLANK_LINE_EMS
         return bool(header) and (is_plain or len(heads_of(header)) >= tol.MIN_ROW_CELLS)
@@ -113,7 +123,7 @@ class TableExtent:
             return not all(
                 each.bold for each in self._lines[max(self._first, self._last - 1) : self._last + 1]
             )
-        return any(
+        return bool(self._rules.level) and any(
             not below.is_under_rule
             and all(
                 self._rules.crosses(line.middle, below.middle, each.left + line.em, each.right - line.em)
@@ -145,13 +155,7 @@ class TableExtent:
         line, between = self._lines[index], self._lines[self._last + 1 : index]
         notes = sum([len(cells_at(each.phrases[0], self._fullest)) > 1 for each in between])
         has_heading = any(each.em >= tol.HEADING_SIZE * line.em for each in between)
-        is_across = any(
-            each.left < self._fullest.phrases[0].right and line.phrases[-1].left < each.right
-            for each in between
-        )
-        has_paragraph = notes > tol.MAX_NOTE_LINES or (
-            notes > 1 and is_across and self._widest_gap > tol.BLANK_LINE_EMS
-        )
+        has_paragraph = notes > tol.MAX_NOTE_LINES or (notes > 1 and self._is_paragraph(between, line))
         if self._widest_gap > tol.TABLE_GAP_EMS or has_paragraph or has_heading:
             return bool(self.header) and line.has_value and self._is_full_row(line)
         if not self.header and (notes or any(each.bold for each in between)):
@@ -166,6 +170,12 @@ class TableExtent:
         is_close = self._widest_gap <= max(tol.BLANK_LINE_EMS, self._row_gap + tol.SET_OFF_EMS)
         is_row = len(aligned) > 1 and tol.most(len(aligned), len(line.phrases))
         return is_row and (is_close or line.has_value or self._is_full_row(line))
+
+    def _is_paragraph(self, between: list[Line], row: Line) -> bool:
+        """Whether the lines before a row are set off, and run from the first column into its last."""
+        start, end = self._fullest.phrases[0].right, row.phrases[-1].left
+        is_across = any(line.left < start and end < line.right for line in between)
+        return is_across and self._widest_gap > tol.BLANK_LINE_EMS
 
     def _fills_a_column(self, line: Line) -> bool:
         """Whether it has the first amount under a head, as after the name and number of a card's holder."""
@@ -188,5 +198,8 @@ class TableExtent:
 
     def _recent(self) -> list[Phrase]:
         """The phrases that show where the columns are."""
-        lines = self._lines[max(self._first, self._last - 2 * tol.NEIGHBOUR_LINES) : self._last + 1]
-        return [phrase for line in (self._fullest, *lines) for phrase in line.phrases]
+        if self._recent_at != self._last:
+            lines = self._lines[max(self._first, self._last - 2 * tol.NEIGHBOUR_LINES) : self._last + 1]
+            self._recent_at = self._last
+            self._recent_phrases = [phrase for line in (self._fullest, *lines) for phrase in line.phrases]
+        return self._recent_phrases

@@ -16,6 +16,8 @@ def grid_to_rows(grid: Grid) -> list[Cells]:
     if all(last in line and line[last][0].is_value for line in cells):
         # Each line has its own amount.
         return cells
+    if all(line.is_under_rule for line in grid.lines[grid.header_lines + 1 :]):
+        return cells
     records = Records(grid)
     rows: list[Cells] = []
     start = 0
@@ -187,7 +189,9 @@ def _names_a_group(line: Cells) -> bool:
 
 def with_labels_gathered(rows: list[Cells]) -> list[Cells]:
     """A group's label with a remark at the far end of its line becomes a row with one cell."""
-    last = max(map(max, rows), default=0)
+    if 2 not in map(len, rows):
+        return rows
+    last = max(map(max, rows))
     ends = [row[last][0] for row in rows if last in row]
     if last < tol.MIN_ROW_CELLS or tol.most(sum(not end.is_value for end in ends), len(ends)):
         return rows

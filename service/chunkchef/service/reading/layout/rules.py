@@ -37,12 +37,11 @@ class Rules:
 
 
 def _passes(rules: list[Rule], low: float, high: float, start: float, end: float) -> bool:
-    for index in range(bisect_left(rules, (low,)), len(rules)):
-        place, rule_start, rule_end = rules[index]
-        if place > high:
-            break
-        if rule_start <= start and end <= rule_end:
+    index, count = bisect_left(rules, (low,)), len(rules)
+    while index < count and (rule := rules[index])[0] <= high:
+        if rule[1] <= start and end <= rule[2]:
             return True
+        index += 1
     return False
 
 

@@ -18,9 +18,9 @@ _DOTS = re.compile("([.·…]{2,}|…)")
 _DASHES = "-_=*~+─━═—–┌┬┐├┼┤└┴┘"
 _is_dashes = re.compile(f"[|│]?[{_DASHES}]{_ENOUGH}[{_DASHES}|│]*").fullmatch
 _BAR, _BAR_OR_TEXT = re.compile("[|│]"), re.compile("[|│]|[^|│ ]+")
+_may_have_leaders = re.compile("[.·…] ?[.·…]").search
 _may_have_rules = re.compile(
-    rf"……|\.(?: ?\.){{{tol.MIN_TYPED_RULE_CHARACTERS - 2}}}|"
-    f"[-_=*~─━═—–.·](?: ?[-_=*~+─━═—–.·]){{{tol.MIN_TYPED_RULE_CHARACTERS - 1}}}"
+    f"[-_=*~─━═—–.·…](?:…|(?: ?[-_=*~+─━═—–.·]){{{tol.MIN_TYPED_RULE_CHARACTERS - 2}}})"
 ).search
 
 
@@ -29,9 +29,10 @@ def words_to_typed_rules(words: list[Word]) -> tuple[list[Word], list[Box]]:
 
     Leaders are no text. Dashes beside text are: they mark an empty cell, a blank or a masked number.
     """
-    if not _may_have_rules(" ".join([word.text for word in words])):
+    joined = " ".join([word.text for word in words])
+    if not _may_have_rules(joined):
         return words, []
-    words, drawn = _without_leaders(words)
+    words, drawn = _without_leaders(words) if _may_have_leaders(joined) else (words, [])
     text: list[Word] = []
     dashes: list[Word] = []
     for sign, group in groupby(words, lambda word: word.text if word.text in _SIGNS else ""):
