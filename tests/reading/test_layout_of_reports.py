@@ -253,6 +253,76 @@ May           900       82.00         7,500
     assert rows(markdown(picture))[0] == ["Period", "Shares (1)", "Average price", "Value left (2)"]
 
 
+@pytest.mark.parametrize(("start", "heads"), [("", ["Car 1", "Over 90"]), ("Cover", ["Car", "Over"])])
+def test_numbers_end_the_heads_above_if_the_first_columns_have_none_yet(start, heads):
+    picture = f"""
+{start:24}Car     Over
+Fire        Full        1       90
+Theft       Half        80.00   12.00
+Glass       Half        10.00   9.00
+"""
+    assert rows(markdown(picture))[0][2:] == heads
+
+
+def test_heads_a_space_apart_are_parted_where_the_amounts_under_them_end():
+    picture = """
+               Paid Outstanding Incurred
+Medical      419.74    4,838.75   535.69
+Indemnity    916.85      116.03   344.09
+"""
+    assert rows(typed(picture))[0] == ["", "Paid", "Outstanding", "Incurred"]
+
+
+def test_a_bold_label_joins_no_record_though_it_lacks_their_padding():
+    picture = "Account        Amount\nRent           250.71\nFees            58.19\n*Total income  *308.90"
+    text = text_of(at(20, picture, 20), at(92, "*Costs"), at(108, "Repairs         87.85"))
+
+    assert [row[0] for row in rows(text)[-3:]] == ["Total income", "Costs", "Repairs"]
+
+
+def test_a_short_table_has_its_header_though_one_of_words_follows():
+    picture = """
+Pay date       Period start     Period end
+01/01/2026     05/16/2026       10/01/2026
+
+Time off
+Kind       Accrued       Used      Available
+Vacation     84.41      16.67          95.87
+
+Bank           Type             Deposit
+Northwind      Savings          Whole
+Contoso        Checking         Rest
+"""
+    assert "\n\n| Kind | Accrued | Used | Available |" in markdown(picture, 13)
+
+
+def test_two_addresses_beside_a_list_of_fields_are_three_blocks():
+    addresses = """
+Northwind Ltd         Contoso Inc
+535 Elm Street        987 Oak Avenue
+Dover, IL 61476       Salem, IL 90910
+"""
+    fields = [f"{'':45}{each}" for each in ("Invoice:   A-4443", "Order:     B-4112", "Buyer:     K-7241")]
+
+    text = text_of(at(20, addresses), at(20, "\n".join(fields), 15.5))
+
+    assert "Contoso Inc\n987 Oak Avenue\nSalem, IL 90910" in text
+
+
+def test_each_strip_of_small_labels_over_bold_values_is_a_table():
+    text = text_of(
+        at(20, " CLAIM         CLAIMANT        CAUSE", em=8),
+        at(30, "*K-10008      *Canyon Body    *Fire"),
+        at(50, " STATUS        HANDLER         OFFICE", em=8),
+        at(60, "*Open         *Ida Voss       *Leeds"),
+    )
+
+    assert [rows(table) for table in text.split("\n\n")] == [
+        [["CLAIM", "CLAIMANT", "CAUSE"], ["K-10008", "Canyon Body", "Fire"]],
+        [["STATUS", "HANDLER", "OFFICE"], ["Open", "Ida Voss", "Leeds"]],
+    ]
+
+
 def test_a_first_row_of_small_losses_is_no_line_of_heads():
     picture = """
 Effect        Sales       Costs
@@ -350,7 +420,7 @@ def test_short_lines_in_capitals_end_the_text_above_if_each_follows_a_full_line(
 
 
 # Each has a miss that docs/layout.md lists under its limits.
-KNOWN_MISSES = {9, 11, 13, 19, 20}
+KNOWN_MISSES = {8, 11, 20}
 
 
 @pytest.mark.parametrize("seed", sorted({*range(len(reports.KINDS))} - KNOWN_MISSES))

@@ -13,7 +13,7 @@ from reportlab.pdfgen.canvas import Canvas
 
 from tests.support.layouts import FACES, Content
 
-WIDTH, HEIGHT, MARGIN = 1000, 640, 36
+WIDTH, HEIGHT, MARGIN = 1300, 640, 36
 ALIGNS = {">": 1, "^": 0.5}
 WRAP_LETTERS = 30
 
@@ -23,6 +23,7 @@ class Column(NamedTuple):
     width: float
     # 0 is left and 1 right.
     align: float
+    lower: float = 0
 
 
 class Note(str):
@@ -45,10 +46,16 @@ class Report(Content):
         self._gap = self._size * (chance.choice([0.6, 1.2, 1.8]) if is_typed else chance.uniform(0.5, 3))
         self._pitch = self._size * chance.uniform(1.12, 1.35)
         self._padding = 0 if is_typed else self._size * chance.choice([0, 0.2, 0.5])
-        self._rules = self.one_of("none|header|header|heads|band|rows|zebra|walls")
+        self._rules = self.one_of("none|header|header|heads|band|rows|zebra|walls|grid")
         self._head_align = None if is_typed else chance.choice([None, None, None, 0.5, 0])
         self._are_heads_bold, self._do_heads_wrap = chance.random() < 0.7, chance.random() < 0.5
         self._repeats_heads = chance.random() < 0.7
+        # Fields that are placed by hand are wider than their texts, and not quite level.
+        self._slack = 0 if is_typed else chance.choice([0, 0, 2, 5]) * self._size
+        self._jitter = 0 if is_typed else chance.choice([0, 0, 0.15]) * self._size
+        self._padding *= chance.choice([1, 1, 3])
+        self._note_scale = 1 if is_typed else chance.choice([1, 0.8])
+        self.running_head = ()
         self.x, self.y, self._right = MARGIN, MARGIN, 0
 
     def one_of(self, texts):
@@ -77,7 +84,7 @@ class Report(Content):
     def _put(self, text, column, *, bold=False, scale=1):
         left = column.left + (column.width - self._width(text, bold=bold)) * column.align
         self._canvas.setFont(self._faces[bold], self._size * scale)
-        self._canvas.drawString(left, HEIGHT - self.y - self._size, text)
+        self._canvas.drawString(left, HEIGHT - self.y - self._size - column.lower, text)
         self._right = max(self._right, left + scale * self._width(text, bold=bold))
 
     def _rule(self, left, top, right, bottom):
@@ -95,6 +102,10 @@ class Report(Content):
         self._put(f"Page {self._canvas.getPageNumber()}", Column(self._right, 0, 1))
         self._canvas.showPage()
         self.y = MARGIN
+        if self.running_head:
+            self._put(self.running_head[0], Column(MARGIN, 0, 0), bold=True)
+            self._put(self.running_head[1], Column(self._right, 0, 1))
+            self.y += 2.5 * self._pitch
 
     def skip(self):
         self.y += self._pitch * 1.3
@@ -200,7 +211,7 @@ class Report(Content):
                 if self._repeats_heads:
                     self._row(columns, names, "head")
             if isinstance(row, Note):
-                self._put(row, Column(columns[1].left, 0, 0))
+                self._put(row, Column(columns[1].left, 0, 0), scale=self._note_scale)
                 self.y += self._pitch + self._padding
                 self.entry["must_contain"].append(row)
                 marks[-1].append(row.split()[-1])
@@ -227,7 +238,8 @@ class Report(Content):
         columns, left = [], self.x
         for head, *cells in zip(heads, names, *rows, strict=True):
             width = max(self._width(text.expandtabs(4), bold=True) for cell in cells for text in cell)
-            columns.append(Column(left, width, ALIGNS.get(head[:1], 0)))
+            width += self.chance.uniform(0, self._slack)
+            columns.append(Column(left, width, ALIGNS.get(head[:1], 0), self.chance.uniform(0, self._jitter)))
             left += width + self._gap
         return columns
 
@@ -240,11 +252,13 @@ class Report(Content):
             self._shade(edges[0], edges[-1], height)
         if self._rules == "rows":
             self._rule(edges[0], top, edges[-1], top)
+        for y in (top, top + height) if self._rules == "grid" else ():
+            self._rule(edges[0], y, edges[-1], y)
         if is_head and self._rules in ("header", "walls", "rows"):
             self._rule(edges[0], top + height, edges[-1], top + height)
         for column in columns if is_head and self._rules == "heads" else ():
             self._rule(column.left, top + height, column.left + column.width, top + height)
-        for edge in edges if self._rules == "walls" else ():
+        for edge in edges if self._rules in ("walls", "grid") else ():
             self._rule(edge, top, edge, top + height)
         for cell, column in zip(cells, columns, strict=True):
             is_moved = is_head and self._head_align is not None
@@ -276,6 +290,7 @@ class Report(Content):
         return amounts[-1:] + ends
 
     def saved(self):
+        self.running_head = ()
         self._turn_page()
         self._canvas.save()
         return self._file.getvalue()

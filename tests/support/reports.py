@@ -278,6 +278,100 @@ def payroll_register(r):
     r.table("Pay Type|>Hours|>Earnings|Tax|>Withheld", rows)
 
 
+def business_checking(r):
+    r.running_head = r.name(2), f"Account {r.number(9)}"
+    counts = [[name, r.number(2), r.amount()] for name in ("Deposits and additions", "Checks paid", "Fees")]
+    rows = [("Beginning balance", "", r.amount()), *counts, ("Ending balance", r.number(2), r.amount())]
+    r.table("|>INSTANCES|>AMOUNT", rows, caption="CHECKING SUMMARY")
+    rows = [[r.date(), payee(r), r.maybe(0.6, "-") + r.amount(), r.amount()] for _ in r.some(10, 50)]
+    r.table("DATE|~DESCRIPTION|>AMOUNT|>BALANCE", [("", "Opening balance", "", r.amount()), *rows])
+
+
+def receivables_aging(r):
+    rows = [
+        [r.name(2), r.code(), *r.chance.sample([r.amount(), r.amount(), "", "", ""], 5), r.amount()]
+        for _ in r.some(3, 25)
+    ]
+    heads = "Customer|Account|>Current|>1-30 Days|>31-60 Days|>61-90 Days|>Over 90|>Total"
+    r.table(heads, [*rows, ("TOTAL", "", *amounts(r, 6))])
+
+
+def rate_confirmation(r):
+    r.beside(lambda: r.pairs("Load|Order|Trailer", r.code), lambda: r.pairs("Carrier|Driver", r.name))
+    rows = [
+        [
+            kind,
+            f"{r.name(2)}\n{r.number(3)} {r.name()} Rd",
+            f"{r.date()}\n08:00 - 14:00",
+            f"{r.number(5)} lbs",
+        ]
+        for kind in ("Pickup", "Stop", "Delivery")
+    ]
+    r.table("Stop|Name/Address|Date/Window|>Weight", rows)
+    r.table(
+        "Charge|>Rate|>Units|>Total", [[*row[:2], "1", row[2]] for row in named(r, "Line haul|Fuel|Tarp", 2)]
+    )
+    r.prose()
+
+
+def benefits_explanation(r):
+    rows = []
+    for _ in r.some(1, 4):
+        rows.append(f"Patient: {r.name(2)}    Claim: {r.code()}")
+        rows += [
+            [r.date(), r.number(5), "1", *amounts(r, 2), "0.00", r.maybe(0.6, "CO-45"), r.amount()]
+            for _ in r.some(1, 3)
+        ]
+        rows.append(("Claim totals", "", "", *amounts(r, 2), "0.00", "", r.amount()))
+    r.table("Service Date|Code|^Units|>Billed|>Allowed|>Copay|Remark|>Paid", rows)
+
+
+def policy_summary(r):
+    def term(year):
+        return [f"01/01/202{year} - 01/01/202{year + 1}", r.code()]
+
+    rows = [
+        [*term(year), r.number(1), r.number(1), r.dollars(), r.dollars(), f"{r.number(2)}.5%"]
+        if r.chance.random() < 0.7
+        else [*term(year), "0", "0", "No losses", "", ""]
+        for year in r.some(2, 6)
+    ]
+    rows.append(("Grand total", "", r.number(2), r.number(2), r.dollars(), r.dollars(), "41.0%"))
+    r.table("Policy Period|Policy|>Open|>Closed|>Paid|>Incurred|>Loss Ratio", rows, over=[("Losses", 4, 5)])
+
+
+def monthly_budget(r):
+    rows = []
+    for group, names in (
+        ("Income", "Rent|Late fees|Laundry"),
+        ("Expenses", "Repairs|Utilities|Taxes|Insurance"),
+    ):
+        rows += [group, *([f"{r.number(4)} {name}", *rest] for name, *rest in named(r, names, 5))]
+        rows.append((f"Total {group}", *amounts(r, 5)))
+    r.table("Account|>Jan 2026|>Feb 2026|>Mar 2026|>Q1 2026|>Budget", rows)
+
+
+def subscription_invoice(r):
+    r.pairs("Invoice number|Receipt number", r.code)
+    r.beside(r.address, r.address)
+    rows = []
+    for _ in r.some(1, 6):
+        rows.append([r.number(1), r.name(2), r.number(2), r.amount(), r.amount()])
+        rows.append(Note(f"Mar 1 to Mar 31, 2026 {r.name()}"))
+    totals = [["", "", "", label, r.amount()] for label in ("Subtotal", "Tax (8%)", "Amount paid")]
+    r.table("#|~Description|>Qty|>Unit price|>Amount", rows + totals)
+
+
+def leave_and_deposits(r):
+    r.strip("Pay date|Period start|Period end", r.date)
+    r.table("Time Off|>Accrued|>Used|>Available", named(r, "Vacation|Sick|Personal", 3))
+    rows = [
+        [r.name(2), r.one_of("Checking|Savings"), f"******{r.number(4)}", r.amount()] for _ in r.some(1, 3)
+    ]
+    r.table("Bank|Type|Account|>Deposit", rows)
+    r.table("Tax|Filing Status|>Allowances", [["Federal", "Single", "0"], ["State", "Married", "2"]])
+
+
 KINDS = [
     pay_stub,
     pay_advice,
@@ -301,6 +395,14 @@ KINDS = [
     brokerage,
     auto_declarations,
     payroll_register,
+    business_checking,
+    receivables_aging,
+    rate_confirmation,
+    benefits_explanation,
+    policy_summary,
+    monthly_budget,
+    subscription_invoice,
+    leave_and_deposits,
 ]
 
 

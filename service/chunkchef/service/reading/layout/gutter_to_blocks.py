@@ -68,6 +68,9 @@ def are_blocks(lines: list[Line], gutter: float) -> bool:
         return False
     # If more than an address stands at the left, the gutter is not the address's own.
     is_address = _has_one_column(left) and _is_address(left)
+    if not is_address and _is_fields(right) and _is_address(left):
+        # Two addresses, which are parted in their turn.
+        return True
     is_left = is_address or _is_fields(left) or _is_paragraph(left)
     is_right = _is_address(right) or _is_fields(right) or _is_paragraph(right)
     # Each of two cards may have a title of its own.

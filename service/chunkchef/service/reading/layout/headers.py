@@ -1,6 +1,7 @@
 """Which of a table's first lines are its header."""
 
 from collections.abc import Iterable, Sequence
+from itertools import pairwise
 from string import digits
 
 from chunkchef.service.reading.layout import tolerances as tol
@@ -48,11 +49,24 @@ def count_header_lines(lines: list[Line], *, may_be_plain: bool) -> int:
     is_other = lines[end].gap < -tol.LEVEL_EMS or _are_too_few(heads, body[0].phrases)
     if len(heads) == 1 or (is_other and not lines[top].bold):
         return 0
+    if end == top + 1 and are_labels_over_values(lines[top], lines[end]):
+        return end
     is_bolder = lines[top].bold and not all(line.bold for line in body)
     # Plain words will also do between two rules, as in a band of colour, if the rows have none.
     may_be_plain |= lines[top].is_under_rule and lines[end].is_under_rule and not body[-1].is_under_rule
     below = _cells_under(heads, body)
     return end if stands_out(heads, below, is_bolder=is_bolder, may_be_plain=may_be_plain) else 0
+
+
+def are_labels_over_values(above: Line, line: Line) -> bool:
+    """Plain words, each close over a bold text, as the fields of a form are set."""
+    if line.bold <= above.bold or line.gap > tol.SET_OFF_EMS or len(above.phrases) < tol.MIN_ROW_CELLS:
+        return False
+    return (
+        1 < len(line.phrases) <= len(above.phrases)
+        and not any(has_digit(each.text) or each.is_label for each in above.phrases)
+        and all(each.is_aligned_with(*above.phrases) for each in line.phrases)
+    )
 
 
 def _are_too_few(heads: list[Phrase], cells: list[Phrase]) -> bool:
@@ -120,7 +134,10 @@ def stands_out(
 
 def _cells_under(heads: list[Phrase], body: list[Line]) -> Iterable[list[Phrase]]:
     below: dict[Phrase, list[Phrase]] = {head: [] for head in heads}
-    for line in body[: 2 * tol.NEIGHBOUR_LINES]:
+    for above, line in pairwise(body[:1] + body[: 2 * tol.NEIGHBOUR_LINES]):
+        if above.has_figure and not line.has_value and above.gap_to(line) > above.gap + tol.BLANK_LINE_EMS:
+            # These are the next table's heads.
+            break
         for cell in line.phrases:
             below[cell.nearest(heads)].append(cell)
     yield from below.values()

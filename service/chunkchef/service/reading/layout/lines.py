@@ -10,12 +10,15 @@ from msgspec import Struct
 from chunkchef.service.reading.layout import tolerances as tol
 from chunkchef.service.reading.layout.phrases import (
     Phrase,
+    cut_after,
     has_figure,
     is_walled,
     phrase_of,
+    words_of,
     words_to_phrases,
 )
 from chunkchef.service.reading.layout.rules import Rules
+from chunkchef.service.reading.layout.spelling import has_digit, is_count
 from chunkchef.service.reading.layout.words import Word
 
 _left_edge = attrgetter("left")
@@ -44,14 +47,22 @@ class Line(Struct, gc=False, eq=False):
 def words_to_lines(words: Iterable[Word], rules: Rules) -> list[Line]:
     """From top to bottom."""
     lines = [_line(layer, rules) for level in _levels(words) for layer in _layers(level)]
+    # The lines without values since the last row, which may be the heads of the next.
+    worded: list[Line] = []
     for index, line in enumerate(lines):
         if len(line.phrases) > 1 and not (index and _has_gutters_of(line, lines[index - 1])):
             _close_chance_gaps(lines, index, rules)
         line.is_lone = len(line.phrases) == 1
         line.has_figure = line.has_value and has_figure(line.phrases)
+        if not line.has_value:
+            worded.append(line)
+        elif worded:
+            for heads in worded[-tol.NEIGHBOUR_LINES :]:
+                _part_heads(heads, line)
+            worded = []
     for above, line in pairwise(lines):
         line.gap = above.gap_to(line)
-        if line.has_figure and not above.has_value and _numbers_heads(above, line):
+        if line.has_figure and not above.has_figure and _ends_heads(above, line):
             line.has_figure = False
         if line.gap < -tol.LEVEL_EMS and _stand_apart(above, line):
             above.is_lone = line.is_lone = False
@@ -63,13 +74,29 @@ def words_to_lines(words: Iterable[Word], rules: Rules) -> list[Line]:
     return lines
 
 
-def _numbers_heads(above: Line, line: Line) -> bool:
-    """Whether its values are 1, 2 and so on, under like heads: "Vehicle | Vehicle"."""
+def _ends_heads(above: Line, line: Line) -> bool:
+    """Whether its numbers end the heads above, as in "Over / 90", beside short heads that start on it."""
     values = [phrase for phrase in line.phrases if phrase.is_value]
-    if len(values) < 2 or any(each.text != str(count) for count, each in enumerate(values, 1)):
+    if (
+        line.gap > tol.WRAP_GAP_EMS
+        or above.bold != line.bold
+        or not all(is_count(each.text) for each in values)
+    ):
         return False
-    heads = {each.nearest(above.phrases) for each in values}
-    return len(heads) == len(values) and len({head.text for head in heads}) == 1
+    short = [each for each in line.phrases if each.right < above.left and not has_digit(each.text)]
+    return len(short) > 1 and all(each.distance_to(each.nearest(above.phrases)) < 0 for each in values)
+
+
+def _part_heads(line: Line, row: Line) -> None:
+    """Cuts heads that stand a space apart, if each of a row's amounts ends where one of their words does."""
+    slack = tol.EXACT_EMS * row.em
+    if abs(line.right - row.right) > slack or len(line.phrases) >= len(row.phrases):
+        return
+    ends = [phrase.right for phrase in row.phrases if phrase.is_sum]
+    last = {word for word in words_of(line.phrases) if any(abs(word.right - end) < slack for end in ends)}
+    if len(last) == len(ends) > 1:
+        line.phrases = [piece for phrase in line.phrases for piece in cut_after(phrase, last)]
+        line.is_lone = False
 
 
 def _stand_apart(above: Line, line: Line) -> bool:

@@ -1,7 +1,7 @@
 """A line's words to phrases, which end at wide gaps and at upright rules."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from itertools import pairwise
 
 from msgspec import Struct
@@ -76,6 +76,14 @@ def phrase_of(words: list[Word]) -> Phrase:
     return Phrase(
         words, first.left, last.right, text, is_value(text) is not None, first.bottom - first.top, first.bold
     )
+
+
+def cut_after(phrase: Phrase, ends: Container[Word]) -> list[Phrase]:
+    """In pieces, of which each but the last ends with one of these words."""
+    cuts = [index for index, word in enumerate(phrase.words[:-1], 1) if word in ends]
+    if not cuts:
+        return [phrase]
+    return [phrase_of(phrase.words[start:end]) for start, end in pairwise([0, *cuts, len(phrase.words)])]
 
 
 def has_figure(phrases: list[Phrase]) -> bool:

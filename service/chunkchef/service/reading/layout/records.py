@@ -127,15 +127,12 @@ class Records:
 
     def _are_rests(self, loose: set[int]) -> bool:
         """Whether each follows a full line. One may do so by chance, as the label of a group."""
-        cells, plain = self.cells, [at for at in loose if not self.lines[at].bold]
-        rests = [at for at in plain if at and self.overflows(cells[at - 1], cells[at], self.text_column)]
+        plain = [at for at in loose if not self.lines[at].bold]
+        if len(plain) < 2:
+            return False
+        wraps = [False, *(self.overflows(*pair, self.text_column) for pair in pairwise(self.cells)), False]
         # A text that is full as well may go on in the line under it.
-        ends = [
-            at
-            for at in rests
-            if at + 1 < len(cells) and not self.overflows(cells[at], cells[at + 1], self.text_column)
-        ]
-        return len(ends) > 1 and len(rests) == len(plain)
+        return all(wraps[at] for at in plain) and sum(not wraps[at + 1] for at in plain) > 1
 
     def overflows(self, upper: Cells, lower: Cells, column: int) -> bool:
         """Whether the lower cell starts with a word that had no room in the upper one."""

@@ -1,7 +1,12 @@
 """How far a candidate reaches: it grows downwards from a line of several phrases, row by row."""
 
 from chunkchef.service.reading.layout import tolerances as tol
-from chunkchef.service.reading.layout.headers import header_at, heads_of, is_under_letterhead
+from chunkchef.service.reading.layout.headers import (
+    are_labels_over_values,
+    header_at,
+    heads_of,
+    is_under_letterhead,
+)
 from chunkchef.service.reading.layout.lines import Line
 from chunkchef.service.reading.layout.lone_lines_to_cells import (
     cells_at,
@@ -104,10 +109,16 @@ class TableExtent:
     def _heads_another(self, index: int, *, is_next: bool) -> bool:
         """Whether a line without figures is the header of another table."""
         line = self._lines[index]
+        if is_next and self._has_only_header() and are_labels_over_values(self._lines[index - 1], line):
+            return False
         if self._heads and tol.most(
             sum([each.text in self._heads for each in line.phrases]), len(line.phrases)
         ):
             return True
+        for below in self._lines[index + 1 : index + 2]:
+            # In type of one size, it may be a row of words over the totals.
+            if below.em - line.em > tol.EXACT_EMS * line.em and are_labels_over_values(line, below):
+                return True
         is_row = not self._stands_out(index) and self._is_row_of_words(line, is_next=is_next)
         if is_row and not is_under_letterhead(self._lines, self._first, index):
             return False

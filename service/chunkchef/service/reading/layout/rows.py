@@ -52,7 +52,7 @@ class _NextLine:
         records, index = self._records, self._index
         if self._has_amounts_of_its_own() or self._is_field():
             return False
-        if (self._row_has_amounts and _names_a_group(self._line)) or (
+        if (self._row_has_amounts and (_names_a_group(self._line) or self._is_bold_label())) or (
             _names_a_group(self._row) and 0 in self._line and self._line[0][0].text[0].isupper()
         ):
             return False
@@ -112,6 +112,13 @@ class _NextLine:
                     return True
         return False
 
+    def _is_bold_label(self) -> bool:
+        """Rules, shading and padding are often a record's alone, and pass over the labels of groups."""
+        cell = self._line.get(0)
+        if len(self._line) > 1 or not (cell and cell[0].bold) or cell[0].text[0].islower():
+            return False
+        return self._is_bolder() or (self._records.lines[self._start].bold and not self._overflowed(0))
+
     def _joins_centred(self) -> bool:
         """Cells that are centred beside each other, unless all amounts stand half a line lower."""
         after = self._index + 1
@@ -139,9 +146,7 @@ class _NextLine:
             is_closer = self._gap < self._records.gaps[self._start] - tol.TIGHTER_EMS
             is_wrapped = any(map(self._overflowed, self._line))
             return (is_closer or is_wrapped) and are_alike(self._above, self._line)
-        # Shading that changes from record to record passes over the labels of groups.
-        is_label = self._line.keys() == {0} and self._is_bolder()
-        return self._gap < tol.BLANK_LINE_EMS and not is_label
+        return self._gap < tol.BLANK_LINE_EMS
 
     def _joins_by_spacing(self) -> bool:
         if self._row_has_amounts:

@@ -21,6 +21,7 @@ is_value = re.compile(
 has_cents = re.compile(r"[^.,]*(?:[.,]\d{3})*[.,]\d\d(?![\d.,])").match
 # Also "$12" and "1,200".
 has_sum = re.compile(rf"[^.,]*(?:[.,]\d{{3}})*[.,]\d{{2,3}}(?![\d.,])|.*[{CURRENCY_SIGNS}]").match
+is_count = re.compile(r"\d{1,3}").fullmatch
 has_digit = re.compile(r"\d").search
 has_letters = re.compile(r"[^\W\d]{2}").search
 # A value that can head a column: "2025", "31/12/2025", "2024/25", "30-60".

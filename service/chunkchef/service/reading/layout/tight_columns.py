@@ -1,13 +1,12 @@
 """Phrases to cells, where a space runs down through a whole table and so is the border of two columns."""
 
-from collections.abc import Iterator
 from itertools import pairwise
 
 from msgspec.structs import replace
 
 from chunkchef.service.reading.layout import tolerances as tol
 from chunkchef.service.reading.layout.lines import Line
-from chunkchef.service.reading.layout.phrases import Phrase, is_typed_space, phrase_of, words_of
+from chunkchef.service.reading.layout.phrases import Phrase, cut_after, is_typed_space, words_of
 from chunkchef.service.reading.layout.spelling import (
     has_cents,
     has_digit,
@@ -41,8 +40,9 @@ def with_tight_columns_cut(lines: list[Line], header_lines: int) -> list[Line]:
     if not borders:
         return lines
     own = {*header, *rows}
+    ends = {cut[0] for line in own for x in borders if (cut := _gap_at(line, x))}
     return [
-        replace(line, phrases=[piece for phrase in line.phrases for piece in _cut(phrase, borders)])
+        replace(line, phrases=[piece for phrase in line.phrases for piece in cut_after(phrase, ends)])
         if line in own
         else line
         for line in lines
@@ -124,12 +124,3 @@ def _covers(line: Line, x: float) -> bool:
 
 def _gap_at(line: Line, x: float) -> _Gap | None:
     return next((gap for gap in pairwise(_words_around(line, x)) if gap[0].right <= x <= gap[1].left), None)
-
-
-def _cut(phrase: Phrase, borders: list[float]) -> Iterator[Phrase]:
-    words, start = phrase.words, 0
-    for index, (one, other) in enumerate(pairwise(words), 1):
-        if any(one.right <= x <= other.left for x in borders):
-            yield phrase_of(words[start:index])
-            start = index
-    yield phrase_of(words[start:]) if start else phrase
