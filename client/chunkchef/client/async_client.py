@@ -165,7 +165,7 @@ class AsyncClient(Calls):
     async def _read(
         self, job: v1.Job, model: "type[BaseModel] | None", allow_partial: bool
     ) -> Extraction[Any]:
-        answers, result = await self.list_answers(job.id), await self._whole_result(job)
+        answers, result = await asyncio.gather(self.list_answers(job.id), self._whole_result(job))
         extraction = await asyncio.to_thread(extraction_of, job, answers, result, model)
         if not allow_partial:
             extraction.raise_if_incomplete()
