@@ -131,7 +131,7 @@ class OpenDocumentReader:
         """None unless all that the cell holds is one paragraph of unmarked text, as most do."""
         if len(cell) != 1 or (only := cell[0]).tag != _P or len(only):
             return None
-        if not self.styles.marked.isdisjoint(only.values()):
+        if self.styles.marked and not self.styles.marked.isdisjoint(only.values()):
             return None
         return (only.text or "") if self._in_sheet else _collapsed(only.text)
 

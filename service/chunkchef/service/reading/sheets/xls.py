@@ -130,25 +130,23 @@ def _sheet(source: Any, styles: Sequence[CellStyle], opened: OpenFile) -> Sheet:
     """xlrd numbers rows and columns from 0."""
     grid = CellGrid(opened)
     rich_texts = source.rich_text_runlist_map
-    styles_change_text = any(style.is_struck or style.symbol_font for style in styles)
+    is_text_plain = not (rich_texts or any(style.is_struck or style.symbol_font for style in styles))
     for row in range(source.nrows):
         for column, (kind, value) in enumerate(
             zip(source.row_types(row), source.row_values(row), strict=True)
         ):
-            if kind in _NO_CELL:
-                continue
-            runs = rich_texts.get((row, column)) if rich_texts and kind == biffh.XL_CELL_TEXT else None
-            place = (
-                source.cell_xf_index(row, column) if kind != biffh.XL_CELL_TEXT or styles_change_text else 0
-            )
-            style = styles[place] if place < len(styles) else CellStyle()
-            if runs:
-                text = _rich_text(value, runs, style, source.book.font_list)
-            else:
-                text = value if kind == biffh.XL_CELL_TEXT else _cell_text(kind, value, style)
-                text = symbols(text, style.symbol_font) if style.symbol_font else text
-                text = notation.struck(text) if style.is_struck else text
-            grid.put(row + 1, column + 1, text)
+            if kind == biffh.XL_CELL_TEXT and is_text_plain:
+                grid.put(row + 1, column + 1, value)
+            elif kind not in _NO_CELL:
+                place = source.cell_xf_index(row, column)
+                style = styles[place] if place < len(styles) else CellStyle()
+                if kind == biffh.XL_CELL_TEXT and (runs := rich_texts.get((row, column))):
+                    text = _rich_text(value, runs, style, source.book.font_list)
+                else:
+                    text = _cell_text(kind, value, style)
+                    text = symbols(text, style.symbol_font) if style.symbol_font else text
+                    text = notation.struck(text) if style.is_struck else text
+                grid.put(row + 1, column + 1, text)
     grid.merges += [
         MergedCells(top + 1, left + 1, below - top, beyond - left)
         for top, below, left, beyond in source.merged_cells
@@ -222,8 +220,9 @@ def _records(stream: bytearray, position: int) -> _Records:
         else:
             pieces = None
             # A chart is a part within its sheet's.
-            depth += (kind in _STARTS) - (kind == _END)
-            if kind == _END and not depth:
+            if kind in _STARTS:
+                depth += 1
+            elif kind == _END and not (depth := depth - 1):
                 return found
     raise ValueError("it ends early")
 

@@ -93,7 +93,7 @@ class HtmlReader:
         self._elements += 1
         if self._unseen:
             self._endings.append(None)
-        elif attributes and self._styles.may_apply(attributes) and tag not in _NEVER_STYLED:
+        elif attributes and not self._styles.skips(attributes) and tag not in _NEVER_STYLED:
             self._endings.append(self._start_styled(tag, attributes))
         else:
             handle = self._starts.get(tag)

@@ -2,8 +2,9 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from functools import lru_cache
+from operator import not_
 
 from chunkchef.service.reading.symbol_fonts import symbol_font
 
@@ -44,6 +45,10 @@ class PageStyles:
                 self._learn(
                     f"{attributes} {condition}" if "media" in attributes else condition, selector, declared
                 )
+        # Whether an element with these attributes is surely unstyled. Each is asked, so this is no method.
+        self.skips: Callable[[Mapping[str, str]], bool] = (
+            not_ if self._rules else _STYLING_ATTRIBUTES.isdisjoint
+        )
 
     def _learn(self, condition: str, selector: str, declared: Declarations) -> None:
         # We read the page as a wide screen shows it.
@@ -54,9 +59,6 @@ class PageStyles:
             return
         for name in _NAME.findall(_COMBINATOR.split(selector)[-1]):
             self._doubtful[name].update(key for key, value in declared.items() if value != "none")
-
-    def may_apply(self, attributes: Mapping[str, str]) -> bool:
-        return bool(self._rules) or not _STYLING_ATTRIBUTES.isdisjoint(attributes)
 
     def of(self, tag: str, attributes: Mapping[str, str]) -> Declarations:
         """What is declared for an element itself."""
