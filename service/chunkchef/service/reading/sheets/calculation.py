@@ -1,9 +1,11 @@
 """Values for the formulas of an xlsx file that no spreadsheet has opened yet, as Excel would show them."""
 
+from collections.abc import Iterable
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 from chunkchef.service.reading.office.package import Package
+from chunkchef.service.reading.sheets.xlsx_cells import OpenFormula
 
 if TYPE_CHECKING:
     from ironcalc import Model
@@ -13,8 +15,9 @@ _FAILURES = frozenset({"#NAME?", "#ERROR!", "#N/IMPL", "#N/IMPL!", "#CIRC!", "#R
 
 
 class Calculator:
-    def __init__(self, package: Package) -> None:
-        self._package = package
+    def __init__(self, package: Package, respelt: Iterable[tuple[str, OpenFormula]]) -> None:
+        """`respelt` take the place of the file's formulas, each on its sheet. They are read if needed."""
+        self._package, self._respelt = package, respelt
 
     def value(self, sheet: str, row: int, column: int) -> str | float | bool | None:
         """None if it cannot be calculated."""
@@ -25,8 +28,7 @@ class Calculator:
 
     @cached_property
     def _sheets(self) -> dict[str, int]:
-        sheets = self._model.get_worksheets_properties() if self._model else []
-        return {sheet["name"]: place for place, sheet in enumerate(sheets)}
+        return _places_of_sheets(self._model) if self._model else {}
 
     @cached_property
     def _model(self) -> "Model | None":
@@ -35,9 +37,16 @@ class Calculator:
         self._package.check_sizes()
         try:
             model = ironcalc.load_from_xlsx(str(self._package.opened.path))
+            places = _places_of_sheets(model)
+            for sheet, formula in self._respelt:
+                model.update_cell_with_formula(places[sheet], formula.row, formula.column, f"={formula.text}")
             model.evaluate()
         except (KeyboardInterrupt, SystemExit, MemoryError):
             raise
         except BaseException:  # A panic in Rust is no `Exception`.
             return None
         return model
+
+
+def _places_of_sheets(model: "Model") -> dict[str, int]:
+    return {sheet["name"]: place for place, sheet in enumerate(model.get_worksheets_properties())}

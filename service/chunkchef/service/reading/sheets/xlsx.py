@@ -3,6 +3,7 @@
 import io
 import re
 from collections.abc import Iterator
+from copy import copy
 from itertools import product
 
 from lxml import etree
@@ -26,6 +27,7 @@ from chunkchef.service.reading.sheets import xlsb
 from chunkchef.service.reading.sheets.calculation import Calculator
 from chunkchef.service.reading.sheets.excel_drawings import add_drawings
 from chunkchef.service.reading.sheets.sheet_page import UNCALCULATED_WARNING, CellStyle, Sheet, printed_margin
+from chunkchef.service.reading.sheets.table_formulas import formulas_in_full
 from chunkchef.service.reading.sheets.xlsx_cells import OpenFormula, XlsxCells, place_of
 from chunkchef.service.reading.symbol_fonts import symbol_font
 
@@ -54,7 +56,7 @@ def _read_workbook(workbook: PackagePart) -> None:
     from_1904 = any(entry.get("date1904") in _TRUE for entry in root.iterchildren("{*}workbookPr"))
     asks_to_calculate = any(entry.get("fullCalcOnLoad") in _TRUE for entry in root.iterchildren("{*}calcPr"))
     cells = XlsxCells(list(_shared_strings(workbook)), list(_styles(workbook, from_1904)))
-    calculator = Calculator(package)
+    calculator = Calculator(package, _table_formulas(workbook, entries, copy(cells)))
     for entry in entries:
         name = entry.get("name", "")
         if not (target := workbook.target(entry.get(f"{R}id"))):
@@ -112,6 +114,19 @@ def _read_cells(sheet: Sheet, part: PackagePart, cells: XlsxCells) -> Element:
         # The part is not in UTF-8, so its rows were not found.
         cells.read(io.BytesIO(etree.tostring(root, encoding="utf-8")), sheet)
     return root
+
+
+def _table_formulas(
+    workbook: PackagePart, entries: list[Element], cells: XlsxCells
+) -> Iterator[tuple[str, OpenFormula]]:
+    """The sheets with tables are read once more, since the first sheet may sum up a table on the last."""
+    for entry in entries:
+        if target := workbook.target(entry.get(f"{R}id")):
+            part, name = PackagePart(workbook.package, target), entry.get("name", "")
+            if tables := part.parts("table"):
+                _read_cells(Sheet(name, CellGrid(workbook.package.opened)), part, cells)
+            for table in tables:
+                yield from ((name, it) for it in formulas_in_full(table.xml(), cells.open_formulas))
 
 
 def _calculate(sheet: Sheet, formula: OpenFormula, calculator: Calculator) -> bool:
