@@ -125,6 +125,58 @@ def test_a_stored_value_is_trusted_and_beside_it_a_zero_unless_the_file_doubts_i
     assert results(document) == ["7", second]
 
 
+def test_formulas_in_a_table_need_not_name_it():
+    formulas = {
+        "=[@Qty]*[@[Unit Price]]": "3",
+        "=Items[@Qty]+SUM(Rates[Qty])": "42",
+        "=SUM([@[Qty]:[Unit Price]])": "3.5",
+        "=[@Qty]/SUM([Qty])": "0.25",
+        '="[Qty] "&[@Item]': "[Qty] Bolt",
+    }
+    columns = [{"header": "Item"}, {"header": "Qty", "total_function": "sum"}, {"header": "Unit Price"}]
+    columns += [{"header": name, "formula": formula} for name, formula in zip("VWXYZ", formulas, strict=True)]
+    file = io.BytesIO()
+    with xlsxwriter.Workbook(file) as book:
+        book.add_worksheet("Summary").write(0, 0, "=SUM(Items[V])")
+        sheet, data = book.add_worksheet(), [["Bolt", 2, 1.5], ["Nut", 6, 2.5]]
+        sheet.add_table("A1:H4", {"name": "Items", "columns": columns, "data": data, "total_row": True})
+        rates = [{"header": "Kind"}, {"header": "Qty"}, {"header": "Twice", "formula": "=[@Qty]*2"}]
+        sheet.add_table("A6:C7", {"name": "Rates", "columns": rates, "data": [["Bulk", 40]]})
+
+    document = document_of(file.getvalue())
+
+    assert write(document.pages[0].blocks) == "# Summary\n\n18"
+    assert f"| Bolt | 2 | 1.5 | {' | '.join(formulas.values())} |" in document.text
+    assert "\n|  | 8 |" in document.text
+    assert "| Bulk | 40 | 80 |" in document.text
+    assert document.warnings == ()
+
+
+@pytest.mark.parametrize(
+    ("upper", "lower", "merges", "header"),
+    [
+        (",Billed,,Paid,", "Item,Net,Tax,Cash,Card", "", "Item,Billed Net,Billed Tax,Paid Cash,Paid Card"),
+        ("Q1,,Q2,", "Units,Sum,Units,Sum", "", "Q1 Units,Q1 Sum,Q2 Units,Q2 Sum"),
+        ("Item,Price,,Units", ",Net,Gross,", "", "Item,Price Net,Price Gross,Units"),
+        (",Actual,", "Item,Jan-24,Feb-24", "B1:C1", "Item,Actual Jan-24,Actual Feb-24"),
+        ("Client,,Acme,", "Item,Size,Net,Gross", "", "Item,Size,Net,Gross"),
+    ],
+    ids=["beside a stub", "same names", "filled in", "over dates", "a label and its value"],
+)
+def test_group_heads_join_the_names_below_them(upper, lower, merges, header):
+    book, file = openpyxl.Workbook(), io.BytesIO()
+    for cells in (upper.split(","), lower.split(","), *[["Bolt", *[2.5] * lower.count(",")]] * 3):
+        book.active.append([cell or None for cell in cells])
+    for cells in merges.split():
+        book.active.merge_cells(cells)
+    book.save(file)
+
+    _, *above, table = document_of(file.getvalue()).blocks
+
+    assert (",".join(table.header.cells), len(table.rows)) == (header, 4)
+    assert len(above) == (header == lower)
+
+
 def test_a_formula_without_a_value_is_calculated():
     assert text_of(workbook(["Price", "Twice"], [2, "=A2*2"])).endswith("| 2 | 4 |")
 

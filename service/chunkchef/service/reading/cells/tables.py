@@ -102,9 +102,9 @@ def _titled_table(cells: CellArea, numbers: list[int]) -> list[Block]:
     start, has_header = (numbers.index(cells.header or 0), True) if is_stated else _find_header(table)
     if has_header:
         spans = [wide.get(number, ()) if wide else () for number in numbers[: start + MAX_HEADER_ROWS]]
-        if wide is None:
-            for place in range(max(start - 1, 0), min(start + 1, len(table) - 1)):
-                spans[place] = _implied_spans(table[place], table[place + 1])
+        for place in range(max(start - 1, 0), min(start + 1, len(table) - 1)):
+            if not spans[place]:
+                spans[place] = _implied_spans(table[place], table[place + 1], could_merge=wide is not None)
         start, end = _header_rows(table, spans, start)
         table[start:end] = [_joined_header(table[start:end], spans[start:end])]
         del sheet_rows[start : end - 1]
@@ -181,8 +181,8 @@ def _heads(row: Cells, below: Cells) -> bool:
     )
 
 
-def _implied_spans(row: Cells, below: Cells) -> list[range]:
-    """The cells that were merged before the file was saved in a format without merges.
+def _implied_spans(row: Cells, below: Cells, *, could_merge: bool) -> list[range]:
+    """The cells that head several columns without being merged over them, as in CSV or a pivot table.
 
     The row below shows them: "2023,,2024," over "Units,Sum,Units,Sum", or "Item,Price," over ",Net,Gross".
     """
@@ -194,7 +194,9 @@ def _implied_spans(row: Cells, below: Cells) -> list[range]:
     names = [below[span.start : span.stop] for span in wide]
     lone = [below[span.start : span.stop] for span in spans if len(span) == 1]
     is_filling_in = bool(lone) and not any(map(any, lone))
-    return wide if all(map(all, names)) and (len(wide) > 1 or is_filling_in) else []
+    # "Client,,Acme," may be a label and its value. In a format that has merges, groups must be plainer.
+    are_groups = len(wide) > 1 and (not could_merge or not row[0] or names[-1] == names[-2])
+    return wide if all(map(all, names)) and (are_groups or is_filling_in) else []
 
 
 def _header_rows(table: Sequence[Cells], spans: Sequence[Sequence[range]], header: int) -> tuple[int, int]:
@@ -203,9 +205,11 @@ def _header_rows(table: Sequence[Cells], spans: Sequence[Sequence[range]], heade
     def groups_next(place: int) -> bool:
         row, below = table[place], table[place + 1]
         is_title = filled(row) == 1 and bool(row[0])
+        # The header itself may name its columns by dates.
+        is_above_data = place >= header and has_figure(below)
         if (
             is_title
-            or has_figure(below)
+            or is_above_data
             or any(kind_of(cell) is CellKind.AMOUNT or cell[-1:] == ":" for cell in row)
         ):
             return False
