@@ -372,6 +372,103 @@ def leave_and_deposits(r):
     r.table("Tax|Filing Status|>Allowances", [["Federal", "Single", "0"], ["State", "Married", "2"]])
 
 
+def mortgage_statement(r):
+    r.beside(r.address, lambda: r.pairs("Loan number|Property ID", r.code))
+    r.beside(
+        lambda: r.pairs("Principal|Interest|Escrow|Regular payment", r.amount),
+        lambda: r.table(
+            "Past Payments|>Last Month|>This Year", named(r, "Principal paid|Interest paid|Fees", 2)
+        ),
+    )
+    rows = [[r.date(), r.text(2, 5), *either(r), r.maybe(0.3, r.amount())] for _ in r.some(2, 8)]
+    r.table("Date|~Activity|>Charges|>Payments|>Unapplied", rows, caption="Transaction activity")
+    r.prose()
+
+
+def savings_passbook(r):
+    r.running_head = "Statement of account", f"Member {r.number(7)}"
+    for _ in r.some(1, 3):
+        rows = [
+            [r.date(), r.date(), payee(r), r.amount() + r.maybe(0.5, "-"), r.amount()] for _ in r.some(2, 20)
+        ]
+        rows = [["", "", "Previous balance", "", r.amount()], *rows]
+        r.table("Posted|Effective|~Transaction|>Amount|>New Balance", rows, caption=f"Share {r.name()}")
+        r.line(f"Dividends paid this year {r.amount()}")
+        r.skip()
+
+
+def injury_claims(r):
+    r.strip("Insured|Carrier|Broker", lambda: r.name(2))
+    rows = []
+    for _ in r.some(2, 8):
+        rows.append([r.code(), r.name(2), r.date(), r.text(3, 9), "Paid", r.dollars(), r.dollars()])
+        rows += [["", "", "", "", label, r.dollars(), r.dollars()] for label in ("Reserve", "Incurred")]
+    r.table("Claim|Employee|Injury Date|~Nature of Injury|Kind|>Medical|>Indemnity", rows)
+
+
+def commercial_leases(r):
+    rows = []
+    for _ in r.some(1, 3):
+        rows.append(f"Building {r.name()}")
+        rows += [
+            [r.number(3), r.text(2, 6), r.date(), r.date(), f"{r.number(1)},{r.number(3)}", *amounts(r, 3)]
+            for _ in r.some(2, 9)
+        ]
+    rows.append(("", "Portfolio", "", "", "48,200", *amounts(r, 3)))
+    heads = "Suite|~Tenant|From|To|>Area|>Monthly Rent|>Annual Rent|>Deposit Held"
+    r.table(heads, rows, over=[("Base rent", 5, 6)])
+
+
+def segment_results(r):
+    def line(name, sign=""):
+        return [name, figure(r, sign), figure(r, sign), f"{r.number(2)} %", figure(r, sign)]
+
+    for name in ("Americas", "Europe"):
+        r.prose()
+        rows = [
+            line("Net sales", "$\t"),
+            line("Operating income"),
+            line(r.text(3, 8)),
+            tuple(line("Total", "$\t")),
+        ]
+        r.table("~(in millions)|>Fiscal 2026|>Fiscal 2025|>Change|>Fiscal 2024", rows, caption=name, drop=1)
+
+
+def contractor_stub(r):
+    r.beside(r.address, r.address)
+    r.strip("Check number|Employee no|Batch", r.code)
+    r.table("Earnings|>Units|>Current|>Year to Date", named(r, "Salary|Per diem|Mileage", 3))
+    r.beside(
+        lambda: r.table("Statutory|>Current|>Year to Date", named(r, "CPP|EI|Income tax", 2)),
+        lambda: r.table("Voluntary|>Current|>Year to Date", named(r, "RRSP|Dental|Social club|Parking", 2)),
+    )
+    r.pairs("Gross pay|Deductions|Deposited", r.amount, leader=".")
+
+
+def freight_invoice(r):
+    r.table("Pro Number|Bill of Lading|Ship Date|Terms", [[r.code(), r.code(), r.date(), "Prepaid"]])
+    r.beside(r.address, r.address, r.address)
+    rows = [
+        [r.number(1), r.maybe(0.2, "X"), r.text(2, 9), r.number(2), r.number(4), *amounts(r, 2)]
+        for _ in r.some(1, 5)
+    ]
+    rows += [["", "", name, "", "", "", r.amount()] for name in ("Fuel surcharge", "Liftgate")]
+    r.table(">Pcs|^HM|~Description of Articles|^Class|>Weight|>Rate|>Charges", rows)
+    r.pairs("Total charges|Balance due", r.amount)
+
+
+def merchant_statement(r):
+    cards = [
+        [name, r.number(3), one, r.number(1), *rest] for name, one, *rest in named(r, "Visa|Amex|Debit", 3)
+    ]
+    heads = "Card Type|>Items|>Amount|>Items|>Amount|>Net Sales"
+    r.table(heads, cards, caption="Summary by card type")
+    rows = [[r.date(), r.number(8), r.number(2), *amounts(r, 2)] for _ in r.some(5, 28)]
+    r.table("Day|Batch Number|>Count|>Submitted|>Funded", rows, caption="Deposits by batch")
+    fees = [[r.text(2, 8), f"0.{r.number(4)}", "-" + r.amount()] for _ in r.some(2, 9)]
+    r.table("~Fee|>Rate|>Total", fees, caption="Fees charged")
+
+
 KINDS = [
     pay_stub,
     pay_advice,
@@ -403,6 +500,14 @@ KINDS = [
     monthly_budget,
     subscription_invoice,
     leave_and_deposits,
+    mortgage_statement,
+    savings_passbook,
+    injury_claims,
+    commercial_leases,
+    segment_results,
+    contractor_stub,
+    freight_invoice,
+    merchant_statement,
 ]
 
 

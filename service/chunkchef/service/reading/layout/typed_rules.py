@@ -131,7 +131,7 @@ def _cut_at_dots(word: Word) -> list[Word]:
     width = word.right - word.left
     letter = max(word.em / 2, width / len(word.text)) if len(texts) > 1 else 0
     widths = [0.0 if _DOTS.match(text) else letter * len(text) for text in texts]
-    scale = min(1.0, (width - word.em) / (sum(widths) or 1))
+    scale = min(1.0, max(width - word.em, width / 2) / (sum(widths) or 1))
     dots = (width - scale * sum(widths)) / (widths.count(0) or 1)
     pieces, left = [], word.left
     for text, own in zip(texts, widths, strict=True):
