@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import pairwise
 
 from chunkchef.service.documents import Role, Row, Table
@@ -33,6 +33,9 @@ _DATE_CELL = re.compile(
     r"|(?:[^\W\d]+,? )?(?:\d\d?\w{0,2}[. -]*[^\W\d]{3,9}|[^\W\d]{3,9}\.? \d\d?)\.?(?:,?[ -]?\d{2,4})?"
 )
 
+# What a row is by the cells that it fills, and what its name must pass to make it a sum instead.
+_Filling = tuple[Role, Callable[[str], bool] | None]
+
 
 def mark_table(parts: Sequence[Table]) -> None:
     """`parts` are one table's, page by page, and are judged together."""
@@ -52,9 +55,10 @@ def mark_table(parts: Sequence[Table]) -> None:
             is_plain = is_plain and row.role is record and all(cells[: MAX_DAY_COLUMN + 1])
     if is_plain:
         return
-    _mark_labels(rows, usual)
-    _unmark_notes_in_groups(rows)
-    _mark_labels_after_sums(rows)
+    if Role.FRAGMENT in [row.role for row in rows]:
+        _mark_labels(rows, usual)
+        _unmark_notes_in_groups(rows)
+        _mark_labels_after_sums(rows)
     columns = range(min(len(header), MAX_DAY_COLUMN + 1))
     day_column = next((column for column in columns if _prints_each_day_once(rows, column)), None)
     for part in parts:
@@ -83,19 +87,28 @@ class _UsualRecord:
         self._always_filled = [
             column for column, cells in enumerate(zip(*full, strict=False)) if "" not in cells
         ]
+        self._known: dict[tuple[bool, ...], _Filling] = {}
 
     def role_of(self, cells: list[str]) -> Role:
-        name = next((cell for cell in cells if cell and not cell[0].isdigit()), "")
-        filled = _filled(cells)
+        # A bank's rows have a debit or a credit, so a long table has few ways to be filled.
+        if (filling := self._known.get(filled := tuple(map(bool, cells)))) is None:
+            filling = self._known[filled] = self._filling(filled)
+        role, is_sum = filling
+        for cell in cells:
+            if cell and not cell[0].isdigit():
+                return Role.SUM if is_sum and is_sum(cell) else role
+        return role
+
+    def _filling(self, cells: tuple[bool, ...]) -> _Filling:
+        filled = sum(cells)
         if filled == len(cells):
-            return Role.SUM if names_sum(name) else Role.RECORD
+            return Role.RECORD, names_sum
         has_figure = any(cells[column] for column in self._figure_columns)
         is_lacking = filled < self.filled and not all(cells[column] for column in self._always_filled)
-        if filled > 1 and (names_sum(name) or (is_lacking and has_figure and mentions_sum(name))):
-            return Role.SUM
         is_sparse = filled < self.filled and (filled == 1 or 2 * filled < self.filled)
         is_fragment = is_sparse or (self._has_figures and not has_figure and filled <= self.filled)
-        return Role.FRAGMENT if is_fragment else Role.RECORD
+        is_sum = mentions_sum if is_lacking and has_figure else names_sum
+        return Role.FRAGMENT if is_fragment else Role.RECORD, is_sum if filled > 1 else None
 
 
 def _mark_labels(rows: Sequence[Row], usual: _UsualRecord) -> None:
@@ -172,6 +185,8 @@ def _lone_first_cells(rows: Sequence[Row]) -> list[tuple[int, list[Row]]]:
 
 
 def _prints_each_day_once(rows: Sequence[Row], column: int) -> bool:
+    if all(row.cells[column] for row in rows):
+        return False
     entries = (row for row in rows if row.role in (Role.RECORD, Role.FRAGMENT))
     dates = [row.cells[column] for row in entries if row.cells[column]]
     records = [row for row in rows if row.role is Role.RECORD]

@@ -44,7 +44,7 @@ def is_prose(line: str) -> bool:
         # Scripts without spaces have about two characters to a word.
         words += len(_UNSPACED.findall(line)) // 2
     if words < MIN_WORDS_A_FIGURE:
-        return words >= MIN_PROSE_WORDS and not _DIGITS.search(line)
+        return words >= MIN_PROSE_WORDS and not _FIGURE.search(line)
     return words >= MIN_WORDS_A_FIGURE * len(_FIGURE.findall(line))
 
 
@@ -55,8 +55,12 @@ def may_be_label(text: str) -> bool:
 
 def may_name_sum(text: str) -> bool:
     """False of nearly all that is no sum, and much quicker than `names_sum`."""
-    first = _WORD.search(text)
-    return first is not None and ((word := first[0]).lower() in _SUM_PHRASE or not word.isascii())
+    if (first := _WORD.search(text)) is None:
+        return False
+    if (word := first[0]).lower() in _SUM_PHRASE:
+        return True
+    # A sum's word may be a part of "期末余额", or follow a date such as "1 мая" in the next cell.
+    return not word.isascii() and (text[0].isdigit() or _UNSPACED.search(word) is not None)
 
 
 def names_sum(text: str) -> bool:
