@@ -90,7 +90,7 @@ def test_a_label_is_short(ending, most):
 
 @pytest.mark.parametrize(("count", "role"), [(19, Role.TEXT), (20, Role.RECORD), (21, Role.RECORD)])
 def test_twenty_short_lines_are_a_list(count, role):
-    assert {row.role for row in rows_of(read_text("a.txt", "Taxi to town 12.50\n" * count))} == {role}
+    assert {row.role for row in rows_of(read_text("a.txt", "Taxi to town 12\n" * count))} == {role}
 
 
 def test_a_running_header_is_furniture_from_its_second_page_and_a_page_number_always():

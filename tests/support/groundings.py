@@ -4,7 +4,7 @@ import json
 import re
 from decimal import Decimal
 
-from chunkchef.service.documents import Excerpt, Markup, Page, Paragraph, TextFormat, pack_boxes, span_of
+from chunkchef.service.documents import Excerpt, Page, Paragraph, TextFormat, pack_boxes, span_of
 from chunkchef.service.grounding import evidence_of, ground
 from chunkchef.service.reading.long_lines import split_long_lines
 from chunkchef.service.reading.outline import document_of
@@ -32,7 +32,7 @@ def typed(*texts):
     document = parsed(*texts)
     for page in document.pages:
         for block in page.blocks:
-            for row in () if isinstance(block, Markup) else block.rows:
+            for row in block.rows:
                 row.boxes = pack_boxes(_boxes(document.text, page.blocks[0].rows[0].start, block, row))
     return document
 

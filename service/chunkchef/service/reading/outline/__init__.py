@@ -8,6 +8,7 @@ from chunkchef.service.reading.long_lines import split_long_lines
 from chunkchef.service.reading.outline.furniture import mark_furniture
 from chunkchef.service.reading.outline.line_roles import mark_lines
 from chunkchef.service.reading.outline.nesting import nest
+from chunkchef.service.reading.outline.text_records import with_text_records
 
 
 def document_of(
@@ -19,22 +20,24 @@ def document_of(
     first_pages: Sequence[int] = (),
 ) -> Document:
     """Completes the pages' rows in place. `is_printed`: a page ends where the paper does, as in a PDF."""
-    blocks = [block for page in pages for block in page.blocks]
+    for paragraph in (it for page in pages for it in page.blocks if isinstance(it, Paragraph)):
+        split_long_lines(paragraph)
+    outlined: list[Page] = []
     count = 0
-    for page in pages:
-        for block in page.blocks:
-            if isinstance(block, Paragraph):
-                split_long_lines(block)
-            for row in block.rows:
-                row.id, row.page = count, page.number
-                count += 1
     for run in page_runs(pages, first_pages):
         if is_printed:
             mark_furniture(run)
         mark_lines(block for page in run for block in page.blocks)
-        nest(run, is_printed=is_printed)
-    text = write(blocks, record_starts=True)
-    return Document(format=text_format, pages=tuple(pages), text=text, warnings=warnings)
+        joined = with_text_records(run)
+        for page in joined:
+            for block in page.blocks:
+                for row in block.rows:
+                    row.id, row.page = count, page.number
+                    count += 1
+        nest(joined, is_printed=is_printed)
+        outlined += joined
+    text = write([block for page in outlined for block in page.blocks], record_starts=True)
+    return Document(format=text_format, pages=tuple(outlined), text=text, warnings=warnings)
 
 
 def page_runs(pages: Sequence[Page], first_pages: Sequence[int]) -> list[Sequence[Page]]:

@@ -1,0 +1,136 @@
+"""The lines of a text: what kind each is, and the values in it."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from chunkchef.service.documents import Block, Page, Paragraph, Role, Row, Table
+from chunkchef.service.reading.outline.furniture import is_furniture
+
+_LABEL = re.compile(r"(?:^[-*• ]*|(?<=\s\s))\**([^\W\d][^:\d]{0,39}?)\**:\**(?=\s|$)")
+_DATE = r"(?:\d{4}-\d\d-\d\d|\d\d?[./-]\d\d?(?:[./-]\d{2,4}|\.)|\d\d?/\d\d?|\d\d? ?[A-Z][a-z]{2}\b)"
+_SIGN = r"[$€£¥₽₹]"
+_AMOUNT = rf"[-−+(]?(?:{_SIGN} ?-?\d[\d.,']*|\d[\d.,']*[.,]\d\d)(?: ?{_SIGN})?[-)]?"
+_STARTS_WITH_DATE = re.compile(rf"\s*({_DATE})(?!\S)")
+# Searching for this first spares most lines the next pattern, which takes far longer.
+_MAY_END_IN_AMOUNT = re.compile(rf"[.,]\d\d|{_SIGN}")
+# The 6 of "Cable 6 2.40" is part of the description, but that of "Cable 6 0.40 2.40" is a count.
+# A tax class or a currency may follow: "2.40 A".
+_ENDS_IN_AMOUNTS = re.compile(
+    rf"(?<!\S)(?=[-−+(\d$€£¥₽₹])(?:(?P<count>\d+(?:[.,]\d+)?)(?: ?[^\W\d]{{1,3}})? +(?P<times>[xX×*@à]) +"
+    rf"|(?P<pieces>\d+) +(?={_AMOUNT} +{_AMOUNT}))?"
+    rf"(?P<amounts>{_AMOUNT}(?:\s+{_AMOUNT}){{0,7}})(?: +[A-Z*]{{1,3}})?\s*$"
+)
+_AMOUNTS = re.compile(rf"(?<!\S){_AMOUNT}(?!\S)")
+_WORD = re.compile(r"(?<!\S)[^\W\d]{3,}(?!\S)")
+_THREE_COLUMNS = re.compile(r"\S {2,}\S+(?: \S+)* {2,}\S")
+_PIECE = re.compile(r"\S(?:.*\S)?")
+
+Span = tuple[int, int]
+# Where a cell starts and ends in its line, and its name.
+Part = tuple[int, int, str]
+
+
+class LineKind(NamedTuple):
+    """Lines of one kind begin with the same label, or have their figures in the same places."""
+
+    label: str = ""
+    is_dated: bool = False
+    # "2 x 3.50" is of another kind than "Milk 3.50".
+    has_factor: bool = False
+    has_words: bool = False
+    amounts: int = 0
+
+    @property
+    def code(self) -> str:
+        return "".join(str(int(it)) for it in self[1:])
+
+
+class Line(NamedTuple):
+    row: Row
+    block: Block
+    page: int
+    text: str
+    kind: LineKind | None
+    # Where its date and its count stand, and where its amounts do.
+    figures: list[Span]
+    amounts: list[Span]
+    # No record goes on over a heading or a table.
+    section: int
+    # Whether a table stands between it and the line before.
+    follows_table: bool
+
+
+class TextRecord(NamedTuple):
+    # The same for all records of one list.
+    path: str
+    lines: Sequence[Line]
+    role: Role = Role.RECORD
+    # The kinds of line that all records of its list have.
+    regular: Sequence[LineKind] = ()
+
+
+def lines_in(pages: Sequence[Page]) -> Iterator[Line]:
+    """Lines that are set in columns are left as they are, since their columns' titles say more."""
+    section, is_in_columns, follows_table = 0, False, False
+    for number, block in ((page.number, block) for page in pages for block in page.blocks):
+        if not isinstance(block, Paragraph) or block.sheet_columns:
+            if not is_furniture(block):
+                section, is_in_columns = section + 1, False
+                follows_table = follows_table or isinstance(block, Table)
+            continue
+        for row in block.rows if not is_in_columns else ():
+            text = row.cells[0]
+            if row.role is Role.HEADER or (":" not in text and _THREE_COLUMNS.search(text)):
+                is_in_columns = True
+                break
+            if row.gap is not None and "\n" not in row.gap:
+                section += 1
+            elif row.role is not Role.FURNITURE:
+                yield Line(row, block, number, text, *_read(row), section, follows_table)
+                follows_table = False
+
+
+def _read(row: Row) -> tuple[LineKind | None, list[Span], list[Span]]:
+    """The `kind`, `figures` and `amounts` of a `Line`. Mere words, as in a description, have no kind."""
+    line = row.cells[0]
+    if ":" in line and (label := _LABEL.match(line)):
+        return LineKind(label[1]), [], []
+    if row.role is Role.SUM:
+        return LineKind(" ".join(words_in(line))), [], [it.span() for it in _AMOUNTS.finditer(line)]
+    date = _STARTS_WITH_DATE.match(line)
+    start, figures = (date.end(), [date.span(1)]) if date else (0, [])
+    if not (ending := _MAY_END_IN_AMOUNT.search(line, start) and _ENDS_IN_AMOUNTS.search(line, start)):
+        return LineKind(is_dated=True) if date else None, figures, []
+    figures += [ending.span(name) for name in ("count", "pieces") if ending[name]]
+    amounts = [it.span() for it in _AMOUNTS.finditer(line, *ending.span("amounts"))]
+    has_words = bool(line[start : ending.start("amounts")].strip())
+    return LineKind("", bool(date), bool(ending["times"]), has_words, len(amounts)), figures, amounts
+
+
+def words_in(line: str) -> list[str]:
+    return _WORD.findall(line)
+
+
+def parts_of(line: Line, number: int) -> list[Part]:
+    """A value without a label is named by its line's `number` and its place there: "amount 2.1"."""
+    text, kind, parts = line.text, line.kind, list[Part]()
+    if kind is None:
+        return _between(text, 0, len(text), "0")
+    if labels := list(_LABEL.finditer(text)) if kind.label else []:
+        for label, end in zip(labels, [*(it.start() for it in labels[1:]), len(text)], strict=True):
+            parts += [(*label.span(1), ""), *_between(text, label.end(), end, label[1])]
+        return parts
+    figures, words, at = line.figures + line.amounts, f"{number}.0", 0
+    for place, (start, end) in enumerate(figures, 1):
+        if start > at + 1 or start > at == 0:
+            parts += _between(text, at, start, words)
+        # A line's total is its last amount, but a statement's balance, if printed, comes after the payment.
+        name = f"{number}.{place if kind.is_dated else len(figures) + 1 - place}"
+        parts.append((start, end, name if place <= len(line.figures) else f"amount {name}"))
+        at = end
+    return parts + _between(text, at, len(text), words) if at < len(text) else parts
+
+
+def _between(line: str, start: int, end: int, name: str) -> list[Part]:
+    return [(*piece.span(), name)] if (piece := _PIECE.search(line, start, end)) else []

@@ -1,0 +1,158 @@
+"""Finds the records that each have the same kinds of line, in the same order.
+
+Claim no.: 17                 01.03. Harbor Freight
+Paid: 120.00         or       -12.50 487.50
+                              02.03. Rent
+Claim no.: 18                 -400.00 87.50
+Paid: 0.00
+"""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+
+from chunkchef.service.documents import Role
+from chunkchef.service.reading.outline.text_records.lines import Line, LineKind, TextRecord, words_in
+
+MAX_LINES_A_RECORD = 24
+# Such as a subtotal and the name of the next group.
+MAX_LINES_BETWEEN = 3
+# A kind of line is regular if this share of the records have it once.
+MIN_REGULAR_SHARE = 0.7
+# The most frequent kinds of line are each tried as what every record has.
+MAX_KINDS_TRIED = 6
+SAMPLED_RECORDS = 8
+
+
+def repeating_records(lines: Sequence[Line], taken: set[int]) -> Iterator[TextRecord]:
+    """Adds the places of their lines to `taken`."""
+    counts = Counter(line.kind for line in lines if line.kind)
+    for kind, _ in counts.most_common(MAX_KINDS_TRIED):
+        anchors = [at for at, line in enumerate(lines) if line.kind == kind and at not in taken]
+        if regular := _regular_kinds(lines, anchors):
+            path = " / ".join(it.label or it.code for it in regular)
+            for span in _spans(lines, regular, counts):
+                if taken.isdisjoint(span):
+                    taken.update(span)
+                    yield TextRecord(path, lines[span.start : span.stop], regular=regular)
+
+
+def _regular_kinds(lines: Sequence[Line], anchors: Sequence[int]) -> tuple[LineKind, ...]:
+    """Those that come once from each anchor to the next, in the order that a record has them."""
+    rounds = [lines[start:end] for start, end in pairwise(anchors) if end - start <= MAX_LINES_A_RECORD]
+    # A letterhead's "Date:" may make a round of its own.
+    least = min(len(rounds) * MIN_REGULAR_SHARE, max(len(rounds) - 1, 2))
+    if not rounds or sum(len(it) > 1 for it in rounds) < least:
+        return ()
+    once = Counter(kind for it in rounds for kind, n in Counter(x.kind for x in it).items() if n == 1)
+    regular = [kind for kind, count in once.items() if kind and count >= least]
+    if len(rounds) == 1:
+        # Of two records, what only stands between them belongs to neither.
+        around = lines[max(anchors[0] - len(rounds[0]), 0) : anchors[-1] + len(rounds[0])]
+        regular = [kind for kind in regular if sum(line.kind == kind for line in around) > 1]
+    # "Milk 2.40" and "2 x 1.50 3.00" each have a total, and so belong to different records.
+    with_totals = [
+        it
+        for it in regular
+        if it.amounts > it.has_factor and (it.has_factor or _has_descriptions(rounds, it))
+    ]
+    if len(regular) <= 1 or len(with_totals) > 1:
+        return ()
+    beginning = lines[
+        max(anchors[0] - MAX_LINES_A_RECORD, 0) : anchors[:SAMPLED_RECORDS][-1] + MAX_LINES_A_RECORD
+    ]
+    orders = [(*regular[first:], *regular[:first]) for first in range(len(regular))]
+    return max(orders, key=lambda order: _fit(beginning, order))
+
+
+def _has_descriptions(groups: Sequence[Sequence[Line]], kind: LineKind) -> bool:
+    """Whether the words differ from line to line, as those of "Balance 12.50" do not."""
+    words = {tuple(words_in(it.text)) for lines in groups for it in lines if it.kind == kind}
+    return not kind.label and (len(words) > 1 or (len(groups) == 1 and words != {()}))
+
+
+def _fit(lines: Sequence[Line], order: Sequence[LineKind]) -> tuple[int, int]:
+    """With the right kind first, the most records are whole and in one paragraph, and they start soonest."""
+    whole = [it for it in _cores(lines, order) if len(it) == len(order)]
+    in_one = sum(lines[it[0]].block is lines[it[-1]].block for it in whole)
+    return len(whole) + in_one, -whole[0][0] if whole else 0
+
+
+def _spans(lines: Sequence[Line], regular: Sequence[LineKind], counts: Counter[LineKind]) -> list[range]:
+    """Each record's lines: those from its first regular one to its last, and the words beside them."""
+    cores = list(_with_whole_neighbours(lines, _cores(lines, regular), len(regular)))
+    groups = [lines[core.start : core.stop] for core in cores]
+    # Figures without a word or a date have their description above them.
+    words_lead = not any(it.label or it.is_dated or _has_descriptions(groups, it) for it in regular[:1])
+    step, spans = -1 if words_lead else 1, []
+    for core in cores:
+        edge = core[0] if words_lead else core[-1]
+        while 0 <= edge + step < len(lines) and _goes_with(lines[edge + step], lines[edge], regular, counts):
+            edge += step
+        spans.append(range(min(edge, core.start), max(edge + 1, core.stop)))
+    spans = _without_head_or_foot(spans, words_lead)
+    # What heads each invoice of a stack is no list.
+    listed = {span for pair in pairwise(spans) if _are_neighbours(lines, *pair) for span in pair}
+    sound = [it for it in spans if it in listed and _is_compact(lines[it.start : it.stop])]
+    # Nor is each page's foot with the next one's head.
+    whole = sum(len(it) > 1 and lines[it[0]].page == lines[it[-1]].page for it in sound)
+    return sound if whole >= max(len(spans) * MIN_REGULAR_SHARE, 2) else []
+
+
+def _cores(lines: Sequence[Line], regular: Sequence[LineKind]) -> list[list[int]]:
+    """The regular lines of each record."""
+    places = {kind: place for place, kind in enumerate(regular)}
+    runs: list[list[int]] = []
+    last = len(regular)
+    for at, line in enumerate(lines):
+        if line.kind and (place := places.get(line.kind)) is not None:
+            if place <= last or line.section != lines[runs[-1][-1]].section:
+                runs.append([])
+            runs[-1].append(at)
+            last = place
+    return runs
+
+
+def _with_whole_neighbours(lines: Sequence[Line], cores: Sequence[list[int]], size: int) -> Iterator[range]:
+    """A record may lack some lines. But a letterhead's "Date:" is none, nor "Cash 20.00" below the total."""
+    chains: list[list[list[int]]] = []
+    for core in (it for it in cores if 2 * len(it) >= size):
+        between = lines[chains[-1][-1][-1] + 1 : core[0]] if chains else []
+        if not chains or any(line.row.role is Role.SUM for line in between):
+            chains.append([])
+        chains[-1].append(core)
+    for chain in (it for it in chains if max(map(len, it)) == size):
+        yield from (range(core[0], core[-1] + 1) for core in chain)
+
+
+def _goes_with(line: Line, edge: Line, regular: Sequence[LineKind], counts: Counter[LineKind]) -> bool:
+    if line.kind in regular or line.row.role is Role.SUM or line.section != edge.section:
+        return False
+    if line.kind is None:
+        return line.block is edge.block
+    return bool(line.kind.label) and (line.block is edge.block or counts[line.kind] > 1)
+
+
+def _without_head_or_foot(spans: list[range], words_lead: bool) -> list[range]:
+    """A shop's address may run into its first item. No record is much longer than all the others."""
+    if len(spans) <= 1:
+        return spans
+    if words_lead:
+        return [spans[0][-max(map(len, spans[1:])) - 1 :], *spans[1:]]
+    return [*spans[:-1], spans[-1][: max(map(len, spans[:-1])) + 1]]
+
+
+def _are_neighbours(lines: Sequence[Line], first: range, second: range) -> bool:
+    between = lines[first.stop : second.start + 1]
+    return len(between) - 1 <= MAX_LINES_BETWEEN and not any(it.follows_table for it in between)
+
+
+def _is_compact(record: Sequence[Line]) -> bool:
+    """It has no list of its own, and no paragraph of other text."""
+    kinds = [line.kind for line in record if line.kind]
+    blocks = {id(line.block) for line in record}
+    return (
+        len(record) <= MAX_LINES_A_RECORD
+        and len(set(kinds)) == len(kinds)
+        and blocks == {id(line.block) for line in record if line.kind}
+    )

@@ -1,0 +1,86 @@
+"""Puts one row in the place of each record's lines."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import chain, groupby
+
+from msgspec.structs import replace
+
+from chunkchef.service.documents import Block, Markup, Page, Role, Row, Verbatim, pack_boxes, unpack_boxes
+from chunkchef.service.reading.outline.text_records.lines import (
+    Line,
+    Part,
+    TextRecord,
+    lines_in,
+    parts_of,
+    words_in,
+)
+from chunkchef.service.reading.outline.text_records.priced import priced_records
+from chunkchef.service.reading.outline.text_records.repeating import repeating_records
+
+
+def with_text_records(pages: Sequence[Page]) -> list[Page]:
+    lines, taken = list(lines_in(pages)), set[int]()
+    # For each line of a record: the row that takes its place, if it is the record's first on its page.
+    joined: dict[int, Row | None] = {}
+    for record in chain(repeating_records(lines, taken), priced_records(lines, taken)):
+        for at, (_, run) in enumerate(groupby(record.lines, lambda line: line.page)):
+            on_page = list(run)
+            joined |= {id(line.row): None for line in on_page}
+            joined[id(on_page[0].row)] = _row_of(on_page, record, Role.FRAGMENT if at else record.role)
+    return [replace(page, blocks=list(_blocks(page, joined))) for page in pages] if joined else list(pages)
+
+
+def _blocks(page: Page, joined: Mapping[int, Row | None]) -> Iterator[Block]:
+    records: list[Row] = []
+    for block in page.blocks:
+        for are_joined, run in groupby(block.rows, lambda row: id(row) in joined):
+            rows = list(run)
+            if are_joined:
+                records += filter(None, (joined[id(row)] for row in rows))
+                continue
+            if records:
+                yield Markup(records)
+                records = []
+            if rows[0] is not block.rows[0]:
+                rows[0] = replace(rows[0], gap=_gap_before(rows[0], block))
+            yield replace(block, rows=rows)
+    if records:
+        yield Markup(records)
+
+
+def _row_of(lines: Sequence[Line], record: TextRecord, role: Role) -> Row:
+    text, regular = "", record.regular
+    cells, names, spans, boxes = list[str](), [], [], b""
+    for line in lines:
+        if text:
+            text += _gap_before(line.row, line.block)
+        parts = parts_of(line, 1 + (regular.index(line.kind) if line.kind in regular else len(regular)))
+        if line.row.boxes:
+            boxes += _boxes_of(parts, line.row, first_cell=len(cells))
+        for start, end, name in parts:
+            cells.append(line.text[start:end])
+            names.append(name)
+            spans.append((len(text) + start, len(text) + end))
+        text += line.text
+    if role is Role.RECORD and "" not in names:
+        # Without labels, the first words say what the record is about.
+        for at, cell in enumerate(cells):
+            if words_in(cell):
+                names[at] = "description"
+                break
+    gap = _gap_before(lines[0].row, lines[0].block)
+    return Row(cells, role, boxes, gap=gap, verbatim=Verbatim(text, names, spans, record.path))
+
+
+def _boxes_of(parts: Sequence[Part], line: Row, first_cell: int) -> bytes:
+    words = unpack_boxes(line.boxes)
+    return pack_boxes(
+        (cell, max(word.start - start, 0), min(word.end, end) - start, *word[3:])
+        for cell, (start, end, _) in enumerate(parts, first_cell)
+        for word in words
+        if word.start < end and start < word.end
+    )
+
+
+def _gap_before(row: Row, block: Block) -> str:
+    return row.gap if row.gap is not None else "\n\n" if row is block.rows[0] else "\n"

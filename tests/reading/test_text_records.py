@@ -1,0 +1,173 @@
+"""Records in text without columns become rows with cells, and the text stays as it was."""
+
+import random
+
+import pytest
+
+from chunkchef.service.documents import Markup, Role, box_of, span_of, write
+from chunkchef.service.reading.text.markdown import markdown_blocks
+from tests.support import pdfs
+from tests.support.texts import chunks_of, document_of, pipe_table, read_file, read_text
+
+NAMES = [f"{wood} {thing}" for wood in ("Oak", "Elm", "Ash", "Fir") for thing in ("desk", "lamp", "shelf")]
+
+
+def rows_of(document, role=Role.RECORD):
+    return [row for it in document.blocks if isinstance(it, Markup) for row in it.rows if row.role is role]
+
+
+def texts_of(text):
+    return [row.verbatim.text for row in rows_of(read_text("a.txt", text))]
+
+
+def form(at, name="Ann"):
+    return f"Claim no.: {at}\nName: {name}\nPaid: {at}.50"
+
+
+def priced(count):
+    return [f"{name} {at}.50" for at, name in enumerate(NAMES[:count], 1)]
+
+
+@pytest.mark.parametrize("gap", ["\n", "\n\n", "\n\nNorth\n\n"])
+def test_each_record_of_a_form_is_a_row_whose_labels_name_its_cells(gap):
+    rows = rows_of(read_text("a.txt", "Name: Alder Ltd\n\n" + gap.join(map(form, range(3)))))
+    assert [row.verbatim.text for row in rows] == [*map(form, range(3))]
+    named = [it for it in zip(rows[1].verbatim.names, rows[1].cells, strict=True) if it[0]]
+    assert named == [("Claim no.", "1"), ("Name", "Ann"), ("Paid", "1.50")]
+
+
+@pytest.mark.parametrize(
+    "record",
+    [
+        "{name}\n2 x 3.50\n7.00",
+        "{name}\nwith a second line\n2 @ $3.50 $7.00",
+        "{name} 7.00 A\n2 x 3.50",
+        "01.03. {name}\n-7.00 487.50\nCard payment",
+        "**Item:** {name}\n**Amount:** 7.00",
+    ],
+)
+def test_the_lines_of_a_receipt_or_statement_go_with_their_own_record(record):
+    records = [record.format(name=name) for name in NAMES[:4]]
+    document = document_of("Corner shop\n\n" + "\n".join(records) + "\nTotal 28.00\nCash 30.00\nChange 2.00")
+    assert [row.verbatim.text for row in rows_of(document)] == records
+
+
+def test_words_between_records_that_have_their_own_are_joined_to_neither():
+    text = "Milk 2.40\nFRUIT\nBananas\n0.5 x 2.00 1.00\nTea 3.00\n2 x 1.50\nTotal 6.40"
+    assert texts_of(text) == ["Milk 2.40", "Bananas\n0.5 x 2.00 1.00", "Tea 3.00"]
+    assert [it.verbatim.text for it in rows_of(read_text("a.txt", text), Role.FRAGMENT)] == [
+        "FRUIT",
+        "2 x 1.50",
+    ]
+
+
+def test_lines_that_each_have_a_description_and_an_amount_are_not_paired():
+    lines = [
+        line for at, it in enumerate(NAMES[:4], 1) for line in (f"0{at}.03. {it} 5.00", f"{NAMES[-at]} 5.00")
+    ]
+    assert texts_of("\n".join(lines)) == lines
+
+
+def test_items_of_one_line_and_of_two_that_take_turns_are_not_paired():
+    records = [f"{name}\n2 x 3.50 7.00" if at % 2 else f"{name} 4.00" for at, name in enumerate(NAMES)]
+    assert texts_of("\n".join(records)) == records
+
+
+@pytest.mark.parametrize(
+    "pages",
+    [
+        [f"Invoice no.: {at}\nBuyer: Ann\n\n{pipe_table('AB', [(1, 2)])}" for at in range(3)],
+        [f"Policy: {at}\n\n" + f"Clause {at}a says so.\n\n" * 4 + f"Form: {at}" for at in range(4)],
+        ["Date  Payee  Amount\n" + "\n".join(priced(6))],
+        ["\n\n".join(f"Claim: {at}\n" + "\n".join(priced(2)) + "\nAgent: Ann" for at in range(3))],
+    ],
+    ids=["the heads of invoices", "a page's foot and the next head", "columns", "inner lists"],
+)
+def test_what_is_no_flat_list_stays_lines(pages):
+    assert rows_of(document_of(*pages)) == []
+
+
+def test_a_record_that_a_page_break_cuts_goes_on_in_a_fragment():
+    lines = "\n".join(form(at, NAMES[at]) for at in range(8)).split("\n")
+    document = document_of("\n".join(lines[:13]), "\n".join(lines[13:]))
+    assert len(rows_of(document)) == 8
+    assert [(it.page, it.cells[1]) for it in rows_of(document, Role.FRAGMENT)] == [(2, NAMES[4])]
+
+
+def test_no_chunk_ends_within_a_record():
+    records = [f"{NAMES[at % 12]}\n2 x {at}.50\n{2 * at + 1}.00" for at in range(200)]
+    chunks = chunks_of(read_text("a.txt", "\n".join(records)), 256)
+    assert len(chunks) > 5
+    assert all(any(record in chunk.text for chunk in chunks) for record in records)
+
+
+def test_each_cell_keeps_its_box(tmp_path):
+    def page(canvas):
+        for at, line in enumerate("\n".join(map(form, range(3))).split("\n")):
+            canvas.drawString(50, 700 - 14 * at, line)
+
+    row = rows_of(read_file(pdfs.saved(tmp_path, pdfs.drawn(page))))[1]
+    boxes = [box_of(row, at, 0, len(cell)) for at, cell in enumerate(row.cells)]
+    assert [round((it[1] - boxes[0][1]) * 842 / 14) for it in boxes] == [0, 0, 1, 1, 2, 2]
+    assert all(label[2] <= value[0] for label, value in zip(boxes[::2], boxes[1::2], strict=True))
+
+
+def test_the_text_is_unchanged_and_every_cell_has_its_place_in_it():
+    lines = [
+        *priced(3),
+        *form(1).split("\n"),
+        "",
+        "2 x 3.50",
+        "7.00",
+        "01.03. Rent",
+        "Total 9.00",
+        "Oak",
+        "A:  b  C: 5",
+    ]
+    found = 0
+    for chance in map(random.Random, range(300)):
+        record = chance.choices(lines, k=chance.randint(1, 4))
+        text = "\n".join(
+            it for _ in range(6) for it in [*record, *chance.choices(lines, k=chance.random() < 0.2)]
+        )
+        document = document_of(text)
+        assert document.text == write(markdown_blocks(text))
+        for row in [*rows_of(document), *rows_of(document, Role.FRAGMENT)]:
+            spans = [span_of(Markup([]), row, at, 0, len(cell)) for at, cell in enumerate(row.cells)]
+            assert [document.text[slice(*span)] for span in spans] == row.cells
+            found += 1
+    assert found > 300
+
+
+@pytest.mark.parametrize(("count", "is_list"), [(5, True), (4, False)])
+def test_a_few_amounts_without_dates_or_a_sum_are_a_summary(count, is_list):
+    assert bool(texts_of("\n".join(priced(count)))) == is_list
+
+
+@pytest.mark.parametrize(("count", "is_list"), [(5, True), (6, False)])
+def test_a_list_of_amounts_ends_at_a_longer_text(count, is_list):
+    assert bool(texts_of("\n".join([*priced(3), *NAMES[:count], *priced(3)]))) == is_list
+
+
+@pytest.mark.parametrize(("count", "is_list"), [(3, True), (4, False)])
+def test_the_records_of_a_form_follow_each_other(count, is_list):
+    assert bool(texts_of(("\n\n" + "\n".join(NAMES[:count]) + "\n\n").join(map(form, range(3))))) == is_list
+
+
+@pytest.mark.parametrize(("count", "is_list"), [(24, True), (25, False)])
+def test_a_record_has_at_most_24_lines(count, is_list):
+    record = "\n".join(f"Field {chr(97 + at)}: 5" for at in range(count))
+    assert bool(texts_of("\n\n".join([record] * 3))) == is_list
+
+
+@pytest.mark.parametrize(("count", "is_list"), [(7, True), (6, False)])
+def test_seven_records_in_ten_make_a_line_regular(count, is_list):
+    assert (
+        bool(texts_of("\n".join(["Name: Ann\nCity: York"] * count + ["Name: Ann"] * (10 - count)))) == is_list
+    )
+
+
+@pytest.mark.parametrize(("count", "is_found"), [(5, True), (6, False)])
+def test_only_the_six_most_frequent_kinds_of_line_are_tried(count, is_found):
+    others = [f"Note {chr(97 + at)}: x" for at in range(count) for _ in range(9)]
+    assert bool(texts_of("\n\n".join(["\n".join(others), form(1), form(2)]))) == is_found
