@@ -107,6 +107,13 @@ def a_paragraph_tells_equal_lines_apart(lines):
     return grounded([["Oak", 5, 70, "Hull"]], text).answer.root.children[0].row.at == lines
 
 
+@scene("alignment.MAX_ROWS_TO_MAIN", holds=3, fails=4)
+def the_row_with_the_amount_leads(distance):
+    rows = [("Elm", "Hull", 5), ("Oak", "York", ""), *[("note", "", "")] * (distance - 1), ("", "Leeds", 7)]
+    answer = [["Elm", "Hull", 5], ["Oak", "York", 7]]
+    return grounded(answer, table(rows)).answer.root.children[1].row.cells[2] == "7"
+
+
 @scene("alignment.MIN_RECORDS_FOR_CONSTANTS", holds=10, fails=9)
 def a_list_has_constants(count, fields=3):
     return bool(alignment._constants_of(records_of([WORDS[:fields]] * count)))

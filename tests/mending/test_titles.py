@@ -25,6 +25,37 @@ def test_a_lone_field_gets_what_stands_behind_its_label(changes):
 
 
 @pytest.mark.parametrize(
+    ("line", "field", "value"),
+    [
+        ("Rechnungsnummer: 4471", "invoice_number", "4471"),
+        ("Belegnummer: 4471", "number", "4471"),
+        ("# Facture FA-17", "number", "FA-17"),
+        ("Date: 2026-03-14", "invoice_date", "2026-03-14"),
+        ("Rechnungsbetrag: 60,00", "total", 60),
+    ],
+)
+def test_a_label_may_be_one_word_or_name_the_kind_of_document(line, field, value):
+    assert mended(f"Paid: 12.00\n\n{line}", {"paid": 12, field: None}, {field: value}).value[field] == value
+
+
+@pytest.mark.parametrize("total", [None, 50])
+def test_the_net_plus_the_tax_is_the_total_whatever_its_label(total):
+    text, right = "Základ: 50,00\n\nDPH: 10,50\n\nCelkem: 60,50", {"net": 50, "vat": 10.5, "total": 60.5}
+    assert mended(text, right).follow_ups == []
+    assert mended(text, right | {"total": total}).doubts == ["total"]
+    assert mended(text, right | {"total": total}, right).value == right
+
+
+@pytest.mark.parametrize("title", ["Nettobetrag", "Total", "Line total"])
+def test_a_lines_amount_stands_under_any_title_for_a_total(title):
+    text, right = (
+        pipe_table(("Item", "Qty", title), [("Oak desk", 2, "140.50")]),
+        {"item": "Oak desk", "amount": 140.5},
+    )
+    assert mended(text, [right | {"amount": None}], [right]).value == [right]
+
+
+@pytest.mark.parametrize(
     ("line", "field"),
     [
         ("Customer no. 4471", "number"),
@@ -33,6 +64,10 @@ def test_a_lone_field_gets_what_stands_behind_its_label(changes):
         ("Subtotal: 50.00", "net"),
         (pipe_table(("Supplier", "Remark"), [("", "none")]), "supplier"),
         ("Discount: 0.00", "discount"),
+        ("Kundennummer: 4471", "invoice_number"),
+        ("Invoice no. 4471", "receipt_number"),
+        ("Invoice: 14.03.2026", "number"),
+        ("Invoice: $12.50", "number"),
     ],
 )
 def test_null_is_right_where_the_label_is_anothers_or_has_no_value(line, field):

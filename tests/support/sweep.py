@@ -6,6 +6,7 @@ import io
 import json
 import random
 from dataclasses import dataclass
+from functools import partial
 from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -111,11 +112,23 @@ def _docx(paper):
     return saved.getvalue()
 
 
-def _markdown(paper):
+def _markdown(paper, rows_of=lambda cells: [cells]):
     parts = _lines(paper.head)
     for group, rows in paper.groups.items():
-        parts += [f"## {group}"] * bool(group) + [pipe_table(paper.titles, [map(_text, it) for it in rows])]
+        titles, *rows = [row for cells in (paper.titles, *rows) for row in rows_of([*map(_text, cells)])]
+        parts += [f"## {group}"] * bool(group) + [pipe_table(titles, rows)]
     return "\n\n".join(parts + _lines(paper.foot))
+
+
+def _figures_below(cells):
+    """As where a description takes two lines, and the amounts stand on the last."""
+    is_header = "Description" in cells
+    return [cells] if is_header else [[*cells[:2], "", "", ""], ["", "", *cells[2:]]]
+
+
+def _stacked(cells):
+    """Two values to a column, under two rows of titles."""
+    return [cells[::2], [*cells[1::2], ""]]
 
 
 def _fixed_width(paper):
@@ -124,6 +137,51 @@ def _fixed_width(paper):
         lines = ("{:<16}{:<16}{:>10}{:>10}{:>12}".format(*map(_text, it)) for it in [paper.titles, *rows])
         parts += [group] * bool(group) + ["\n".join(lines)]
     return "\n\n".join([*parts, "\n".join(_lines(paper.foot))])
+
+
+def _in_lines(lines_of, gap):
+    """Each record takes the lines that `lines_of` makes of its titles and cells."""
+
+    def write(paper):
+        parts = ["\n".join(_lines(paper.head))]
+        for group, rows in paper.groups.items():
+            records = ("\n".join(lines_of(paper.titles, [*map(_text, row)])) for row in rows)
+            parts += [group] * bool(group) + [gap.join(records)]
+        return "\n\n".join([*parts, "\n".join(_lines(paper.foot))])
+
+    return write
+
+
+def _till_lines(titles, cells):
+    if "Qty" in titles:
+        name, note, qty, price, amount = cells
+        return filter(None, [name, note, f"{qty} x {price}", amount])
+    day, name, debit, credit, balance = cells
+    return [f"{day} {name}", f"{credit or '-' + debit} Balance {balance}"]
+
+
+def _shop_lines(titles, cells):
+    """Most records are one line, and some have a second."""
+    if "Qty" in titles:
+        name, note, qty, price, amount = cells
+        return filter(
+            None,
+            [f"{name} {amount}" if qty == "1" else name, qty != "1" and f"{qty} x {price} {amount}", note],
+        )
+    day, name, debit, credit, balance = cells
+    return [
+        f"{day} {name} {credit or '-' + debit} {balance}",
+        *["Card payment", f"Ref {len(name)}-77"][: len(name) % 3],
+    ]
+
+
+def _single_line(titles, cells):
+    signs = ["-" * (title == "Debit") for title in titles]
+    return [" ".join(sign + cell for sign, cell in zip(signs, cells, strict=True) if cell)]
+
+
+def _form_lines(titles, cells):
+    return [f"{title}: {cell}" for title, cell in zip(titles, cells, strict=True) if cell]
 
 
 def _keyed(pairs):
@@ -156,6 +214,12 @@ FORMATS = {
     "docx": _docx,
     "md": _markdown,
     "txt": _fixed_width,
+    "till.txt": _in_lines(_till_lines, "\n"),
+    "shop.txt": _in_lines(_shop_lines, "\n"),
+    "line.txt": _in_lines(_single_line, "\n"),
+    "form.txt": _in_lines(_form_lines, "\n\n"),
+    "wrapped.md": partial(_markdown, rows_of=_figures_below),
+    "stacked.md": partial(_markdown, rows_of=_stacked),
     "xml": _xml,
     "json": _json,
 }
@@ -298,6 +362,9 @@ def sweep(formats=FORMATS, sizes=SIZES, seed=0):
     A slip is made once, and then also in every follow-up. The slip "none" is "right" or a "false alarm".
     """
     for kind, suffix, size, is_nested in product((invoice, statement), formats, sizes, (False, True)):
+        # One record alone does not show how many lines or rows each takes.
+        if "." in suffix and size == 1:
+            continue
         chance = random.Random(f"{seed} {kind.__name__} {suffix} {size} {is_nested}")
         document, right = paper_and_answer(kind, suffix, size, is_nested, chance)
         for schema in ("", schema_of(right)):

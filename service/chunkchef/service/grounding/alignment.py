@@ -25,6 +25,8 @@ MAX_RECORD_LINES = 12
 # In a list this long, this many fields with one value throughout are not used to choose a row.
 MIN_RECORDS_FOR_CONSTANTS = 10
 MIN_CONSTANTS = 3
+# The rows of one record in a table are at most this far apart.
+MAX_ROWS_TO_MAIN = 3
 
 _UNLIKELY_ROLES = (Role.HEADER, Role.FURNITURE)
 
@@ -64,6 +66,7 @@ class Alignment:
                 seekers.append((record, candidates))
         self._keep_fitting_columns(list(known.values()))
         self._share_out([(record, candidates) for record, candidates in seekers if candidates.rows])
+        self._keep_to_one_kind_of_row([record for record, _ in seekers])
 
     def _candidates(self, record: Record) -> _Candidates:
         # A tax rate of 20 that the model worked out is not evidence for the row dated "20 May".
@@ -158,6 +161,30 @@ class Alignment:
                 at = _take_next(candidates.rows, last, taken)
                 record.row = rows[candidates.first if at is None else at]
             last = record.row.at
+
+    def _keep_to_one_kind_of_row(self, records: Sequence[Record]) -> None:
+        """Of a record's two rows, now the first has most values, now the second. Its amount's row leads."""
+        index, taken = self._index, {record.row for record in records}
+        free = {row.at for row in index.rows if row.names and row.role is Role.RECORD and row not in taken}
+        placed = [(record, row) for record in records if (row := record.row) and row.names] if free else []
+        votes = Counter(
+            claim.name
+            for record, row in placed[:: len(placed) // MAX_VOTERS + 1]
+            for claim in record.claims
+            if row.role is Role.RECORD and not isinstance(claim.value, str) and index.cell_hits(row, claim)
+        )
+        leading = max(votes, key=votes.__getitem__, default=None)
+        for record, row in placed:
+            rows = next((index.with_whole_cell(it) for it in record.claims if it.name == leading), ())
+            near = (
+                range(row.at - MAX_ROWS_TO_MAIN, row.at + MAX_ROWS_TO_MAIN + 1) if row.at not in rows else ()
+            )
+            others = [index.rows[at] for at in near if at in rows and at in free]
+            if unlike := [
+                it for it in others if it.table == row.table and not (it.is_like(row) and row.is_like(it))
+            ]:
+                record.row = min(unlike, key=lambda it: abs(it.at - row.at))
+                free.remove(record.row.at)
 
     def _parent_row(self, record: Record, first_child: IndexedRow) -> IndexedRow:
         """The row with most of its values; among equals its first child's, or the nearest before that."""

@@ -38,8 +38,13 @@ _SYNONYMS = (
     "quantity qty qte qtd qtde menge anzahl cantidad quantidade quantite quantita aantal количество кол 数量",
     "price rate preis precio preco prix prezzo prijs цена 単価 单价",
     "delivery shipping lieferung versand entrega envio livraison доставка",
+    "document beleg dokument documento",
 )
 _MEANINGS = {word: words for line in _SYNONYMS if (words := frozenset(line.split())) for word in words}
+_ENGLISH = {word: line.split()[0] for line in _SYNONYMS for word in line.split()}
+# They add nothing to a label: "Invoice no." is the number, but "Customer no." is not.
+_DOCUMENT_KINDS = frozenset(("invoice", "receipt", "statement"))
+_IDLE_WORDS = _DOCUMENT_KINDS | {"document", "grand", "eur", "usd", "gbp"}
 _CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
 # The label of a value starts after the figure before it.
 _EARLIER_VALUE = re.compile(r".*\d(?![\d.,]* ?%)(?=.*[^\W\d]{2})", re.DOTALL)
@@ -74,6 +79,36 @@ def likeness(name: str, label: str) -> float:
     meanings = [_MEANINGS.get(word, frozenset((word,))) for word in _words(name)]
     matched = sum(any(_has(word, meaning) for word in printed) for meaning in meanings)
     return matched / len(meanings) / (1 + EXTRA_WORD_COST * max(len(printed) - matched, 0)) if matched else 0
+
+
+@lru_cache(maxsize=CACHED_NAMES)
+def is_label_of(name: str, label: str) -> bool:
+    """Whether the two say the same and no more, in any language: `invoice_date` and "Rechnungsdatum"."""
+    own, printed = english_words(name), english_words(label)
+    are_of_one_document = len((own | printed) & _DOCUMENT_KINDS) <= 1
+    return are_of_one_document and _gist(own) == _gist(printed) != set()
+
+
+def english_words(text: str) -> set[str]:
+    words = [*_words(text), *["number"] * ("#" in text or "№" in text)]
+    return {_ENGLISH.get(part, part) for word in words if not word.isdigit() for part in _parts_of(word)}
+
+
+def _parts_of(word: str) -> tuple[str, ...]:
+    """Both words of "Rechnungsnummer", if both are known."""
+    for at in range(1, len(word)) if word not in _ENGLISH else ():
+        for first in (word[:at], word[:at].removesuffix("s")):
+            if len(first) >= MIN_STEM_LETTERS and first in _ENGLISH and word[at:] in _ENGLISH:
+                return first, word[at:]
+    return (word,)
+
+
+def _gist(words: set[str]) -> set[str]:
+    """A bare "Invoice" stands before the number, and "Invoice amount" before the total."""
+    gist = words - _IDLE_WORDS
+    if not words.isdisjoint(_DOCUMENT_KINDS) and gist <= {"amount"}:
+        return {"total" if gist else "number"}
+    return gist - {"amount"} if gist & {"total", "subtotal"} else gist
 
 
 def _has(word: str, meaning: frozenset[str]) -> bool:

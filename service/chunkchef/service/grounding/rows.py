@@ -49,6 +49,11 @@ class IndexedRow(Struct, eq=False, gc=False):
         if self.role is not Role.RECORD or self.names != other.names:
             return self.role is Role.RECORD
         own, wanted = self.filling(), other.filling()
+        # A credit has its figure in another column than a debit.
+        if sorted(own.values()) == sorted(wanted.values()) and len(own.keys() - wanted.keys()) == 1 < len(
+            own
+        ):
+            return True
         lacking = sum(column not in own or figures > own[column] for column, figures in wanted.items())
         return lacking <= len(wanted) * MAX_LACKING_SHARE
 

@@ -152,7 +152,7 @@ class ListField:
 
     def may_stand_in(self, row: IndexedRow) -> bool:
         """Not in a table that has neither its values nor its title."""
-        return not row.names or row.table in self.columns or bool(columns_named(self.name, row.names))
+        return not row.names or row.table in self.columns or bool(self.titled_cells(row))
 
     def titled_cells(self, row: IndexedRow | None, least: float = FULL_LIKENESS) -> list[Hit]:
         """The row's cells under the field's name."""
@@ -228,19 +228,24 @@ class ListFields:
         if all(it.row and self._index.hits(it.row, claim) for it, claim in field.unfound):
             # Each stands in its row, in another field's place.
             return True
+        # Neither an echo nor a quantity of 1, which a receipt leaves out, says whether the field is printed.
         found = [value for value in found if not self._echoes(field, *value)]
+        unfound = [value for value in field.unfound if value[1].key != "+1" or not found]
+        count = len(found) + len(unfound)
         in_rows = sum(claim.hits[0].row in (record.row, *record.further_rows) for record, claim in found)
         if count >= MIN_RECORDS and (
             in_rows >= count * MIN_IN_ROWS_SHARE or len(found) >= min(count * MIN_ANYWHERE_SHARE, count - 1)
         ):
             return True
-        sample = field.unfound[:: len(field.unfound) // SAMPLED_VALUES + 1]
-        near = sum(any(self.near_cells(*value)) for value in sample) * len(field.unfound) / len(sample)
+        sample = unfound[:: len(unfound) // SAMPLED_VALUES + 1]
+        near = sum(any(self.near_cells(*value)) for value in sample) * len(unfound) / max(len(sample), 1)
         if near and in_rows + near >= count * MIN_IN_ROWS_SHARE:
             return True
         return count < MIN_RECORDS and (
             any(
-                (cell := field.own_cell(it.row)) and DIGIT.search(cell.text) and not is_claimed(it, cell)
+                (cell := field.own_cell(it.row))
+                and DIGIT.search(cell.text)
+                and (field.keeps_to_its_title or not is_claimed(it, cell))
                 for it, _ in field.unfound
             )
             or any(len(record.claims) > 1 and all(it.hits for it in record.claims) for record, _ in found)

@@ -1,17 +1,19 @@
 """The fields outside any list whose values the chunk does not print, or prints otherwise."""
 
 from collections.abc import Container
+from decimal import Decimal
 from functools import cached_property
+from itertools import product
 
 from chunkchef.service.answers.mending.fields import empty_fields, fields_in, is_worked_out, prints, stands_in
 from chunkchef.service.answers.mending.near_misses import is_figure, is_misreading
 from chunkchef.service.answers.mending.signs import names_deduction, with_other_sign
 from chunkchef.service.answers.mending.state import Source
 from chunkchef.service.answers.mending.tallies import tallies_of
-from chunkchef.service.answers.mending.titles import could_fill, has_value, is_label_of, labelled_values
+from chunkchef.service.answers.mending.titles import could_fill, has_value, labelled_values
 from chunkchef.service.documents import Role
-from chunkchef.service.grounding.labels import FULL_LIKENESS, label_beside, label_fit, likeness
-from chunkchef.service.grounding.lone_fields import MAX_ROWS_READ
+from chunkchef.service.grounding.labels import FULL_LIKENESS, is_label_of, label_beside, label_fit, likeness
+from chunkchef.service.grounding.lone_fields import MAX_ROWS_READ, hits_anywhere
 from chunkchef.service.grounding.printed import want, whole_key
 from chunkchef.service.grounding.printed.words import squeeze
 from chunkchef.service.grounding.records import AnswerClaims, Claim
@@ -60,7 +62,18 @@ class LoneValues:
         return fit >= MIN_LABEL_FIT or is_misreading(old.value, new.value)
 
     def _behind(self, name: str) -> list[tuple[str, Hit]]:
-        return [it for it in self._labelled if is_label_of(name, it[0]) and self._could_be(name, it[1].text)]
+        places = self._labelled + self._printed_sums if is_label_of(name, "total") else self._labelled
+        return [it for it in places if is_label_of(name, it[0]) and self._could_be(name, it[1].text)]
+
+    @cached_property
+    def _printed_sums(self) -> list[tuple[str, Hit]]:
+        """Where the answer's net plus its tax stands, which is the total whatever its label says."""
+        numbers = [it for it in self._answer.root.claims if not isinstance(it.value, str)]
+        nets, taxes = ([it for it in numbers if likeness(word, it.name)] for word in ("subtotal", "tax"))
+        sums = {Decimal(net.key) + Decimal(tax.key) for net, tax in product(nets, taxes) if net is not tax}
+        hits = (hit for it in sums for hit in hits_anywhere(Claim("", "", it, whole_key(it)), self._index))
+        free = [it for it in hits if it.row.row.id not in self._taken]
+        return [("total", it) for it in free if not any(stands_in(claim, it) for claim in nets)]
 
     def _could_be(self, name: str, text: str) -> bool:
         """The date behind "Delivery" is nothing for a number named `shipping`."""
@@ -89,11 +102,7 @@ class LoneValues:
 
     @cached_property
     def _labelled(self) -> list[tuple[str, Hit]]:
-        rows = [
-            row
-            for row in self._index.rows
-            if row.role is not Role.RECORD or not (row.row.verbatim or row.row.id in self._taken)
-        ]
+        rows = [it for it in self._index.rows if it.role is not Role.RECORD or it.row.id not in self._taken]
         ends = rows[:MAX_ROWS_READ] + rows[MAX_ROWS_READ:][-MAX_ROWS_READ:]
         return [it for row in ends for it in labelled_values(row)]
 

@@ -43,6 +43,7 @@ class Offers:
             reply = [reply]
         self._reply = reply
         self._list_of = {record: of_list for of_list in old.lists.values() for record in of_list.records}
+        self._misread = {record: of_list for of_list, record in old.misread()}
         self._orders: dict[Path, ArrayOrder] = {}
         self._used: set[Record] = set()
         rows = frozenset(row.at for row in old.index.rows if row.row.id in follow_up.rows)
@@ -91,7 +92,7 @@ class Offers:
         by_row: defaultdict[tuple[int, bool], list[Record]] = defaultdict(list)
         for record in given:
             by_row[first_row(record), bool(record.children)].append(record)
-        for of_list, record in self._old.misread():
+        for record, of_list in self._misread.items():
             rivals = by_row[first_row(record), bool(record.children)]
             if rivals and first_row(record) in self._asked:
                 own = {(claim.name, claim.key) for claim in record.claims}
@@ -216,9 +217,10 @@ class Offers:
     def _order_of(self, array: Path) -> ArrayOrder:
         if array not in self._orders:
             elements = value_at(self._old.value, array) or []
-            records = (self._old.answer.records.get(dotted_path((*array, at))) for at in range(len(elements)))
+            records = [self._old.answer.records.get(dotted_path((*array, at))) for at in range(len(elements))]
             settled = [(at, first_row(it)) for at, it in enumerate(records) if it and self._is_settled(it)]
-            self._orders[array] = ArrayOrder(array, elements, settled)
+            misread = [(at, first_row(it)) for at, it in enumerate(records) if it and it in self._misread]
+            self._orders[array] = ArrayOrder(array, elements, settled, misread)
         return self._orders[array]
 
     def _is_settled(self, record: Record) -> bool:

@@ -15,20 +15,23 @@ MIN_FORWARD_SHARE = 0.9
 MIN_SORTED_RECORDS = 4
 
 _SortKey = tuple[int | Decimal, ...]
+# The index and the row of each element.
+_Places = Sequence[tuple[int, int]]
 
 
 class ArrayOrder:
-    """`settled` are the index and row of each element that is beyond doubt."""
+    """`settled` are the elements that are beyond doubt, and `misread` those with a wrong value."""
 
-    def __init__(self, path: Path, elements: Sequence[Value], settled: Sequence[tuple[int, int]]) -> None:
+    def __init__(self, path: Path, elements: Sequence[Value], settled: _Places, misread: _Places) -> None:
         self._path = path
         self._elements = elements
         self._settled = settled
-        self._by_row = sorted((row, at) for at, row in settled)
         steps = [second - first for (_, first), (_, second) in pairwise(settled)]
         self.follows_rows = sum(step >= 0 for step in steps) >= len(steps) * MIN_FORWARD_SHARE
         self._is_reversed = sum(step <= 0 for step in steps) >= len(steps) * MIN_FORWARD_SHARE
         self._sorted_by = None if self.follows_rows or self._is_reversed else self._sorting()
+        in_place = [it for it in misread if self.follows_rows and _is_between(settled, it)]
+        self._by_row = sorted((row, at) for at, row in (*settled, *in_place))
 
     def slot_for(self, row: int, record: Value) -> Slot:
         """Behind the record of the nearest row before it, unless the prompt had the records sorted."""
@@ -51,6 +54,13 @@ class ArrayOrder:
                 if keys[0] < keys[-1] and keys == sorted(keys):
                     return field, direction, keys
         return None
+
+
+def _is_between(settled: _Places, place: tuple[int, int]) -> bool:
+    """Whether its row lies between those of its settled neighbours."""
+    after = bisect_right(settled, place)
+    before, following = settled[max(after - 1, 0) : after], settled[after : after + 1]
+    return all(row < place[1] for _, row in before) and all(place[1] < row for _, row in following)
 
 
 def _sort_key(value: Value, direction: int) -> _SortKey:

@@ -5,6 +5,7 @@ from collections.abc import Container, Hashable, Iterable, Iterator, Sequence
 
 from chunkchef.service.answers.mending import prompts
 from chunkchef.service.answers.mending.fields import ListFields, prints
+from chunkchef.service.answers.mending.further_rows import FurtherRows
 from chunkchef.service.answers.mending.slips import Slip, slips_in
 from chunkchef.service.answers.mending.state import Source
 from chunkchef.service.answers.mending.tallies import tallies_of
@@ -45,7 +46,8 @@ class RecordList:
         elif self._is_made_up():
             self.fields.looked_up = self.fields.copied
         self.slips: defaultdict[Record, list[Slip]] = defaultdict(list)
-        for slip in slips_in(originals, self.fields, source.index):
+        self.further_rows = FurtherRows(originals, self.fields, source.index)
+        for slip in slips_in(originals, self.fields, self.further_rows, source.index):
             self.slips[slip.record].append(slip)
         settled = {record.row for record in originals if record not in self.slips} if self.slips else set()
         # Records that no row explains.

@@ -15,6 +15,7 @@ from chunkchef.service.answers.mending.wording import about_rows_and_fields
 from chunkchef.service.answers.schemas import broken_paths
 from chunkchef.service.answers.unwrapping import json_answer, parse
 from chunkchef.service.answers.values import dump
+from chunkchef.service.documents import Role
 from chunkchef.service.grounding.alignment import MAX_RECORD_LINES
 from chunkchef.service.grounding.left_out import rows_left_out
 from chunkchef.service.grounding.paths import CONTAINERS, Path, leaves
@@ -152,6 +153,13 @@ def _rest_of_blocks(inspection: Inspection, left_out: Set[int]) -> list[int]:
     return [id_ for block in ids if cited.isdisjoint(block) for id_ in block - inspection.index.repeated]
 
 
+def _further_rows(inspection: Inspection, asked: Set[int]) -> list[int]:
+    rows = [row for row in inspection.own_rows if row.row.id in asked]
+    lists = inspection.lists.values()
+    further = (it for of_list in lists for row in rows for it in of_list.further_rows.of(row))
+    return [row.row.id for row in further if row.role is not Role.LABEL]
+
+
 def _follow_up(mending: Mending, inspection: Inspection, asks_again: bool, whole: bool) -> FollowUp | None:
     misread = {first_row(record): record for _, record in inspection.misread()}
     open_rows = (mending.left_out | misread.keys()) - inspection.index.repeated
@@ -164,5 +172,6 @@ def _follow_up(mending: Mending, inspection: Inspection, asks_again: bool, whole
         return None
     further = [row.row.id for id_ in rows if id_ in misread for row in misread[id_].further_rows]
     further += _rest_of_blocks(inspection, set(rows) - misread.keys())
+    further += _further_rows(inspection, set(rows))
     text = about_rows_and_fields(inspection.index.excerpt, [*rows, *further], fields)
     return FollowUp(text=text, rows=frozenset(rows), lone_fields=fields)

@@ -6,6 +6,7 @@ from decimal import Decimal
 
 from chunkchef.service.answers.schema_graph import Shape
 from chunkchef.service.answers.values import own_cells
+from chunkchef.service.documents import Role
 from chunkchef.service.grounding.debit_credit import side_named
 from chunkchef.service.grounding.index import ExcerptIndex
 from chunkchef.service.grounding.lone_fields import hits_anywhere
@@ -50,7 +51,9 @@ def is_sign_elsewhere(unsigned: Sequence[Record], positive: Sequence[Record], an
         field_steps(it.name)
         for record in unsigned
         for it in record.claims
-        if it.hits and it.hits[0].row is record.row and not side_named(it.key)
+        if it.hits
+        and it.hits[0].row.role in (Role.RECORD, Role.FRAGMENT, Role.TEXT)
+        and not side_named(it.key)
     }
     marks = [cell for path, cell in shared if isinstance(cell, str | bytes) and path not in copied]
     return any(positive or isinstance(cell, bytes) or names_deduction(cell) for cell in marks)

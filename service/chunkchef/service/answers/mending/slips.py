@@ -16,6 +16,8 @@ from chunkchef.service.answers.mending.fields import (
     prints,
     stands_in,
 )
+from chunkchef.service.answers.mending.further_rows import FurtherRows
+from chunkchef.service.answers.mending.joined_values import outvoted
 from chunkchef.service.answers.mending.line_order import is_one_line, out_of_order
 from chunkchef.service.answers.mending.titles import MIN_TITLE_LIKENESS, could_fill, has_value, title_fit
 from chunkchef.service.grounding.index import ExcerptIndex
@@ -34,7 +36,9 @@ class Slip(Struct, eq=False):
     is_misplaced: bool = False
 
 
-def slips_in(records: Sequence[Record], fields: ListFields, index: ExcerptIndex) -> list[Slip]:
+def slips_in(
+    records: Sequence[Record], fields: ListFields, further: FurtherRows, index: ExcerptIndex
+) -> list[Slip]:
     looked_up = list(fields.looked_up.values())
     slips = [
         Slip(record, field, claim, bool(record.row and index.hits(record.row, claim)))
@@ -42,6 +46,7 @@ def slips_in(records: Sequence[Record], fields: ListFields, index: ExcerptIndex)
         for record, claim in field.unfound
         if not _is_default(field, record, claim)
     ]
+    slips += [Slip(record, fields.all[it.name], it) for record, it in dict.fromkeys(outvoted(looked_up))]
     misplaced = [
         *_under_other_titles(looked_up, index),
         *_in_other_columns(looked_up, index),
@@ -49,6 +54,8 @@ def slips_in(records: Sequence[Record], fields: ListFields, index: ExcerptIndex)
     ]
     slips += [Slip(record, fields.all[it.name], it, True) for record, it in dict.fromkeys(misplaced)]
     for field in (*looked_up, *fields.blank) if looked_up else ():
+        untaken = {it: claim for it, claim, cell in further.passed_over(field) if _could_be(field, cell.text)}
+        slips += [Slip(record, field, claim) for record, claim in untaken.items()]
         if len(field.values) < len(records):
             slips += _lacking(field, records)
         if len(field.elsewhere) > len(field.unfound):
@@ -105,22 +112,21 @@ def _in_other_columns(fields: Sequence[ListField], index: ExcerptIndex) -> Itera
         for field, column in own.items():
             counts = field.columns[table]
             is_habit = counts[column] >= counts.total() * HABIT_SHARE
-            wrong = {
-                other
-                for other in counts
-                if other != column
-                and other in owners
-                and (is_habit or column in owners[other].columns[table])
-            }
+            wrong = (counts.keys() & owners.keys()) - {column}
             for record, claim in field.values if wrong else ():
                 cell, hit = field.own_cell(record.row), next(iter(claim.hits), None)
                 if (
                     (cell and hit and hit.row is cell.row and hit.row.table == table)
-                    and column_of(hit.row.names, hit.cell) in wrong
+                    and (other := column_of(hit.row.names, hit.cell)) in wrong
+                    and (is_habit or column in owners[other].columns[table] or _is_shared(record, claim))
                     and (DIGIT.search(cell.text) or _could_be(field, cell.text))
                     and not prints(cell, claim, index)
                 ):
                     yield record, claim
+
+
+def _is_shared(record: Record, claim: Claim) -> bool:
+    return any(it is not claim and it.hits == claim.hits for it in record.claims)
 
 
 def _filled_in(field: ListField, records: Sequence[Record], index: ExcerptIndex) -> Iterator[Slip]:

@@ -8,7 +8,13 @@ from itertools import pairwise
 from chunkchef.service.documents import Role
 from chunkchef.service.grounding.debit_credit import Side, side_named
 from chunkchef.service.grounding.index import ExcerptIndex
-from chunkchef.service.grounding.labels import CACHED_NAMES, FULL_LIKENESS, likeness
+from chunkchef.service.grounding.labels import (
+    CACHED_NAMES,
+    FULL_LIKENESS,
+    english_words,
+    is_label_of,
+    likeness,
+)
 from chunkchef.service.grounding.printed import want
 from chunkchef.service.grounding.rows import DIGIT, PIECE, Hit, IndexedRow
 
@@ -16,11 +22,7 @@ from chunkchef.service.grounding.rows import DIGIT, PIECE, Hit, IndexedRow
 MIN_TITLE_LIKENESS = 0.45
 
 _LABELLED = re.compile(r"(?:^|\s\s)([^\d:\s][^\d:]{1,40}?(?::|(?=\s\s| \S*\d)))\s*(\S+(?: \S+)*)")
-# They add nothing to a label: "Invoice no." is the number, but "Customer no." is not.
-_IDLE_WORDS = re.compile(
-    r"(?i)\b(?:invoice|receipt|statement|rechnungs?|factuur|factur[ae]|fattura|grand\b|EUR\b|USD\b|GBP\b)"
-)
-_TOTAL_AMOUNT = re.compile(r"(?i)total[ _]?amount")
+_LINE_TOTAL_WORDS = {"line", "amount", "total", "subtotal"}
 _DESCRIPTION = re.compile(r"(?i)\W*(?:name|description|item|product|article|bezeichnung|beschreibung)\W*")
 # What a cell holds to say that it has no value.
 _NO_VALUE = re.compile(
@@ -28,6 +30,7 @@ _NO_VALUE = re.compile(
 )
 # A rate, a masked number, or what a blank form says to write there.
 _STAND_IN = re.compile(r"(?i)%$|[*•]{2}|x{4}|^[(\[<]\D*[)\]>]$")
+_CENTS = re.compile(r"^\D*\d[\d.,]*[.,]\d\d\D*$")
 _FIGURE_WORDS = "amount total net tax price quantity date due discount balance debit credit delivery"
 
 
@@ -95,7 +98,13 @@ def columns_named(name: str, titles: tuple[str, ...], least: float = FULL_LIKENE
 def columns_named_exactly(name: str, titles: tuple[str, ...]) -> tuple[int, ...]:
     """For a field with no value to go by. "Unit price" is not its unit, nor "Order date" its order."""
     exact = tuple(at for at, title in enumerate(titles) if is_label_of(name, title))
-    return exact or tuple(at for at, title in enumerate(titles) if _stands_for(name, title))
+    return exact or tuple(
+        at for at, it in enumerate(titles) if _stands_for(name, it) or _are_line_totals(name, it)
+    )
+
+
+def _are_line_totals(*names: str) -> bool:
+    return all({"line"} < english_words(name) | {"line"} <= _LINE_TOTAL_WORDS for name in names)
 
 
 @lru_cache(maxsize=CACHED_NAMES)
@@ -109,20 +118,14 @@ def debit_columns(titles: tuple[str, ...]) -> tuple[int, ...]:
 def labelled_values(row: IndexedRow) -> Iterator[tuple[str, Hit]]:
     """Such as "Total: 12.50", be it a line, two cells or an element."""
     filled = [Hit(row, at, 0, len(cell)) for at, cell in enumerate(row.cells) if cell]
-    if row.row.verbatim and row.names:
-        yield from ((place.column_name, place) for place in filled)
+    # The `<date>` of one record among many is not the document's.
+    if row.row.verbatim and row.names and row.role is not Role.RECORD:
+        yield from ((place.column_name.rpartition(":")[2], place) for place in filled)
         return
     pairs = [(place.text, following) for place, following in pairwise(filled) if not DIGIT.search(place.text)]
     pairs += [(it[1], Hit(row, at.cell, *it.span(2))) for at in filled for it in _LABELLED.finditer(at.text)]
     # Words beside words are titles, unless the first ends in a colon.
     yield from (it for it in pairs if DIGIT.search(it[1].text) or (":" in it[0] and ":" not in it[1].text))
-
-
-@lru_cache(maxsize=CACHED_NAMES)
-def is_label_of(name: str, label: str) -> bool:
-    """Whether the two say the same and no more, in any language. A total amount is a total."""
-    name, label = _TOTAL_AMOUNT.sub("total", name), _TOTAL_AMOUNT.sub("total", label)
-    return any(likeness(name, it) == 1 == likeness(it, name) for it in (label, _IDLE_WORDS.sub("", label)))
 
 
 def has_value(cell: str) -> bool:
@@ -135,5 +138,5 @@ def could_fill(name: str, text: str) -> bool:
     if not has_value(text) or _STAND_IN.search(text) or wanted.numbers[:1] == ("+0",):
         return False
     if likeness(name, "number"):
-        return bool(DIGIT.search(text))
+        return bool(DIGIT.search(text)) and not (wanted.dates or _CENTS.search(text))
     return not likeness(name, _FIGURE_WORDS) or bool(wanted.numbers or wanted.dates)

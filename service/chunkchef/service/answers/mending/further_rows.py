@@ -1,0 +1,76 @@
+"""Records that take several rows of a table, as where the amounts stand on a description's last line."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import takewhile
+
+from chunkchef.service.answers.mending.fields import HABIT_SHARE, ListField, ListFields, is_claimed
+from chunkchef.service.documents import Role
+from chunkchef.service.grounding.alignment import MAX_RECORD_LINES, MAX_ROWS_TO_MAIN
+from chunkchef.service.grounding.index import ExcerptIndex
+from chunkchef.service.grounding.records import Claim, Record
+from chunkchef.service.grounding.rows import Hit, IndexedRow
+
+_ABOVE, _BELOW = -1, 1
+
+
+class FurtherRows:
+    """Those of one list. They are all above their main rows or all below, as the values show."""
+
+    def __init__(self, records: Sequence[Record], fields: ListFields, index: ExcerptIndex) -> None:
+        self._rows = index.rows
+        self._main_rows = {record.row for record in records if record.row and record.row.names}
+        self._side = self._side_of(fields)
+        self._of_record = {it: self.of(it.row) for it in records if it.row} if self._side else {}
+
+    def of(self, row: IndexedRow) -> list[IndexedRow]:
+        if self._side == _ABOVE:
+            beside = self._rows[max(row.at - MAX_RECORD_LINES, 0) : row.at][::-1]
+        else:
+            beside = self._rows[row.at + 1 : row.at + 1 + MAX_RECORD_LINES] if self._side else []
+        return list(takewhile(lambda it: self._goes_with(it, row), beside))
+
+    def passed_over(self, field: ListField) -> Iterator[tuple[Record, Claim | None, Hit]]:
+        """Their cells that are the field's, where the record has no value or one from elsewhere."""
+        claims = dict(field.values) if self._side else {}
+        columns = Counter(
+            claim.hits[0].cell
+            for record, claim in field.elsewhere
+            if claim.hits and claim.hits[0].row in self._of_record.get(record, ())
+        )
+        is_habit = columns.total() >= max(min(len(claims) * HABIT_SHARE, len(claims) - 1), 1)
+        for record, rows in self._of_record.items():
+            claim = claims.get(record)
+            if claim and not (is_habit and claim.hits and claim.hits[0].row not in (record.row, *rows)):
+                continue
+            titled = field.titled_cells(record.row)
+            own = (
+                list(columns)
+                if is_habit
+                else []
+                if any(it.text for it in titled)
+                else [it.cell for it in titled]
+            )
+            cells = (Hit(row, at, 0, len(row.cells[at])) for row in rows for at in own if at < len(row.cells))
+            yield from ((record, claim, it) for it in cells if it.text and not is_claimed(record, it))
+
+    def _side_of(self, fields: ListFields) -> int | None:
+        sides = Counter(
+            _BELOW if place.at > row.at else _ABOVE
+            for field in fields.looked_up.values()
+            for record, claim in field.elsewhere
+            if claim.hits and (row := record.row)
+            if abs((place := claim.hits[0].row).at - row.at) <= MAX_ROWS_TO_MAIN
+            and self._goes_with(place, row)
+        )
+        if sides:
+            return sides.most_common(1)[0][0]
+        # No value was taken from them, but a table cannot begin with the rest of a row.
+        first = min((row.at for row in self._main_rows), default=0)
+        above = [row.role for row in self._rows[max(first - 2, 0) : first]]
+        return _ABOVE if above == [Role.HEADER, Role.FRAGMENT] else None
+
+    def _goes_with(self, row: IndexedRow, main: IndexedRow) -> bool:
+        """It may be marked as a label, since a description on a line of its own looks like one."""
+        is_free = row not in self._main_rows and row.role not in (Role.HEADER, Role.SUM)
+        return is_free and bool(main.table) and row.table == main.table and not row.is_like(main)

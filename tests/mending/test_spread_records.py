@@ -1,0 +1,65 @@
+"""Records that take several lines or rows, or join other passages. The models are simulated."""
+
+import pytest
+
+from tests.support.mendings import mended
+from tests.support.sweep import FAULTS, sweep
+from tests.support.texts import pipe_table
+
+SITES = {"Mill Lane": (150_000, 500), "Dock Road": (250_000, 1_000), "Abbey Street": (90_000, 2_500)}
+
+
+@pytest.mark.parametrize(("layout", "size"), [("form.txt", 2), ("till.txt", 8), ("wrapped.md", 3)])
+def test_no_single_slip_is_ready(layout, size):
+    outcomes = [it for it in sweep([layout], [size]) if "nested" not in it[1]]
+    assert [it for it in outcomes if it[2] in FAULTS] == []
+
+
+@pytest.mark.parametrize("layout", ["shop.txt", "line.txt", "stacked.md"])
+def test_right_answers_pass_and_lost_rows_and_misread_amounts_do_not(layout):
+    slips = (
+        "none",
+        "skips a row",
+        "stops halfway",
+        "leaves a list empty",
+        "misreads a digit",
+        "turns a sign",
+    )
+    outcomes = [it for it in sweep([layout], [3]) if it[0] in slips]
+    assert {slip for slip, _, _ in outcomes} == {*slips}
+    assert [it for it in outcomes if it[2] in FAULTS] == []
+
+
+def test_a_skipped_credit_is_noticed_among_debits():
+    text = pipe_table(
+        ("Payee", "Out", "In"), [("Rent", "400.00", ""), ("Ann", "", "75.50"), ("Gas", "30.00", "")]
+    )
+    ending = mended(text, [{"payee": "Rent", "amount": -400}, {"payee": "Gas", "amount": -30}])
+    assert "| Ann |" in ending.follow_ups[0]
+
+
+def test_a_corrected_record_does_not_pass_one_that_stays_in_doubt():
+    rows = [("Oak", 10.25), ("Elm", 20.25), ("Ash", 30.25), ("Fir", 40.25)]
+    right = [{"name": name, "amount": amount} for name, amount in rows]
+    wrong = [right[0], right[1] | {"amount": 21.25}, right[2] | {"amount": 31.25}, right[3]]
+    ending = mended(pipe_table(("Name", "Amount"), rows), wrong, [wrong[1], right[2]])
+    assert ending.value == [right[0], wrong[1], *right[2:]]
+
+
+def policy(clauses):
+    """Each site's figures are printed once, far from the clauses about it."""
+    schedule = [f"At {site} the limit is ${it[0]:,} and the excess ${it[1]:,}." for site, it in SITES.items()]
+    records = [
+        {"clause": f"{word} at {site}", "limit": limit, "excess": excess}
+        for site, (limit, excess) in SITES.items()
+        for word in ("Fire", "Flood", "Theft", "Storm")[: clauses if site == "Mill Lane" else None]
+    ]
+    return "\n\n".join([*schedule, *(f"We cover {it['clause']}." for it in records)]), records
+
+
+@pytest.mark.parametrize(("clauses", "doubts"), [(3, ["[0].limit"]), (2, [])])
+def test_a_figure_that_is_printed_for_another_is_outvoted_by_two_records(clauses, doubts):
+    text, right = policy(clauses)
+    assert mended(text, right).follow_ups == []
+    wrong = [right[0] | {"limit": 250_000}, *right[1:]]
+    assert mended(text, wrong).doubts == doubts
