@@ -137,9 +137,13 @@ def _winner(votes: Counter[int]) -> int | None:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("files", type=Path, nargs="+")
-    is_whole = True
+    is_whole, scored = True, 0
     for path in parser.parse_args().files:
         answer = json.loads(path.with_suffix(".json").read_text(encoding="utf-8"))
+        if len({frozenset(record) for record in answer}) != 1:
+            print(f"{path.stem} cannot be scored: its records differ in their fields, so they are not rows")
+            continue
+        scored += 1
         records = [{name: plain(value) for name, value in record.items()} for record in answer]
         document = document_of(path)
         for budget in BUDGETS_TOKENS:
@@ -150,7 +154,7 @@ def main() -> int:
             for record in missed[:SHOWN_MISSES]:
                 print(f"  missed {record}")
             is_whole = is_whole and not missed
-    return 0 if is_whole else 1
+    return 0 if is_whole and scored else 1
 
 
 if __name__ == "__main__":
