@@ -1,4 +1,5 @@
 import pytest
+from reportlab.pdfbase.pdfmetrics import stringWidth
 
 from tests.support.pdfs import shown, text_of, written
 
@@ -9,6 +10,48 @@ from tests.support.pdfs import shown, text_of, written
 )
 def test_letters_are_read_in_the_order_of_painting_only_where_they_overlap(tmp_path, places, expected):
     content = " ".join(shown(letter, x) for letter, x in zip("values", places, strict=True))
+
+    assert text_of(tmp_path, written(content)) == expected
+
+
+def letter_by_letter(*runs):
+    """As wkhtmltopdf prints. Each run is a text, and how much too early it starts."""
+    x, content = 50, []
+    for text, early in runs:
+        x -= early
+        for letter in text:
+            content.append(shown(letter, round(x, 2)))
+            x += stringWidth(letter, "Helvetica", 10)
+    return written(" ".join(content))
+
+
+@pytest.mark.parametrize("early", [0, 1, 2, 2.5, 3.5, 5.7])
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [("net of $", "50.3"), ("up by +", "12.5%"), ("there were ", "no"), ("notes of ", "7")],
+)
+def test_a_run_of_single_letters_that_starts_too_early_is_read_as_painted(tmp_path, before, after, early):
+    assert text_of(tmp_path, letter_by_letter((before, 0), (after, early))) == before + after
+
+
+def test_two_spaces_after_a_sentence_are_not_lost(tmp_path):
+    assert text_of(tmp_path, letter_by_letter(("is due.  ", 0), ("The", 5))) == "is due. The"
+
+
+def test_a_space_that_takes_no_room_parts_nothing(tmp_path):
+    assert text_of(tmp_path, letter_by_letter(("12 ", 0), ("50", 2.78))) == "1250"
+
+
+def test_a_white_digit_does_not_change_places_with_the_one_painted_on_it(tmp_path):
+    content = f"{shown('1', 50)} 1 g {shown('5', 55.6)} 0 g {shown('8', 55.5)}"
+
+    assert text_of(tmp_path, written(content)) == "18"
+
+
+@pytest.mark.parametrize(("spacing", "expected"), [(1.5, "85254-1781"), (0, "85254-178 1")])
+def test_the_last_digit_of_a_spaced_out_number_stays_with_it(tmp_path, spacing, expected):
+    end = 50 + stringWidth("85254-178", "Helvetica", 10) + 8 * spacing
+    content = f"{spacing} Tc {shown('85254-178')} 0 Tc {shown('1', round(end + 1.9, 2))}"
 
     assert text_of(tmp_path, written(content)) == expected
 

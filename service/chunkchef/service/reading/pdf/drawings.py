@@ -72,6 +72,10 @@ class Drawings:
     def order_of(self, item: Handle) -> int:
         return self._order.get(item, -1)
 
+    def orders_of(self, items: Iterable[Handle]) -> list[float]:
+        """Not a number for what is no object."""
+        return list(map(self._order.get, items, repeat(math.nan)))
+
     def _walk(self, objects: Iterable[Handle], matrix: _Matrix) -> None:
         items = list(objects)
         kinds = list(map(fast_calls.object_type, items))

@@ -34,8 +34,9 @@ def is_in_word(text_page: PagePointer, text: str, at: int, frame: Frame, em: flo
         usual = _usual(_gaps(text_page, near, frame, em))
         return gap < TOUCHING_EMS + usual or not -1 < usual < -MAX_USUAL_GAP_EMS
     # Most such gaps are narrow spaces, and the next two letters show it.
-    if not text[at - 2 : at + 1 : 2].isalpha() or (
-        text[at + 1 : at + 2].isalpha() and _gaps(text_page, (at, at + 1), frame, em)[0] < MAX_USUAL_GAP_EMS
+    pair = text[at - 2 : at + 1 : 2]
+    if not (pair.isalpha() or pair.isdigit()) or (
+        text[at + 1 : at + 2].isalnum() and _gaps(text_page, (at, at + 1), frame, em)[0] < MAX_USUAL_GAP_EMS
     ):
         return False
     return gap - MAX_USUAL_GAP_EMS < _usual(_gaps(text_page, near, frame, em)) < MAX_SPACED_OUT_EMS

@@ -1,32 +1,80 @@
 """Mends words where the order in which a page is painted and the order on the page differ."""
 
+import math
 from itertools import compress, count, pairwise, repeat
-from operator import eq
+from operator import eq, sub
 
+import pypdfium2_raw as pdfium
 from msgspec.structs import replace
 
-from chunkchef.service.reading.layout import Word
+from chunkchef.service.reading.layout import Word, has_right_to_left
 from chunkchef.service.reading.pdf import fast_calls
 from chunkchef.service.reading.pdf.drawings import Drawings
-from chunkchef.service.reading.pdf.fast_calls import PagePointer
+from chunkchef.service.reading.pdf.fast_calls import Handle, PagePointer
+from chunkchef.service.reading.pdf.letters import needs_cleaning
 
 # The digits of one number are no further apart, and overlap by no more.
 ABUTTING_EMS = 0.04
+_NOTHING_POINTS = 0.01
+# How many objects later a letter comes than the one before it, with a space or two between them.
+_OVER_SPACES = frozenset((2, 3))
 
 
-def with_letters_as_painted(text_page: PagePointer, text: str, drawings: Drawings) -> str:
-    """Where each letter is an object, PDFium sorts them by place, and two that overlap give "vaules"."""
-    if 2 * len(drawings.objects) < len(text):
-        return text
-    items = list(map(fast_calls.text_object, repeat(text_page), range(len(text))))
-    following = dict(pairwise(drawings.objects))
-    for at in compress(count(), map(eq, items, map(following.get, items[1:], repeat(-1)))):
-        if (pair := text[at : at + 2]).isascii() and pair.isalnum():
-            one, other = fast_calls.letter_box(text_page, at), fast_calls.letter_box(text_page, at + 1)
-            x, y = (other[0] + other[2]) / 2, (other[1] + other[3]) / 2
-            if one[0] < x < one[2] and one[1] < y < one[3]:
-                text = text[:at] + pair[::-1] + text[at + 2 :]
-    return text
+class PaintedText:
+    """A page's text, with what PDFium loses where each letter is an object of its own.
+
+    It sorts them by place, so two that overlap give "vaules" or "5$0.3". And it drops the spaces and guesses
+    them from the gaps, so a word that is set a little early gives "wereno".
+    """
+
+    def __init__(self, text_page: PagePointer, text: str, drawings: Drawings) -> None:
+        self._page, self._drawings = text_page, drawings
+        self.text = text
+        # The letters before which a space is painted, and the text has none.
+        self.after_lost_spaces: list[int] = []
+        if 2 * len(drawings.objects) < len(text):
+            return
+        items = list(map(fast_calls.text_object, repeat(text_page), range(len(text))))
+        orders = drawings.orders_of(items)
+        for at in compress(count(), map((-1, -2).__contains__, map(sub, orders[1:], orders))):
+            is_next = orders[at] - orders[at + 1] == 1 or self._follows_space(items[at])
+            if is_next and self._are_exchanged(at):
+                self.text = self.text[:at] + self.text[at : at + 2][::-1] + self.text[at + 2 :]
+                items[at : at + 2], orders[at : at + 2] = items[at : at + 2][::-1], orders[at : at + 2][::-1]
+        self.after_lost_spaces = [
+            at
+            for at in compress(count(1), map(_OVER_SPACES.__contains__, map(sub, orders[1:], orders)))
+            if self._follows_space(items[at])
+        ]
+
+    def follows_space(self, at: int) -> bool:
+        """Whether the space that PDFium guessed before this letter is painted too."""
+        items = [fast_calls.text_object(self._page, each) for each in (at - 2, at)]
+        before, own = self._drawings.orders_of(items)
+        return own - before in _OVER_SPACES and self._follows_space(items[1])
+
+    def _follows_space(self, item: Handle) -> bool:
+        if (order := self._drawings.order_of(item)) < 1:
+            return False
+        before = self._drawings.objects[order - 1]
+        x0, y0, x1, y1 = fast_calls.bounds_of(before)
+        if x1 - x0 + y1 - y0 > _NOTHING_POINTS or fast_calls.object_type(before) != pdfium.FPDF_PAGEOBJ_TEXT:
+            return False
+        # A soft hyphen or a joiner is painted as a space that takes no room.
+        return math.dist((x0, y0), fast_calls.matrix_of(item).get()[4:]) > _NOTHING_POINTS
+
+    def _are_exchanged(self, at: int) -> bool:
+        """Whether this letter and the next lie on one another, and are not a hidden one and a shown one."""
+        pair = self.text[at : at + 2]
+        one, other = fast_calls.letter_box(self._page, at), fast_calls.letter_box(self._page, at + 1)
+        x, y = (other[0] + other[2]) / 2, (other[1] + other[3]) / 2
+        return (
+            " " not in pair
+            and not needs_cleaning(pair)
+            and not has_right_to_left(pair)
+            and (one[0] < x < one[2] and one[1] < y < one[3])
+            and eq(*fast_calls.letter_colours(self._page, (at, at + 1)))
+        )
 
 
 def with_numbers_whole(words: list[Word]) -> list[Word]:

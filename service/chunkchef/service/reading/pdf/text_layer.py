@@ -5,6 +5,7 @@ import math
 import re
 import struct
 from collections import defaultdict
+from itertools import chain, pairwise
 from typing import Any
 
 import pypdfium2_raw as pdfium
@@ -32,6 +33,7 @@ from chunkchef.service.reading.pdf.letters import (
     split_words,
     without_columns,
 )
+from chunkchef.service.reading.pdf.painting_order import PaintedText
 from chunkchef.service.reading.pdf.superscripts import ASCENT_EMS, with_superscript
 from chunkchef.service.reading.pdf.tokens import Token
 
@@ -78,16 +80,20 @@ class LetterChanges(Struct, kw_only=True):
     is_patched: bool = False
 
 
-def read_layer(text_page: PagePointer, text: str, bounds: Box, changes: LetterChanges) -> TextLayer:
-    """`text` is the page's `characters`."""
-    if changes.hidden:
-        text = "".join([_HIDDEN if at in changes.hidden else letter for at, letter in enumerate(text)])
-    return _TextLayerReader(text_page, text, bounds, changes).read()
+def read_layer(
+    text_page: PagePointer, painted: PaintedText, bounds: Box, changes: LetterChanges
+) -> TextLayer:
+    return _TextLayerReader(text_page, painted, bounds, changes).read()
 
 
 class _TextLayerReader:
-    def __init__(self, text_page: PagePointer, text: str, bounds: Box, changes: LetterChanges) -> None:
-        self._page, self._text, self._changes = text_page, text, changes
+    def __init__(
+        self, text_page: PagePointer, painted: PaintedText, bounds: Box, changes: LetterChanges
+    ) -> None:
+        text = painted.text
+        if changes.hidden:
+            text = "".join([_HIDDEN if at in changes.hidden else letter for at, letter in enumerate(text)])
+        self._page, self._painted, self._text, self._changes = text_page, painted, text, changes
         self._tokens: defaultdict[Direction, list[Token]] = defaultdict(list)
         self._frames = [Frame(bounds=bounds, quarters=quarters) for quarters in range(4)]
         self._words: defaultdict[Direction, list[Word]] = defaultdict(list)
@@ -146,7 +152,8 @@ class _TextLayerReader:
         top = bottom = em = 0.0
         direction, is_plain, is_upright, bold = UPRIGHT, True, True, False
         page_left, _, _, page_top = self._frames[0].bounds
-        for token in _TOKEN.finditer(self._text, first, last):
+        cuts = [first, *[at for at in self._painted.after_lost_spaces if first < at < last], last]
+        for token in chain.from_iterable(_TOKEN.finditer(self._text, *part) for part in pairwise(cuts)):
             start, end = token.span()
             word, steps = token[0], end - start - 1
             loose_box(page, start, answer)
@@ -233,7 +240,9 @@ class _TextLayerReader:
             # An italic f reaches over half of the space after it.
             return False
         are_capitals = len(word.text) == 1 and len(around) == 3 and around[::2].isalpha() and around.isupper()
-        return are_capitals or is_in_word(page, text, start, self._frames[direction.quarters], word.em, gap)
+        frame = self._frames[direction.quarters]
+        is_close = are_capitals or is_in_word(page, text, start, frame, word.em, gap)
+        return is_close and not self._painted.follows_space(start)
 
     def _style(self, index: int, box: Box) -> LetterStyle:
         page = self._page

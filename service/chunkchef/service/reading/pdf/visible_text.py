@@ -18,7 +18,7 @@ from chunkchef.service.reading.pdf.frames import Frame
 from chunkchef.service.reading.pdf.hidden_text import doubtful_tokens
 from chunkchef.service.reading.pdf.letter_gaps import tight_word_starts
 from chunkchef.service.reading.pdf.letters import STRUCK, UPRIGHT, Direction, WritingMode
-from chunkchef.service.reading.pdf.painting_order import with_letters_as_painted, with_numbers_whole
+from chunkchef.service.reading.pdf.painting_order import PaintedText, with_numbers_whole
 from chunkchef.service.reading.pdf.struck_text import struck_letters
 from chunkchef.service.reading.pdf.text_layer import LetterChanges, TextLayer, characters, read_layer
 from chunkchef.service.reading.pdf.tiny_type import tiny_letters
@@ -74,7 +74,8 @@ class _TextPage:
         if restore_dropped_letters(self.handle, self.text, drawings):
             self.close()
             self._load()
-        self.text: str = with_letters_as_painted(self.handle, self.text, drawings)
+        self._painted = PaintedText(self.handle, self.text, drawings)
+        self.text: str = self._painted.text
         self._read()
 
     def _load(self) -> None:
@@ -82,7 +83,7 @@ class _TextPage:
         self.handle, self.text = fast_calls.pointer_to(self._raw), characters(self._raw)
 
     def _read(self) -> None:
-        self._layer = read_layer(self.handle, self.text, self._bounds, self.changes)
+        self._layer = read_layer(self.handle, self._painted, self._bounds, self.changes)
         self._indexes = {
             direction: TokenIndex(
                 self.handle, tokens, Frame(bounds=self._bounds, quarters=direction.quarters)
