@@ -131,6 +131,36 @@ def _stacked(cells):
     return [cells[::2], [*cells[1::2], ""]]
 
 
+def _cards(paper):
+    """Each record is a table of labels and values."""
+    parts = _lines(paper.head)
+    for group, rows in paper.groups.items():
+        cards = (zip(paper.titles, map(_text, row), strict=True) for row in rows)
+        parts += [f"## {group}"] * bool(group) + [pipe_table(("", ""), card) for card in cards]
+    return "\n\n".join(parts + _lines(paper.foot))
+
+
+def _sections(titles, cells):
+    """Each record has its description for a heading."""
+    fields = dict(zip(titles, cells, strict=True))
+    heading = f"### {fields.pop('Description')}\n"
+    return [heading, *(f"- **{title}:** {cell}" for title, cell in fields.items() if cell)]
+
+
+def _pairs_in_a_line(titles, cells):
+    return ["- " + ", ".join(_form_lines(titles, cells))]
+
+
+def _sentence(titles, cells):
+    if "Qty" in titles:
+        name, note, qty, price, amount = cells
+        return [
+            f"We sent you {qty} of the {name}{f' ({note})' * bool(note)} at {price} each, which comes to {amount} in all."
+        ]
+    day, name, debit, credit, balance = cells
+    return [f"On {day} we booked {credit or '-' + debit} for {name}, which left {balance} in the account."]
+
+
 def _fixed_width(paper):
     parts = ["\n".join(_lines(paper.head))]
     for group, rows in paper.groups.items():
@@ -220,6 +250,10 @@ FORMATS = {
     "form.txt": _in_lines(_form_lines, "\n\n"),
     "wrapped.md": partial(_markdown, rows_of=_figures_below),
     "stacked.md": partial(_markdown, rows_of=_stacked),
+    "cards.md": _cards,
+    "sections.md": _in_lines(_sections, "\n\n"),
+    "pairs.md": _in_lines(_pairs_in_a_line, "\n"),
+    "sentences.txt": _in_lines(_sentence, "\n"),
     "xml": _xml,
     "json": _json,
 }

@@ -11,7 +11,7 @@ from msgspec import Struct
 from chunkchef.service.documents import Role
 from chunkchef.service.grounding.index import ExcerptIndex, RowSet
 from chunkchef.service.grounding.records import Claim, Record
-from chunkchef.service.grounding.rows import IndexedRow
+from chunkchef.service.grounding.rows import Hit, IndexedRow
 
 # A record's rows are sought from each of its rarest values in turn, since one may be misread.
 RARE_VALUES = 4
@@ -163,28 +163,30 @@ class Alignment:
             last = record.row.at
 
     def _keep_to_one_kind_of_row(self, records: Sequence[Record]) -> None:
-        """Of a record's two rows, now the first has most values, now the second. Its amount's row leads."""
+        """Of a record's two rows, now the first has most values, now the second. Its last amount's row leads."""
         index, taken = self._index, {record.row for record in records}
-        free = {row.at for row in index.rows if row.names and row.role is Role.RECORD and row not in taken}
+        free = {row for row in index.rows if row.names and row.role is Role.RECORD and row not in taken}
         placed = [(record, row) for record in records if (row := record.row) and row.names] if free else []
+
+        def cells_near(row: IndexedRow, claim: Claim) -> list[Hit]:
+            near = index.rows[max(row.at - MAX_ROWS_TO_MAIN, 0) : row.at + MAX_ROWS_TO_MAIN + 1]
+            rows = [it for it in near if it is row or (it in free and it.table == row.table)]
+            return [hit for it in rows for hit in index.cell_hits(it, claim)]
+
         votes = Counter(
-            claim.name
+            place
             for record, row in placed[:: len(placed) // MAX_VOTERS + 1]
             for claim in record.claims
-            if row.role is Role.RECORD and not isinstance(claim.value, str) and index.cell_hits(row, claim)
+            if not isinstance(claim.value, str)
+            for place in {(hit.cell, claim.name) for hit in cells_near(row, claim)}
         )
-        leading = max(votes, key=votes.__getitem__, default=None)
+        _, leading = max(votes, key=lambda place: (votes[place], place), default=(0, None))
         for record, row in placed:
-            rows = next((index.with_whole_cell(it) for it in record.claims if it.name == leading), ())
-            near = (
-                range(row.at - MAX_ROWS_TO_MAIN, row.at + MAX_ROWS_TO_MAIN + 1) if row.at not in rows else ()
-            )
-            others = [index.rows[at] for at in near if at in rows and at in free]
-            if unlike := [
-                it for it in others if it.table == row.table and not (it.is_like(row) and row.is_like(it))
-            ]:
-                record.row = min(unlike, key=lambda it: abs(it.at - row.at))
-                free.remove(record.row.at)
+            for claim in (it for it in record.claims if it.name == leading and not index.cell_hits(row, it)):
+                others = [hit.row for hit in cells_near(row, claim)]
+                if unlike := [it for it in others if not (it.is_like(row) and row.is_like(it))]:
+                    record.row = min(unlike, key=lambda it: abs(it.at - row.at))
+                    free.remove(record.row)
 
     def _parent_row(self, record: Record, first_child: IndexedRow) -> IndexedRow:
         """The row with most of its values; among equals its first child's, or the nearest before that."""
