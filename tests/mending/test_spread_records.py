@@ -9,13 +9,16 @@ from tests.support.texts import pipe_table
 SITES = {"Mill Lane": (150_000, 500), "Dock Road": (250_000, 1_000), "Abbey Street": (90_000, 2_500)}
 
 
-@pytest.mark.parametrize(("layout", "size"), [("form.txt", 2), ("till.txt", 8), ("wrapped.md", 3)])
+@pytest.mark.parametrize(
+    ("layout", "size"),
+    [("form.txt", 2), ("till.txt", 8), ("wrapped.md", 3), ("cards.md", 3), ("pairs.md", 2)],
+)
 def test_no_single_slip_is_ready(layout, size):
     outcomes = [it for it in sweep([layout], [size]) if "nested" not in it[1]]
     assert [it for it in outcomes if it[2] in FAULTS] == []
 
 
-@pytest.mark.parametrize("layout", ["shop.txt", "line.txt", "stacked.md"])
+@pytest.mark.parametrize("layout", ["shop.txt", "line.txt", "stacked.md", "sections.md"])
 def test_right_answers_pass_and_lost_rows_and_misread_amounts_do_not(layout):
     slips = (
         "none",

@@ -87,6 +87,46 @@ def test_what_is_no_flat_list_stays_lines(pages):
     assert rows_of(document_of(*pages)) == []
 
 
+def card(at):
+    return [("Claim no.", at), ("Name", f"{NAMES[at]} | old"), ("Paid", f"{at}.50")]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "\n\n".join(pipe_table(("", ""), card(at)) for at in range(3)),
+        "\n\n".join(f"## File\n\n{pipe_table(('Field', 'Value'), card(at))}" for at in range(3)),
+        "\n\n".join(pipe_table(card(at)[0], card(at)[1:]) for at in range(3)),
+        pipe_table(("", ""), [pair for at in range(3) for pair in card(at)]),
+        "\n".join("- " + ", ".join(f"{label}: {value}" for label, value in card(at)) for at in range(3)),
+    ],
+)
+def test_labels_and_values_in_small_tables_or_in_one_line_are_records(text):
+    text = text.replace(" | old", " \\| old" if text[0] != "-" else " | old")
+    document = document_of(text)
+    assert document.text == write(markdown_blocks(text))
+    named = [dict(zip(row.verbatim.names, row.cells, strict=True)) for row in rows_of(document)]
+    assert [[(label, it[label]) for label, _ in card(0)] for it in named] == [
+        [(label, str(value)) for label, value in card(at)] for at in range(3)
+    ]
+    last = rows_of(document)[-1]
+    assert document.text[slice(*span_of(Markup([]), last, len(last.cells) - 1, 0, 4))] == "2.50"
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        lambda at: [("Ohio", 10 + at), ("Utah", "n/a" if at else 7), ("Iowa", 30 + at)],
+        lambda at: [("Mon", NAMES[at], "Early", 6 + at), ("Tue", NAMES[at + 1], "Late", 8 + at)],
+    ],
+)
+def test_tables_that_only_share_their_first_cells_stay_tables(rows):
+    assert (
+        rows_of(document_of("\n\n".join(pipe_table("ABCD"[: len(rows(0)[0])], rows(at)) for at in range(4))))
+        == []
+    )
+
+
 def test_a_record_that_a_page_break_cuts_goes_on_in_a_fragment():
     lines = "\n".join(form(at, NAMES[at]) for at in range(8)).split("\n")
     document = document_of("\n".join(lines[:13]), "\n".join(lines[13:]))

@@ -154,9 +154,8 @@ def _pairs_in_a_line(titles, cells):
 def _sentence(titles, cells):
     if "Qty" in titles:
         name, note, qty, price, amount = cells
-        return [
-            f"We sent you {qty} of the {name}{f' ({note})' * bool(note)} at {price} each, which comes to {amount} in all."
-        ]
+        name += f" ({note})" * bool(note)
+        return [f"We sent you {qty} of the {name} at {price} each, which comes to {amount} in all."]
     day, name, debit, credit, balance = cells
     return [f"On {day} we booked {credit or '-' + debit} for {name}, which left {balance} in the account."]
 

@@ -163,7 +163,7 @@ class Alignment:
             last = record.row.at
 
     def _keep_to_one_kind_of_row(self, records: Sequence[Record]) -> None:
-        """Of a record's two rows, now the first has most values, now the second. Its last amount's row leads."""
+        """Of a record's two rows, either may have the most values. That of its last amount leads."""
         index, taken = self._index, {record.row for record in records}
         free = {row for row in index.rows if row.names and row.role is Role.RECORD and row not in taken}
         placed = [(record, row) for record in records if (row := record.row) and row.names] if free else []

@@ -71,6 +71,8 @@ class FurtherRows:
         return _ABOVE if above == [Role.HEADER, Role.FRAGMENT] else None
 
     def _goes_with(self, row: IndexedRow, main: IndexedRow) -> bool:
-        """It may be marked as a label, since a description on a line of its own looks like one."""
+        """A description on a line of its own may be marked as a label, or be the record's heading."""
+        if row.role is Role.HEADING:
+            return row.at == main.at - 1
         is_free = row not in self._main_rows and row.role not in (Role.HEADER, Role.SUM)
         return is_free and bool(main.table) and row.table == main.table and not row.is_like(main)

@@ -1,7 +1,7 @@
-"""Records in text that has no columns, as in a form or on a till receipt. Each becomes one row with cells.
+"""Records that are not the rows of a table, as in a form or on a till receipt. Each becomes one row.
 
-`lines` tells the kinds of line apart. `repeating` finds the records that repeat the same kinds, `priced`
-those that just end in an amount, and `rows` puts them in their lines' place. The text stays as it was.
+`lines` tells the kinds of line apart. `repeating`, `labelled` and `priced` find records among them, and
+`cards` among small tables. `rows` puts the records in their place. The text stays as it was.
 """
 
 from chunkchef.service.reading.outline.text_records.rows import with_text_records

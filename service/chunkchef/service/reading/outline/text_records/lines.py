@@ -7,7 +7,7 @@ from typing import NamedTuple
 from chunkchef.service.documents import Block, Page, Paragraph, Role, Row, Table
 from chunkchef.service.reading.outline.furniture import is_furniture
 
-_LABEL = re.compile(r"(?:^[-*• ]*|(?<=\s\s))\**([^\W\d][^:\d]{0,39}?)\**:\**(?=\s|$)")
+_LABEL = re.compile(r"(?:^[-*• ]*|(?<=[\s,;|] ))\**([^\W\d][^:,;|\d]{0,39}?)\**:\**(?=\s|$)")
 _DATE = r"(?:\d{4}-\d\d-\d\d|\d\d?[./-]\d\d?(?:[./-]\d{2,4}|\.)|\d\d?/\d\d?|\d\d? ?[A-Z][a-z]{2}\b)"
 _SIGN = r"[$€£¥₽₹]"
 _AMOUNT = rf"[-−+(]?(?:{_SIGN} ?-?\d[\d.,']*|\d[\d.,']*[.,]\d\d)(?: ?{_SIGN})?[-)]?"
@@ -108,6 +108,10 @@ def _read(row: Row) -> tuple[LineKind | None, list[Span], list[Span]]:
     return LineKind("", bool(date), bool(ending["times"]), has_words, len(amounts)), figures, amounts
 
 
+def count_labels(line: Line) -> int:
+    return len(_LABEL.findall(line.text))
+
+
 def words_in(line: str) -> list[str]:
     return _WORD.findall(line)
 
@@ -119,7 +123,10 @@ def parts_of(line: Line, number: int) -> list[Part]:
         return _between(text, 0, len(text), "0")
     if labels := list(_LABEL.finditer(text)) if kind.label else []:
         for label, end in zip(labels, [*(it.start() for it in labels[1:]), len(text)], strict=True):
-            parts += [(*label.span(1), ""), *_between(text, label.end(), end, label[1])]
+            parts += [
+                (*label.span(1), ""),
+                *_between(text, label.end(), len(text[:end].rstrip(" ,;|")), label[1]),
+            ]
         return parts
     figures, words, at = line.figures + line.amounts, f"{number}.0", 0
     for place, (start, end) in enumerate(figures, 1):

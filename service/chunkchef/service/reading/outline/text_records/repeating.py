@@ -92,7 +92,7 @@ def _spans(lines: Sequence[Line], regular: Sequence[LineKind], counts: Counter[L
         spans.append(range(min(edge, core.start), max(edge + 1, core.stop)))
     spans = _without_head_or_foot(spans, words_lead)
     # What heads each invoice of a stack is no list.
-    listed = {span for pair in pairwise(spans) if _are_neighbours(lines, *pair) for span in pair}
+    listed = {span for pair in pairwise(spans) if are_neighbours(lines, *pair) for span in pair}
     sound = [it for it in spans if it in listed and _is_compact(lines[it.start : it.stop])]
     # Nor is each page's foot with the next one's head.
     whole = sum(len(it) > 1 and lines[it[0]].page == lines[it[-1]].page for it in sound)
@@ -142,7 +142,7 @@ def _without_head_or_foot(spans: list[range], words_lead: bool) -> list[range]:
     return [*spans[:-1], spans[-1][: max(map(len, spans[:-1])) + 1]]
 
 
-def _are_neighbours(lines: Sequence[Line], first: range, second: range) -> bool:
+def are_neighbours(lines: Sequence[Line], first: range, second: range) -> bool:
     between = lines[first.stop : second.start + 1]
     return len(between) - 1 <= MAX_LINES_BETWEEN and not any(it.follows_table for it in between)
 

@@ -6,6 +6,8 @@ from itertools import chain, groupby
 from msgspec.structs import replace
 
 from chunkchef.service.documents import Block, Markup, Page, Role, Row, Verbatim, pack_boxes, unpack_boxes
+from chunkchef.service.reading.outline.text_records.cards import card_rows
+from chunkchef.service.reading.outline.text_records.labelled import labelled_records
 from chunkchef.service.reading.outline.text_records.lines import (
     Line,
     Part,
@@ -22,17 +24,25 @@ def with_text_records(pages: Sequence[Page]) -> list[Page]:
     lines, taken = list(lines_in(pages)), set[int]()
     # For each line of a record: the row that takes its place, if it is the record's first on its page.
     joined: dict[int, Row | None] = {}
-    for record in chain(repeating_records(lines, taken), priced_records(lines, taken)):
+    for record in chain(
+        *(find(lines, taken) for find in (repeating_records, labelled_records, priced_records))
+    ):
         for at, (_, run) in enumerate(groupby(record.lines, lambda line: line.page)):
             on_page = list(run)
             joined |= {id(line.row): None for line in on_page}
             joined[id(on_page[0].row)] = _row_of(on_page, record, Role.FRAGMENT if at else record.role)
-    return [replace(page, blocks=list(_blocks(page, joined))) for page in pages] if joined else list(pages)
+    cards = card_rows(pages)
+    if not (joined or cards):
+        return list(pages)
+    return [replace(page, blocks=list(_blocks(page, joined, cards))) for page in pages]
 
 
-def _blocks(page: Page, joined: Mapping[int, Row | None]) -> Iterator[Block]:
+def _blocks(page: Page, joined: Mapping[int, Row | None], cards: Mapping[int, list[Row]]) -> Iterator[Block]:
     records: list[Row] = []
     for block in page.blocks:
+        if id(block) in cards:
+            records += cards[id(block)]
+            continue
         for are_joined, run in groupby(block.rows, lambda row: id(row) in joined):
             rows = list(run)
             if are_joined:
