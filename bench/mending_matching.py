@@ -47,6 +47,11 @@ def single_slips() -> list[str]:
     for slip, outcomes in counts.items():
         print(f"{slip:<36}{dict(sorted(outcomes.items()))}")
     print(f"{'all':<36}{dict(sum(counts.values(), Counter()))}")
+    print("Records that are not one row each (no target):")
+    for layout in sweep.LAYOUTS:
+        outcomes = list(sweep.sweep([layout]))
+        faults = Counter(slip for slip, _, outcome in outcomes if outcome in sweep.FAULTS)
+        print(f"{layout:<16}{faults.total():>4} faults in {len(outcomes)}: {dict(faults.most_common())}")
     return misses
 
 

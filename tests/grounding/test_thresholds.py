@@ -107,7 +107,7 @@ def a_paragraph_tells_equal_lines_apart(lines):
     return grounded([["Oak", 5, 70, "Hull"]], text).answer.root.children[0].row.at == lines
 
 
-@scene("alignment.MAX_ROWS_TO_MAIN", holds=3, fails=4)
+@scene("leading_rows.MAX_ROWS_TO_MAIN", holds=3, fails=4)
 def the_row_with_the_amount_leads(distance):
     rows = [("Elm", "Hull", 5), ("Oak", "York", ""), *[("note", "", "")] * (distance - 1), ("", "Leeds", 7)]
     answer = [["Elm", "Hull", 5], ["Oak", "York", 7]]

@@ -41,6 +41,24 @@ def test_a_skipped_credit_is_noticed_among_debits():
     assert "| Ann |" in ending.follow_ups[0]
 
 
+def test_records_of_several_rows_all_lead_with_the_row_of_their_id():
+    claims = [
+        {"id": "C-17", "by": "Ann", "state": "Open", "loss": "2026-03-01", "paid": 10.5, "agent": "Bo"},
+        {"id": "C-18", "by": "Cy", "state": "Closed", "loss": "2026-03-04", "paid": 7.25, "agent": "Di"},
+        {"id": "C-19", "by": None, "state": "Open", "loss": "2026-03-09", "paid": 31.5, "agent": "Ed"},
+    ]
+    rows = [
+        row
+        for it in claims
+        for row in [
+            (it["id"], it["by"] or "?", it["state"]),
+            (f"by {it['agent']}", f"on {it['loss']}", f"paid {it['paid']}"),
+        ]
+    ]
+    ending = mended(pipe_table(("File", "Claimant", "State"), rows), claims)
+    assert (ending.follow_ups, ending.is_ready) == ([], True)
+
+
 def test_a_corrected_record_does_not_pass_one_that_stays_in_doubt():
     rows = [("Oak", 10.25), ("Elm", 20.25), ("Ash", 30.25), ("Fir", 40.25)]
     right = [{"name": name, "amount": amount} for name, amount in rows]

@@ -32,6 +32,7 @@ def among_trips(*rows):
         (("Total", "12.5", "4"), Role.SUM),
         (("Übertrag", "12.5", ""), Role.SUM),
         (("期末余额", "12.5", ""), Role.SUM),
+        (("Ending balance on 8/11", "12.5", ""), Role.SUM),
         (("Unit 118 total", "12.5", ""), Role.SUM),
         (("Total Care shampoo", "12.5", "4"), Role.RECORD),
         (("Tax invoice", "12.5", "4"), Role.RECORD),

@@ -65,7 +65,7 @@ class JoinedArrays:
         is_cut = len(arrays) > 1
         self._are_groups = is_cut and _are_groups(arrays)
         self._identifiers = _identifiers(arrays) if is_cut else []
-        self._repeats_text = is_cut and any(array.repeated_text for array in arrays)
+        self._repeats_text = is_cut and any(array.repeated_text for array in arrays) and _share_any(arrays)
         if not (self._are_groups or self._identifiers or self._repeats_text):
             self.records += [[version] for array in arrays for version in array.versions]
             return
@@ -196,6 +196,12 @@ class _Elements:
         """The headings and labels that the chunk repeats, squeezed."""
         rows = self.answer.repeated.values()
         return squeeze(" ".join(cell for row in rows if row.role is not Role.HEADER for cell in row.cells))
+
+
+def _share_any(arrays: Sequence[_Elements]) -> bool:
+    """Whether two of them have an equal element."""
+    elements = [{dump(version.value) for version in array.versions} for array in arrays]
+    return len(set().union(*elements)) < sum(map(len, elements))
 
 
 def _identifiers(arrays: Sequence[_Elements]) -> list[str]:

@@ -10,8 +10,9 @@ from msgspec import Struct
 
 from chunkchef.service.documents import Role
 from chunkchef.service.grounding.index import ExcerptIndex, RowSet
+from chunkchef.service.grounding.leading_rows import lead_by_one_field
 from chunkchef.service.grounding.records import Claim, Record
-from chunkchef.service.grounding.rows import Hit, IndexedRow
+from chunkchef.service.grounding.rows import IndexedRow
 
 # A record's rows are sought from each of its rarest values in turn, since one may be misread.
 RARE_VALUES = 4
@@ -25,8 +26,6 @@ MAX_RECORD_LINES = 12
 # In a list this long, this many fields with one value throughout are not used to choose a row.
 MIN_RECORDS_FOR_CONSTANTS = 10
 MIN_CONSTANTS = 3
-# The rows of one record in a table are at most this far apart.
-MAX_ROWS_TO_MAIN = 3
 
 _UNLIKELY_ROLES = (Role.HEADER, Role.FURNITURE)
 
@@ -66,7 +65,7 @@ class Alignment:
                 seekers.append((record, candidates))
         self._keep_fitting_columns(list(known.values()))
         self._share_out([(record, candidates) for record, candidates in seekers if candidates.rows])
-        self._keep_to_one_kind_of_row([record for record, _ in seekers])
+        lead_by_one_field([record for record, _ in seekers], self._index)
 
     def _candidates(self, record: Record) -> _Candidates:
         # A tax rate of 20 that the model worked out is not evidence for the row dated "20 May".
@@ -161,32 +160,6 @@ class Alignment:
                 at = _take_next(candidates.rows, last, taken)
                 record.row = rows[candidates.first if at is None else at]
             last = record.row.at
-
-    def _keep_to_one_kind_of_row(self, records: Sequence[Record]) -> None:
-        """Of a record's two rows, either may have the most values. That of its last amount leads."""
-        index, taken = self._index, {record.row for record in records}
-        free = {row for row in index.rows if row.names and row.role is Role.RECORD and row not in taken}
-        placed = [(record, row) for record in records if (row := record.row) and row.names] if free else []
-
-        def cells_near(row: IndexedRow, claim: Claim) -> list[Hit]:
-            near = index.rows[max(row.at - MAX_ROWS_TO_MAIN, 0) : row.at + MAX_ROWS_TO_MAIN + 1]
-            rows = [it for it in near if it is row or (it in free and it.table == row.table)]
-            return [hit for it in rows for hit in index.cell_hits(it, claim)]
-
-        votes = Counter(
-            place
-            for record, row in placed[:: len(placed) // MAX_VOTERS + 1]
-            for claim in record.claims
-            if not isinstance(claim.value, str)
-            for place in {(hit.cell, claim.name) for hit in cells_near(row, claim)}
-        )
-        _, leading = max(votes, key=lambda place: (votes[place], place), default=(0, None))
-        for record, row in placed:
-            for claim in (it for it in record.claims if it.name == leading and not index.cell_hits(row, it)):
-                others = [hit.row for hit in cells_near(row, claim)]
-                if unlike := [it for it in others if not (it.is_like(row) and row.is_like(it))]:
-                    record.row = min(unlike, key=lambda it: abs(it.at - row.at))
-                    free.remove(record.row)
 
     def _parent_row(self, record: Record, first_child: IndexedRow) -> IndexedRow:
         """The row with most of its values; among equals its first child's, or the nearest before that."""

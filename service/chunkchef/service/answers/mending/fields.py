@@ -9,7 +9,6 @@ from chunkchef.service.answers.mending import prompts
 from chunkchef.service.answers.mending.near_misses import is_figure, near_misses
 from chunkchef.service.answers.mending.signs import is_sign_elsewhere, names_deduction, with_other_sign
 from chunkchef.service.answers.mending.state import Source
-from chunkchef.service.answers.mending.tallies import tallies_of
 from chunkchef.service.answers.mending.titles import columns_named, columns_named_exactly, debit_columns
 from chunkchef.service.answers.schema_graph import CACHED_SCHEMAS, Shape, shape_of
 from chunkchef.service.answers.values import members
@@ -254,8 +253,7 @@ class ListFields:
     def _is_tally(self, record: Record, claim: Claim) -> bool:
         """Not in a record whose other values single out one row."""
         places = [self._index.holding(it) for it in record.claims if it.hits]
-        rows = [row for row in self._index.rows if row.role is Role.RECORD]
-        return all(len(it) > 1 for it in places) and claim.key in tallies_of(rows)
+        return all(len(it) > 1 for it in places) and claim.key in self._source.tallies
 
     def _are_of_other_rows(self, field: ListField, found: list[tuple[Record, Claim]]) -> bool:
         """Whether the words that are not found are other records' own, which no translation is."""
@@ -298,7 +296,10 @@ class ListFields:
         if not (field.elsewhere or has_sides) or any(claim.key[0] == "-" for _, claim in field.values):
             return
         # Another row may print the same amount without a minus.
-        lost = {it: hits for at, it in field.elsewhere if (hits := with_other_sign(it, at, self._index))}
+        unplaced = [
+            (at, it) for at, it in field.elsewhere if not (it.hits and it.hits[0].row.role is Role.LABEL)
+        ]
+        lost = {it: hits for at, it in unplaced if (hits := with_other_sign(it, at, self._index))}
         debits = {
             claim
             for record, claim in (field.values if has_sides and field.has_figures else ())

@@ -6,8 +6,9 @@ from itertools import takewhile
 
 from chunkchef.service.answers.mending.fields import HABIT_SHARE, ListField, ListFields, is_claimed
 from chunkchef.service.documents import Role
-from chunkchef.service.grounding.alignment import MAX_RECORD_LINES, MAX_ROWS_TO_MAIN
+from chunkchef.service.grounding.alignment import MAX_RECORD_LINES
 from chunkchef.service.grounding.index import ExcerptIndex
+from chunkchef.service.grounding.leading_rows import MAX_ROWS_TO_MAIN
 from chunkchef.service.grounding.records import Claim, Record
 from chunkchef.service.grounding.rows import Hit, IndexedRow
 

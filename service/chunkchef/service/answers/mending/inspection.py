@@ -12,7 +12,6 @@ from chunkchef.service.answers.mending.record_lists import RecordList
 from chunkchef.service.answers.mending.signs import place_derived_signs
 from chunkchef.service.answers.mending.slips import Slip
 from chunkchef.service.answers.mending.state import Coverage, FieldOfList, LoneValue, Source, Subject
-from chunkchef.service.answers.mending.titles import Titles
 from chunkchef.service.answers.mending.wanted_tables import ANY_RECORDS, is_element
 from chunkchef.service.answers.schema_graph import DERIVED, shape_of
 from chunkchef.service.answers.values import dump
@@ -52,7 +51,7 @@ class Inspection:
         grounding = ground_by_schema(value, index, subject.schema, places_words=not subject.whole)
         self.answer = grounding.answer
         self.own_rows = grounding.own_rows
-        source = Source(value, subject, index, Titles(index))
+        source = Source(value, subject, index)
         self.lists = {
             path: RecordList(records, path, source, {name for of, name in known if of == path})
             for path, records in self.answer.lists.items()

@@ -9,7 +9,6 @@ from chunkchef.service.answers.mending.fields import empty_fields, fields_in, is
 from chunkchef.service.answers.mending.near_misses import is_figure, is_misreading
 from chunkchef.service.answers.mending.signs import names_deduction, with_other_sign
 from chunkchef.service.answers.mending.state import Source
-from chunkchef.service.answers.mending.tallies import tallies_of
 from chunkchef.service.answers.mending.titles import could_fill, has_value, labelled_values
 from chunkchef.service.documents import Role
 from chunkchef.service.grounding.labels import FULL_LIKENESS, is_label_of, label_beside, label_fit, likeness
@@ -27,7 +26,7 @@ FULL_LABEL_FIT = 2.5
 class LoneValues:
     def __init__(self, answer: AnswerClaims, source: Source, taken: Container[int]) -> None:
         index, schema = source.index, source.subject.schema
-        self._answer, self._index, self._taken = answer, index, taken
+        self._answer, self._source, self._index, self._taken = answer, source, index, taken
         self._are_numbers = fields_in(schema).get((), {})
         self.empty = empty_fields(answer.root, (), source)
         figures = [
@@ -121,4 +120,4 @@ class LoneValues:
     @cached_property
     def _tallies(self) -> set[str]:
         sizes = {whole_key(len(records)) for records in self._answer.lists.values()}
-        return sizes | tallies_of(row for row in self._index.rows if row.role is Role.RECORD)
+        return sizes | self._source.tallies

@@ -1,12 +1,14 @@
 """What mending is given, and what it carries from one round to the next."""
 
 from collections.abc import Mapping
+from functools import cached_property
 
 from msgspec import Struct
 
+from chunkchef.service.answers.mending.tallies import tallies_of
 from chunkchef.service.answers.mending.titles import Titles
 from chunkchef.service.answers.verification import Doubt
-from chunkchef.service.documents import Excerpt
+from chunkchef.service.documents import Excerpt, Role
 from chunkchef.service.grounding.index import ExcerptIndex
 from chunkchef.service.grounding.paths import Path, Value
 from chunkchef.service.grounding.records import ListPath
@@ -34,13 +36,16 @@ class Subject(Struct, frozen=True, kw_only=True):
         return ExcerptIndex(Excerpt.unpack(self.packed_excerpt), self.opening)
 
 
-class Source(Struct, frozen=True):
+class Source:
     """What an answer's records are read from and held against."""
 
-    answer: Value
-    subject: Subject
-    index: ExcerptIndex
-    titles: Titles
+    def __init__(self, answer: Value, subject: Subject, index: ExcerptIndex) -> None:
+        self.answer, self.subject, self.index = answer, subject, index
+        self.titles = Titles(index)
+
+    @cached_property
+    def tallies(self) -> set[str]:
+        return tallies_of(row for row in self.index.rows if row.role is Role.RECORD)
 
 
 class FollowUp(Struct, frozen=True, kw_only=True):

@@ -18,9 +18,9 @@ _SUM_WORDS = (
 _WORDS_BESIDE_SUMS = (
     "grand sub net gross amount due page carried brought opening closing for of incl excl sales invoice "
     "netto brutto general général geral sous ht ttc a à pagar payer к оплате по eur usd gbp previous new "
-    "beginning starting ending start end b f c alter neuer am vom initial final anterior atual actual "
-    "inicial ancien nouveau précédent au créditeur débiteur входящий исходящий на начало конец за период "
-    "периода"
+    "beginning starting ending start end on as at b f c alter neuer am vom initial final anterior atual "
+    "actual inicial ancien nouveau précédent au créditeur débiteur входящий исходящий на начало конец за "
+    "период периода"
 )
 _SUMS = frozenset(_SUM_WORDS.split())
 # With one of these, a sum may stand at any page's foot or head, and more rows follow.

@@ -1,0 +1,52 @@
+"""Where each record takes several rows of a table, any of them may have the most values.
+
+Columns say little unless all records have the same one for their main row: that of their amount or id.
+"""
+
+from collections import defaultdict
+from collections.abc import Container, Hashable, Sequence
+
+from chunkchef.service.documents import Role
+from chunkchef.service.grounding.index import ExcerptIndex
+from chunkchef.service.grounding.records import Claim, Record
+from chunkchef.service.grounding.rows import DIGIT, Hit, IndexedRow
+
+# The rows of one record are at most this far from its main row.
+MAX_ROWS_TO_MAIN = 3
+SAMPLED_RECORDS = 16
+
+_Placed = list[tuple[Record, IndexedRow]]
+
+
+def lead_by_one_field(records: Sequence[Record], index: ExcerptIndex) -> None:
+    taken = {record.row for record in records}
+    free = {row for row in index.rows if row.names and row.role is Role.RECORD and row not in taken}
+    tables: defaultdict[Hashable, _Placed] = defaultdict(list)
+    for record in records if free else ():
+        if record.row and record.row.names:
+            tables[record.row.table].append((record, record.row))
+    for table in {row.table for row in free} & tables.keys():
+        _lead(tables[table], free, index)
+
+
+def _lead(placed: _Placed, free: set[IndexedRow], index: ExcerptIndex) -> None:
+    # The different figures that each field has in each column. Among equals, the last amount leads.
+    figures: defaultdict[tuple[bool, int, str], set[str]] = defaultdict(set)
+    for record, row in placed[:: len(placed) // SAMPLED_RECORDS + 1]:
+        for claim in (it for it in record.claims if DIGIT.search(it.key)):
+            for hit in _cells_near(row, claim, free, index):
+                figures[not isinstance(claim.value, str), hit.cell, claim.name].add(claim.key)
+    *_, leading = max(figures, key=lambda field: (len(figures[field]), field), default=[""])
+    for record, row in placed:
+        for claim in (it for it in record.claims if it.name == leading and not index.cell_hits(row, it)):
+            others = [hit.row for hit in _cells_near(row, claim, free, index)]
+            # A row like its own is another record's, which the model skipped.
+            if unlike := [it for it in others if not (it.is_like(row) and row.is_like(it))]:
+                record.row = min(unlike, key=lambda it: abs(it.at - row.at))
+                free.remove(record.row)
+
+
+def _cells_near(row: IndexedRow, claim: Claim, free: Container[IndexedRow], index: ExcerptIndex) -> list[Hit]:
+    near = index.rows[max(row.at - MAX_ROWS_TO_MAIN, 0) : row.at + MAX_ROWS_TO_MAIN + 1]
+    rows = [it for it in near if it is row or (it in free and it.table == row.table)]
+    return [hit for it in rows for hit in index.cell_hits(it, claim)]
