@@ -25,7 +25,7 @@ from chunkchef.service.grounding import Grounding, ground, merged_evidence
 from chunkchef.service.grounding import evidence_of as evidence_of_grounding
 from chunkchef.service.limits import Limits
 from chunkchef.service.reading.outline import document_of
-from chunkchef.service.reading.types import ReadOptions, Recognized, Split
+from chunkchef.service.reading.types import PageRanges, ReadOptions, Recognized
 from chunkchef.service.workers import OBJECTS_PER_COLLECTION
 from chunkchef.v1.result_pb2 import EVIDENCE_MATCH_NOT_FOUND, Citation, Evidence
 
@@ -75,9 +75,9 @@ class Tally:
 def read(path: Path, *, ocr: bool) -> Document:
     options = ReadOptions(ocr_always=False, limits=Limits(), workers=1)
     first = reading.read(path, path.name, options)
-    ranges = first.ranges if isinstance(first, Split) else ()
+    ranges = first.ranges if isinstance(first, PageRanges) else ()
     read_parts = [first, *(reading.read(path, path.name, options, pages) for pages in ranges)]
-    parts = [part for part in read_parts if not isinstance(part, Split)]
+    parts = [part for part in read_parts if not isinstance(part, PageRanges)]
     needs = [need for part in parts for need in part.needs]
     recognized = {
         need.key: reading.recognize(path, need, Limits()) if ocr else Recognized() for need in needs

@@ -18,7 +18,7 @@ from pathlib import Path
 
 from chunkchef.service.chunking import Budget, cut
 from chunkchef.service.documents import Document
-from chunkchef.service.reading import Reading, ReadOptions, Split, assemble, read
+from chunkchef.service.reading import PageRanges, Reading, ReadOptions, assemble, read
 
 BUDGETS_TOKENS = (1_000, 8_000)
 SHOWN_MISSES = 5
@@ -46,7 +46,7 @@ def document_of(path: Path) -> Document:
     first = read(path, path.name, ReadOptions())
     parts = (
         [read(path, path.name, ReadOptions(), pages) for pages in first.ranges]
-        if isinstance(first, Split)
+        if isinstance(first, PageRanges)
         else [first]
     )
     return assemble([part for part in parts if isinstance(part, Reading)], {})

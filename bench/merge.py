@@ -10,7 +10,7 @@ from typing import Any
 
 from chunkchef.service.answers import ChunkAnswer, judge, merge, vote
 from chunkchef.service.documents import Page, RowIndex, TextFormat
-from chunkchef.service.reading import building, outline
+from chunkchef.service.reading import outline, plain_blocks
 from chunkchef.v1.options_pb2 import MergeOptions
 
 RECORDS = 100_000
@@ -51,7 +51,7 @@ def as_accounts(numbers: list[int]) -> dict[str, Any]:
 def answers_of(
     numbers: list[int], model: Callable[[list[int]], Any], size: int = ROWS_PER_CHUNK
 ) -> list[ChunkAnswer]:
-    table = building.table(
+    table = plain_blocks.table(
         list(record(0)), ([str(cell) for cell in record(number).values()] for number in numbers)
     )
     index = RowIndex(outline.document_of([Page(number=1, blocks=table)], TextFormat.MARKDOWN).blocks)

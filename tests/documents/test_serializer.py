@@ -3,7 +3,7 @@ import random
 import pytest
 
 from chunkchef.service.documents import Page, Role, RowIndex, Table, TextFormat, sheet_cell_of, span_of
-from chunkchef.service.reading import building, outline
+from chunkchef.service.reading import outline, plain_blocks
 from tests.support.texts import chunks_of, document_of, pipe_header, pipe_table, read_text
 
 SCRAPS = ["a", "12.50", "|", "\\", "#", "<table>", "---", " ", "ü", "請"]
@@ -20,9 +20,9 @@ def test_a_span_shows_just_its_part_of_the_cell(seed):
     def text():
         return "".join(rng.choices(SCRAPS, k=rng.randint(1, 5))).strip() or "x"
 
-    table = building.table([text(), text(), text()], [[text(), "", text()] for _ in range(5)])
+    table = plain_blocks.table([text(), text(), text()], [[text(), "", text()] for _ in range(5)])
     document = document_from(
-        [*building.heading(2, text()), *table, *building.paragraph(f"{text()}\n{text()}")]
+        [*plain_blocks.heading(2, text()), *table, *plain_blocks.paragraph(f"{text()}\n{text()}")]
     )
     for block in document.blocks:
         for row in block.rows:
@@ -78,6 +78,6 @@ def test_distant_records_of_xml_are_each_written_inside_their_own_parents():
 
 @pytest.mark.parametrize(("column", "name"), [(1, "A7"), (26, "Z7"), (27, "AA7"), (703, "AAA7")])
 def test_a_sheets_cell_has_its_usual_name(column, name):
-    [table] = building.table(["Sum"], [])
+    [table] = plain_blocks.table(["Sum"], [])
     table.sheet_columns, table.header.sheet_row = [column], 7
     assert sheet_cell_of(table, table.header, 0) == name

@@ -4,7 +4,7 @@ from collections import Counter
 import pytest
 
 from chunkchef.service.documents import Page, unpack_boxes, write
-from chunkchef.service.reading import building
+from chunkchef.service.reading import plain_blocks
 from chunkchef.service.reading.layout import Word, carry_headers, lay_out
 from tests.support.drawings import EM, HEIGHT, WIDTH, markdown, rows, text_of, words_of
 
@@ -262,8 +262,10 @@ def test_another_table_on_the_next_page_is_not_given_the_header():
 
 
 def test_a_header_is_carried_in_text_without_positions():
-    first = Page(number=1, blocks=building.table(["Item", "Price"], [["Hinge", "3.10"], ["Bolt", "0.10"]]))
-    second = Page(number=2, blocks=building.table([], [["Latch", "2.00"]]))
+    first = Page(
+        number=1, blocks=plain_blocks.table(["Item", "Price"], [["Hinge", "3.10"], ["Bolt", "0.10"]])
+    )
+    second = Page(number=2, blocks=plain_blocks.table([], [["Latch", "2.00"]]))
 
     assert write(carry_headers([first, second])[1].blocks) == "| Item | Price |\n|---|---|\n| Latch | 2.00 |"
 

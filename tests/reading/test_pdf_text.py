@@ -11,7 +11,7 @@ from reportlab.pdfbase.pdfmetrics import registerFont
 from chunkchef.service.documents import unpack_boxes, write
 from chunkchef.service.errors import LimitError, UnreadableError
 from chunkchef.service.limits import Limits
-from chunkchef.service.reading import ReadOptions, Split, assemble
+from chunkchef.service.reading import PageRanges, ReadOptions, assemble
 from chunkchef.service.reading.pdf import pdf_of_pages, read_pdf, render
 from tests.support.pdfs import (
     HEIGHT,
@@ -222,7 +222,7 @@ def test_a_long_file_is_split_into_ranges_that_give_all_1005_pages(tmp_path):
 
     split = read_pdf(path, options)
 
-    assert isinstance(split, Split)
+    assert isinstance(split, PageRanges)
     document = assemble([read_pdf(path, options, pages) for pages in split.ranges], {})
     assert [(page.number, write(page.blocks)) for page in document.pages] == [
         (n, f"Sheet {n}") for n in range(1, 1006)

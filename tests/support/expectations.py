@@ -10,7 +10,7 @@ from pathlib import Path
 
 from chunkchef.service.documents import Table
 from chunkchef.service.limits import Limits
-from chunkchef.service.reading import ReadOptions, Recognized, Split, assemble, read
+from chunkchef.service.reading import PageRanges, ReadOptions, Recognized, assemble, read
 from chunkchef.service.sources import unpack
 
 
@@ -19,7 +19,9 @@ def document_at(path, name=None):
     name, options = name or path.name, ReadOptions()
     first = read(path, name, options)
     parts = (
-        [read(path, name, options, pages) for pages in first.ranges] if isinstance(first, Split) else [first]
+        [read(path, name, options, pages) for pages in first.ranges]
+        if isinstance(first, PageRanges)
+        else [first]
     )
     return assemble(parts, {need.key: Recognized() for part in parts for need in part.needs})
 

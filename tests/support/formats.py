@@ -11,7 +11,7 @@ from PIL import Image
 
 from chunkchef.service.limits import Limits
 from chunkchef.service.reading import ReadOptions, Recognized, assemble, read
-from chunkchef.service.reading.building import paragraph
+from chunkchef.service.reading.plain_blocks import paragraph
 
 FILES = Path(__file__).parents[1] / "reading" / "files"
 

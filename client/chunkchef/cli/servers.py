@@ -116,11 +116,11 @@ def create_key(account: str) -> str:
 def draw_layout(file: Path, page: int) -> tuple[bytes, str]:
     """A PNG of what the service's reader finds on a page, and the page's error if it has one."""
     require_installed()
-    from chunkchef.service.reading import inspection
+    from chunkchef.service.reading import page_drawing
     from chunkchef.service.settings import Settings
 
     with _explained():
-        return inspection.draw_layout(file, page, Settings().limits)
+        return page_drawing.draw_layout(file, page, Settings().limits)
 
 
 @contextmanager

@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 
-from chunkchef.service.answers.findings import Parts, findings_of, state_of
+from chunkchef.service.answers.findings import AnswerParts, findings_of, state_of
 from chunkchef.service.answers.unwrapping import parse
 from chunkchef.service.answers.values import NotJsonError
 from chunkchef.service.counts import add_to
@@ -12,7 +12,7 @@ from chunkchef.v1.job_pb2 import Mended, Usage
 from chunkchef.v1.result_pb2 import LlmResult, MergedResult, OcrResult
 
 
-def answer_of(parts: Parts) -> Answer:
+def answer_of(parts: AnswerParts) -> Answer:
     """Without what only the job knows: its id, job, recipe and etag."""
     merged, findings = parts.merged, findings_of(parts)
     rows: list[OcrResult | LlmResult] = [*(file.row for file in parts.files), *parts.chunks]
@@ -44,10 +44,10 @@ def answer_of(parts: Parts) -> Answer:
 
 def failed_answer(file: str, cause: str, prompt_index: int = 0) -> Answer:
     """For a file, or a whole job, that has no rows."""
-    return answer_of(Parts(file=file, prompt_index=prompt_index, merged=MergedResult(), faults=[cause]))
+    return answer_of(AnswerParts(file=file, prompt_index=prompt_index, merged=MergedResult(), faults=[cause]))
 
 
-def alone(chunk: LlmResult) -> MergedResult:
+def unmerged_result(chunk: LlmResult) -> MergedResult:
     """A chunk's answer as it stands, in the form of a merged one."""
     merged = MergedResult(
         content=chunk.content, disagreements=chunk.consensus.disagreements, evidence=chunk.evidence

@@ -36,7 +36,7 @@ class ReadFile(Struct, frozen=True):
     dividing_fault: str = ""
 
 
-class Parts(Struct, frozen=True, kw_only=True):
+class AnswerParts(Struct, frozen=True, kw_only=True):
     """All that one answer is made of."""
 
     # Empty for an answer over the whole job.
@@ -62,7 +62,7 @@ class Parts(Struct, frozen=True, kw_only=True):
         return message if self.file else f"{shown_name(file)}: {message}"
 
 
-def findings_of(parts: Parts) -> list[Finding]:
+def findings_of(parts: AnswerParts) -> list[Finding]:
     """What is missing, then what a person should look at."""
     missing = [*_unread(parts), *_of_chunks(parts), *_broken_schema(parts.merged.schema_errors)]
     faults = [*filter(None, (file.dividing_fault for file in parts.files)), *parts.faults]
@@ -94,7 +94,7 @@ def state_of(content: str, findings: Sequence[Finding]) -> pb.AnswerState.ValueT
     return pb.ANSWER_STATE_NEEDS_REVIEW if findings else pb.ANSWER_STATE_READY
 
 
-def _unread(parts: Parts) -> Iterator[Finding]:
+def _unread(parts: AnswerParts) -> Iterator[Finding]:
     for row in (file.row for file in parts.files if file.row.error):
         yield Finding(
             kind=pb.FINDING_KIND_PART_UNREAD,
@@ -104,7 +104,7 @@ def _unread(parts: Parts) -> Iterator[Finding]:
         )
 
 
-def _of_chunks(parts: Parts) -> Iterator[Finding]:
+def _of_chunks(parts: AnswerParts) -> Iterator[Finding]:
     for chunk in parts.chunks:
         if chunk.status == result_pb2.JOB_LLM_STATUS_FAILED:
             found = [Finding(kind=pb.FINDING_KIND_PART_FAILED, message=chunk.error)]
@@ -127,7 +127,7 @@ def _broken_schema(errors: Iterable[str]) -> list[Finding]:
     ]
 
 
-def _of_dividing(parts: Parts) -> Iterator[Finding]:
+def _of_dividing(parts: AnswerParts) -> Iterator[Finding]:
     for file in parts.files:
         if parts.unfit:
             page = min((page.number for page in file.row.pages), default=0)
@@ -138,7 +138,7 @@ def _of_dividing(parts: Parts) -> Iterator[Finding]:
             )
 
 
-def _doubts(parts: Parts) -> Iterator[Finding]:
+def _doubts(parts: AnswerParts) -> Iterator[Finding]:
     for file in parts.files:
         for doubt in file.doubts:
             message = parts.about(file.row.file, doubt)

@@ -22,7 +22,7 @@ MAX_PLACED_RIVALS = 6
 _PathOrigins = list[tuple[Path, Version]]
 
 
-class Merger(NamedTuple):
+class MergedAnswer(NamedTuple):
     """A merged answer, and the places that its findings point to."""
 
     result: result_pb2.MergedResult
@@ -43,13 +43,13 @@ def merge(
 
 def merge_for_review(
     answers: Sequence[ChunkAnswer], options: options_pb2.MergeOptions, schema: str, *, evidence: bool
-) -> Merger:
+) -> MergedAnswer:
     result, origins, rivals = _merge(answers, options, schema, evidence)
     fields = [each.field for each in result.conflicts] + [each.field for each in result.disagreements]
     around = {steps[:size] for steps in map(field_steps, fields) for size in range(len(steps) + 1)}
     differing = [(path, version) for path, version in origins if path in around] if fields else []
     cited = result.evidence if evidence else _evidence(differing)
-    return Merger(result, list(mismatches(answers, origins)), cited.citations, _places(rivals))
+    return MergedAnswer(result, list(mismatches(answers, origins)), cited.citations, _places(rivals))
 
 
 def _places(conflicts: Sequence[Sequence[Version]]) -> list[list[result_pb2.Citation]]:

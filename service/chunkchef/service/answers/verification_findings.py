@@ -34,7 +34,7 @@ def mismatches(answers: Sequence[ChunkAnswer], origins: Sequence[tuple[Path, Ver
             yield _placed(finding, answer.file, row.spot)
 
 
-def mismatches_alone(answer: ChunkAnswer) -> Iterator[Finding]:
+def mismatches_of_chunk(answer: ChunkAnswer) -> Iterator[Finding]:
     """Of a chunk's answer that is not merged."""
     return mismatches([answer], [((), Version(None, answer))])
 

@@ -7,7 +7,7 @@ from itertools import groupby
 from msgspec import Struct
 
 from chunkchef.service import answers
-from chunkchef.service.answers import ChunkAnswer, Merger, PackedAnswer, ReadFile, Verification
+from chunkchef.service.answers import ChunkAnswer, MergedAnswer, PackedAnswer, ReadFile, Verification
 from chunkchef.service.chunking import Chunk
 from chunkchef.service.counts import total_of
 from chunkchef.service.documents import Document, Page
@@ -89,27 +89,31 @@ def conclude_document(
     reading = read.row
     rows = _numbered_rows(file, asked)
     chunk_answers = [_chunk_answer(each.row, each.chunk, document, each.verification) for each in asked]
-    mergers = []
+    merged_answers = []
     if not (options.merges_job or options.by_chunk):
-        mergers = _merged(rows, chunk_answers, options, file=file.file, is_whole=not reading.error)
+        merged_answers = _merged(rows, chunk_answers, options, file=file.file, is_whole=not reading.error)
     for row, answer in zip(rows, chunk_answers, strict=True):
         if options.evidence and row.status == result_pb2.JOB_LLM_STATUS_COMPLETE:
             row.evidence.CopyFrom(evidence_of(answer.grounding, file.file) if answer.parsed else Evidence())
         answer.forget()
-    packed = [merged_answer(*each, [read], rows, options, combined, missing) for each in mergers]
+    packed = [merged_answer(*each, [read], rows, options, combined, missing) for each in merged_answers]
     if packed and options.splits and not _is_of_its_recipe(packed[0], options.recipe):
         packed = [unfit_answer(read, _NO_INVOICE, rows)]
     # The result and the job's status show only what the request asked for.
-    merged = [merger.result for merger, _ in mergers if options.merge.enabled and options.can_merge]
+    merged = [
+        merged_answer.result
+        for merged_answer, _ in merged_answers
+        if options.merge.enabled and options.can_merge
+    ]
     missing = missing if options.merge.enabled or options.lost_evidence else ""
     for row in rows if missing else ():
         row.warnings.append(missing)
-    mismatches = [finding for merger, _ in mergers for finding in merger.mismatches]
+    mismatches = [finding for merged_answer, _ in merged_answers for finding in merged_answer.mismatches]
     if options.by_chunk:
         packed = [
             chunk_answer(*each, read, options, missing) for each in zip(rows, chunk_answers, strict=True)
         ]
-        mismatches = [finding for each in chunk_answers for finding in answers.mismatches_alone(each)]
+        mismatches = [finding for each in chunk_answers for finding in answers.mismatches_of_chunk(each)]
     results: list[LlmResult | MergedResult] = [*rows, *merged]
     for result in results:
         result.first_page, result.last_page = document.first_page, document.last_page
@@ -220,16 +224,25 @@ def conclude_job(
                 )
         elif reading.error:
             read.append(ReadFile(reading))
-    mergers = _merged(rows, chunk_answers, options, file="", is_whole=not any(it.row.error for it in read))
-    packed = [merged_answer(*each, read, rows, options, combined, missing) for each in mergers]
+    merged_answers = _merged(
+        rows, chunk_answers, options, file="", is_whole=not any(it.row.error for it in read)
+    )
+    packed = [merged_answer(*each, read, rows, options, combined, missing) for each in merged_answers]
     packed = packed or unasked_answers("", read, "", options)
     merged, missing = (
-        ([merger.result for merger, _ in mergers], missing) if options.merge.enabled else ([], "")
+        ([merged_answer.result for merged_answer, _ in merged_answers], missing)
+        if options.merge.enabled
+        else ([], "")
     )
     faults = [missing, *map(_merge_fault, merged), *(each.fault for each in combined)]
     tally = Tally(
         fault=next(filter(None, faults), ""),
-        review=_review([], merged, [it for merger, _ in mergers for it in merger.mismatches], options),
+        review=_review(
+            [],
+            merged,
+            [it for merged_answer, _ in merged_answers for it in merged_answer.mismatches],
+            options,
+        ),
     )
     return Conclusion(tally=tally, merged=JobResult(merged=merged).SerializeToString(), answers=packed)
 
@@ -307,7 +320,7 @@ def _merged(
     *,
     file: str,
     is_whole: bool,
-) -> list[tuple[Merger, list[ChunkAnswer]]]:
+) -> list[tuple[MergedAnswer, list[ChunkAnswer]]]:
     """For each prompt, with what it was merged from."""
     by_prompt: dict[int, list[ChunkAnswer]] = {}
     for row, answer in zip(rows, chunk_answers, strict=True):
@@ -315,15 +328,17 @@ def _merged(
     results = []
     for prompt_index, of_prompt in by_prompt.items():
         if options.can_merge:
-            merger = answers.merge_for_review(
+            merged_answer = answers.merge_for_review(
                 of_prompt, options.merge, options.schema, evidence=options.evidence
             )
         else:
-            merger = Merger(MergedResult(content="\n\n".join(filter(None, (it.content for it in of_prompt)))))
-        merged = merger.result
+            merged_answer = MergedAnswer(
+                MergedResult(content="\n\n".join(filter(None, (it.content for it in of_prompt))))
+            )
+        merged = merged_answer.result
         merged.file, merged.prompt_index = file, prompt_index
         merged.merge_incomplete |= not is_whole
-        results.append((merger, of_prompt))
+        results.append((merged_answer, of_prompt))
     return results
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from msgspec import structs
 
 from chunkchef.service import answers
-from chunkchef.service.answers import INCOMPLETE_KINDS, Parts, ReadFile
+from chunkchef.service.answers import INCOMPLETE_KINDS, AnswerParts, ReadFile
 from chunkchef.service.answers.e_invoice_comparison import PrintedInvoice
 from chunkchef.service.answers.findings import state_of
 from chunkchef.service.answers.values import dump, load
@@ -84,7 +84,9 @@ def _answer(
     merged = MergedResult(content=dump(value), merged_json=dump(value))
     merged.evidence.citations.extend(_citations(value, xml, invoice, printed))
     answers.sign_credit_note(merged)
-    answer = answers.answer_of(Parts(file=read.row.file, files=[read], merged=merged, checks=options.checks))
+    answer = answers.answer_of(
+        AnswerParts(file=read.row.file, files=[read], merged=merged, checks=options.checks)
+    )
     answer.recipe = INVOICE
     findings = [*answer.findings, *findings]
     if asked:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from msgspec import Struct, structs
 
 from chunkchef.service import answers
-from chunkchef.service.answers import ChunkAnswer, Merger, PackedAnswer, Parts, ReadFile
+from chunkchef.service.answers import AnswerParts, ChunkAnswer, MergedAnswer, PackedAnswer, ReadFile
 from chunkchef.service.counts import add_to
 from chunkchef.service.jobs.result_options import ResultOptions
 from chunkchef.service.recipes import INVOICE
@@ -37,14 +37,16 @@ def unasked_answers(
     """The text of a job that only reads, or why the files have no text to ask about."""
     merged = MergedResult(content=text)
     return [
-        _packed(answers.answer_of(Parts(file=file, files=files, prompt_index=at, merged=merged)), options)
+        _packed(
+            answers.answer_of(AnswerParts(file=file, files=files, prompt_index=at, merged=merged)), options
+        )
         for at in range((options.prompt_count or 1) if files else 0)
     ]
 
 
 def unfit_answer(read: ReadFile, why: str, rows: Sequence[LlmResult] = ()) -> PackedAnswer:
     """For a document with no recipe. `rows` are the calls that showed it to have none."""
-    parts = Parts(file=read.row.file, files=[read], chunks=rows, merged=MergedResult(), unfit=why)
+    parts = AnswerParts(file=read.row.file, files=[read], chunks=rows, merged=MergedResult(), unfit=why)
     return answers.pack(answers.answer_of(parts), was_asked=False)
 
 
@@ -55,7 +57,7 @@ def with_usage(packed: PackedAnswer, usage: bytes) -> PackedAnswer:
 
 
 def merged_answer(
-    merger: Merger,
+    merged_answer: MergedAnswer,
     chunk_answers: Sequence[ChunkAnswer],
     files: Sequence[ReadFile],
     rows: Sequence[LlmResult],
@@ -63,22 +65,22 @@ def merged_answer(
     combined: Sequence[Combined],
     missing: str,
 ) -> PackedAnswer:
-    merged = merger.result
+    merged = merged_answer.result
     if options.recipe == INVOICE:
         answers.sign_credit_note(merged)
     at = merged.prompt_index
     combining = next(
         (each for each in combined if each.prompt_index == at), Combined(prompt_index=at, usage=Usage())
     )
-    parts = Parts(
+    parts = AnswerParts(
         file=merged.file,
         files=files,
         prompt_index=at,
         chunks=[row for row in rows if row.prompt_index == at],
         merged=MergedResult(content=combining.content) if combining.content else merged,
-        mismatches=merger.mismatches,
-        differing=merger.differing,
-        rivals=merger.rivals,
+        mismatches=merged_answer.mismatches,
+        differing=merged_answer.differing,
+        rivals=merged_answer.rivals,
         faults=[*filter(None, (missing, combining.fault))],
         checks=options.checks,
     )
@@ -90,13 +92,13 @@ def merged_answer(
 def chunk_answer(
     row: LlmResult, of_chunk: ChunkAnswer, file: ReadFile, options: ResultOptions, missing: str
 ) -> PackedAnswer:
-    parts = Parts(
+    parts = AnswerParts(
         file=row.file,
         files=[file],
         prompt_index=row.prompt_index,
         chunks=[row],
-        merged=answers.alone(row),
-        mismatches=list(answers.mismatches_alone(of_chunk)),
+        merged=answers.unmerged_result(row),
+        mismatches=list(answers.mismatches_of_chunk(of_chunk)),
         differing=row.evidence.citations,
         faults=[missing] if missing else [],
     )

@@ -18,7 +18,7 @@ from chunkchef.service.jobs.pieces import PLAN, File, Plan
 from chunkchef.service.jobs.recognition import Recognition
 from chunkchef.service.jobs.replies import Replies
 from chunkchef.service.jobs.running_job import FilePieces
-from chunkchef.service.reading import Reading, ReadOptions, Recognized, Split
+from chunkchef.service.reading import PageRanges, Reading, ReadOptions, Recognized
 from chunkchef.v1.job_service_pb2 import CreateJobRequest
 from chunkchef.v1.options_pb2 import (
     EXTRACTION_MODE_OCR_ALWAYS,
@@ -138,7 +138,7 @@ async def _read(
     first = await readers.run(running.owner, steps.read_and_plan, path, file.name, options, budget, choices)
     if isinstance(first, Plan):
         return first
-    readings = await for_each(first.ranges, read_range) if isinstance(first, Split) else [first]
+    readings = await for_each(first.ranges, read_range) if isinstance(first, PageRanges) else [first]
     recognized = await recognition.recognize(
         [need for read in readings for need in read.needs], readings[0].file_type
     )

@@ -18,7 +18,7 @@ from chunkchef.service.jobs.dividing.choices import Choices
 from chunkchef.service.jobs.dividing.glimpses import glimpses_of
 from chunkchef.service.jobs.dividing.windows import Inquiry
 from chunkchef.service.jobs.pieces import OPENING_CHARS, Plan, PlannedDocument
-from chunkchef.service.reading import Reading, ReadOptions, Recognized, Split
+from chunkchef.service.reading import PageRanges, Reading, ReadOptions, Recognized
 from chunkchef.service.reading.einvoice import may_be_e_invoice
 from chunkchef.service.recipes import INVOICE
 
@@ -27,10 +27,10 @@ _CHARS_PER_PAGE = 2_000
 
 def read_and_plan(
     path: Path, name: str, options: ReadOptions, budget: Budget | None, choices: Choices
-) -> Plan | Reading | Split:
+) -> Plan | Reading | PageRanges:
     """A plan, if the file needs no OCR, no call that divides it, and only one worker."""
     read = reading.read(path, name, options)
-    if isinstance(read, Split) or read.needs or choices.are_open(read.file_type, len(read.pages)):
+    if isinstance(read, PageRanges) or read.needs or choices.are_open(read.file_type, len(read.pages)):
         return read
     return plan_readings([read], {}, budget)
 

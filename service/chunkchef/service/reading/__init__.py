@@ -10,14 +10,14 @@ from chunkchef.service.reading.dispatch import (
     uncopyable_pages,
 )
 from chunkchef.service.reading.text.markdown import markdown_blocks
-from chunkchef.service.reading.types import OcrNeed, Reading, ReadOptions, Recognized, Split
+from chunkchef.service.reading.types import OcrNeed, PageRanges, Reading, ReadOptions, Recognized
 
 __all__ = [
     "OcrNeed",
+    "PageRanges",
     "ReadOptions",
     "Reading",
     "Recognized",
-    "Split",
     "assemble",
     "markdown_blocks",
     "pages_of",

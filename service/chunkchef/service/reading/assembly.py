@@ -96,7 +96,7 @@ def _blocks_of(result: Recognized, layer: Sequence[Block] = ()) -> list[Block]:
         PICTURE_LINK.sub(lambda link: "" if link[1] == link[2] else link[1], result.text)
     )
     if layer or result.blocks:
-        from chunkchef.service.reading.additions import with_additions
+        from chunkchef.service.reading.second_reading import with_additions
 
         blocks = with_additions(layer, blocks) if layer else blocks
         if result.blocks:

@@ -10,10 +10,10 @@ from chunkchef.service.limits import Limits
 from chunkchef.service.reading.types import (
     PASSWORD_PROTECTED,
     OcrNeed,
+    PageRanges,
     Reading,
     ReadOptions,
     Recognized,
-    Split,
 )
 
 _REFUSALS = {
@@ -24,8 +24,8 @@ _REFUSALS = {
 }
 
 
-def read(path: Path, name: str, options: ReadOptions, pages: range | None = None) -> Reading | Split:
-    """Reads all that needs no OCR. `pages` is one of the ranges of an earlier `Split`."""
+def read(path: Path, name: str, options: ReadOptions, pages: range | None = None) -> Reading | PageRanges:
+    """Reads all that needs no OCR. `pages` is one of the `PageRanges` that an earlier call gave."""
     file_type = detect(path, name)
     if file_type is FileType.PDF:
         from chunkchef.service.reading.pdf import read_pdf

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 
 from chunkchef.service.documents import Block, Paragraph, Role
-from chunkchef.service.reading.building import heading, joined, paragraphs, plain_text
+from chunkchef.service.reading.plain_blocks import heading, joined, paragraphs, plain_text
 
 BULLET = "-"
 STRUCK_MARK = "~~"

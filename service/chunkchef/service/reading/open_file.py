@@ -11,9 +11,9 @@ from chunkchef.service.documents import Block, EncodingDoubt, Page, Picture, Tex
 from chunkchef.service.errors import ChunkChefError, UnreadableError
 from chunkchef.service.filetypes import FileType, detect
 from chunkchef.service.limits import Limits
-from chunkchef.service.reading.building import joined
 from chunkchef.service.reading.decoding import decode, encoding_of_text
 from chunkchef.service.reading.picture_text import picture_mark
+from chunkchef.service.reading.plain_blocks import joined
 from chunkchef.service.reading.types import OcrNeed, Reading
 
 # Modules of `reading`, each with a `read(opened)`.

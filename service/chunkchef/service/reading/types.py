@@ -73,7 +73,7 @@ class Reading(Struct, frozen=True, kw_only=True):
             return super().__reduce__()
 
 
-class Split(Struct, frozen=True, kw_only=True):
+class PageRanges(Struct, frozen=True, kw_only=True):
     """A long PDF, to be read again range by range, side by side."""
 
     ranges: tuple[range, ...]

@@ -6,10 +6,10 @@ from itertools import chain, groupby, repeat
 from typing import NamedTuple
 
 from chunkchef.service.documents import Block, Paragraph, Table
-from chunkchef.service.reading.building import joined, paragraphs, plain_text
 from chunkchef.service.reading.cells.kinds import CellKind, kind_of
 from chunkchef.service.reading.cells.tables import CellArea, find_tables
 from chunkchef.service.reading.open_file import OpenFile
+from chunkchef.service.reading.plain_blocks import joined, paragraphs, plain_text
 
 # A cell with more than this holds a part of the page, not a value.
 MAX_VALUE_CHARS = 1_500

@@ -6,9 +6,9 @@ from itertools import groupby, islice, pairwise, repeat
 from typing import NamedTuple
 
 from chunkchef.service.documents import Block, Paragraph, Role, Row, Table
-from chunkchef.service.reading.building import joined, paragraphs
 from chunkchef.service.reading.cells.kinds import FIGURES, CellKind, Cells, filled, has_figure, kind_of
 from chunkchef.service.reading.cells.side_by_side import are_separate
+from chunkchef.service.reading.plain_blocks import joined, paragraphs
 
 SAMPLE_ROWS = 100
 MAX_PREAMBLE_ROWS = 30

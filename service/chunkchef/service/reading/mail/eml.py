@@ -12,10 +12,10 @@ from typing import cast
 from chunkchef.service.documents import Block
 from chunkchef.service.envelopes import tnef
 from chunkchef.service.envelopes.signed import unsigned
-from chunkchef.service.reading.building import joined, paragraphs
 from chunkchef.service.reading.decoding import unix_lines
 from chunkchef.service.reading.mail.mail_page import SHOWN_HEADERS, fullest, mail_blocks
 from chunkchef.service.reading.open_file import OpenFile
+from chunkchef.service.reading.plain_blocks import joined, paragraphs
 from chunkchef.service.reading.web import html
 
 _BODY_TYPES = ("text/plain", "text/html")

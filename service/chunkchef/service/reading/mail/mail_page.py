@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Mapping
 
 from chunkchef.service.documents import Block
-from chunkchef.service.reading.building import paragraph, plain_text
+from chunkchef.service.reading.plain_blocks import paragraph, plain_text
 
 SHOWN_HEADERS = ("From", "To", "Cc", "Bcc", "Reply-To", "Date", "Subject")
 _WORD = re.compile(r"\w+")

@@ -4,10 +4,10 @@ from compressed_rtf.compressed_rtf import decompress
 
 from chunkchef.service.documents import Block
 from chunkchef.service.envelopes import tnef
-from chunkchef.service.reading.building import paragraphs
 from chunkchef.service.reading.decoding import unix_lines
 from chunkchef.service.reading.mail.mail_page import fullest, mail_blocks
 from chunkchef.service.reading.open_file import OpenFile
+from chunkchef.service.reading.plain_blocks import paragraphs
 from chunkchef.service.reading.web import html
 from chunkchef.service.reading.word import rtf
 from chunkchef.service.reading.word.rtf_tokens import encoding_of

@@ -6,12 +6,12 @@ from collections import Counter
 from collections.abc import Iterable
 
 from chunkchef.service.documents import Block
-from chunkchef.service.reading import building, notation
-from chunkchef.service.reading.building import joined, paragraphs
+from chunkchef.service.reading import notation, plain_blocks
 from chunkchef.service.reading.cells.grid import CellGrid
 from chunkchef.service.reading.office.equations import OFFICE_MATH, office_math
 from chunkchef.service.reading.office.number_formats import formatter
 from chunkchef.service.reading.office.package import Element, PackagePart, local_name, whole_number
+from chunkchef.service.reading.plain_blocks import joined, paragraphs
 from chunkchef.service.reading.symbol_fonts import symbols
 
 A = "{http://schemas.openxmlformats.org/drawingml/2006/main}"
@@ -146,7 +146,7 @@ def _chart(chart: Element, part: PackagePart) -> list[Block]:
     rows = [
         [key[1], *(values[key].get(column, "") for column in range(len(names)))] for key in sorted(values)
     ]
-    return joined(map(paragraphs, titles)) + (building.table(["", *names], rows) if rows else [])
+    return joined(map(paragraphs, titles)) + (plain_blocks.table(["", *names], rows) if rows else [])
 
 
 def _points(series: Element, role: str) -> dict[int, str]:

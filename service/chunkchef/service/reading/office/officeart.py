@@ -7,9 +7,9 @@ from collections.abc import Container, Iterator, Sequence
 from msgspec import Struct
 
 from chunkchef.service.documents import Block
-from chunkchef.service.reading.building import paragraphs
 from chunkchef.service.reading.metafile import bitmap_file
 from chunkchef.service.reading.open_file import OpenFile
+from chunkchef.service.reading.plain_blocks import paragraphs
 
 SHAPE, PICTURE_ENTRY = 0xF004, 0xF007
 _PICTURE_OPTION, _WORD_ART_OPTION, _HAS_DATA = 0x104, 0xC0, 0x8000

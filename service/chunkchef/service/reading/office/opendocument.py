@@ -7,7 +7,6 @@ from collections.abc import Iterable, Iterator
 from chunkchef.service.documents import Block
 from chunkchef.service.errors import UnreadableError
 from chunkchef.service.reading import notation
-from chunkchef.service.reading.building import joined, paragraphs, plain_text
 from chunkchef.service.reading.cells.grid import CellGrid
 from chunkchef.service.reading.office import looks
 from chunkchef.service.reading.office.equations import mathml
@@ -25,6 +24,7 @@ from chunkchef.service.reading.office.opendocument_styles import (
     is_hidden,
 )
 from chunkchef.service.reading.office.package import Element, Package, local_name, whole_number
+from chunkchef.service.reading.plain_blocks import joined, paragraphs, plain_text
 from chunkchef.service.reading.types import PASSWORD_PROTECTED
 
 CONTENT = "content.xml"

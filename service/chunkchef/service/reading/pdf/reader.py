@@ -17,7 +17,7 @@ from chunkchef.service.reading.pdf.files import opened
 from chunkchef.service.reading.pdf.layers import may_have_layers
 from chunkchef.service.reading.pdf.ocr_decision import needs_ocr
 from chunkchef.service.reading.pdf.page_content import read_content
-from chunkchef.service.reading.types import OcrNeed, Reading, ReadOptions, Split
+from chunkchef.service.reading.types import OcrNeed, PageRanges, Reading, ReadOptions
 
 # Fewer pages are read sooner than they are handed to another process.
 MIN_RANGE_PAGES = 6
@@ -39,7 +39,7 @@ class OwnWords(Struct, frozen=True, kw_only=True):
     turn: int
 
 
-def read_pdf(path: Path, options: ReadOptions, pages: range | None = None) -> Reading | Split:
+def read_pdf(path: Path, options: ReadOptions, pages: range | None = None) -> Reading | PageRanges:
     """Reads the pages with these numbers, from 1. Without them: all, or the ranges to ask for instead."""
     with _opened_with_form(path) as document:
         count = len(document)
@@ -47,7 +47,7 @@ def read_pdf(path: Path, options: ReadOptions, pages: range | None = None) -> Re
         if pages is None:
             ranges = _ranges(count, options.workers)
             if len(ranges) > 1:
-                return Split(ranges=ranges)
+                return PageRanges(ranges=ranges)
             pages = ranges[0]
         has_layers = may_have_layers(path)
         read = [_read_page(document, number, options.ocr_always, has_layers) for number in pages]

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Mapping
 
 from lxml import etree
 
-from chunkchef.service.reading.building import plain_text
 from chunkchef.service.reading.office import active_x, drawingml
 from chunkchef.service.reading.office.package import Element, PackagePart, refuse_entities, whole_number
+from chunkchef.service.reading.plain_blocks import plain_text
 from chunkchef.service.reading.sheets.sheet_page import Sheet, TickBox
 
 USUAL_ROW_PX = 20

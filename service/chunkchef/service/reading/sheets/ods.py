@@ -3,12 +3,12 @@
 import re
 from bisect import bisect_right
 
-from chunkchef.service.reading.building import plain_text
 from chunkchef.service.reading.cells.grid import CellGrid
 from chunkchef.service.reading.office.opendocument import CONTENT, ROW, OpenDocumentReader
 from chunkchef.service.reading.office.opendocument_styles import DRAW, OFFICE, STYLE, TABLE
 from chunkchef.service.reading.office.package import Element, Package, whole_number
 from chunkchef.service.reading.open_file import OpenFile
+from chunkchef.service.reading.plain_blocks import plain_text
 from chunkchef.service.reading.sheets.sheet_page import UNCALCULATED_WARNING, Sheet
 
 MAX_COLUMNS = 16_384

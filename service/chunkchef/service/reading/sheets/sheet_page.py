@@ -9,9 +9,9 @@ from msgspec.structs import replace
 
 from chunkchef.service.documents import Block, Table
 from chunkchef.service.reading import notation
-from chunkchef.service.reading.building import heading, paragraphs
 from chunkchef.service.reading.cells.grid import CellGrid
 from chunkchef.service.reading.office.number_formats import Formatter, general
+from chunkchef.service.reading.plain_blocks import heading, paragraphs
 
 HIDDEN_MARK = "(hidden)"
 HIDDEN_ROWS_TITLE = "Hidden rows:"

@@ -13,11 +13,11 @@ from xlrd import biffh
 
 from chunkchef.service.errors import UnreadableError
 from chunkchef.service.reading import notation
-from chunkchef.service.reading.building import joined, paragraphs
 from chunkchef.service.reading.cells.grid import CellGrid, MergedCells
 from chunkchef.service.reading.office import compound_file, officeart
 from chunkchef.service.reading.office.number_formats import BUILT_IN_CODES, formatter
 from chunkchef.service.reading.open_file import OpenFile
+from chunkchef.service.reading.plain_blocks import joined, paragraphs
 from chunkchef.service.reading.sheets.sheet_page import (
     UNCALCULATED_WARNING,
     CellStyle,

@@ -1,11 +1,11 @@
 """OpenDocument presentations and drawings: a page for each slide, with its notes."""
 
 from chunkchef.service.reading import notation
-from chunkchef.service.reading.building import heading, joined, paragraphs, plain_text
 from chunkchef.service.reading.office.opendocument import CONTENT, OpenDocumentReader
 from chunkchef.service.reading.office.opendocument_styles import DRAW, PRESENTATION
 from chunkchef.service.reading.office.package import Package
 from chunkchef.service.reading.open_file import OpenFile
+from chunkchef.service.reading.plain_blocks import heading, joined, paragraphs, plain_text
 
 _MARGINS = ("header", "footer")
 

@@ -9,11 +9,11 @@ from typing import NamedTuple
 from chunkchef.service.documents import Block
 from chunkchef.service.errors import UnreadableError
 from chunkchef.service.reading import notation
-from chunkchef.service.reading.building import heading, joined, paragraphs, plain_text
 from chunkchef.service.reading.cells.grid import CellGrid
 from chunkchef.service.reading.office import compound_file, officeart
 from chunkchef.service.reading.office.officeart import SHAPE, BinaryRecord, records
 from chunkchef.service.reading.open_file import OpenFile
+from chunkchef.service.reading.plain_blocks import heading, joined, paragraphs, plain_text
 from chunkchef.service.reading.types import PASSWORD_PROTECTED
 
 _ENCRYPTED_TOKEN = b"\xdf\xc4\xd1\xf3"

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 from chunkchef.service.documents import Block
 from chunkchef.service.reading import notation
-from chunkchef.service.reading.building import heading, joined, paragraphs, plain_text
 from chunkchef.service.reading.office import drawingml
 from chunkchef.service.reading.office.drawingml import A, R
 from chunkchef.service.reading.office.package import Element, Package, PackagePart, whole_number
 from chunkchef.service.reading.open_file import OpenFile
+from chunkchef.service.reading.plain_blocks import heading, joined, paragraphs, plain_text
 
 _P = "{http://schemas.openxmlformats.org/presentationml/2006/main}"
 _TITLES = ("title", "ctrTitle")

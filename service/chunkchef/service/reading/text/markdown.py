@@ -3,7 +3,7 @@
 import re
 
 from chunkchef.service.documents import Block, Markup, Role, Row, Verbatim
-from chunkchef.service.reading import building
+from chunkchef.service.reading import plain_blocks
 from chunkchef.service.reading.long_lines import short_lines
 from chunkchef.service.reading.text.lines import text_blocks
 
@@ -54,8 +54,8 @@ def _paragraphs(text: str) -> list[Block]:
 
 def _heading(match: re.Match[str]) -> list[Block]:
     if match["hashes"]:
-        return building.heading(len(match["hashes"]), _CLOSING_HASHES.sub("", match["title"]))
-    return building.heading(1 if "=" in match["underline"] else 2, match["underlined"])
+        return plain_blocks.heading(len(match["hashes"]), _CLOSING_HASHES.sub("", match["title"]))
+    return plain_blocks.heading(1 if "=" in match["underline"] else 2, match["underlined"])
 
 
 def _code(text: str, opening: re.Match[str], unclosed: set[str]) -> _Found:
@@ -85,7 +85,7 @@ def _pipe_table(text: str, header: re.Match[str]) -> _Found:
             break
         rows.append(_cells(line))
         at = row.end()
-    return building.table(_cells(columns), rows), at
+    return plain_blocks.table(_cells(columns), rows), at
 
 
 def _cells(line: str) -> list[str]:

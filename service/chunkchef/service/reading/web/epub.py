@@ -3,9 +3,9 @@
 from functools import partial
 
 from chunkchef.service.errors import UnreadableError
-from chunkchef.service.reading.building import paragraphs
 from chunkchef.service.reading.office.package import Package
 from chunkchef.service.reading.open_file import OpenFile
+from chunkchef.service.reading.plain_blocks import paragraphs
 from chunkchef.service.reading.web import html
 
 _ENCRYPTION = "META-INF/encryption.xml"

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 from chunkchef.service.documents import Block
 from chunkchef.service.reading import notation
-from chunkchef.service.reading.building import paragraphs
 from chunkchef.service.reading.cells.grid import CellGrid
 from chunkchef.service.reading.office.package import whole_number
 from chunkchef.service.reading.open_file import OpenFile
+from chunkchef.service.reading.plain_blocks import paragraphs
 from chunkchef.service.reading.symbol_fonts import symbols
 from chunkchef.service.reading.web import styles
 from chunkchef.service.reading.web.html_tables import HtmlTable

@@ -9,11 +9,11 @@ from typing import NamedTuple
 from chunkchef.service.documents import Block
 from chunkchef.service.errors import UnreadableError
 from chunkchef.service.reading import notation
-from chunkchef.service.reading.building import joined, paragraphs
 from chunkchef.service.reading.office import compound_file, looks, officeart
 from chunkchef.service.reading.office.looks import Look
 from chunkchef.service.reading.office.officeart import BinaryRecord
 from chunkchef.service.reading.open_file import OpenFile
+from chunkchef.service.reading.plain_blocks import joined, paragraphs
 from chunkchef.service.reading.symbol_fonts import symbols
 from chunkchef.service.reading.types import PASSWORD_PROTECTED
 from chunkchef.service.reading.word import word95

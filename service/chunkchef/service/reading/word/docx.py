@@ -7,7 +7,6 @@ from functools import cached_property
 from chunkchef.service.documents import Block
 from chunkchef.service.limits import MIB
 from chunkchef.service.reading import notation
-from chunkchef.service.reading.building import joined, paragraphs
 from chunkchef.service.reading.cells.grid import CellGrid
 from chunkchef.service.reading.office import active_x, drawingml, looks
 from chunkchef.service.reading.office.drawingml import R
@@ -15,6 +14,7 @@ from chunkchef.service.reading.office.equations import OFFICE_MATH, office_math
 from chunkchef.service.reading.office.looks import Look
 from chunkchef.service.reading.office.package import Element, Package, PackagePart, local_name, whole_number
 from chunkchef.service.reading.open_file import OpenFile
+from chunkchef.service.reading.plain_blocks import joined, paragraphs
 from chunkchef.service.reading.symbol_fonts import field_symbol, symbols
 from chunkchef.service.reading.word.docx_styles import OFF, PLAIN_STYLE, VALUE, DocxStyles, W, setting
 

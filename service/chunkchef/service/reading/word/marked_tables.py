@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 from msgspec import Struct
 
 from chunkchef.service.documents import Block
-from chunkchef.service.reading.building import joined
 from chunkchef.service.reading.cells.grid import CellGrid
 from chunkchef.service.reading.open_file import OpenFile
+from chunkchef.service.reading.plain_blocks import joined
 
 # Edges that are this close, in twentieths of a point, are one column's.
 EDGE_TOLERANCE_TWIPS = 60

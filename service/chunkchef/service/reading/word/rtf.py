@@ -9,11 +9,11 @@ from msgspec.structs import replace
 
 from chunkchef.service.documents import Block
 from chunkchef.service.reading import notation
-from chunkchef.service.reading.building import joined, paragraphs, plain_text
 from chunkchef.service.reading.metafile import bitmap_file
 from chunkchef.service.reading.office import looks
 from chunkchef.service.reading.office.looks import Look
 from chunkchef.service.reading.open_file import OpenFile
+from chunkchef.service.reading.plain_blocks import joined, paragraphs, plain_text
 from chunkchef.service.reading.symbol_fonts import field_symbol
 from chunkchef.service.reading.web import html
 from chunkchef.service.reading.word.list_numbers import heading_of

@@ -6,8 +6,8 @@ from bisect import bisect_right
 from collections.abc import Iterator
 
 from chunkchef.service.documents import Block
-from chunkchef.service.reading.building import paragraphs
 from chunkchef.service.reading.open_file import OpenFile
+from chunkchef.service.reading.plain_blocks import paragraphs
 from chunkchef.service.reading.word.doc_structures import number, stretches
 from chunkchef.service.reading.word.marked_tables import BlockCollector
 

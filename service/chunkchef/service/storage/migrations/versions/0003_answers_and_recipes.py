@@ -11,7 +11,7 @@ from alembic import op
 from msgspec import structs
 
 from chunkchef.service import answers as rules
-from chunkchef.service.answers import ChunkAnswer, PackedAnswer, Parts, ReadFile
+from chunkchef.service.answers import AnswerParts, ChunkAnswer, PackedAnswer, ReadFile
 from chunkchef.service.documents import Excerpt
 from chunkchef.service.storage.kept_requests import folded
 from chunkchef.v1 import answer_pb2
@@ -166,7 +166,7 @@ class _OldJob:
     def _unasked(self, position: int, row: OcrResult, prompt_index: int) -> PackedAnswer:
         only_reads = not self._asked and self._job.status != JOB_STATUS_FAILED
         text = OcrResult.FromString(self._cell("content", position)).content if only_reads else ""
-        parts = Parts(
+        parts = AnswerParts(
             file=row.file,
             files=[ReadFile(row)],
             prompt_index=prompt_index,
@@ -230,7 +230,7 @@ def _answer(
     files: Sequence[OcrResult], chunks: Sequence[LlmResult], merged: MergedResult, *, was_merged: bool = True
 ) -> PackedAnswer:
     chunks = [chunk for chunk in chunks if chunk.prompt_index == merged.prompt_index]
-    parts = Parts(
+    parts = AnswerParts(
         file=merged.file,
         files=[*map(ReadFile, files)],
         prompt_index=merged.prompt_index,

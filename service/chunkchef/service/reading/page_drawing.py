@@ -12,7 +12,7 @@ from chunkchef.service.limits import Limits
 from chunkchef.service.reading.assembly import assemble
 from chunkchef.service.reading.dispatch import read, recognize
 from chunkchef.service.reading.pictures import render_page
-from chunkchef.service.reading.types import Reading, ReadOptions, Recognized, Split
+from chunkchef.service.reading.types import PageRanges, Reading, ReadOptions, Recognized
 
 _BLOCK_COLOUR = (40, 40, 40)
 _OTHER_COLOUR = (110, 110, 110)
@@ -53,7 +53,7 @@ def _page_as_read(path: Path, number: int, limits: Limits) -> Page:
     first = read(path, path.name, options)
     parts = (
         [read(path, path.name, options, pages) for pages in first.ranges]
-        if isinstance(first, Split)
+        if isinstance(first, PageRanges)
         else [first]
     )
     readings = [part for part in parts if isinstance(part, Reading)]
