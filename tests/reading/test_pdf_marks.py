@@ -361,3 +361,26 @@ def test_a_struck_row_keeps_its_close_cells_apart(tmp_path):
         canvas.line(52, 689, 142, 689)
 
     assert "| ~~Bolt long~~ | ~~4~~ | ~~3.20~~ |" in text_of(tmp_path, drawn(draw))
+
+
+def test_a_raised_digit_that_is_painted_last_is_no_digit_of_its_number(tmp_path):
+    mark = "BT /F1 7 Tf 66.7 702.3 Td (4) Tj ET"
+
+    assert words(tmp_path, f"{shown('750')} {shown('Net', 50, 600)} {mark}") == "750⁴ Net"
+
+
+def test_marks_and_struck_prices_stay_apart_on_a_page_with_words_printed_twice(tmp_path):
+    lines = "\n".join("ABCDEFG")
+    bold = f"{shown(lines, 50, 790)} {shown(lines, 50.3, 790)}"
+    fee = f"BT /F1 10 Tf 50 680 Td (250) Tj {raised(1)} ET"
+    prices = f"{shown('1915', 50, 650)} 0.5 w 50 653 m 61 653 l S"
+
+    assert words(tmp_path, f"{bold} {fee} {prices}") == "A B C D E F G 250¹ ~~19~~ 15"
+
+
+def test_the_stem_of_a_letter_in_outline_parts_no_cells(tmp_path):
+    def title(foot):
+        stem = f"72.5 {foot} 1 {712 - foot} re f"
+        return text_of(tmp_path, written(f"{stem} BT /F1 16 Tf 40 700 Td (Total sales) Tj ET"))
+
+    assert (title(700), title(695)) == ("Total sales", "Total  sales")

@@ -153,7 +153,8 @@ def is_walled(before: Word, word: Word, rules: Rules) -> bool:
     if word.left - before.right <= slack:
         # Text that is too long for its cell runs past the rule, and into the next cell's.
         end = min(before.left + em, end)
-    return rules.parts(end, word.left + slack, word.top + em / 2)
+    # The stem of an "l" that is drawn as an outline looks like a rule, but ends at the baseline.
+    return rules.runs_past(end, word.left + slack, word.top + em / 2, word.bottom - tol.EXACT_EMS * em)
 
 
 def _is_space(words: list[Word], index: int, gap: float, is_first: bool) -> bool:

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from chunkchef.service.reading.layout import Box, Word, has_right_to_left
 from chunkchef.service.reading.notation import struck
 from chunkchef.service.reading.pdf.frames import Frame
-from chunkchef.service.reading.pdf.superscripts import is_raised
+from chunkchef.service.reading.pdf.superscripts import is_raised, with_superscript
 
 UNMAPPED = "\ufffd"
 STRUCK = "~~"
@@ -118,7 +118,7 @@ def _accented(letters: list[Letter]) -> list[Letter]:
 def right_to_left_words(letters: list[Letter]) -> list[tuple[Direction, Word]]:
     """The words of a line, by where its letters stand: the file's order and PDFium's repair of it vary."""
     pieces = [piece for line in _lines(letters) for piece in _pieces_by_place(_ligatures_joined(line))]
-    return _words([(piece, _in_logical_order(piece)) for piece in pieces])
+    return _marks_joined(_words([(piece, _in_logical_order(piece)) for piece in pieces]))
 
 
 def overprinted_words(letters: list[Letter]) -> list[tuple[Direction, Word]]:
@@ -128,7 +128,19 @@ def overprinted_words(letters: list[Letter]) -> list[tuple[Direction, Word]]:
         for line in _lines(letters)
         for piece in _pieces_by_place(_printed_once(_ligatures_joined(line)))
     ]
-    return _words([(piece, "".join([letter.text for letter in piece])) for piece in pieces])
+    return _marks_joined(_words([(piece, "".join([letter.text for letter in piece])) for piece in pieces]))
+
+
+def _marks_joined(words: list[tuple[Direction, Word]]) -> list[tuple[Direction, Word]]:
+    joined = words[:1]
+    for direction, word in words[1:]:
+        own, before = joined[-1]
+        whole = with_superscript(before, word) if own == direction else None
+        if whole and not has_right_to_left(whole.text):
+            joined[-1] = direction, whole
+        else:
+            joined.append((direction, word))
+    return joined
 
 
 def _lines(letters: list[Letter]) -> list[list[Letter]]:
@@ -161,7 +173,7 @@ def _pieces_by_place(line: list[Letter]) -> list[list[Letter]]:
         if (
             is_space
             or letter.box[0] - reach > SPACE_EMS * letter.style.em
-            or (pieces[-1] and _changes_script(pieces[-1], letter))
+            or (pieces[-1] and (_changes_script(pieces[-1], letter) or _looks_apart(pieces[-1][-1], letter)))
         ):
             pieces.append([])
         if not is_space:
@@ -225,19 +237,24 @@ def _follows(before: Letter, letter: Letter) -> bool:
         return False
     if style.direction.writing is WritingMode.SLANTED:
         return True
-    if (
-        letter.starts_word
-        or before.is_struck != letter.is_struck
-        or (before.style.em < MIN_TYPE_POINTS) != (style.em < MIN_TYPE_POINTS)
-        or _is_superscript(letter, before)
-        or _is_superscript(before, letter)
-    ):
+    if letter.starts_word or _looks_apart(before, letter):
         return False
     em = max(style.em, before.style.em)
     # A footnote mark after a number must not become its last digit.
     shift = 0.15 if before.text.isdigit() and letter.text.isdigit() else 0.6
     gap = max(letter.box[0] - before.box[2], before.box[0] - letter.box[2])
     return abs(style.bottom - before.style.bottom) <= shift * em and gap < 0.6 * em
+
+
+def _looks_apart(before: Letter, letter: Letter) -> bool:
+    return before.is_struck != letter.is_struck or (
+        before.style is not letter.style
+        and (
+            (before.style.em < MIN_TYPE_POINTS) != (letter.style.em < MIN_TYPE_POINTS)
+            or _is_superscript(letter, before)
+            or _is_superscript(before, letter)
+        )
+    )
 
 
 def _is_superscript(mark: Letter, base: Letter) -> bool:

@@ -12,6 +12,7 @@ from chunkchef.service.reading.pdf import fast_calls
 from chunkchef.service.reading.pdf.drawings import Drawings
 from chunkchef.service.reading.pdf.fast_calls import Handle, PagePointer
 from chunkchef.service.reading.pdf.letters import needs_cleaning
+from chunkchef.service.reading.pdf.superscripts import with_superscript
 
 # The digits of one number are no further apart, and overlap by no more.
 ABUTTING_EMS = 0.04
@@ -91,6 +92,9 @@ def with_numbers_whole(words: list[Word]) -> list[Word]:
             before, word = joined.get(first) or words[first], words[second]
             is_number = before.text[-1].isdigit() and word.text[0].isdigit()
             if is_number and abs(left - before.right) < ABUTTING_EMS * word.em:
-                joined[first] = None
-                joined[second] = replace(before, text=before.text + word.text, right=word.right)
+                # A footnote mark has its top where the number has, but not its foot.
+                is_level = abs(word.bottom - before.bottom) < 1
+                whole = replace(before, text=before.text + word.text, right=word.right)
+                if made := whole if is_level else with_superscript(before, word):
+                    joined[first], joined[second] = None, made
     return [kept for at, word in enumerate(words) if (kept := joined.get(at, word))] if joined else words

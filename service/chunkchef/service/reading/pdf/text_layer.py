@@ -122,7 +122,7 @@ class _TextLayerReader:
             )
         shown = self._shown()
         words = {direction: _without_doubles(words) for direction, words in shown.items()}
-        doubles = sum(len(shown[direction]) - len(words[direction]) for direction in shown)
+        doubles = sum(len(shown[key]) - len(words[key]) for key in shown if key.writing is _LEVEL)
         if doubles >= max(
             MIN_OVERPRINTED_WORDS, OVERPRINTED_SHARE * sum(map(len, shown.values()))
         ) and not has_right_to_left(text):
