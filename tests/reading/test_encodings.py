@@ -132,3 +132,7 @@ def test_a_page_break_does_not_make_a_short_report_ebcdic(page_break):
 
 def test_the_escapes_of_iso_2022_are_no_terminal_codes():
     assert document_of("請求書 No. 12 の合計".encode("iso2022_jp")).text == "請求書 No. 12 の合計"
+
+
+def test_a_letter_that_is_typed_over_is_read_once():
+    assert document_of(b"Total 1\b12\b20\b0 _\bE_\bU_\bR", "report.txt").text == "Total 120 EUR"

@@ -40,6 +40,7 @@ APART = {
         ["Who,Hours", "Part,Cost"],
     ),
     "left is longer": ("Id,Who,,Part,Cost 1,Al,,Pipe,4.5 2,Bo,,Flux,1.5 3,Cy,,,", ["Id,Who", "Part,Cost"]),
+    "settings": ("Part,Qty,,VAT,0.2 Pipe,3,,Terms,net Tap,2,,, Nut,4,,,", ["Part,Qty", ","]),
     "words only": ("Who,Job,,Site,Town Al,Cook,,Mill,Bern ,,,Yard,Rome", ["Who,Job", "Site,Town"]),
     "three alike": ("Day,Sum,,Day,Sum,,Day,Sum 1,2.5,,3,4.5,,5,6.5 2,1.5,,4,2.5,,6,3.5", ["Day,Sum"] * 3),
     "sums level": (
@@ -62,6 +63,7 @@ APART = {
 TOGETHER = {
     "figures apart": "Item,Qty,,Price,Sum Bolt,2,,1.5,3.0 Nut,1,,2.5,2.5 ,,,Total,5.5",
     "a wide text": "No,Item,,Unit,Price 1,Bolt,,box,1.5 2,Nut,,bag,2.5 ,,,Subtotal,4.0 ,,,VAT,0.8",
+    "a year as a head": "Part,Qty,,Unit,2025 Pipe,3,,box,4.5 Tap,2,,box,1.5 Nut,4,,,",
     "units recur": "Item,Qty,,Unit,Price Bolt,2,,pcs,1.5 Nut,1,,pcs,2.5",
     "latest unpaid": "Invoice,Sum,,Paid,Amount A1,5.5,,2024-01-02,5.5 A2,6.5,,2024-01-09,6.5 A3,7.5,,,",
     "some unpaid": "Invoice,Sum,,Payer,Amount A1,5.5,,Al,5.5 A2,6.5,,, A3,7.5,,Bo,7.5",

@@ -8,7 +8,8 @@ import xlsxwriter
 from chunkchef.service.documents import sheet_cell_of, write
 from chunkchef.service.errors import LimitError
 from chunkchef.service.reading.office.number_formats import formatter
-from chunkchef.service.reading.sheets.sheet_page import TickBox
+from chunkchef.service.reading.plain_blocks import plain_text
+from chunkchef.service.reading.sheets.sheet_page import TickBox, printed_margin
 from tests.support.formats import document_of, repacked, sample, saved, text_of, workbook
 
 
@@ -239,3 +240,11 @@ def test_repeated_rows_are_written_out_unless_empty_or_too_many():
     assert text == "# S\n\n|  |  |\n|---|---|\n| 7 | 7 |\n| 7 | 7 |"
     with pytest.raises(LimitError, match="MAX_FILE_BYTES"):
         text_of(open_sheet(open_row(1_000_000, 16_384, "7")))
+
+
+@pytest.mark.parametrize(
+    ("codes", "text"),
+    [('&C&"Arial,Bold"&12Page &P of &N', ""), ("&L&8R&&D &K0000FFPage &P&R&BDraft &D", "R&D\nDraft")],
+)
+def test_the_codes_of_a_footer_leave_nothing_behind(codes, text):
+    assert plain_text(printed_margin(codes)).split() == text.split()

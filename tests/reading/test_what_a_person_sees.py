@@ -165,6 +165,8 @@ def test_a_sheet_keeps_ticks_in_their_rows_marks_what_is_struck_out_and_sets_hid
         ('<p>a<b style="font-size:0px">b</b><i style="color:#FFF">c</i><u style="opacity:0">d</u>e', "a e"),
         ('<div style="font-size:0"><p style="font-size:14px">Shown</div>', "Shown"),
         ('<div style="background:navy"><p style="color:white">Shown</div>', "Shown"),
+        ('<p>5<b style="position:absolute;left:-9999px">9</b>', "5"),
+        ('<div style="position:relative;left:-8000px"><p>Slide 9</div>', "Slide 9"),
         ('<body style="display:none"><p>Shown', "Shown"),
         ("<style>/* a */ .old, #x {display:none}</style><p class='a old'>1<p id=x>2<p>3", "3"),
         ("<style>td.old{display:none}</style><p class=old>Shown", "Shown"),

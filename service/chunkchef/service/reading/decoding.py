@@ -16,6 +16,8 @@ _TERMINAL_CODES = (
     r"|\x1b(?:[()][0AB]|[78=>cDEM])|[\x07\x0e\x0f]"
 )
 _TERMINAL_CODE = re.compile(_TERMINAL_CODES)
+# Printers make a bold 1 as 1, backspace, 1.
+_TYPED_OVER = re.compile(r"[^\n\x08]\x08")
 # Also backspaces, page breaks and ASCII's own separators.
 _CONTROLS = b"\x07\x08\x0b\x0c\x1b\x1c\x1d\x1e\x1f"
 _NOT_TEXT = re.compile(rf"{_TERMINAL_CODES}|[\x08\x0b\x0c\x1c-\x1f]".encode())
@@ -29,6 +31,7 @@ def decode(data: bytes, given: str = "") -> tuple[str, EncodingDoubt | None]:
     """`given` is the job's `textEncoding`, if it has one."""
     encoding, doubt = encoding_of_text(data, given)
     text = unix_lines(data.decode(encoding, "replace"))
+    text = _TYPED_OVER.sub("", text) if "\b" in text else text
     return _TERMINAL_CODE.sub("", text) if "\x1b" in text else text, doubt
 
 

@@ -15,6 +15,12 @@ MIN_UNPAIRED_SHARE = 0.1
 def are_separate(left: Sequence[Cells], right: Sequence[Cells]) -> bool:
     """Whether the cells on the two sides of an empty column are unrelated. Both have the same rows."""
     lefts, rights = ([place for place, row in enumerate(side) if filled(row) > 1] for side in (left, right))
+    if (
+        len(lefts) > len(rights) > 0
+        and lefts[0] == rights[0]
+        and _are_settings(right, rights, left[lefts[0]])
+    ):
+        return True
     if len(lefts) < 2 or len(rights) < 2 or _has_holes(left, lefts, right) or _has_holes(right, rights, left):
         return False
     left_names, right_names = (list(filter(None, row)) for row in (left[lefts[0]], right[rights[0]]))
@@ -29,6 +35,16 @@ def are_separate(left: Sequence[Cells], right: Sequence[Cells]) -> bool:
     if _unpaired(left, lefts, right) >= least:
         return True
     return len(lefts) <= MAX_ROWS_EQUAL_BY_CHANCE and _lists_amounts_by_name(left, lefts)
+
+
+def _are_settings(side: Sequence[Cells], places: Sequence[int], header: Cells) -> bool:
+    """Labels and values, such as "VAT rate, 20%", the first of them level with a table's header."""
+    pairs = ([kind_of(cell) for cell in side[place] if cell] for place in places)
+    return (
+        next(pairs) == [CellKind.WORDS, CellKind.AMOUNT]
+        and all(kind_of(cell) is CellKind.WORDS for cell in header if cell)
+        and all(len(pair) == 2 and pair[0] is CellKind.WORDS for pair in pairs)
+    )
 
 
 def _has_holes(side: Sequence[Cells], places: Sequence[int], other: Sequence[Cells]) -> bool:

@@ -19,7 +19,8 @@ UNCALCULATED_WARNING = (
     "some formulas have never been calculated and are given as written; "
     "open and save the file in a spreadsheet to get their values"
 )
-_PRINT_CODE = re.compile(r'&(?:"[^"]*"|\d+|K[0-9A-Fa-f+-]{6}|.)', re.DOTALL)
+_FONT_CODE = re.compile(r'(&&)|&(?:"[^"]*"|\d+|K[0-9A-Fa-f+-]{6}|[BIU])')
+_PRINT_CODE = re.compile(r"&(?:(&)|.)", re.DOTALL)
 _PRINT_SECTION = re.compile(r"(?<!&)&[LCR]")
 _PAGE_NUMBER = re.compile(r"(?:\w+ ?)?&P(?: ?\S+ ?&N)?")
 
@@ -114,7 +115,7 @@ class Sheet:
 def printed_margin(codes: str) -> list[Block]:
     """The words of a header or footer, without Excel's codes for fonts and page numbers."""
     sections = (
-        _PRINT_CODE.sub(lambda code: "&" if code[0] == "&&" else "", _PAGE_NUMBER.sub("", section)).strip()
+        _PRINT_CODE.sub(r"\1", _PAGE_NUMBER.sub("", _FONT_CODE.sub(r"\1", section))).strip()
         for section in _PRINT_SECTION.split(codes)
     )
     return paragraphs("\n".join(filter(None, sections)))

@@ -17,6 +17,8 @@ _DECLARATION = re.compile(
     r"(?<![\w-])(display|visibility|opacity|font-size|font-family|color|text-decoration)(?:-line)?"
     r"\s*:\s*([^;!]*)"
 )
+# "left: -9999px" is the custom. A carousel moves its slides by less, and some of them show.
+_OFF_SCREEN = re.compile(r"(?:left|top|text-indent)\s*:\s*-(?:9\d{3}|\d{5,})px")
 _STYLING_ATTRIBUTES = frozenset({"style", "hidden", "color", "face"})
 _PLAIN_SELECTOR = re.compile(r"([a-zA-Z]\w*)?([.#][\w-]+)")
 _COMBINATOR = re.compile(r"[\s>+~]+")
@@ -116,7 +118,8 @@ def is_struck(declared: Declarations) -> bool:
 
 @lru_cache(maxsize=1024)
 def _declarations(css: str) -> Declarations:
-    return {key: value.strip() for key, value in _DECLARATION.findall(css.lower())}
+    declared = {key: value.strip() for key, value in _DECLARATION.findall(css.lower())}
+    return declared | {"visibility": "hidden"} if _OFF_SCREEN.search(css) else declared
 
 
 def _rules(sheet: str) -> Iterator[tuple[str, str, Declarations]]:
