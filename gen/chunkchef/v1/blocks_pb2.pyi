@@ -35,7 +35,7 @@ class _BlockKindEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_BlockKind.V
     BLOCK_KIND_TABLE: _BlockKind.ValueType  # 3
     """A table, or the part of one that stands on one page."""
     BLOCK_KIND_MARKUP: _BlockKind.ValueType  # 4
-    """XML, JSON or code. Each row has its `text`, and its cells are the values in that."""
+    """XML, JSON, code, or the records of a form or receipt. Each row has its `text`, and its cells are the values in that."""
 
 class BlockKind(_BlockKind, metaclass=_BlockKindEnumTypeWrapper):
     """What a block is."""
@@ -49,7 +49,7 @@ BLOCK_KIND_PARAGRAPH: BlockKind.ValueType  # 2
 BLOCK_KIND_TABLE: BlockKind.ValueType  # 3
 """A table, or the part of one that stands on one page."""
 BLOCK_KIND_MARKUP: BlockKind.ValueType  # 4
-"""XML, JSON or code. Each row has its `text`, and its cells are the values in that."""
+"""XML, JSON, code, or the records of a form or receipt. Each row has its `text`, and its cells are the values in that."""
 Global___BlockKind: _TypeAlias = BlockKind  # noqa: Y015
 
 @_typing.final

@@ -45,10 +45,10 @@ class Role(IntEnum):
 
 
 class Verbatim(Struct, array_like=True, omit_defaults=True, gc=False):
-    """A row of XML, JSON or code as it came. Its cells are the values in it, with escapes undone."""
+    """A row of `Markup` as it came. Its cells are the values in it, with escapes undone."""
 
     text: str
-    # For each cell: the element, attribute or key that holds it, and its start and end in `text`.
+    # For each cell: the element, attribute, key or label that holds it, and its start and end in `text`.
     names: list[str] = []
     spans: list[tuple[int, int]] = []
     # The same for all records of one list, such as "Invoice/InvoiceLine".
@@ -122,7 +122,7 @@ class Table(Struct, array_like=True, omit_defaults=True, tag=2):
 
 
 class Markup(Struct, array_like=True, tag=3):
-    """XML, JSON or fenced code. Each row has its `verbatim`."""
+    """XML, JSON, fenced code, or the records of a form or receipt. Each row has its `verbatim`."""
 
     rows: list[Row]
 

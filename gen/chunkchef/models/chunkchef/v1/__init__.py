@@ -197,7 +197,7 @@ class BlockKind(betterproto2.Enum):
 
     MARKUP = 4
     """
-    XML, JSON or code. Each row has its `text`, and its cells are the values in that.
+    XML, JSON, code, or the records of a form or receipt. Each row has its `text`, and its cells are the values in that.
     """
 
     @classmethod
