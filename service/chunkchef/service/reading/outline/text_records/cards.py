@@ -16,9 +16,9 @@ from msgspec.structs import replace
 from chunkchef.service.documents import Page, Role, Row, Table, Verbatim, pack_boxes, span_of, unpack_boxes
 from chunkchef.service.documents.serializer import text_and_starts
 from chunkchef.service.reading.outline.furniture import is_furniture
+from chunkchef.service.reading.outline.text_records.lines import MAX_LINES_BETWEEN
 from chunkchef.service.reading.outline.text_records.repeating import (
     MAX_LINES_A_RECORD,
-    MAX_LINES_BETWEEN,
     MIN_REGULAR_SHARE,
 )
 

@@ -7,6 +7,9 @@ from typing import NamedTuple
 from chunkchef.service.documents import Block, Page, Paragraph, Role, Row, Table
 from chunkchef.service.reading.outline.furniture import is_furniture
 
+# Between two records of a list, such as a subtotal and the name of the next group.
+MAX_LINES_BETWEEN = 3
+
 _LABEL = re.compile(r"(?:^[-*• ]*|(?<=[\s,;|] ))\**([^\W\d][^:,;|\d]{0,39}?)\**:\**(?=\s|$)")
 _DATE = r"(?:\d{4}-\d\d-\d\d|\d\d?[./-]\d\d?(?:[./-]\d{2,4}|\.)|\d\d?/\d\d?|\d\d? ?[A-Z][a-z]{2}\b)"
 _SIGN = r"[$€£¥₽₹]"
@@ -22,6 +25,7 @@ _ENDS_IN_AMOUNTS = re.compile(
     rf"(?P<amounts>{_AMOUNT}(?:\s+{_AMOUNT}){{0,7}})(?: +[A-Z*]{{1,3}})?\s*$"
 )
 _AMOUNTS = re.compile(rf"(?<!\S){_AMOUNT}(?!\S)")
+_DIGIT = re.compile(r"\d")
 _WORD = re.compile(r"(?<!\S)[^\W\d]{3,}(?!\S)")
 _THREE_COLUMNS = re.compile(r"\S {2,}\S+(?: \S+)* {2,}\S")
 _PIECE = re.compile(r"\S(?:.*\S)?")
@@ -79,9 +83,12 @@ def lines_in(pages: Sequence[Page]) -> Iterator[Line]:
                 section, is_in_columns = section + 1, False
                 follows_table = follows_table or isinstance(block, Table)
             continue
+        if len(block.rows) > MAX_LINES_BETWEEN and not _may_hold_records(block):
+            section += 1
+            continue
         for row in block.rows if not is_in_columns else ():
             text = row.cells[0]
-            if row.role is Role.HEADER or (":" not in text and _THREE_COLUMNS.search(text)):
+            if row.role is Role.HEADER or ("  " in text and ":" not in text and _THREE_COLUMNS.search(text)):
                 is_in_columns = True
                 break
             if row.gap is not None and "\n" not in row.gap:
@@ -89,6 +96,12 @@ def lines_in(pages: Sequence[Page]) -> Iterator[Line]:
             elif row.role is not Role.FURNITURE:
                 yield Line(row, block, number, text, *_read(row), section, follows_table)
                 follows_table = False
+
+
+def _may_hold_records(paragraph: Paragraph) -> bool:
+    """False of most prose, whose lines then need not be looked at one by one."""
+    text = "\n".join([row.cells[0] for row in paragraph.rows])
+    return ":" in text or "  " in text or bool(_DIGIT.search(text))
 
 
 def _read(row: Row) -> tuple[LineKind | None, list[Span], list[Span]]:
@@ -100,7 +113,8 @@ def _read(row: Row) -> tuple[LineKind | None, list[Span], list[Span]]:
         return LineKind(" ".join(words_in(line))), [], [it.span() for it in _AMOUNTS.finditer(line)]
     date = _STARTS_WITH_DATE.match(line)
     start, figures = (date.end(), [date.span(1)]) if date else (0, [])
-    if not (ending := _MAY_END_IN_AMOUNT.search(line, start) and _ENDS_IN_AMOUNTS.search(line, start)):
+    may_end = _DIGIT.search(line.rstrip()[-len("0 €) EUR") :]) and _MAY_END_IN_AMOUNT.search(line, start)
+    if not (ending := may_end and _ENDS_IN_AMOUNTS.search(line, start)):
         return LineKind(is_dated=True) if date else None, figures, []
     figures += [ending.span(name) for name in ("count", "pieces") if ending[name]]
     amounts = [it.span() for it in _AMOUNTS.finditer(line, *ending.span("amounts"))]

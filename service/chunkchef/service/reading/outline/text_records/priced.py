@@ -12,7 +12,7 @@ from chunkchef.service.documents import Role
 from chunkchef.service.reading.outline.text_kinds import is_prose, names_final_sum
 from chunkchef.service.reading.outline.text_records.lines import Line, TextRecord, words_in
 
-MAX_LINES_BETWEEN = 6
+MAX_LINES_TO_NEXT_AMOUNT = 6
 # Fewer such lines are a summary or the payments below a total, unless they have dates or a sum of their own.
 MIN_LONG_LIST = 5
 
@@ -30,7 +30,9 @@ def _runs(lines: Sequence[Line], taken: set[int]) -> Iterator[list[int]]:
     run: list[int] = []
     for at, line in enumerate(lines):
         is_label = at in taken or bool(line.kind and line.kind.label)
-        if run and (is_label or line.section != lines[run[-1]].section or at - run[-1] > MAX_LINES_BETWEEN):
+        if run and (
+            is_label or line.section != lines[run[-1]].section or at - run[-1] > MAX_LINES_TO_NEXT_AMOUNT
+        ):
             yield run
             run = []
         if line.kind and line.kind.amounts and not (is_label or is_prose(line.text)):
@@ -40,12 +42,12 @@ def _runs(lines: Sequence[Line], taken: set[int]) -> Iterator[list[int]]:
 
 
 def _is_foot(lines: Sequence[Line], first: int) -> bool:
-    above = lines[max(first - MAX_LINES_BETWEEN, 0) : first + 1]
+    above = lines[max(first - MAX_LINES_TO_NEXT_AMOUNT, 0) : first + 1]
     return any(it.follows_table or (it.row.role is Role.SUM and names_final_sum(it.text)) for it in above)
 
 
 def _is_dated_or_summed(lines: Sequence[Line], run: Sequence[int]) -> bool:
-    below = lines[run[-1] : run[-1] + MAX_LINES_BETWEEN]
+    below = lines[run[-1] : run[-1] + MAX_LINES_TO_NEXT_AMOUNT]
     return all((kind := lines[at].kind) and kind.is_dated for at in run) or any(
         it.row.role is Role.SUM and it.section == below[0].section for it in below
     )
@@ -55,7 +57,7 @@ def _records(lines: Sequence[Line], run: Sequence[int], taken: set[int], path: s
     """A line between two records may go on from either or head a group, so it is a row of its own."""
     described = {at for at in run if words_in(lines[at].text)}
     # Figures alone have their description above them: one line of it, where others have theirs beside them.
-    reach = 1 if described else MAX_LINES_BETWEEN
+    reach = 1 if described else MAX_LINES_TO_NEXT_AMOUNT
     end = None
     for at in run:
         start = at

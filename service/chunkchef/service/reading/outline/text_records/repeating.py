@@ -12,11 +12,15 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
 from chunkchef.service.documents import Role
-from chunkchef.service.reading.outline.text_records.lines import Line, LineKind, TextRecord, words_in
+from chunkchef.service.reading.outline.text_records.lines import (
+    MAX_LINES_BETWEEN,
+    Line,
+    LineKind,
+    TextRecord,
+    words_in,
+)
 
 MAX_LINES_A_RECORD = 24
-# Such as a subtotal and the name of the next group.
-MAX_LINES_BETWEEN = 3
 # A kind of line is regular if this share of the records have it once.
 MIN_REGULAR_SHARE = 0.7
 # The most frequent kinds of line are each tried as what every record has.
