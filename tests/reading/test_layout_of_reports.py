@@ -436,3 +436,19 @@ def test_a_generated_report_is_read_right(seed, tmp_path):
     (path := tmp_path / "report.pdf").write_bytes(data)
 
     assert misses(entry, [document_at(path)]) == []
+
+
+@pytest.mark.parametrize(
+    ("right", "heads"),
+    [(165, ["Kind", "Account Number", "Sum"]), (130, ["Kind", "Account", "Number", "Sum"])],
+)
+def test_two_small_heads_are_one_if_the_cells_of_the_first_run_on_under_the_second(right, heads):
+    header = [("Kind", 10, 30), ("Account", 100, 135), ("Number", 138, 171), ("Sum", 240, 260)]
+    body = [[(kind, 10, 45), ("003525801", 100, right), ("5.47", 240, 260)] for kind in ("Cash", "Loan")]
+    words = [
+        Word(text, left, 11 * at, end, 11 * at + (10 if at else 6))
+        for at, line in enumerate([header, *body])
+        for text, left, end in line
+    ]
+
+    assert rows(text_of(words))[0] == heads

@@ -194,5 +194,6 @@ def _is_chance_gap(left: float, right: float, lines: list[Line], index: int) -> 
                     break
             else:
                 crossing += 1
-                is_next_crossing |= abs(other.middle - line.middle) < (1 + tol.WRAP_GAP_EMS) * line.em
+                pitch = (1 + tol.WRAP_GAP_EMS) * (line.em + other.em) / 2
+                is_next_crossing |= abs(other.middle - line.middle) < pitch
     return is_next_crossing and crossing > sharing
