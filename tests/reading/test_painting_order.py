@@ -79,3 +79,28 @@ def test_a_text_that_fills_its_cell_is_parted_from_one_that_is_flush_with_the_ne
     )
 
     assert row in text_of(tmp_path, written(content))
+
+
+@pytest.mark.parametrize(
+    ("line", "shift", "expected"),
+    [
+        ("Fee $7,000.00 55", 0.8, "Fee $7,000.00 55"),
+        ("Fee $7,000.00 55", 1.2, "Fee $7,000.00 55"),
+        ("123456789", 1.6, "123456789"),
+        ("123456789", 1.9, "112233445566778899"),
+    ],
+)
+def test_letters_with_a_shadow_are_read_once(tmp_path, line, shift, expected):
+    content = " ".join(
+        shown(letter, round(50 + stringWidth(line[:at], "Helvetica", 10) + away, 2), 700 - away / 2)
+        for away in (shift, 0)
+        for at, letter in enumerate(line)
+    )
+
+    assert text_of(tmp_path, written(content)) == expected
+
+
+def test_a_spaced_out_amount_keeps_its_signs(tmp_path):
+    content = f"BT /F1 10 Tf 50 700 Td [{' -170 '.join(f'({sign})' for sign in '$7,040.25')}] TJ ET"
+
+    assert text_of(tmp_path, written(content)) == "$7,040.25"

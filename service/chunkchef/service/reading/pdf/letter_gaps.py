@@ -4,6 +4,7 @@ It misses gaps of up to a fifth of an em, and justified text has as little as an
 that are spaced out a little for words.
 """
 
+import re
 from collections.abc import Iterable
 from itertools import pairwise
 from statistics import median_low
@@ -21,6 +22,8 @@ MAX_SPACED_OUT_EMS = 0.2
 # Words that have run together make a page's longest tokens.
 PROBED_TOKENS = 8
 _NEIGHBOURS = 6
+# Two letters, or two parts of a number such as "$7" and "0,".
+_is_one_kind = re.compile(r"[^\W\d]{2}|\d[\d\W]|\W\d").fullmatch
 
 
 def is_in_word(text_page: PagePointer, text: str, at: int, frame: Frame, em: float, gap: float) -> bool:
@@ -34,9 +37,8 @@ def is_in_word(text_page: PagePointer, text: str, at: int, frame: Frame, em: flo
         usual = _usual(_gaps(text_page, near, frame, em))
         return gap < TOUCHING_EMS + usual or not -1 < usual < -MAX_USUAL_GAP_EMS
     # Most such gaps are narrow spaces, and the next two letters show it.
-    pair = text[at - 2 : at + 1 : 2]
-    if not (pair.isalpha() or pair.isdigit()) or (
-        text[at + 1 : at + 2].isalnum() and _gaps(text_page, (at, at + 1), frame, em)[0] < MAX_USUAL_GAP_EMS
+    if not _is_one_kind(text[at - 2 : at + 1 : 2]) or (
+        text[at + 1 : at + 2].strip() and _gaps(text_page, (at, at + 1), frame, em)[0] < MAX_USUAL_GAP_EMS
     ):
         return False
     return gap - MAX_USUAL_GAP_EMS < _usual(_gaps(text_page, near, frame, em)) < MAX_SPACED_OUT_EMS

@@ -34,6 +34,7 @@ from chunkchef.service.reading.pdf.letters import (
     without_columns,
 )
 from chunkchef.service.reading.pdf.painting_order import PaintedText
+from chunkchef.service.reading.pdf.shadows import MAX_SHIFT_EMS
 from chunkchef.service.reading.pdf.superscripts import ASCENT_EMS, with_superscript
 from chunkchef.service.reading.pdf.tokens import Token
 
@@ -72,6 +73,8 @@ class LetterChanges(Struct, kw_only=True):
 
     hidden: set[int] = set()
     struck: set[int] = set()
+    # Printed a hair away from the same letter before them.
+    doubled: set[int] = set()
     # After a gap for which the text has no space.
     word_starts: set[int] = set()
     # Letters of which only a part shows, as at the edge of a cell, and that part's left and right.
@@ -146,7 +149,8 @@ class _TextLayerReader:
     def _read_words(self, first: int, last: int) -> None:
         page, floats, answer, loose_box = self._page, self._floats, self._answer, fast_calls.loose_box
         is_clean = not needs_cleaning(self._text, first, last)
-        changed = self._changes.struck | self._changes.word_starts | self._changes.cut.keys()
+        changes = self._changes
+        changed = changes.struck | changes.doubled | changes.word_starts | changes.cut.keys()
         box_of, words, tokens = self._frames[0].box, self._words[UPRIGHT], self._tokens[UPRIGHT]
         line_low = line_high = reach = math.nan
         top = bottom = em = 0.0
@@ -286,6 +290,8 @@ class _TextLayerReader:
             if index in self._changes.hidden or (x0 == x1 and self._text[index] in " \r\n"):
                 # A space that PDFium guessed has no place of its own.
                 continue
+            if index in self._changes.doubled and index - 1 not in self._changes.hidden:
+                continue
             if style is None or (
                 y0 < y1 and level != ((x0, x1) if style.direction.quarters % 2 else (y0, y1))
             ):
@@ -345,7 +351,7 @@ def _without_doubles(words: list[Word]) -> list[Word]:
             seen[place] = [word]
             kept.append(word)
             continue
-        near = 0.15 * (word.bottom - word.top)
+        near = MAX_SHIFT_EMS * (word.bottom - word.top)
         for other in same:
             if -near < word.left - other.left < near and -near < word.top - other.top < near:
                 break

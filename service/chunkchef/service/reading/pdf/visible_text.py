@@ -19,6 +19,7 @@ from chunkchef.service.reading.pdf.hidden_text import doubtful_tokens
 from chunkchef.service.reading.pdf.letter_gaps import tight_word_starts
 from chunkchef.service.reading.pdf.letters import STRUCK, UPRIGHT, Direction, WritingMode
 from chunkchef.service.reading.pdf.painting_order import PaintedText, with_numbers_whole
+from chunkchef.service.reading.pdf.shadows import doubled_letters
 from chunkchef.service.reading.pdf.struck_text import struck_letters
 from chunkchef.service.reading.pdf.text_layer import LetterChanges, TextLayer, characters, read_layer
 from chunkchef.service.reading.pdf.tiny_type import tiny_letters
@@ -108,6 +109,7 @@ class _TextPage:
                 self.changes.struck |= struck_letters(handle, text, index, drawings, annotations.strikes)
                 if not self._layer.is_invisible:
                     self.changes.word_starts |= tight_word_starts(handle, text, index)
+                    self.changes.doubled |= doubled_letters(handle, text, index)
         # The sizes and places of an earlier OCR's letters are guesses.
         if not self._layer.is_invisible:
             self.changes.hidden |= tiny_letters(handle, self._indexes.values())
