@@ -81,6 +81,21 @@ def test_the_mark_is_on_the_citations_own_cell(dashboard, page, name):
         expect(page.locator(".caption")).to_contain_text("in cell C3")
 
 
+def test_a_forms_record_shows_its_lines_and_each_value_can_be_picked(dashboard, page):
+    records = [{"item": f"🍳 pan {at}", "qty": at + 50} for at in range(3)]
+    texts = [f"Item: {it['item']}\nQty: {it['qty']}" for it in records]
+    dashboard.simulator.answer = lambda _: {"rows": records}
+    dashboard.sign_in(dashboard.create_job({"order.txt": "\n\n".join(texts).encode()}))
+    dashboard.value("rows[1].qty").click()
+    expect(page.locator(".stage mark")).to_have_text(["51"])
+    assert page.locator(".stage .code").all_inner_texts() == texts
+    dashboard.value("rows[1].qty").dblclick()
+    page.locator(".stage [data-text='52']").click()
+    dashboard.button("Save").click()
+    expect(page.get_by_text("1 correction")).to_be_visible()
+    assert json.loads(dashboard.answers()[0]["content"])["rows"][1]["qty"] == 52
+
+
 def test_a_long_document_has_a_page_jump_and_no_old_page_stays_while_the_next_loads(dashboard, page):
     dashboard.simulator.answer = lambda call: {"first": "A-1", "last": "A-40"}
     pdf = jobs.pdf_of(*(f"Reference A-{number} is printed here" for number in range(1, 41)))

@@ -27,9 +27,25 @@ const rowTag = (tag, row, place) =>
 const cellOf = (tag, cell, place) =>
   h(tag, { dir: "auto", ...pickable(cell.text) }, marked(cell.text, cell.span, place));
 
+// An element of XML, or a record of a form or a receipt. Each of its cells can be picked where it stands.
+function verbatim(row, place) {
+  const letters = [...row.text];
+  const part = (start, end) =>
+    marked(letters.slice(start - row.span.start, end - row.span.start).join(""), { start, end }, place);
+  const pieces = [];
+  let at = row.span.start;
+  for (const { text, span } of row.cells) {
+    if (!text || span.start < at) continue;
+    if (span.start > at) pieces.push(part(at, span.start));
+    pieces.push(h("span", pickable(text), part(span.start, span.end)));
+    at = span.end;
+  }
+  if (at < row.span.end) pieces.push(part(at, row.span.end));
+  return h(rowTag(row.text.includes("\n") ? "p.code.lines" : "p.code", row, place), {}, pieces);
+}
+
 function line(row, place, tag) {
-  if (row.text)
-    return h(rowTag("p.code", row, place), pickable(row.cells[0]?.text), marked(row.text, row.span, place));
+  if (row.text) return verbatim(row, place);
   const [{ text, span }] = row.cells;
   const words = (piece) =>
     typeof piece === "string"
