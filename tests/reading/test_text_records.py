@@ -54,11 +54,59 @@ def test_the_lines_of_a_receipt_or_statement_go_with_their_own_record(record):
 
 def test_words_between_records_that_have_their_own_are_joined_to_neither():
     text = "Milk 2.40\nFRUIT\nBananas\n0.5 x 2.00 1.00\nTea 3.00\n2 x 1.50\nTotal 6.40"
-    assert texts_of(text) == ["Milk 2.40", "Bananas\n0.5 x 2.00 1.00", "Tea 3.00"]
-    assert [it.verbatim.text for it in rows_of(read_text("a.txt", text), Role.FRAGMENT)] == [
-        "FRUIT",
-        "2 x 1.50",
+    assert texts_of(text) == ["Milk 2.40", "Bananas\n0.5 x 2.00 1.00", "Tea 3.00\n2 x 1.50"]
+    assert [it.verbatim.text for it in rows_of(read_text("a.txt", text), Role.FRAGMENT)] == ["FRUIT"]
+
+
+@pytest.mark.parametrize(
+    "records",
+    [
+        ["Milk 2.40", "Tea 3.00\n2 @ 1.50", "Jam 3.00", "Figs 1,51 B\n0,755 kg x 2,00 EUR/kg"],
+        ["Milk 3.00", "2 x 1.50\nTea 3.00", "Jam 1.00", "3 x 0.33\nFigs 0.99"],
+    ],
+)
+def test_a_count_and_a_price_go_with_the_line_that_has_their_product(records):
+    assert texts_of("\n".join([*records, "Total 9.00"])) == records
+
+
+@pytest.mark.parametrize(("amount", "is_joined"), [("1.51", True), ("1.52", False)])
+def test_a_product_may_be_rounded_to_a_cent(amount, is_joined):
+    assert ("\n" in texts_of(f"Figs {amount}\n0.752 x 2.00\nTea 3.00\nTotal 4.51")[0]) == is_joined
+
+
+@pytest.mark.parametrize("gap", ["\n", "\n\n"])
+def test_a_title_above_labelled_lines_goes_with_them(gap):
+    records = [f"{name}\nQty: 2\nPrice: {at}.50" for at, name in enumerate(NAMES[:4])]
+    assert texts_of("Order: 7\n\n" + gap.join(records)) == records
+    pages = gap.join(records).split(f"{NAMES[2]}\n")
+    assert rows_of(document_of(pages[0] + NAMES[2], pages[1]))[2].cells == [NAMES[2]]
+
+
+def test_words_that_may_be_titles_or_the_rest_of_values_go_with_neither_record():
+    records = [f"Qty: 2\nPrice: {at}.50" for at in range(4)]
+    assert texts_of("Oak\n" + "\nElm\n".join(records) + "\nAsh") == records
+
+
+@pytest.mark.parametrize("gap", ["\n", "\n\n"])
+def test_a_groups_label_is_no_field_of_the_record_before(gap):
+    parts = ["Team: North", form(1), form(2), "Team: South", form(3), form(4)]
+    assert texts_of(gap.join(parts)) == [*map(form, range(1, 5))]
+
+
+def test_a_line_that_two_pages_share_by_chance_stays_in_its_record():
+    records = [f"Name: {name}\nCity: York\nPaid: {at}.50" for at, name in enumerate(NAMES)]
+    foot = "\n\nAll rights reserved\nCity: London"
+    document = document_of(*("\n\n".join(records[at : at + 4]) + foot for at in (0, 4, 8)))
+    assert [row.verbatim.text for row in rows_of(document)] == records
+    assert document.blocks[-1].rows[-1].role is Role.FURNITURE
+
+
+def test_a_running_line_within_a_record_keeps_its_place():
+    pages = [
+        "\n\n".join(f"Name: {name}\nLeeds\nPaid: 1{len(name)}.50" for name in NAMES[at : at + 6])
+        for at in (0, 6)
     ]
+    assert document_of(*pages).text == "\n\n".join(pages)
 
 
 def test_lines_that_each_have_a_description_and_an_amount_are_not_paired():

@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from chunkchef.service.documents import Role
 from chunkchef.service.grounding.index import ExcerptIndex, RowSet
-from chunkchef.service.grounding.leading_rows import lead_by_one_field
+from chunkchef.service.grounding.leading_rows import lead_by_one_field, leave_fragments
 from chunkchef.service.grounding.records import Claim, Record
 from chunkchef.service.grounding.rows import IndexedRow
 
@@ -41,6 +41,8 @@ class _Candidates(Struct, eq=False, gc=False):
     likeliest: list[int]
     # The first of the likeliest, which a record shares if no row is left for it.
     first: int
+    # The rows that these records have got.
+    taken: set[int]
 
 
 class Alignment:
@@ -65,6 +67,7 @@ class Alignment:
                 seekers.append((record, candidates))
         self._keep_fitting_columns(list(known.values()))
         self._share_out([(record, candidates) for record, candidates in seekers if candidates.rows])
+        leave_fragments(records, self._index)
         lead_by_one_field([record for record, _ in seekers], self._index)
 
     def _candidates(self, record: Record) -> _Candidates:
@@ -81,12 +84,15 @@ class Alignment:
             likely = rows
             if held < len(claims):
                 _, _, likely = _fullest_rows(claims, lambda claim: rows & self._rows_in_reach(claim))
+            if held == 1:
+                # With a wrong amount, a priced line holds no more of its record than its group's title does.
+                likely = likely & self._records_with_text or likely
             for claim in chain(*reversed(record.outer_claims)):
                 likely = likely & self._rows_in_reach(claim) or likely
             likely = likely - self._unlikely_rows or likely
             likely = likely & self._asked_rows or likely
             first = first & likely or likely
-        return _Candidates(record, held, sorted(rows), sorted(first), min(first, default=0))
+        return _Candidates(record, held, sorted(rows), sorted(first), min(first, default=0), set())
 
     def _rows_in_reach(self, claim: Claim) -> RowSet:
         """The rows that hold the value, or whose label, paragraph or wrapped rest does."""
@@ -113,6 +119,10 @@ class Alignment:
                 else:
                     whole = row
         return served
+
+    @cached_property
+    def _records_with_text(self) -> RowSet:
+        return {row.at for row in self._index.rows if row.row.verbatim and row.role is Role.RECORD}
 
     @cached_property
     def _unlikely_rows(self) -> RowSet:
@@ -152,12 +162,18 @@ class Alignment:
             for rank, (record, candidates) in zip(ranks, seekers, strict=True):
                 if rank == turn and (at := _take_next(candidates.likeliest, last, taken)) is not None:
                     record.row = rows[at]
+                    candidates.taken.add(at)
                 last = record.row.at if record.row else last
         last = -1
+        # As where each label and value of a form is a record. Equal ones then stand in different rows.
+        are_rows_shared = len(seekers) >= 2 * len(taken)
         for record, candidates in seekers:
             if not record.row:
                 # Any other row that holds as much will do. With none left, it shares one.
-                at = _take_next(candidates.rows, last, taken)
+                if are_rows_shared and rows[candidates.first].row.verbatim:
+                    at = _take_next(candidates.rows, last - 1, candidates.taken)
+                else:
+                    at = _take_next(candidates.rows, last, taken)
                 record.row = rows[candidates.first if at is None else at]
             last = record.row.at
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 
-from chunkchef.service.documents import Block, Excerpt, Row
+from chunkchef.service.documents import Block, Excerpt, Role, Row
 from chunkchef.service.grounding.alignment import Alignment
 from chunkchef.service.grounding.columns import (
     are_all_found,
@@ -98,4 +98,6 @@ def rows_accounted_for(record: Record) -> Iterator[IndexedRow]:
 
 def _is_childs_sibling(row: IndexedRow, child: IndexedRow | None) -> bool:
     """{"date": …, "payments": […]} finds its date in the first payment's row, which is that payment's."""
-    return bool(child and row.is_like(child) and child.filling().keys() <= row.filling().keys())
+    if child is None or (child.role is Role.FRAGMENT and child is not row):
+        return False
+    return bool(row.is_like(child) and child.filling().keys() <= row.filling().keys())

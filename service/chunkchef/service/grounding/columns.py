@@ -72,7 +72,16 @@ def place_in_rows(records: Sequence[Record], index: ExcerptIndex) -> None:
     for values in in_all_tables.values():
         sides.settle(values)
     for values in irregular:
-        _contradict_by_column(values, index)
+        if whole := [it for it in values if not _is_cut_off(*it, index)]:
+            _contradict_by_column(whole, index)
+
+
+def _is_cut_off(row: IndexedRow, claim: Claim, index: ExcerptIndex) -> bool:
+    """Whether the value stands in the part of its record that comes after a page break."""
+    if claim.hits or not row.row.verbatim or not (starts := index.starts_of_cut_records):
+        return False
+    _, below = index.holding_around(claim, row.at, 1)
+    return any(starts.get(index.rows[at]) is row for at in below)
 
 
 class _Columns:

@@ -140,6 +140,19 @@ class ExcerptIndex:
                 tables[row.table].append(row)
         return {length: list(alike) for length, alike in groupby(sorted(tables.values(), key=len), key=len)}
 
+    @cached_property
+    def starts_of_cut_records(self) -> dict[IndexedRow, IndexedRow]:
+        """For the rest of a record that a page break or a running header cuts: the row that begins it."""
+        starts, start = {}, None
+        for row in (it for it in self.rows if it.row.verbatim):
+            if row.role is Role.RECORD:
+                start = row
+            elif start and row.role is Role.FRAGMENT and row.table == start.table:
+                is_cut = row.row.page > start.row.page or self.rows[row.at - 1].role is Role.FURNITURE
+                if is_cut:
+                    starts[row] = start
+        return starts
+
     def _hits(self, row: IndexedRow, wanted: Wanted) -> list[Hit]:
         # Reading a cell takes far longer than seeing that it lacks a number's digits.
         digits = (digits_of(wanted.numbers[0]) or "").strip("0") if wanted.is_one_number else ""

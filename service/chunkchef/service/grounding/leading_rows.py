@@ -18,6 +18,18 @@ SAMPLED_RECORDS = 16
 _Placed = list[tuple[Record, IndexedRow]]
 
 
+def leave_fragments(records: Sequence[Record], index: ExcerptIndex) -> None:
+    """A form's record that a page break cuts stands where it begins, although the rest may hold more."""
+    taken = {record.row for record in records}
+    for record in records:
+        rest = record.row
+        if rest and rest.role is Role.FRAGMENT and (start := index.starts_of_cut_records.get(rest)):
+            claims = [it for it in record.claims if start not in taken or not index.hits(rest, it)]
+            # A number may be a part of any cell by chance.
+            if any((index.hits if type(it.value) is str else index.cell_hits)(start, it) for it in claims):
+                record.row = start
+
+
 def lead_by_one_field(records: Sequence[Record], index: ExcerptIndex) -> None:
     taken = {record.row for record in records}
     free = {row for row in index.rows if row.names and row.role is Role.RECORD and row not in taken}

@@ -247,8 +247,14 @@ class OtherRows:
             if self.owners.get(other, record) is record
             and (other.block is row.block or other.table or self._records_in_block[id(other.block)] != 1)
         ]
-        self._free_rows[record] = [it for it in free if it.at < row.at], [it for it in free if it.at > row.at]
+        before = [it for it in free if it.at < row.at and not self._closes_a_list(it)]
+        self._free_rows[record] = before, [it for it in free if it.at > row.at]
         return self._free_rows[record]
+
+    def _closes_a_list(self, row: IndexedRow) -> bool:
+        """The total below an earlier record's priced lines is that record's."""
+        above = self._index.rows[max(row.at - 1, 0)]
+        return row.role is Role.SUM and not row.table and bool(above.row.verbatim)
 
     def _among(self, rows: list[IndexedRow], sought: Sought) -> _Hits:
         """Best in a place that nothing else has, in the same paragraph, and beside a fitting label."""

@@ -138,7 +138,7 @@ class Inspection:
                     reason = "its record is one copy too many of a row"
                     doubts.append(Doubt(record.claims[0].field, reason, spot_of_row(record.row)))
                 doubts += [_doubt_of(slip, of_list) for slip in of_list.slips.get(record, ())]
-            for record, place in of_list.untaken_cells():
+            for record, place in dict.fromkeys(chain(of_list.untaken_cells(), of_list.untaken_values())):
                 doubts.append(Doubt(record.field, f"no record has {_quoted(place.text)}", _spot_of(place)))
         for record in self.misfiled:
             if record.claims and record.row:

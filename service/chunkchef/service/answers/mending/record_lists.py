@@ -4,12 +4,12 @@ from collections import Counter, defaultdict
 from collections.abc import Container, Hashable, Iterable, Iterator, Sequence
 
 from chunkchef.service.answers.mending import prompts
-from chunkchef.service.answers.mending.fields import ListFields, prints
+from chunkchef.service.answers.mending.fields import HABIT_SHARE, ListFields, cells_of, prints
 from chunkchef.service.answers.mending.further_rows import FurtherRows
 from chunkchef.service.answers.mending.slips import Slip, slips_in
 from chunkchef.service.answers.mending.state import Source
 from chunkchef.service.answers.mending.tallies import tallies_of
-from chunkchef.service.answers.mending.titles import columns_named
+from chunkchef.service.answers.mending.titles import columns_named, has_value
 from chunkchef.service.answers.mending.wanted_tables import fits_columns, is_element
 from chunkchef.service.answers.values import identity
 from chunkchef.service.documents import Role
@@ -24,6 +24,8 @@ MIN_GATHERED_SHARE = 0.8
 # A list gives several records for a row if more than this share of its rows have several.
 MIN_SHARING_SHARE = 0.5
 MIN_REPEATED_FIELDS = 3
+# One row shows no habit.
+MIN_HABIT_ROWS = 2
 
 
 class RecordList:
@@ -88,6 +90,23 @@ class RecordList:
                 for name, cell in ((name, cell) for name, own in cells.items() for cell in own):
                     if not any(it.name == name and prints(cell, it, self._index) for it in claims):
                         yield records[0], cell
+
+    def untaken_values(self) -> Iterator[tuple[Record, Hit]]:
+        """Where each value of a form is a record: those of a label that nearly always gives one."""
+        if len(self.on_row) == self.on_row.total() or not (self.comes_from_rows and self.shares_rows):
+            return
+        rows = {it.row: it for it in self.explained if it.row and it.row.row.verbatim and it.row.names}
+        claimed = {(hit.row, hit.cell) for it in self.records for claim in it.claims for hit in claim.hits}
+        columns: defaultdict[Hashable, list[Hit]] = defaultdict(list)
+        for cell in (it for row in rows for it in cells_of(row) if it.column_name and has_value(it.text)):
+            if cell.row.names.count(cell.column_name) == 1:
+                columns[cell.row.table, cell.column_name].append(cell)
+        for cells in columns.values():
+            untaken = [it for it in cells if (it.row, it.cell) not in claimed]
+            if len(cells) - len(untaken) >= max(
+                min(len(cells) * HABIT_SHARE, len(cells) - 1), MIN_HABIT_ROWS
+            ):
+                yield from ((rows[it.row], it) for it in untaken)
 
     def value_of(self, record: Record) -> Value:
         return value_at(self._answer, field_steps(record.field))

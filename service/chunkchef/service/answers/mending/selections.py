@@ -3,7 +3,7 @@
 import math
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Container, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Hashable, Iterator, Sequence
 from decimal import Decimal
 from functools import cached_property, lru_cache
 from itertools import groupby
@@ -37,12 +37,12 @@ _Columns = dict[Hashable, list[Decimal]]
 
 
 class Selection:
-    """The rows of one table that have a record, and those that have none. `labels` are by their ids."""
+    """The rows of one table that have a record, and those that have none."""
 
     def __init__(
-        self, rows: Sequence[IndexedRow], taken: Container[int], prompt: str, labels: Mapping[int, IndexedRow]
+        self, rows: Sequence[IndexedRow], taken: Container[int], prompt: str, groups: "_Groups"
     ) -> None:
-        self._labels = labels
+        self._groups = groups
         self._rows = rows
         self._taken = [row for row in rows if row.row.id in taken]
         self._left = [row for row in rows if row.row.id not in taken]
@@ -92,24 +92,15 @@ class Selection:
     def _in_unchosen_groups(self) -> set[int]:
         """The prompt names the group of all taken rows, or else only groups of which none was taken."""
         prompt = set(words_of(self._prompt))
-        named = {under: self._label_words(under) & prompt for under in {row.row.under for row in self._rows}}
+        named = {row: self._groups.words_above(row) & prompt for row in self._rows}
         everywhere = set.intersection(*named.values())
-        taken = [named[row.row.under] - everywhere for row in self._taken]
-        unchosen = {
-            under for under, words in named.items() if (not any(taken) if words - everywhere else all(taken))
+        taken = [named[row] - everywhere for row in self._taken]
+        none_named, all_named = not any(taken), all(taken)
+        return {
+            row.row.id
+            for row in self._left
+            if taken and (none_named if named[row] - everywhere else all_named)
         }
-        return {row.row.id for row in self._left if taken and row.row.under in unchosen}
-
-    def _label_words(self, under: int) -> set[str]:
-        words: set[str] = set()
-        while label := self._labels.get(under):
-            words.update(
-                word
-                for word in words_of(" ".join(label.cells))
-                if len(word) >= STEM_LETTERS or (word.isdigit() and len(word) > 1)
-            )
-            under = label.row.under
-        return words
 
     def _lie_beyond(self) -> bool:
         """Whether a column's numbers or dates part the two kinds of rows, and not just by their order."""
@@ -131,6 +122,32 @@ class Selection:
         )
 
 
+class _Groups:
+    """What names a row's group: its headings and labels, and the line above records that are lines too."""
+
+    def __init__(self, rows: Sequence[IndexedRow]) -> None:
+        self._rows = rows
+        self._labels = {row.row.id: row for row in rows if row.role in (Role.LABEL, Role.HEADING)}
+
+    def words_above(self, row: IndexedRow) -> set[str]:
+        titles, under = [self._lines_above.get(row, "")], row.row.under
+        while label := self._labels.get(under):
+            titles += label.cells
+            under = label.row.under
+        words = (word for title in titles for word in words_of(title))
+        return {word for word in words if len(word) >= STEM_LETTERS or (word.isdigit() and len(word) > 1)}
+
+    @cached_property
+    def _lines_above(self) -> dict[IndexedRow, str]:
+        above, line = {}, ""
+        for row in self._rows:
+            if row.row.verbatim and row.role is Role.RECORD:
+                above[row] = line
+            elif row.role is not Role.FURNITURE:
+                line = " ".join(row.cells)
+        return above
+
+
 def selections_in(
     rows: Sequence[IndexedRow], taken: Container[int], left_out: Container[int], prompt: str
 ) -> Iterator[Selection]:
@@ -139,10 +156,10 @@ def selections_in(
     for row in rows:
         if row.row.id in taken or row.row.id in left_out:
             tables[row.table].append(row)
-    labels = {row.row.id: row for row in rows if row.role in (Role.LABEL, Role.HEADING)}
+    groups = _Groups(rows)
     for table in tables.values():
         if any(row.row.id not in taken for row in table):
-            yield Selection(table, taken, prompt, labels)
+            yield Selection(table, taken, prompt, groups)
 
 
 def _cells(row: IndexedRow) -> Iterator[tuple[Hashable, str]]:

@@ -153,14 +153,14 @@ class _Walk:
         """In plain text, a few lines that stand apart above the column names label what follows."""
         previous = self._previous
         is_apart = header is paragraph.rows[0] and previous and len(previous.rows) <= MAX_LABELS
-        if not (is_apart and (captions := _caption_lines(previous))):
+        if not (is_apart and (captions := caption_lines(previous))):
             return self._heading
         self._table_id, self._captions, self._labels = NO_ROW, captions, []
         self._link_labels(captions)
         return self._label
 
     def _add_table(self, table: Table) -> None:
-        captions = _caption_lines(self._previous)
+        captions = caption_lines(self._previous)
         self._end_earlier_form(table, captions)
         if table.id != self._table_id:
             self._captions, self._labels, self._holding = [], [], []
@@ -232,6 +232,10 @@ class _Walk:
 
     def _add_markup(self, markup: Markup) -> None:
         under = self._heading
+        # Records that were small tables keep their captions.
+        for caption in self._previous.rows[-MAX_LABELS:] if isinstance(self._previous, Paragraph) else ():
+            if caption.role is _LABEL:
+                caption.under, under = under, caption.id
         openings: list[Row] = []
         for row in markup.rows:
             row.under = under
@@ -247,7 +251,7 @@ class _Walk:
                 under = row.id
 
 
-def _caption_lines(block: Block | None) -> list[Row]:
+def caption_lines(block: Block | None) -> list[Row]:
     """The short lines that end the paragraph just above a table."""
     if not isinstance(block, Paragraph):
         return []

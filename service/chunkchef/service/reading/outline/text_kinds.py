@@ -30,6 +30,8 @@ _RUNNING_SUM_WORDS = (
 )
 _RUNNING_SUMS = frozenset(_RUNNING_SUM_WORDS.split())
 _SUM_PHRASE = _SUMS | frozenset(_WORDS_BESIDE_SUMS.split())
+_DUE_WORDS = frozenset(("due", "pay", "payable", "zahlen", "pagar", "payer", "оплате"))
+_TOTAL_WORDS = frozenset(("total", "subtotal", "summe", "totale", "totaal", "итого", "всего"))
 _TITLES = ({"tax", "invoice"}, {"vat", "invoice"}, {"gst", "invoice"})
 _UNSPACED_SUM = re.compile("(?:期初|期末)?(?:合計|小計|合计|小计|总计|總計|余额|残高|消費税)")
 _UNSPACED = re.compile("[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff]")
@@ -80,6 +82,15 @@ def names_sum_of(text: str, label: str) -> bool:
     """True of "Total North" and the label "North", but not of "North carried forward"."""
     is_named = f" {label.strip('*: ')} ".casefold() in f" {text.replace(':', ' ')} ".casefold()
     return is_named and _RUNNING_SUMS.isdisjoint(_words(text) - {"subtotal"})
+
+
+def may_name_total(text: str, *, ends_list: bool) -> bool:
+    """True of "Net pay" and "Amount due", and of "Total deposits" at a list's end."""
+    words = _WORD.findall(text.lower())
+    is_due = not _DUE_WORDS.isdisjoint(words) and _SUM_PHRASE.union(_DUE_WORDS, ("to", "zu")).issuperset(
+        words
+    )
+    return is_due or (ends_list and not _TOTAL_WORDS.isdisjoint(words[:1]))
 
 
 def mentions_sum(text: str) -> bool:

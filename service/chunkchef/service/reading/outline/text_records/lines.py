@@ -18,11 +18,11 @@ _STARTS_WITH_DATE = re.compile(rf"\s*({_DATE})(?!\S)")
 # Searching for this first spares most lines the next pattern, which takes far longer.
 _MAY_END_IN_AMOUNT = re.compile(rf"[.,]\d\d|{_SIGN}")
 # The 6 of "Cable 6 2.40" is part of the description, but that of "Cable 6 0.40 2.40" is a count.
-# A tax class or a currency may follow: "2.40 A".
+# A tax class, a currency or a unit may follow: "2.40 A", "2.40 EUR/kg".
 _ENDS_IN_AMOUNTS = re.compile(
     rf"(?<!\S)(?=[-−+(\d$€£¥₽₹])(?:(?P<count>\d+(?:[.,]\d+)?)(?: ?[^\W\d]{{1,3}})? +(?P<times>[xX×*@à]) +"
     rf"|(?P<pieces>\d+) +(?={_AMOUNT} +{_AMOUNT}))?"
-    rf"(?P<amounts>{_AMOUNT}(?:\s+{_AMOUNT}){{0,7}})(?: +[A-Z*]{{1,3}})?\s*$"
+    rf"(?P<amounts>{_AMOUNT}(?:\s+{_AMOUNT}){{0,7}})(?: +[A-Z*]{{1,3}})?(?: ?/[^\W\d]{{1,3}})?\s*$"
 )
 _AMOUNTS = re.compile(rf"(?<!\S){_AMOUNT}(?!\S)")
 _DIGIT = re.compile(r"\d")
@@ -54,6 +54,8 @@ class Line(NamedTuple):
     row: Row
     block: Block
     page: int
+    # The same for lines that have no page break, running header or other row between them.
+    stretch: int
     text: str
     kind: LineKind | None
     # Where its date and its count stand, and where its amounts do.
@@ -76,26 +78,33 @@ class TextRecord(NamedTuple):
 
 def lines_in(pages: Sequence[Page]) -> Iterator[Line]:
     """Lines that are set in columns are left as they are, since their columns' titles say more."""
-    section, is_in_columns, follows_table = 0, False, False
-    for number, block in ((page.number, block) for page in pages for block in page.blocks):
-        if not isinstance(block, Paragraph) or block.sheet_columns:
-            if not is_furniture(block):
-                section, is_in_columns = section + 1, False
-                follows_table = follows_table or isinstance(block, Table)
-            continue
-        if len(block.rows) > MAX_LINES_BETWEEN and not _may_hold_records(block):
-            section += 1
-            continue
-        for row in block.rows if not is_in_columns else ():
-            text = row.cells[0]
-            if row.role is Role.HEADER or ("  " in text and ":" not in text and _THREE_COLUMNS.search(text)):
-                is_in_columns = True
-                break
-            if row.gap is not None and "\n" not in row.gap:
+    section, stretch, is_in_columns, follows_table = 0, 0, False, False
+    for page in pages:
+        stretch += 1
+        for block in page.blocks:
+            if not isinstance(block, Paragraph) or block.sheet_columns:
+                stretch += 1
+                if not is_furniture(block):
+                    section, is_in_columns = section + 1, False
+                    follows_table = follows_table or isinstance(block, Table)
+                continue
+            if len(block.rows) > MAX_LINES_BETWEEN and not _may_hold_records(block):
                 section += 1
-            elif row.role is not Role.FURNITURE:
-                yield Line(row, block, number, text, *_read(row), section, follows_table)
-                follows_table = False
+                continue
+            for row in block.rows if not is_in_columns else ():
+                text = row.cells[0]
+                if row.role is Role.HEADER or (
+                    "  " in text and ":" not in text and _THREE_COLUMNS.search(text)
+                ):
+                    is_in_columns = True
+                    break
+                if row.gap is not None and "\n" not in row.gap:
+                    section += 1
+                elif row.role is Role.FURNITURE:
+                    stretch += 1
+                else:
+                    yield Line(row, block, page.number, stretch, text, *_read(row), section, follows_table)
+                    follows_table = False
 
 
 def _may_hold_records(paragraph: Paragraph) -> bool:
@@ -128,6 +137,12 @@ def count_labels(line: Line) -> int:
 
 def words_in(line: str) -> list[str]:
     return _WORD.findall(line)
+
+
+def has_descriptions(groups: Sequence[Sequence[Line]], kind: LineKind) -> bool:
+    """Whether the words differ from line to line, as those of "Balance 12.50" do not."""
+    words = {tuple(words_in(it.text)) for lines in groups for it in lines if it.kind == kind}
+    return not kind.label and (len(words) > 1 or (len(groups) == 1 and words != {()}))
 
 
 def parts_of(line: Line, number: int) -> list[Part]:

@@ -6,70 +6,144 @@ Bananas
 organic
 """
 
+import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from chunkchef.service.documents import Role
-from chunkchef.service.reading.outline.text_kinds import is_prose, names_final_sum
-from chunkchef.service.reading.outline.text_records.lines import Line, TextRecord, words_in
+from chunkchef.service.reading.outline.text_kinds import is_prose, may_name_total, names_final_sum
+from chunkchef.service.reading.outline.text_records.lines import Line, Span, TextRecord, words_in
 
 MAX_LINES_TO_NEXT_AMOUNT = 6
 # Fewer such lines are a summary or the payments below a total, unless they have dates or a sum of their own.
 MIN_LONG_LIST = 5
+CENT = 0.01
+
+_DIGITS = re.compile(r"\d+")
 
 
 def priced_records(lines: Sequence[Line], taken: set[int]) -> Iterator[TextRecord]:
+    last_kind = None
     for run in _runs(lines, taken):
-        is_foot = _is_foot(lines, run[0])
-        if len(run) >= MIN_LONG_LIST or (len(run) > 1 and not is_foot and _is_dated_or_summed(lines, run)):
-            # The groups of one list share their columns.
-            yield from _records(lines, run, taken, path="amounts below a total" if is_foot else "amounts")
+        kinds = Counter(kind for at in run if (kind := lines[at].kind))
+        [(kind, _)], is_summed = kinds.most_common(1), _is_summed(lines, run[-1])
+        # Under a title and above a sum of its own, a list's next group may be of any length.
+        goes_on = kind == last_kind and is_summed and _has_title(lines, run[0])
+        is_foot = not goes_on and _is_foot(lines, run[0])
+        is_short_list = len(run) > 1 and not is_foot and (is_summed or all(it.is_dated for it in kinds))
+        if len(run) >= MIN_LONG_LIST or is_short_list or goes_on:
+            last_kind = kind
+            described = {at for at in run if words_in(lines[at].text)}
+            is_bare = not described and 2 * sum(_leads(lines, at) for at in run) <= len(run)
+            spans = {at: range(at, at + 1) for at in run} if is_bare else _spans(lines, run, described, taken)
+            # The groups of one list share their path. A statement's summary and daily balances have others.
+            path = "dated " * any(it.is_dated for it in kinds) + "bare " * is_bare + "amounts"
+            yield from _records(lines, spans, path + " below a total" * is_foot)
 
 
 def _runs(lines: Sequence[Line], taken: set[int]) -> Iterator[list[int]]:
     """The lines with amounts, up to a sum, a labelled line or a longer text."""
     run: list[int] = []
     for at, line in enumerate(lines):
-        is_label = at in taken or bool(line.kind and line.kind.label)
+        ends = at in taken or bool(line.kind and (line.kind.label or _is_total(lines, at)))
         if run and (
-            is_label or line.section != lines[run[-1]].section or at - run[-1] > MAX_LINES_TO_NEXT_AMOUNT
+            ends or line.section != lines[run[-1]].section or at - run[-1] > MAX_LINES_TO_NEXT_AMOUNT
         ):
             yield run
             run = []
-        if line.kind and line.kind.amounts and not (is_label or is_prose(line.text)):
+        if line.kind and line.kind.amounts and not (ends or is_prose(line.text)):
             run.append(at)
     if run:
         yield run
 
 
+def _is_total(lines: Sequence[Line], at: int) -> bool:
+    line = lines[at]
+    if not (line.kind and line.kind.amounts) or line.kind.is_dated:
+        return False
+    goes_on = any(
+        it.amounts and it.section == line.section and it.row.role is not Role.SUM
+        for it in lines[at + 1 : at + 2]
+    )
+    return may_name_total(line.text, ends_list=not goes_on)
+
+
 def _is_foot(lines: Sequence[Line], first: int) -> bool:
-    above = lines[max(first - MAX_LINES_TO_NEXT_AMOUNT, 0) : first + 1]
-    return any(it.follows_table or (it.row.role is Role.SUM and names_final_sum(it.text)) for it in above)
-
-
-def _is_dated_or_summed(lines: Sequence[Line], run: Sequence[int]) -> bool:
-    below = lines[run[-1] : run[-1] + MAX_LINES_TO_NEXT_AMOUNT]
-    return all((kind := lines[at].kind) and kind.is_dated for at in run) or any(
-        it.row.role is Role.SUM and it.section == below[0].section for it in below
+    return any(
+        lines[at].follows_table or (lines[at].row.role is Role.SUM and names_final_sum(lines[at].text))
+        for at in range(max(first - MAX_LINES_TO_NEXT_AMOUNT, 0), first + 1)
     )
 
 
-def _records(lines: Sequence[Line], run: Sequence[int], taken: set[int], path: str) -> Iterator[TextRecord]:
-    """A line between two records may go on from either or head a group, so it is a row of its own."""
-    described = {at for at in run if words_in(lines[at].text)}
+def _has_title(lines: Sequence[Line], first: int) -> bool:
+    above, line = lines[first - 1 : first + 1]
+    is_after_figures = above.section == line.section and (above.amounts or above.row.role is Role.SUM)
+    return not (is_after_figures or line.follows_table)
+
+
+def _is_summed(lines: Sequence[Line], last: int) -> bool:
+    return any(
+        lines[at].section == lines[last].section and (lines[at].row.role is Role.SUM or _is_total(lines, at))
+        for at in range(last, min(last + MAX_LINES_TO_NEXT_AMOUNT, len(lines)))
+    )
+
+
+def _spans(
+    lines: Sequence[Line], run: Sequence[int], described: set[int], taken: set[int]
+) -> dict[int, range]:
+    """The lines of each record, by the one that has its amount."""
     # Figures alone have their description above them: one line of it, where others have theirs beside them.
     reach = 1 if described else MAX_LINES_TO_NEXT_AMOUNT
-    end = None
-    for at in run:
+    spans: dict[int, range] = {}
+    explaining = _explaining(lines, run, described)
+    for at in (it for it in run if it not in explaining):
         start = at
         while at not in described and at - start < reach and _leads(lines, start) and start - 1 not in taken:
             start -= 1
-        for between in range(start if end is None else end, start):
-            if lines[between].block is lines[between - 1].block:
+        if at in described or start < at or not described:
+            spans[at] = range(start, at + 1)
+    for at, main in explaining.items():
+        spans[main] = range(min(at, spans[main].start), max(at + 1, spans[main].stop))
+    return spans
+
+
+def _explaining(lines: Sequence[Line], run: Sequence[int], described: set[int]) -> dict[int, int]:
+    """Tills print "2 x 1.20" below "Milk 2.40", or above. For each such line, the one with its product."""
+    products = {at: _product_of(lines[at]) for at in run}
+    sides = [
+        {
+            at: at + step
+            for at, product in products.items()
+            if product and at + step in described and not products[at + step]
+            if abs(product - _size_of(lines[at + step], lines[at + step].amounts[-1])) <= CENT
+        }
+        for step in (-1, 1)
+    ]
+    return max(sides, key=len)
+
+
+def _product_of(line: Line) -> float:
+    if not (line.kind and line.kind.has_factor and line.kind.amounts == 1):
+        return 0
+    return _size_of(line, line.figures[-1]) * _size_of(line, line.amounts[0])
+
+
+def _size_of(line: Line, span: Span) -> float:
+    """Its last point or comma is taken for the decimal mark."""
+    *whole, last = _DIGITS.findall(line.text, *span)
+    return float(f"{''.join(whole)}.{last}" if whole else last)
+
+
+def _records(lines: Sequence[Line], spans: dict[int, range], path: str) -> Iterator[TextRecord]:
+    """A line between two records may go on from either or head a group, so it is a row of its own."""
+    end = None
+    for main, span in spans.items():
+        for between in range(span.start if end is None else end, span.start):
+            if lines[between].amounts or lines[between].block is lines[between - 1].block:
                 yield TextRecord(path, [lines[between]], Role.FRAGMENT)
-        # "2 x 1.20" under "Milk 2.40" only explains it.
-        is_remark = bool(described) and at not in described and start == at
-        yield TextRecord(path, lines[start : at + 1], Role.FRAGMENT if is_remark else Role.RECORD)
-        end = at + 1
+        kind = lines[main].kind
+        yield TextRecord(path, lines[span.start : span.stop], regular=[kind] if kind else [])
+        end = span.stop
 
 
 def _leads(lines: Sequence[Line], at: int) -> bool:

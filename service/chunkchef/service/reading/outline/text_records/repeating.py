@@ -17,8 +17,9 @@ from chunkchef.service.reading.outline.text_records.lines import (
     Line,
     LineKind,
     TextRecord,
-    words_in,
+    has_descriptions,
 )
+from chunkchef.service.reading.outline.text_records.widening import widened
 
 MAX_LINES_A_RECORD = 24
 # A kind of line is regular if this share of the records have it once.
@@ -35,7 +36,7 @@ def repeating_records(lines: Sequence[Line], taken: set[int]) -> Iterator[TextRe
         anchors = [at for at, line in enumerate(lines) if line.kind == kind and at not in taken]
         if regular := _regular_kinds(lines, anchors):
             path = " / ".join(it.label or it.code for it in regular)
-            for span in _spans(lines, regular, counts):
+            for span in _spans(lines, regular):
                 if taken.isdisjoint(span):
                     taken.update(span)
                     yield TextRecord(path, lines[span.start : span.stop], regular=regular)
@@ -56,9 +57,7 @@ def _regular_kinds(lines: Sequence[Line], anchors: Sequence[int]) -> tuple[LineK
         regular = [kind for kind in regular if sum(line.kind == kind for line in around) > 1]
     # "Milk 2.40" and "2 x 1.50 3.00" each have a total, and so belong to different records.
     with_totals = [
-        it
-        for it in regular
-        if it.amounts > it.has_factor and (it.has_factor or _has_descriptions(rounds, it))
+        it for it in regular if it.amounts > it.has_factor and (it.has_factor or has_descriptions(rounds, it))
     ]
     if len(regular) <= 1 or len(with_totals) > 1:
         return ()
@@ -69,12 +68,6 @@ def _regular_kinds(lines: Sequence[Line], anchors: Sequence[int]) -> tuple[LineK
     return max(orders, key=lambda order: _fit(beginning, order))
 
 
-def _has_descriptions(groups: Sequence[Sequence[Line]], kind: LineKind) -> bool:
-    """Whether the words differ from line to line, as those of "Balance 12.50" do not."""
-    words = {tuple(words_in(it.text)) for lines in groups for it in lines if it.kind == kind}
-    return not kind.label and (len(words) > 1 or (len(groups) == 1 and words != {()}))
-
-
 def _fit(lines: Sequence[Line], order: Sequence[LineKind]) -> tuple[int, int]:
     """With the right kind first, the most records are whole and in one paragraph, and they start soonest."""
     whole = [it for it in _cores(lines, order) if len(it) == len(order)]
@@ -82,19 +75,10 @@ def _fit(lines: Sequence[Line], order: Sequence[LineKind]) -> tuple[int, int]:
     return len(whole) + in_one, -whole[0][0] if whole else 0
 
 
-def _spans(lines: Sequence[Line], regular: Sequence[LineKind], counts: Counter[LineKind]) -> list[range]:
-    """Each record's lines: those from its first regular one to its last, and the words beside them."""
+def _spans(lines: Sequence[Line], regular: Sequence[LineKind]) -> list[range]:
+    """Each record's lines: those from its first regular one to its last, and the others that go with them."""
     cores = list(_with_whole_neighbours(lines, _cores(lines, regular), len(regular)))
-    groups = [lines[core.start : core.stop] for core in cores]
-    # Figures without a word or a date have their description above them.
-    words_lead = not any(it.label or it.is_dated or _has_descriptions(groups, it) for it in regular[:1])
-    step, spans = -1 if words_lead else 1, []
-    for core in cores:
-        edge = core[0] if words_lead else core[-1]
-        while 0 <= edge + step < len(lines) and _goes_with(lines[edge + step], lines[edge], regular, counts):
-            edge += step
-        spans.append(range(min(edge, core.start), max(edge + 1, core.stop)))
-    spans = _without_head_or_foot(spans, words_lead)
+    spans = widened(lines, cores, regular) if len(cores) > 1 else []
     # What heads each invoice of a stack is no list.
     listed = {span for pair in pairwise(spans) if are_neighbours(lines, *pair) for span in pair}
     sound = [it for it in spans if it in listed and _is_compact(lines[it.start : it.stop])]
@@ -129,23 +113,6 @@ def _with_whole_neighbours(lines: Sequence[Line], cores: Sequence[list[int]], si
         yield from (range(core[0], core[-1] + 1) for core in chain)
 
 
-def _goes_with(line: Line, edge: Line, regular: Sequence[LineKind], counts: Counter[LineKind]) -> bool:
-    if line.kind in regular or line.row.role is Role.SUM or line.section != edge.section:
-        return False
-    if line.kind is None:
-        return line.block is edge.block
-    return bool(line.kind.label) and (line.block is edge.block or counts[line.kind] > 1)
-
-
-def _without_head_or_foot(spans: list[range], words_lead: bool) -> list[range]:
-    """A shop's address may run into its first item. No record is much longer than all the others."""
-    if len(spans) <= 1:
-        return spans
-    if words_lead:
-        return [spans[0][-max(map(len, spans[1:])) - 1 :], *spans[1:]]
-    return [*spans[:-1], spans[-1][: max(map(len, spans[:-1])) + 1]]
-
-
 def are_neighbours(lines: Sequence[Line], first: range, second: range) -> bool:
     between = lines[first.stop : second.start + 1]
     return len(between) - 1 <= MAX_LINES_BETWEEN and not any(it.follows_table for it in between)
@@ -158,5 +125,5 @@ def _is_compact(record: Sequence[Line]) -> bool:
     return (
         len(record) <= MAX_LINES_A_RECORD
         and len(set(kinds)) == len(kinds)
-        and blocks == {id(line.block) for line in record if line.kind}
+        and blocks == {id(it.block) for it in record if it.kind or it.page < record[-1].page}
     )

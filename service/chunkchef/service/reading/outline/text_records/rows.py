@@ -6,6 +6,7 @@ from itertools import chain, groupby
 from msgspec.structs import replace
 
 from chunkchef.service.documents import Block, Markup, Page, Role, Row, Verbatim, pack_boxes, unpack_boxes
+from chunkchef.service.reading.outline.nesting import caption_lines
 from chunkchef.service.reading.outline.text_records.cards import card_rows
 from chunkchef.service.reading.outline.text_records.labelled import labelled_records
 from chunkchef.service.reading.outline.text_records.lines import (
@@ -22,15 +23,15 @@ from chunkchef.service.reading.outline.text_records.repeating import repeating_r
 
 def with_text_records(pages: Sequence[Page]) -> list[Page]:
     lines, taken = list(lines_in(pages)), set[int]()
-    # For each line of a record: the row that takes its place, if it is the record's first on its page.
+    # For each line of a record: the row that takes its place, if it is the record's first in its stretch.
     joined: dict[int, Row | None] = {}
     for record in chain(
         *(find(lines, taken) for find in (repeating_records, labelled_records, priced_records))
     ):
-        for at, (_, run) in enumerate(groupby(record.lines, lambda line: line.page)):
-            on_page = list(run)
-            joined |= {id(line.row): None for line in on_page}
-            joined[id(on_page[0].row)] = _row_of(on_page, record, Role.FRAGMENT if at else record.role)
+        for at, (_, run) in enumerate(groupby(record.lines, lambda line: line.stretch)):
+            part = list(run)
+            joined |= {id(line.row): None for line in part}
+            joined[id(part[0].row)] = _row_of(part, record, Role.FRAGMENT if at else record.role)
     cards = card_rows(pages)
     if not (joined or cards):
         return list(pages)
@@ -39,8 +40,11 @@ def with_text_records(pages: Sequence[Page]) -> list[Page]:
 
 def _blocks(page: Page, joined: Mapping[int, Row | None], cards: Mapping[int, list[Row]]) -> Iterator[Block]:
     records: list[Row] = []
+    previous: Block | None = None
     for block in page.blocks:
         if id(block) in cards:
+            for caption in caption_lines(previous) if not records else ():
+                caption.role = Role.LABEL
             records += cards[id(block)]
             continue
         for are_joined, run in groupby(block.rows, lambda row: id(row) in joined):
@@ -53,7 +57,7 @@ def _blocks(page: Page, joined: Mapping[int, Row | None], cards: Mapping[int, li
                 records = []
             if rows[0] is not block.rows[0]:
                 rows[0] = replace(rows[0], gap=_gap_before(rows[0], block))
-            yield replace(block, rows=rows)
+            yield (previous := replace(block, rows=rows))
     if records:
         yield Markup(records)
 
