@@ -127,3 +127,18 @@ def test_a_small_table_keeps_its_caption_in_chunks_and_follow_ups():
         f"Member {GOODS[3]}\n"
         in mended(document_of("\n\n".join(cards[:9])), people[:3] + people[4:9]).follow_ups[0]
     )
+
+
+def test_a_discount_in_the_next_line_may_be_a_field_of_its_item():
+    items = [it | {"discount": at / 10 + 0.05 if at % 3 == 1 else None} for at, it in enumerate(ITEMS)]
+    lines = [
+        priced([it]) + (f"\nMember saving -{off:.2f}" if (off := it["discount"]) else "") for it in items
+    ]
+    items = [it | {"discount": it["discount"] and round(it["discount"], 2)} for it in items]
+    assert passes("\n".join(lines), items)
+
+
+@pytest.mark.parametrize("head", ["", "Page 2 of 2\n\n"])
+def test_a_follow_up_shows_the_rest_of_a_record_from_the_next_page(head):
+    document = document_of(priced(ITEMS[:5]), f"{head}no onion\n{priced(ITEMS[5:])}")
+    assert mended(document, ITEMS[:4] + ITEMS[5:]).follow_ups[0].endswith("no onion")

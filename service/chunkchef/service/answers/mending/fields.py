@@ -320,6 +320,8 @@ class ListFields:
         )
         for claim in lost if is_meant else debits:
             claim.hits = lost.get(claim, ())
+        for record, claim in unplaced if is_meant else ():
+            record.further_rows += tuple(it.row for it in lost.get(claim, ()) if it.row is not record.row)
         field.sort_values()
 
 

@@ -17,7 +17,8 @@ from chunkchef.service.grounding.rows import Hit
 
 # Documents print these with a minus, and answers give them without.
 _DEDUCTION = re.compile(
-    r"(?i)discount|rebate|deduct|allowance|withh|refund|paid|payment|expense|fee|loss|rabatt|skonto|remise|descuento"
+    r"(?i)discount|rebate|deduct|allowance|withh|refund|paid|payment|expense|fee|loss|saving|coupon"
+    r"|rabatt|skonto|remise|descuento"
 )
 
 
@@ -33,6 +34,9 @@ def with_other_sign(claim: Claim, record: Record, index: ExcerptIndex) -> tuple[
     if not record.field:
         return tuple(hits_anywhere(negated, index)[:1])
     rows = (record.row, *record.further_rows) if record.row and any(it.hits for it in record.claims) else ()
+    if rows and rows[0].row.verbatim:
+        # A till prints an item's discount in the next line.
+        rows += tuple(index.rows[rows[0].at + 1 : rows[0].at + 2])
     return tuple(hit for row in rows for hit in index.hits(row, negated))[:1]
 
 

@@ -47,6 +47,8 @@ def rows_as_shown(excerpt: Excerpt, ids: Iterable[int]) -> str:
     index = RowIndex(excerpt.blocks)
     shown = set(ids)
     for id_ in list(shown):
-        while (rest := index.rows.get(id_ := id_ + 1)) and rest.role is Role.FRAGMENT:
-            shown.add(id_)
+        # A page's foot and the next one's head may stand between a row and its rest.
+        while (rest := index.rows.get(id_ := id_ + 1)) and rest.role in (Role.FRAGMENT, Role.FURNITURE):
+            if rest.role is Role.FRAGMENT:
+                shown.add(id_)
     return index.excerpt(shown).text() if shown else ""

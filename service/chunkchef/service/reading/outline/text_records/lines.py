@@ -88,10 +88,11 @@ def lines_in(pages: Sequence[Page]) -> Iterator[Line]:
                     section, is_in_columns = section + 1, False
                     follows_table = follows_table or isinstance(block, Table)
                 continue
-            if len(block.rows) > MAX_LINES_BETWEEN and not _may_hold_records(block):
-                section += 1
-                continue
-            for row in block.rows if not is_in_columns else ():
+            rows = [] if is_in_columns else block.rows
+            if len(rows) > MAX_LINES_BETWEEN and not _may_hold_records(block):
+                # Its first lines are enough to part the records before it from those after.
+                rows, section = rows[: MAX_LINES_BETWEEN + 1], section + 1
+            for row in rows:
                 text = row.cells[0]
                 if row.role is Role.HEADER or (
                     "  " in text and ":" not in text and _THREE_COLUMNS.search(text)

@@ -139,8 +139,13 @@ def _records(lines: Sequence[Line], spans: dict[int, range], path: str) -> Itera
     end = None
     for main, span in spans.items():
         for between in range(span.start if end is None else end, span.start):
-            if lines[between].amounts or lines[between].block is lines[between - 1].block:
-                yield TextRecord(path, [lines[between]], Role.FRAGMENT)
+            line, above = lines[between], lines[between - 1]
+            # A page break cuts a paragraph in two.
+            goes_on = line.block is above.block or (
+                line.page > above.page and line.block is lines[main].block
+            )
+            if line.amounts or goes_on:
+                yield TextRecord(path, [line], Role.FRAGMENT)
         kind = lines[main].kind
         yield TextRecord(path, lines[span.start : span.stop], regular=[kind] if kind else [])
         end = span.stop
