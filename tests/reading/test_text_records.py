@@ -101,9 +101,15 @@ def test_a_line_that_two_pages_share_by_chance_stays_in_its_record():
     assert document.blocks[-1].rows[-1].role is Role.FURNITURE
 
 
+def test_words_that_two_pages_share_between_their_items_are_no_running_line():
+    lines = priced(12)
+    document = document_of(*("\n".join([lines[at], "no onion", *lines[at + 1 : at + 6]]) for at in (0, 6)))
+    assert [it.cells for it in rows_of(document, Role.FRAGMENT)] == [["no onion"]] * 2
+
+
 def test_a_running_line_within_a_record_keeps_its_place():
     pages = [
-        "\n\n".join(f"Name: {name}\nLeeds\nPaid: 1{len(name)}.50" for name in NAMES[at : at + 6])
+        "\n\n".join(f"Name: {name}\n\nLeeds\n\nPaid: 1{len(name)}.50" for name in NAMES[at : at + 6])
         for at in (0, 6)
     ]
     assert document_of(*pages).text == "\n\n".join(pages)

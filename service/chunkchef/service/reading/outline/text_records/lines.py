@@ -101,11 +101,17 @@ def lines_in(pages: Sequence[Page]) -> Iterator[Line]:
                     break
                 if row.gap is not None and "\n" not in row.gap:
                     section += 1
-                elif row.role is Role.FURNITURE:
+                elif row.role is Role.FURNITURE and not _is_inside(row, block):
                     stretch += 1
                 else:
                     yield Line(row, block, page.number, stretch, text, *_read(row), section, follows_table)
                     follows_table = False
+
+
+def _is_inside(row: Row, paragraph: Paragraph) -> bool:
+    """A line such as "no onion" that two pages share by chance has the list's lines on both sides."""
+    body = [it for it in paragraph.rows if it is row or it.role is not Role.FURNITURE]
+    return row is not body[0] and row is not body[-1]
 
 
 def _may_hold_records(paragraph: Paragraph) -> bool:
