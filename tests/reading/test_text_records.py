@@ -265,3 +265,10 @@ def test_seven_records_in_ten_make_a_line_regular(count, is_list):
 def test_only_the_six_most_frequent_kinds_of_line_are_tried(count, is_found):
     others = [f"Note {chr(97 + at)}: x" for at in range(count) for _ in range(9)]
     assert bool(texts_of("\n\n".join(["\n".join(others), form(1), form(2)]))) == is_found
+
+
+@pytest.mark.parametrize("foot", ["", "\n\nPage 1"])
+def test_no_chunk_ends_at_a_page_break_within_a_record(foot):
+    lines = "\n".join(form(at, f"{NAMES[at % 12]} {at}") for at in range(200)).split("\n")
+    document = document_of(*("\n".join(lines[at : at + 10]) + foot for at in range(0, len(lines), 10)))
+    assert all(it.text.count("Claim no.") == it.text.count("Paid") for it in chunks_of(document, 256))

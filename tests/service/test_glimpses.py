@@ -8,6 +8,7 @@ from chunkchef.service.jobs.dividing.boundaries import WindowVerdict, documents_
 from chunkchef.service.jobs.dividing.choices import Choices
 from chunkchef.service.jobs.dividing.glimpses import glimpses_of
 from chunkchef.service.jobs.dividing.windows import Inquiry, Start
+from tests.support.texts import document_of
 
 CHOICES = Choices(splits=True, recipes={"invoice": "An invoice."}, call_tokens=8_000, asking_tokens=2_000)
 FILLER = ["and so on"] * 200
@@ -89,3 +90,9 @@ def test_an_unread_page_may_belong_to_either_neighbour():
     inquiry = Inquiry(choices=CHOICES, divides=True, glimpses=glimpses_of(pages, CHOICES))
     verdict = WindowVerdict(inquiry.windows()[0], [Start(page, "invoice") for page in (1, 3, 4)])
     assert [[doubt.page for doubt in it.doubts] for it in documents_of(inquiry, [verdict])] == [[2], [2], []]
+
+
+def test_a_page_that_is_one_record_of_a_form_shows_its_lines():
+    pages = [f"Buyer: Buyer {at} of Harbor Street\nInvoice no.: R-{at}\nPaid: {at}.50" for at in range(4)]
+    found = glimpses_of(document_of(*pages).pages, CHOICES)
+    assert [it.title for it in found] == [("invoice", f"R-{at}") for at in range(4)]

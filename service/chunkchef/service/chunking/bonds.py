@@ -21,7 +21,9 @@ class Bond(IntEnum):
 
 def bonds_in(excerpt: Excerpt) -> list[Bond]:
     """The bond above each of the excerpt's own rows."""
-    bonds, last_role = [], None
+    bonds, last_role = list[Bond](), None
+    # How many rows of furniture stand just above.
+    running = 0
     record, none, weak, lead = Role.RECORD, Bond.NONE, Bond.WEAK, Bond.LEAD
     for block in excerpt.blocks:
         above, is_text = None, type(block) is Paragraph
@@ -33,7 +35,10 @@ def bonds_in(excerpt: Excerpt) -> list[Bond]:
                     bonds.append(weak if is_text else none)
                 else:
                     bonds.append(_bond(above, row, is_text))
-                last_role = row.role
+                if above is None and row.role is Role.FRAGMENT and row.verbatim:
+                    # The rest of a record, beyond a page's foot and the next one's head.
+                    bonds[-running - 1 :] = [max(it, Bond.FIRM) for it in bonds[-running - 1 :]]
+                last_role, running = row.role, running + 1 if row.role is Role.FURNITURE else 0
             above = row
     return bonds
 

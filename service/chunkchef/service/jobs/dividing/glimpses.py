@@ -111,12 +111,19 @@ def _lines(blocks: Sequence[Block], step: int, most_tokens: int) -> Iterator[_Gl
                 *(row for row in block.rows[-1:] if any(map(names_sum, row.cells))),
             ]
         for row in rows[::step]:
-            if text := _GAP if row is None else _text_of(row, most_tokens):
-                yield _GlimpsedLine(text, isinstance(block, Heading), is_list and row is not block.rows[0])
+            for line in [_GAP] if row is None else _lines_of(row)[::step]:
+                if text := _shortened(line, most_tokens):
+                    yield _GlimpsedLine(
+                        text, isinstance(block, Heading), is_list and row is not block.rows[0]
+                    )
 
 
-def _text_of(row: Row, most_tokens: int) -> str:
-    whole = row.verbatim.text if row.verbatim else " | ".join(filter(None, row.cells))
+def _lines_of(row: Row) -> list[str]:
+    """A form's record is one row, and any of its lines may have the document's number."""
+    return row.verbatim.text.split("\n") if row.verbatim else [" | ".join(filter(None, row.cells))]
+
+
+def _shortened(whole: str, most_tokens: int) -> str:
     text = " ".join(whole.split())
     sample = text[: most_tokens * _MOST_CHARS_PER_TOKEN]
     if (tokens := estimate_tokens(sample)) > most_tokens or sample != text:
