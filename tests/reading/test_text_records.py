@@ -272,3 +272,10 @@ def test_no_chunk_ends_at_a_page_break_within_a_record(foot):
     lines = "\n".join(form(at, f"{NAMES[at % 12]} {at}") for at in range(200)).split("\n")
     document = document_of(*("\n".join(lines[at : at + 10]) + foot for at in range(0, len(lines), 10)))
     assert all(it.text.count("Claim no.") == it.text.count("Paid") for it in chunks_of(document, 256))
+
+
+def test_no_chunk_begins_with_the_discount_on_an_earlier_item():
+    items = [f"{NAMES[at % 12]} {at}.50" + "\nCoupon -0.50" * (at % 2) for at in range(400)]
+    chunks = chunks_of(read_text("a.txt", "\n".join(items)), 256)
+    assert len(chunks) > 10
+    assert not any(it.text.startswith("Coupon") for it in chunks)

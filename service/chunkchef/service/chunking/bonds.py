@@ -9,7 +9,8 @@ _LEADS = (Role.HEADING, Role.LABEL, Role.OPENING, Role.HEADER)
 
 class Bond(IntEnum):
     NONE = 0
-    # Between lines of one paragraph, above a sum, or beside a fragment where a new record begins.
+    # Between lines of one paragraph, above a sum or what may be the discount on the row above, or beside a
+    # fragment where a new record begins.
     WEAK = 1
     # Between sentences of one line, or rows that may be halves of one record.
     FIRM = 2
@@ -32,7 +33,7 @@ def bonds_in(excerpt: Excerpt) -> list[Bond]:
                 if above is None:
                     bonds.append(lead if last_role in _LEADS else none)
                 elif above.role is row.role is record and not (is_text and row.gap is not None):
-                    bonds.append(weak if is_text else none)
+                    bonds.append(weak if is_text or (_is_negative(row) and not _is_negative(above)) else none)
                 else:
                     bonds.append(_bond(above, row, is_text))
                 if above is None and row.role is Role.FRAGMENT and row.verbatim:
@@ -41,6 +42,11 @@ def bonds_in(excerpt: Excerpt) -> list[Bond]:
                 last_role, running = row.role, running + 1 if row.role is Role.FURNITURE else 0
             above = row
     return bonds
+
+
+def _is_negative(row: Row) -> bool:
+    last = row.cells[-1] if row.cells else ""
+    return "-" in last and (last[0] == "-" or last[-1] == "-" or last[1] == "-")
 
 
 def _bond(before: Row, row: Row, is_text: bool) -> Bond:
