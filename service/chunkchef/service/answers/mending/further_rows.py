@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import takewhile
 
-from chunkchef.service.answers.mending.fields import HABIT_SHARE, ListField, ListFields, is_claimed
+from chunkchef.service.answers.mending.fields import HABIT_SHARE, ListField, ListFields, cells_of, is_claimed
 from chunkchef.service.documents import Role
 from chunkchef.service.grounding.alignment import MAX_RECORD_LINES
 from chunkchef.service.grounding.index import ExcerptIndex
@@ -34,26 +34,24 @@ class FurtherRows:
     def passed_over(self, field: ListField) -> Iterator[tuple[Record, Claim | None, Hit]]:
         """Their cells that are the field's, where the record has no value or one from elsewhere."""
         claims = dict(field.values) if self._side else {}
-        columns = Counter(
+        usual = self._usual_columns(field)
+        for record, rows in self._of_record.items():
+            claim = claims.get(record)
+            is_foreign = claim and claim.hits and claim.hits[0].row not in (record.row, *rows)
+            if claim is None or (usual and is_foreign):
+                columns = usual or _blank_titled_columns(field, record)
+                cells = (it for row in rows for it in cells_of(row) if it.cell in columns)
+                yield from ((record, claim, it) for it in cells if it.text and not is_claimed(record, it))
+
+    def _usual_columns(self, field: ListField) -> set[int]:
+        """Where the field stands in these rows, if it is its habit to stand in them."""
+        columns = [
             claim.hits[0].cell
             for record, claim in field.elsewhere
             if claim.hits and claim.hits[0].row in self._of_record.get(record, ())
-        )
-        is_habit = columns.total() >= max(min(len(claims) * HABIT_SHARE, len(claims) - 1), 1)
-        for record, rows in self._of_record.items():
-            claim = claims.get(record)
-            if claim and not (is_habit and claim.hits and claim.hits[0].row not in (record.row, *rows)):
-                continue
-            titled = field.titled_cells(record.row)
-            own = (
-                list(columns)
-                if is_habit
-                else []
-                if any(it.text for it in titled)
-                else [it.cell for it in titled]
-            )
-            cells = (Hit(row, at, 0, len(row.cells[at])) for row in rows for at in own if at < len(row.cells))
-            yield from ((record, claim, it) for it in cells if it.text and not is_claimed(record, it))
+        ]
+        count = len(field.values)
+        return set(columns) if len(columns) >= min(count * HABIT_SHARE, count - 1) else set()
 
     def _side_of(self, fields: ListFields) -> int | None:
         sides = Counter(
@@ -77,3 +75,9 @@ class FurtherRows:
             return row.at == main.at - 1
         is_free = row not in self._main_rows and row.role not in (Role.HEADER, Role.SUM)
         return is_free and bool(main.table) and row.table == main.table and not row.is_like(main)
+
+
+def _blank_titled_columns(field: ListField, record: Record) -> set[int]:
+    """Those under the field's name, if the main row leaves them all blank."""
+    cells = field.titled_cells(record.row)
+    return set() if any(it.text for it in cells) else {it.cell for it in cells}

@@ -34,7 +34,8 @@ def repeating_records(lines: Sequence[Line], taken: set[int]) -> Iterator[TextRe
     counts = Counter(line.kind for line in lines if line.kind)
     for kind, _ in counts.most_common(MAX_KINDS_TRIED):
         anchors = [at for at, line in enumerate(lines) if line.kind == kind and at not in taken]
-        if regular := _regular_kinds(lines, anchors):
+        if kinds := _regular_kinds(lines, anchors):
+            regular = _in_record_order(kinds, lines, anchors)
             path = " / ".join(it.label or it.code for it in regular)
             for span in _spans(lines, regular):
                 if taken.isdisjoint(span):
@@ -42,13 +43,13 @@ def repeating_records(lines: Sequence[Line], taken: set[int]) -> Iterator[TextRe
                     yield TextRecord(path, lines[span.start : span.stop], regular=regular)
 
 
-def _regular_kinds(lines: Sequence[Line], anchors: Sequence[int]) -> tuple[LineKind, ...]:
-    """Those that come once from each anchor to the next, in the order that a record has them."""
+def _regular_kinds(lines: Sequence[Line], anchors: Sequence[int]) -> list[LineKind]:
+    """Those that come once in each round, which runs from an anchor to the next. None, if it is no list."""
     rounds = [lines[start:end] for start, end in pairwise(anchors) if end - start <= MAX_LINES_A_RECORD]
     # A letterhead's "Date:" may make a round of its own.
     least = min(len(rounds) * MIN_REGULAR_SHARE, max(len(rounds) - 1, 2))
     if not rounds or sum(len(it) > 1 for it in rounds) < least:
-        return ()
+        return []
     once = Counter(kind for it in rounds for kind, n in Counter(x.kind for x in it).items() if n == 1)
     regular = [kind for kind, count in once.items() if kind and count >= least]
     if len(rounds) == 1:
@@ -59,12 +60,14 @@ def _regular_kinds(lines: Sequence[Line], anchors: Sequence[int]) -> tuple[LineK
     with_totals = [
         it for it in regular if it.amounts > it.has_factor and (it.has_factor or has_descriptions(rounds, it))
     ]
-    if len(regular) <= 1 or len(with_totals) > 1:
-        return ()
-    beginning = lines[
-        max(anchors[0] - MAX_LINES_A_RECORD, 0) : anchors[:SAMPLED_RECORDS][-1] + MAX_LINES_A_RECORD
-    ]
-    orders = [(*regular[first:], *regular[:first]) for first in range(len(regular))]
+    return regular if len(regular) > 1 and len(with_totals) <= 1 else []
+
+
+def _in_record_order(kinds: list[LineKind], lines: Sequence[Line], anchors: Sequence[int]) -> list[LineKind]:
+    """The anchor may be any line of its record, so each kind is tried as the first."""
+    start, last = max(anchors[0] - MAX_LINES_A_RECORD, 0), anchors[:SAMPLED_RECORDS][-1]
+    beginning = lines[start : last + MAX_LINES_A_RECORD]
+    orders = [kinds[first:] + kinds[:first] for first in range(len(kinds))]
     return max(orders, key=lambda order: _fit(beginning, order))
 
 
