@@ -84,3 +84,18 @@ def test_a_figure_that_is_printed_for_another_is_outvoted_by_two_records(clauses
     assert mended(text, right).follow_ups == []
     wrong = [right[0] | {"limit": 250_000}, *right[1:]]
     assert mended(text, wrong).doubts == doubts
+
+
+@pytest.mark.parametrize(("name", "is_ready"), [("deposits", True), ("items", False)])
+def test_a_lists_name_may_choose_a_group(name, is_ready):
+    def payments(first):
+        return [(f"2026-01-{day:02}", "Ann Lee", day + 0.25) for day in range(first, first + 12)]
+
+    groups = {"Deposits": payments(1), "Withdrawals": payments(13)}
+    text = "\n\n".join(
+        f"## {title}\n\n{pipe_table(('Day', 'Payee', 'Sum'), it)}" for title, it in groups.items()
+    )
+    answer = {
+        name: [{"day": day, "payee": payee, "sum": amount} for day, payee, amount in groups["Deposits"]]
+    }
+    assert mended(text, answer, {name: []}).is_ready == is_ready

@@ -52,6 +52,11 @@ def test_the_lines_of_a_receipt_or_statement_go_with_their_own_record(record):
     assert [row.verbatim.text for row in rows_of(document)] == records
 
 
+def test_the_first_record_may_lack_a_line_that_the_others_have():
+    records = ["Claim no.: 0\nPaid: 0.50", *map(form, range(1, 8))]
+    assert texts_of("\n".join(records)) == records
+
+
 def test_words_between_records_that_have_their_own_are_joined_to_neither():
     text = "Milk 2.40\nFRUIT\nBananas\n0.5 x 2.00 1.00\nTea 3.00\n2 x 1.50\nTotal 6.40"
     assert texts_of(text) == ["Milk 2.40", "Bananas\n0.5 x 2.00 1.00", "Tea 3.00\n2 x 1.50"]

@@ -53,7 +53,9 @@ def verifications(subjects: Sequence[Subject], mendings: Sequence[Mending]) -> l
     declined = frozenset().union(*(mending.declined for mending in mendings))
     meant: set[int] = set()
     rows = [row for of_chunk in chunks for row in of_chunk]
-    for selection in selections_in(rows, taken, left_out, subjects[0].prompt) if declined else ():
+    # A list that is named `deposits` chooses a group as a prompt does.
+    task = " ".join([subjects[0].prompt, *{path[-1] for it in coverages for path in it.lists}])
+    for selection in selections_in(rows, taken, left_out, task) if declined else ():
         if not selection.has_taken:
             meant |= selection.left_ids
         elif not subjects[0].wants_every_row:

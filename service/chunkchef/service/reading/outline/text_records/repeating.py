@@ -51,7 +51,9 @@ def _regular_kinds(lines: Sequence[Line], anchors: Sequence[int]) -> list[LineKi
     if not rounds or sum(len(it) > 1 for it in rounds) < least:
         return []
     once = Counter(kind for it in rounds for kind, n in Counter(x.kind for x in it).items() if n == 1)
-    regular = [kind for kind, count in once.items() if kind and count >= least]
+    # The first round may lack a line, and then does not show where that goes.
+    fullest = max(rounds, key=lambda lines: sum(once[it.kind] >= least for it in lines if it.kind))
+    regular = list(dict.fromkeys(it.kind for it in fullest if it.kind and once[it.kind] >= least))
     if len(rounds) == 1:
         # Of two records, what only stands between them belongs to neither.
         around = lines[max(anchors[0] - len(rounds[0]), 0) : anchors[-1] + len(rounds[0])]
@@ -71,11 +73,12 @@ def _in_record_order(kinds: list[LineKind], lines: Sequence[Line], anchors: Sequ
     return max(orders, key=lambda order: _fit(beginning, order))
 
 
-def _fit(lines: Sequence[Line], order: Sequence[LineKind]) -> tuple[int, int]:
-    """With the right kind first, the most records are whole and in one paragraph, and they start soonest."""
-    whole = [it for it in _cores(lines, order) if len(it) == len(order)]
+def _fit(lines: Sequence[Line], order: Sequence[LineKind]) -> tuple[int, int, int]:
+    """With the right kind first, the most records are whole and in one paragraph, and the least is left."""
+    cores = _cores(lines, order)
+    whole = [it for it in cores if len(it) == len(order)]
     in_one = sum(lines[it[0]].block is lines[it[-1]].block for it in whole)
-    return len(whole) + in_one, -whole[0][0] if whole else 0
+    return len(whole) + in_one, -len(cores), -whole[0][0] if whole else 0
 
 
 def _spans(lines: Sequence[Line], regular: Sequence[LineKind]) -> list[range]:
