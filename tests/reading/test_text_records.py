@@ -57,6 +57,11 @@ def test_the_first_record_may_lack_a_line_that_the_others_have():
     assert texts_of("\n".join(records)) == records
 
 
+@pytest.mark.parametrize(("foot", "count"), [("Celkem 3.00\nHotově 5.00", 2), ("Jam 3.00\nTotal 6.00", 3)])
+def test_the_line_with_the_sum_of_those_above_is_no_item(foot, count):
+    assert len(texts_of(f"Milk 4.50\nCoupon -1.50\n{foot}")) == count
+
+
 def test_words_between_records_that_have_their_own_are_joined_to_neither():
     text = "Milk 2.40\nFRUIT\nBananas\n0.5 x 2.00 1.00\nTea 3.00\n2 x 1.50\nTotal 6.40"
     assert texts_of(text) == ["Milk 2.40", "Bananas\n0.5 x 2.00 1.00", "Tea 3.00\n2 x 1.50"]

@@ -30,7 +30,7 @@ MIN_CONSTANTS = 3
 _UNLIKELY_ROLES = (Role.HEADER, Role.FURNITURE)
 
 
-class _Candidates(Struct, eq=False, gc=False):
+class _RowChoice(Struct, eq=False, gc=False):
     """The rows for a record and for all that equal it."""
 
     record: Record
@@ -54,9 +54,9 @@ class Alignment:
         self._in_reach: dict[str, RowSet] = {}
 
     def align(self, records: Sequence[Record]) -> None:
-        known: dict[Hashable, _Candidates] = {}
+        known: dict[Hashable, _RowChoice] = {}
         self._constants = _constants_of(records)
-        seekers: list[tuple[Record, _Candidates]] = []
+        seekers: list[tuple[Record, _RowChoice]] = []
         for record in records:
             if record.children and (first_child := record.first_child_row()):
                 record.row = self._parent_row(record, first_child)
@@ -70,7 +70,7 @@ class Alignment:
         leave_fragments(records, self._index)
         lead_by_one_field([record for record, _ in seekers], self._index)
 
-    def _candidates(self, record: Record) -> _Candidates:
+    def _candidates(self, record: Record) -> _RowChoice:
         # A tax rate of 20 that the model worked out is not evidence for the row dated "20 May".
         index, claims = self._index, [it for it in record.claims if not self._is_derived(it)] or record.claims
         held, first, rows = _fullest_rows(claims, index.with_whole_cell)
@@ -92,7 +92,7 @@ class Alignment:
             likely = likely - self._unlikely_rows or likely
             likely = likely & self._asked_rows or likely
             first = first & likely or likely
-        return _Candidates(record, held, sorted(rows), sorted(first), min(first, default=0), set())
+        return _RowChoice(record, held, sorted(rows), sorted(first), min(first, default=0), set())
 
     def _rows_in_reach(self, claim: Claim) -> RowSet:
         """The rows that hold the value, or whose label, paragraph or wrapped rest does."""
@@ -129,13 +129,13 @@ class Alignment:
         index = self._index
         return {row.at for row in index.rows if row.role in _UNLIKELY_ROLES or row.row.id in index.repeated}
 
-    def _keep_fitting_columns(self, all_candidates: list[_Candidates]) -> None:
+    def _keep_fitting_columns(self, all_candidates: list[_RowChoice]) -> None:
         """Tells the row `A | 1 | 2` from `A | 2 | 1`, by where the other records have their values."""
         ambiguous = [candidates for candidates in all_candidates if len(candidates.likeliest) > 1]
         if not ambiguous:
             return
 
-        def places(candidates: _Candidates, at: int) -> list[tuple[Hashable, int]]:
+        def places(candidates: _RowChoice, at: int) -> list[tuple[Hashable, int]]:
             """Each field, with its table's names, and a column of that row that prints it."""
             row, claims = self._index.rows[at], candidates.record.claims
             hits = ((claim, hit) for claim in claims for hit in self._index.cell_hits(row, claim))
@@ -152,7 +152,7 @@ class Alignment:
             candidates.likeliest = [at for at in fits if fits[at] == best]
             candidates.first = candidates.likeliest[0]
 
-    def _share_out(self, seekers: list[tuple[Record, _Candidates]]) -> None:
+    def _share_out(self, seekers: list[tuple[Record, _RowChoice]]) -> None:
         """The surest choose first, so that a misread record does not take the row of a right one."""
         rows = self._index.rows
         taken: set[int] = set()

@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
-from chunkchef.service.reading.outline.text_records.lines import Line, TextRecord, count_labels
+from chunkchef.service.reading.outline.text_records.lines import TextLine, TextRecord, count_labels
 from chunkchef.service.reading.outline.text_records.repeating import are_neighbours
 
 
-def labelled_records(lines: Sequence[Line], taken: set[int]) -> Iterator[TextRecord]:
+def labelled_records(lines: Sequence[TextLine], taken: set[int]) -> Iterator[TextRecord]:
     """Those that begin with the same label as the labelled line before or after them."""
     labels = {
         at: it.kind.label for at, it in enumerate(lines) if it.kind and it.kind.label and at not in taken

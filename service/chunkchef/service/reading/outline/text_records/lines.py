@@ -50,7 +50,7 @@ class LineKind(NamedTuple):
         return "".join(str(int(it)) for it in self[1:])
 
 
-class Line(NamedTuple):
+class TextLine(NamedTuple):
     row: Row
     block: Block
     page: int
@@ -70,13 +70,13 @@ class Line(NamedTuple):
 class TextRecord(NamedTuple):
     # The same for all records of one list.
     path: str
-    lines: Sequence[Line]
+    lines: Sequence[TextLine]
     role: Role = Role.RECORD
     # The kinds of line that all records of its list have.
     regular: Sequence[LineKind] = ()
 
 
-def lines_in(pages: Sequence[Page]) -> Iterator[Line]:
+def lines_in(pages: Sequence[Page]) -> Iterator[TextLine]:
     """Lines that are set in columns are left as they are, since their columns' titles say more."""
     section, stretch, is_in_columns, follows_table = 0, 0, False, False
     for page in pages:
@@ -104,7 +104,9 @@ def lines_in(pages: Sequence[Page]) -> Iterator[Line]:
                 elif row.role is Role.FURNITURE and not _is_inside(row, block):
                     stretch += 1
                 else:
-                    yield Line(row, block, page.number, stretch, text, *_read(row), section, follows_table)
+                    yield TextLine(
+                        row, block, page.number, stretch, text, *_read(row), section, follows_table
+                    )
                     follows_table = False
 
 
@@ -121,7 +123,7 @@ def _may_hold_records(paragraph: Paragraph) -> bool:
 
 
 def _read(row: Row) -> tuple[LineKind | None, list[Span], list[Span]]:
-    """The `kind`, `figures` and `amounts` of a `Line`. Mere words, as in a description, have no kind."""
+    """The `kind`, `figures` and `amounts` of a `TextLine`. Mere words, as in a description, have no kind."""
     line = row.cells[0]
     if ":" in line and (label := _LABEL.match(line)):
         return LineKind(label[1]), [], []
@@ -138,7 +140,7 @@ def _read(row: Row) -> tuple[LineKind | None, list[Span], list[Span]]:
     return LineKind("", bool(date), bool(ending["times"]), has_words, len(amounts)), figures, amounts
 
 
-def count_labels(line: Line) -> int:
+def count_labels(line: TextLine) -> int:
     return len(_LABEL.findall(line.text))
 
 
@@ -146,13 +148,13 @@ def words_in(line: str) -> list[str]:
     return _WORD.findall(line)
 
 
-def has_descriptions(groups: Sequence[Sequence[Line]], kind: LineKind) -> bool:
+def has_descriptions(groups: Sequence[Sequence[TextLine]], kind: LineKind) -> bool:
     """Whether the words differ from line to line, as those of "Balance 12.50" do not."""
     words = {tuple(words_in(it.text)) for lines in groups for it in lines if it.kind == kind}
     return not kind.label and (len(words) > 1 or (len(groups) == 1 and words != {()}))
 
 
-def parts_of(line: Line, number: int) -> list[Part]:
+def parts_of(line: TextLine, number: int) -> list[Part]:
     """A value without a label is named by its line's `number` and its place there: "amount 2.1"."""
     text, kind, parts = line.text, line.kind, list[Part]()
     if kind is None:

@@ -9,10 +9,11 @@ organic
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from itertools import accumulate
 
 from chunkchef.service.documents import Role
 from chunkchef.service.reading.outline.text_kinds import is_prose, may_name_total, names_final_sum
-from chunkchef.service.reading.outline.text_records.lines import Line, Span, TextRecord, words_in
+from chunkchef.service.reading.outline.text_records.lines import Span, TextLine, TextRecord, words_in
 
 MAX_LINES_TO_NEXT_AMOUNT = 6
 # Fewer such lines are a summary or the payments below a total, unless they have dates or a sum of their own.
@@ -22,11 +23,12 @@ CENT = 0.01
 _DIGITS = re.compile(r"\d+")
 
 
-def priced_records(lines: Sequence[Line], taken: set[int]) -> Iterator[TextRecord]:
+def priced_records(lines: Sequence[TextLine], taken: set[int]) -> Iterator[TextRecord]:
     last_kind = None
-    for run in _runs(lines, taken):
+    for whole in _runs(lines, taken):
+        run = _above_their_sum(lines, whole)
         kinds = Counter(kind for at in run if (kind := lines[at].kind))
-        [(kind, _)], is_summed = kinds.most_common(1), _is_summed(lines, run[-1])
+        [(kind, _)], is_summed = kinds.most_common(1), len(run) < len(whole) or _is_summed(lines, run[-1])
         # Under a title and above a sum of its own, a list's next group may be of any length.
         goes_on = kind == last_kind and is_summed and _has_title(lines, run[0])
         is_foot = not goes_on and _is_foot(lines, run[0])
@@ -41,7 +43,7 @@ def priced_records(lines: Sequence[Line], taken: set[int]) -> Iterator[TextRecor
             yield from _records(lines, spans, path + " below a total" * is_foot)
 
 
-def _runs(lines: Sequence[Line], taken: set[int]) -> Iterator[list[int]]:
+def _runs(lines: Sequence[TextLine], taken: set[int]) -> Iterator[list[int]]:
     """The lines with amounts, up to a sum, a labelled line or a longer text."""
     run: list[int] = []
     for at, line in enumerate(lines):
@@ -57,7 +59,25 @@ def _runs(lines: Sequence[Line], taken: set[int]) -> Iterator[list[int]]:
         yield run
 
 
-def _is_total(lines: Sequence[Line], at: int) -> bool:
+def _above_their_sum(lines: Sequence[TextLine], run: list[int]) -> list[int]:
+    """A line near the end that has the sum of those above it is their total, in any language."""
+    following = [it for it in lines[run[-1] + 1 : run[-1] + 2] if it.amounts]
+    amounts = [_last_amount(line) for line in (*(lines[at] for at in run), *following)]
+    sums = [0.0, *accumulate(amounts)]
+    first = max(len(run) - MAX_LINES_TO_NEXT_AMOUNT, 2)
+    totals = [
+        at for at in range(first, len(amounts)) if amounts[at] and abs(amounts[at] - sums[at]) < CENT / 2
+    ]
+    # Items of 1.00, 2.00 and 3.00 have their total below them.
+    return run if not totals or len(run) in totals else run[: totals[0]]
+
+
+def _last_amount(line: TextLine) -> float:
+    is_negative = "-" in line.text[slice(*line.amounts[-1])]
+    return _size_of(line, line.amounts[-1]) * (-1 if is_negative else 1)
+
+
+def _is_total(lines: Sequence[TextLine], at: int) -> bool:
     line = lines[at]
     if not (line.kind and line.kind.amounts) or line.kind.is_dated:
         return False
@@ -68,20 +88,20 @@ def _is_total(lines: Sequence[Line], at: int) -> bool:
     return may_name_total(line.text, ends_list=not goes_on)
 
 
-def _is_foot(lines: Sequence[Line], first: int) -> bool:
+def _is_foot(lines: Sequence[TextLine], first: int) -> bool:
     return any(
         lines[at].follows_table or (lines[at].row.role is Role.SUM and names_final_sum(lines[at].text))
         for at in range(max(first - MAX_LINES_TO_NEXT_AMOUNT, 0), first + 1)
     )
 
 
-def _has_title(lines: Sequence[Line], first: int) -> bool:
+def _has_title(lines: Sequence[TextLine], first: int) -> bool:
     above, line = lines[first - 1 : first + 1]
     is_after_figures = above.section == line.section and (above.amounts or above.row.role is Role.SUM)
     return not (is_after_figures or line.follows_table)
 
 
-def _is_summed(lines: Sequence[Line], last: int) -> bool:
+def _is_summed(lines: Sequence[TextLine], last: int) -> bool:
     return any(
         lines[at].section == lines[last].section and (lines[at].row.role is Role.SUM or _is_total(lines, at))
         for at in range(last, min(last + MAX_LINES_TO_NEXT_AMOUNT, len(lines)))
@@ -89,7 +109,7 @@ def _is_summed(lines: Sequence[Line], last: int) -> bool:
 
 
 def _spans(
-    lines: Sequence[Line], run: Sequence[int], described: set[int], taken: set[int]
+    lines: Sequence[TextLine], run: Sequence[int], described: set[int], taken: set[int]
 ) -> dict[int, range]:
     """The lines of each record, by the one that has its amount."""
     # Figures alone have their description above them: one line of it, where others have theirs beside them.
@@ -107,7 +127,7 @@ def _spans(
     return spans
 
 
-def _explaining(lines: Sequence[Line], run: Sequence[int], described: set[int]) -> dict[int, int]:
+def _explaining(lines: Sequence[TextLine], run: Sequence[int], described: set[int]) -> dict[int, int]:
     """Tills print "2 x 1.20" below "Milk 2.40", or above. For each such line, the one with its product."""
     products = {at: _product_of(lines[at]) for at in run}
     sides = [
@@ -122,19 +142,19 @@ def _explaining(lines: Sequence[Line], run: Sequence[int], described: set[int]) 
     return max(sides, key=len)
 
 
-def _product_of(line: Line) -> float:
+def _product_of(line: TextLine) -> float:
     if not (line.kind and line.kind.has_factor and line.kind.amounts == 1):
         return 0
     return _size_of(line, line.figures[-1]) * _size_of(line, line.amounts[0])
 
 
-def _size_of(line: Line, span: Span) -> float:
+def _size_of(line: TextLine, span: Span) -> float:
     """Its last point or comma is taken for the decimal mark."""
     *whole, last = _DIGITS.findall(line.text, *span)
     return float(f"{''.join(whole)}.{last}" if whole else last)
 
 
-def _records(lines: Sequence[Line], spans: dict[int, range], path: str) -> Iterator[TextRecord]:
+def _records(lines: Sequence[TextLine], spans: dict[int, range], path: str) -> Iterator[TextRecord]:
     """A line between two records may go on from either or head a group, so it is a row of its own."""
     end = None
     for main, span in spans.items():
@@ -151,6 +171,6 @@ def _records(lines: Sequence[Line], spans: dict[int, range], path: str) -> Itera
         end = span.stop
 
 
-def _leads(lines: Sequence[Line], at: int) -> bool:
+def _leads(lines: Sequence[TextLine], at: int) -> bool:
     """Whether mere words stand just above that line."""
     return at > 0 and lines[at - 1].kind is None and lines[at - 1].block is lines[at].block

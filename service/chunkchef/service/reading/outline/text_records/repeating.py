@@ -14,8 +14,8 @@ from itertools import pairwise
 from chunkchef.service.documents import Role
 from chunkchef.service.reading.outline.text_records.lines import (
     MAX_LINES_BETWEEN,
-    Line,
     LineKind,
+    TextLine,
     TextRecord,
     has_descriptions,
 )
@@ -29,7 +29,7 @@ MAX_KINDS_TRIED = 6
 SAMPLED_RECORDS = 8
 
 
-def repeating_records(lines: Sequence[Line], taken: set[int]) -> Iterator[TextRecord]:
+def repeating_records(lines: Sequence[TextLine], taken: set[int]) -> Iterator[TextRecord]:
     """Adds the places of their lines to `taken`."""
     counts = Counter(line.kind for line in lines if line.kind)
     for kind, _ in counts.most_common(MAX_KINDS_TRIED):
@@ -43,7 +43,7 @@ def repeating_records(lines: Sequence[Line], taken: set[int]) -> Iterator[TextRe
                     yield TextRecord(path, lines[span.start : span.stop], regular=regular)
 
 
-def _regular_kinds(lines: Sequence[Line], anchors: Sequence[int]) -> list[LineKind]:
+def _regular_kinds(lines: Sequence[TextLine], anchors: Sequence[int]) -> list[LineKind]:
     """Those that come once in each round, which runs from an anchor to the next. None, if it is no list."""
     rounds = [lines[start:end] for start, end in pairwise(anchors) if end - start <= MAX_LINES_A_RECORD]
     # A letterhead's "Date:" may make a round of its own.
@@ -65,7 +65,9 @@ def _regular_kinds(lines: Sequence[Line], anchors: Sequence[int]) -> list[LineKi
     return regular if len(regular) > 1 and len(with_totals) <= 1 else []
 
 
-def _in_record_order(kinds: list[LineKind], lines: Sequence[Line], anchors: Sequence[int]) -> list[LineKind]:
+def _in_record_order(
+    kinds: list[LineKind], lines: Sequence[TextLine], anchors: Sequence[int]
+) -> list[LineKind]:
     """The anchor may be any line of its record, so each kind is tried as the first."""
     start, last = max(anchors[0] - MAX_LINES_A_RECORD, 0), anchors[:SAMPLED_RECORDS][-1]
     beginning = lines[start : last + MAX_LINES_A_RECORD]
@@ -73,7 +75,7 @@ def _in_record_order(kinds: list[LineKind], lines: Sequence[Line], anchors: Sequ
     return max(orders, key=lambda order: _fit(beginning, order))
 
 
-def _fit(lines: Sequence[Line], order: Sequence[LineKind]) -> tuple[int, int, int]:
+def _fit(lines: Sequence[TextLine], order: Sequence[LineKind]) -> tuple[int, int, int]:
     """With the right kind first, the most records are whole and in one paragraph, and the least is left."""
     cores = _cores(lines, order)
     whole = [it for it in cores if len(it) == len(order)]
@@ -81,7 +83,7 @@ def _fit(lines: Sequence[Line], order: Sequence[LineKind]) -> tuple[int, int, in
     return len(whole) + in_one, -len(cores), -whole[0][0] if whole else 0
 
 
-def _spans(lines: Sequence[Line], regular: Sequence[LineKind]) -> list[range]:
+def _spans(lines: Sequence[TextLine], regular: Sequence[LineKind]) -> list[range]:
     """Each record's lines: those from its first regular one to its last, and the others that go with them."""
     cores = list(_with_whole_neighbours(lines, _cores(lines, regular), len(regular)))
     spans = widened(lines, cores, regular) if len(cores) > 1 else []
@@ -93,7 +95,7 @@ def _spans(lines: Sequence[Line], regular: Sequence[LineKind]) -> list[range]:
     return sound if whole >= max(len(spans) * MIN_REGULAR_SHARE, 2) else []
 
 
-def _cores(lines: Sequence[Line], regular: Sequence[LineKind]) -> list[list[int]]:
+def _cores(lines: Sequence[TextLine], regular: Sequence[LineKind]) -> list[list[int]]:
     """The regular lines of each record."""
     places = {kind: place for place, kind in enumerate(regular)}
     runs: list[list[int]] = []
@@ -107,7 +109,9 @@ def _cores(lines: Sequence[Line], regular: Sequence[LineKind]) -> list[list[int]
     return runs
 
 
-def _with_whole_neighbours(lines: Sequence[Line], cores: Sequence[list[int]], size: int) -> Iterator[range]:
+def _with_whole_neighbours(
+    lines: Sequence[TextLine], cores: Sequence[list[int]], size: int
+) -> Iterator[range]:
     """A record may lack some lines. But a letterhead's "Date:" is none, nor "Cash 20.00" below the total."""
     chains: list[list[list[int]]] = []
     for core in (it for it in cores if 2 * len(it) >= size):
@@ -119,12 +123,12 @@ def _with_whole_neighbours(lines: Sequence[Line], cores: Sequence[list[int]], si
         yield from (range(core[0], core[-1] + 1) for core in chain)
 
 
-def are_neighbours(lines: Sequence[Line], first: range, second: range) -> bool:
+def are_neighbours(lines: Sequence[TextLine], first: range, second: range) -> bool:
     between = lines[first.stop : second.start + 1]
     return len(between) - 1 <= MAX_LINES_BETWEEN and not any(it.follows_table for it in between)
 
 
-def _is_compact(record: Sequence[Line]) -> bool:
+def _is_compact(record: Sequence[TextLine]) -> bool:
     """It has no list of its own, and no paragraph of other text."""
     kinds = [line.kind for line in record if line.kind]
     blocks = {id(line.block) for line in record}

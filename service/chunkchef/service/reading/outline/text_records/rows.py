@@ -10,8 +10,8 @@ from chunkchef.service.reading.outline.nesting import caption_lines
 from chunkchef.service.reading.outline.text_records.cards import card_rows
 from chunkchef.service.reading.outline.text_records.labelled import labelled_records
 from chunkchef.service.reading.outline.text_records.lines import (
-    Line,
     Part,
+    TextLine,
     TextRecord,
     lines_in,
     parts_of,
@@ -62,7 +62,7 @@ def _blocks(page: Page, joined: Mapping[int, Row | None], cards: Mapping[int, li
         yield Markup(records)
 
 
-def _row_of(lines: Sequence[Line], record: TextRecord, role: Role) -> Row:
+def _row_of(lines: Sequence[TextLine], record: TextRecord, role: Role) -> Row:
     text, regular = "", record.regular
     cells, names, spans, boxes = list[str](), [], [], b""
     for line in lines:

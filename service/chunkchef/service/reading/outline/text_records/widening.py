@@ -10,14 +10,14 @@ from collections.abc import Callable, Sequence
 from itertools import pairwise
 
 from chunkchef.service.documents import Role
-from chunkchef.service.reading.outline.text_records.lines import Line, LineKind, has_descriptions
+from chunkchef.service.reading.outline.text_records.lines import LineKind, TextLine, has_descriptions
 
 _UP, _DOWN = -1, 1
 # Whether a line goes with the record whose first or last line so far is the second.
-_Rule = Callable[[Line, Line], bool]
+_Rule = Callable[[TextLine, TextLine], bool]
 
 
-def widened(lines: Sequence[Line], cores: Sequence[range], regular: Sequence[LineKind]) -> list[range]:
+def widened(lines: Sequence[TextLine], cores: Sequence[range], regular: Sequence[LineKind]) -> list[range]:
     """A core runs from a record's first regular line to its last. There are at least two."""
 
     def reach(edge: int, step: int, *rules: _Rule) -> int:
@@ -33,7 +33,7 @@ def widened(lines: Sequence[Line], cores: Sequence[range], regular: Sequence[Lin
     firsts = [it for last, it in pairwise(cores) if lines[last[0]].section != lines[it[0]].section]
     heads = {lines[it.start - 1].kind for it in (cores[0], *firsts) if it.start}
 
-    def is_field(line: Line, _: Line) -> bool:
+    def is_field(line: TextLine, _: TextLine) -> bool:
         return bool(line.kind and line.kind.label) and line.kind not in heads
 
     first, groups = regular[0], [lines[it.start : it.stop] for it in cores]
@@ -51,21 +51,21 @@ def widened(lines: Sequence[Line], cores: Sequence[range], regular: Sequence[Lin
     return _cut_to_size(spans, cores)
 
 
-def _are_paragraphs(lines: Sequence[Line], cores: Sequence[range]) -> bool:
+def _are_paragraphs(lines: Sequence[TextLine], cores: Sequence[range]) -> bool:
     """Whether no two records share a paragraph, and most lie within one."""
     are_apart = all(lines[last[-1]].block is not lines[it[0]].block for last, it in pairwise(cores))
     return are_apart and 2 * sum(lines[it[0]].block is lines[it[-1]].block for it in cores) > len(cores)
 
 
-def _shares_paragraph(line: Line, edge: Line) -> bool:
+def _shares_paragraph(line: TextLine, edge: TextLine) -> bool:
     return line.block is edge.block
 
 
-def _is_words(line: Line, edge: Line) -> bool:
+def _is_words(line: TextLine, edge: TextLine) -> bool:
     return line.kind is None and line.block is edge.block
 
 
-def _is_title(line: Line, edge: Line) -> bool:
+def _is_title(line: TextLine, edge: TextLine) -> bool:
     """It may be the last line of the page before."""
     return _is_words(line, edge) or (line.kind is None and edge.kind is not None and line.page < edge.page)
 
