@@ -50,9 +50,8 @@ class IndexedRow(Struct, eq=False, gc=False):
             return self.role is Role.RECORD
         own, wanted = self.filling(), other.filling()
         # A credit has its figure in another column than a debit.
-        if sorted(own.values()) == sorted(wanted.values()) and len(own.keys() - wanted.keys()) == 1 < len(
-            own
-        ):
+        has_one_moved = len(own) > 1 and len(own.keys() - wanted.keys()) == 1
+        if has_one_moved and sorted(own.values()) == sorted(wanted.values()):
             return True
         lacking = sum(column not in own or figures > own[column] for column, figures in wanted.items())
         return lacking <= len(wanted) * MAX_LACKING_SHARE

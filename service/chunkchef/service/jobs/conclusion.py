@@ -89,26 +89,22 @@ def conclude_document(
     reading = read.row
     rows = _numbered_rows(file, asked)
     chunk_answers = [_chunk_answer(each.row, each.chunk, document, each.verification) for each in asked]
-    merged_answers = []
+    merges = []
     if not (options.merges_job or options.by_chunk):
-        merged_answers = _merged(rows, chunk_answers, options, file=file.file, is_whole=not reading.error)
+        merges = _merged(rows, chunk_answers, options, file=file.file, is_whole=not reading.error)
     for row, answer in zip(rows, chunk_answers, strict=True):
         if options.evidence and row.status == result_pb2.JOB_LLM_STATUS_COMPLETE:
             row.evidence.CopyFrom(evidence_of(answer.grounding, file.file) if answer.parsed else Evidence())
         answer.forget()
-    packed = [merged_answer(*each, [read], rows, options, combined, missing) for each in merged_answers]
+    packed = [merged_answer(*each, [read], rows, options, combined, missing) for each in merges]
     if packed and options.splits and not _is_of_its_recipe(packed[0], options.recipe):
         packed = [unfit_answer(read, _NO_INVOICE, rows)]
     # The result and the job's status show only what the request asked for.
-    merged = [
-        merged_answer.result
-        for merged_answer, _ in merged_answers
-        if options.merge.enabled and options.can_merge
-    ]
+    merged = [merge.result for merge, _ in merges if options.merge.enabled and options.can_merge]
     missing = missing if options.merge.enabled or options.lost_evidence else ""
     for row in rows if missing else ():
         row.warnings.append(missing)
-    mismatches = [finding for merged_answer, _ in merged_answers for finding in merged_answer.mismatches]
+    mismatches = [finding for merge, _ in merges for finding in merge.mismatches]
     if options.by_chunk:
         packed = [
             chunk_answer(*each, read, options, missing) for each in zip(rows, chunk_answers, strict=True)
@@ -224,25 +220,14 @@ def conclude_job(
                 )
         elif reading.error:
             read.append(ReadFile(reading))
-    merged_answers = _merged(
-        rows, chunk_answers, options, file="", is_whole=not any(it.row.error for it in read)
-    )
-    packed = [merged_answer(*each, read, rows, options, combined, missing) for each in merged_answers]
+    merges = _merged(rows, chunk_answers, options, file="", is_whole=not any(it.row.error for it in read))
+    packed = [merged_answer(*each, read, rows, options, combined, missing) for each in merges]
     packed = packed or unasked_answers("", read, "", options)
-    merged, missing = (
-        ([merged_answer.result for merged_answer, _ in merged_answers], missing)
-        if options.merge.enabled
-        else ([], "")
-    )
+    merged, missing = ([merge.result for merge, _ in merges], missing) if options.merge.enabled else ([], "")
     faults = [missing, *map(_merge_fault, merged), *(each.fault for each in combined)]
     tally = Tally(
         fault=next(filter(None, faults), ""),
-        review=_review(
-            [],
-            merged,
-            [it for merged_answer, _ in merged_answers for it in merged_answer.mismatches],
-            options,
-        ),
+        review=_review([], merged, [it for merge, _ in merges for it in merge.mismatches], options),
     )
     return Conclusion(tally=tally, merged=JobResult(merged=merged).SerializeToString(), answers=packed)
 
@@ -328,17 +313,17 @@ def _merged(
     results = []
     for prompt_index, of_prompt in by_prompt.items():
         if options.can_merge:
-            merged_answer = answers.merge_for_review(
+            merge = answers.merge_for_review(
                 of_prompt, options.merge, options.schema, evidence=options.evidence
             )
         else:
-            merged_answer = MergedAnswer(
+            merge = MergedAnswer(
                 MergedResult(content="\n\n".join(filter(None, (it.content for it in of_prompt))))
             )
-        merged = merged_answer.result
+        merged = merge.result
         merged.file, merged.prompt_index = file, prompt_index
         merged.merge_incomplete |= not is_whole
-        results.append((merged_answer, of_prompt))
+        results.append((merge, of_prompt))
     return results
 
 

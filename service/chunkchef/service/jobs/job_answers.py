@@ -57,7 +57,7 @@ def with_usage(packed: PackedAnswer, usage: bytes) -> PackedAnswer:
 
 
 def merged_answer(
-    merged_answer: MergedAnswer,
+    merge: MergedAnswer,
     chunk_answers: Sequence[ChunkAnswer],
     files: Sequence[ReadFile],
     rows: Sequence[LlmResult],
@@ -65,7 +65,7 @@ def merged_answer(
     combined: Sequence[Combined],
     missing: str,
 ) -> PackedAnswer:
-    merged = merged_answer.result
+    merged = merge.result
     if options.recipe == INVOICE:
         answers.sign_credit_note(merged)
     at = merged.prompt_index
@@ -78,9 +78,9 @@ def merged_answer(
         prompt_index=at,
         chunks=[row for row in rows if row.prompt_index == at],
         merged=MergedResult(content=combining.content) if combining.content else merged,
-        mismatches=merged_answer.mismatches,
-        differing=merged_answer.differing,
-        rivals=merged_answer.rivals,
+        mismatches=merge.mismatches,
+        differing=merge.differing,
+        rivals=merge.rivals,
         faults=[*filter(None, (missing, combining.fault))],
         checks=options.checks,
     )
