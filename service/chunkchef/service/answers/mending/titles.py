@@ -22,7 +22,7 @@ from chunkchef.service.grounding.rows import DIGIT, PIECE, Hit, IndexedRow
 MIN_TITLE_LIKENESS = 0.45
 
 _LABELLED = re.compile(r"(?:^|\s\s)([^\d:\s][^\d:]{1,40}?(?::|(?=\s\s| \S*\d)))\s*(\S+(?: \S+)*)")
-_LINE_TOTAL_WORDS = {"line", "amount", "total", "subtotal"}
+_TOTAL_WORDS = {"amount", "total", "subtotal"}
 _DESCRIPTION = re.compile(r"(?i)\W*(?:name|description|item|product|article|bezeichnung|beschreibung)\W*")
 # What a cell holds to say that it has no value.
 _NO_VALUE = re.compile(
@@ -99,12 +99,16 @@ def columns_named_exactly(name: str, titles: tuple[str, ...]) -> tuple[int, ...]
     """For a field with no value to go by. "Unit price" is not its unit, nor "Order date" its order."""
     exact = tuple(at for at, title in enumerate(titles) if is_label_of(name, title))
     return exact or tuple(
-        at for at, it in enumerate(titles) if _stands_for(name, it) or _are_line_totals(name, it)
+        at
+        for at, it in enumerate(titles)
+        if _stands_for(name, it) or (_names_line_total(name) and _names_line_total(it))
     )
 
 
-def _are_line_totals(*names: str) -> bool:
-    return all({"line"} < english_words(name) | {"line"} <= _LINE_TOTAL_WORDS for name in names)
+def _names_line_total(text: str) -> bool:
+    """True of "Amount", "Line total" and "Nettobetrag", but not of "Line" or "Tax amount"."""
+    words = english_words(text) - {"line"}
+    return bool(words) and words <= _TOTAL_WORDS
 
 
 @lru_cache(maxsize=CACHED_NAMES)
