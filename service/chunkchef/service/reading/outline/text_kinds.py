@@ -31,6 +31,7 @@ _RUNNING_SUM_WORDS = (
 _RUNNING_SUMS = frozenset(_RUNNING_SUM_WORDS.split())
 _SUM_PHRASE = _SUMS | frozenset(_WORDS_BESIDE_SUMS.split())
 _DUE_WORDS = frozenset(("due", "pay", "payable", "zahlen", "pagar", "payer", "оплате"))
+_DUE_PHRASE = _SUM_PHRASE | _DUE_WORDS | {"to", "zu"}
 _TOTAL_WORDS = frozenset(("total", "subtotal", "summe", "totale", "totaal", "итого", "всего"))
 _TITLES = ({"tax", "invoice"}, {"vat", "invoice"}, {"gst", "invoice"})
 _UNSPACED_SUM = re.compile("(?:期初|期末)?(?:合計|小計|合计|小计|总计|總計|余额|残高|消費税)")
@@ -46,7 +47,7 @@ def is_prose(line: str) -> bool:
         # Scripts without spaces have about two characters to a word.
         words += len(_UNSPACED.findall(line)) // 2
     if words < MIN_WORDS_A_FIGURE:
-        return words >= MIN_PROSE_WORDS and not _FIGURE.search(line)
+        return words >= MIN_PROSE_WORDS and not _DIGITS.search(line)
     return words >= MIN_WORDS_A_FIGURE * len(_FIGURE.findall(line))
 
 
@@ -86,11 +87,11 @@ def names_sum_of(text: str, label: str) -> bool:
 
 def may_name_total(text: str, *, ends_list: bool) -> bool:
     """True of "Net pay" and "Amount due", and of "Total deposits" at a list's end."""
+    if (first := _WORD.search(text)) is None or (word := first[0].lower()) not in _DUE_PHRASE:
+        return False
     words = _WORD.findall(text.lower())
-    is_due = not _DUE_WORDS.isdisjoint(words) and _SUM_PHRASE.union(_DUE_WORDS, ("to", "zu")).issuperset(
-        words
-    )
-    return is_due or (ends_list and not _TOTAL_WORDS.isdisjoint(words[:1]))
+    is_due = not _DUE_WORDS.isdisjoint(words) and _DUE_PHRASE.issuperset(words)
+    return is_due or (ends_list and word in _TOTAL_WORDS)
 
 
 def mentions_sum(text: str) -> bool:

@@ -2,7 +2,9 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from functools import lru_cache
+
+from msgspec import Struct
 
 from chunkchef.service.documents import Block, Page, Paragraph, Role, Row, Table
 from chunkchef.service.reading.outline.furniture import is_furniture
@@ -28,14 +30,15 @@ _AMOUNTS = re.compile(rf"(?<!\S){_AMOUNT}(?!\S)")
 _DIGIT = re.compile(r"\d")
 _WORD = re.compile(r"(?<!\S)[^\W\d]{3,}(?!\S)")
 _THREE_COLUMNS = re.compile(r"\S {2,}\S+(?: \S+)* {2,}\S")
-_PIECE = re.compile(r"\S(?:.*\S)?")
+# Looking a member up in its enum takes as long as a pattern does.
+_HEADER, _FURNITURE, _SUM = Role.HEADER, Role.FURNITURE, Role.SUM
 
 Span = tuple[int, int]
 # Where a cell starts and ends in its line, and its name.
 Part = tuple[int, int, str]
 
 
-class LineKind(NamedTuple):
+class LineKind(Struct, frozen=True, gc=False):
     """Lines of one kind begin with the same label, or have their figures in the same places."""
 
     label: str = ""
@@ -47,10 +50,10 @@ class LineKind(NamedTuple):
 
     @property
     def code(self) -> str:
-        return "".join(str(int(it)) for it in self[1:])
+        return f"{self.is_dated:d}{self.has_factor:d}{self.has_words:d}{self.amounts}"
 
 
-class TextLine(NamedTuple):
+class TextLine(Struct, gc=False):
     row: Row
     block: Block
     page: int
@@ -67,7 +70,7 @@ class TextLine(NamedTuple):
     follows_table: bool
 
 
-class TextRecord(NamedTuple):
+class TextRecord(Struct, gc=False):
     # The same for all records of one list.
     path: str
     lines: Sequence[TextLine]
@@ -94,14 +97,12 @@ def lines_in(pages: Sequence[Page]) -> Iterator[TextLine]:
                 rows, section = rows[: MAX_LINES_BETWEEN + 1], section + 1
             for row in rows:
                 text = row.cells[0]
-                if row.role is Role.HEADER or (
-                    "  " in text and ":" not in text and _THREE_COLUMNS.search(text)
-                ):
+                if row.role is _HEADER or ("  " in text and ":" not in text and _THREE_COLUMNS.search(text)):
                     is_in_columns = True
                     break
                 if row.gap is not None and "\n" not in row.gap:
                     section += 1
-                elif row.role is Role.FURNITURE and not _is_inside(row, block):
+                elif row.role is _FURNITURE and not _is_inside(row, block):
                     stretch += 1
                 else:
                     yield TextLine(
@@ -127,14 +128,15 @@ def _read(row: Row) -> tuple[LineKind | None, list[Span], list[Span]]:
     line = row.cells[0]
     if ":" in line and (label := _LABEL.match(line)):
         return LineKind(label[1]), [], []
-    if row.role is Role.SUM:
+    if row.role is _SUM:
         return LineKind(" ".join(words_in(line))), [], [it.span() for it in _AMOUNTS.finditer(line)]
     date = _STARTS_WITH_DATE.match(line)
     start, figures = (date.end(), [date.span(1)]) if date else (0, [])
     may_end = _DIGIT.search(line.rstrip()[-len("0 €) EUR") :]) and _MAY_END_IN_AMOUNT.search(line, start)
     if not (ending := may_end and _ENDS_IN_AMOUNTS.search(line, start)):
         return LineKind(is_dated=True) if date else None, figures, []
-    figures += [ending.span(name) for name in ("count", "pieces") if ending[name]]
+    if ending["count"] or ending["pieces"]:
+        figures.append(ending.span("count" if ending["count"] else "pieces"))
     amounts = [it.span() for it in _AMOUNTS.finditer(line, *ending.span("amounts"))]
     has_words = bool(line[start : ending.start("amounts")].strip())
     return LineKind("", bool(date), bool(ending["times"]), has_words, len(amounts)), figures, amounts
@@ -148,6 +150,10 @@ def words_in(line: str) -> list[str]:
     return _WORD.findall(line)
 
 
+def has_word(line: str) -> bool:
+    return _WORD.search(line) is not None
+
+
 def has_descriptions(groups: Sequence[Sequence[TextLine]], kind: LineKind) -> bool:
     """Whether the words differ from line to line, as those of "Balance 12.50" do not."""
     words = {tuple(words_in(it.text)) for lines in groups for it in lines if it.kind == kind}
@@ -156,7 +162,8 @@ def has_descriptions(groups: Sequence[Sequence[TextLine]], kind: LineKind) -> bo
 
 def parts_of(line: TextLine, number: int) -> list[Part]:
     """A value without a label is named by its line's `number` and its place there: "amount 2.1"."""
-    text, kind, parts = line.text, line.kind, list[Part]()
+    text, kind = line.text, line.kind
+    parts: list[Part] = []
     if kind is None:
         return _between(text, 0, len(text), "0")
     if labels := list(_LABEL.finditer(text)) if kind.label else []:
@@ -166,16 +173,23 @@ def parts_of(line: TextLine, number: int) -> list[Part]:
                 *_between(text, label.end(), len(text[:end].rstrip(" ,;|")), label[1]),
             ]
         return parts
-    figures, words, at = line.figures + line.amounts, f"{number}.0", 0
-    for place, (start, end) in enumerate(figures, 1):
+    at, (words, *names) = 0, _names(number, len(line.figures), len(line.amounts), kind.is_dated)
+    for (start, end), name in zip(line.figures + line.amounts, names, strict=True):
         if start > at + 1 or start > at == 0:
             parts += _between(text, at, start, words)
-        # A line's total is its last amount, but a statement's balance, if printed, comes after the payment.
-        name = f"{number}.{place if kind.is_dated else len(figures) + 1 - place}"
-        parts.append((start, end, name if place <= len(line.figures) else f"amount {name}"))
+        parts.append((start, end, name))
         at = end
     return parts + _between(text, at, len(text), words) if at < len(text) else parts
 
 
+@lru_cache
+def _names(number: int, figures: int, amounts: int, is_dated: bool) -> list[str]:
+    """Of a line's words, and then of each figure and amount."""
+    # A line's total is its last amount, but a statement's balance, if printed, comes after the payment.
+    places = range(1, figures + amounts + 1)[:: 1 if is_dated else -1]
+    return [f"{'amount ' * (at > figures)}{number}.{place}" for at, place in enumerate([0, *places])]
+
+
 def _between(line: str, start: int, end: int, name: str) -> list[Part]:
-    return [(*piece.span(), name)] if (piece := _PIECE.search(line, start, end)) else []
+    piece = line[start:end].lstrip()
+    return [(end - len(piece), end - len(piece) + len(piece.rstrip()), name)] if piece else []

@@ -13,7 +13,7 @@ from itertools import accumulate
 
 from chunkchef.service.documents import Role
 from chunkchef.service.reading.outline.text_kinds import is_prose, may_name_total, names_final_sum
-from chunkchef.service.reading.outline.text_records.lines import Span, TextLine, TextRecord, words_in
+from chunkchef.service.reading.outline.text_records.lines import Span, TextLine, TextRecord, has_word
 
 MAX_LINES_TO_NEXT_AMOUNT = 6
 # Fewer such lines are a summary or the payments below a total, unless they have dates or a sum of their own.
@@ -35,7 +35,7 @@ def priced_records(lines: Sequence[TextLine], taken: set[int]) -> Iterator[TextR
         is_short_list = len(run) > 1 and not is_foot and (is_summed or all(it.is_dated for it in kinds))
         if len(run) >= MIN_LONG_LIST or is_short_list or goes_on:
             last_kind = kind
-            described = {at for at in run if words_in(lines[at].text)}
+            described = {at for at in run if has_word(lines[at].text)}
             is_bare = not described and 2 * sum(_leads(lines, at) for at in run) <= len(run)
             spans = {at: range(at, at + 1) for at in run} if is_bare else _spans(lines, run, described, taken)
             # The groups of one list share their path. A statement's summary and daily balances have others.
@@ -73,18 +73,16 @@ def _above_their_sum(lines: Sequence[TextLine], run: list[int]) -> list[int]:
 
 
 def _last_amount(line: TextLine) -> float:
-    is_negative = "-" in line.text[slice(*line.amounts[-1])]
-    return _size_of(line, line.amounts[-1]) * (-1 if is_negative else 1)
+    start, end = span = line.amounts[-1]
+    return -_size_of(line, span) if "-" in line.text[start:end] else _size_of(line, span)
 
 
 def _is_total(lines: Sequence[TextLine], at: int) -> bool:
     line = lines[at]
     if not (line.kind and line.kind.amounts) or line.kind.is_dated:
         return False
-    goes_on = any(
-        it.amounts and it.section == line.section and it.row.role is not Role.SUM
-        for it in lines[at + 1 : at + 2]
-    )
+    below = lines[at + 1] if at + 1 < len(lines) else None
+    goes_on = below and below.amounts and below.section == line.section and below.row.role is not Role.SUM
     return may_name_total(line.text, ends_list=not goes_on)
 
 
@@ -129,12 +127,12 @@ def _spans(
 
 def _explaining(lines: Sequence[TextLine], run: Sequence[int], described: set[int]) -> dict[int, int]:
     """Tills print "2 x 1.20" below "Milk 2.40", or above. For each such line, the one with its product."""
-    products = {at: _product_of(lines[at]) for at in run}
+    products = {at: product for at in run if (product := _product_of(lines[at]))}
     sides = [
         {
             at: at + step
             for at, product in products.items()
-            if product and at + step in described and not products[at + step]
+            if at + step in described and at + step not in products
             if abs(product - _size_of(lines[at + step], lines[at + step].amounts[-1])) <= CENT
         }
         for step in (-1, 1)

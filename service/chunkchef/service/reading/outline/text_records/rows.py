@@ -13,12 +13,14 @@ from chunkchef.service.reading.outline.text_records.lines import (
     Part,
     TextLine,
     TextRecord,
+    has_word,
     lines_in,
     parts_of,
-    words_in,
 )
 from chunkchef.service.reading.outline.text_records.priced import priced_records
 from chunkchef.service.reading.outline.text_records.repeating import repeating_records
+
+_RECORD, _FRAGMENT = Role.RECORD, Role.FRAGMENT
 
 
 def with_text_records(pages: Sequence[Page]) -> list[Page]:
@@ -28,14 +30,21 @@ def with_text_records(pages: Sequence[Page]) -> list[Page]:
     for record in chain(
         *(find(lines, taken) for find in (repeating_records, labelled_records, priced_records))
     ):
-        for at, (_, run) in enumerate(groupby(record.lines, lambda line: line.stretch)):
-            part = list(run)
-            joined |= {id(line.row): None for line in part}
-            joined[id(part[0].row)] = _row_of(part, record, Role.FRAGMENT if at else record.role)
+        role = record.role
+        for part in _stretches(record.lines):
+            for line in part:
+                joined[id(line.row)] = None
+            joined[id(part[0].row)], role = _row_of(part, record, role), _FRAGMENT
     cards = card_rows(pages)
     if not (joined or cards):
         return list(pages)
     return [replace(page, blocks=list(_blocks(page, joined, cards))) for page in pages]
+
+
+def _stretches(lines: Sequence[TextLine]) -> list[Sequence[TextLine]]:
+    if lines[0].stretch == lines[-1].stretch:
+        return [lines]
+    return [list(run) for _, run in groupby(lines, lambda line: line.stretch)]
 
 
 def _blocks(page: Page, joined: Mapping[int, Row | None], cards: Mapping[int, list[Row]]) -> Iterator[Block]:
@@ -50,7 +59,7 @@ def _blocks(page: Page, joined: Mapping[int, Row | None], cards: Mapping[int, li
         for are_joined, run in groupby(block.rows, lambda row: id(row) in joined):
             rows = list(run)
             if are_joined:
-                records += filter(None, (joined[id(row)] for row in rows))
+                records += filter(None, map(joined.get, map(id, rows)))
                 continue
             if records:
                 yield Markup(records)
@@ -64,22 +73,24 @@ def _blocks(page: Page, joined: Mapping[int, Row | None], cards: Mapping[int, li
 
 def _row_of(lines: Sequence[TextLine], record: TextRecord, role: Role) -> Row:
     text, regular = "", record.regular
-    cells, names, spans, boxes = list[str](), [], [], b""
+    cells: list[str] = []
+    names, spans, boxes = [], [], b""
     for line in lines:
         if text:
             text += _gap_before(line.row, line.block)
         parts = parts_of(line, 1 + (regular.index(line.kind) if line.kind in regular else len(regular)))
         if line.row.boxes:
             boxes += _boxes_of(parts, line.row, first_cell=len(cells))
+        offset = len(text)
         for start, end, name in parts:
             cells.append(line.text[start:end])
             names.append(name)
-            spans.append((len(text) + start, len(text) + end))
+            spans.append((offset + start, offset + end))
         text += line.text
-    if role is Role.RECORD and "" not in names:
+    if role is _RECORD and "" not in names:
         # Without labels, the first words say what the record is about.
         for at, cell in enumerate(cells):
-            if words_in(cell):
+            if has_word(cell):
                 names[at] = "description"
                 break
     gap = _gap_before(lines[0].row, lines[0].block)
