@@ -12,7 +12,7 @@ from chunkchef.service.answers import mending
 from chunkchef.service.chunking import Chunk, cut
 from chunkchef.service.documents import Document, Excerpt
 from chunkchef.service.grounding.paths import field_steps
-from chunkchef.service.jobs.pieces import OPENING_CHARS
+from chunkchef.service.jobs.pieces import BEGINNING_CHARS
 from chunkchef.service.jobs.planning import HOSTED_BUDGET
 from tests.support import ledgers, sweep
 from tests.support.careless import Careless, one_digit_changed
@@ -32,7 +32,7 @@ def _subject(document: Document, chunk: Chunk | None = None, schema: str = "") -
         prompt="List the records.",
         schema=schema,
         packed_excerpt=chunk.excerpt if chunk else Excerpt(document.blocks).pack(),
-        opening=document.text[:OPENING_CHARS],
+        beginning=document.text[:BEGINNING_CHARS],
         whole=chunk is None,
     )
 

@@ -44,8 +44,8 @@ def table(rows):
     return pipe_table([word.upper() for word in WORDS[-len(rows[0]) :]], rows)
 
 
-def index_of(text, opening=""):
-    return ExcerptIndex(Excerpt(parsed(text).blocks), opening)
+def index_of(text, beginning=""):
+    return ExcerptIndex(Excerpt(parsed(text).blocks), beginning)
 
 
 def entries(text):
@@ -298,7 +298,7 @@ def all_rows_with_a_value_are_read(count):
 
 @scene("index.TITLE_CHARS", holds=1000, fails=1001)
 def a_credit_note_is_known_by_a_title_that_ends_at(end):
-    index = index_of("Total 7", opening="\nCredit note".rjust(end, "x"))
+    index = index_of("Total 7", beginning="\nCredit note".rjust(end, "x"))
     return bool(index.hits(index.rows[0], claim_of(-7)))
 
 

@@ -31,9 +31,9 @@ class Outcome(NamedTuple):
 def copy_rows(document, model, *, prompt="List the rows.", schema=None, budget=BUDGET, lesson=()):
     """`model` gives the answer to a text."""
     chunks, schema = cut(document, budget), json.dumps(schema) if schema else ""
-    opening = document.text[:2_000]
+    beginning = document.text[:2_000]
     excerpts = tuple(chunk.excerpt for chunk in chunks)
-    subject = CopySubject(prompt=prompt, schema=schema, packed_excerpts=excerpts, opening=opening)
+    subject = CopySubject(prompt=prompt, schema=schema, packed_excerpts=excerpts, beginning=beginning)
     answers, rounds = [], []
     while (step := copy_step(subject, budget, answers, len(rounds), lesson)).samples:
         rounds.append([chunk.text for chunk in step.samples])
@@ -48,7 +48,7 @@ def copy_rows(document, model, *, prompt="List the rows.", schema=None, budget=B
         ]
         parts = [
             ChunkAnswer(
-                file="", chunk_index=at, content=content, packed_excerpt=excerpts[at], opening=opening
+                file="", chunk_index=at, content=content, packed_excerpt=excerpts[at], beginning=beginning
             )
             for at, content in enumerate(contents)
         ]

@@ -36,7 +36,7 @@ def subject_of(text, prompt="List the rows.", schema="", **fields):
         prompt=prompt,
         schema=as_content(schema),
         packed_excerpt=Excerpt(document.blocks).pack(),
-        opening=document.text[:2000],
+        beginning=document.text[:2000],
         **fields,
     )
 

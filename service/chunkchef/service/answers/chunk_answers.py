@@ -25,7 +25,7 @@ class ChunkAnswer:
     content: str | None
     packed_excerpt: bytes
     # The document's beginning, which shows how it writes numbers and dates.
-    opening: str = ""
+    beginning: str = ""
     disagreements: Sequence[result_pb2.Disagreement] = ()
     verification: Verification = field(default_factory=Verification)
 
@@ -49,7 +49,7 @@ class ChunkAnswer:
 
     @cached_property
     def grounding(self) -> Grounding:
-        return ground(self.parsed.value if self.parsed else None, self.excerpt(), self.opening)
+        return ground(self.parsed.value if self.parsed else None, self.excerpt(), self.beginning)
 
     def forget(self) -> None:
         """Frees what was worked out, which takes many times the room of the content."""
@@ -79,3 +79,5 @@ class Version(Struct, frozen=True, gc=False):
 
 # The versions of one record, in the order of the chunks.
 Versions = list[Version]
+# In the merged answer's order: each of its paths whose value was taken whole from one chunk's answer.
+Moves = list[tuple[Path, Version]]

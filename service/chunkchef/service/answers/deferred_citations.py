@@ -21,7 +21,7 @@ class _CitedChunk(Struct, frozen=True, array_like=True):
     chunk_index: int
     content: str | None
     packed_excerpt: bytes
-    opening: str
+    beginning: str
 
 
 class _MergeInputs(Struct, frozen=True, array_like=True):
@@ -35,7 +35,7 @@ class _MergeInputs(Struct, frozen=True, array_like=True):
 
 def pack_origins(answers: Sequence[ChunkAnswer], options: MergeOptions, schema: str) -> bytes:
     chunks = [
-        _CitedChunk(it.file, it.chunk_index, it.content, it.packed_excerpt, it.opening) for it in answers
+        _CitedChunk(it.file, it.chunk_index, it.content, it.packed_excerpt, it.beginning) for it in answers
     ]
     return msgpack.encode(_MergeInputs(chunks, options.SerializeToString(), bool(schema)))
 

@@ -7,9 +7,9 @@ from functools import cached_property
 
 from chunkchef.service.answers.rules.functions import is_iban
 from chunkchef.service.answers.values import dump
-from chunkchef.service.documents import Excerpt, box_of, page_of
+from chunkchef.service.documents import Excerpt
 from chunkchef.service.grounding.answer_grounding import ground_in
-from chunkchef.service.grounding.citations import box_from, evidence_of
+from chunkchef.service.grounding.citations import evidence_of, point_at
 from chunkchef.service.grounding.index import ExcerptIndex
 from chunkchef.service.grounding.labels import label_beside, likeness
 from chunkchef.service.grounding.lone_fields import hits_anywhere
@@ -34,9 +34,9 @@ _PLAIN_NUMBER = re.compile(r"[-+]?[0-9]{1,30}(?:\.[0-9]{1,30})?")
 
 
 class PrintedInvoice:
-    def __init__(self, file: str, pages: Excerpt, opening: str) -> None:
+    def __init__(self, file: str, pages: Excerpt, beginning: str) -> None:
         self._file = file
-        self._index = ExcerptIndex(pages, opening)
+        self._index = ExcerptIndex(pages, beginning)
 
     def citations(self, invoice: Value) -> dict[str, Citation]:
         """By field, for the values that the pages print."""
@@ -112,10 +112,7 @@ class PrintedInvoice:
             file=self._file,
         )
         if other:
-            row = other.row.row
-            finding.page = page_of(row, other.cell, other.start)
-            if edges := box_of(row, other.cell, other.start, other.end):
-                finding.box.CopyFrom(box_from(edges))
+            point_at(finding, self._file, other.spot())
             if field != "total":
                 printed = "".join(other.text.split()) if field == "iban" else other.text
                 finding.alternatives.extend([dump(value), dump(printed)])

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from chunkchef.service.answers.chunk_answers import ChunkAnswer, Version
+from chunkchef.service.answers.chunk_answers import ChunkAnswer, Moves, Version
 from chunkchef.service.answers.schemas import schema_errors
 from chunkchef.service.answers.text_answers import join_texts
 from chunkchef.service.answers.uniting import UnitedAnswers, misfits
@@ -11,15 +11,12 @@ from chunkchef.service.answers.unwrapping import Parsed
 from chunkchef.service.answers.values import dump, storable
 from chunkchef.service.answers.verification_findings import mismatches
 from chunkchef.service.grounding import merged_evidence
-from chunkchef.service.grounding.paths import CONTAINERS, Path, field_path, field_steps
+from chunkchef.service.grounding.paths import CONTAINERS, field_path, field_steps
 from chunkchef.v1 import options_pb2, result_pb2
 from chunkchef.v1.answer_pb2 import Finding
 
 # Placing a value means matching its whole chunk, and a field may differ in every chunk.
 MAX_PLACED_RIVALS = 6
-
-# Paths of the merged answer, each with the chunk's value that it was taken from.
-_PathOrigins = list[tuple[Path, Version]]
 
 
 class MergedAnswer(NamedTuple):
@@ -44,44 +41,44 @@ def merge(
 def merge_for_review(
     answers: Sequence[ChunkAnswer], options: options_pb2.MergeOptions, schema: str, *, evidence: bool
 ) -> MergedAnswer:
-    result, origins, rivals = _merge(answers, options, schema, evidence)
+    result, moves, rivals = _merge(answers, options, schema, evidence)
     fields = [each.field for each in result.conflicts] + [each.field for each in result.disagreements]
     around = {steps[:size] for steps in map(field_steps, fields) for size in range(len(steps) + 1)}
-    differing = [(path, version) for path, version in origins if path in around] if fields else []
+    differing = [(path, version) for path, version in moves if path in around] if fields else []
     cited = result.evidence if evidence else _evidence(differing)
-    return MergedAnswer(result, list(mismatches(answers, origins)), cited.citations, _places(rivals))
+    return MergedAnswer(result, list(mismatches(answers, moves)), cited.citations, _places(rivals))
 
 
 def _places(conflicts: Sequence[Sequence[Version]]) -> list[list[result_pb2.Citation]]:
     """The rivals are cited all at once, as if they were one answer: a list for each conflict."""
-    origins: _PathOrigins = []
+    moves: Moves = []
     places = []
     for at, rivals in enumerate(conflicts):
         firsts: dict[str, Version] = {}
         for version in rivals:
             firsts.setdefault(dump(version.value), version)
         placed = [*firsts.values()][:MAX_PLACED_RIVALS]
-        origins += [((at, rank, *version.path), version) for rank, version in enumerate(placed)]
+        moves += [((at, rank, *version.path), version) for rank, version in enumerate(placed)]
         places.append([result_pb2.Citation()] * len(placed))
-    for citation in reversed([each for each in _evidence(origins).citations if each.page]):
+    for citation in reversed([each for each in _evidence(moves).citations if each.page]):
         conflict, rank, *steps = field_steps(citation.field)
         citation.field = field_path(steps)
         places[int(conflict)][int(rank)] = citation
     return places
 
 
-def _evidence(origins: _PathOrigins, answers: Sequence[ChunkAnswer] = ()) -> result_pb2.Evidence:
+def _evidence(moves: Moves, answers: Sequence[ChunkAnswer] = ()) -> result_pb2.Evidence:
     """Rows left out are looked for in `answers`, and in those that the values came from."""
-    places = {it: at for at, it in enumerate(dict.fromkeys([*answers, *(it.answer for _, it in origins)]))}
-    moves = ((path, places[version.answer], version.path) for path, version in origins)
-    return merged_evidence([(it.file, it.grounding) for it in places], moves)
+    places = {it: at for at, it in enumerate(dict.fromkeys([*answers, *(it.answer for _, it in moves)]))}
+    paths = ((path, places[version.answer], version.path) for path, version in moves)
+    return merged_evidence([(it.file, it.grounding) for it in places], paths)
 
 
 def _merge(
     answers: Sequence[ChunkAnswer], options: options_pb2.MergeOptions, schema: str, evidence: bool
-) -> tuple[result_pb2.MergedResult, _PathOrigins, list[Sequence[Version]]]:
+) -> tuple[result_pb2.MergedResult, Moves, list[Sequence[Version]]]:
     result = result_pb2.MergedResult()
-    origins: _PathOrigins = []
+    moves: Moves = []
     rivals: list[Sequence[Version]] = []
     parsed = _json_answers(answers, schema)
     unfit = set(misfits([Version(json.value, answer) for answer, json in parsed.items()]))
@@ -98,9 +95,9 @@ def _merge(
         if schema:
             result.schema_errors.extend(schema_errors(union.value, schema, whole=True))
             result.schema_valid = not result.schema_errors
-        origins, rivals = union.origins, union.rivals
+        moves, rivals = union.moves, union.rivals
         if evidence:
-            result.evidence.CopyFrom(_evidence(origins, answers))
+            result.evidence.CopyFrom(_evidence(moves, answers))
     else:
         answered = [answer for answer in answers if answer.content is not None]
         result.content = storable(join_texts(answered))
@@ -113,7 +110,7 @@ def _merge(
     result.merge_incomplete = bool(missing)
     for answer in missing:
         result.incomplete_chunks.add(file=answer.file, chunk_index=answer.chunk_index)
-    return result, origins, rivals
+    return result, moves, rivals
 
 
 def _json_answers(answers: Sequence[ChunkAnswer], schema: str) -> dict[ChunkAnswer, Parsed]:

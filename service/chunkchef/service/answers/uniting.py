@@ -6,7 +6,7 @@ from itertools import groupby
 
 from msgspec.structs import replace
 
-from chunkchef.service.answers.chunk_answers import ChunkAnswer, Version, Versions
+from chunkchef.service.answers.chunk_answers import ChunkAnswer, Moves, Version, Versions
 from chunkchef.service.answers.duplicate_children import add_duplicate, without_copies
 from chunkchef.service.answers.split_records import JoinedArrays
 from chunkchef.service.answers.values import dump, identity, is_flat
@@ -23,12 +23,11 @@ class UnitedAnswers:
         self._result = result
         self._dedupe_by = tuple(options.dedupe_by)
         self._policy = options.conflict_policy
-        # Each path of the union whose value was taken whole from one answer, in order.
-        self.origins: list[tuple[Path, Version]] = []
+        self.moves: Moves = []
         # The versions behind each of `result.conflicts`.
         self.rivals: list[Sequence[Version]] = []
         # Where the array elements went, of the answers whose runs disagreed.
-        self._moves: dict[tuple[ChunkAnswer, Path], Path] = {}
+        self._new_paths: dict[tuple[ChunkAnswer, Path], Path] = {}
         self.value = self._unite(self._with_duplicate_files(answers), (), None)
         moved = [self._moved(found, it.answer) for it in answers for found in it.answer.disagreements]
         result.disagreements.extend(sorted(moved, key=lambda found: found.agreement))
@@ -60,7 +59,7 @@ class UnitedAnswers:
         return {key: self._unite(items, (*path, key), outer_key) for key, items in _by_key(given).items()}
 
     def _take(self, version: Version, path: Path) -> Value:
-        self.origins.append((path, version))
+        self.moves.append((path, version))
         return version.value
 
     def _settle(self, given: Sequence[Version], path: Path) -> Version:
@@ -95,7 +94,7 @@ class UnitedAnswers:
                     self._add_conflict((*path, positions[id(second)]), [*first, *second])
         if any(array.answer.disagreements for array in arrays):
             for position, (versions, _) in enumerate(records):
-                self._moves.update({(it.answer, it.path): (*path, position) for it in versions})
+                self._new_paths.update({(it.answer, it.path): (*path, position) for it in versions})
         return [self._unite(versions, (*path, at), key) for at, (versions, key) in enumerate(records)]
 
     def _collapsed(self, records: list[Versions], outer_key: Hashable) -> list[tuple[Versions, Hashable]]:
@@ -129,9 +128,11 @@ class UnitedAnswers:
 
     def _moved(self, disagreement: result_pb2.Disagreement, answer: ChunkAnswer) -> result_pb2.Disagreement:
         steps = field_steps(disagreement.field)
-        size = next((size for size in range(len(steps), 0, -1) if (answer, steps[:size]) in self._moves), 0)
+        size = next(
+            (size for size in range(len(steps), 0, -1) if (answer, steps[:size]) in self._new_paths), 0
+        )
         return result_pb2.Disagreement(
-            field=field_path((*self._moves.get((answer, steps[:size]), ()), *steps[size:])),
+            field=field_path((*self._new_paths.get((answer, steps[:size]), ()), *steps[size:])),
             agreement=disagreement.agreement,
             variants=disagreement.variants,
         )

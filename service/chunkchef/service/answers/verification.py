@@ -2,18 +2,7 @@
 
 from msgspec import Struct
 
-from chunkchef.service.documents.places import Edges
-
-
-class Spot(Struct, frozen=True, array_like=True):
-    """Where a person should look."""
-
-    page: int = 0
-    box: Edges | None = None
-    # In a spreadsheet, such as "B7".
-    cell: str = ""
-    # In the document's text.
-    span: tuple[int, int] | None = None
+from chunkchef.service.documents import Spot
 
 
 class Doubt(Struct, frozen=True, array_like=True):

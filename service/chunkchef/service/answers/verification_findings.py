@@ -2,18 +2,16 @@
 
 from collections.abc import Iterator, Sequence
 
-from chunkchef.service.answers.chunk_answers import ChunkAnswer, Version
-from chunkchef.service.answers.verification import Spot
-from chunkchef.service.grounding.citations import box_from
-from chunkchef.service.grounding.paths import Path, field_path, field_steps
+from chunkchef.service.answers.chunk_answers import ChunkAnswer, Moves, Version
+from chunkchef.service.grounding.citations import point_at
+from chunkchef.service.grounding.paths import field_path, field_steps
 from chunkchef.v1 import answer_pb2 as pb
 from chunkchef.v1.answer_pb2 import Finding
 
 
-def mismatches(answers: Sequence[ChunkAnswer], origins: Sequence[tuple[Path, Version]]) -> Iterator[Finding]:
-    """`origins` are the paths of the merged answer that were taken whole from one chunk's."""
+def mismatches(answers: Sequence[ChunkAnswer], moves: Moves) -> Iterator[Finding]:
     doubted = {answer for answer in answers if answer.verification.doubts}
-    moves = {(version.answer, version.path): path for path, version in origins if version.answer in doubted}
+    moved = {(version.answer, version.path): path for path, version in moves if version.answer in doubted}
     for answer in answers:
         if fault := answer.verification.fault:
             message = f"the answer could not be matched against the document: {fault}"
@@ -21,28 +19,19 @@ def mismatches(answers: Sequence[ChunkAnswer], origins: Sequence[tuple[Path, Ver
         for doubt in answer.verification.doubts:
             steps = field_steps(doubt.field)
             # A value that lost to another chunk's is not in the merged answer.
-            sizes = (size for size in range(len(steps) + 1) if (answer, steps[:size]) in moves)
-            paths = [(*moves[answer, steps[:size]], *steps[size:]) for size in sizes]
+            sizes = (size for size in range(len(steps) + 1) if (answer, steps[:size]) in moved)
+            paths = [(*moved[answer, steps[:size]], *steps[size:]) for size in sizes]
             for field in map(field_path, [steps] if doubt.is_missing else paths):
                 message = f"{field}: {doubt.reason}" if field else doubt.reason
                 finding = Finding(kind=pb.FINDING_KIND_VALUE_NOT_FOUND, message=message, field=field)
-                yield _placed(finding, answer.file, doubt.spot)
+                yield point_at(finding, answer.file, doubt.spot)
     for answer in answers:
         for row in answer.verification.rows_left_out:
             message = f"page {row.spot.page}: no record for the row {row.text}"
             finding = Finding(kind=pb.FINDING_KIND_ROW_LEFT_OUT, message=message, quote=row.text)
-            yield _placed(finding, answer.file, row.spot)
+            yield point_at(finding, answer.file, row.spot)
 
 
 def mismatches_of_chunk(answer: ChunkAnswer) -> Iterator[Finding]:
     """Of a chunk's answer that is not merged."""
     return mismatches([answer], [((), Version(None, answer))])
-
-
-def _placed(finding: Finding, file: str, spot: Spot) -> Finding:
-    finding.file, finding.page, finding.cell = file, spot.page, spot.cell
-    if spot.box:
-        finding.box.CopyFrom(box_from(spot.box))
-    if spot.span:
-        finding.span.start, finding.span.end = spot.span
-    return finding

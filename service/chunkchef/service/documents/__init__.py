@@ -18,11 +18,14 @@ from chunkchef.service.documents.blocks import (
 from chunkchef.service.documents.encoding_doubt import EncodingDoubt
 from chunkchef.service.documents.excerpts import Excerpt, RowIndex
 from chunkchef.service.documents.places import (
+    Spot,
     WordBox,
     box_of,
     pack_boxes,
     page_of,
     sheet_cell_of,
+    spot_of,
+    spot_of_row,
     unpack_boxes,
 )
 from chunkchef.service.documents.serializer import span_of, write
@@ -41,6 +44,7 @@ __all__ = [
     "Role",
     "Row",
     "RowIndex",
+    "Spot",
     "Table",
     "TextFormat",
     "Verbatim",
@@ -50,6 +54,8 @@ __all__ = [
     "page_of",
     "sheet_cell_of",
     "span_of",
+    "spot_of",
+    "spot_of_row",
     "unpack_boxes",
     "write",
 ]

@@ -5,7 +5,10 @@ from itertools import starmap
 from struct import Struct as Packing
 from typing import NamedTuple
 
+from msgspec import Struct
+
 from chunkchef.service.documents.blocks import Block, Paragraph, Row, Table
+from chunkchef.service.documents.serializer import row_span_of, span_of
 
 _WORD_BOX = Packing("<3I4f")
 _LETTERS = 26
@@ -24,6 +27,31 @@ class WordBox(NamedTuple):
     top: float
     right: float
     bottom: float
+
+
+class Spot(Struct, frozen=True, array_like=True, gc=False):
+    """Where a person should look. Stored as it is: fields may only be added, at the end."""
+
+    page: int = 0
+    box: Edges | None = None
+    # In a spreadsheet, such as "B7".
+    cell: str = ""
+    # In the document's text.
+    span: tuple[int, int] | None = None
+
+
+def spot_of(block: Block, row: Row, cell: int, start: int, end: int) -> Spot:
+    """Of `row.cells[cell][start:end]`."""
+    page, box = page_of(row, cell, start), box_of(row, cell, start, end)
+    return Spot(page, box, sheet_cell_of(block, row, cell), span_of(block, row, cell, start, end))
+
+
+def spot_of_row(block: Block, row: Row) -> Spot:
+    """In a sheet, it has the row's first filled cell. Its box is on the page where the row begins."""
+    words = _WORD_BOX.iter_unpack(row.boxes)
+    box = enclosing([word[3:] for word in words if page_of(row, word[0], word[1]) == row.page])
+    first = next((at for at, cell in enumerate(row.cells) if cell), 0) if row.sheet_row else 0
+    return Spot(row.page, box, sheet_cell_of(block, row, first), row_span_of(block, row))
 
 
 def pack_boxes(boxes: Iterable[tuple[int, int, int, float, float, float, float]]) -> bytes:

@@ -45,9 +45,9 @@ class Grounding:
         return [(row.block, row.row) for row in dict.fromkeys(rows)]
 
 
-def ground(answer: Value, excerpt: Excerpt, opening: str = "") -> Grounding:
-    """`opening` is the document's beginning, which shows how it writes numbers and dates."""
-    return ground_in(answer, ExcerptIndex(excerpt, opening))
+def ground(answer: Value, excerpt: Excerpt, beginning: str = "") -> Grounding:
+    """`beginning` is the document's beginning, which shows how it writes numbers and dates."""
+    return ground_in(answer, ExcerptIndex(excerpt, beginning))
 
 
 def ground_in(

@@ -15,9 +15,9 @@ _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
 class CellReadings(dict[str, dict[str, list[Span]]]):
     """For a cell's text: the keys of the values that it prints as a whole, and where."""
 
-    def __init__(self, rows: list[IndexedRow], opening: str) -> None:
+    def __init__(self, rows: list[IndexedRow], beginning: str) -> None:
         self._rows = rows
-        self._opening = opening
+        self._beginning = beginning
         self._printed: dict[str, Printed] = {}
 
     def __missing__(self, cell: str) -> dict[str, list[Span]]:
@@ -45,4 +45,4 @@ class CellReadings(dict[str, dict[str, list[Span]]]):
 
     @cached_property
     def _conventions(self) -> Conventions:
-        return conventions_of("\n".join([self._opening, *(" | ".join(row.cells) for row in self._rows)]))
+        return conventions_of("\n".join([self._beginning, *(" | ".join(row.cells) for row in self._rows)]))

@@ -3,17 +3,19 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import cache
+from typing import TypeVar
 
 from msgspec.structs import replace
 
-from chunkchef.service.documents import box_of, page_of, sheet_cell_of, span_of
+from chunkchef.service.documents import Spot, box_of, page_of, sheet_cell_of, span_of
 from chunkchef.service.documents.places import Edges, enclosing
-from chunkchef.service.documents.serializer import lines_of, row_span_of
+from chunkchef.service.documents.serializer import lines_of
 from chunkchef.service.grounding.answer_grounding import Grounding
 from chunkchef.service.grounding.left_out import rows_left_out, taken_rows
 from chunkchef.service.grounding.paths import Path, dotted_path
 from chunkchef.service.grounding.records import Claim
 from chunkchef.service.grounding.rows import IndexedRow
+from chunkchef.v1.answer_pb2 import Finding
 from chunkchef.v1.result_pb2 import (
     EVIDENCE_MATCH_EXACT,
     EVIDENCE_MATCH_NORMALIZED,
@@ -25,6 +27,8 @@ from chunkchef.v1.result_pb2 import (
 )
 
 BOX_STEPS = 10_000
+
+_Pointer = TypeVar("_Pointer", Finding, UncitedRow)
 
 
 def evidence_of(grounding: Grounding, file: str) -> Evidence:
@@ -70,7 +74,7 @@ def _add_uncited_rows(evidence: Evidence, groundings: Sequence[Grounding], file:
     cited = {row.row.id for grounding in groundings for row in grounding.cited_rows}
     taken = taken_rows(record for grounding in groundings for record in grounding.answer.records.values())
     for row in rows_left_out([grounding.own_rows for grounding in groundings], cited, taken):
-        _describe_row(evidence.uncited_rows.add(file=file), row)
+        point_at(evidence.uncited_rows.add(text=text_of(row)), file, row.spot())
 
 
 def _citations(grounding: Grounding, file: str) -> Evidence:
@@ -112,14 +116,14 @@ def text_of(row: IndexedRow) -> str:
     return " ".join(line.split()) if row.row.verbatim else line.strip()
 
 
-def _describe_row(uncited: UncitedRow, indexed: IndexedRow) -> None:
-    block, row = indexed.block, indexed.row
-    uncited.page = row.page
-    uncited.text = text_of(indexed)
-    uncited.span.start, uncited.span.end = row_span_of(block, row)
-    uncited.cell = sheet_cell_of(block, row, min(indexed.filling()))
-    on_page = [(column, cell) for column, cell in enumerate(row.cells) if page_of(row, column, 0) == row.page]
-    _enclose(uncited.box, [box_of(row, column, 0, len(cell)) for column, cell in on_page])
+def point_at(message: _Pointer, file: str, spot: Spot) -> _Pointer:
+    """Gives a finding or an uncited row its place."""
+    message.file, message.page, message.cell = file, spot.page, spot.cell
+    if spot.box:
+        _enclose(message.box, [spot.box])
+    if spot.span:
+        message.span.start, message.span.end = spot.span
+    return message
 
 
 def box_from(edges: Edges) -> Box:

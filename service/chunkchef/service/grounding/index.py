@@ -42,18 +42,18 @@ RowSet = set[int] | frozenset[int]
 
 
 class ExcerptIndex:
-    def __init__(self, excerpt: Excerpt, opening: str) -> None:
+    def __init__(self, excerpt: Excerpt, beginning: str) -> None:
         self.excerpt = excerpt
         self.rows = rows_in(excerpt)
         self.repeated = excerpt.repeated
-        self._opening = opening
+        self._beginning = beginning
         self._wanted: dict[str, Wanted] = {}
         self._holding: dict[str, RowSet] = {}
         self._in_order: dict[str, list[int]] = {}
         self._wrapped: dict[str, tuple[Hit, ...]] = {}
         self._searches_left = MAX_FULL_SEARCHES
         self._pieces = cache(pieces_of)
-        self.readings = CellReadings(self.rows, opening)
+        self.readings = CellReadings(self.rows, beginning)
         self.printed_by = self.readings.printed_by
 
     def wanted(self, claim: Claim) -> Wanted:
@@ -255,7 +255,7 @@ class ExcerptIndex:
     @cached_property
     def _is_credit_note(self) -> bool:
         """A credit note prints its amounts without the minus that they are booked with."""
-        return bool(_CREDIT_NOTE.search((self._opening or "".join(self._lines))[:TITLE_CHARS]))
+        return bool(_CREDIT_NOTE.search((self._beginning or "".join(self._lines))[:TITLE_CHARS]))
 
 
 def _rows_with_any(rows: dict[str, RowSet], keys: tuple[str, ...]) -> RowSet:

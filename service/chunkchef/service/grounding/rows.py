@@ -5,7 +5,7 @@ from collections.abc import Hashable
 
 from msgspec import Struct
 
-from chunkchef.service.documents import Block, Excerpt, Role, Row, Table
+from chunkchef.service.documents import Block, Excerpt, Role, Row, Spot, Table, spot_of, spot_of_row
 
 # A row is like a record's if it lacks at most this share of the words and figures that one has.
 MAX_LACKING_SHARE = 0.4
@@ -30,6 +30,9 @@ class IndexedRow(Struct, eq=False, gc=False):
     table: Hashable
     # The name of each cell's column, element or key. A line has none.
     names: tuple[str, ...]
+
+    def spot(self) -> Spot:
+        return spot_of_row(self.block, self.row)
 
     def filling(self) -> dict[int, bool]:
         """The columns that it fills, and whether with figures."""
@@ -72,6 +75,9 @@ class Hit(Struct, frozen=True, gc=False):
     @property
     def column_name(self) -> str:
         return self.row.names[self.cell] if self.row.names else ""
+
+    def spot(self) -> Spot:
+        return spot_of(self.row.block, self.row.row, self.cell, self.start, self.end)
 
 
 def rows_in(excerpt: Excerpt) -> list[IndexedRow]:

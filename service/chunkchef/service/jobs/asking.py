@@ -70,9 +70,9 @@ class Asking:
 
     async def ask_all(self, plan: PlannedDocument, lessons: Lessons) -> list[Asked]:
         """The job's prompts, verified. In the order of prompts, then chunks."""
-        opening = None if self._request.verify.mode == options_pb2.VERIFY_MODE_OFF else plan.opening
+        beginning = None if self._request.verify.mode == options_pb2.VERIFY_MODE_OFF else plan.beginning
         prompts = enumerate(self._request.prompts)
-        by_prompt = [self._tasks(at, text, plan.chunks, "", opening) for at, text in prompts]
+        by_prompt = [self._tasks(at, text, plan.chunks, "", beginning) for at, text in prompts]
         if not (self._request.copy_rows and plan.chunks):
             return await self.ask([task for tasks in by_prompt for task in tasks])
         copyings = [Copying(self._replies, self._verifying, self._ask_each, plan, it) for it in by_prompt]
@@ -93,7 +93,7 @@ class Asking:
         return [_finished(draft) for draft in drafts]
 
     def _tasks(
-        self, prompt_index: int, prompt: str, chunks: Sequence[Chunk], step: str, opening: str | None
+        self, prompt_index: int, prompt: str, chunks: Sequence[Chunk], step: str, beginning: str | None
     ) -> list[ChunkTask]:
         return [
             ChunkTask(
@@ -103,7 +103,7 @@ class Asking:
                 path=f"{self._place}{step}{at}",
                 chunk=chunk,
                 whole=len(chunks) == 1,
-                opening=opening,
+                beginning=beginning,
             )
             for at, chunk in enumerate(chunks)
         ]

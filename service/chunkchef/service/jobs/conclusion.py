@@ -292,7 +292,7 @@ def _chunk_answer(
         chunk_index=row.chunk_index,
         content=row.content if row.status == result_pb2.JOB_LLM_STATUS_COMPLETE else None,
         packed_excerpt=chunk.excerpt,
-        opening=document.opening,
+        beginning=document.beginning,
         verification=verification,
         disagreements=row.consensus.disagreements,
     )

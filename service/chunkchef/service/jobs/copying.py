@@ -52,7 +52,7 @@ class Copying:
             prompt=tasks[0].prompt,
             schema=tasks[0].schema,
             packed_excerpts=tuple(chunk.excerpt for chunk in plan.chunks),
-            opening=plan.opening,
+            beginning=plan.beginning,
         )
         self._samples: list[Draft] = []
         self._lesson: list[SampleAnswer] = []

@@ -13,7 +13,7 @@ from chunkchef.service.documents import Excerpt, RowIndex
 from chunkchef.service.grounding.paths import Value, field_steps, value_at
 from chunkchef.service.jobs.conclusion import Conclusion
 from chunkchef.service.jobs.e_invoices import FileEInvoices
-from chunkchef.service.jobs.pieces import OPENING_CHARS, Plan
+from chunkchef.service.jobs.pieces import BEGINNING_CHARS, Plan
 from chunkchef.service.jobs.result_options import ResultOptions
 from chunkchef.service.reading.einvoice import EInvoice
 from chunkchef.service.recipes import INVOICE
@@ -67,7 +67,7 @@ def _printed(file: str, plan: Plan) -> PrintedInvoice:
     excerpts = [Excerpt.unpack(chunk.excerpt) for chunk in plan.chunks]
     rows = RowIndex(block for excerpt in excerpts for block in excerpt.blocks)
     whole = excerpts[0] if len(excerpts) == 1 else rows.excerpt(rows.rows)
-    return PrintedInvoice(file, whole, plan.document.text[:OPENING_CHARS])
+    return PrintedInvoice(file, whole, plan.document.text[:BEGINNING_CHARS])
 
 
 def _answer(

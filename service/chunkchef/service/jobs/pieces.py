@@ -17,7 +17,7 @@ PLAN = "plan"
 ASKED_CHUNKS = "chunks"
 VERIFICATIONS = "verifications"
 # A chunk's numbers and dates are read by its own habits and those of this much of the document's beginning.
-OPENING_CHARS = 2_000
+BEGINNING_CHARS = 2_000
 
 encode = msgpack.Encoder().encode
 
@@ -60,7 +60,7 @@ class PlannedDocument(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """What is asked about and answered as one: a whole file, or some of its pages."""
 
     chunks: tuple[Chunk, ...] = ()
-    opening: str = ""
+    beginning: str = ""
     # Empty if the job has prompts of its own, or if no recipe fits.
     recipe: str = ""
     # Both 0 unless the job divides or routes its files.

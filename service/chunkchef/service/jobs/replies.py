@@ -30,7 +30,7 @@ class ChunkTask:
     chunk: Chunk
     whole: bool
     # The document's beginning, if the answer is to be verified.
-    opening: str | None = None
+    beginning: str | None = None
 
 
 class Replies:

@@ -17,7 +17,7 @@ from chunkchef.service.jobs.dividing.boundaries import as_e_invoice
 from chunkchef.service.jobs.dividing.choices import Choices
 from chunkchef.service.jobs.dividing.glimpses import glimpses_of
 from chunkchef.service.jobs.dividing.windows import Inquiry
-from chunkchef.service.jobs.pieces import OPENING_CHARS, Plan, PlannedDocument
+from chunkchef.service.jobs.pieces import BEGINNING_CHARS, Plan, PlannedDocument
 from chunkchef.service.reading import PageRanges, Reading, ReadOptions, Recognized
 from chunkchef.service.reading.einvoice import may_be_e_invoice
 from chunkchef.service.recipes import INVOICE
@@ -87,7 +87,7 @@ def _pages_of(document: Document, part: PlannedDocument) -> Document:
 
 
 def _with_chunks(planned: PlannedDocument, document: Document, budget: Budget) -> PlannedDocument:
-    return replace(planned, chunks=chunking.cut(document, budget), opening=document.text[:OPENING_CHARS])
+    return replace(planned, chunks=chunking.cut(document, budget), beginning=document.text[:BEGINNING_CHARS])
 
 
 def plan_document(document: Document, budget: Budget | None, *, is_picture: bool = False) -> Plan:

@@ -47,7 +47,7 @@ class Verifying:
         """`asked_rows` is as in `mending.begin`."""
         task, content = draft.task, draft.row.content
         # An answer that breaks the schema is returned as it came.
-        if task.opening is None or draft.errors or ("{" not in content and "[" not in content):
+        if task.beginning is None or draft.errors or ("{" not in content and "[" not in content):
             return
         watched = [field_steps(each.field) for each in draft.row.consensus.disagreements]
         try:
@@ -145,7 +145,7 @@ class Verifying:
             prompt=task.prompt,
             schema=task.schema,
             packed_excerpt=task.chunk.excerpt,
-            opening=task.opening or "",
+            beginning=task.beginning or "",
             whole=task.whole,
             may_mend=self._may_mend,
             wants_every_row=self._replies.request.copy_rows,

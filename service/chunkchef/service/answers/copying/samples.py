@@ -56,11 +56,11 @@ class _Element(NamedTuple):
 
 
 class Sample:
-    def __init__(self, position: int, answer: SampleAnswer, value: Value, opening: str) -> None:
+    def __init__(self, position: int, answer: SampleAnswer, value: Value, beginning: str) -> None:
         self.position = position
         self.answer = answer
         self.value = value
-        self.index = ExcerptIndex(Excerpt.unpack(answer.packed_excerpt), opening)
+        self.index = ExcerptIndex(Excerpt.unpack(answer.packed_excerpt), beginning)
         self.claims = ground_in(value, self.index).answer
         self.shown = frozenset(row.row.id for row in self.index.rows)
         self.own = self.shown - self.index.repeated
@@ -141,7 +141,7 @@ def read_samples(
     for position, answer in enumerate(answers):
         parsed = json_answer(answer.content, subject.schema) if answer.content else None
         if parsed and type(parsed.value) in CONTAINERS:
-            samples.append(Sample(position, answer, parsed.value, subject.opening))
+            samples.append(Sample(position, answer, parsed.value, subject.beginning))
     routes = {table: route for table, route in _routes(samples).items() if table in tables}
     for sample in samples:
         sample.place(list(routes.values()))

@@ -15,7 +15,7 @@ class CopySubject(Struct, frozen=True, kw_only=True):
     # Those of all its chunks, in order.
     packed_excerpts: tuple[bytes, ...]
     # The document's beginning, which shows how it writes numbers and dates.
-    opening: str = ""
+    beginning: str = ""
 
 
 class SampleAnswer(Struct, frozen=True, kw_only=True):

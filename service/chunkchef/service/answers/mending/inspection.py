@@ -15,10 +15,7 @@ from chunkchef.service.answers.mending.state import Coverage, FieldOfList, LoneV
 from chunkchef.service.answers.mending.wanted_tables import ANY_RECORDS, is_element
 from chunkchef.service.answers.schema_graph import DERIVED, shape_of
 from chunkchef.service.answers.values import dump
-from chunkchef.service.answers.verification import Doubt, Spot
-from chunkchef.service.documents import box_of, page_of, sheet_cell_of, span_of
-from chunkchef.service.documents.places import enclosing
-from chunkchef.service.documents.serializer import row_span_of
+from chunkchef.service.answers.verification import Doubt
 from chunkchef.service.grounding.answer_grounding import (
     Grounding,
     ground_in,
@@ -32,7 +29,6 @@ from chunkchef.service.grounding.lone_fields import MAX_ROWS_READ
 from chunkchef.service.grounding.paths import Value, field_steps, value_at
 from chunkchef.service.grounding.printed.words import squeeze, words_of
 from chunkchef.service.grounding.records import Claim, Record
-from chunkchef.service.grounding.rows import Hit, IndexedRow
 
 MAX_QUOTED_CHARS = 80
 
@@ -129,21 +125,21 @@ class Inspection:
         ]
         for field, place in self.lone.passed_over.items():
             reason = f"the document has {_quoted(place.text)} for it"
-            doubts.append(Doubt(field, reason, _spot_of(place), is_missing=field in self.lone.empty))
+            doubts.append(Doubt(field, reason, place.spot(), is_missing=field in self.lone.empty))
         if not doubts and self._is_plainly_empty():
             doubts.append(Doubt("", "the answer has no value, although the document does", is_missing=True))
         for of_list in self.lists.values():
             for record in of_list.records if of_list.slips or of_list.copies else ():
                 if record in of_list.copies and of_list.comes_from_rows and record.row:
                     reason = "its record is one copy too many of a row"
-                    doubts.append(Doubt(record.claims[0].field, reason, spot_of_row(record.row)))
+                    doubts.append(Doubt(record.claims[0].field, reason, record.row.spot()))
                 doubts += [_doubt_of(slip, of_list) for slip in of_list.slips.get(record, ())]
             for record, place in dict.fromkeys(chain(of_list.untaken_cells(), of_list.untaken_values())):
-                doubts.append(Doubt(record.field, f"no record has {_quoted(place.text)}", _spot_of(place)))
+                doubts.append(Doubt(record.field, f"no record has {_quoted(place.text)}", place.spot()))
         for record in self.misfiled:
             if record.claims and record.row:
                 reason = "its row stands in another group"
-                doubts.append(Doubt(record.claims[0].field, reason, spot_of_row(record.row)))
+                doubts.append(Doubt(record.claims[0].field, reason, record.row.spot()))
         return doubts
 
 
@@ -161,13 +157,6 @@ def ground_by_schema(
     return grounding
 
 
-def spot_of_row(row: IndexedRow) -> Spot:
-    on_page = [(at, cell) for at, cell in enumerate(row.cells) if page_of(row.row, at, 0) == row.row.page]
-    boxes = [box_of(row.row, at, 0, len(cell)) for at, cell in on_page]
-    cell = sheet_cell_of(row.block, row.row, min(row.filling(), default=0))
-    return Spot(row.row.page, enclosing([box for box in boxes if box]), cell, row_span_of(row.block, row.row))
-
-
 def _doubt_of(slip: Slip, of_list: RecordList) -> Doubt:
     record, claim, row = slip.record, slip.claim, slip.record.row
     field = claim.field if claim else record.field + slip.field.name
@@ -178,18 +167,8 @@ def _doubt_of(slip: Slip, of_list: RecordList) -> Doubt:
     if not (place and place.text):
         place = next(of_list.fields.near_cells(record, claim), None) if claim else None
     if place is None:
-        return Doubt(field, f"{given} does not match its row", spot_of_row(row))
-    return Doubt(field, f"{given}, but its row has {_quoted(place.text)}", _spot_of(place))
-
-
-def _spot_of(place: Hit) -> Spot:
-    block, row = place.row.block, place.row.row
-    return Spot(
-        page_of(row, place.cell, place.start),
-        box_of(row, place.cell, place.start, place.end),
-        sheet_cell_of(block, row, place.cell),
-        span_of(block, row, place.cell, place.start, place.end),
-    )
+        return Doubt(field, f"{given} does not match its row", row.spot())
+    return Doubt(field, f"{given}, but its row has {_quoted(place.text)}", place.spot())
 
 
 def _quoted(value: Value) -> str:

@@ -24,7 +24,7 @@ class Subject(Struct, frozen=True, kw_only=True):
     schema: str
     packed_excerpt: bytes
     # The document's beginning, which shows how it writes numbers and dates.
-    opening: str = ""
+    beginning: str = ""
     # False for a chunk of a split file.
     whole: bool = True
     # False if what does not hold is only to be reported.
@@ -33,7 +33,7 @@ class Subject(Struct, frozen=True, kw_only=True):
     wants_every_row: bool = False
 
     def index(self) -> ExcerptIndex:
-        return ExcerptIndex(Excerpt.unpack(self.packed_excerpt), self.opening)
+        return ExcerptIndex(Excerpt.unpack(self.packed_excerpt), self.beginning)
 
 
 class Source:

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from chunkchef.service.answers.mending import rounds
-from chunkchef.service.answers.mending.inspection import spot_of_row
 from chunkchef.service.answers.mending.selections import selections_in
 from chunkchef.service.answers.mending.state import Mending, Subject
 from chunkchef.service.answers.mending.wanted_tables import wanted_rows
@@ -64,9 +63,7 @@ def verifications(subjects: Sequence[Subject], mendings: Sequence[Mending]) -> l
     return [
         Verification(
             doubts=own,
-            rows_left_out=tuple(
-                RowLeftOut(text_of(it), spot_of_row(it)) for it in rows if it.row.id in mistakes
-            ),
+            rows_left_out=tuple(RowLeftOut(text_of(it), it.spot()) for it in rows if it.row.id in mistakes),
         )
         for own, rows in zip(doubts, chunks, strict=True)
     ]

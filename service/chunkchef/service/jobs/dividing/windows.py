@@ -141,9 +141,9 @@ class Inquiry(Struct, frozen=True, kw_only=True):
             raise UnsoundReplyError(f"page {outside[0]} is not among pages {first.page} to {last.page}")
         if len(set(pages)) < len(listed):
             raise UnsoundReplyError("it begins two documents on one page")
-        opening = next((each.page for each in window.own if each.has_text), last.page)
-        if not window.lead and pages[0] > opening:
-            raise UnsoundReplyError(f"page {opening} is in no document")
+        first_with_text = next((each.page for each in window.own if each.has_text), last.page)
+        if not window.lead and pages[0] > first_with_text:
+            raise UnsoundReplyError(f"page {first_with_text} is in no document")
         return [start for start in starts if start.first_page >= window.own[0].page]
 
     def _recipe(self, given: str | None) -> str:
