@@ -1,6 +1,11 @@
+import random
+
 import pytest
 from reportlab.pdfbase.pdfmetrics import stringWidth
 
+from chunkchef.service.reading.layout import Word
+from chunkchef.service.reading.pdf.painting_order import with_numbers_whole
+from chunkchef.service.reading.pdf.shadows import may_touch, without_doubles
 from tests.support.pdfs import shown, text_of, written
 
 
@@ -104,3 +109,16 @@ def test_a_spaced_out_amount_keeps_its_signs(tmp_path):
     content = f"BT /F1 10 Tf 50 700 Td [{' -170 '.join(f'({sign})' for sign in '$7,040.25')}] TJ ET"
 
     assert text_of(tmp_path, written(content)) == "$7,040.25"
+
+
+def test_words_that_stand_clear_have_no_double_and_no_digits_to_join():
+    chance, clear = random.Random(0), 0
+    for _ in range(5000):
+        em = chance.choice([3, 10, 20])
+        places = [(chance.uniform(0, 4 * em), chance.choice([0, 0, chance.uniform(0, 4)])) for _ in range(3)]
+        words = [Word("7", left, top, left + em / 2, top + em) for left, top in places]
+        if not may_touch(words):
+            clear += 1
+            assert without_doubles(words) == with_numbers_whole(words) == words
+
+    assert clear > 1000

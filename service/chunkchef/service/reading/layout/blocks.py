@@ -10,19 +10,21 @@ from chunkchef.service.reading.layout.grids import Cells
 from chunkchef.service.reading.layout.lines import Line
 from chunkchef.service.reading.layout.phrases import Phrase
 from chunkchef.service.reading.layout.spelling import has_cents, has_digit, has_letters, has_right_to_left
-from chunkchef.service.reading.layout.words import Box, Word
+from chunkchef.service.reading.layout.words import Word
 
 # Between the phrases of a line that is kept whole.
 WIDE_GAP = "  "
+# Gives a word the box that it has on the upright page, where that is not the one it is laid out by.
+OnPage = Callable[[Word], Word]
 _JOINTS = {Role.TEXT: WIDE_GAP, Role.HEADING: " "}
 
 
 class PageBlocks:
     """The blocks of one page so far."""
 
-    def __init__(self, words: list[Word], place: Callable[[Word], Box]) -> None:
+    def __init__(self, words: list[Word], size: tuple[float, float], on_page: OnPage | None) -> None:
         self.blocks: list[Block] = []
-        self._place = place
+        self._size, self._on_page = size, on_page
         text = "".join([word.text for word in words])
         self._mixes_directions = not text.isascii() and has_right_to_left(text) is not None
         self.right_to_left = self._mixes_directions and runs_right_to_left(words)
@@ -46,7 +48,7 @@ class PageBlocks:
         self.blocks.append(Paragraph([self._row([self._phrases_of(line)], Role.TEXT) for line in lines]))
 
     def add_table(self, header: Cells, rows: list[Cells]) -> None:
-        columns = sorted({column for row in [header, *rows] for column in row}, reverse=self.right_to_left)
+        columns = sorted(set(header).union(*rows), reverse=self.right_to_left)
         made: list[Row] = []
         for row in [header, *rows]:
             cells = [row.get(column, []) for column in columns]
@@ -62,17 +64,16 @@ class PageBlocks:
         return phrases[::-1] if self.right_to_left else phrases
 
     def _row(self, cells: list[list[Phrase]], role: Role) -> Row:
-        texts, boxes, place = [], [], self._place
+        texts, boxes, on_page, (width, height) = [], [], self._on_page, self._size
         for index, cell in enumerate(cells):
             text, before = "", None
             for phrase in cell:
                 if before:
                     text += _JOINTS.get(role) or _joint(before, phrase)
                 start, before = len(text), phrase
-                for word in phrase.words:
-                    left, top, right, bottom = place(word)
-                    end = start + len(word.text)
-                    boxes.append((index, start, end, left, top, right, bottom))
+                for word in map(on_page, phrase.words) if on_page else phrase.words:
+                    end, left, right = start + len(word.text), word.left / width, word.right / width
+                    boxes.append((index, start, end, left, word.top / height, right, word.bottom / height))
                     start = end + 1
                 text += phrase.text
             texts.append(text)

@@ -19,7 +19,8 @@ _left_edge = attrgetter("left")
 
 
 def sides_of(lines: list[Line], gutter: float) -> tuple[Side, Side]:
-    left, right = Side(), Side()
+    left: Side = []
+    right: Side = []
     for line in lines:
         cut = bisect_left(line.phrases, gutter, key=_left_edge)
         if cut:
@@ -66,13 +67,14 @@ def are_blocks(lines: list[Line], gutter: float) -> bool:
         return True
     if min(len(left), len(right)) == 1:
         return False
+    starts_with_address, ends_with_fields = _is_address(left), _is_fields(right)
     # If more than an address stands at the left, the gutter is not the address's own.
-    is_address = _has_one_column(left) and _is_address(left)
-    if not is_address and _is_fields(right) and _is_address(left):
-        # Two addresses, which are parted in their turn.
+    is_address = starts_with_address and _has_one_column(left)
+    if starts_with_address and ends_with_fields:
+        # They may be two addresses, which are parted in their turn.
         return True
     is_left = is_address or _is_fields(left) or _is_paragraph(left)
-    is_right = _is_address(right) or _is_fields(right) or _is_paragraph(right)
+    is_right = ends_with_fields or _is_address(right) or _is_paragraph(right)
     # Each of two cards may have a title of its own.
     if (is_left and is_right) or _are_twins(left, right) or _are_twins(left[1:], right[1:]):
         return True
@@ -84,7 +86,7 @@ def are_blocks(lines: list[Line], gutter: float) -> bool:
         return is_text or (_are_pairs(right) and (is_address or shared < len(lines)))
     if is_right:
         # Short words at the left may be the labels of an address's lines.
-        is_text = _is_fields(right) or any(has_digit(each[0].text) or each[0].is_prose for each in left)
+        is_text = ends_with_fields or any(has_digit(each[0].text) or each[0].is_prose for each in left)
         return shared < len(lines) and (_are_pairs(left) or (is_text and _has_one_column(left)))
     return _are_staggered(left, right, shared)
 
@@ -141,7 +143,7 @@ def _is_address(side: Side) -> bool:
     """A name, then a street and a town. In a table's column of addresses, every row has one."""
     top, *rest = [phrases[0] for phrases in side]
     short = [each.text for each in rest if len(each.words) <= tol.MAX_HEAD_WORDS and not each.is_value]
-    if len(rest) < 2 or not 1 <= sum(bool(is_address_line(text)) for text in short) <= tol.MAX_NOTE_LINES:
+    if len(rest) < 2 or not 1 <= len([*filter(is_address_line, short)]) <= tol.MAX_NOTE_LINES:
         return False
     has_name = any(not (has_digit(each.text) or each.is_label) for each in (top, *rest))
     is_flush = tol.nearly_all(sum(each.is_aligned_with(rest[0]) for each in rest), len(rest))

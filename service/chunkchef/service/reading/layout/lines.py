@@ -104,22 +104,29 @@ def _stand_apart(above: Line, line: Line) -> bool:
 
 
 def _levels(words: Iterable[Word]) -> list[list[Word]]:
+    # Most words have the top and the bottom of the one before.
+    runs: list[list[Word]] = []
+    top = bottom = math.nan
+    for word in words:
+        if word.top != top or word.bottom != bottom:
+            top, bottom = word.top, word.bottom
+            runs.append([])
+        runs[-1].append(word)
     levels: list[list[Word]] = []
     middle = em = before = 0.0
-    for word in sorted(words, key=lambda word: word.top + word.bottom):
-        own, height = (word.top + word.bottom) / 2, word.bottom - word.top
-        if own == before and height <= em:
-            levels[-1].append(word)
-            continue
+    for run in sorted(runs, key=lambda run: run[0].top + run[0].bottom):
+        own, height = (run[0].top + run[0].bottom) / 2, run[0].bottom - run[0].top
         reach = tol.SAME_LINE_EMS * (height + em) / 2
+        if own == before and height <= em:
+            levels[-1] += run
         # A title beside them may have started the line, but it does not part a label from its value.
-        if levels and own - middle <= (2 * reach if own - before < reach / 2 else reach):
-            levels[-1].append(word)
+        elif levels and own - middle <= (2 * reach if own - before < reach / 2 else reach):
+            levels[-1] += run
             # A raised footnote mark comes first, but the line is where the text is.
             if em < height < 2 * em:
                 middle, em = own, height
         else:
-            levels.append([word])
+            levels.append(run)
             middle, em = own, height
         before = own
     return levels
@@ -141,7 +148,7 @@ def _layers(words: list[Word]) -> list[list[Word]]:
 def _line(words: list[Word], rules: Rules) -> Line:
     phrases = words_to_phrases(words, rules)
     first, last = words[0], words[-1]
-    is_uniform = first.top == last.top and not first.bold
+    is_uniform = first is last or (first.top == last.top and not first.bold)
     longest = first if is_uniform else max(words, key=lambda word: len(word.text))
     bold = first.bold and last.bold and longest.bold
     has_value = True in [phrase.is_value for phrase in phrases]

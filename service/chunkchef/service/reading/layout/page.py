@@ -5,11 +5,11 @@ words ─→ phrases ─→ lines ─┬→ boxed tables
                            └→ candidates ─→ columns ─→ grid ─→ header and rows
 """
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 
 from chunkchef.service.documents import Block
 from chunkchef.service.reading.layout import tolerances as tol
-from chunkchef.service.reading.layout.blocks import PageBlocks
+from chunkchef.service.reading.layout.blocks import OnPage, PageBlocks
 from chunkchef.service.reading.layout.boxed import lattice_to_tables
 from chunkchef.service.reading.layout.grids import Cells, Grid, candidate_to_grid
 from chunkchef.service.reading.layout.gutter_to_blocks import sides_of
@@ -43,22 +43,24 @@ def lay_out(
         half = max(word.em, _LEAST_HEIGHT) / 2
         return Word(text, word.left + across, middle - half, word.right + across, middle + half, word.bold)
 
-    def place(word: Word) -> Box:
+    def on_page(word: Word) -> Word:
         middle = (word.middle + slope * (word.left + word.right) / 2) / (1 + slope**2)
         left, right = word.left - slope * middle, word.right - slope * middle
         top, bottom = middle - word.em / 2, middle + word.em / 2
-        return left / page_width, top / page_height, right / page_width, bottom / page_height
+        return Word(word.text, left, top, right, bottom)
 
     level = [levelled(word, text) for word in words if (text := " ".join(word.text.split()))]
-    return arrange(level, rules, place)
+    return arrange(level, rules, (page_width, page_height), on_page)
 
 
-def arrange(words: list[Word], rules: Iterable[Box], place: Callable[[Word], Box]) -> list[Block]:
-    """Words must be level, trimmed and of some height. `place` gives one's box in fractions of the page."""
+def arrange(
+    words: list[Word], rules: Iterable[Box], size: tuple[float, float], on_page: OnPage | None = None
+) -> list[Block]:
+    """Words must be level, trimmed and of some height. `size` is the page's width and height."""
     words, typed_rules = words_to_typed_rules(words)
     if not words:
         return []
-    made = PageBlocks(words, place)
+    made = PageBlocks(words, size, on_page)
     _PageLayout(made, Rules([*rules, *typed_rules])).add_words(words, 0)
     return made.blocks
 

@@ -161,7 +161,7 @@ def _is_space(words: list[Word], index: int, gap: float, is_first: bool) -> bool
     """Whether the wide gap before `words[index]` is within a phrase. `is_first`: after its first word."""
     one, other = words[index - 1], words[index]
     before, word = one.text, other.text
-    if is_typed_space(one, other) and one.bold <= other.bold:
+    if one.bold <= other.bold and is_typed_space(one, other):
         return not (word[-1].isdigit() and has_cents(before) and has_cents(word))
     if (len(before) == 1 or len(word) == 1) and _is_beside_sign(before, word, gap, is_first):
         return True
@@ -211,11 +211,13 @@ def is_typed_space(before: Word, word: Word) -> bool:
         or abs(word.right - word.left + spread - pitch * len(word.text)) > 2 * slack
     ):
         return False
+    if spread < slack:
+        return True
     # The digits of any face are equally wide, so between two numbers a spread would explain every gap.
     # So would it between "$0" and any two letters.
     is_like_sum = before.text[0] in CURRENCY_SIGNS and len(before.text) == len(word.text)
     is_chance = is_value(before.text) and (is_value(word.text) or is_like_sum)
-    return spread < slack or not (tol.some(spread, pitch) or is_chance)
+    return not (tol.some(spread, pitch) or is_chance)
 
 
 def _is_justified(words: list[Word], index: int) -> bool:
@@ -229,6 +231,5 @@ def _is_justified(words: list[Word], index: int) -> bool:
     while last < ceiling and abs(words[last + 1].left - words[last].right - gap) <= slack:
         last += 1
     run = words[first - 1 : last + 1]
-    return len(run) >= tol.MIN_PROSE_WORDS and not tol.most(
-        sum(not each.text[0].islower() for each in run), len(run)
-    )
+    capitals = [each for each in run if not each.text[0].islower()]
+    return len(run) >= tol.MIN_PROSE_WORDS and not tol.most(len(capitals), len(run))

@@ -18,9 +18,9 @@ is_value = re.compile(
     rf"|(?:[{CURRENCY_SIGNS}] ?)?[–—](?: ?%)?|{_DATE})"
 ).fullmatch
 # "1,200.50" and "4,20 €", but not "01.02.2025".
-has_cents = re.compile(r"[^.,]*(?:[.,]\d{3})*[.,]\d\d(?![\d.,])").match
+has_cents = re.compile(r"[^.,]*+(?:[.,]\d{3})*[.,]\d\d(?![\d.,])").match
 # Also "$12" and "1,200".
-has_sum = re.compile(rf"[^.,]*(?:[.,]\d{{3}})*[.,]\d{{2,3}}(?![\d.,])|.*[{CURRENCY_SIGNS}]").match
+has_sum = re.compile(rf"[^.,]*+(?:[.,]\d{{3}})*[.,]\d{{2,3}}(?![\d.,])|.*[{CURRENCY_SIGNS}]").match
 is_count = re.compile(r"\d{1,3}").fullmatch
 has_digit = re.compile(r"\d").search
 has_letters = re.compile(r"[^\W\d]{2}").search
@@ -35,11 +35,11 @@ is_day_or_hour = re.compile(
 # The number of an article or a document, unlike "PM10" or "FY2025".
 has_reference = re.compile(r"\d{5}|\b[A-Z](?![A-Z-]*(?:19|20)\d\d)(?:[A-Z-]*\d){3}").search
 # "Customer: Northwind", or the label alone.
-is_labelled = re.compile(r"[^\d:：]{2,40}(?::(?: |$)|：)").match
+is_labelled = re.compile(r"[^\d:：]{2,40}+(?::(?: |$)|：)").match
 # A house number or a postal code, beside a name.
 is_address_line = re.compile(
-    r"\d{1,6}\w{0,2},? \D{4}.*|[^\d:]{4,} \d{1,6} ?\w?,?|.*\b\d{4,6}\b,? \D{3,}|\D+,.* \d{5}(?:-\d{4})?"
-    r"|.*\b[A-Z]{1,2}\d\w? \d[A-Z]{2}"
+    r"(?=\D*+\d)(?:\d{1,6}\w{0,2},? \D{4}.*|[^\d:]{4,} \d{1,6} ?\w?,?|.*\b\d{4,6}\b,? \D{3,}"
+    r"|\D+,.* \d{5}(?:-\d{4})?|.*\b[A-Z]{1,2}\d\w? \d[A-Z]{2})"
 ).fullmatch
 # Those of symbol fonts are in the private use area.
 is_bullet = re.compile("[•◦▪▫■●○‣⁃·➢➤►\uf020-\uf0ff]").fullmatch

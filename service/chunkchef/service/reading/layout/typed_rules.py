@@ -42,7 +42,7 @@ def words_to_typed_rules(words: list[Word]) -> tuple[list[Word], list[Box]]:
         for word in run:
             (dashes if is_spaced or _is_dashes(word.text) else text).append(word)
     text, lines = _without_lines_of_dashes(text, dashes) if dashes else (text, [])
-    text, walls = _without_bars(text) if lines else (text, [])
+    text, walls = _without_bars(text) if lines and _BAR.search(joined) else (text, [])
     # Dots and underscores sit on the baseline, in the lower half of their box.
     levels = [(word, (word.middle + word.bottom) / 2) for word in drawn + lines]
     return text, [(word.left, y, word.right, y) for word, y in levels] + walls
@@ -89,7 +89,7 @@ def _without_lines_of_dashes(text: list[Word], dashes: list[Word]) -> tuple[list
     """The text, and the dashes that have a line to themselves, with the short runs under narrow heads."""
     short = [word for word in text if not word.text.strip(_DASHES)]
     text = [word for word in text if word.text.strip(_DASHES)]
-    of_text, of_dashes = (sorted([word.middle for word in words]) for words in (text, dashes))
+    of_text, of_dashes = (sorted({(word.top + word.bottom) / 2 for word in own}) for own in (text, dashes))
     lines: list[Word] = []
     for word in dashes + short:
         is_drawn = _is_level(word, of_dashes) and not _is_level(word, of_text)

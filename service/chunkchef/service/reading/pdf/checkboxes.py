@@ -83,9 +83,10 @@ def with_checkboxes(words: list[Word], drawings: Drawings, frame: Frame) -> tupl
         return words, []
     marks = [Drawn(frame.box(*mark.box), mark.handle, mark.order) for mark in drawings.marks]
     outlines = [*_outlines(marks), *_ruled_outlines(drawings, frame)]
-    if not marks and not outlines:
+    ticks = [mark for mark in marks if is_tick(mark)]
+    boxed = [word for word in words if word.text in _BOX_LETTERS] if marks or outlines else []
+    if not (outlines or ticks or boxed):
         return words, []
-    boxed = [word for word in words if word.text in _BOX_LETTERS]
     outlines += [
         _Outline(box=(word.left, word.top, word.right, word.bottom), is_round=False) for word in boxed
     ]
@@ -115,10 +116,8 @@ def with_checkboxes(words: list[Word], drawings: Drawings, frame: Frame) -> tupl
         for outline, filling in filled
         if _is_checkbox(outline, filling, kinds)
     }
-    for mark in marks:
-        if is_tick(mark) and not any(
-            overlap(mark.box, outline.box) for outline in outlines_by_level.near(mark.box)
-        ):
+    for mark in ticks:
+        if not any(overlap(mark.box, outline.box) for outline in outlines_by_level.near(mark.box)):
             found[mark.box] = "✓"
     made = {
         box: word
@@ -132,8 +131,8 @@ def with_checkboxes(words: list[Word], drawings: Drawings, frame: Frame) -> tupl
     made |= {
         box: replace(word, right=box[2]) for box, word in made.items() if after_labels[round(box[0])] > 0
     }
-    ticks = _TICK_LETTERS | _BOX_LETTERS
-    kept = [word for word in words if not (word.text in ticks and any(_holds(box, word) for box in made))]
+    signs = _TICK_LETTERS | _BOX_LETTERS
+    kept = [word for word in words if not (word.text in signs and any(_holds(box, word) for box in made))]
     return kept + list(made.values()), sorted(made, key=itemgetter(1))
 
 

@@ -1,6 +1,7 @@
 """What a page shows besides text: rules, fills, pictures, and shapes that may be letters or ticks."""
 
 import math
+import re
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
@@ -13,7 +14,7 @@ from msgspec import Struct
 from chunkchef.service.reading.layout import Box
 from chunkchef.service.reading.pdf import fast_calls
 from chunkchef.service.reading.pdf.colours import Colour
-from chunkchef.service.reading.pdf.fast_calls import Handle
+from chunkchef.service.reading.pdf.fast_calls import Handle, ask_each
 
 THIN_POINTS = 4.0
 # A rectangle has five.
@@ -23,8 +24,12 @@ MAX_GRID_SEGMENTS = 2000
 # The most that a check box or a tick measures, either way.
 MAX_MARK_POINTS = 24.0
 
+# Further from any order than a step that matters, and quicker to subtract than NaN.
+_NO_ORDER = -100
 _TEXT: int = pdfium.FPDF_PAGEOBJ_TEXT
 _PATH: int = pdfium.FPDF_PAGEOBJ_PATH
+# In a string of the kinds of objects, one byte for each.
+_NOT_TEXT = re.compile(b"[^%c]" % _TEXT)
 _Matrix = pypdfium2.PdfMatrix | None
 
 
@@ -61,9 +66,17 @@ class Drawings:
         self.forms: list[tuple[Handle, list[Handle]]] = []
         # Every object but the forms, in the order of painting.
         self.objects: list[Handle] = []
-        self.first_text = math.inf
+        self._kinds = bytearray()
         numbers = range(pdfium.FPDFPage_CountObjects(page.raw))
-        self._walk(map(fast_calls.page_object, repeat(fast_calls.pointer_to(page.raw)), numbers), None)
+        self._walk(ask_each(fast_calls.page_object, repeat(fast_calls.pointer_to(page.raw)), numbers), None)
+
+    @property
+    def texts(self) -> list[Handle]:
+        return [item for item, kind in zip(self.objects, self._kinds, strict=True) if kind == _TEXT]
+
+    @cached_property
+    def first_text(self) -> float:
+        return self._kinds.index(_TEXT) if _TEXT in self._kinds else math.inf
 
     @cached_property
     def _order(self) -> dict[Handle, int]:
@@ -72,13 +85,12 @@ class Drawings:
     def order_of(self, item: Handle) -> int:
         return self._order.get(item, -1)
 
-    def orders_of(self, items: Iterable[Handle]) -> list[float]:
-        """Not a number for what is no object."""
-        return list(map(self._order.get, items, repeat(math.nan)))
+    def orders_of(self, items: Iterable[Handle]) -> list[int]:
+        """What is no object comes long before all that are."""
+        return list(map(self._order.get, items, repeat(_NO_ORDER)))
 
-    def _walk(self, objects: Iterable[Handle], matrix: _Matrix) -> None:
-        items = list(objects)
-        kinds = list(map(fast_calls.object_type, items))
+    def _walk(self, items: list[Handle], matrix: _Matrix) -> None:
+        kinds = bytes(ask_each(fast_calls.object_type, items))
         done = 0
         for _ in range(kinds.count(pdfium.FPDF_PAGEOBJ_FORM)):
             at = kinds.index(pdfium.FPDF_PAGEOBJ_FORM, done)
@@ -87,12 +99,11 @@ class Drawings:
             done = at + 1
         self._add_objects(items[done:], kinds[done:], matrix)
 
-    def _add_objects(self, items: list[Handle], kinds: list[int], matrix: _Matrix) -> None:
+    def _add_objects(self, items: list[Handle], kinds: bytes, matrix: _Matrix) -> None:
         first = len(self.objects)
         self.objects += items
-        if _TEXT in kinds:
-            self.first_text = min(self.first_text, first + kinds.index(_TEXT))
-        others = [at for at, kind in enumerate(kinds) if kind != _TEXT]
+        self._kinds += kinds
+        others = [found.start() for found in _NOT_TEXT.finditer(kinds)]
         boxes = fast_calls.bounds_of_each([items[at] for at in others])
         for at, box in zip(others, starmap(matrix.on_rect, boxes) if matrix else boxes, strict=True):
             if kinds[at] == _PATH:
@@ -116,7 +127,7 @@ class Drawings:
 
     def _add_form(self, form: Handle, outer: _Matrix) -> None:
         first, numbers = len(self.objects), range(fast_calls.form_size(form))
-        self._walk(map(fast_calls.form_object, repeat(form), numbers), _matrix_of(form, outer))
+        self._walk(ask_each(fast_calls.form_object, repeat(form), numbers), _matrix_of(form, outer))
         self.forms.append((form, self.objects[first:]))
 
     def _add_path(self, path: Drawn, matrix: _Matrix) -> None:

@@ -42,7 +42,7 @@ def restore_dropped_letters(text_page: PagePointer, text: str, drawings: Drawing
 def overhangs(text_page: PagePointer, index: int) -> bool:
     """Whether a narrow letter such as f reaches far into its neighbours, as it does in italics."""
     x0, y0, x1, y1 = fast_calls.letter_box(text_page, index)
-    return min(x1 - x0, y1 - y0) >= MIN_WIDTH_SHARE * max(x1 - x0, y1 - y0)
+    return x1 - x0 >= MIN_WIDTH_SHARE * (y1 - y0) and y1 - y0 >= MIN_WIDTH_SHARE * (x1 - x0)
 
 
 def _is_next_letter(item: Handle, twin: Handle) -> bool:

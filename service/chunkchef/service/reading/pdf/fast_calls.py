@@ -7,6 +7,7 @@ times what these functions do.
 import ctypes
 import struct
 from collections.abc import Iterable
+from itertools import repeat, starmap
 from typing import Any, NewType
 
 import pypdfium2
@@ -85,9 +86,19 @@ _floats = struct.Struct("4f").unpack_from
 _integers = struct.Struct("4I").unpack_from
 
 
+def ask_each(function: Any, *arguments: Iterable[Any]) -> list[Any]:
+    """Like `map`, but a fifth quicker, as all calls share one tuple of arguments."""
+    return list(starmap(function, zip(*arguments, strict=False)))
+
+
+def objects_of(text_page: PagePointer, indexes: Iterable[int]) -> list[Handle]:
+    """The object that paints each of these letters."""
+    return ask_each(text_object, repeat(text_page), indexes)
+
+
 def bounds_of(item: Handle) -> Box:
     """In the coordinates of the page or form that holds the object."""
-    return bounds_of_each([item])[0]
+    return _floats(_answer) if _object_bounds(_argument(item), *_PLACES) else (0, 0, 0, 0)
 
 
 def bounds_of_each(items: Iterable[Handle]) -> list[Box]:

@@ -14,7 +14,7 @@ from chunkchef.service.reading.layout import Box
 from chunkchef.service.reading.pdf import fast_calls
 from chunkchef.service.reading.pdf.colours import WHITE, Colour, blends_in
 from chunkchef.service.reading.pdf.drawings import Drawings
-from chunkchef.service.reading.pdf.fast_calls import Handle, PagePointer
+from chunkchef.service.reading.pdf.fast_calls import Handle, PagePointer, ask_each
 from chunkchef.service.reading.pdf.frames import Frame
 from chunkchef.service.reading.pdf.tokens import Token, TokenIndex
 
@@ -31,14 +31,14 @@ def doubtful_tokens(
 ) -> set[Token]:
     """`notes` are the boxes of annotations that may cover text."""
     # A token is judged by its last letter, and one in pieces by its first too.
-    tokens = index.tokens + [token for token, _ in index.pieced]
-    objects = index.objects + [item for _, item in index.pieced]
-    letters = [token[2] for token in index.tokens] + [token[1] for token, _ in index.pieced]
+    tokens = index.tokens + [token for token, _, _ in index.pieced]
+    objects = index.objects + [item for _, item, _ in index.pieced]
+    letters = [token[2] for token in index.tokens] + [token[1] for token, _, _ in index.pieced]
     # One letter of each object is enough to ask about.
     samples = dict(zip(objects, letters, strict=True))
     inks = dict(zip(samples, fast_calls.letter_colours(text_page, samples.values()), strict=True))
     colours = set(inks.values())
-    modes = list(map(fast_calls.render_mode, samples))
+    modes = ask_each(fast_calls.render_mode, samples)
     doubtful = set(compress(samples, map(_INVISIBLE.__eq__, modes))) if _INVISIBLE in modes else set()
     if not all(alpha for _, _, _, alpha in colours):
         doubtful.update(item for item, ink in inks.items() if not ink[3])
@@ -47,7 +47,7 @@ def doubtful_tokens(
         # What an earlier OCR laid over a scan.
         return set()
     # PDFium keeps no clipping path that holds its object whole, so few have one.
-    clips = zip(samples, map(fast_calls.clip_size, map(fast_calls.clip_of, samples)), strict=True)
+    clips = zip(samples, ask_each(fast_calls.clip_size, ask_each(fast_calls.clip_of, samples)), strict=True)
     doubtful.update([item for item, paths in clips if paths > 0 and _is_cut(item, index.frame)])
     if has_layers:
         doubtful.update(filter(_is_on_layer, samples))

@@ -68,7 +68,7 @@ def _word_starts(text_page: PagePointer, text: str, frame: Frame, token: Token) 
     ):
         return []
     gaps = _gaps(text_page, range(first, last + 1), frame, word.em)
-    if median_low(gaps) > MAX_USUAL_GAP_EMS:
+    if max(gaps) <= TOUCHING_EMS or median_low(gaps) > MAX_USUAL_GAP_EMS:
         return []
     return [at for at, gap in enumerate(gaps, first + 1) if gap > TOUCHING_EMS and not _is_at_point(text, at)]
 
@@ -79,5 +79,5 @@ def _is_at_point(text: str, at: int) -> bool:
 
 
 def _gaps(text_page: PagePointer, letters: Iterable[int], frame: Frame, em: float) -> list[float]:
-    boxes = [frame.box(*fast_calls.letter_box(text_page, at)) for at in letters]
+    boxes = frame.boxes([fast_calls.letter_box(text_page, at) for at in letters])
     return [(box[0] - before[2]) / em for before, box in pairwise(boxes)]

@@ -72,22 +72,14 @@ class PageContent(Struct, frozen=True, kw_only=True):
             elif aside.writing is WritingMode.SLANTED:
                 extras.append(self._line("", [self._upright(word, aside) for word in aside.words]))
             else:
-                extras += arrange(aside.words, (), partial(self._place_aside, aside))
+                extras += arrange(aside.words, (), self.frame.size, partial(self._upright, aside=aside))
         extras += [self._line(COMMENT_LABEL, [word]) for word in self.comments]
-        width, height = self.frame.size
-
-        def place(word: Word) -> Box:
-            word = heads.get(word, word) if heads else word
-            return word.left / width, word.top / height, word.right / width, word.bottom / height
-
-        return arrange([*self.words, *heads], self.rules(), place) + extras
+        on_page = (lambda word: heads.get(word, word)) if heads else None
+        return arrange([*self.words, *heads], self.rules(), self.frame.size, on_page) + extras
 
     def _place(self, word: Word) -> Box:
         width, height = self.frame.size
         return word.left / width, word.top / height, word.right / width, word.bottom / height
-
-    def _place_aside(self, aside: TurnedText, word: Word) -> Box:
-        return self._place(self._upright(word, aside))
 
     def _line(self, label: str, words: list[Word]) -> Paragraph:
         """The words in the order given."""

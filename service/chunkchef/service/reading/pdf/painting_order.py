@@ -1,7 +1,8 @@
 """Mends words where the order in which a page is painted and the order on the page differ."""
 
 import math
-from itertools import compress, count, pairwise, repeat
+from collections.abc import Iterator
+from itertools import compress, count, pairwise
 from operator import eq, sub
 
 import pypdfium2_raw as pdfium
@@ -19,6 +20,7 @@ ABUTTING_EMS = 0.04
 _NOTHING_POINTS = 0.01
 # How many objects later a letter comes than the one before it, with a space or two between them.
 _OVER_SPACES = frozenset((2, 3))
+_BACK = frozenset((-1, -2))
 
 
 class PaintedText:
@@ -35,22 +37,24 @@ class PaintedText:
         self.after_lost_spaces: list[int] = []
         if 2 * len(drawings.objects) < len(text):
             return
-        items = list(map(fast_calls.text_object, repeat(text_page), range(len(text))))
+        items = fast_calls.objects_of(text_page, range(len(text)))
         orders = drawings.orders_of(items)
-        for at in compress(count(), map((-1, -2).__contains__, map(sub, orders[1:], orders))):
+        odd = list(_steps(orders, _BACK | _OVER_SPACES))
+        if any(orders[at + 1] < orders[at] for at in odd):
+            self._exchange(items, orders)
+            odd = list(_steps(orders, _OVER_SPACES))
+        self.after_lost_spaces = [at + 1 for at in odd if self._follows_space(items[at + 1])]
+
+    def _exchange(self, items: list[Handle], orders: list[int]) -> None:
+        for at in _steps(orders, _BACK):
             is_next = orders[at] - orders[at + 1] == 1 or self._follows_space(items[at])
             if is_next and self._are_exchanged(at):
                 self.text = self.text[:at] + self.text[at : at + 2][::-1] + self.text[at + 2 :]
                 items[at : at + 2], orders[at : at + 2] = items[at : at + 2][::-1], orders[at : at + 2][::-1]
-        self.after_lost_spaces = [
-            at
-            for at in compress(count(1), map(_OVER_SPACES.__contains__, map(sub, orders[1:], orders)))
-            if self._follows_space(items[at])
-        ]
 
     def follows_space(self, at: int) -> bool:
         """Whether the space that PDFium guessed before this letter is painted too."""
-        items = [fast_calls.text_object(self._page, each) for each in (at - 2, at)]
+        items = fast_calls.objects_of(self._page, (at - 2, at))
         before, own = self._drawings.orders_of(items)
         return own - before in _OVER_SPACES and self._follows_space(items[1])
 
@@ -76,6 +80,11 @@ class PaintedText:
             and (one[0] < x < one[2] and one[1] < y < one[3])
             and eq(*fast_calls.letter_colours(self._page, (at, at + 1)))
         )
+
+
+def _steps(orders: list[int], sizes: frozenset[int]) -> Iterator[int]:
+    """The letters whose next is painted so many objects later."""
+    return compress(count(), map(sizes.__contains__, map(sub, orders[1:], orders)))
 
 
 def with_numbers_whole(words: list[Word]) -> list[Word]:

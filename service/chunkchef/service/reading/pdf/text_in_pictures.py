@@ -39,9 +39,9 @@ def shows_unread_text(content: PageContent, area: Box, suspects: list[Box]) -> b
     bitmap.close()
 
     def pixels(box: Box, margin: float) -> tuple[slice, slice]:
-        x0, x1 = (max(int((x - left) * scale), 0) for x in (box[0] - margin, box[2] + margin))
-        y0, y1 = (max(int((y - top) * scale), 0) for y in (box[1] - margin, box[3] + margin))
-        return slice(y0, y1), slice(x0, x1)
+        x0, x1 = int((box[0] - margin - left) * scale), int((box[2] + margin - left) * scale)
+        y0, y1 = int((box[1] - margin - top) * scale), int((box[3] + margin - top) * scale)
+        return slice(max(y0, 0), max(y1, 0)), slice(max(x0, 0), max(x1, 0))
 
     unread = np.zeros(grey.shape, dtype=bool)
     for box in suspects:

@@ -5,6 +5,7 @@ import math
 import re
 import struct
 from collections import defaultdict
+from functools import cache
 from itertools import chain, pairwise
 from typing import Any
 
@@ -15,7 +16,7 @@ from chunkchef.service.reading.layout import Box, Word, has_right_to_left
 from chunkchef.service.reading.pdf import fast_calls
 from chunkchef.service.reading.pdf.dropped_letters import overhangs
 from chunkchef.service.reading.pdf.fast_calls import Handle, PagePointer
-from chunkchef.service.reading.pdf.fonts import FontLook, look_of
+from chunkchef.service.reading.pdf.fonts import look_of
 from chunkchef.service.reading.pdf.frames import Frame
 from chunkchef.service.reading.pdf.letter_gaps import MAX_SPACED_OUT_EMS, TOUCHING_EMS, is_in_word
 from chunkchef.service.reading.pdf.letters import (
@@ -34,7 +35,7 @@ from chunkchef.service.reading.pdf.letters import (
     without_columns,
 )
 from chunkchef.service.reading.pdf.painting_order import PaintedText
-from chunkchef.service.reading.pdf.shadows import MAX_SHIFT_EMS
+from chunkchef.service.reading.pdf.shadows import may_touch, without_doubles
 from chunkchef.service.reading.pdf.superscripts import ASCENT_EMS, with_superscript
 from chunkchef.service.reading.pdf.tokens import Token
 
@@ -64,6 +65,8 @@ class TextLayer(Struct, frozen=True, kw_only=True):
     words: dict[Direction, list[Word]]
     # The same before pieces were joined and doubles dropped, with the letters that each came from.
     tokens: dict[Direction, list[Token]]
+    # Some words may touch or overlap.
+    is_crowded: bool
     # Laid over a scan by an earlier OCR.
     is_invisible: bool
 
@@ -103,9 +106,10 @@ class _TextLayerReader:
         self._floats = (ctypes.c_float * 6)()
         self._answer = ctypes.byref(self._floats)
         self._x, self._y = ctypes.c_double(), ctypes.c_double()
-        self._origin = ctypes.byref(self._x), ctypes.byref(self._y)
-        self._fonts: dict[Handle, FontLook] = {}
-        self._styles = self._invisible_styles = 0
+        self._x_answer, self._y_answer = ctypes.byref(self._x), ctypes.byref(self._y)
+        self._look_of = cache(look_of)
+        # How each style's letters are painted.
+        self._modes: list[int] = []
 
     def read(self) -> TextLayer:
         text, done = self._text, 0
@@ -124,7 +128,8 @@ class _TextLayerReader:
                 self._words[UPRIGHT], self._frames[0]
             )
         shown = self._shown()
-        words = {direction: _without_doubles(words) for direction, words in shown.items()}
+        is_crowded = any(map(may_touch, shown.values()))
+        words = {key: without_doubles(found) for key, found in shown.items()} if is_crowded else shown
         doubles = sum(len(shown[key]) - len(words[key]) for key in shown if key.writing is _LEVEL)
         if doubles >= max(
             MIN_OVERPRINTED_WORDS, OVERPRINTED_SHARE * sum(map(len, shown.values()))
@@ -136,7 +141,8 @@ class _TextLayerReader:
         return TextLayer(
             words=words,
             tokens={key: found for key, found in self._tokens.items() if found},
-            is_invisible=2 * self._invisible_styles > self._styles,
+            is_crowded=is_crowded,
+            is_invisible=2 * self._modes.count(pdfium.FPDF_TEXTRENDERMODE_INVISIBLE) > len(self._modes),
         )
 
     def _shown(self) -> dict[Direction, list[Word]]:
@@ -188,7 +194,8 @@ class _TextLayerReader:
                     last_left, right, last_low = x0 - page_left, x1 - page_left, page_top - y0
                 else:
                     last_left, _, right, last_low = box_of(x0, y0, x1, y1)
-                is_whole = -em < 10 * (last_low - low) < em and 0 <= last_left - left <= 1.1 * em * steps
+                is_level = last_low == low or -em < 10 * (last_low - low) < em
+                is_whole = is_level and 0.0 <= last_left - left <= 1.1 * em * steps
                 if is_whole and word[-1] in _CLOSING_SIGNS and word[-2].isdigit():
                     # The 1 of "2501," may be a footnote mark.
                     is_whole = abs(box_of(*fast_calls.letter_box(page, end - 2))[3] - low) < em / 10
@@ -253,33 +260,26 @@ class _TextLayerReader:
         fast_calls.text_matrix(page, index, self._answer)
         a, b, c, d, _, _ = _SIX_FLOATS(self._floats)
         size = fast_calls.font_size(page, index)
-        if size < 0:
+        if size < 0.0:
             a, b, size = -a, -b, -size
-        direction = _direction_of(a, b) if b or a < 0 else UPRIGHT
+        direction = _direction_of(a, b) if b or a < 0.0 else UPRIGHT
         frame = self._frames[direction.quarters]
-        left, top, right, bottom = frame.box(*box)
         em = size * abs(a * d - b * c) / (math.hypot(a, b) or 1) if b else size * abs(d)
+        left, top, right, bottom = frame.box(*box)
         # Fonts that are drawn by procedures have sizes of their own, so there the box must do.
-        if direction.writing is _LEVEL and not 0 < bottom - top < 0.05 * em and right - left < 3 * em:
-            fast_calls.origin(page, index, *self._origin)
+        if direction.writing is _LEVEL and not 0.0 < bottom - top < 0.05 * em and right - left < 3.0 * em:
+            fast_calls.origin(page, index, self._x_answer, self._y_answer)
             x, y = self._x.value, self._y.value
             top = frame.box(x, y, x, y)[1] - ASCENT_EMS * em
             bottom = top + em
         shown = fast_calls.text_object(page, index)
-        mode = fast_calls.render_mode(shown)
-        self._styles += 1
-        self._invisible_styles += mode == pdfium.FPDF_TEXTRENDERMODE_INVISIBLE
-        look = self._look(shown)
-        bold = look.bold or mode == _STROKED
-        return LetterStyle(direction, frame, top, max(bottom, top + 0.1), bold, look.signs)
+        mode, look = fast_calls.render_mode(shown), self._look_of(fast_calls.font_of(shown))
+        self._modes.append(mode)
+        bottom = bottom if bottom > top + 0.1 else top + 0.1
+        return LetterStyle(direction, frame, top, bottom, look.bold or mode == _STROKED, look.signs)
 
     def _is_bold(self, shown: Handle) -> bool:
-        return self._look(shown).bold or fast_calls.render_mode(shown) == _STROKED
-
-    def _look(self, shown: Handle) -> FontLook:
-        if (look := self._fonts.get(font := fast_calls.font_of(shown))) is None:
-            look = self._fonts[font] = look_of(font)
-        return look
+        return self._look_of(fast_calls.font_of(shown)).bold or fast_calls.render_mode(shown) == _STROKED
 
     def _letters(self, start: int, end: int) -> list[Letter]:
         """The slow way, for what is turned, written from right to left, or not one word after all."""
@@ -338,24 +338,5 @@ def _on_page(words: list[Word], frame: Frame) -> list[Word]:
     return [
         word
         for word in words
-        if word.right > 0 and word.left < width and word.bottom > 0 and word.top < height
+        if word.right > 0.0 and word.left < width and word.bottom > 0.0 and word.top < height
     ]
-
-
-def _without_doubles(words: list[Word]) -> list[Word]:
-    """Drops words that are printed again a hair away, for a bold look or a shadow."""
-    seen: dict[tuple[str, float, float], list[Word]] = {}
-    kept = []
-    for word in words:
-        if (same := seen.get(place := (word.text, word.top // 64, word.left // 256))) is None:
-            seen[place] = [word]
-            kept.append(word)
-            continue
-        near = MAX_SHIFT_EMS * (word.bottom - word.top)
-        for other in same:
-            if -near < word.left - other.left < near and -near < word.top - other.top < near:
-                break
-        else:
-            same.append(word)
-            kept.append(word)
-    return kept

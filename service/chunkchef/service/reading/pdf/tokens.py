@@ -2,8 +2,6 @@
 
 import math
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterator
-from itertools import repeat
 from operator import itemgetter
 
 from chunkchef.service.reading.layout import Box, Word
@@ -24,10 +22,10 @@ class TokenIndex:
     def __init__(self, text_page: PagePointer, tokens: list[Token], frame: Frame) -> None:
         self.tokens, self.frame = tokens, frame
         # The object that paints each token's last letter.
-        self.objects: list[Handle] = list(map(fast_calls.text_object, repeat(text_page), map(_LAST, tokens)))
-        # The long tokens whose first letter is painted by another object, each with that object.
-        self.pieced: list[tuple[Token, Handle]] = [
-            (token, opening)
+        self.objects: list[Handle] = fast_calls.objects_of(text_page, map(_LAST, tokens))
+        # The long tokens whose first letter is painted by another object, each with the two.
+        self.pieced: list[tuple[Token, Handle, Handle]] = [
+            (token, opening, item)
             for token, item in zip(tokens, self.objects, strict=True)
             if token[2] - token[1] + 1 >= MIN_FUSED_LETTERS
             and (opening := fast_calls.text_object(text_page, token[1])) != item
@@ -38,16 +36,15 @@ class TokenIndex:
             if (word := token[0]).top != last:
                 last, line = word.top, lines.setdefault(word.top + word.bottom, [])
             line.append(token)
-        self.lines = [lines[level] for level in sorted(lines)]
-        self._middles = [level / 2 for level in sorted(lines)]
+        self._levels = sorted(lines)
+        self.lines = [lines[level] for level in self._levels]
 
     def lines_between(self, top: float, bottom: float) -> list[list[Token]]:
         """Those whose middle lies between the two."""
-        return self.lines[bisect_left(self._middles, top) : bisect_right(self._middles, bottom)]
+        return self.lines[bisect_left(self._levels, 2 * top) : bisect_right(self._levels, 2 * bottom)]
 
-    def under(self, box: Box) -> Iterator[Token]:
+    def under(self, box: Box) -> list[Token]:
         """The tokens through whose middle the box, in PDF coordinates, runs for more than a point."""
         left, top, right, bottom = self.frame.box(*box)
-        left, right = left + 1, right - 1
-        for line in self.lines_between(top, bottom):
-            yield from [token for token in line if token[0].left < right and left < token[0].right]
+        left, right, lines = left + 1, right - 1, self.lines_between(top, bottom)
+        return [token for line in lines for token in line if token[0].left < right and left < token[0].right]

@@ -1,6 +1,6 @@
 """Parts a text that fills its cell from the next cell's, as in the "galva771-A" of a printed spreadsheet."""
 
-from itertools import repeat
+from bisect import bisect
 
 from msgspec.structs import replace
 
@@ -17,11 +17,10 @@ FLUSH_POINTS = 0.05
 def with_cells_parted(text_page: PagePointer, words: list[Word], index: TokenIndex) -> list[Word]:
     """Where an upright word is painted in two parts, and the second is flush with several other words."""
     halves: dict[int, tuple[Word, Word]] = {}
-    for (word, first, last), one in index.pieced:
-        other = fast_calls.text_object(text_page, last)
+    for (word, first, last), one, other in index.pieced:
         if len(word.text) != last - first + 1 or other != fast_calls.text_object(text_page, last - 1):
             continue
-        items = list(map(fast_calls.text_object, repeat(text_page), range(first, last + 1)))
+        items = fast_calls.objects_of(text_page, range(first, last + 1))
         cut = items.index(other)
         # A word with a kerned pair may be painted in parts too.
         if cut != items.count(one) or word.text[cut].islower():
@@ -43,9 +42,10 @@ def with_cells_parted(text_page: PagePointer, words: list[Word], index: TokenInd
         for start, rest in halves.values()
         if rest.left - start.right > TOUCHING_EMS * rest.em and rest.text[0].isupper()
     ]
+    starts.sort()
     parted = {
-        key: pair
-        for key, pair in halves.items()
-        if sum(abs(start - pair[1].left) < FLUSH_POINTS for start in starts) > 1
+        key: (start, rest)
+        for key, (start, rest) in halves.items()
+        if bisect(starts, rest.left + FLUSH_POINTS) - bisect(starts, rest.left - FLUSH_POINTS) > 1
     }
     return [part for word in words for part in parted.get(id(word), (word,))] if parted else words

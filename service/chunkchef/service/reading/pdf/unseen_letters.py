@@ -3,8 +3,7 @@
 import ctypes
 import math
 from collections.abc import Collection, Iterable
-from functools import reduce
-from itertools import product, repeat
+from itertools import product
 from statistics import fmean
 
 import pypdfium2
@@ -52,11 +51,9 @@ class LetterCheck:
     ) -> None:
         self._changes = changes
         self._page, self._text_page, self._text, self._drawings = page, text_page, text, drawings
-        self._objects = list(map(fast_calls.text_object, repeat(text_page), range(len(text))))
+        self._objects = fast_calls.objects_of(text_page, range(len(text)))
         self._read = set(self._objects)
-        self._texts = [
-            item for item in drawings.objects if fast_calls.object_type(item) == pdfium.FPDF_PAGEOBJ_TEXT
-        ]
+        self._texts = drawings.texts
         self._numbers = {item: at for at, item in enumerate(self._texts)}
 
     def check(self, tokens: Collection[Token], frame: Frame) -> None:
@@ -74,8 +71,8 @@ class LetterCheck:
         parts: dict[int, _ShownPart] = {}
         for letters in self._turns(inks):
             with switched_off(self._with_repeats(letters)):
-                change = reduce(ImageChops.lighter, ImageChops.difference(shown, view.drawn()).split())
-            change = change.point([0] * MIN_PIXEL_CHANGE + [255] * (256 - MIN_PIXEL_CHANGE))
+                change = ImageChops.difference(shown, view.drawn())
+            change = change.point(3 * ([0] * MIN_PIXEL_CHANGE + [255] * (256 - MIN_PIXEL_CHANGE)))
             parts |= {at: view.shown_part(change, inks[at]) for at in letters}
         for _, first, last in tokens:
             self._judge({at: parts[at] for at in range(first, last + 1) if at in parts})

@@ -35,6 +35,8 @@ class VisibleText(Struct, frozen=True, kw_only=True):
     words: dict[Direction, list[Word]]
     # Laid over a scan by an earlier OCR.
     is_invisible: bool
+    # Some words may touch or overlap.
+    is_crowded: bool
     has_hidden_text: bool
     # A picture of text was pasted over some of it.
     is_patched: bool
@@ -59,7 +61,7 @@ def read_visible_text(
     for part in reversed(parts):
         for direction, found in part.words.items():
             words.setdefault(direction, []).extend(found)
-    if not parts[-1].is_invisible:
+    if not parts[-1].is_invisible and (parts[0].is_crowded or len(parts) > 1):
         words = {direction: with_numbers_whole(found) for direction, found in words.items()}
     return replace(parts[0], words=words, is_invisible=parts[-1].is_invisible)
 
@@ -134,6 +136,7 @@ class _TextPage:
         return VisibleText(
             words=_watermarks_apart(self.handle, layer),
             is_invisible=layer.is_invisible,
+            is_crowded=layer.is_crowded,
             has_hidden_text=self._has_hidden_text,
             is_patched=self.changes.is_patched,
         )
