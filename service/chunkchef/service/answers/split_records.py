@@ -23,7 +23,7 @@ from chunkchef.service.answers.record_rows import (
     row_ids,
     text_of,
 )
-from chunkchef.service.answers.values import dump, identity, members, own_cells, same
+from chunkchef.service.answers.values import are_flat, dump, identity, members, own_cells, same
 from chunkchef.service.documents import Role
 from chunkchef.service.grounding.paths import Path, Value, leaves
 from chunkchef.service.grounding.printed import Printed
@@ -220,7 +220,8 @@ def _identifiers(arrays: Sequence[_Elements]) -> list[str]:
 
 def _are_groups(arrays: Sequence[_Elements]) -> bool:
     """Whether the elements gather rows, as accounts do, and are not each a row with its tags or taxes."""
-    parents = [version for array in arrays for version in array.versions if has_lists(version.value)]
+    nested = (array for array in arrays if not are_flat(array.objects))
+    parents = [version for array in nested for version in array.versions if has_lists(version.value)]
     # A bare list of cells under a key is a row.
     parents = [
         it

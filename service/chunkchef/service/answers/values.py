@@ -2,8 +2,9 @@
 
 import json
 import re
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from decimal import Decimal, InvalidOperation
+from itertools import chain
 from typing import NamedTuple
 
 import msgspec
@@ -115,6 +116,10 @@ def is_flat(value: Value) -> bool:
     if type(value) is dict:
         return {dict, list}.isdisjoint(map(type, value.values()))
     return type(value) is not list
+
+
+def are_flat(objects: Iterable[dict[str, Value]]) -> bool:
+    return {dict, list}.isdisjoint(map(type, chain.from_iterable(map(dict.values, objects))))
 
 
 def own_cells(record: Value) -> dict[Path, Hashable]:
