@@ -12,6 +12,7 @@ from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
+from bench import icdar
 from bench.corpus import Score
 from tests.support import layouts, office_papers, papers, reports
 from tests.support.dashboards import chromium
@@ -25,6 +26,11 @@ Sample = tuple[str, Path, dict[str, Any]]
 def listed(folder: Path) -> Iterator[Sample]:
     for entry in json.loads((folder / "manifest.json").read_text(encoding="utf-8")):
         yield entry["file"], folder / entry["file"], entry
+
+
+def labelled(folder: Path) -> Iterator[Sample]:
+    for path in sorted(folder.rglob("*.pdf")):
+        yield path.name, path, icdar.expectations_of(path)
 
 
 def generated(seeds: range, make: Callable[[int], tuple[str, bytes, dict[str, Any]]]) -> Iterator[Sample]:
@@ -59,6 +65,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     source = parser.add_mutually_exclusive_group(required=True)
     source.add_argument("folder", type=Path, nargs="?")
+    source.add_argument("--icdar", type=Path, metavar="DIR", help="the ICDAR 2013 competition's tables")
     source.add_argument("--generated", type=int, metavar="COUNT", help="layouts drawn word by word")
     source.add_argument("--printed", type=int, metavar="COUNT", help="business papers that Chromium lays out")
     source.add_argument("--office", type=int, metavar="COUNT", help="papers that LibreOffice prints")
@@ -69,7 +76,9 @@ def main() -> int:
     count, make = max(
         [(vars(arguments)[name] or 0, make) for name, make in makers.items()], key=itemgetter(0)
     )
-    made = make(range(arguments.seed, arguments.seed + count))
+    made = (
+        labelled(arguments.icdar) if arguments.icdar else make(range(arguments.seed, arguments.seed + count))
+    )
     expectations, documents = Score("expectations", TARGET), Score("documents, no miss", 0)
     for name, path, entry in listed(arguments.folder) if arguments.folder else made:
         results = checks(entry, [document_at(path)])

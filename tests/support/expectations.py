@@ -42,18 +42,19 @@ def checks(entry, documents):
     """Each expectation of the entry, as its key, its strings and whether it holds."""
     lines = [squeezed(line) for document in documents for line in document.text.split("\n")]
     whole = "".join(lines)
-    headed = {
-        (squeezed(head), squeezed(cell))
-        for document in (documents if entry.get("under") else ())
-        for block in document.blocks
-        if isinstance(block, Table)
-        for row in block.rows[1:]
-        for head, cell in zip(block.header.cells, row.cells, strict=True)
-    }
+    blocks = (it for document in documents for it in document.blocks if entry.keys() & {"under", "cells"})
+    tables = [[list(map(squeezed, row.cells)) for row in it.rows] for it in blocks if isinstance(it, Table)]
+    table_rows = [row for table in tables for row in table]
+    headed = {pair for header, *rows in tables for row in rows for pair in zip(header, row, strict=True)}
 
     def share_a_line(strings):
         wanted = list(map(squeezed, strings))
         return any(all(string in line for string in wanted) for line in lines if wanted[0] in line)
+
+    def are_cells(strings):
+        """In one row of a table, each a whole cell, in this order."""
+        wanted = list(map(squeezed, strings))
+        return any(all(string in cells for string in wanted) for cells in map(iter, table_rows))
 
     def is_under(strings):
         name, value = map(squeezed, strings)
@@ -63,6 +64,7 @@ def checks(entry, documents):
         "must_contain": lambda string: squeezed(string) in whole,
         "must_not_contain": lambda string: squeezed(string) not in whole,
         "same_row": share_a_line,
+        "cells": are_cells,
         "apart": lambda strings: not share_a_line(strings),
         "under": is_under,
     }
