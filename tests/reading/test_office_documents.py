@@ -226,3 +226,14 @@ def test_ticks_and_signs_of_symbol_fonts_become_characters():
     run = '<w:r><w:rPr><w:rFonts w:ascii="{}"/></w:rPr><w:t>{}</w:t></w:r>'.format
     runs = run("Wingdings", "\uf0fc\uf071") + run("Symbol", "\uf071=9\uf0b0")
     assert text_of(word_body(f"<w:p>{runs}</w:p>")) == "✓☐θ=9°"
+
+
+def test_a_charts_small_values_have_its_format():
+    deck, chart = pptx.Presentation(), CategoryChartData(number_format="0.0%")
+    chart.categories = ["North"]
+    chart.add_series("Share", [0.086])
+    deck.slides.add_slide(deck.slide_layouts[6]).shapes.add_chart(XL_CHART_TYPE.PIE, 0, 0, 99, 99, chart)
+    part = deck.slides[0].shapes[0].chart.part
+    # As Excel writes every value below 0.1.
+    markup = part.blob.replace(b"0.086", b"8.5999999999999993E-2")
+    assert text_of(repacked(saved(deck), {part.partname[1:]: markup})).endswith("| North | 8.6% |")

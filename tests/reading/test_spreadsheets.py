@@ -60,6 +60,25 @@ def test_every_sheet_is_a_page_of_values_as_displayed(suffix):
         ("mmmm d, yyyy h:mm AM/PM", 45352.75, "March 1, 2024 6:00 PM"),
         ("[h]:mm", 1.5, "36:00"),
         ("dd/mm/yyyy", -5.0, "-5"),
+        ("#,##0;;0", -12.0, "-12"),
+        ("#,##0;[Red]#,##0.00", -12.0, "-12.00"),
+        ('0.00" CR";0.00" DR"', -12.0, "12.00 DR"),
+        ('"-"@', 12.0, "12"),
+        ("#,##0.00000000", 12345678.9, "12,345,678.90000000"),
+        ("0.000000000000000", 1234.567, "1234.567000000000000"),
+        ("0.00", 123456789012.125, "123456789012.13"),
+        ("0", 4006381333931123.0, "4006381333931123"),
+        ('#,##0,.0"K"', 45352.0, "45.4K"),
+        ('# ?/?" kg"', 2.5, "2 1/2 kg"),
+        ("$# ?/8", 2.5, "$2 4/8"),
+        ("# ??/100", 2.5, "2 50/100"),
+        ("0.00\\ E+00", 1234.0, "1.23E+03"),
+        ("h:mm:ss", 40.5 / 86400, "0:00:41"),
+        ("yyyy-mm-dd h:mm", 0.25, "1900-01-00 6:00"),
+        ("yyyy-mm-dd", 1.0, "1900-01-01"),
+        ('[$-411]ggge"年"m"月"d"日"(aaa)', 45352.0, "2024年3月1日(Fri)"),
+        ("[$-404]e-m-d", 45352.0, "2024-3-1"),
+        ("d/m/bbbb", 45352.0, "1/3/2024"),
     ],
 )
 def test_number_formats(code, value, shown):
@@ -248,3 +267,19 @@ def test_repeated_rows_are_written_out_unless_empty_or_too_many():
 )
 def test_the_codes_of_a_footer_leave_nothing_behind(codes, text):
     assert plain_text(printed_margin(codes)).split() == text.split()
+
+
+def with_cells(cells):
+    sheet = f'<worksheet><sheetData><row r="1"><c r="A1"><v>2</v></c>{cells}</row></sheetData></worksheet>'
+    return repacked(workbook(), {"xl/worksheets/sheet1.xml": sheet})
+
+
+def test_a_number_that_is_stored_beside_a_cells_text_is_not_joined_to_it():
+    cell = '<c r="B1" t="inlineStr"><v>1.0</v><is><t>1.</t></is></c>'
+    assert text_of(with_cells(cell)).endswith("| 2 | 1. |")
+
+
+def test_a_text_formula_without_a_value_differs_from_one_whose_value_is_empty():
+    cell = '<c r="B1" t="str"><f>A1&amp;" kg"</f>{}</c>'
+    assert text_of(with_cells(cell.format(""))).endswith("| 2 | 2 kg |")
+    assert "kg" not in text_of(with_cells(cell.format("<v/>")))

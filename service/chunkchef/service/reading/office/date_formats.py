@@ -5,6 +5,8 @@ from collections.abc import Callable, Sequence
 from datetime import datetime, timedelta
 
 DATE_TOKEN = r"y+|m+|d+|h+|s+|am/pm|a/p|\[(?:h+|m+|s+)\]"
+# Of Asian calendars: an era, its year, the Buddhist year, a switch of calendar, and the day of the week.
+CALENDAR_TOKEN = r"g+|e+|bb+|b[12]|aaa+"
 SECONDS_A_DAY = 86_400
 _LAST_DAY = 2_957_003
 # Spreadsheets count a 29 February 1900 that never was.
@@ -15,16 +17,30 @@ _MONTHS = (
 )  # fmt: skip
 _DAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
 _ELAPSED_SECONDS = {"h": 3600, "m": 60, "s": 1}
+# Such dates are given in the common calendar, since a year such as 113 would be misread.
+_COMMON_CODES = {
+    **dict.fromkeys(("g", "gg", "ggg", "b1", "b2"), '""'), **dict.fromkeys(("e", "ee", "bb", "bbbb"), "yyyy"),
+    "aaa": "ddd", "aaaa": "dddd",
+}  # fmt: skip
+# A half is rounded up, also where in binary it is a little less.
+_NUDGE_SECONDS = 1e-5
 _IS_FIELD = re.compile(DATE_TOKEN)
 
 # Takes the moment, and the seconds since day zero.
 Field = Callable[[datetime, float], str]
 
 
+class _DayZero(datetime):
+    """What a formula shows for an empty cell. As 31 December 1899 it would pass for a date."""
+
+    year, month, day = 1900, 1, 0
+
+
 def date_formatter(
     tokens: Sequence[str], literal: Callable[[str], str], from_1904: bool
 ) -> Callable[[float], str]:
     """The function gives "" for a number that is no date."""
+    tokens = [_COMMON_CODES.get(token.lower(), token) for token in tokens]
     codes = [token.lower() for token in tokens]
     letters = [(place, code.lstrip("[")[0]) for place, code in enumerate(codes) if _IS_FIELD.fullmatch(code)]
     around = [(0, ""), *letters, (0, "")]
@@ -49,8 +65,10 @@ def date_formatter(
     def show(days: float) -> str:
         if days > _LAST_DAY:
             return ""
-        seconds = round(days * SECONDS_A_DAY, places)
+        seconds = round(days * SECONDS_A_DAY + _NUDGE_SECONDS, places)
         moment = day_zero + timedelta(days < _FALSE_LEAP_DAY and not from_1904, seconds)
+        if moment.year < _DayZero.year:
+            moment = _DayZero.combine(moment, moment.time())
         return "".join(
             [field if isinstance(field, str) else field(moment, seconds) for field in fields]
         ).strip()

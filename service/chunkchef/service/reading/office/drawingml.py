@@ -23,6 +23,7 @@ MAX_FILE_NAME_CHARS = 260
 _TRUE = ("1", "true")
 # Programs fill in the description of a picture with the name of its file.
 _FILE_NAME = re.compile(r"\.\w{3,4}$|[\\/]\S+[\\/]|^\S*$")
+_NUMBER = re.compile(r"-?\d+(?:\.\d+)?(?:[eE][+-]?\d+)?")
 _LETTERINGS = {"alphaLc": "a", "alphaUc": "A", "romanLc": "i", "romanUc": "I"}
 
 
@@ -154,7 +155,7 @@ def _points(series: Element, role: str) -> dict[int, str]:
     code = series.findtext(f"{_C}{role}//{_C}formatCode")
     for point in series.iterfind(f"{_C}{role}//{_C}pt"):
         index, text = whole_number(point.get("idx")), point.findtext(f"{_C}v") or ""
-        if code and text.lstrip("-").replace(".", "", 1).isdecimal():
+        if code and _NUMBER.fullmatch(text):
             text = formatter(code)(float(text))
         points[index] = f"{text} {points.get(index, '')}".strip()
     return points

@@ -4,10 +4,11 @@ import math
 import operator
 import re
 from collections.abc import Callable, Sequence
+from decimal import ROUND_HALF_UP, Context, Decimal
 from fractions import Fraction
 from functools import lru_cache
 
-from chunkchef.service.reading.office.date_formats import DATE_TOKEN, date_formatter
+from chunkchef.service.reading.office.date_formats import CALENDAR_TOKEN, DATE_TOKEN, date_formatter
 
 Formatter = Callable[[float], str]
 
@@ -25,7 +26,8 @@ BUILT_IN_CODES = {
 
 MAX_CODE_CHARS = 255
 _TOKEN = re.compile(
-    rf'"[^"]*"?|[\\_*].|general|standard|e[+-]|{DATE_TOKEN}|\[[^\]]*\]|.', re.IGNORECASE | re.DOTALL
+    rf'"[^"]*"?|[\\_*].|general|standard|e[+-](?=[0#?])|{DATE_TOKEN}|{CALENDAR_TOKEN}|\[[^\]]*\]|.',
+    re.IGNORECASE | re.DOTALL,
 )
 _IS_DATE = re.compile(DATE_TOKEN, re.IGNORECASE)
 _CONDITION = re.compile(r"\[(<>|[<>]=?|=)\s*(-?\d+(?:\.\d+)?)\]")
@@ -34,10 +36,14 @@ _COMPARISONS = {
     "=": operator.eq, "<>": operator.ne,
 }  # fmt: skip
 _DIGITS = ("0", "#", "?")
-_GENERAL = ("general", "standard", "@")
+_GENERAL = ("general", "standard")
 # Spreadsheets round halves up, and to them 2.675 is a half although in binary it is a little less.
 _NUDGE = 1 + 2**-51
 _EXACT_BELOW = 1e21
+# More digits than this, counting those after the point, would show the nudge and binary's noise.
+_SURE_DIGITS = 13
+_DECIMALS = Context(prec=1000, rounding=ROUND_HALF_UP)
+_FRACTION = re.compile(r"/(?:([?#]+)|([1-9]\d*))$")
 
 
 def general(value: float) -> str:
@@ -58,8 +64,11 @@ def formatter(code: str, from_1904: bool = False) -> Formatter:
             sections.append([])
         else:
             sections[-1].append(token)
-    if len(sections) > 1 and "@" in sections[-1]:
+    # The section for text says nothing about numbers.
+    if "@" in sections[-1]:
         sections.pop()
+    if not sections:
+        return general
     shows = [_section(tokens, from_1904) for tokens in sections[:3]]
     conditions = [next(filter(None, map(_CONDITION.fullmatch, tokens)), None) for tokens in sections[:3]]
     is_calendar = any(token[0] in "yYdD" for token in sections[0])
@@ -83,9 +92,14 @@ def formatter(code: str, from_1904: bool = False) -> Formatter:
                 return show(abs(value)) if "-" in tokens or "(" in tokens else signed(show, value)
         return general(value)
 
-    # Where only its colour tells a negative number from a positive one, we write the sign.
-    has_sign = len(shows) > 1 and shows[1](1.0) != positive(1.0)
+    # Where only its colour or its digits tell a negative number from a positive one, we write the sign.
+    has_sign = len(shows) > 1 and not _marks(shows[1]) <= _marks(positive)
     return by_condition if any(conditions) else by_sign
+
+
+def _marks(show: Formatter) -> set[str]:
+    """What a section writes besides the number, such as a minus, brackets or "DR"."""
+    return set(show(1.0)).difference("0123456789., ")
 
 
 def _section(tokens: list[str], from_1904: bool) -> Formatter:
@@ -104,14 +118,15 @@ def _section(tokens: list[str], from_1904: bool) -> Formatter:
     start, end = places[0], places[-1] + 1
     if start and tokens[start - 1] == ".":
         start -= 1
-    if "/" in tokens[start:]:
-        while end < len(tokens) and tokens[end].isdecimal():
-            end += 1
-        if fraction := re.search(r"/(?:(\?+|#+)|([1-9]\d*))$", "".join(tokens[start:])):
-            return _fraction(
-                10 ** len(fraction[1]) - 1 if fraction[1] else int(fraction[2]), bool(fraction[2])
-            )
+    if over := re.match(r"[^/]*/[1-9]\d*", "".join(token[0] for token in tokens[start:])):
+        end = max(end, start + over.end())
     scale = 100.0 ** tokens.count("%")
+    while (
+        "." in tokens[start:end] and tokens[(point := tokens.index(".", start)) - 1] == "," and point > start
+    ):
+        scale /= 1000
+        del tokens[point - 1]
+        end -= 1
     if tokens[end:] == ["."]:
         del tokens[end]
     while end < len(tokens) and tokens[end] == ",":
@@ -119,16 +134,17 @@ def _section(tokens: list[str], from_1904: bool) -> Formatter:
         del tokens[end]
     before, after = _literals(tokens[:start]).lstrip(), _literals(tokens[end:]).rstrip()
     digits = _digits(tokens[start:end])
-    scale *= _NUDGE
-    return lambda value: f"{before}{digits(value if value > 1e14 else value * scale)}{after}".strip()
+    return lambda value: f"{before}{digits(value * scale)}{after}".strip()
 
 
 def _digits(tokens: list[str]) -> Formatter:
+    if fraction := _FRACTION.search("".join(tokens)):
+        return _fraction(10 ** len(fraction[1]) - 1 if fraction[1] else int(fraction[2]), bool(fraction[2]))
+    point = tokens.index(".") if "." in tokens else len(tokens)
     for place, token in enumerate(tokens):
         if token.lower() in ("e+", "e-"):
-            places = len(tokens[tokens.index(".") + 1 : place]) if "." in tokens[:place] else 0
-            return lambda value: f"{value:.{places}E}"
-    point = tokens.index(".") if "." in tokens else len(tokens)
+            places = sum(token in _DIGITS for token in tokens[point:place])
+            return lambda value: f"{value * _NUDGE:.{places}E}"
     whole, part = [token for token in tokens[:point] if token != ","], tokens[point + 1 :]
     grouping = "," if "," in tokens[:point] else ""
     places, fixed_places = sum(token in _DIGITS for token in part), part.count("0")
@@ -136,10 +152,11 @@ def _digits(tokens: list[str]) -> Formatter:
     has_inserts = any(token not in _DIGITS for token in whole)
     has_part_inserts = places < len(part)
     if least_digits == 1 and places == fixed_places and not has_inserts and not has_part_inserts:
-        return f"{{:{grouping}.{places}f}}".format
+        return _rounded(places, grouping)
+    rounded = _rounded(places)
 
     def show(value: float) -> str:
-        left, _, right = f"{value:.{places}f}".partition(".")
+        left, _, right = rounded(value).partition(".")
         left, right = left.lstrip("0").zfill(least_digits), right.rstrip("0").ljust(fixed_places, "0")
         if has_inserts:
             left = _spread(left[::-1], whole[::-1], backwards=True)[::-1].lstrip()
@@ -150,6 +167,14 @@ def _digits(tokens: list[str]) -> Formatter:
         return f"{left}.{right}" if right else left
 
     return show
+
+
+def _rounded(places: int, grouping: str = "") -> Formatter:
+    layout, sure_below = f"{grouping}.{places}f", 10.0 ** (_SURE_DIGITS - places)
+    step = Decimal(10) ** -places
+    return lambda value: format(
+        value * _NUDGE if value < sure_below else _DECIMALS.quantize(Decimal(general(value)), step), layout
+    )
 
 
 def _spread(digits: str, tokens: Sequence[str], *, backwards: bool) -> str:

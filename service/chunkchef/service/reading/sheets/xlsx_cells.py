@@ -27,6 +27,8 @@ _TEXT = re.compile(r"<(?:\w+:)?[tv](?:\s[^<>]*)?(?<!/)>((?:[^<]++|<!\[CDATA\[.*?
 _PHONETIC = re.compile(r"<(?:\w+:)?rPh\b.*?(?:</(?:\w+:)?rPh>|\Z)", re.DOTALL)
 _ESCAPE = re.compile(r"<!\[CDATA\[(.*?)\]\]>|&#?\w+;|_x([0-9A-Fa-f]{4})_", re.DOTALL)
 _FORMULA = re.compile(r"<(?:\w+:)?f(?=[\s/>])([^<>]*)>([^<]*)")
+_VALUE_START = re.compile(r"<(?:\w+:)?v[\s/>]")
+_INLINE_START = re.compile(r"<(?:\w+:)?is>")
 _RUN_START = re.compile(r"<(?:\w+:)?r>")
 _STRUCK_RUN = re.compile(r"""<(?:\w+:)?strike(?!\s+val=["'](?:0|false))""")
 _RAISED_RUN = re.compile(r"""val=["']superscript""")
@@ -139,7 +141,8 @@ class XlsxCells:
                 else:
                     column, attributes = _placed(attributes, column + 1)
                 if markup:
-                    value = _marked_text(markup)
+                    # Some programs store a number beside the text that is shown.
+                    value = _marked_text(_INLINE_START.split(markup)[-1] if "is>" in markup else markup)
                     if formula := _FORMULA.search(markup):
                         self._note_formula(number, column, formula, value, attributes)
                 if value:
@@ -157,7 +160,7 @@ class XlsxCells:
         if value not in ("", "0", "0.0"):
             self.has_calculated_formula = True
         # A formula's result may be the empty text.
-        elif value or "str" not in attributes:
+        elif value or "str" not in attributes or not _VALUE_START.search(formula.string):
             settings = dict(_ATTRIBUTE.findall(formula[1]))
             is_array = settings.get("t") == "array" and ":" in settings.get("ref", "")
             last = place_of(settings["ref"].partition(":")[2]) if is_array else (row, column)
