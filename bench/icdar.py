@@ -4,6 +4,7 @@ Max Göbel, Tamir Hassan, Ermelinda Oro and Giorgio Orsi collected and labelled 
 cells in NAME-str.xml.
 """
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from itertools import pairwise
@@ -16,6 +17,7 @@ from tests.support.expectations import squeezed
 
 # A shorter text may stand in another row by chance.
 MIN_TELLING_CHARACTERS = 4
+_LEADER = re.compile(r"(?:\s*\.){5,}")
 
 
 class LabelledCell(NamedTuple):
@@ -50,7 +52,9 @@ def expectations_of(pdf: Path) -> dict[str, list]:
 def _tables(path: Path) -> Iterator[list[LabelledCell]]:
     for region in etree.parse(path).iter("region"):
         cells = (
-            LabelledCell(_span(it, "row"), _span(it, "col"), squeezed(it.findtext("content", "")))
+            LabelledCell(
+                _span(it, "row"), _span(it, "col"), squeezed(_LEADER.sub("", it.findtext("content", "")))
+            )
             for it in region.iter("cell")
         )
         if table := sorted((it for it in cells if it.text), key=lambda it: (it.rows.start, it.columns.start)):

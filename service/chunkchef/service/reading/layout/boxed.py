@@ -10,11 +10,12 @@ from msgspec import Struct
 
 from chunkchef.service.reading.layout import tolerances as tol
 from chunkchef.service.reading.layout.grids import Cells
+from chunkchef.service.reading.layout.header_lines_to_row import repeated_groups
 from chunkchef.service.reading.layout.headers import stands_out
 from chunkchef.service.reading.layout.lattices import Lattice
 from chunkchef.service.reading.layout.lines import Line
-from chunkchef.service.reading.layout.phrases import phrase_of, words_of
-from chunkchef.service.reading.layout.spelling import has_cents, has_digit, is_list_marker
+from chunkchef.service.reading.layout.phrases import are_column_numbers, phrase_of, words_of
+from chunkchef.service.reading.layout.spelling import has_cents, has_digit, is_footnote_mark, is_list_marker
 
 
 class BoxedTable(Struct, frozen=True):
@@ -44,8 +45,9 @@ def lattice_to_tables(lattice: Lattice, lines: list[Line], floor: int) -> Iterat
         bisect_left(lines, y, floor, key=attrgetter("middle")) for y in (lattice.ys[0], lattice.ys[-1])
     )
     left, right = lattice.xs[0], lattice.xs[-1]
-    if any(line.phrases[0].right < left or line.phrases[-1].left > right for line in lines[top:bottom]):
-        # Text beside the grid is a column of the table, or of the page.
+    beside = [it for line in lines[top:bottom] for it in line.phrases if it.right < left or it.left > right]
+    # Text beside the grid is a column of the table, or of the page. A mark such as "*" goes with its cell.
+    if any(char.isalnum() for phrase in beside for char in phrase.text):
         return
     end = top
     for bands in _sections(_bands(lines[top:bottom], lattice), lattice):
@@ -58,7 +60,17 @@ def lattice_to_tables(lattice: Lattice, lines: list[Line], floor: int) -> Iterat
             rows_below = [line for line in below if not line.is_lone][:1]
             outside = above + [line for line in rows_below if line.has_value]
             if not any(not line.is_lone and tol.most(len(line.phrases), width) for line in outside):
-                yield table
+                yield _with_groups_above(table, lines) if table.start > floor else table
+
+
+def _with_groups_above(table: BoxedTable, lines: list[Line]) -> BoxedTable:
+    """Heads over like groups of columns, such as years, may stand outside the boxes."""
+    line = lines[table.start - 1]
+    groups = repeated_groups(table.header, line.phrases)
+    if len(groups) < len(line.phrases) or lines[table.start].gap > tol.BLANK_LINE_EMS:
+        return table
+    headed = {column: [head, *table.header[column]] for head, span in groups.items() for column in span}
+    return BoxedTable(table.start - 1, table.end, table.header | headed, table.rows)
 
 
 def _close_lines(lines: list[Line], away: range) -> list[Line]:
@@ -142,10 +154,16 @@ def _count_header_bands(bands: list[_Band], lattice: Lattice, *, opens_page: boo
     heads = [phrase_of(words_of(cell)) for cell in cells.values()]
     below = [[band.cells[at][0] for band in body if at in band.cells] for at in cells]
     # One text is the label of a group. Years and dates head only figures.
-    if len(heads) == 1 or any(
-        head.is_figure or (head.is_value and any(cell.is_value and not cell.is_figure for cell in own))
+    has_dates = any(
+        head.is_value and tol.some(sum(it.is_value and not it.is_figure for it in own), len(own))
         for head, own in zip(heads, below, strict=True)
-    ):
+    )
+    figures = [
+        head
+        for head, cell in zip(heads, cells.values(), strict=True)
+        if head.is_figure and cell[-1].is_figure
+    ]
+    if len(heads) == 1 or has_dates or (figures and not are_column_numbers(figures)):
         return 0
     is_bolder = bands[0].lines[0].bold and not all(band.lines[0].bold for band in body)
     return tiers if stands_out(heads, below, is_bolder=is_bolder, may_be_plain=not opens_page) else 0
@@ -158,7 +176,7 @@ def _is_lower_tier(upper: _Band, band: _Band, lattice: Lattice) -> bool:
     is_parted = any(len(band.cells.keys() & lattice.span(upper.index, column)) > 1 for column in upper.cells)
     is_open = any(lattice.is_open_above(band.index, column) for column in {0, *band.walls})
     signs = is_open + (band.lines[0].bold == upper.lines[0].bold) + (0 not in band.cells)
-    return signs > (0 if is_parted else 2)
+    return bool(signs or 0 not in upper.cells) if is_parted else signs > 2
 
 
 def _header(tiers: list[_Band], used: set[int], lattice: Lattice) -> Cells:
@@ -205,6 +223,7 @@ def _split_cells(band: _Band) -> list[int]:
         for column, cell in band.layers[0].items()
         if len(cell) > 1 < len(band.cells)
         and (cell[1].is_value or not is_list_marker(cell[0].text))
+        and not is_footnote_mark(cell[1].text)
         and (cell[-1].is_value or sum(column in layer for layer in band.layers) <= tol.MAX_NOTE_LINES)
     ]
 

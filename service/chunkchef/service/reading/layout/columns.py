@@ -50,11 +50,15 @@ def lines_to_columns(header: list[Line], body: list[Line], rules: Rules) -> list
     def is_walled(left: Column, right: Column) -> bool:
         return any(rules.parts(left.right - 1, right.left + 1, level) for level in levels)
 
-    columns = _with_heads_paired(columns, [is_walled(*pair) for pair in pairwise(columns)])
+    walled = [is_walled(*pair) for pair in pairwise(columns)]
+    columns = _with_heads_paired(columns, walled)
     kept = columns[:1]
     for column in columns[1:]:
         crossing = sum(phrase.left < kept[-1].right and column.left < phrase.right for phrase in spanning)
-        if _is_part_of(kept[-1], column, crossing, lines[-1].em) and not is_walled(kept[-1], column):
+        # Where rules part the columns, a head without cells is the end of the one before: "Total  EUR".
+        is_rest_of_head = not column.cells and kept[-1].has_head and tol.nearly_all(sum(walled), len(walled))
+        is_part = is_rest_of_head or _is_part_of(kept[-1], column, crossing, lines[-1].em)
+        if is_part and not is_walled(kept[-1], column):
             kept[-1].absorb(column)
         else:
             kept.append(column)
@@ -67,8 +71,12 @@ def _founders(header: list[Line], body: list[Line]) -> list[tuple[Phrase, int]]:
     Full lines and narrow phrases come first, so that a wide phrase cannot fuse two columns that it spans.
     """
     fullest = max([len(line.phrases) for line in header + body])
-    full = [(head, _HEADER) for head in heads_of(header)] if header else []
+    full: list[tuple[Phrase, int]] = []
     sparse: list[tuple[Phrase, int]] = []
+    figures = [line.phrases for line in body[: tol.NEIGHBOUR_LINES] if line.has_figure]
+    for head in heads_of(header) if header else ():
+        spans = any(sum(it.is_figure and it.distance_to(head) < 0 for it in row) > 1 for row in figures)
+        (sparse if spans else full).append((head, _HEADER))
     split = [line for line in header + body if not line.is_lone]
     left, right = min([line.left for line in split]), max([line.right for line in split])
     # The labels of the totals at its end are set as they fit.

@@ -3,9 +3,11 @@
 Tearing a row apart is worse than merging two blocks, so one side at least must be a block of a known kind.
 """
 
+import math
 from bisect import bisect_left
 from itertools import pairwise
 from operator import attrgetter
+from statistics import median_low
 
 from chunkchef.service.reading.layout import tolerances as tol
 from chunkchef.service.reading.layout.lines import Line
@@ -88,7 +90,24 @@ def are_blocks(lines: list[Line], gutter: float) -> bool:
         # Short words at the left may be the labels of an address's lines.
         is_text = ends_with_fields or any(has_digit(each[0].text) or each[0].is_prose for each in left)
         return shared < len(lines) and (_are_pairs(left) or (is_text and _has_one_column(left)))
-    return _are_staggered(left, right, shared)
+    return _are_staggered(left, right, shared) and not _keep_step(left, right, tol.SAME_LINE_EMS)
+
+
+def are_out_of_step(lines: list[Line], gutter: float) -> bool:
+    """Whether two tall texts keep steps of their own. The names of a table's groups are too few."""
+    left, right = sides_of(lines, gutter)
+    fewer, more = sorted([len(left), len(right)])
+    is_tall = fewer >= 2 * tol.MIN_PROSE_LINES and tol.some(fewer, more)
+    return is_tall and may_be_blocks(left, right) and not _keep_step(left, right, math.inf)
+
+
+def _keep_step(left: Side, right: Side, most_ems: float) -> bool:
+    """The values of a form keep step with their labels, although all may stand up to `most_ems` higher."""
+    fewer, more = sorted([[phrases[0].words[0] for phrases in side] for side in (left, right)], key=len)
+    offsets = [min([other.bottom - word.bottom for other in more], key=abs) / word.em for word in fewer]
+    usual = median_low(offsets)
+    alike = sum(abs(it - usual) < tol.LEVEL_EMS for it in offsets)
+    return abs(usual) < most_ems and tol.nearly_all(alike, len(offsets))
 
 
 def is_table_beside_totals(lines: list[Line], gutter: float) -> bool:
@@ -157,6 +176,9 @@ def _is_paragraph(side: Side) -> bool:
     texts = [phrases[0] for phrases in side if not phrases[0].bold]
     wraps = [(above, below) for above, below in pairwise(texts) if above.text[-1] != "."]
     if not wraps or not all(above.is_prose for above, _ in wraps):
+        return False
+    # Values that are set flush right are as long as each other, too.
+    if any(abs(each.left - texts[1].left) > tol.ALIGNED_EMS * each.em for each in texts[2:]):
         return False
     if (
         len(wraps) >= tol.MIN_PROSE_LINES

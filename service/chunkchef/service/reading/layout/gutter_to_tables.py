@@ -18,7 +18,9 @@ def are_tables(lines: list[Line], gutter: float, width: float, rules: Rules) -> 
     (left_heads, left_rows), (right_heads, right_rows) = _heads_and_rows(left), _heads_and_rows(right)
     if not (left_rows and len(right) > 1):
         return False
-    are_repeated = _are_repeated(left_heads, right_heads)
+    # Two groups of years share the names at their left.
+    has_all_columns = max(map(len, right)) >= min(map(len, left_rows))
+    are_repeated = has_all_columns and _are_repeated(left_heads, right_heads)
     is_named = are_repeated or _starts_with_names(right_rows or right)
     if is_named and left_heads and _is_ruled_alone(left_heads, left_rows, right, rules):
         return True

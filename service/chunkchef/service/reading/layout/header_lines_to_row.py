@@ -10,18 +10,19 @@ from chunkchef.service.reading.layout.rules import Rules
 
 def grid_to_header(grid: Grid, rules: Rules) -> Cells:
     header: Cells = {}
-    for index in range(grid.header_lines):
-        spans = _spans(grid, index, rules)
+    for index in reversed(range(grid.header_lines)):
+        spans, tier = _spans(grid, index, rules, header), Cells()
         spanning = {id(word) for phrase in spans for word in phrase.words}
         placed = [(column, each) for column, cell in grid.cells[index].items() for each in cell]
         placed = [(column, each) for column, each in placed if id(each.words[0]) not in spanning]
         for column, phrase in placed + [(column, each) for each, span in spans.items() for column in span]:
-            header.setdefault(column, []).append(phrase)
+            tier.setdefault(column, []).append(phrase)
+        header |= {column: cell + header.get(column, []) for column, cell in tier.items()}
     return header
 
 
-def _spans(grid: Grid, index: int, rules: Rules) -> dict[Phrase, list[int]]:
-    """The columns of those heads of a line that span several. These must have heads further down."""
+def _spans(grid: Grid, index: int, rules: Rules, below: Cells) -> dict[Phrase, list[int]]:
+    """The columns of those heads of a line that span several. `below` is the header under that line."""
     line = grid.lines[index]
     lower = [
         grid.cells[at]
@@ -33,16 +34,22 @@ def _spans(grid: Grid, index: int, rules: Rules) -> dict[Phrase, list[int]]:
         return {}
     # A head with cells of its own and no head under it is just a short one.
     short = [cell[0] for at, cell in grid.cells[index].items() if at not in named and grid.columns[at].cells]
-    groups = _repeated_groups(max(lower, key=len), line.phrases)
-    spans = {
-        phrase: groups.get(phrase)
-        or _ruled(phrase, named, grid, index, rules)
-        or _centred(phrase, named, grid)
-        for phrase in line.phrases
-        if phrase not in short and (phrase in groups or not _is_word_to_a_head(phrase, lower[0]))
-    }
+    groups = repeated_groups(below, line.phrases) or repeated_groups(max(lower, key=len), line.phrases)
+    heads = [
+        it
+        for it in line.phrases
+        if it not in short and (it in groups or not _is_word_to_a_head(it, lower[0]))
+    ]
+    ruled = {head: _ruled(head, named, grid, index, rules) for head in heads}
+    # One rule under several heads shows the reach of none.
+    ruled = ruled if _are_apart(ruled) else {}
+    spans = {head: groups.get(head) or ruled.get(head) or _centred(head, named, grid) for head in heads}
+    return {head: span for head, span in spans.items() if len(span) > 1} if _are_apart(spans) else {}
+
+
+def _are_apart(spans: dict[Phrase, list[int]]) -> bool:
     claimed = [column for span in spans.values() for column in span]
-    return {each: span for each, span in spans.items() if len(span) > 1 and len(claimed) == len(set(claimed))}
+    return len(claimed) == len(set(claimed))
 
 
 def _is_word_to_a_head(phrase: Phrase, lower: Cells) -> bool:
@@ -57,10 +64,10 @@ def _is_word_to_a_head(phrase: Phrase, lower: Cells) -> bool:
     )
 
 
-def _repeated_groups(lower: Cells, phrases: list[Phrase]) -> dict[Phrase, list[int]]:
+def repeated_groups(lower: Cells, phrases: list[Phrase]) -> dict[Phrase, list[int]]:
     """The columns of each head, if the heads below come in like groups: "2026 2025 2026 2025"."""
     columns = sorted(lower)
-    texts = [lower[column][0].text for column in columns]
+    texts = [[each.text for each in lower[column]] for column in columns]
     start = next((at for at, text in enumerate(texts) if text in texts[at + 2 :]), None)
     if start is None:
         return {}
@@ -68,7 +75,7 @@ def _repeated_groups(lower: Cells, phrases: list[Phrase]) -> dict[Phrase, list[i
     spans: dict[Phrase, list[int]] = {}
     for at in range(start, len(columns), size):
         if texts[at : at + size] == texts[start : start + size]:
-            left, right = lower[columns[at]][0].left, lower[columns[at + size - 1]][-1].right
+            left, right = lower[columns[at]][-1].left, lower[columns[at + size - 1]][-1].right
             over = [phrase for phrase in phrases if phrase.left < right and left < phrase.right]
             spans |= (
                 {over[0]: columns[at : at + size]}

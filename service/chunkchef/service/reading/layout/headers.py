@@ -2,12 +2,18 @@
 
 from collections.abc import Iterable, Sequence
 from itertools import pairwise
-from string import digits
 
 from chunkchef.service.reading.layout import tolerances as tol
 from chunkchef.service.reading.layout.lines import Line
 from chunkchef.service.reading.layout.phrases import Phrase, are_spread
-from chunkchef.service.reading.layout.spelling import COLONS, has_digit, has_reference, is_labelled, is_period
+from chunkchef.service.reading.layout.spelling import (
+    COLONS,
+    has_digit,
+    has_reference,
+    is_labelled,
+    is_period,
+    without_digits,
+)
 
 
 def header_at(lines: list[Line], index: int) -> list[Line]:
@@ -41,6 +47,7 @@ def count_header_lines(lines: list[Line], *, may_be_plain: bool) -> int:
         if is_under_letterhead(lines, top, end):
             return 0
         end += 1
+    end = _next_rule(lines, top, end)
     heads, body = heads_of(lines[:end]), [line for line in lines[end:] if len(line.phrases) > 1]
     if not body:
         # Its rows may start on the next page.
@@ -56,6 +63,22 @@ def count_header_lines(lines: list[Line], *, may_be_plain: bool) -> int:
     may_be_plain |= lines[top].is_under_rule and lines[end].is_under_rule and not body[-1].is_under_rule
     below = _cells_under(heads, body)
     return end if stands_out(heads, below, is_bolder=is_bolder, may_be_plain=may_be_plain) else 0
+
+
+def _next_rule(lines: list[Line], top: int, end: int) -> int:
+    """Between two rules, heads may go on in lines with figures, as "Over / 15,000 / miles" does."""
+    for index in range(end, min(len(lines), tol.MAX_HEADER_LINES + 1)):
+        line = lines[index]
+        if line.is_under_rule:
+            rows = [each for each in lines[index:] if each.has_figure]
+            return index if lines[top].is_under_rule and len(rows) >= tol.NEIGHBOUR_LINES else end
+        if (
+            line.gap > tol.SET_OFF_EMS
+            or line.bold != lines[top].bold
+            or any(it.is_amount for it in line.phrases)
+        ):
+            break
+    return end
 
 
 def are_labels_over_values(above: Line, line: Line) -> bool:
@@ -121,13 +144,16 @@ def stands_out(
         return False
     if is_bolder or has_reference("\n".join([head.text for head in heads])):
         return is_bolder
-    stems = [head.text.rstrip(digits) for head in heads]
+    stems = [without_digits(head.text) for head in heads]
     for head, stem, cells in zip(heads, stems, below, strict=True):
         figures = sum(cell.is_value if is_pair else bool(has_digit(cell.text)) for cell in cells)
-        if tol.nearly_all(figures, len(cells)) and (not has_digit(head.text) or is_period(head.text)):
+        blanks = sum(not cell.text.strip(".-") for cell in cells)
+        if tol.nearly_all(figures, len(cells) - blanks) and (
+            not has_digit(head.text) or is_period(head.text)
+        ):
             return True
-        # "Week 1 | Week 2"
-        if stem != head.text and stems.count(stem) > 1 and any(cell.is_amount for cell in cells):
+        # "Week 1 | Week 2" and "2024–25 | 2025–26"
+        if stem != head.text and stems.count(stem) > 1 and any(cell.is_figure for cell in cells):
             return True
     return may_be_plain and not is_pair and not any(has_digit(head.text) for head in heads)
 
@@ -166,8 +192,8 @@ def _has_only_names(line: Line) -> bool:
         return False
     names = 0
     for each in phrases:
-        if each.text[0] in COLONS:
-            # "Name | :Ida Voss"
+        if each.text[0] in COLONS or each.text == "-":
+            # "Name | :Ida Voss" and "Interest | -"
             return False
         names += len(each.words) <= tol.MAX_HEAD_WORDS and (not is_labelled(each.text) or each.is_label)
     return tol.most(names, len(phrases))
@@ -195,12 +221,16 @@ def _goes_on(lines: list[Line], index: int, cells: list[Phrase]) -> bool:
         # It is interleaved with the header, or else with the first row.
         return line.gap < 0
     count, fullest = len(line.phrases), max(len(each.phrases) for each in lines[:index])
+    if line.gap <= tol.WRAP_GAP_EMS and any(it.gap < 0 and len(it.phrases) > fullest for it in following[:1]):
+        # It begins a head that is centred beside the lower tier.
+        return True
     over_figures = sum(_is_over_figure(phrase, cells) for phrase in line.phrases)
+    are_groups = all(_is_over_figure(phrase, cells) for phrase in above.phrases)
     if (count > fullest and (line.bold or over_figures)) or _is_first_over_amounts(lines, index, cells):
         # The lower tier. Heads over groups of figures may stand well above it.
-        are_groups = all(_is_over_figure(phrase, cells) for phrase in above.phrases)
         return line.gap < (tol.TABLE_GAP_EMS if are_groups else tol.BLANK_LINE_EMS)
-    if line.gap > tol.BLANK_LINE_EMS or line.is_under_rule:
+    # A rule parts the tiers of heads over groups of figures, but ends a header that names the first column.
+    if line.gap > tol.BLANK_LINE_EMS or (line.is_under_rule and not (are_groups and over_figures > 1)):
         return False
     if (
         count < len(above.phrases)

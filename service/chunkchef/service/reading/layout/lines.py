@@ -10,6 +10,7 @@ from msgspec import Struct
 from chunkchef.service.reading.layout import tolerances as tol
 from chunkchef.service.reading.layout.phrases import (
     Phrase,
+    are_column_numbers,
     cut_after,
     has_figure,
     is_walled,
@@ -62,8 +63,10 @@ def words_to_lines(words: Iterable[Word], rules: Rules) -> list[Line]:
             worded = []
     for above, line in pairwise(lines):
         line.gap = above.gap_to(line)
-        if line.has_figure and not above.has_figure and _ends_heads(above, line):
-            line.has_figure = False
+        if line.has_figure and not above.has_figure:
+            # Under a head for each column, "1 | 2 | 3 | 4" is a row.
+            are_heads = len(above.phrases) <= tol.MIN_ROW_CELLS and are_column_numbers(line.phrases)
+            line.has_figure = not (are_heads or _ends_heads(above, line))
         if line.gap < -tol.LEVEL_EMS and _stand_apart(above, line):
             above.is_lone = line.is_lone = False
         if rules.level:

@@ -26,7 +26,7 @@ def holds_above(line: Line, top: Line, fullest: Line, rules: Rules, *, is_headed
 
 def _heads_a_group(line: Line, top: Line, rules: Rules) -> bool:
     """Whether the rule under a line runs over several heads, but not over the whole table."""
-    if top.gap >= tol.BLANK_LINE_EMS:
+    if top.gap >= tol.BLANK_LINE_EMS or len(line.phrases[0].words) > 2 * tol.MAX_HEAD_WORDS:
         return False
     reaches = [(min(line.left, head.left), max(line.right, head.right)) for head in top.phrases]
     underlined = [rules.crosses(line.middle, top.middle, *reach) for reach in reaches]

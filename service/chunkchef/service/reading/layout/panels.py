@@ -2,8 +2,9 @@
 
 import math
 from bisect import bisect_left
-from collections import Counter
-from collections.abc import Callable, Iterator
+from collections import Counter, defaultdict
+from collections.abc import Callable, Container, Iterator
+from heapq import nlargest
 from itertools import pairwise
 from operator import attrgetter
 
@@ -14,6 +15,7 @@ from chunkchef.service.reading.layout import tolerances as tol
 from chunkchef.service.reading.layout.gutter_to_blocks import (
     Side,
     are_blocks,
+    are_out_of_step,
     is_table_beside_totals,
     may_be_blocks,
     sides_of,
@@ -42,12 +44,19 @@ def lines_to_panels(
     tables = {line for candidate in candidates for line in candidate.table_lines()}
     found = [*_of_prose(lines, tables, rules, lattices), *_of_boxes(lines, lattices)]
     found += [*_of_blocks(lines, tables), *_of_totals(lines), *_of_tables(lines, candidates, rules)]
+    # A surer sign has shown where other panels begin and end.
+    found += [it for it in _of_ruled_sides(lines, rules) if not any(_juts_out(other, it) for other in found)]
     taken: list[Panels] = []
     for panels in sorted(found, key=lambda panels: (panels.start - panels.end, -panels.width)):
         is_free = all(panels.end <= other.start or other.end <= panels.start for other in taken)
         if is_free and not tears_off_amounts(lines[panels.start : panels.end], panels.gutter):
             taken.append(panels)
     return sorted(taken, key=lambda panels: panels.start)
+
+
+def _juts_out(panels: Panels, around: Panels) -> bool:
+    shares_lines = panels.start < around.end and around.start < panels.end
+    return shares_lines and (panels.start < around.start or around.end < panels.end)
 
 
 def _is_clear(line: Line, gutter: float) -> bool:
@@ -207,6 +216,23 @@ def _of_boxes(lines: list[Line], lattices: list[Lattice]) -> Iterator[Panels]:
                     yield _grown(lines, start, end, gutter, 0 if next_box else tol.WRAP_GAP_EMS)
 
 
+def _of_ruled_sides(lines: list[Line], rules: Rules) -> Iterator[Panels]:
+    """Tries a gutter where many rules end or begin. What stands beyond them keeps a step of its own."""
+    margin = tol.MIN_PROSE_EMS * lines[len(lines) // 2].em
+    left, right = min([line.left for line in lines]) + margin, max([line.right for line in lines]) - margin
+    ends: defaultdict[int, list[float]] = defaultdict(list)
+    for y, start, end in rules.level:
+        for x in (start - tol.SAME_RULE_POINTS, end + tol.SAME_RULE_POINTS):
+            if end - start > margin and left < x < right and lines[0].middle < y < lines[-1].middle:
+                ends[round(x)].append(y)
+    shared = {x: levels for x, levels in ends.items() if len(levels) >= tol.MIN_LINED_UP_ROWS}
+    for gutter in nlargest(tol.MAX_GUTTERS_TRIED, shared, key=lambda x: len(shared[x])):
+        for start, end in _clear_runs(lines, gutter, rules):
+            own = sum(lines[start].middle < y < lines[end - 1].middle for y in shared[gutter])
+            if own >= tol.MIN_LINED_UP_ROWS and are_out_of_step(lines[start:end], gutter):
+                yield Panels(start, end, gutter)
+
+
 def _of_prose(
     lines: list[Line], tables: set[Line], rules: Rules, lattices: list[Lattice]
 ) -> Iterator[Panels]:
@@ -225,8 +251,8 @@ def _of_prose(
     gutters = [edge * step for edge, count in shared if count >= tol.MIN_PROSE_LINES]
     box_sides = [x for box in lattices if box.is_grid for x in (box.xs[0], box.xs[-1])]
     for gutter in gutters + box_sides[: tol.MAX_GUTTERS_TRIED]:
-        for start, end in _clear_runs(lines, gutter, rules):
-            if end - start >= tol.MIN_PROSE_LINES and _are_columns(lines[start:end], gutter):
+        for start, end in _clear_runs(lines, gutter, rules, _rows_across(lines, gutter)):
+            if _are_columns(lines[start:end], gutter):
                 # A page's header and footer, and a table that follows, belong to neither column.
                 own = [at for at in range(start, end) if any(each.is_prose for each in lines[at].phrases)]
                 grown = _grown(lines[:end], own[0], own[-1] + 1, gutter, tol.BLANK_LINE_EMS)
@@ -235,22 +261,32 @@ def _of_prose(
                 yield Panels(max(grown.start, start), after[0] if is_followed else grown.end, gutter)
 
 
-def _clear_runs(lines: list[Line], gutter: float, rules: Rules) -> Iterator[tuple[int, int]]:
-    """The runs of lines in which no text, rule or row of a wide table crosses the gutter."""
-    start, is_in_row = 0, False
-    for index, line in enumerate(lines):
-        phrases, reach = line.phrases, tol.WIDEST_SPACE_EMS * line.em
-        # Prose beside a table is on one side only. The lines close under a row are its wrapped cells.
+def _rows_across(lines: list[Line], gutter: float) -> set[Line]:
+    """Those of a wide table, with the wrapped cells under them. Prose beside a table is on one side only."""
+    rows, is_in_row = set(), False
+    for line in lines:
+        phrases = line.phrases
         is_wide = line.has_value and len(phrases) >= tol.MIN_ROW_CELLS and line.left < gutter < line.right
         is_row = is_wide and phrases[0].is_prose == phrases[-1].is_prose
-        is_in_row = is_row or (is_in_row and line.gap < tol.SET_OFF_EMS)
-        if is_in_row or not _is_clear(line, gutter):
-            yield start, index
+        if is_in_row := is_row or (is_in_row and line.gap < tol.SET_OFF_EMS):
+            rows.add(line)
+    return rows
+
+
+def _clear_runs(
+    lines: list[Line], gutter: float, rules: Rules, across: Container[Line] = ()
+) -> list[tuple[int, int]]:
+    """The runs of three or more lines in which no text or rule crosses the gutter, nor one of `across`."""
+    runs, start = [], 0
+    for index, line in enumerate(lines):
+        reach = tol.WIDEST_SPACE_EMS * line.em
+        if line in across or not _is_clear(line, gutter):
+            runs.append((start, index))
             start = index + 1
         elif index and rules.crosses(lines[index - 1].middle, line.middle, gutter - reach, gutter + reach):
-            yield start, index
+            runs.append((start, index))
             start = index
-    yield start, len(lines)
+    return [(start, end) for start, end in (*runs, (start, len(lines))) if end - start >= tol.MIN_PROSE_LINES]
 
 
 def _are_columns(lines: list[Line], gutter: float) -> bool:

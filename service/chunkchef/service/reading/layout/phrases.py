@@ -97,6 +97,14 @@ def has_figure(phrases: list[Phrase]) -> bool:
     return False
 
 
+def are_column_numbers(phrases: list[Phrase]) -> bool:
+    """Whether their figures are "1 | 2 | 3 | 4", as the heads of weeks or grades are."""
+    figures = [each.text for each in phrases if each.is_figure]
+    if len(figures) <= tol.MIN_ROW_CELLS or not all(map(spelling.is_count, figures)):
+        return False
+    return all(other == one + 1 for one, other in pairwise(map(int, figures)))
+
+
 def are_spread(phrases: list[Phrase]) -> bool:
     """Whether a gap between them is wider than the spaces of a justified heading."""
     return any(one.distance_to(other) > tol.BLANK_LINE_EMS * one.em for one, other in pairwise(phrases))

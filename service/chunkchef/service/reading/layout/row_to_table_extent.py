@@ -16,6 +16,7 @@ from chunkchef.service.reading.layout.lone_lines_to_cells import (
 )
 from chunkchef.service.reading.layout.phrases import Phrase
 from chunkchef.service.reading.layout.rules import Rules
+from chunkchef.service.reading.layout.spelling import is_footnote_mark
 
 
 class TableExtent:
@@ -40,11 +41,22 @@ class TableExtent:
             start -= 1
         self._take_rows()
         end = self._last + 1
-        while end < len(lines) and holds_below(
-            lines[end - 1], lines[end], self._fullest, self._recent(), rules
+        while end < len(lines) and (
+            holds_below(lines[end - 1], lines[end], self._fullest, self._recent(), rules)
+            or self._is_like_earlier_line(lines[end])
         ):
             end += 1
         self.start, self.end = start, end
+
+    def _is_like_earlier_line(self, line: Line) -> bool:
+        """Whether a lone line is set as one between the last rows is, however wide the table's spacing."""
+        if not line.is_lone or line.is_under_rule or line.left < self._fullest.phrases[0].right:
+            return False
+        earlier = self._lines[max(self._first + len(self.header), self._last - tol.SAMPLE_ROWS) : self._last]
+        return any(
+            it.is_lone and max(abs(it.left - line.left) / line.em, abs(it.gap - line.gap)) < tol.EXACT_EMS
+            for it in earlier
+        )
 
     def _header_at(self, index: int) -> list[Line]:
         if index not in self._headers:
@@ -64,7 +76,7 @@ class TableExtent:
                 self._widest_gap = gap
             if self._widest_gap > tol.TABLE_GAP_EMS and not self.header and index > self._last + 1:
                 return
-            if line.is_lone or (not line.has_value and self._is_heading(line)):
+            if line.is_lone or _is_footnote(line) or (not line.has_value and self._is_heading(line)):
                 continue
             is_next = index == self._last + 1 and gap <= self._row_gap + tol.SET_OFF_EMS
             if self._starts_fields(index) or (
@@ -214,3 +226,9 @@ class TableExtent:
             self._recent_at = self._last
             self._recent_phrases = [phrase for line in (self._fullest, *lines) for phrase in line.phrases]
         return self._recent_phrases
+
+
+def _is_footnote(line: Line) -> bool:
+    return (
+        len(line.phrases) == 2 and bool(is_footnote_mark(line.phrases[0].text)) and line.phrases[1].is_prose
+    )

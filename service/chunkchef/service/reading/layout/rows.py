@@ -73,7 +73,7 @@ class _NextLine:
             return False
         if records.is_tight(index):
             return self._joins_by_spacing()
-        is_even = self._gap <= tol.WRAP_GAP_EMS and (
+        is_even = self._gap <= records.leading and (
             not records.is_tight(index + 1) or (len(self._row) == 1 and runs_on(self._row, self._line))
         )
         return is_even and not records.is_note(index) and self._joins_evenly_spaced()
@@ -117,7 +117,8 @@ class _NextLine:
         cell = self._line.get(0)
         if len(self._line) > 1 or not (cell and cell[0].bold) or cell[0].text[0].islower():
             return False
-        return self._is_bolder() or (self._records.lines[self._start].bold and not self._overflowed(0))
+        is_rest = self._overflowed(0) or self._gap < -tol.LEVEL_EMS
+        return self._is_bolder() or (self._records.lines[self._start].bold and not is_rest)
 
     def _joins_centred(self) -> bool:
         """Cells that are centred beside each other, unless all amounts stand half a line lower."""

@@ -3,7 +3,7 @@
 import re
 from bisect import bisect_left, bisect_right
 from collections import Counter
-from itertools import groupby
+from itertools import groupby, zip_longest
 
 from msgspec.structs import replace
 
@@ -54,11 +54,13 @@ def _without_leaders(words: list[Word]) -> tuple[list[Word], list[Word]]:
     pieces = [piece for own in cut for piece in own]
     # Each run of dots, which may be typed with spaces between them, and the word after it.
     runs: list[tuple[list[Word], Word | None]] = []
-    end = 0
-    for is_dots, group in groupby(pieces, lambda piece: not piece.text.strip(".·…")):
-        end += len(run := list(group))
-        if is_dots:
-            runs.append((run, pieces[end] if end < len(pieces) else None))
+    run: list[Word] = []
+    for piece, after in zip_longest(pieces, pieces[1:]):
+        if _is_dots(piece):
+            run.append(piece)
+            if not (after and _is_dots(after)) or _are_cells(piece, after):
+                runs.append((run, after))
+                run = []
     long = [run[-1] for run, after in runs if _is_leader(run, after)]
     drawn = [
         dots
@@ -70,6 +72,15 @@ def _without_leaders(words: list[Word]) -> tuple[list[Word], list[Word]]:
     for word, own in zip(words, cut, strict=True):
         text += [word] if gone.isdisjoint(own) else [piece for piece in own if piece not in gone]
     return text, drawn
+
+
+def _is_dots(word: Word) -> bool:
+    return not word.text.strip(".·…")
+
+
+def _are_cells(dots: Word, after: Word) -> bool:
+    """A table may say with ".." in one cell after another that it has no figure."""
+    return dots.text == after.text != "." and abs(after.left - dots.right) > tol.BLANK_LINE_EMS * dots.em
 
 
 def _is_leader(run: list[Word], after: Word | None) -> bool:
