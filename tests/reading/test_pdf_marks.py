@@ -232,6 +232,7 @@ def raised(text, size=6, rise=4):
     [
         (f"(Fee 250) Tj {raised(1)}", "Fee 250¹"),
         (f"(Fee 250) Tj {raised(12, 8, 3)} (, net) Tj", "Fee 250¹², net"),
+        (f"(Fee 250) Tj {raised(1)} (\\).) Tj", "Fee 250¹)."),
         (f"(Fee 250 ) Tj {raised(1)}", "Fee 250¹"),
         (f"(12 m) Tj {raised(2)} ( of 10) Tj {raised(-6)}", "12 m² of 10⁻⁶"),
         (f"(See ) Tj {raised(1)} (250) Tj", "See ¹250"),

@@ -73,3 +73,27 @@ def test_a_column_that_nearly_touches_the_amounts_before_it_is_not_fused_with_th
     ]
 
     assert text_of(tmp_path, written(" ".join(objects))).split("\n") == [" ".join(row) for row in rows]
+
+
+@pytest.mark.parametrize(
+    ("content", "expected"),
+    [
+        ("[(De1) 278 ( cit)] TJ", "Deficit"),
+        ("[(De1) 400 ( ) -122 (cit)] TJ", "Deficit"),
+        ("[(Defici) 1500 ( ) -1222 (t)] TJ", "Deficit"),
+        ("[(De1) 278 ( ) -100 (cit)] TJ", "Defi cit"),
+        ("[(De1 ) 278 (cit)] TJ", "Defi cit"),
+        ("[(720) 278 ( 450)] TJ", "720 450"),
+    ],
+    ids=["under a ligature", "in its middle", "far back", "a gap", "after it", "under a digit"],
+)
+def test_a_space_that_is_painted_out_of_the_way_parts_nothing(tmp_path, content, expected):
+    data = with_character_map("", {49: "fi"}, content=f"BT /F1 10 Tf 50 700 Td {content} ET")
+    assert text_of(tmp_path, data) == expected
+
+
+@pytest.mark.parametrize(("gap", "expected"), [(0.06, "ISO 26262"), (0.04, "ISO26262")])
+def test_a_narrow_space_that_is_an_object_of_its_own_parts_words(tmp_path, gap, expected):
+    end = 50 + stringWidth("ISO", "Helvetica", 10)
+    content = [shown("ISO"), shown(" ", end), shown("26262", end + 10 * gap), shown(LINE, y=600)]
+    assert text_of(tmp_path, written(" ".join(content))) == f"{expected}\n\n{LINE}"

@@ -69,14 +69,14 @@ def shown(text, x=50, y=700):
     return f"BT /F1 10 Tf 13 TL {x} {y} Td {lines} ET"
 
 
-def with_character_map(text, meanings):
+def with_character_map(text, meanings, content=""):
     """A page that shows `text`, while its font claims that each code stands for `meanings[code]`."""
     pairs = "".join(
         f"1 beginbfchar <{code:02X}> <{meaning.encode('utf-16-be').hex()}> endbfchar\n"
         for code, meaning in meanings.items()
     )
     character_map = f"begincmap 1 begincodespacerange <00> <FF> endcodespacerange\n{pairs}endcmap"
-    return written(shown(text), font="/ToUnicode 6 0 R", objects=[stream(character_map)])
+    return written(content or shown(text), font="/ToUnicode 6 0 R", objects=[stream(character_map)])
 
 
 def saved(folder, data):

@@ -34,14 +34,28 @@ def is_in_word(text_page: PagePointer, text: str, at: int, frame: Frame, em: flo
         if not text[each].isspace()
     ]
     if gap < TOUCHING_EMS:
-        usual = _usual(_gaps(text_page, near, frame, em))
+        usual = _usual(gaps_between(text_page, near, frame, em))
         return gap < TOUCHING_EMS + usual or not -1 < usual < -MAX_USUAL_GAP_EMS
     # Most such gaps are narrow spaces, and the next two letters show it.
     if not _is_one_kind(text[at - 2 : at + 1 : 2]) or (
-        text[at + 1 : at + 2].strip() and _gaps(text_page, (at, at + 1), frame, em)[0] < MAX_USUAL_GAP_EMS
+        text[at + 1 : at + 2].strip()
+        and gaps_between(text_page, (at, at + 1), frame, em)[0] < MAX_USUAL_GAP_EMS
     ):
         return False
-    return gap - MAX_USUAL_GAP_EMS < _usual(_gaps(text_page, near, frame, em)) < MAX_SPACED_OUT_EMS
+    return gap - MAX_USUAL_GAP_EMS < _usual(gaps_between(text_page, near, frame, em)) < MAX_SPACED_OUT_EMS
+
+
+def is_stray_space(text_page: PagePointer, text: str, at: int, frame: Frame) -> bool:
+    """Whether a space is painted under the ligature before it, as InDesign's "Defi cit", or further back.
+
+    An italic f may reach over a true space too, and so may the next cell's text.
+    """
+    if at < 2 or text[at] != " ":
+        return False
+    first, last, space = frame.boxes(
+        [fast_calls.letter_box(text_page, each) for each in range(at - 2, at + 1)]
+    )
+    return (space[0] + space[2]) / 2 < last[2 if first == last else 0]
 
 
 def _usual(gaps: list[float]) -> float:
@@ -67,7 +81,7 @@ def _word_starts(text_page: PagePointer, text: str, frame: Frame, token: Token) 
         for at in (first - 1, last + 1)
     ):
         return []
-    gaps = _gaps(text_page, range(first, last + 1), frame, word.em)
+    gaps = gaps_between(text_page, range(first, last + 1), frame, word.em)
     if max(gaps) <= TOUCHING_EMS or median_low(gaps) > MAX_USUAL_GAP_EMS:
         return []
     return [at for at, gap in enumerate(gaps, first + 1) if gap > TOUCHING_EMS and not _is_at_point(text, at)]
@@ -78,6 +92,6 @@ def _is_at_point(text: str, at: int) -> bool:
     return text[at] in ".," or (text[at - 1] in ".," and text[at - 2 : at + 1 : 2].isdigit())
 
 
-def _gaps(text_page: PagePointer, letters: Iterable[int], frame: Frame, em: float) -> list[float]:
+def gaps_between(text_page: PagePointer, letters: Iterable[int], frame: Frame, em: float) -> list[float]:
     boxes = frame.boxes([fast_calls.letter_box(text_page, at) for at in letters])
     return [(box[0] - before[2]) / em for before, box in pairwise(boxes)]

@@ -92,7 +92,6 @@ class Letter(Struct, frozen=True, gc=False):
     box: Box
     style: LetterStyle
     is_struck: bool = False
-    starts_word: bool = False
 
 
 def split_words(letters: list[Letter]) -> list[tuple[Direction, Word]]:
@@ -237,7 +236,7 @@ def _follows(before: Letter, letter: Letter) -> bool:
         return False
     if style.direction.writing is WritingMode.SLANTED:
         return True
-    if letter.starts_word or _looks_apart(before, letter):
+    if _looks_apart(before, letter):
         return False
     em = max(style.em, before.style.em)
     # A footnote mark after a number must not become its last digit.

@@ -12,8 +12,10 @@ from chunkchef.service.reading.layout import Word, has_right_to_left
 from chunkchef.service.reading.pdf import fast_calls
 from chunkchef.service.reading.pdf.drawings import Drawings
 from chunkchef.service.reading.pdf.fast_calls import Handle, PagePointer
+from chunkchef.service.reading.pdf.letter_gaps import MAX_USUAL_GAP_EMS, gaps_between
 from chunkchef.service.reading.pdf.letters import needs_cleaning
 from chunkchef.service.reading.pdf.superscripts import with_superscript
+from chunkchef.service.reading.pdf.tokens import TokenIndex
 
 # The digits of one number are no further apart, and overlap by no more.
 ABUTTING_EMS = 0.04
@@ -35,7 +37,8 @@ class PaintedText:
         self.text = text
         # The letters before which a space is painted, and the text has none.
         self.after_lost_spaces: list[int] = []
-        if 2 * len(drawings.objects) < len(text):
+        self._is_by_letter = 2 * len(drawings.objects) >= len(text)
+        if not self._is_by_letter:
             return
         items = fast_calls.objects_of(text_page, range(len(text)))
         orders = drawings.orders_of(items)
@@ -51,6 +54,23 @@ class PaintedText:
             if is_next and self._are_exchanged(at):
                 self.text = self.text[:at] + self.text[at : at + 2][::-1] + self.text[at + 2 :]
                 items[at : at + 2], orders[at : at + 2] = items[at : at + 2][::-1], orders[at : at + 2][::-1]
+
+    def word_starts(self, index: TokenIndex) -> set[int]:
+        """The letters within tokens before which a narrow space is painted, as an object of its own."""
+        starts: set[int] = set()
+        order_of = self._drawings.order_of
+        for (word, first, last), one, other in () if self._is_by_letter else index.pieced:
+            if order_of(other) - order_of(one) > 1:
+                items = fast_calls.objects_of(self._page, range(first, last + 1))
+                steps = _steps(self._drawings.orders_of(items), _OVER_SPACES)
+                starts.update(
+                    first + at + 1
+                    for at in steps
+                    if self._follows_space(items[at + 1])
+                    and gaps_between(self._page, (first + at, first + at + 1), index.frame, word.em)[0]
+                    > MAX_USUAL_GAP_EMS
+                )
+        return starts
 
     def follows_space(self, at: int) -> bool:
         """Whether the space that PDFium guessed before this letter is painted too."""

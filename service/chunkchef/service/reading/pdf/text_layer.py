@@ -18,7 +18,12 @@ from chunkchef.service.reading.pdf.dropped_letters import overhangs
 from chunkchef.service.reading.pdf.fast_calls import Handle, PagePointer
 from chunkchef.service.reading.pdf.fonts import look_of
 from chunkchef.service.reading.pdf.frames import Frame
-from chunkchef.service.reading.pdf.letter_gaps import MAX_SPACED_OUT_EMS, TOUCHING_EMS, is_in_word
+from chunkchef.service.reading.pdf.letter_gaps import (
+    MAX_SPACED_OUT_EMS,
+    TOUCHING_EMS,
+    is_in_word,
+    is_stray_space,
+)
 from chunkchef.service.reading.pdf.letters import (
     DOWNWARDS,
     LINE_END_HYPHENS,
@@ -34,7 +39,7 @@ from chunkchef.service.reading.pdf.letters import (
     split_words,
     without_columns,
 )
-from chunkchef.service.reading.pdf.painting_order import PaintedText
+from chunkchef.service.reading.pdf.painting_order import ABUTTING_EMS, PaintedText
 from chunkchef.service.reading.pdf.shadows import may_touch, without_doubles
 from chunkchef.service.reading.pdf.superscripts import ASCENT_EMS, with_superscript
 from chunkchef.service.reading.pdf.tokens import Token
@@ -156,13 +161,14 @@ class _TextLayerReader:
         page, floats, answer, loose_box = self._page, self._floats, self._answer, fast_calls.loose_box
         is_clean = not needs_cleaning(self._text, first, last)
         changes = self._changes
-        changed = changes.struck | changes.doubled | changes.word_starts | changes.cut.keys()
+        changed = changes.struck | changes.doubled | changes.cut.keys()
         box_of, words, tokens = self._frames[0].box, self._words[UPRIGHT], self._tokens[UPRIGHT]
         line_low = line_high = reach = math.nan
         top = bottom = em = 0.0
         direction, is_plain, is_upright, bold = UPRIGHT, True, True, False
         page_left, _, _, page_top = self._frames[0].bounds
-        cuts = [first, *[at for at in self._painted.after_lost_spaces if first < at < last], last]
+        starts = sorted(changes.word_starts.union(self._painted.after_lost_spaces))
+        cuts = [first, *[at for at in starts if first < at < last], last]
         for token in chain.from_iterable(_TOKEN.finditer(self._text, *part) for part in pairwise(cuts)):
             start, end = token.span()
             word, steps = token[0], end - start - 1
@@ -196,9 +202,15 @@ class _TextLayerReader:
                     last_left, _, right, last_low = box_of(x0, y0, x1, y1)
                 is_level = last_low == low or -em < 10 * (last_low - low) < em
                 is_whole = is_level and 0.0 <= last_left - left <= 1.1 * em * steps
-                if is_whole and word[-1] in _CLOSING_SIGNS and word[-2].isdigit():
-                    # The 1 of "2501," may be a footnote mark.
-                    is_whole = abs(box_of(*fast_calls.letter_box(page, end - 2))[3] - low) < em / 10
+                if (
+                    is_whole
+                    and word[-1] in _CLOSING_SIGNS
+                    and (bare := word.rstrip(_CLOSING_SIGNS))[-1:].isdigit()
+                ):
+                    # The 1 of "2501," or "2501....." may be a footnote mark.
+                    is_whole = (
+                        abs(box_of(*fast_calls.letter_box(page, start + len(bare) - 1))[3] - low) < em / 10
+                    )
             if is_whole:
                 # A bold face is often just as high as the plain one that follows it.
                 is_bold = bold and self._is_bold(fast_calls.text_object(page, start))
@@ -243,15 +255,15 @@ class _TextLayerReader:
             return gap < TOUCHING_EMS
         page, text = self._page, self._text
         around = text[max(start - 3, 0) : start + 1].strip()
+        frame = self._frames[direction.quarters]
         if _HIDDEN not in around and fast_calls.is_generated(page, start - 1) != 1:
-            return False
+            return abs(gap) < ABUTTING_EMS and is_stray_space(page, text, start - 1, frame)
         if gap >= TOUCHING_EMS / 4 and any(
             text[at] == "f" and overhangs(page, at) for at in (max(start - 2, 0), start)
         ):
             # An italic f reaches over half of the space after it.
             return False
         are_capitals = len(word.text) == 1 and len(around) == 3 and around[::2].isalpha() and around.isupper()
-        frame = self._frames[direction.quarters]
         is_close = are_capitals or is_in_word(page, text, start, frame, word.em, gap)
         return is_close and not self._painted.follows_space(start)
 
@@ -300,9 +312,8 @@ class _TextLayerReader:
             box = style.frame.box(x0, y0, x1, y1)
             if shown := self._changes.cut.get(index):
                 box = _shown_part(box, *shown)
-            is_struck, starts_word = index in self._changes.struck, index in self._changes.word_starts
             text = style.signs.get(self._text[index], self._text[index])
-            letters.append(Letter(text, box, style, is_struck, starts_word))
+            letters.append(Letter(text, box, style, index in self._changes.struck))
         return letters
 
 

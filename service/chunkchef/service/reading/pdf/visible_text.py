@@ -111,6 +111,7 @@ class _TextPage:
                 self.changes.struck |= struck_letters(handle, text, index, drawings, annotations.strikes)
                 if not self._layer.is_invisible:
                     self.changes.word_starts |= tight_word_starts(handle, text, index)
+                    self.changes.word_starts |= self._painted.word_starts(index)
                     self.changes.doubled |= doubled_letters(handle, text, index)
         # The sizes and places of an earlier OCR's letters are guesses.
         if not self._layer.is_invisible:
