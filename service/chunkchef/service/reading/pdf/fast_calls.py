@@ -40,12 +40,13 @@ _ADDRESS, _INT = ctypes.c_void_p, ctypes.c_int
 page_object = _bare(pdfium.FPDFPage_GetObject, _ADDRESS)
 text_object = _bare(pdfium.FPDFText_GetTextObject, _ADDRESS)
 loose_box = _bare(pdfium.FPDFText_GetLooseCharBox)
-ink_box = _bare(pdfium.FPDFText_GetCharBox)
+_ink_box = _bare(pdfium.FPDFText_GetCharBox)
 origin = _bare(pdfium.FPDFText_GetCharOrigin)
 text_matrix = _bare(pdfium.FPDFText_GetMatrix)
 font_size = _bare(pdfium.FPDFText_GetFontSize, ctypes.c_double)
 code_point = _bare(pdfium.FPDFText_GetUnicode, ctypes.c_uint)
 is_generated = _bare(pdfium.FPDFText_IsGenerated)
+is_unmapped = _bare(pdfium.FPDFText_HasUnicodeMapError)
 _letter_colour = _bare(pdfium.FPDFText_GetFillColor)
 
 # These take a `Handle`.
@@ -156,3 +157,10 @@ def letter_box(text_page: PagePointer, index: int) -> Box:
     loose_box(text_page, index, _PLACES[0])
     x0, y1, x1, y0 = _floats(_answer)
     return x0, y0, x1, y1
+
+
+def ink_box(text_page: PagePointer, index: int) -> Box:
+    """Around the letter's strokes, in PDF coordinates."""
+    x0, x1, y0, y1 = sides = [ctypes.c_double() for _ in range(4)]
+    _ink_box(text_page, index, *map(ctypes.byref, sides))
+    return x0.value, y0.value, x1.value, y1.value

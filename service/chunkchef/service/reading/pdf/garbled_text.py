@@ -10,7 +10,9 @@ MIN_COMMON_SHARE = 0.47
 MIN_LETTERS = 80
 
 # Private-use characters stand alone as icons; only several together are a word.
-is_unmapped = re.compile("[\ufffd\ue000-\uf8ff]{2}|\\w\ufffd|\ufffd\\w|\\d[\ue000-\uf8ff]|\\(cid:\\d").search
+is_unmapped = re.compile(
+    r"[\ufffd\ue000-\uf8ff]{2}|\w\S?\ufffd|\ufffd\S?\w|\d[\ue000-\uf8ff]|\(cid:\d"
+).search
 _has_odd_characters = re.compile("[\ufffd\ue000-\uf8ff]").search
 _LATIN_WORD = re.compile(r" ([A-Za-z]{4,}+)(?![^\s.,:;])")
 # Codes counted up from 33, as in a font's subset, read as signs.

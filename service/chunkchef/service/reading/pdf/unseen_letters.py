@@ -1,6 +1,5 @@
 """Decides which letters do not show, by drawing the page with them and without them."""
 
-import ctypes
 import math
 from collections.abc import Collection, Iterable
 from itertools import product
@@ -93,9 +92,8 @@ class LetterCheck:
             )
         ):
             return None
-        x0, x1, y0, y1 = sides = [ctypes.c_double() for _ in range(4)]
-        fast_calls.ink_box(self._text_page, index, *map(ctypes.byref, sides))
-        return (x0.value, y0.value, x1.value, y1.value) if x0.value < x1.value else None
+        box = fast_calls.ink_box(self._text_page, index)
+        return box if box[0] < box[2] else None
 
     def _turns(self, inks: dict[int, Box]) -> list[list[int]]:
         """Groups of letters in which no object lies on another, whose pixels would pass for its own."""

@@ -25,6 +25,7 @@ from chunkchef.service.reading.pdf.text_layer import LetterChanges, TextLayer, c
 from chunkchef.service.reading.pdf.tiny_type import tiny_letters
 from chunkchef.service.reading.pdf.tokens import TokenIndex
 from chunkchef.service.reading.pdf.touching_cells import with_cells_parted
+from chunkchef.service.reading.pdf.unmapped_letters import with_unmapped_marked
 from chunkchef.service.reading.pdf.watermarks import without_watermarks
 
 MAX_REREADINGS = 3
@@ -83,7 +84,8 @@ class _TextPage:
 
     def _load(self) -> None:
         self._raw = pdfium.FPDFText_LoadPage(self._page.raw)
-        self.handle, self.text = fast_calls.pointer_to(self._raw), characters(self._raw)
+        self.handle = fast_calls.pointer_to(self._raw)
+        self.text = with_unmapped_marked(self.handle, characters(self._raw))
 
     def _read(self) -> None:
         self._layer = read_layer(self.handle, self._painted, self._bounds, self.changes)
