@@ -191,7 +191,8 @@ class Drawings:
 
 @contextmanager
 def switched_off(objects: Collection[Handle]) -> Iterator[None]:
-    """Meanwhile they are neither drawn nor read."""
+    """Meanwhile they are neither drawn nor read. Those that are off already stay off."""
+    objects = list(filter(fast_calls.is_active, objects))
     for item in objects:
         fast_calls.set_active(item, 0)
     try:

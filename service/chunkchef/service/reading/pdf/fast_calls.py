@@ -78,6 +78,7 @@ _stroke_colour = _bare(pdfium.FPDFPageObj_GetStrokeColor)
 _segment_point = _bare(pdfium.FPDFPathSegment_GetPoint)
 _stroke_width = _bare(pdfium.FPDFPageObj_GetStrokeWidth)
 _picture_size = _bare(pdfium.FPDFImageObj_GetImagePixelSize)
+_is_active = _bare(pdfium.FPDFPageObj_GetIsActive)
 _draw_mode = _bare(pdfium.FPDFPath_GetDrawMode)
 
 # What PDFium writes its answers to. A process reads one page at a time, as PDFium allows no more.
@@ -108,6 +109,11 @@ def bounds_of_each(items: Iterable[Handle]) -> list[Box]:
         _floats(_answer) if _object_bounds(item, x0, y0, x1, y1) else (0, 0, 0, 0)
         for item in map(_argument, items)
     ]
+
+
+def is_active(item: Handle) -> bool:
+    _is_active(_argument(item), _PLACES[0])
+    return bool(_integers(_answer)[0])
 
 
 def matrix_of(item: Handle) -> pypdfium2.PdfMatrix:

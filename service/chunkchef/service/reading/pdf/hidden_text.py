@@ -12,10 +12,10 @@ import pypdfium2_raw as pdfium
 
 from chunkchef.service.reading.layout import Box
 from chunkchef.service.reading.pdf import fast_calls
+from chunkchef.service.reading.pdf.clips import Cut, cuts_of
 from chunkchef.service.reading.pdf.colours import WHITE, Colour, blends_in
 from chunkchef.service.reading.pdf.drawings import Drawings
 from chunkchef.service.reading.pdf.fast_calls import Handle, PagePointer, ask_each
-from chunkchef.service.reading.pdf.frames import Frame
 from chunkchef.service.reading.pdf.tokens import Token, TokenIndex
 
 # A picture of this share of the page is a scan, and text under it is its transcript.
@@ -46,13 +46,11 @@ def doubtful_tokens(
     if unpainted == len(tokens) or (2 * unpainted > len(tokens) and (drawings.pictures or drawings.shapes)):
         # What an earlier OCR laid over a scan.
         return set()
-    # PDFium keeps no clipping path that holds its object whole, so few have one.
-    clips = zip(samples, ask_each(fast_calls.clip_size, ask_each(fast_calls.clip_of, samples)), strict=True)
-    doubtful.update([item for item, paths in clips if paths > 0 and _is_cut(item, index.frame)])
+    doubtful.update(_cut_off(index.cuts))
     if has_layers:
         doubtful.update(filter(_is_on_layer, samples))
     for form, inside in drawings.forms:
-        if has_layers or not fast_calls.colour_of(form)[3] or _is_cut(form, index.frame):
+        if has_layers or not fast_calls.colour_of(form)[3] or _cut_off(cuts_of([form], index.frame)):
             doubtful.update(inside)
     found = set(compress(tokens, map(doubtful.__contains__, objects))) if doubtful else set()
     found.update(
@@ -105,18 +103,9 @@ def _covered(text_page: PagePointer, index: TokenIndex, drawings: Drawings) -> I
                     yield token
 
 
-def _is_cut(item: Handle, frame: Frame) -> bool:
-    """Whether the object reaches out of the box around one of its clipping paths."""
-    x0, y0, x1, y1 = fast_calls.bounds_of(item)
-    across, down = CLIP_SLACK_POINTS[::-1] if frame.quarters % 2 else CLIP_SLACK_POINTS
-    clip = fast_calls.clip_of(item)
-    for path in range(fast_calls.clip_size(clip)):
-        numbers = range(fast_calls.clip_segment_count(clip, path))
-        points = [fast_calls.point_of(fast_calls.clip_segment_at(clip, path, at)) for at in numbers]
-        xs, ys = zip(*points or [(0, 0)], strict=True)
-        if max(min(xs) - x0, x1 - max(xs)) > across or max(min(ys) - y0, y1 - max(ys)) > down:
-            return True
-    return False
+def _cut_off(cuts: dict[Handle, Cut]) -> list[Handle]:
+    most_across, most_down = CLIP_SLACK_POINTS
+    return [item for item, (across, down) in cuts.items() if across > most_across or down > most_down]
 
 
 def _is_on_layer(item: Handle) -> bool:

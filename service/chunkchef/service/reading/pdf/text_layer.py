@@ -83,6 +83,8 @@ class LetterChanges(Struct, kw_only=True):
     struck: set[int] = set()
     # Printed a hair away from the same letter before them.
     doubled: set[int] = set()
+    # Of words that are painted in several passes.
+    in_passes: set[int] = set()
     # After a gap for which the text has no space.
     word_starts: set[int] = set()
     # Letters of which only a part shows, as at the edge of a cell, and that part's left and right.
@@ -115,6 +117,7 @@ class _TextLayerReader:
         self._look_of = cache(look_of)
         # How each style's letters are painted.
         self._modes: list[int] = []
+        self._in_passes: list[Letter] = []
 
     def read(self) -> TextLayer:
         text, done = self._text, 0
@@ -128,6 +131,8 @@ class _TextLayerReader:
                         self._tokens[direction].append((word, line.start(), line.end() - 1))
                     done = line.end()
         self._read_words(done, len(text))
+        for direction, word in overprinted_words(self._in_passes):
+            self._words[direction].append(word)
         if not is_ascii and _has_ideographs(text):
             self._words[UPRIGHT], self._words[DOWNWARDS] = without_columns(
                 self._words[UPRIGHT], self._frames[0]
@@ -161,7 +166,7 @@ class _TextLayerReader:
         page, floats, answer, loose_box = self._page, self._floats, self._answer, fast_calls.loose_box
         is_clean = not needs_cleaning(self._text, first, last)
         changes = self._changes
-        changed = changes.struck | changes.doubled | changes.cut.keys()
+        changed = changes.struck | changes.doubled | changes.in_passes | changes.cut.keys()
         box_of, words, tokens = self._frames[0].box, self._words[UPRIGHT], self._tokens[UPRIGHT]
         line_low = line_high = reach = math.nan
         top = bottom = em = 0.0
@@ -192,6 +197,9 @@ class _TextLayerReader:
                 is_plain = direction.writing is _LEVEL and not style.signs
             is_whole = is_plain and (is_clean or not needs_cleaning(word))
             if changed and not changed.isdisjoint(range(start, end)):
+                if start in changes.in_passes:
+                    self._in_passes += self._letters(start, min(end + 1, last))
+                    continue
                 is_whole = False
             if steps and is_whole:
                 loose_box(page, end - 1, answer)

@@ -2,10 +2,12 @@
 
 import math
 from bisect import bisect_left, bisect_right
+from functools import cached_property
 from operator import itemgetter
 
 from chunkchef.service.reading.layout import Box, Word
 from chunkchef.service.reading.pdf import fast_calls
+from chunkchef.service.reading.pdf.clips import Cut, cuts_of
 from chunkchef.service.reading.pdf.fast_calls import Handle, PagePointer
 from chunkchef.service.reading.pdf.frames import Frame
 
@@ -38,6 +40,11 @@ class TokenIndex:
             line.append(token)
         self._levels = sorted(lines)
         self.lines = [lines[level] for level in self._levels]
+
+    @cached_property
+    def cuts(self) -> dict[Handle, Cut]:
+        """Of the objects that are named above, and clipped."""
+        return cuts_of({*self.objects, *[item for _, item, _ in self.pieced]}, self.frame)
 
     def lines_between(self, top: float, bottom: float) -> list[list[Token]]:
         """Those whose middle lies between the two."""

@@ -1,4 +1,4 @@
-"""Finds the letters whose meaning the file does not give, and for which PDFium gives their number in the font.
+"""Finds the letters that the file does not name, for which PDFium gives their number in the font.
 
 That is right in many files, so it is doubted only where the font shows it wrong: its space has another number
 than 32, as in "7RWDO" for "Total", or it names its other letters, as in Word's "ϭϮ.ϱϬ" for "12.50".

@@ -15,6 +15,7 @@ from chunkchef.service.reading.pdf import fast_calls
 from chunkchef.service.reading.pdf.drawings import Drawings, switched_off
 from chunkchef.service.reading.pdf.fast_calls import Handle, PagePointer
 from chunkchef.service.reading.pdf.frames import Frame, area_of, around, overlap
+from chunkchef.service.reading.pdf.passes import Together
 from chunkchef.service.reading.pdf.text_layer import LetterChanges
 from chunkchef.service.reading.pdf.tokens import Token
 
@@ -55,8 +56,8 @@ class LetterCheck:
         self._texts = drawings.texts
         self._numbers = {item: at for at, item in enumerate(self._texts)}
 
-    def check(self, tokens: Collection[Token], frame: Frame) -> None:
-        """Adds to the changes what does not show of these tokens."""
+    def check(self, tokens: Collection[Token], together: Together, frame: Frame) -> None:
+        """Adds to the changes what does not show of these tokens. The passes of a text are judged as one."""
         inks = {
             at: on_page
             for _, first, last in tokens
@@ -68,8 +69,9 @@ class LetterCheck:
         view = _PageView(self._page, frame, around(inks.values()))
         shown = view.drawn()
         parts: dict[int, _ShownPart] = {}
-        for letters in self._turns(inks):
-            with switched_off(self._with_repeats(letters)):
+        for letters in self._turns(inks, together):
+            passes = {item for at in letters for item in together.get(self._objects[at], ())}
+            with switched_off(passes.union(self._with_repeats(letters))):
                 change = ImageChops.difference(shown, view.drawn())
             change = change.point(3 * ([0] * MIN_PIXEL_CHANGE + [255] * (256 - MIN_PIXEL_CHANGE)))
             parts |= {at: view.shown_part(change, inks[at]) for at in letters}
@@ -95,11 +97,11 @@ class LetterCheck:
         box = fast_calls.ink_box(self._text_page, index)
         return box if box[0] < box[2] else None
 
-    def _turns(self, inks: dict[int, Box]) -> list[list[int]]:
+    def _turns(self, inks: dict[int, Box], together: Together) -> list[list[int]]:
         """Groups of letters in which no object lies on another, whose pixels would pass for its own."""
-        letters: dict[Handle, list[int]] = {}
+        letters: dict[Handle | frozenset[Handle], list[int]] = {}
         for at in sorted(inks):
-            letters.setdefault(self._objects[at], []).append(at)
+            letters.setdefault(together.get(item := self._objects[at], item), []).append(at)
         turns: list[tuple[list[int], set[tuple[int, int]]]] = [([], set()) for _ in range(MAX_TURNS)]
         for own in letters.values():
             spots = {spot for at in own for spot in _spots(inks[at])}
@@ -133,7 +135,8 @@ class LetterCheck:
                 self._changes.hidden.add(at)
         kept = [at for at in parts if at not in self._changes.hidden]
         for at in {*kept[:1], *kept[-1:]}:
-            if 0 < parts[at].width < WHOLE_SHARE:
+            # A token of one pass may end in the middle of its word.
+            if 0 < parts[at].width < WHOLE_SHARE and at not in self._changes.in_passes:
                 self._changes.cut[at] = parts[at].start, parts[at].end
 
     def _keep_transcripts(self, tokens: Collection[Token], inks: dict[int, Box], view: "_PageView") -> None:

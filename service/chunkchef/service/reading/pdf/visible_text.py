@@ -7,7 +7,7 @@ import pypdfium2_raw as pdfium
 from msgspec import Struct
 from msgspec.structs import replace
 
-from chunkchef.service.reading.layout import Box, Word
+from chunkchef.service.reading.layout import Box, Word, has_right_to_left
 from chunkchef.service.reading.pdf import fast_calls
 from chunkchef.service.reading.pdf.annotations import Annotations
 from chunkchef.service.reading.pdf.colours import is_pale
@@ -19,6 +19,7 @@ from chunkchef.service.reading.pdf.hidden_text import doubtful_tokens
 from chunkchef.service.reading.pdf.letter_gaps import tight_word_starts
 from chunkchef.service.reading.pdf.letters import STRUCK, UPRIGHT, Direction, WritingMode
 from chunkchef.service.reading.pdf.painting_order import PaintedText, with_numbers_whole
+from chunkchef.service.reading.pdf.passes import Together, has_strips, passes_in
 from chunkchef.service.reading.pdf.shadows import doubled_letters
 from chunkchef.service.reading.pdf.struck_text import struck_letters
 from chunkchef.service.reading.pdf.text_layer import LetterChanges, TextLayer, characters, read_layer
@@ -74,6 +75,7 @@ class _TextPage:
         self._page, self._bounds, self._drawings = page, bounds, drawings
         self.changes = LetterChanges()
         self._has_hidden_text = False
+        self._together: Together = {}
         self._load()
         if restore_dropped_letters(self.handle, self.text, drawings):
             self.close()
@@ -103,12 +105,17 @@ class _TextPage:
         """Finds the changes."""
         handle, text, drawings = self.handle, self.text, self._drawings
         for direction, index in self._indexes.items():
-            if doubtful := doubtful_tokens(
-                handle, index, drawings, annotations.covers, has_layers=has_layers
-            ):
+            doubtful = doubtful_tokens(handle, index, drawings, annotations.covers, has_layers=has_layers)
+            if (doubtful or has_strips(index)) and not has_right_to_left(text):
+                passes = passes_in(handle, text, index, drawings)
+                self._together |= passes.together
+                self.changes.in_passes.update(*[range(first, last + 1) for _, first, last in passes.tokens])
+                doubtful |= passes.tokens if doubtful else set()
+            if doubtful:
                 from chunkchef.service.reading.pdf.unseen_letters import LetterCheck
 
-                LetterCheck(self._page, handle, text, drawings, self.changes).check(doubtful, index.frame)
+                check = LetterCheck(self._page, handle, text, drawings, self.changes)
+                check.check(doubtful, self._together, index.frame)
             if direction.writing is WritingMode.LEVEL:
                 self.changes.struck |= struck_letters(handle, text, index, drawings, annotations.strikes)
                 if not self._layer.is_invisible:
@@ -124,6 +131,7 @@ class _TextPage:
         """The objects that have hidden letters. If there are any, all others are hidden from now on."""
         hidden = self.changes.hidden
         hiding = {fast_calls.text_object(self.handle, at) for at in hidden}
+        hiding.update(*[self._together.get(item, ()) for item in hiding])
         for at in range(len(self.text)) if hiding else ():
             if (item := fast_calls.text_object(self.handle, at)) and item not in hiding:
                 hidden.add(at)
