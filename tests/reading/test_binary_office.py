@@ -1,13 +1,16 @@
 """Binary Office files in forms that no program of today writes, built record by record."""
 
+import hashlib
 import io
 import struct
 import zlib
 
 import olefile
 import pytest
+from msoffcrypto.method.rc4 import DocumentRC4
 
 from chunkchef.service.errors import UnreadableError
+from chunkchef.service.filetypes import DEFAULT_PASSWORD
 from tests.support.formats import document_of, sample, text_of
 from tests.support.outlook_files import compound_file
 
@@ -86,6 +89,36 @@ def test_password_protected_workbooks_and_presentations():
             text_of(compound_file(tree))
 
 
+def encrypted_workbook(password):
+    """The record with the author's name gives way to the password's, so that no sheet moves."""
+    plain, salt, proof = streams("orders.xls")["Workbook"], b"s" * 16, b"p" * 16
+
+    def cipher(data):
+        return DocumentRC4.decrypt(password, salt, io.BytesIO(data), blocksize=1024).read()
+
+    key = struct.pack("<3H", 1, 1, 1) + salt + cipher(proof + hashlib.md5(proof).digest())
+    secret, stream = cipher(plain), b""
+    while len(stream) + 4 <= len(plain):
+        kind, size = struct.unpack_from("<HH", plain, len(stream))
+        start, clear = len(stream) + 4, {0x809: size, 0xE1: size, 0x85: 4}.get(kind, 0)
+        body = plain[start : start + clear] + secret[start + clear : start + size]
+        stream += biff(0x2F, key.ljust(size, b"\0")) if kind == 0x5C else biff(kind, body)
+    return compound_file({"Workbook": stream})
+
+
+def test_a_workbook_that_excel_opens_without_a_prompt_is_read():
+    assert text_of(encrypted_workbook(DEFAULT_PASSWORD)) == text_of(sample("orders.xls"))
+    with pytest.raises(UnreadableError, match="password-protected"):
+        text_of(encrypted_workbook("secret"))
+
+
+def test_a_cell_of_a_workbook_has_its_link():
+    address = "https://example.com/chf\0".encode("utf-16-le")
+    moniker = bytes.fromhex("e0c9ea79f9bace118c8200aa004ba90b") + struct.pack("<I", len(address)) + address
+    link = biff(0x1B8, struct.pack("<4H24x", 1, 1, 0, 0) + moniker)
+    assert text_of(with_last_sheet_records(link)).endswith("| CHF <https://example.com/chf> | 0.95 |")
+
+
 def test_a_presentation_that_is_saved_for_powerpoint_95_too():
     old = {"PowerPoint Document": bytes(64), "PersistentStorage Directory": bytes(8)}
     both = compound_file(old | {"PP97_DUALSTORAGE": streams("review.ppt")})
@@ -137,3 +170,21 @@ def test_a_damaged_object_costs_nothing_else():
     document = document_of(presentation(b"damaged"))
     assert document.text == "PAID\n\nConfidential"
     assert "damaged" in document.warnings[0]
+
+
+def test_a_chart_of_microsoft_graph_has_its_title_and_values():
+    def cell(kind, row, column, code, value):
+        return biff(kind, struct.pack("<HHxH", row, column, code) + value)
+
+    records = [
+        biff(0x809, struct.pack("<HH12x", 0x680, 5)),
+        biff(0x41E, b"\xa4\0\4\0\0" + b"0.0%"),
+        cell(4, 0, 1, 0, b"\5\0Share"),
+        cell(4, 1, 0, 0, b"\3\1" + "Юг".encode("utf-16-le")),
+        cell(3, 1, 1, 0xA4, struct.pack("<d", 0.39)),
+        biff(0x1003) + biff(0x100D, b"\0\0\5\0Share"),
+        biff(0x1025) + biff(0x100D, b"\0\0\5\0Sales"),
+    ]
+    document = document_of(presentation(zlib.compress(compound_file({"Workbook": b"".join(records)}))))
+    assert "Sales\n\n|  | Share |\n|---|---|\n| Юг | 39.0% |" in document.text
+    assert (document.text.count("Share"), document.warnings) == (1, ())

@@ -1,12 +1,15 @@
 import io
 import tracemalloc
+import zipfile
 
 import openpyxl
 import pytest
 import xlsxwriter
+from msoffcrypto.format.ooxml import OOXMLFile
 
+from chunkchef.service import filetypes
 from chunkchef.service.documents import sheet_cell_of, write
-from chunkchef.service.errors import LimitError
+from chunkchef.service.errors import LimitError, UnreadableError
 from chunkchef.service.reading.office.number_formats import formatter
 from chunkchef.service.reading.plain_blocks import plain_text
 from chunkchef.service.reading.sheets.sheet_page import TickBox, printed_margin
@@ -283,3 +286,29 @@ def test_a_text_formula_without_a_value_differs_from_one_whose_value_is_empty():
     cell = '<c r="B1" t="str"><f>A1&amp;" kg"</f>{}</c>'
     assert text_of(with_cells(cell.format(""))).endswith("| 2 | 2 kg |")
     assert "kg" not in text_of(with_cells(cell.format("<v/>")))
+
+
+def encrypted(package, password):
+    locked = io.BytesIO()
+    OOXMLFile(io.BytesIO(package)).encrypt(password, locked)
+    return locked.getvalue()
+
+
+def test_a_workbook_that_excel_opens_without_a_prompt_is_read(monkeypatch):
+    package = sample("orders.xlsx")
+    locked = encrypted(package, filetypes.DEFAULT_PASSWORD)
+    assert text_of(locked) == text_of(package)
+    with pytest.raises(UnreadableError, match="password-protected"):
+        text_of(encrypted(package, "secret"))
+    # The file takes exactly as many rounds as are allowed.
+    monkeypatch.setattr(filetypes, "MAX_KEY_ROUNDS", filetypes.MAX_KEY_ROUNDS - 1)
+    with pytest.raises(UnreadableError, match="password-protected"):
+        text_of(locked)
+
+
+def test_a_workbooks_parts_may_have_any_folder():
+    usual, moved = workbook(["Item", "Sum"], ["Bolt", 2.5]), io.BytesIO()
+    with zipfile.ZipFile(io.BytesIO(usual)) as old, zipfile.ZipFile(moved, "w") as new:
+        for name in old.namelist():
+            new.writestr(name.removeprefix("xl/"), old.read(name).replace(b"xl/", b""))
+    assert text_of(moved.getvalue()) == text_of(usual)

@@ -2,12 +2,17 @@
 
 import base64
 import codecs
+import io
 import re
 from collections.abc import Callable
 from enum import StrEnum
 from pathlib import Path, PurePosixPath
 
 HEAD_BYTES = 8192
+# Excel encrypts a workbook whose structure is protected with this password (MS-OFFCRYPTO), and asks for none.
+DEFAULT_PASSWORD = "VelvetSweatshop"
+# How often Excel hashes a password. A file can ask for so many rounds that it would take hours.
+MAX_KEY_ROUNDS = 100_000
 
 
 class FileType(StrEnum):
@@ -65,7 +70,7 @@ _SIGNATURES = re.compile(
 )
 _BASE64_START = re.compile(rb"(?:\xef\xbb\xbf)?\s*+(?:-----BEGIN [A-Z0-9 ]++-----\s*+)?(M[A-Za-z0-9+/]{31})")
 _ZIP_SIGNATURES = (b"PK\x03\x04", b"PK\x05\x06", b"PK\x07\x08")
-_OLE_SIGNATURE = b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1"
+OLE_SIGNATURE = b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1"
 # Readers accept litter before a PDF's header, as some download scripts leave it.
 _LATE_PDF = re.compile(rb"%PDF-[12]\.\d\s+(?:%[^\r\n]*\s+)*\d+ \d+ obj")
 _PDF_HEADER_BYTES = 1024
@@ -78,6 +83,11 @@ _PACKAGE_MIMETYPES = {
     b"application/epub+zip": FileType.EPUB,
 }
 _PACKAGE_FOLDERS = {"word": FileType.DOCX, "xl": FileType.XLSX, "ppt": FileType.PPTX}
+_MAIN_PARTS = {
+    b"wordprocessingml.document.main": FileType.DOCX,
+    b"spreadsheetml.sheet.main": FileType.XLSX,
+    b"presentationml.presentation.main": FileType.PPTX,
+}
 _PACKAGE_START = re.compile(
     rb"PK\x03\x04.{26}(?:\[Content_Types\]|_rels/|docProps/|word/|xl/|ppt/|mimetype)", re.S
 )
@@ -123,8 +133,12 @@ def detect(path: Path, name: str) -> FileType:
         return FileType.SIGNED
     if head.startswith(_ZIP_SIGNATURES):
         return _zip_type(path, head)
-    if head.startswith(_OLE_SIGNATURE):
-        return _ole_type(path)
+    if head.startswith(OLE_SIGNATURE):
+        file_type = _ole_type(path)
+        if file_type is FileType.LOCKED_OFFICE and (package := unlocked(path)):
+            inner = _zip_type(io.BytesIO(package), package[:HEAD_BYTES])
+            return inner if inner in _PACKAGE_FOLDERS.values() else FileType.DAMAGED_OFFICE
+        return file_type
     if (late := _LATE_PDF.search(head)) and late.start() < _PDF_HEADER_BYTES and b"MIME-" not in head:
         return FileType.PDF
     text = _head_text(head)
@@ -133,15 +147,32 @@ def detect(path: Path, name: str) -> FileType:
     return _text_type(text, PurePosixPath(name).suffix.lower())
 
 
+def unlocked(path: Path) -> bytes:
+    """An encrypted Office file as it opens without a prompt. Empty if it needs a password."""
+    import msoffcrypto
+
+    plain = io.BytesIO()
+    try:
+        with path.open("rb") as file:
+            locked = msoffcrypto.OfficeFile(file)
+            if locked.format == "ooxml" and locked.info.get("spinValue", 0) > MAX_KEY_ROUNDS:
+                return b""
+            locked.load_key(password=DEFAULT_PASSWORD)
+            locked.decrypt(plain)
+    except Exception:  # A wrong key and an unknown cipher each show in several ways.
+        return b""
+    return plain.getvalue()
+
+
 def _is_signed(head: bytes) -> bool:
     return bool((match := _SIGNATURES.match(head)) and match["SIGNED"])
 
 
-def _zip_type(path: Path, head: bytes) -> FileType:
+def _zip_type(source: Path | io.BytesIO, head: bytes) -> FileType:
     import zipfile
 
     try:
-        with zipfile.ZipFile(path) as archive:
+        with zipfile.ZipFile(source) as archive:
             names = {name.replace("\\", "/").lower() for name in archive.namelist()}
             if "mimetype" in names:
                 with archive.open("mimetype") as member:
@@ -149,13 +180,18 @@ def _zip_type(path: Path, head: bytes) -> FileType:
                 for start, file_type in _PACKAGE_MIMETYPES.items():
                     if mimetype.startswith(start):
                         return file_type
+            if "[content_types].xml" in names:
+                folders = {name.partition("/")[0] for name in names}
+                for folder, file_type in _PACKAGE_FOLDERS.items():
+                    if folder in folders:
+                        return file_type
+            # The folders are only a custom, which some exporters do not follow.
+            if "[Content_Types].xml" in archive.namelist():
+                with archive.open("[Content_Types].xml") as member:
+                    listing = member.read(HEAD_BYTES)
+                return next((kind for part, kind in _MAIN_PARTS.items() if part in listing), FileType.ZIP)
     except Exception:  # zipfile raises a dozen kinds; whoever opens the file next reports the cause.
         return FileType.DAMAGED_OFFICE if _PACKAGE_START.match(head) else FileType.ZIP
-    if "[content_types].xml" in names:
-        folders = {name.partition("/")[0] for name in names}
-        for folder, file_type in _PACKAGE_FOLDERS.items():
-            if folder in folders:
-                return file_type
     return FileType.ZIP
 
 

@@ -1,5 +1,6 @@
 """The container of binary Office files and Outlook messages."""
 
+import io
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -42,6 +43,7 @@ class CompoundFile:
 
 
 @contextmanager
-def opened(path: Path, folder: str = "") -> Iterator[CompoundFile]:
-    with olefile.OleFileIO(str(path)) as container:  # type: ignore[no-untyped-call]
+def opened(source: Path | bytes, folder: str = "") -> Iterator[CompoundFile]:
+    file = str(source) if isinstance(source, Path) else io.BytesIO(source)
+    with olefile.OleFileIO(file) as container:  # type: ignore[no-untyped-call]
         yield CompoundFile(container, folder)

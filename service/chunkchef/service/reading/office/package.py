@@ -1,5 +1,6 @@
 """The zip container of Office, OpenDocument and EPUB files. Nothing is expanded unchecked or fetched."""
 
+import io
 import posixpath
 import zipfile
 from collections.abc import Iterator
@@ -9,6 +10,7 @@ from urllib.parse import unquote
 from lxml import etree
 
 from chunkchef.service.errors import UnreadableError
+from chunkchef.service.filetypes import OLE_SIGNATURE, unlocked
 from chunkchef.service.limits import MIB
 from chunkchef.service.reading.open_file import OpenFile
 from chunkchef.service.reading.types import PASSWORD_PROTECTED
@@ -39,7 +41,9 @@ class Relation(NamedTuple):
 class Package:
     def __init__(self, opened: OpenFile) -> None:
         self.opened = opened
-        self._archive = zipfile.ZipFile(opened.path)
+        with opened.path.open("rb") as file:
+            is_encrypted = file.read(len(OLE_SIGNATURE)) == OLE_SIGNATURE
+        self._archive = zipfile.ZipFile(io.BytesIO(unlocked(opened.path)) if is_encrypted else opened.path)
         self._members = {info.filename.replace("\\", "/").lower(): info for info in self._archive.infolist()}
         self._unpacked_bytes = 0
         self._pictures: dict[str, str] = {}

@@ -12,12 +12,14 @@ import xlrd
 from xlrd import biffh
 
 from chunkchef.service.errors import UnreadableError
+from chunkchef.service.filetypes import unlocked
 from chunkchef.service.reading import notation
 from chunkchef.service.reading.cells.grid import CellGrid, MergedCells
 from chunkchef.service.reading.office import compound_file, officeart
 from chunkchef.service.reading.office.number_formats import BUILT_IN_CODES, formatter
 from chunkchef.service.reading.open_file import OpenFile
 from chunkchef.service.reading.plain_blocks import joined, paragraphs
+from chunkchef.service.reading.sheets import graph
 from chunkchef.service.reading.sheets.sheet_page import (
     UNCALCULATED_WARNING,
     CellStyle,
@@ -45,6 +47,8 @@ _WORKSHEET, _CHART = 0, 2
 _EXCEL_5, _EXCEL_97 = 50, 80
 # What programs that cannot calculate store as a formula's value: 0, or the empty text.
 _NO_VALUES = (bytes(8), b"\x03\0\0\0\0\0\xff\xff")
+# In a link's record, this id comes before the length and the letters of an address.
+_WEB_LINK = bytes.fromhex("e0c9ea79f9bace118c8200aa004ba90b")
 _CHECK_BOX, _OPTION_BUTTON = 0x0B, 0x0C
 # LibreOffice writes only the first of the two. Where Excel writes both, the second counts.
 _TICK_STATES = (0x0A, 0x12)
@@ -57,9 +61,13 @@ _Records = list[tuple[int, list[bytes]]]
 
 def read(opened: OpenFile) -> None:
     stream = _workbook_stream(opened)
+    if stream[4:6] == graph.VERSION:
+        graph.read(bytes(stream), opened)
+        return
     shared = _records(stream, 0)
     if _bodies(shared, _PASSWORD):
-        raise UnreadableError(PASSWORD_PROTECTED)
+        stream = _unlocked_stream(opened)
+        shared = _records(stream, 0)
     entries = [entry for entry in _bodies(shared, _SHEET) if entry[5] in (_WORKSHEET, _CHART)]
     opened.expect_pages(len(entries))
     parts = [_records(stream, int.from_bytes(entry[:4], "little")) for entry in entries]
@@ -89,6 +97,7 @@ def read(opened: OpenFile) -> None:
         shapes = (shape for root in _joined(own, _DRAWING) for shape in root.descendants(officeart.SHAPE))
         shown = filter(None, (officeart.picture_entry(shape, pictures) for shape in shapes))
         _add_objects(sheet, own, book)
+        _add_links(sheet, own)
         sheet.extras += joined(officeart.picture(entry, opened) for entry in shown)
         skipped = 2 if book.biff_version >= _EXCEL_97 else 1
         sheet.headers, sheet.footers = (
@@ -104,6 +113,13 @@ def _workbook_stream(opened: OpenFile) -> bytearray:
         return bytearray(opened.path.read_bytes())
     with compound_file.opened(opened.path, opened.folder) as container:
         return bytearray(container.stream("Workbook") or container.stream("Book"))
+
+
+def _unlocked_stream(opened: OpenFile) -> bytearray:
+    if opened.folder or not (plain := unlocked(opened.path)):
+        raise UnreadableError(PASSWORD_PROTECTED)
+    with compound_file.opened(plain) as container:
+        return bytearray(container.stream("Workbook"))
 
 
 def _styles(book: Any, shared: _Records) -> list[CellStyle]:
@@ -266,6 +282,13 @@ def _add_objects(sheet: Sheet, records: _Records, book: Any) -> None:
     sheet.extras += joined(map(paragraphs, dict.fromkeys([*titles, *boxes])))
     for comment in comments:
         sheet.add_comment(*comment)
+
+
+def _add_links(sheet: Sheet, records: _Records) -> None:
+    for body in _bodies(records, _LINK):
+        if address := body.partition(_WEB_LINK)[2][4:].decode("utf-16-le", "replace").partition("\0")[0]:
+            row, column = struct.unpack_from("<H2xH", body)
+            sheet.add_link(row + 1, column + 1, address)
 
 
 def _tick_box(body: bytes, drawing: bytes) -> TickBox | None:
