@@ -122,6 +122,14 @@ South         8     210        9     250        10     300       11     350
     ]
 
 
+def test_the_first_line_of_a_wrapped_head_spans_no_group():
+    picture = """
+              Occupied                    Occupied
+Region           units         Share         units         Share"""
+
+    assert rows(markdown(picture + FIGURES))[0] == ["Region", *["Occupied units", "Share"] * 2]
+
+
 def test_the_first_head_may_be_centred_beside_the_tiers():
     words = (
         at(20, "                      Retail                      Trade"),

@@ -77,12 +77,16 @@ def repeated_groups(lower: Cells, phrases: list[Phrase]) -> dict[Phrase, list[in
         if texts[at : at + size] == texts[start : start + size]:
             left, right = lower[columns[at]][-1].left, lower[columns[at + size - 1]][-1].right
             over = [phrase for phrase in phrases if phrase.left < right and left < phrase.right]
-            spans |= (
-                {over[0]: columns[at : at + size]}
-                if len(over) == 1 and over[0].left < (left + right) / 2
-                else {}
-            )
+            if len(over) == 1 and over[0].left < (left + right) / 2 and not _goes_on_below(over[0], lower):
+                spans[over[0]] = columns[at : at + size]
     return spans if len(spans) > 1 else {}
+
+
+def _goes_on_below(phrase: Phrase, lower: Cells) -> bool:
+    """As "Occupied" does in "housing units", the one head under it."""
+    under = [head for head, *_ in lower.values() if head.distance_to(phrase) < 0]
+    is_rest = len(under) == 1 and under[0].text[0].islower() and under[0].is_aligned_with(phrase)
+    return is_rest and not phrase.is_value
 
 
 def _ruled(phrase: Phrase, named: list[int], grid: Grid, index: int, rules: Rules) -> list[int]:
