@@ -231,6 +231,14 @@ Pos    Description              Amount
     ]
 
 
+def test_a_table_with_wide_spacing_keeps_the_lines_of_its_header():
+    picture = """
+*Sales            *First       *Second        *Third       *Fourth
+*region         *quarter      *quarter      *quarter      *quarter"""
+
+    assert rows(markdown(picture + FIGURES, pitch=18))[0][:2] == ["Sales region", "First quarter"]
+
+
 def test_texts_that_are_set_flush_right_stay_with_their_labels():
     picture = """
 *Rate of unemployment

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from itertools import pairwise
 
 from chunkchef.service.reading.layout import tolerances as tol
-from chunkchef.service.reading.layout.lines import Line
+from chunkchef.service.reading.layout.lines import Line, wrap_gap_among
 from chunkchef.service.reading.layout.phrases import Phrase, are_spread
 from chunkchef.service.reading.layout.spelling import (
     COLONS,
@@ -241,8 +241,9 @@ def _goes_on(lines: list[Line], index: int, cells: list[Phrase]) -> bool:
     if over_figures == count:
         # Such as "EUR" or "(in millions)". No row has only words where the others have figures.
         return True
-    if line.gap > tol.WRAP_GAP_EMS or above.bold != line.bold or not following:
-        return line.gap <= tol.WRAP_GAP_EMS and line.bold and above.bold
+    is_close = line.gap <= wrap_gap_among([each.gap for each in lines[1:]])
+    if not is_close or above.bold != line.bold or not following:
+        return is_close and line.bold and above.bold
     # The header ends at a wider gap, or at a rule that comes before any value.
     ending = next((each for each in following if each.is_under_rule or each.has_value), None)
     if line.gap < following[0].gap - tol.TIGHTER_EMS or (ending and ending.is_under_rule):

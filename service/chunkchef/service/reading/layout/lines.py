@@ -77,6 +77,12 @@ def words_to_lines(words: Iterable[Word], rules: Rules) -> list[Line]:
     return lines
 
 
+def wrap_gap_among(gaps: Iterable[float]) -> float:
+    """The widest at which a line may go on from the one above. Some tables set all their lines far apart."""
+    least = min(gaps, default=0) + tol.EXACT_EMS
+    return least if tol.WRAP_GAP_EMS < least < tol.WRAP_GAP_EMS + tol.SET_OFF_EMS else tol.WRAP_GAP_EMS
+
+
 def _ends_heads(above: Line, line: Line) -> bool:
     """Whether its numbers end the heads above, as in "Over / 90", beside short heads that start on it."""
     values = [phrase for phrase in line.phrases if phrase.is_value]

@@ -8,6 +8,7 @@ from typing import Literal
 
 from chunkchef.service.reading.layout import tolerances as tol
 from chunkchef.service.reading.layout.grids import Cells, Grid
+from chunkchef.service.reading.layout.lines import wrap_gap_among
 
 
 class Records:
@@ -43,11 +44,7 @@ class Records:
             if text in above and text in line:
                 upper, lower = above[text][0].words[0], line[text][0].words[0]
                 self.gaps[index] = 2 * (lower.top - upper.bottom) / (upper.em + lower.em)
-        # The widest gap at which a line may go on from the one above. Some tables set all lines far apart.
-        least = min(self.gaps[1:], default=0) + tol.EXACT_EMS
-        self.leading = (
-            least if tol.WRAP_GAP_EMS < least < tol.WRAP_GAP_EMS + tol.SET_OFF_EMS else tol.WRAP_GAP_EMS
-        )
+        self.wrap_gap = wrap_gap_among(self.gaps[1:])
         # One line of each record.
         self.anchors = set(self._lines_with_amounts() or self._starts_of_wrapped_rows() or self._full_lines())
         between = [slice(one + 1, other + 1) for one, other in pairwise(sorted(self.anchors))]

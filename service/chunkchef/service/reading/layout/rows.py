@@ -73,7 +73,7 @@ class _NextLine:
             return False
         if records.is_tight(index):
             return self._joins_by_spacing()
-        is_even = self._gap <= records.leading and (
+        is_even = self._gap <= records.wrap_gap and (
             not records.is_tight(index + 1) or (len(self._row) == 1 and runs_on(self._row, self._line))
         )
         return is_even and not records.is_note(index) and self._joins_evenly_spaced()
