@@ -1,8 +1,11 @@
 """What annual reports and statistics do: heads that are figures, tiers, footnotes, and tables beside text."""
 
+from itertools import accumulate
+
 import pytest
 from msgspec.structs import replace
 
+from chunkchef.service.reading.layout import Word
 from tests.support.drawings import at, markdown, rows, text_of
 
 
@@ -269,3 +272,13 @@ def test_values_typed_a_little_above_the_blanks_of_a_form_stay_with_their_labels
     )
 
     assert any("Boom" in line and "mooB" in line for line in text.split("\n"))
+
+
+def test_a_justified_sentence_beside_line_numbers_is_not_cut_under_a_running_header():
+    sentence = ["the", "order", "may", "be", "reviewed", "after", "one", "full", "year"]
+    starts = accumulate((5 * len(word) + 6 for word in sentence), initial=40)
+    line = [Word(word, x, 0, x + 5 * len(word), 10) for word, x in zip(sentence, starts, strict=False)]
+    lines = [replace(word, top=y, bottom=y + 10) for y in (32, 44, 56) for word in line]
+    text = text_of(at(20, f"Bill    Text{'Draft':>43}\n1\n2\n3"), lines)
+
+    assert text.count(" ".join(sentence)) == 3

@@ -159,6 +159,14 @@ def _are_flush_outside(heads: list[Word], before: Column, column: Column) -> boo
     return abs(heads[0].left - before.left) < slack and abs(heads[-1].right - column.right) < slack
 
 
+def _is_stretched(words: list[Word], gap: float) -> bool:
+    """Whether they are a justified sentence, in which every space is as wide as this one."""
+    least = gap - tol.LEVEL_EMS * words[0].em
+    return len(words) > tol.MIN_PROSE_WORDS and all(
+        it.left - one.right > least for one, it in pairwise(words)
+    )
+
+
 def _signs_of_a_border(
     words: list[Word], cut: int, before: Column, column: Column, *, is_header: bool
 ) -> int:
@@ -173,9 +181,10 @@ def _signs_of_a_border(
     ):
         return 0
     usual_gap = tol.ALIGNED_EMS if is_header and len(words) == 2 else tol.NARROW_GAP_EMS
+    gap = start.left - end.right
     return sum(
         [
-            start.left - end.right > usual_gap * em and not is_typed_space(end, start),
+            gap > usual_gap * em and not (is_typed_space(end, start) or _is_stretched(words, gap)),
             not start.text[0].islower() and column.has_head and abs(start.left - column.left) < slack,
             before.holds_values
             and (phrase_of(words[:cut]).is_value or (is_header and abs(end.right - before.right) < slack)),
