@@ -1,6 +1,7 @@
 import base64
 import csv
 import io
+import struct
 from email.message import EmailMessage
 
 import pytest
@@ -196,6 +197,31 @@ def test_a_malformed_mail_keeps_its_body_and_names():
 
 def test_half_a_surrogate_pair_is_replaced():
     assert text_of("Content-Type: text/plain; charset=utf-7\n\n+2AA- hi", "a.eml") == "\ufffd hi"
+
+
+def test_an_outlook_meeting_has_its_time_and_place():
+    # In tenths of a microsecond since 1601.
+    start, hour = 133_537_572_000_000_000, 36_000_000_000
+    times = struct.pack("<HHIQHHIQ", 0x40, 0x8002, 6, start, 0x40, 0x8000, 6, start + hour)
+    keys = struct.pack("<IHHIHHIHH", 0x820E, 6, 0, 0x8208, 6, 1, 0x820D, 6, 2)
+    message = {
+        "__properties_version1.0": bytes(32) + times,
+        "__nameid_version1.0": {"__substg1.0_00030102": keys},
+        "__substg1.0_8001001F": "Room 4".encode("utf-16-le"),
+    }
+    assert text_of(compound_file(message)) == (
+        "Start: Fri, 01 Mar 2024 09:00:00 +0000\nEnd: Fri, 01 Mar 2024 10:00:00 +0000\nLocation: Room 4"
+    )
+
+
+def test_a_name_in_an_outlook_message_has_the_encoding_of_its_body():
+    body = "您好，附件是本月的發票，請於月底以前付款。如果有任何問題，請與我們的會計部門聯絡，謝謝。"
+    message = {
+        "__properties_version1.0": bytes(32),
+        "__substg1.0_0C1A001E": "Chang (張文)".encode("big5"),
+        "__substg1.0_1000001E": body.encode("big5"),
+    }
+    assert text_of(compound_file(message)) == f"From: Chang (張文)\n\n{body}"
 
 
 def test_an_outlook_message_gives_the_html_inside_its_rtf():

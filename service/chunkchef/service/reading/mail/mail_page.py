@@ -7,6 +7,7 @@ from chunkchef.service.documents import Block
 from chunkchef.service.reading.plain_blocks import paragraph, plain_text
 
 SHOWN_HEADERS = ("From", "To", "Cc", "Bcc", "Reply-To", "Date", "Subject")
+MEETING_HEADERS = ("Start", "End", "Location")
 _WORD = re.compile(r"\w+")
 _ADDRESS = re.compile(r"(?:https?://|mailto:|cid:)\S+")
 # Above this share of words that the rich body lacks, the plain body is a different text.
@@ -14,7 +15,8 @@ MAX_MISSING_SHARE = 0.25
 
 
 def mail_blocks(headers: Mapping[str, str], attachments: Iterable[str], body: list[Block]) -> list[Block]:
-    lines = {name: headers.get(name, "") for name in SHOWN_HEADERS} | {"Attachments": ", ".join(attachments)}
+    lines = {name: headers.get(name, "") for name in (*SHOWN_HEADERS, *MEETING_HEADERS)}
+    lines["Attachments"] = ", ".join(attachments)
     head = "\n".join(f"{name}: {' '.join(value.split())}" for name, value in lines.items() if value.strip())
     return paragraph(head) + body
 
