@@ -132,27 +132,34 @@ def record(kind, *children, instance=0, body=None):
     return struct.pack("<HHI", instance << 4 | (0xF if body is None else 0), kind, len(data)) + data
 
 
-def presentation(packed_object):
+def numbers(kind, *values):
+    return record(kind, body=struct.pack(f"<{len(values)}I", *values))
+
+
+def string(words, instance):
+    return record(0xFBA, instance=instance, body=words.encode("utf-16-le"))
+
+
+def text(words, *more, after=b""):
+    letters = record(0xFA0, body=words.encode("utf-16-le"))
+    return record(0xF004, *more, record(0xF00D, numbers(0xF9F, 4), letters, after))
+
+
+def presentation(packed_object=b"", shape=b"", settings=b""):
     """One slide with WordArt and an object, under a master with a notice and a prompt."""
-
-    def numbers(kind, *values):
-        return record(kind, body=struct.pack(f"<{len(values)}I", *values))
-
-    def text(words, *more):
-        return record(0xF004, *more, record(0xF00D, numbers(0xF9F, 4), record(0xFA8, body=words)))
-
     art = record(0xF00B, instance=1, body=struct.pack("<HI", 0x80C0, 8) + "PAID".encode("utf-16-le"))
-    shapes = record(0xF003, record(0xF004, art), record(0xF004, record(0xF011, numbers(0xBC1, 7))))
-    prompt = text(b"Click to edit", record(0xF011, numbers(0xBC3, 0, 1)))
+    shapes = record(0xF003, record(0xF004, art), record(0xF004, record(0xF011, numbers(0xBC1, 7))), shape)
+    prompt = text("Click to edit", record(0xF011, numbers(0xBC3, 0, 1)))
     stored = [
         record(
             0x3E8,
             numbers(0xFC3, 0, 0, 7, 0, 4),
+            settings,
             record(0xFF0, numbers(0x3F3, 2, 0, 0, 256)),
             record(0xFF0, numbers(0x3F3, 3, 0, 0, 900), instance=1),
         ),
         record(0x3EE, numbers(0x3EF, 0, 0, 0, 900, 0), shapes),
-        record(0x3F8, record(0xF003, text(b"Confidential"), prompt)),
+        record(0x3F8, record(0xF003, text("Confidential"), prompt)),
         record(0x1011, instance=1, body=struct.pack("<I", 1_000_000) + packed_object),
     ]
     offsets = [sum(map(len, stored[:n])) for n in range(5)]
@@ -188,3 +195,38 @@ def test_a_chart_of_microsoft_graph_has_its_title_and_values():
     document = document_of(presentation(zlib.compress(compound_file({"Workbook": b"".join(records)}))))
     assert "Sales\n\n|  | Share |\n|---|---|\n| Юг | 39.0% |" in document.text
     assert (document.text.count("Share"), document.warnings) == (1, ())
+
+
+def test_a_slides_text_has_its_symbols_raised_digits_and_links():
+    # A paragraph with a bullet's colour and one tab stop; then runs that are bold, in a font, and raised.
+    styles = struct.pack("<IHI4xH4x", 14, 0, 0x100020, 1)
+    styles += struct.pack("<IIH", 1, 0x800000, 1) + struct.pack("<IIH", 2, 1, 1)
+    styles += struct.pack("<IIH", 1, 0x10000, 1) + struct.pack("<II", 7, 0)
+    styles += struct.pack("<II4xh", 3, 0xC0000, 30)
+    after = record(0xFA1, body=styles) + record(0xFF2, numbers(0xFF3, 0, 5))
+    font = record(0xFB7, instance=1, body="Symbol".encode("utf-16-le").ljust(68, b"\0"))
+    link = record(0xFD7, numbers(0xFD3, 5), string("Dose", 0), string("https://example.com/dose", 1))
+    slides = presentation(shape=text("\uf0b35 mg in 1012", after=after), settings=font + link)
+    assert "≥5 µg in 10¹² <https://example.com/dose>" in text_of(slides)
+
+
+@pytest.mark.parametrize(("flags", "shown"), [(0x20, ["Acme"]), (0x05, ["May"]), (0x03, []), (0x10, ["Top"])])
+def test_a_slides_footer_counts_only_if_it_is_switched_on(flags, shown):
+    margins = record(0xFD9, numbers(0xFDA, flags << 16), *map(string, ("May", "Top", "Acme"), range(3)))
+    assert text_of(presentation(settings=margins)).split("\n\n") == ["PAID", *shown, "Confidential"]
+
+
+@pytest.mark.parametrize(("has_even", "has_first"), [(True, False), (False, True)])
+def test_a_letters_header_counts_only_if_it_is_switched_on(has_even, has_first):
+    tree = streams("letter.doc")
+    main, table = bytearray(tree["WordDocument"]), bytearray(tree["1Table"])
+    sections, margins, settings = (struct.unpack_from("<I", main, 0x9A + 8 * n)[0] for n in (6, 11, 31))
+    # The header becomes that of even pages, and the footer that of the first page.
+    start, _, header_end, _, _, _, end = struct.unpack_from("<7I", table, margins + 24)
+    struct.pack_into("<7I", table, margins + 24, start, *[header_end] * 5, end)
+    table[settings] = has_even
+    (section,) = struct.unpack_from("<I", table, sections + 10)
+    struct.pack_into("<HHB", main, section, 3, 0x300A, has_first)
+    header, *body, footer = text_of(sample("letter.doc")).split("\n\n")
+    changed = compound_file(tree | {"WordDocument": bytes(main), "1Table": bytes(table)})
+    assert text_of(changed).split("\n\n") == [header] * has_even + body + [footer] * has_first

@@ -253,3 +253,46 @@ def test_an_equation_on_a_slide():
     equation = math("oMath", "3×", math("d", math("e", "1+x")))
     box.text_frame.paragraphs[0]._p.append(parse_xml(f"<m {NAMES}>{equation}</m>"))
     assert text_of(saved(deck)) == "3×(1+x)"
+
+
+@pytest.mark.parametrize(("has_even", "has_first"), [(True, False), (False, True)])
+def test_the_header_of_first_or_even_pages_counts_only_if_it_is_switched_on(has_even, has_first):
+    document = docx.Document()
+    section = document.sections[0]
+    section.even_page_header.add_paragraph("Even")
+    section.first_page_header.add_paragraph("First")
+    section.different_first_page_header_footer = has_first
+    document.settings.odd_and_even_pages_header_footer = has_even
+    document.add_paragraph("Body")
+    # The first section's settings then stand in a paragraph.
+    document.add_section().different_first_page_header_footer = False
+    switch = r"\facingp" if has_even else r"\titlepg"
+    rtf = rf"{{\rtf1{switch}{{\headerl Even}}{{\headerf First}}Body}}"
+    assert text_of(saved(document)) == text_of(rtf) == ("Even" if has_even else "First") + "\n\nBody"
+
+
+@pytest.mark.parametrize(("shows_master", "text"), [("1", "Used"), ("0", "")])
+def test_a_slide_has_only_the_text_of_its_own_layout(shows_master, text):
+    deck = pptx.Presentation()
+    slide = deck.slides.add_slide(deck.slide_layouts[6])
+    for place, words in ((6, "Used"), (5, "Unused")):
+        box = slide.shapes.add_textbox(0, 0, 99, 99)
+        box.text_frame.text = words
+        deck.slide_layouts[place].shapes.element.append(box.element)
+    slide.element.set("showMasterSp", shows_master)
+    assert text_of(saved(deck)) == text
+
+
+def test_an_opendocument_masters_text_stands_once_and_its_prompts_never():
+    kinds = {"office": "office", "style": "style", "text": "text", "draw": "drawing", "show": "presentation"}
+    names = " ".join(
+        f'xmlns:{key}="urn:oasis:names:tc:opendocument:xmlns:{kind}:1.0"' for key, kind in kinds.items()
+    )
+    box = "<draw:frame {}><draw:text-box><text:p>{}</text:p></draw:text-box></draw:frame>"
+    master = box.format("", "Prices are net") + box.format('show:class="title"', "Click to edit")
+    slide = f'<draw:page draw:master-page-name="M">{box.format("", "Offer")}</draw:page>'
+    parts = {
+        "styles.xml": f'<d {names}><style:master-page style:name="M">{master}</style:master-page></d>',
+        "content.xml": f"<d {names}><office:body>{slide * 2}</office:body></d>",
+    }
+    assert text_of(repacked(sample("unseen.odp"), parts)) == "Offer\n\nPrices are net\n\nOffer"

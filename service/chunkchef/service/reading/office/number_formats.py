@@ -134,6 +134,8 @@ def _section(tokens: list[str], from_1904: bool) -> Formatter:
         del tokens[end]
     before, after = _literals(tokens[:start]).lstrip(), _literals(tokens[end:]).rstrip()
     digits = _digits(tokens[start:end])
+    if not before and not after and scale == 1:
+        return digits
     return lambda value: f"{before}{digits(value * scale)}{after}".strip()
 
 

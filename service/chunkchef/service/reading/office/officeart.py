@@ -89,7 +89,7 @@ def word_art(shape: BinaryRecord) -> str:
 
 
 def picture_entry(shape: BinaryRecord, store: Sequence[BinaryRecord]) -> BinaryRecord | None:
-    number = shape.options().get(_PICTURE_OPTION, 0)
+    number = shape.options().get(_PICTURE_OPTION, 0) if store else 0
     return store[number - 1] if 0 < number <= len(store) else None
 
 

@@ -16,6 +16,7 @@ from chunkchef.service.reading.office.opendocument_lists import OUTLINE, OpenDoc
 from chunkchef.service.reading.office.opendocument_styles import (
     DRAW,
     OFFICE,
+    PRESENTATION,
     STYLE,
     TABLE,
     TEXT,
@@ -91,6 +92,12 @@ class OpenDocumentReader:
             for margin in page
             if local_name(margin).startswith(kind) and margin.get(f"{STYLE}display") != "false"
         ]
+
+    def master_shapes(self, master: str) -> list[Element]:
+        """What a master prints on its slides. Its placeholders only prompt the author."""
+        pages = (page for page in self._masters if page.get(f"{STYLE}name") == master)
+        shapes = (shape for page in pages for shape in page.iterchildren(f"{DRAW}*"))
+        return [shape for shape in shapes if not shape.get(f"{PRESENTATION}class")]
 
     def remarks(self) -> list[Block]:
         """The notes and comments that were met since the last call."""

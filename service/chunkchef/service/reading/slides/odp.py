@@ -21,11 +21,16 @@ def read(opened: OpenFile) -> None:
             entry.get(f"{PRESENTATION}name", ""): entry.text or ""
             for entry in root.iter(*(f"{PRESENTATION}{margin}-decl" for margin in _MARGINS))
         }
+        seen_masters: set[str] = set()
         for slide in slides:
+            master = slide.get(f"{DRAW}master-page-name", "")
+            printed = [] if master in seen_masters else content.master_shapes(master)
+            seen_masters.add(master)
             titles = [shape for shape in slide if shape.get(f"{PRESENTATION}class") == "title"]
             blocks = [
                 heading(1, plain_text(content.blocks(titles))),
                 content.blocks(shape for shape in slide if shape not in titles),
+                content.blocks(shape for shape in printed if "".join(map(str, shape.itertext())).strip()),
                 *(
                     paragraphs(margins.get(slide.get(f"{PRESENTATION}use-{margin}-name", ""), ""))
                     for margin in _MARGINS

@@ -14,6 +14,8 @@ from chunkchef.service.reading.office import compound_file, officeart
 from chunkchef.service.reading.office.officeart import SHAPE, BinaryRecord, records
 from chunkchef.service.reading.open_file import OpenFile
 from chunkchef.service.reading.plain_blocks import heading, joined, paragraphs, plain_text
+from chunkchef.service.reading.slides.ppt_text import styled
+from chunkchef.service.reading.symbol_fonts import symbol_font
 from chunkchef.service.reading.types import PASSWORD_PROTECTED
 
 _ENCRYPTED_TOKEN = b"\xdf\xc4\xd1\xf3"
@@ -26,8 +28,12 @@ _OBJECT, _OBJECT_REFERENCE, _PLACEHOLDER = 0xFC3, 0xBC1, 0xBC3
 _SAVE_HEADER = b"\0\0\xf5\x0f\x1c\0\0\0"
 _MASTER_FOOTER = 9
 _TEXT_REFERENCE, _TEXT_HEADER, _WIDE_TEXT, _NARROW_TEXT, _STRING = 0xF9E, 0xF9F, 0xFA0, 0xFA8, 0xFBA
-_MARGINS, _TAG_DATA, _COMMENT = 0xFD9, 0x138B, 0x2EE0
-_COMMENT_TEXT = 1
+_MARGINS, _TAGS, _TAG_DATA, _COMMENT = 0xFD9, 0x1388, 0x138B, 0x2EE0
+_COMMENT_TEXT = _LINK_ADDRESS = 1
+_TEXT_STYLES, _FONT = 0xFA1, 0xFB7
+_ACTION, _ACTION_ATOM, _LINK, _LINK_ID = 0xFF2, 0xFF3, 0xFD7, 0xFD3
+# The flags that switch on a typed date, a header and a footer, which are numbered in this order.
+_MARGIN_SETTINGS, _MARGIN_SWITCHES = 0xFDA, {0: 0x05, 1: 0x10, 2: 0x20}
 _GROUP, _TEXT_BOX, _CHILD_ANCHOR, _ANCHOR = 0xF003, 0xF00D, 0xF00F, 0xF010
 _TABLE_OPTION = 0x39F
 _TITLES = (0, 6)
@@ -38,9 +44,12 @@ _FIELD = "*"
 class _ShapeText(NamedTuple):
     text: str
     is_title: bool = False
+    links: tuple[str, ...] = ()
 
     def blocks(self) -> list[Block]:
-        return heading(1, self.text) if self.is_title else paragraphs(self.text)
+        text = _lines(self.text)
+        text = "" if text == _FIELD else notation.with_links(text, self.links)
+        return heading(1, text) if self.is_title else paragraphs(text)
 
 
 class _SlideEntry(NamedTuple):
@@ -73,9 +82,27 @@ class _Presentation:
         self._picture_stream = pictures
         self._offsets = self._directory(last_save)
         self._document = self._stored(self._at(last_save).number(16))
-        self._pictures = list(self._document.descendants(officeart.PICTURE_ENTRY))
+        shared: dict[int, list[BinaryRecord]] = {
+            officeart.PICTURE_ENTRY: [],
+            _OBJECT: [],
+            _FONT: [],
+            _LINK: [],
+        }
+        for record in self._document.descendants(*shared):
+            shared[record.kind].append(record)
+        self._pictures = shared[officeart.PICTURE_ENTRY]
         # By id, until it is written: where an embedded object is stored.
-        self._objects = {entry.number(8): entry.number(16) for entry in self._document.descendants(_OBJECT)}
+        self._objects = {entry.number(8): entry.number(16) for entry in shared[_OBJECT]}
+        self._symbol_fonts = {
+            font.instance: symbol_font(_letters(font).partition("\0")[0]) for font in shared[_FONT]
+        }
+        self._links = {
+            link_id.number(): _text(string)
+            for link in shared[_LINK]
+            for link_id in link.children(_LINK_ID)
+            for string in link.children(_STRING)
+            if string.instance == _LINK_ADDRESS
+        }
 
     def write(self) -> None:
         slides = self._entries(_SLIDES)
@@ -88,7 +115,7 @@ class _Presentation:
             settings = next(slide.children(_SLIDE_ATOM))
             parts = self._drawing(slide, entry.texts)
             if master := masters.pop(settings.number(12), None):
-                shared += _master_texts(self._stored(master.location))
+                shared += self._master_texts(self._stored(master.location))
             if margins := dict.fromkeys([*shared, *_margins(slide)]):
                 shown = set(map(plain_text, parts))
                 parts += [paragraphs(text) for text in margins if text not in shown]
@@ -129,7 +156,7 @@ class _Presentation:
                 if record.kind == _SLIDE_ENTRY:
                     entries.append(_SlideEntry(record.number(12), record.number(), []))
                 elif entries:
-                    _add_text(entries[-1].texts, record)
+                    self._add_text(entries[-1].texts, record)
         return entries
 
     def _drawing(self, page: BinaryRecord, texts: Sequence[_ShapeText]) -> list[list[Block]]:
@@ -147,14 +174,14 @@ class _Presentation:
             if member.kind == _GROUP:
                 yield from self._group(member, texts)
                 continue
-            yield _shape_blocks(member, texts)
+            yield self._shape_blocks(member, texts)
             if blocks := self._object(member):
                 yield blocks
             elif entry := officeart.picture_entry(member, self._pictures):
                 yield officeart.picture(entry, self._opened, self._picture_stream)
 
     def _object(self, shape: BinaryRecord) -> list[Block]:
-        reference = next(shape.descendants(_OBJECT_REFERENCE), None)
+        reference = next(shape.descendants(_OBJECT_REFERENCE), None) if self._objects else None
         location = self._objects.pop(reference.number(), 0) if reference else 0
         if location not in self._offsets:
             return []
@@ -173,8 +200,37 @@ class _Presentation:
             # Edges are rounded, so a cell may seem to reach a little into the next.
             rows = bisect_left(tops, bottom - (bottom - top) // 50 - 1) - row
             columns = bisect_left(lefts, right - (right - left) // 50 - 1) - column
-            grid.put_blocks(row, column, _shape_blocks(shape, texts), rows, columns)
+            grid.put_blocks(row, column, self._shape_blocks(shape, texts), rows, columns)
         return grid.as_table()
+
+    def _shape_blocks(self, shape: BinaryRecord, placeholders: Sequence[_ShapeText]) -> list[Block]:
+        texts: list[_ShapeText] = []
+        for box in shape.children(_TEXT_BOX):
+            for record in box.children():
+                if record.kind == _TEXT_REFERENCE:
+                    texts += placeholders[record.number() : record.number() + 1]
+                self._add_text(texts, record)
+        return joined(map(_ShapeText.blocks, texts)) + paragraphs(officeart.word_art(shape))
+
+    def _add_text(self, texts: list[_ShapeText], record: BinaryRecord) -> None:
+        """A header opens a text, and says whether it is a title; its letters, styles and links may follow."""
+        if record.kind == _TEXT_HEADER:
+            texts.append(_ShapeText("", is_title=record.number() in _TITLES))
+        elif not texts:
+            return
+        elif record.kind in (_WIDE_TEXT, _NARROW_TEXT):
+            texts[-1] = texts[-1]._replace(text=_letters(record))
+        elif record.kind == _TEXT_STYLES:
+            texts[-1] = texts[-1]._replace(text=styled(texts[-1].text, record.body, self._symbol_fonts))
+        elif record.kind == _ACTION:
+            links = (self._links.get(action.number(4), "") for action in record.children(_ACTION_ATOM))
+            texts[-1] = texts[-1]._replace(links=(*texts[-1].links, *links))
+
+    def _master_texts(self, master: BinaryRecord) -> Iterator[str]:
+        """What a master prints on its slides. Its other placeholders only prompt the author."""
+        for shape in master.descendants(SHAPE):
+            if all(placeholder.body[4] == _MASTER_FOOTER for placeholder in shape.descendants(_PLACEHOLDER)):
+                yield "\n\n".join(plain_text([block]) for block in self._shape_blocks(shape, ()))
 
 
 def _box(shape: BinaryRecord) -> tuple[int, int, int, int]:
@@ -189,43 +245,31 @@ def _box(shape: BinaryRecord) -> tuple[int, int, int, int]:
     return top, left, bottom, right
 
 
-def _shape_blocks(shape: BinaryRecord, placeholders: Sequence[_ShapeText]) -> list[Block]:
-    texts: list[_ShapeText] = []
-    for box in shape.children(_TEXT_BOX):
-        for record in box.children(_TEXT_REFERENCE, _TEXT_HEADER, _WIDE_TEXT, _NARROW_TEXT):
-            if record.kind == _TEXT_REFERENCE:
-                texts += placeholders[record.number() : record.number() + 1]
-            _add_text(texts, record)
-    return joined(map(_ShapeText.blocks, texts)) + paragraphs(officeart.word_art(shape))
-
-
-def _add_text(texts: list[_ShapeText], record: BinaryRecord) -> None:
-    """A header opens a text, and says whether it is a title; the text itself may follow."""
-    if record.kind == _TEXT_HEADER:
-        texts.append(_ShapeText("", is_title=record.number() in _TITLES))
-    elif record.kind in (_WIDE_TEXT, _NARROW_TEXT) and texts:
-        text = "" if (text := _text(record)) == _FIELD else text
-        texts[-1] = texts[-1]._replace(text=text)
-
-
 def _text(record: BinaryRecord) -> str:
-    text = str(record.body, "latin-1" if record.kind == _NARROW_TEXT else "utf-16-le", "replace")
+    return _lines(_letters(record))
+
+
+def _letters(record: BinaryRecord) -> str:
+    return str(record.body, "latin-1" if record.kind == _NARROW_TEXT else "utf-16-le", "replace")
+
+
+def _lines(text: str) -> str:
     return text.replace("\v", "\n").replace("\r", "\n\n").strip()
 
 
 def _margins(page: BinaryRecord) -> list[str]:
-    return [_text(string) for margins in page.children(_MARGINS) for string in margins.children(_STRING)]
-
-
-def _master_texts(master: BinaryRecord) -> Iterator[str]:
-    """What a master prints on its slides. Its other placeholders only prompt the author."""
-    for shape in master.descendants(SHAPE):
-        if all(placeholder.body[4] == _MASTER_FOOTER for placeholder in shape.descendants(_PLACEHOLDER)):
-            yield "\n\n".join(plain_text([block]) for block in _shape_blocks(shape, ()))
+    """A footer that is switched off keeps its text."""
+    return [
+        _text(string)
+        for margins in page.children(_MARGINS)
+        for settings in margins.children(_MARGIN_SETTINGS)
+        for string in margins.children(_STRING)
+        if settings.number(2) & (switch := _MARGIN_SWITCHES.get(string.instance, 0)) == switch
+    ]
 
 
 def _comments(slide: BinaryRecord) -> Iterator[list[Block]]:
-    for data in slide.descendants(_TAG_DATA):
+    for data in (data for tags in slide.children(_TAGS) for data in tags.descendants(_TAG_DATA)):
         for comment in data.children(_COMMENT):
             strings = comment.children(_STRING)
             yield from (

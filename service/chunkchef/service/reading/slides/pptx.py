@@ -24,31 +24,34 @@ def read(opened: OpenFile) -> None:
         for number, slide in enumerate(slides, 1):
             if name := presentation.target(slide.get(f"{R}id")):
                 part = PackagePart(package, name)
-                opened.add_page(
-                    joined([*_slide(part), *_template_text(part, seen_templates), *_remarks(part)])
-                )
+                root = part.xml()
+                template = _template_text(part, root, seen_templates)
+                opened.add_page(joined([*_slide(part, root), *template, *_remarks(part)]))
             else:
                 opened.add_page([], f"slide {number} is missing from the file")
 
 
-def _slide(part: PackagePart) -> Iterator[list[Block]]:
-    root = part.xml()
+def _slide(part: PackagePart, root: Element) -> Iterator[list[Block]]:
     for shape in sorted(root.iterfind(f"{_P}cSld/{_P}spTree/*"), key=_reading_order):
         blocks = drawingml.shape(shape, part)
         yield heading(1, plain_text(blocks)) if _placeholder(shape) in _TITLES else blocks
     yield drawingml.shapes(root.iterfind(f"{_P}cSld/{_P}bg"), part)
 
 
-def _template_text(part: PackagePart, seen: set[str]) -> Iterator[list[Block]]:
+def _template_text(part: PackagePart, root: Element, seen: set[str]) -> Iterator[list[Block]]:
     """What a layout or master prints on its slides, given with the first of them."""
-    for name in part.targets("slideLayout", "slideMaster"):
+    if root.get("showMasterSp") in ("0", "false"):
+        return
+    # A master refers to all of its layouts, used or not.
+    for name in part.targets("slideLayout" if root.tag == f"{_P}sld" else "slideMaster"):
         if name not in seen:
             seen.add(name)
             template = PackagePart(part.package, name)
-            for shape in template.xml().iter(f"{_P}sp"):
+            own = template.xml()
+            for shape in own.iter(f"{_P}sp"):
                 if not _placeholder(shape) and not drawingml.is_hidden(shape):
                     yield drawingml.shapes(shape.iterchildren(f"{_P}txBody"), template)
-            yield from _template_text(template, seen)
+            yield from _template_text(template, own, seen)
 
 
 def _remarks(slide: PackagePart) -> Iterator[list[Block]]:

@@ -55,6 +55,8 @@ _SHAPE_ID = 0xF00A
 _ANCHOR_BYTES, _TEXT_BOX_BYTES, _CELL_BYTES = 26, 22, 20
 # Each section has six: two headers, two footers, and the first page's header and footer.
 _MARGINS_A_SECTION, _HEADER_PLACES = 6, (0, 1, 4)
+_EVEN_PLACES, _FIRST_PLACES = (0, 2), (4, 5)
+_HAS_EVEN_MARGINS, _HAS_FIRST_MARGINS = 0x01, 0x300A
 _NAMED_PICTURE, _FORM_DATA_OFFSET = 0x66, 72
 
 
@@ -125,12 +127,7 @@ class _DocReader:
         ]
         for label, (mark, _) in enumerate(notes, 1):
             self._shown[mark] = notation.note_mark(label)
-        headers: list[list[Block]] = []
-        footers: list[list[Block]] = []
-        for place, (stretch, _) in enumerate(file.listing(DocStructure.MARGINS, 0)[_MARGINS_A_SECTION:-1]):
-            (headers if place % _MARGINS_A_SECTION in _HEADER_PLACES else footers).append(
-                self._story(stretch)
-            )
+        headers, footers = self._margins()
         body = [self._story(file.body)]
         # Shapes in groups and margins have no anchor in the body.
         body += map(self._shape, [*self._boxes, *self._floating])
@@ -140,6 +137,20 @@ class _DocReader:
             for stretch, _ in file.listing(DocStructure.COMMENTS, 0)[:-1]
         ]
         return notation.between_margins(headers, joined(body), footers)
+
+    def _margins(self) -> tuple[list[list[Block]], list[list[Block]]]:
+        """Word keeps the headers and footers of first and even pages when they are switched off."""
+        file, unused = self._file, list[int]()
+        if not number(file.block(DocStructure.SETTINGS)) & _HAS_EVEN_MARGINS:
+            unused += _EVEN_PLACES
+        if not any(section.get(_HAS_FIRST_MARGINS) in ON for section in file.sections()):
+            unused += _FIRST_PLACES
+        headers: list[list[Block]] = []
+        footers: list[list[Block]] = []
+        for count, (stretch, _) in enumerate(file.listing(DocStructure.MARGINS, 0)[_MARGINS_A_SECTION:-1]):
+            if (place := count % _MARGINS_A_SECTION) not in unused:
+                (headers if place in _HEADER_PLACES else footers).append(self._story(stretch))
+        return headers, footers
 
     def _hide_field_instructions(self) -> None:
         # For each open field: where it starts, or None once its result has begun.
@@ -233,8 +244,10 @@ class _DocReader:
         return self._lists.paragraph(text, kind.style, links, in_cell=kind.depth > 0) + anchored
 
     def _object(self, preview: int) -> list[Block]:
-        folder = self._objects.get(preview)
-        return self._container.document_in(folder, self._opened) if folder else []
+        folder = self._objects.get(preview, "")
+        # A linked object has only its preview in the file.
+        is_stored = folder and self._container.has(folder.rstrip("/"))
+        return self._container.document_in(folder, self._opened) if is_stored else []
 
     def _shape(self, shape_id: bytes) -> list[Block]:
         box, (words, entry) = self._boxes.pop(shape_id, range(0)), self._floating.pop(shape_id, ("", None))

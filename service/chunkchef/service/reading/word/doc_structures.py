@@ -23,7 +23,7 @@ _OPERAND_BYTES = (1, 1, 2, 4, 2, 2, 0, 3)
 _SECOND_TABLE = 0x0200
 _LENGTHS_OFFSET, _BLOCKS_OFFSET = 0x4C, 0x9A
 _ONE_BYTE_TEXT = 1 << 30
-_PAGE_BYTES = 512
+_PAGE_BYTES, _SECTION_BYTES = 512, 12
 _FONT_NAME_OFFSET = 40
 _LIST_STYLES = {
     1: "upperRoman", 2: "lowerRoman", 3: "upperLetter", 4: "lowerLetter", 22: "decimalZero", 23: "bullet",
@@ -41,10 +41,12 @@ class DocStructure(IntEnum):
     FOOTNOTE_MARKS = 2
     FOOTNOTES = 3
     COMMENTS = 5
+    SECTIONS = 6
     MARGINS = 11
     CHARACTER_PAGES = 12
     PARAGRAPH_PAGES = 13
     FONTS = 15
+    SETTINGS = 31
     PIECES = 33
     SHAPE_ANCHORS = 40
     MARGIN_SHAPE_ANCHORS = 41
@@ -143,6 +145,11 @@ class WordFile:
                 first = piece.start + max(start - piece.offset, 0) // piece.width
                 last = piece.start + (min(end, limit) - piece.offset) // piece.width
                 yield range(first, last), decoded(stored, piece.changes)
+
+    def sections(self) -> Iterator[Properties]:
+        for _, entry in self.listing(DocStructure.SECTIONS, _SECTION_BYTES):
+            start = number(entry, 2, 4) + 2
+            yield properties(self.main[start : start + number(self.main, start - 2)])
 
     def font(self, setting: bytes) -> str:
         return "".join(self._fonts[number(setting) : number(setting) + 1])

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from copy import deepcopy
 from functools import cached_property
 
 from chunkchef.service.documents import Block
@@ -28,6 +29,7 @@ _NOT_SHOWN = frozenset(W + name for name in ("del", "moveFrom", "sdtPr", "sectPr
 _CHARACTERS = {W + "tab": "\t", W + "ptab": "\t", W + "br": "\n", W + "cr": "\n", W + "noBreakHyphen": "-"}
 _NOTE_REFERENCES = {W + "footnoteReference": "footnote", W + "endnoteReference": "endnote"}
 _BODY, _ROW_SETTINGS, _SPAN, _MERGE_DOWN = (W + name for name in ("body", "trPr", "gridSpan", "vMerge"))
+_SECTION = W + "sectPr"
 
 # Its column, how many it spans, whether it belongs to the cell above, and its blocks.
 _Cell = tuple[int, int, bool, list[Block]]
@@ -42,8 +44,15 @@ def read(opened: OpenFile) -> None:
         def stories(*kinds: str) -> Iterator[tuple[_PartReader, Element]]:
             return ((_PartReader(part, styles, labels), part.xml()) for part in document.parts(*kinds))
 
-        headers = [story.blocks(root) for story, root in stories("header")]
-        body = [_PartReader(document, styles, labels).body()]
+        main = _PartReader(document, styles, labels)
+        body = [main.body()]
+        unused = _unused_margins(document, main.sections)
+
+        def margins(kind: str) -> list[list[Block]]:
+            parts = (part for part in document.parts(kind) if part.name not in unused)
+            return [_PartReader(part, styles, labels).blocks(part.xml()) for part in parts]
+
+        headers = margins("header")
         for story, root in stories("footnotes", "endnotes"):
             for note in root:
                 # Notes that nothing refers to are separators, or belong to deleted text.
@@ -52,17 +61,33 @@ def read(opened: OpenFile) -> None:
         body += [
             notation.comment(story.blocks(comment)) for story, root in stories("comments") for comment in root
         ]
-        opened.add_page(
-            notation.between_margins(
-                headers, joined(body), [story.blocks(root) for story, root in stories("footer")]
-            )
+        opened.add_page(notation.between_margins(headers, joined(body), margins("footer")))
+
+
+def _unused_margins(document: PackagePart, sections: list[Element]) -> set[str]:
+    """Word keeps the headers and footers of first and even pages when they are switched off."""
+    settings = [part.xml() for part in document.parts("settings")]
+    is_on = {
+        kind: any(setting(element, switch) not in (None, *OFF) for element in elements)
+        for kind, switch, elements in (
+            ("first", "titlePg", sections),
+            ("even", "evenAndOddHeaders", settings),
         )
+    }
+    used, unused = set[str](), set[str]()
+    for entry in (entry for section in sections for entry in section):
+        (used if is_on.get(entry.get(f"{W}type", ""), True) else unused).add(
+            document.target(entry.get(f"{R}id"))
+        )
+    return unused - used
 
 
 class _PartReader:
     """The text of one part: the body, a header, the footnotes."""
 
     def __init__(self, part: PackagePart, styles: DocxStyles, labels: dict[tuple[str, str], int]) -> None:
+        # The settings of the body's sections, once it is read.
+        self.sections: list[Element] = []
         self._part = part
         self._styles = styles
         self._labels = labels
@@ -77,9 +102,11 @@ class _PartReader:
         """The main part, streamed: as a tree, a long table would take fifteen times its size in memory."""
         blocks: list[Block] = []
         rows: list[list[_Cell]] = []
-        for element in self._part.package.elements(self._part.name, _ROW, _TABLE, _BODY):
+        for element in self._part.package.elements(self._part.name, _ROW, _TABLE, _BODY, _SECTION):
             table = element.getparent() if element.tag == _ROW else element
-            if element.tag == _BODY:
+            if element.tag == _SECTION:
+                self.sections.append(deepcopy(element))
+            elif element.tag == _BODY:
                 blocks += self.blocks(element)
             elif table is not None and (body := table.getparent()) is not None and body.tag == _BODY:
                 while body[0] is not table:

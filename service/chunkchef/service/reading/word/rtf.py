@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Container
 from dataclasses import dataclass, field
+from functools import cache
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -33,6 +34,13 @@ _OPTIONAL = frozenset({"shppict", "shpinst", "nesttableprops", "ud", "do", "shpg
 _HEADERS, _FOOTERS = (
     {f"{margin}{pages}" for pages in ("", "l", "r", "f")} for margin in ("header", "footer")
 )
+# Word keeps the headers and footers of first and even pages when they are switched off.
+_MARGIN_SWITCHES = {
+    "headerf": rb"\titlepg",
+    "footerf": rb"\titlepg",
+    "headerl": rb"\facingp",
+    "footerl": rb"\facingp",
+}
 _STORIES = frozenset(
     {*_HEADERS, *_FOOTERS, "footnote", "annotation", "shptxt", "dptxbxtext", "fldinst", "pict", "listtext"}
     | {"pntext", "stylesheet", "sv", "formfield", "ffl"}
@@ -119,6 +127,7 @@ class _RtfReader:
         self._stack: list[_RtfState] = []
         self._headers: list[list[Block]] = []
         self._footers: list[list[Block]] = []
+        self._has_word = cache(data.__contains__)
         self._notes: list[list[Block]] = []
         self._comments: list[list[Block]] = []
         # The settings and the choices of the form field being read.
@@ -268,6 +277,8 @@ class _RtfReader:
         self._end_paragraph()
         self._state = outer
         blocks, around = story.collector.blocks(), outer.story
+        if story.kind in _MARGIN_SWITCHES and not self._has_word(_MARGIN_SWITCHES[story.kind]):
+            return
         if story.kind in _HEADERS:
             self._headers.append(blocks)
         elif story.kind in _FOOTERS:
