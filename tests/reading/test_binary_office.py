@@ -150,6 +150,7 @@ def presentation(packed_object=b"", shape=b"", settings=b""):
     art = record(0xF00B, instance=1, body=struct.pack("<HI", 0x80C0, 8) + "PAID".encode("utf-16-le"))
     shapes = record(0xF003, record(0xF004, art), record(0xF004, record(0xF011, numbers(0xBC1, 7))), shape)
     prompt = text("Click to edit", record(0xF011, numbers(0xBC3, 0, 1)))
+    footer = text("Spring fair", record(0xF011, numbers(0xBC3, 0, 9)))
     stored = [
         record(
             0x3E8,
@@ -159,7 +160,7 @@ def presentation(packed_object=b"", shape=b"", settings=b""):
             record(0xFF0, numbers(0x3F3, 3, 0, 0, 900), instance=1),
         ),
         record(0x3EE, numbers(0x3EF, 0, 0, 0, 900, 0), shapes),
-        record(0x3F8, record(0xF003, text("Confidential"), prompt)),
+        record(0x3F8, record(0xF003, text("Confidential"), prompt, footer)),
         record(0x1011, instance=1, body=struct.pack("<I", 1_000_000) + packed_object),
     ]
     offsets = [sum(map(len, stored[:n])) for n in range(5)]
@@ -213,7 +214,8 @@ def test_a_slides_text_has_its_symbols_raised_digits_and_links():
 @pytest.mark.parametrize(("flags", "shown"), [(0x20, ["Acme"]), (0x05, ["May"]), (0x03, []), (0x10, ["Top"])])
 def test_a_slides_footer_counts_only_if_it_is_switched_on(flags, shown):
     margins = record(0xFD9, numbers(0xFDA, flags << 16), *map(string, ("May", "Top", "Acme"), range(3)))
-    assert text_of(presentation(settings=margins)).split("\n\n") == ["PAID", *shown, "Confidential"]
+    of_master = ["Confidential", "Spring fair"] if "Acme" in shown else ["Confidential"]
+    assert text_of(presentation(settings=margins)).split("\n\n") == ["PAID", *shown, *of_master]
 
 
 @pytest.mark.parametrize(("has_even", "has_first"), [(True, False), (False, True)])

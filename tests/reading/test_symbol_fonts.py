@@ -59,6 +59,7 @@ def in_font_tag(font, text):
         ("Wingdings", "o", "☐"),
         ("Wingdings 2", "£", "☐"),
         ("Symbol", "³", "≥"),
+        ("Symbol", "¯", "↓"),
         ("Wingdings", "today", "today"),
         ("Segoe UI Symbol", "o", "o"),
     ],

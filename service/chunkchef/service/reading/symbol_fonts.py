@@ -16,6 +16,7 @@ _SHOWN = {
         **dict(zip("ABCDEFGHIJKLMNOPQRSTUVWXYZ", "ΑΒΧΔΕΦΓΗΙϑΚΛΜΝΟΠΘΡΣΤΥςΩΞΨΖ", strict=True)),
         **dict(zip("abcdefghijklmnopqrstuvwxyz", "αβχδεφγηιϕκλµνοπθρστυϖωξψζ", strict=True)),
         **dict(zip("\"$'£®°±³´·¹»Ö", "∀∃∋≤→°±≥×•≠≈√", strict=True)),
+        **dict(zip("«¬\xad¯ÛÜÞ¥¸º@å¶×ÒÓÔâãä", "↔←↑↓⇔⇐⇒∞÷≡≅∑∂⋅®©™®©™", strict=True)),
     },
 }
 _BY_PRIVATE_CODE = {

@@ -115,7 +115,8 @@ class _Presentation:
             settings = next(slide.children(_SLIDE_ATOM))
             parts = self._drawing(slide, entry.texts)
             if master := masters.pop(settings.number(12), None):
-                shared += self._master_texts(self._stored(master.location))
+                has_footer = _has_footer(slide) or _has_footer(self._document)
+                shared += self._master_texts(self._stored(master.location), has_footer)
             if margins := dict.fromkeys([*shared, *_margins(slide)]):
                 shown = set(map(plain_text, parts))
                 parts += [paragraphs(text) for text in margins if text not in shown]
@@ -226,10 +227,10 @@ class _Presentation:
             links = (self._links.get(action.number(4), "") for action in record.children(_ACTION_ATOM))
             texts[-1] = texts[-1]._replace(links=(*texts[-1].links, *links))
 
-    def _master_texts(self, master: BinaryRecord) -> Iterator[str]:
+    def _master_texts(self, master: BinaryRecord, has_footer: bool) -> Iterator[str]:
         """What a master prints on its slides. Its other placeholders only prompt the author."""
         for shape in master.descendants(SHAPE):
-            if all(placeholder.body[4] == _MASTER_FOOTER for placeholder in shape.descendants(_PLACEHOLDER)):
+            if all(has_footer and it.body[4] == _MASTER_FOOTER for it in shape.descendants(_PLACEHOLDER)):
                 yield "\n\n".join(plain_text([block]) for block in self._shape_blocks(shape, ()))
 
 
@@ -266,6 +267,11 @@ def _margins(page: BinaryRecord) -> list[str]:
         for string in margins.children(_STRING)
         if settings.number(2) & (switch := _MARGIN_SWITCHES.get(string.instance, 0)) == switch
     ]
+
+
+def _has_footer(page: BinaryRecord) -> bool:
+    settings = (it for margins in page.children(_MARGINS) for it in margins.children(_MARGIN_SETTINGS))
+    return any(it.number(2) & _MARGIN_SWITCHES[2] for it in settings)
 
 
 def _comments(slide: BinaryRecord) -> Iterator[list[Block]]:
