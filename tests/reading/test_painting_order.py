@@ -4,7 +4,7 @@ import pytest
 from reportlab.pdfbase.pdfmetrics import stringWidth
 
 from chunkchef.service.reading.layout import Word
-from chunkchef.service.reading.pdf.painting_order import with_numbers_whole
+from chunkchef.service.reading.pdf.painting_order import with_pieces_joined
 from chunkchef.service.reading.pdf.shadows import may_touch, without_doubles
 from tests.support.pdfs import shown, text_of, written
 
@@ -119,6 +119,18 @@ def test_words_that_stand_clear_have_no_double_and_no_digits_to_join():
         words = [Word("7", left, top, left + em / 2, top + em) for left, top in places]
         if not may_touch(words):
             clear += 1
-            assert without_doubles(words) == with_numbers_whole(words) == words
+            assert without_doubles(words) == with_pieces_joined(words) == words
 
     assert clear > 1000
+
+
+@pytest.mark.parametrize(("early", "is_whole"), [(0, True), (0.7, True), (0.9, False)])
+def test_hyphens_that_are_painted_later_join_the_parts_they_touch(tmp_path, early, is_whole):
+    content = [
+        shown("855", 50),
+        shown("781", 70.01 - early),
+        shown("Fax", y=600),
+        shown("-", 66.68 - early, 700.01),
+    ]
+
+    assert text_of(tmp_path, written(" ".join(content))).startswith("855-781") == is_whole

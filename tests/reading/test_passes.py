@@ -50,3 +50,8 @@ def test_another_amount_in_the_same_place_is_no_pass(tmp_path):
 
 def test_a_hidden_text_of_another_colour_is_no_pass(tmp_path):
     assert first_line(tmp_path, strip("1.9", -10, 6, "."), "1 g", shown("1.9"), "0 g") == "1 9"
+
+
+def test_a_strip_is_found_under_a_pass_that_is_whole(tmp_path):
+    hidden = f"1 g {shown('unseen', y=100)}"
+    assert first_line(tmp_path, strip("7.6", 5, 20, "."), OTHERS, shown("7.6"), hidden) == "7.6"

@@ -1,12 +1,14 @@
 """What a page says by drawing: lines through text, ticks, watermarks and raised marks."""
 
+import re
+
 import pytest
 from PIL import Image
 from reportlab.lib.utils import ImageReader
 from reportlab.pdfbase.pdfmetrics import stringWidth
 
 from tests.support.dashboards import chromium
-from tests.support.pdfs import SENTENCES, drawn, shown, stream, text_of, written
+from tests.support.pdfs import SENTENCES, drawn, shown, stream, text_of, with_character_map, written
 
 PRICES = shown("249.00 199.00")
 ROWS = "\n".join(f"Item {number} costs {number}.50" for number in range(4))
@@ -26,8 +28,10 @@ def words(folder, content, **more):
         "49 699 m 81 708 l S",
         "50 699 m 80 708 l 50 708 m 80 699 l S",
         "q 30.6 0 0 0.6 50 702.7 cm BI /W 1 /H 1 /BPC 1 /IM true /F /AHx ID 00> EI Q",
+        "[2 1] 0 d 50 703 m 80.6 703 l S",
+        "q 0 0 600 703.2 re W n 50 703 m 80.6 703 l S Q",
     ],
-    ids=["stroked", "filled", "red", "double", "slanted", "crossed", "a picture of a line"],
+    ids=["stroked", "filled", "red", "double", "slanted", "crossed", "a picture", "dashed", "cut a little"],
 )
 def test_a_line_through_a_price_marks_it(tmp_path, line):
     assert words(tmp_path, f"{PRICES} {line}") == "~~249.00~~ 199.00"
@@ -40,8 +44,11 @@ def test_a_line_through_a_price_marks_it(tmp_path, line):
         "50 700.5 m 80.6 700.5 l S",
         "50 706 m 80.6 706 l S",
         "1 G 50 703 m 80 703 l S",
+        "46 703 m 50 712 l 82 712 l S",
+        "q 0 0 600 701.4 re W n 50 703 m 80 703 l S Q",
+        "q 0 0 600 699 re W n 49 697 m 81 709 l S Q",
     ],
-    ids=["underline", "on the baseline", "along the top", "white"],
+    ids=["underline", "on the baseline", "along the top", "white", "bent", "clipped", "slanted and clipped"],
 )
 def test_other_lines_do_not(tmp_path, line):
     assert words(tmp_path, f"{PRICES} {line}") == "249.00 199.00"
@@ -187,6 +194,22 @@ def test_bullets_keys_and_cells_are_no_check_boxes(tmp_path, shape):
             canvas.drawString(66, y, label)
 
     assert text_of(tmp_path, drawn(draw)).split() == ["North", "South"]
+
+
+@pytest.mark.parametrize("step", [(0, -18), (90, 0)], ids=["column", "row"])
+@pytest.mark.parametrize(("greys", "boxes"), [((0, 1, 0.5), []), ((0, 1, 0), ["[x]", "[ ]", "[x]"])])
+@pytest.mark.parametrize("inset", [0, 0.8])
+def test_squares_of_several_colours_are_a_charts_keys(tmp_path, inset, step, greys, boxes):
+    def draw(canvas):
+        for number, grey in enumerate(greys):
+            x, y = 50 + number * step[0], 700 + number * step[1]
+            canvas.setFillGray(grey)
+            canvas.rect(x + inset, y - 1 + inset, 7 - 2 * inset, 7 - 2 * inset, stroke=0, fill=1)
+            canvas.rect(x, y - 1, 7, 7)
+            canvas.setFillGray(0)
+            canvas.drawString(x + 14, y, "Region")
+
+    assert re.findall(r"\[.\]", text_of(tmp_path, drawn(draw))) == boxes
 
 
 def price_list(canvas):
@@ -385,3 +408,8 @@ def test_the_stem_of_a_letter_in_outline_parts_no_cells(tmp_path):
         return text_of(tmp_path, written(f"{stem} BT /F1 16 Tf 40 700 Td (Total sales) Tj ET"))
 
     assert (title(700), title(695)) == ("Total sales", "Total  sales")
+
+
+def test_the_signs_of_the_symbol_font_are_read_where_the_file_has_them_as_private_codes(tmp_path):
+    data = with_character_map("a b5 7c", {97: "\uf0b3", 98: "\uf02d", 99: "\uf0b0"})
+    assert text_of(tmp_path, data.replace(b"/Helvetica", b"/ABCDEF+SymbolMT")) == "≥ −5 7°"

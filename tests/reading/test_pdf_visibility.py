@@ -297,3 +297,8 @@ def test_a_marker_pen_hides_nothing(tmp_path, kind):
 def test_a_filled_field_replaces_the_text_that_it_covers(tmp_path):
     field, paint = "/Widget /FT /Tx /T (total) /V (1,280.00)", f"1 g {BOX} f 0 g {shown('1,280.00')}"
     assert annotated(tmp_path, field, paint, catalog="/AcroForm << /Fields [6 0 R] >>") == "1,280.00"
+
+
+def test_invisible_text_that_runs_off_the_page_is_no_transcript_of_a_rule(tmp_path):
+    content = "BT 3 Tr /F1 60 Tf 500 690 Td (zyxwvuts) Tj 0 Tr ET 40 696 m 590 696 l S "
+    assert text_of(tmp_path, written(content + shown("Amount due 12.50"))) == "Amount due 12.50"

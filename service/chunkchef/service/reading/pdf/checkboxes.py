@@ -14,6 +14,7 @@ from msgspec.structs import replace
 from chunkchef.service.reading.layout import Box, Word
 from chunkchef.service.reading.pdf import fast_calls
 from chunkchef.service.reading.pdf.annotations import CHECKED, UNCHECKED
+from chunkchef.service.reading.pdf.colours import Colour
 from chunkchef.service.reading.pdf.drawings import MAX_MARK_POINTS, Drawings, Drawn
 from chunkchef.service.reading.pdf.frames import Frame, area_of, around, overlap
 from chunkchef.service.reading.pdf.small_shapes import (
@@ -110,6 +111,7 @@ def with_checkboxes(words: list[Word], drawings: Drawings, frame: Frame) -> tupl
         and not _is_in_comb(outline, outlines_by_level.near(box))
         and not _is_cell(box, rules_by_level.near(box))
     ]
+    filled = _without_keys(filled, marks_by_level)
     kinds = {(outline.is_round, outline.side, filling is _Filling.EMPTY) for outline, filling in filled}
     found = {
         outline.box: UNCHECKED if filling is _Filling.EMPTY else CHECKED
@@ -238,6 +240,24 @@ def _is_cell(box: Box, rules: list[Box]) -> bool:
         ):
             return True
     return False
+
+
+def _without_keys(
+    filled: list[tuple[_Outline, _Filling]], marks: _ByLevel[Drawn]
+) -> list[tuple[_Outline, _Filling]]:
+    """A chart's keys stand in a row or a column, and hold nothing but squares, of different colours."""
+
+    def lines(outline: _Outline) -> list[tuple[int, int, int]]:
+        return [(way, round(outline.box[way]), outline.side) for way in (0, 1)]
+
+    colours: dict[tuple[int, int, int], set[Colour]] = {}
+    for outline in [each for each, filling in filled if filling is not _Filling.EMPTY and not each.is_round]:
+        parts = [mark for mark in marks.near(outline.box) if overlap(mark.box, outline.box)]
+        solids = sorted(filter(is_solid, parts), key=lambda mark: mark.order)
+        if solids and all(roundness_of(mark) is False for mark in parts):
+            for line in lines(outline):
+                colours.setdefault(line, set()).add(fast_calls.colour_of(solids[-1].handle))
+    return [pair for pair in filled if all(len(colours.get(line, ())) < 2 for line in lines(pair[0]))]
 
 
 def _is_checkbox(outline: _Outline, filling: _Filling, kinds: set[tuple[bool, int, bool]]) -> bool:

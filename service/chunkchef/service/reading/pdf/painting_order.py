@@ -13,12 +13,14 @@ from chunkchef.service.reading.pdf import fast_calls
 from chunkchef.service.reading.pdf.drawings import Drawings
 from chunkchef.service.reading.pdf.fast_calls import Handle, PagePointer
 from chunkchef.service.reading.pdf.letter_gaps import MAX_USUAL_GAP_EMS, gaps_between
-from chunkchef.service.reading.pdf.letters import needs_cleaning
+from chunkchef.service.reading.pdf.letters import STRUCK, needs_cleaning
 from chunkchef.service.reading.pdf.superscripts import with_superscript
 from chunkchef.service.reading.pdf.tokens import TokenIndex
 
 # The digits of one number are no further apart, and overlap by no more.
 ABUTTING_EMS = 0.04
+# Other letters may.
+MAX_KERNING_EMS = 0.08
 _NOTHING_POINTS = 0.01
 # How many objects later a letter comes than the one before it, with a space or two between them.
 _OVER_SPACES = frozenset((2, 3))
@@ -107,23 +109,30 @@ def _steps(orders: list[int], sizes: frozenset[int]) -> Iterator[int]:
     return compress(count(), map(sizes.__contains__, map(sub, orders[1:], orders)))
 
 
-def with_numbers_whole(words: list[Word]) -> list[Word]:
-    """Joins digits that were painted later to those they touch, as when a form has "20" and gets "25"."""
-    ends = sorted(
-        (word.top, word.left, at)
-        for at, word in enumerate(words)
-        if word.text[-1].isdigit() or word.text[0].isdigit()
-    )
+def with_pieces_joined(words: list[Word]) -> list[Word]:
+    """Joins what was painted later to what it touches: "25" to a form's "20", or another font's hyphens."""
+    places, level = [], -math.inf
+    for top, left, at in sorted([(word.top, word.left, at) for at, word in enumerate(words)]):
+        level = level if top - level < 1 else top
+        places.append((level, left, at))
     joined: dict[int, Word | None] = {}
-    for (top, _, first), (other_top, left, second) in pairwise(ends):
+    for (level, _, first), (other_level, left, second) in pairwise(sorted(places)):
         # Between neighbours in the file stands a space, or they would be one word already.
-        if other_top - top < 1 and second != first + 1:
+        if second != first + 1 and level == other_level:
             before, word = joined.get(first) or words[first], words[second]
-            is_number = before.text[-1].isdigit() and word.text[0].isdigit()
-            if is_number and abs(left - before.right) < ABUTTING_EMS * word.em:
-                # A footnote mark has its top where the number has, but not its foot.
-                is_level = abs(word.bottom - before.bottom) < 1
-                whole = replace(before, text=before.text + word.text, right=word.right)
-                if made := whole if is_level else with_superscript(before, word):
-                    joined[first], joined[second] = None, made
+            gap = (left - before.right) / (word.bottom - word.top)
+            if gap < ABUTTING_EMS and (made := _as_one(before, word, gap)):
+                joined[first], joined[second] = None, made
     return [kept for at, word in enumerate(words) if (kept := joined.get(at, word))] if joined else words
+
+
+def _as_one(before: Word, word: Word, gap: float) -> Word | None:
+    is_number = before.text[-1].isdigit() and word.text[0].isdigit()
+    if -gap >= (ABUTTING_EMS if is_number else MAX_KERNING_EMS):
+        return None
+    text = before.text + word.text
+    if STRUCK in text or has_right_to_left(text):
+        return None
+    # A footnote mark has its top where the word has, but not its foot.
+    is_level = abs(word.bottom - before.bottom) < 1
+    return replace(before, text=text, right=word.right) if is_level else with_superscript(before, word)

@@ -11,7 +11,7 @@ from operator import itemgetter
 from msgspec import Struct
 
 from chunkchef.service.reading.pdf import fast_calls
-from chunkchef.service.reading.pdf.clips import cuts_of
+from chunkchef.service.reading.pdf.clips import Cut, cuts_of
 from chunkchef.service.reading.pdf.colours import Colour
 from chunkchef.service.reading.pdf.drawings import Drawings
 from chunkchef.service.reading.pdf.fast_calls import Handle, PagePointer
@@ -31,35 +31,37 @@ class Passes(Struct, frozen=True):
     tokens: set[Token] = set()
 
 
-def has_strips(index: TokenIndex) -> bool:
-    return any(down > MIN_CUT_POINTS for _, down in index.cuts.values())
+def strips_among(cuts: dict[Handle, Cut]) -> list[Handle]:
+    return [item for item, (_, down) in cuts.items() if down > MIN_CUT_POINTS]
 
 
-def passes_in(text_page: PagePointer, text: str, index: TokenIndex, drawings: Drawings) -> Passes:
-    found, together = Passes(), _under_strips(drawings.texts, index.frame)
+def passes_in(
+    text_page: PagePointer, text: str, objects: list[Handle], index: TokenIndex, drawings: Drawings
+) -> Passes:
+    """`objects` paint the text's letters. PDFium may have dropped every letter of a strip."""
+    texts = drawings.texts
+    others = set(texts).difference(objects).union([objects[first] for _, first, _ in index.tokens])
+    strips = strips_among(index.cuts | cuts_of(others.difference(index.objects), index.frame))
+    found, together = Passes(), _under_strips(strips, texts, index.frame) if strips else {}
     tokens: dict[frozenset[Handle], set[Token]] = {}
     for token in index.tokens if together else ():
-        for item in fast_calls.objects_of(text_page, token[1:]):
+        for item in (objects[token[1]], objects[token[2]]):
             if item in together:
                 tokens.setdefault(together[item], set()).add(token)
     for group, own in tokens.items():
-        letters = [at for _, first, last in own for at in range(first, last + 1)]
-        items = dict(zip(letters, fast_calls.objects_of(text_page, letters), strict=True))
+        items = {at: objects[at] for _, first, last in own for at in range(first, last + 1)}
         if len({word.top for word, _, _ in own}) == 1 and _agree(text_page, text, items, index.frame):
             found.together.update(dict.fromkeys(group, group))
             found.tokens.update(own if len(group.intersection(items.values())) > 1 else ())
     return found
 
 
-def _under_strips(items: list[Handle], frame: Frame) -> Together:
+def _under_strips(strips: list[Handle], items: list[Handle], frame: Frame) -> Together:
     """Each strip with the texts of its font and colour that it lies on."""
-    strips = [item for item, (_, down) in cuts_of(items, frame).items() if down > MIN_CUT_POINTS]
-    if not strips:
-        return {}
     boxes = dict(zip(items, frame.boxes(fast_calls.bounds_of_each(items)), strict=True))
     levels = sorted(((top + bottom) / 2, item) for item, (_, top, _, bottom) in boxes.items())
     together: Together = {}
-    for strip in filter(fast_calls.is_active, strips):
+    for strip in filter(fast_calls.is_active, boxes.keys() & strips):
         left, top, right, bottom = boxes[strip]
         near = levels[bisect(levels, top, key=itemgetter(0)) : bisect(levels, bottom, key=itemgetter(0))]
         for _, item in near:

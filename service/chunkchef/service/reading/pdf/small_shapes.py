@@ -91,8 +91,10 @@ def is_solid(mark: Drawn) -> bool:
 
 def _is_ring(mark: Drawn) -> bool:
     """A border may be painted as what lies between two squares."""
-    kinds = [
-        fast_calls.segment_type(fast_calls.segment_at(mark.handle, at))
-        for at in range(fast_calls.segment_count(mark.handle))
-    ]
-    return kinds.count(pdfium.FPDF_SEGMENT_MOVETO) > 1
+    return figure_count(mark.handle) > 1
+
+
+def figure_count(path: fast_calls.Handle) -> int:
+    """How often the pen is set down."""
+    segments = [fast_calls.segment_at(path, at) for at in range(fast_calls.segment_count(path))]
+    return list(map(fast_calls.segment_type, segments)).count(pdfium.FPDF_SEGMENT_MOVETO)

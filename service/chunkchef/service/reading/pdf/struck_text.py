@@ -6,10 +6,12 @@ import pypdfium2_raw as pdfium
 
 from chunkchef.service.reading.layout import Box
 from chunkchef.service.reading.pdf import fast_calls
+from chunkchef.service.reading.pdf.clips import cuts_of
 from chunkchef.service.reading.pdf.colours import WHITE, blends_in
 from chunkchef.service.reading.pdf.drawings import Drawings, Drawn
 from chunkchef.service.reading.pdf.fast_calls import PagePointer
 from chunkchef.service.reading.pdf.frames import around
+from chunkchef.service.reading.pdf.small_shapes import figure_count
 from chunkchef.service.reading.pdf.tokens import Token, TokenIndex
 
 # How far from the middle of the type a line may run, which is 0.3 em above the baseline.
@@ -22,6 +24,7 @@ MAX_CANCELLED_SHARE = 0.4
 MAX_SLANTED_HEIGHT_EMS = 1.6
 # Two rectangles, for a double line.
 MAX_LINE_SEGMENTS = 10
+MAX_CUT_POINTS = 1.0
 
 
 def struck_letters(
@@ -37,6 +40,9 @@ def struck_letters(
             not em / 3 < right - left
             or bottom - top > MAX_SLANTED_HEIGHT_EMS * em
             or not _is_visible_line(line)
+            or _is_side(line)
+            # A chart's lines may run on unseen, through its title and labels.
+            or any(down > MAX_CUT_POINTS for _, down in cuts_of([line.handle], index.frame).values())
         ):
             continue
         start, end = min(word.left for word, _, _ in tokens), max(word.right for word, _, _ in tokens)
@@ -100,6 +106,12 @@ def _is_visible_line(drawn: Drawn) -> bool:
         return False
     is_filled, is_stroked = fast_calls.painting_of(line)
     return (is_filled or is_stroked) and not blends_in(fast_calls.colour_of(line, stroked=is_stroked), WHITE)
+
+
+def _is_side(line: Drawn) -> bool:
+    """Of a frame, or of the box around a bent line, such as one from a label to what it names."""
+    x0, y0, x1, y1 = line.box
+    return (x0 == x1 or y0 == y1) and fast_calls.segment_count(line.handle) > 2 * figure_count(line.handle)
 
 
 def _letters_in(text_page: PagePointer, index: TokenIndex, token: Token, box: Box) -> Iterator[int]:

@@ -46,12 +46,13 @@ class LetterCheck:
         page: pypdfium2.PdfPage,
         text_page: PagePointer,
         text: str,
+        objects: list[Handle],
         drawings: Drawings,
         changes: LetterChanges,
     ) -> None:
         self._changes = changes
         self._page, self._text_page, self._text, self._drawings = page, text_page, text, drawings
-        self._objects = fast_calls.objects_of(text_page, range(len(text)))
+        self._objects = objects
         self._read = set(self._objects)
         self._texts = drawings.texts
         self._numbers = {item: at for at, item in enumerate(self._texts)}
@@ -142,7 +143,7 @@ class LetterCheck:
     def _keep_transcripts(self, tokens: Collection[Token], inks: dict[int, Box], view: "_PageView") -> None:
         """Unseen text is right where a picture or outlines show print in its place, as on a pasted scan."""
         drawings, bare = self._drawings, None
-        for _, first, last in tokens:
+        for word, first, last in tokens:
             letters = self._changes.hidden.intersection(range(first, last + 1))
             if not letters:
                 continue
@@ -151,6 +152,10 @@ class LetterCheck:
                 fast_calls.render_mode(item) == pdfium.FPDF_TEXTRENDERMODE_INVISIBLE
                 or not fast_calls.colour_of(item)[3]
             )
+            if is_unpainted and word.right > view.frame.size[0] + word.em:
+                # No transcript runs off the page. The unseen alphabet that Acrobat leaves behind does.
+                self._changes.hidden.update(range(first, last + 1))
+                continue
             pictures = [
                 picture.box
                 for picture in drawings.pictures

@@ -1,6 +1,7 @@
 """The text layer as a person sees it: without what is hidden, and with what is struck out marked."""
 
 from contextlib import closing
+from functools import cached_property
 
 import pypdfium2
 import pypdfium2_raw as pdfium
@@ -18,8 +19,8 @@ from chunkchef.service.reading.pdf.frames import Frame
 from chunkchef.service.reading.pdf.hidden_text import doubtful_tokens
 from chunkchef.service.reading.pdf.letter_gaps import tight_word_starts
 from chunkchef.service.reading.pdf.letters import STRUCK, UPRIGHT, Direction, WritingMode
-from chunkchef.service.reading.pdf.painting_order import PaintedText, with_numbers_whole
-from chunkchef.service.reading.pdf.passes import Together, has_strips, passes_in
+from chunkchef.service.reading.pdf.painting_order import PaintedText, with_pieces_joined
+from chunkchef.service.reading.pdf.passes import Together, passes_in, strips_among
 from chunkchef.service.reading.pdf.shadows import doubled_letters
 from chunkchef.service.reading.pdf.struck_text import struck_letters
 from chunkchef.service.reading.pdf.text_layer import LetterChanges, TextLayer, characters, read_layer
@@ -64,7 +65,7 @@ def read_visible_text(
         for direction, found in part.words.items():
             words.setdefault(direction, []).extend(found)
     if not parts[-1].is_invisible and (parts[0].is_crowded or len(parts) > 1):
-        words = {direction: with_numbers_whole(found) for direction, found in words.items()}
+        words = {direction: with_pieces_joined(found) for direction, found in words.items()}
     return replace(parts[0], words=words, is_invisible=parts[-1].is_invisible)
 
 
@@ -98,6 +99,10 @@ class _TextPage:
             for direction, tokens in self._layer.tokens.items()
         }
 
+    @cached_property
+    def _objects(self) -> list[Handle]:
+        return fast_calls.objects_of(self.handle, range(len(self.text)))
+
     def close(self) -> None:
         pdfium.FPDFText_ClosePage(self._raw)
 
@@ -106,15 +111,15 @@ class _TextPage:
         handle, text, drawings = self.handle, self.text, self._drawings
         for direction, index in self._indexes.items():
             doubtful = doubtful_tokens(handle, index, drawings, annotations.covers, has_layers=has_layers)
-            if (doubtful or has_strips(index)) and not has_right_to_left(text):
-                passes = passes_in(handle, text, index, drawings)
+            if (doubtful or strips_among(index.cuts)) and not has_right_to_left(text):
+                passes = passes_in(handle, text, self._objects, index, drawings)
                 self._together |= passes.together
                 self.changes.in_passes.update(*[range(first, last + 1) for _, first, last in passes.tokens])
                 doubtful |= passes.tokens if doubtful else set()
             if doubtful:
                 from chunkchef.service.reading.pdf.unseen_letters import LetterCheck
 
-                check = LetterCheck(self._page, handle, text, drawings, self.changes)
+                check = LetterCheck(self._page, handle, text, self._objects, drawings, self.changes)
                 check.check(doubtful, self._together, index.frame)
             if direction.writing is WritingMode.LEVEL:
                 self.changes.struck |= struck_letters(handle, text, index, drawings, annotations.strikes)
@@ -130,11 +135,10 @@ class _TextPage:
     def narrow_to_hiding_objects(self) -> set[Handle]:
         """The objects that have hidden letters. If there are any, all others are hidden from now on."""
         hidden = self.changes.hidden
-        hiding = {fast_calls.text_object(self.handle, at) for at in hidden}
+        hiding = {self._objects[at] for at in hidden}
         hiding.update(*[self._together.get(item, ()) for item in hiding])
-        for at in range(len(self.text)) if hiding else ():
-            if (item := fast_calls.text_object(self.handle, at)) and item not in hiding:
-                hidden.add(at)
+        if hiding:
+            hidden.update([at for at, item in enumerate(self._objects) if item and item not in hiding])
         return hiding
 
     def visible(self) -> VisibleText:
