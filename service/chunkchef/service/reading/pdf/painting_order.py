@@ -111,18 +111,21 @@ def _steps(orders: list[int], sizes: frozenset[int]) -> Iterator[int]:
 
 def with_pieces_joined(words: list[Word]) -> list[Word]:
     """Joins what was painted later to what it touches: "25" to a form's "20", or another font's hyphens."""
-    places, level = [], -math.inf
-    for top, left, at in sorted([(word.top, word.left, at) for at, word in enumerate(words)]):
-        level = level if top - level < 1 else top
-        places.append((level, left, at))
+    levels, level = {}, -math.inf
+    for top in sorted({word.top for word in words}):
+        levels[top] = level = level if top - level < 1 else top
+    lines: dict[float, list[tuple[float, int]]] = {level: [] for level in levels.values()}
+    for at, word in enumerate(words):
+        lines[levels[word.top]].append((word.left, at))
     joined: dict[int, Word | None] = {}
-    for (level, _, first), (other_level, left, second) in pairwise(sorted(places)):
-        # Between neighbours in the file stands a space, or they would be one word already.
-        if second != first + 1 and level == other_level:
-            before, word = joined.get(first) or words[first], words[second]
-            gap = (left - before.right) / (word.bottom - word.top)
-            if gap < ABUTTING_EMS and (made := _as_one(before, word, gap)):
-                joined[first], joined[second] = None, made
+    for line in lines.values():
+        for (_, first), (left, second) in pairwise(sorted(line)):
+            # Between neighbours in the file stands a space, or they would be one word already.
+            if second != first + 1:
+                before, word = joined.get(first) or words[first], words[second]
+                gap = (left - before.right) / (word.bottom - word.top)
+                if gap < ABUTTING_EMS and (made := _as_one(before, word, gap)):
+                    joined[first], joined[second] = None, made
     return [kept for at, word in enumerate(words) if (kept := joined.get(at, word))] if joined else words
 
 
