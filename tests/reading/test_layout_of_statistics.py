@@ -282,3 +282,19 @@ def test_a_justified_sentence_beside_line_numbers_is_not_cut_under_a_running_hea
     text = text_of(at(20, f"Bill    Text{'Draft':>43}\n1\n2\n3"), lines)
 
     assert text.count(" ".join(sentence)) == 3
+
+
+def test_one_word_in_several_heads_is_no_justified_sentence():
+    picture = """
+Region     Loans   Loans   Loans   Loans
+            from    from    from    from
+           Banks   Funds   Firms   Homes
+North        120     131     142     153
+South        840     910     980     105
+"""
+
+    assert rows(markdown(picture))[0][1:3] == ["Loans from Banks", "Loans from Funds"]
+
+
+def test_tildes_that_lead_to_an_amount_are_not_taken_for_a_strike():
+    assert "~" not in markdown("Opening capital ~~~~~~~~~ 1,200\nWithdrawals ~~~~~~~~~~~~~~~ 300")

@@ -240,4 +240,6 @@ def _is_justified(words: list[Word], index: int) -> bool:
         last += 1
     run = words[first - 1 : last + 1]
     capitals = [each for each in run if not each.text[0].islower()]
-    return len(run) >= tol.MIN_PROSE_WORDS and not tol.most(len(capitals), len(run))
+    # The heads "from | from | from | from" are as evenly spaced.
+    is_sentence = len(run) >= tol.MIN_PROSE_WORDS and run[0].text != run[1].text
+    return is_sentence and not tol.most(len(capitals), len(run))

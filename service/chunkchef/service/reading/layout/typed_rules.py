@@ -18,7 +18,7 @@ _DOTS = re.compile("([.·…]{2,}|…)")
 _DASHES = "-_=*~+─━═—–┌┬┐├┼┤└┴┘"
 _is_dashes = re.compile(f"[|│]?[{_DASHES}]{_ENOUGH}[{_DASHES}|│]*").fullmatch
 _BAR, _BAR_OR_TEXT = re.compile("[|│]"), re.compile("[|│]|[^|│ ]+")
-_may_have_leaders = re.compile("[.·…] ?[.·…]").search
+_may_have_leaders = re.compile("[.·…~] ?[.·…~]").search
 _may_have_rules = re.compile(
     f"[-_=*~─━═—–.·…](?:…|(?: ?[-_=*~+─━═—–.·]){{{tol.MIN_TYPED_RULE_CHARACTERS - 2}}})"
 ).search
@@ -75,7 +75,8 @@ def _without_leaders(words: list[Word]) -> tuple[list[Word], list[Word]]:
 
 
 def _is_dots(word: Word) -> bool:
-    return not word.text.strip(".·…")
+    """In the fonts of some tax programs a tilde is a leader's dots."""
+    return not word.text.strip(".·…~")
 
 
 def _are_cells(dots: Word, after: Word) -> bool:
