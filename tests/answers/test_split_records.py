@@ -1,5 +1,9 @@
 """Which records of different chunks are one, and that no others are."""
 
+import re
+from itertools import product
+from string import ascii_uppercase
+
 import pytest
 
 from tests.support.answers import chunked, conflicts_of, cut_before, cut_table, merged, value_of
@@ -140,3 +144,58 @@ def test_lines_under_one_header_of_a_plain_report_are_not_halves():
     text = "PERSON  ITEM    PRICE\n------  ------  -----\nDee     Taxi     4.50\nAnn     Taxi    12.00"
     answers = [[{"item": "Taxi", "person": "Dee"}], [{"item": "Taxi", "price": 12}]]
     assert value_of(merged(cut_before(text, [text.split("\n")[-1]], answers))) == answers[0] + answers[1]
+
+
+def objects_in(text, names):
+    return [dict(zip(names, row, strict=True)) for row in rows_in(text)]
+
+
+@pytest.mark.parametrize("odd_row", [["Total", "", "660.00"], ["", "Tip", ""]])
+def test_a_total_or_a_sparse_row_does_not_make_groups_of_records_with_tags(odd_row):
+    names, rows = (
+        ["Item", "Note", "Price"],
+        [*[["Taxi", "cash", "4.50"], ["Lunch", "card", "12.00"]] * 40, odd_row],
+    )
+    answers = chunked(
+        pipe_table(names, rows), 256, lambda text: [it | {"tags": []} for it in objects_in(text, names)]
+    )
+
+    assert (len(value_of(merged(answers))), len(answers) > 1) == (81, True)
+
+
+@pytest.mark.parametrize(
+    "other", [["Cap", "blue", "large"], ["Cap", "red", "large"], ["Shirt", "red", "large"]]
+)
+def test_records_that_list_the_cells_of_their_row_are_not_united(other):
+    rows = [other, ["Shirt", "red", "small"], ["Shirt", "red", "small"]] * 40
+    text = pipe_table(["Item", "Colour", "Size"], rows)
+    answers = chunked(text, 256, lambda text: [{"item": it[0], "options": it[1:]} for it in rows_in(text)])
+
+    assert value_of(merged(answers)) == [{"item": it[0], "options": it[1:]} for it in rows]
+
+
+def test_a_deposit_and_a_withdrawal_of_one_day_stay_two_records():
+    days = [f"2026-03-{day:02}" for day in range(1, 4)]
+    tables = {
+        side: [[day, f"{base + at}.00"] for at, day in enumerate(days)]
+        for side, base in (("In", 100), ("Out", 20))
+    }
+    text = "\n\n".join(f"# {side}\n\n{pipe_table(['Date', side], rows)}" for side, rows in tables.items())
+    given = [[{"date": day, side: amount} for day, amount in rows] for side, rows in tables.items()]
+
+    assert value_of(merged(cut_before(text, ["Out"], given))) == [*given[0], *given[1]]
+
+
+def test_a_first_row_that_was_taken_for_the_header_comes_once():
+    people = [[f"{first} {last}", "Leeds"] for first, last in product(["Ann", "Bob", "Cyd"], ascii_uppercase)]
+    answers = chunked(
+        pipe_table(people[0], people[1:]), 256, lambda text: re.findall(r"\| (\w+ \w+) \|", text)
+    )
+    named = chunked(
+        pipe_table(people[0], people[1:]),
+        256,
+        lambda text: [{"name": it} for it in re.findall(r"\| (\w+ \w+) \|", text)],
+    )
+
+    assert (value_of(merged(answers)), len(answers) > 1) == ([name for name, _ in people], True)
+    assert value_of(merged(named)) == [{"name": name} for name, _ in people]

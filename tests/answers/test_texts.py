@@ -76,3 +76,10 @@ def test_a_first_line_is_data_if_one_of_the_chunks_first_three_records_prints_it
     rows = [[["Bolt", 3]], [["Pin", 1]] * skipped + [["Nut", 12]]]
     parts = cut_table(["Name", "Qty"], rows, ["Name,Qty\nBolt,3", "Nut,12"])
     assert merged(parts).content == f"Name,Qty\nBolt,3{gap}Nut,12"
+
+
+def test_equal_lines_that_are_read_from_sentences_are_no_header():
+    text = "\n\n".join(["On the way home the clerk took a taxi and paid in cash as usual."] * 60)
+    answers = chunked(text, 256, lambda text: "\n".join(["taxi,cash"] * text.count("taxi")))
+
+    assert (merged(answers).content.split(), len(answers) > 1) == (["taxi,cash"] * 60, True)

@@ -1,26 +1,37 @@
 """What the rows that print a record of one chunk's answer say about it."""
 
 import re
+from collections import Counter
 from collections.abc import Hashable, Iterator
 
 from chunkchef.service.answers.chunk_answers import Version
 from chunkchef.service.answers.values import is_flat, members, own_cells
 from chunkchef.service.documents import Paragraph, Role, Row, Table
-from chunkchef.service.grounding.paths import Path, Value
+from chunkchef.service.grounding.paths import CONTAINERS, Path, Value
 from chunkchef.service.grounding.printed import Printed
 
+_ENTRY_ROLES = (Role.RECORD, Role.SUM, Role.FRAGMENT)
 _FIGURES = re.compile(r"\d+(?:[.,]\d+)*")
 
 
 def is_one_row(parent: Version) -> bool:
     row = _main_row(parent)
-    if row is None or row.role is not Role.RECORD:
+    if row is None or row.role not in _ENTRY_ROLES:
         return False
     if children := list(children_of(parent)):
         return all((other := _main_row(child)) is None or other is row for child in children)
     # {"person": "Ann", "amounts": [4, 5]} gathers rows; {"item": "Bolt", "qty": 3, "tags": [...]} is one.
-    listed = sum(len(item) for _, item in members(parent.value) if type(item) is list)
-    return len(own_cells(parent.value)) > 1 or listed <= 1
+    listed = [it for it in _elements_of(parent) if it.value is not None]
+    if len(own_cells(parent.value)) > 1 or len(listed) <= 1:
+        return True
+    # So is {"item": "Shirt", "options": ["red", "small"]}, if a row has a cell for each.
+    counts = Counter(it.value for it in listed)
+    rows = [row, *filter(None, map(_main_row, listed))] if len(listed) <= len(row.cells) else []
+    return any(all(_count_cells(it, value) >= count for value, count in counts.items()) for it in rows)
+
+
+def _count_cells(row: Row, value: Value) -> int:
+    return sum(Printed(cell).holds(value) for cell in row.cells)
 
 
 def has_own_heading(parent: Version) -> bool:
@@ -76,10 +87,13 @@ def list_of(version: Version) -> Hashable:
 
 def children_of(parent: Version) -> Iterator[Version]:
     """The records in its lists."""
+    return (it for it in _elements_of(parent) if type(it.value) in CONTAINERS)
+
+
+def _elements_of(parent: Version) -> Iterator[Version]:
     for path, item in members(parent.value):
         if type(item) is list:
-            array = Version(item, parent.answer, (*parent.path, *path))
-            yield from (array.child(at) for at, child in enumerate(item) if type(child) in (dict, list))
+            yield from map(Version(item, parent.answer, (*parent.path, *path)).child, range(len(item)))
 
 
 def has_lists(value: Value) -> bool:

@@ -26,7 +26,7 @@ from chunkchef.service.answers.record_rows import (
 from chunkchef.service.answers.values import are_flat, dump, identity, members, own_cells, same
 from chunkchef.service.documents import Role
 from chunkchef.service.grounding.paths import Path, Value, leaves
-from chunkchef.service.grounding.printed import Printed
+from chunkchef.service.grounding.printed import Printed, want
 from chunkchef.service.grounding.printed.words import squeeze
 
 _NUMBER = (int, Decimal)
@@ -65,7 +65,7 @@ class JoinedArrays:
         is_cut = len(arrays) > 1
         self._are_groups = is_cut and _are_groups(arrays)
         self._identifiers = _identifiers(arrays) if is_cut else []
-        self._repeats_text = is_cut and any(array.repeated_text for array in arrays) and _share_any(arrays)
+        self._repeats_text = is_cut and _may_repeat_text(arrays)
         if not (self._are_groups or self._identifiers or self._repeats_text):
             self.records += [[version] for array in arrays for version in array.versions]
             return
@@ -153,10 +153,8 @@ class JoinedArrays:
 
     def _repeats_that_name(self, version: Version) -> set[int]:
         """The repeated rows that print the record, unless it is a list's entry and they only label it."""
-        text = self._arrays[version.answer].repeated_text
-        printed = [squeeze(str(leaf)) in text for _, leaf in leaves(version.value)]
         # The words are tried first, as that is quicker.
-        if not any(printed) or has_lists(version.value):
+        if not self._arrays[version.answer].repeats_part_of(version.value) or has_lists(version.value):
             return set()
         repeated = version.answer.repeated
         is_entry = any(row.role is Role.RECORD and row.id not in repeated for _, row in version.rows())
@@ -191,17 +189,24 @@ class _Elements:
         """The different sets of fields that its records fill."""
         return set(map(_filled, self.objects))
 
+    def repeats_part_of(self, value: Value) -> bool:
+        """Whether the chunk repeats one of its scalars. A header counts, as it may be a first row of data."""
+        return any(squeeze(str(leaf)) in self._repeated_text for _, leaf in leaves(value))
+
     @cached_property
-    def repeated_text(self) -> str:
-        """The headings and labels that the chunk repeats, squeezed."""
-        rows = self.answer.repeated.values()
-        return squeeze(" ".join(cell for row in rows if row.role is not Role.HEADER for cell in row.cells))
+    def _repeated_text(self) -> str:
+        return squeeze(" ".join(cell for row in self.answer.repeated.values() for cell in row.cells))
 
 
-def _share_any(arrays: Sequence[_Elements]) -> bool:
-    """Whether two of them have an equal element."""
-    elements = [{dump(version.value) for version in array.versions} for array in arrays]
-    return len(set().union(*elements)) < sum(map(len, elements))
+def _may_repeat_text(arrays: Sequence[_Elements]) -> bool:
+    """Whether an element equals one of an earlier chunk, and may be made from what its own chunk repeats."""
+    earlier: set[str] = set()
+    for array in arrays:
+        elements = {dump(version.value): version.value for version in array.versions}
+        if any(array.repeats_part_of(elements[text]) for text in earlier.intersection(elements)):
+            return True
+        earlier.update(elements)
+    return False
 
 
 def _identifiers(arrays: Sequence[_Elements]) -> list[str]:
@@ -212,7 +217,9 @@ def _identifiers(arrays: Sequence[_Elements]) -> list[str]:
 
     def identifies(name: str, array: _Elements) -> bool:
         values = [record[name] for record in array.objects if record.get(name) is not None]
-        return all(type(value) in (str, int) for value in values) and len(set(values)) == len(values)
+        are_keys = all(type(value) in (str, int) for value in values) and len(set(values)) == len(values)
+        # A deposit and a withdrawal of one day are two records.
+        return are_keys and not any(want(value).dates for value in values[:1])
 
     in_all = frozenset.intersection(*filter(None, fillings))
     return sorted(name for name in in_all if all(identifies(name, array) for array in arrays))

@@ -94,8 +94,8 @@ def _is_title(lead: str, answer: ChunkAnswer) -> bool:
 
 
 def _is_data(cells: list[str], answer: ChunkAnswer) -> bool:
-    """Whether one of the chunk's first records prints most of the cells."""
-    records = (it for _, it in answer.excerpt().own_rows() if it.role is Role.RECORD)
+    """Whether one of the chunk's first records or sentences prints most of the cells."""
+    records = (it for _, it in answer.excerpt().own_rows() if it.role in (Role.RECORD, Role.TEXT))
     return any(
         2 * sum(map(Printed("  ".join(record.cells)).holds, cells)) > len(cells)
         for record in islice(records, ROWS_SEARCHED)

@@ -11,6 +11,7 @@ from msgspec import Struct
 from chunkchef.service.documents import Role
 from chunkchef.service.grounding.index import ExcerptIndex, RowSet
 from chunkchef.service.grounding.leading_rows import lead_by_one_field, leave_fragments
+from chunkchef.service.grounding.list_fit import ListFit
 from chunkchef.service.grounding.records import Claim, Record
 from chunkchef.service.grounding.rows import IndexedRow
 
@@ -53,7 +54,7 @@ class Alignment:
         self._constants: set[tuple[str, str]] = set()
         self._in_reach: dict[str, RowSet] = {}
 
-    def align(self, records: Sequence[Record]) -> None:
+    def align(self, records: Sequence[Record], fit: ListFit) -> None:
         known: dict[Hashable, _RowChoice] = {}
         self._constants = _constants_of(records)
         seekers: list[tuple[Record, _RowChoice]] = []
@@ -63,14 +64,14 @@ class Alignment:
             elif record.claims:
                 values = record.values()
                 if (candidates := known.get(values)) is None:
-                    candidates = known[values] = self._candidates(record)
+                    candidates = known[values] = self._candidates(record, fit)
                 seekers.append((record, candidates))
         self._keep_fitting_columns(list(known.values()))
         self._share_out([(record, candidates) for record, candidates in seekers if candidates.rows])
         leave_fragments(records, self._index)
         lead_by_one_field([record for record, _ in seekers], self._index)
 
-    def _candidates(self, record: Record) -> _RowChoice:
+    def _candidates(self, record: Record, fit: ListFit) -> _RowChoice:
         # A tax rate of 20 that the model worked out is not evidence for the row dated "20 May".
         index, claims = self._index, [it for it in record.claims if not self._is_derived(it)] or record.claims
         held, first, rows = _fullest_rows(claims, index.with_whole_cell)
@@ -91,6 +92,7 @@ class Alignment:
                 likely = likely & self._rows_in_reach(claim) or likely
             likely = likely - self._unlikely_rows or likely
             likely = likely & self._asked_rows or likely
+            likely = fit.best_of(likely)
             first = first & likely or likely
         return _RowChoice(record, held, sorted(rows), sorted(first), min(first, default=0), set())
 
@@ -165,7 +167,7 @@ class Alignment:
                     candidates.taken.add(at)
                 last = record.row.at if record.row else last
         last = -1
-        # As where each label and value of a form is a record. Equal ones then stand in different rows.
+        # A form's row may give a record for each of its values. Equal records still get different rows.
         are_rows_shared = len(seekers) >= 2 * len(taken)
         for record, candidates in seekers:
             if not record.row:

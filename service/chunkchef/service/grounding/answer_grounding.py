@@ -9,9 +9,11 @@ from chunkchef.service.grounding.columns import (
     contradict_copies,
     place_in_rows,
     place_row_for_row,
+    spread_over_equal_cells,
 )
 from chunkchef.service.grounding.index import ExcerptIndex, RowSet
 from chunkchef.service.grounding.labels import likeness
+from chunkchef.service.grounding.list_fit import ListFit
 from chunkchef.service.grounding.lone_fields import place_lone_field
 from chunkchef.service.grounding.paths import Path, Value, dotted_path
 from chunkchef.service.grounding.records import AnswerClaims, Claim, Record
@@ -65,13 +67,15 @@ def ground_in(
     """
     claims, alignment = AnswerClaims(answer), Alignment(index, asked_rows, is_derived)
     cited: set[IndexedRow] = set()
-    for records in claims.record_lists():
-        if not place_row_for_row(records, index):
-            alignment.align(records)
+    for path, records in claims.record_lists():
+        fit = ListFit(path[-1], index, cited)
+        if not place_row_for_row(records, index, fit):
+            alignment.align(records, fit)
             place_in_rows(records, index)
             if not are_all_found(records) and not place_transposed(records, index):
                 place_in_surroundings(records, index)
             contradict_copies(records, index)
+            spread_over_equal_cells(records, index)
         for record in records:
             cited.update(rows_accounted_for(record))
     for claim in claims.root.claims:

@@ -9,6 +9,8 @@ from chunkchef.service.documents import Role
 from chunkchef.service.grounding.debit_credit import DebitsAndCredits
 from chunkchef.service.grounding.index import ExcerptIndex
 from chunkchef.service.grounding.labels import FULL_LIKENESS, label_fit, likeness
+from chunkchef.service.grounding.list_fit import ListFit
+from chunkchef.service.grounding.printed.words import squeeze
 from chunkchef.service.grounding.records import Claim, FieldValues, Record
 from chunkchef.service.grounding.rows import Hit, IndexedRow
 
@@ -26,12 +28,14 @@ SAMPLED_RECORDS = 4
 _NONZERO_DIGIT = re.compile(r"[^\D0０٠]")
 
 
-def place_row_for_row(records: Sequence[Record], index: ExcerptIndex) -> bool:
+def place_row_for_row(records: Sequence[Record], index: ExcerptIndex, fit: ListFit) -> bool:
     """The usual case, with no search: the nth record is a table's nth row. True if all values are there."""
     # Records in groups are told apart by their groups, not by their order.
     if any(record.children or record.outer_claims != records[0].outer_claims for record in records):
         return False
-    for rows in index.tables_by_length.get(len(records), ()):
+    for rows in sorted(
+        index.tables_by_length.get(len(records), ()), key=lambda it: fit.of(it[0]), reverse=True
+    ):
         sample = range(0, len(rows), len(rows) // SAMPLED_RECORDS + 1)
         if all(_has_cell(rows[at], claim, index) for at in sample for claim in records[at].claims):
             for record, row in zip(records, rows, strict=True):
@@ -198,3 +202,18 @@ def contradict_copies(records: Sequence[Record], index: ExcerptIndex) -> None:
                 for claim in record.claims:
                     claim.contradict()
             seen.add(mark)
+
+
+def spread_over_equal_cells(records: Sequence[Record], index: ExcerptIndex) -> None:
+    """Where a row gives a record for each month, equal amounts each get their own month's cell."""
+    sharers, used = Counter([record.row for record in records]), set[Hit]()
+    for record in (it for it in records if it.row and it.row.names and sharers[it.row] > 1):
+        values = Counter([squeeze(claim.key) for claim in record.claims])
+        for claim in (it for it in record.claims if it.hits and values[squeeze(it.key)] == 1):
+            own = claim.hits[0]
+            if len(cells := index.cell_hits(own.row, claim)) > 1:
+                best = max(
+                    cells, key=lambda it: (squeeze(it.column_name) in values, it not in used, it == own)
+                )
+                claim.hits = (best,)
+                used.add(best)

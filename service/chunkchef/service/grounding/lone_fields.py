@@ -4,6 +4,7 @@ from collections.abc import Container
 
 from chunkchef.service.grounding.index import ExcerptIndex
 from chunkchef.service.grounding.labels import label_fit
+from chunkchef.service.grounding.printed.words import words_of
 from chunkchef.service.grounding.records import Claim
 from chunkchef.service.grounding.rows import DIGIT, Hit, IndexedRow
 
@@ -15,11 +16,15 @@ RECORD_ROW_COST = 2.0
 
 def place_lone_field(claim: Claim, index: ExcerptIndex, record_rows: Container[IndexedRow]) -> None:
     """Takes the place with the label that fits best; among equals, the first that stands alone."""
+    words = set(words_of(claim.name))
 
-    def score(hit: Hit) -> tuple[float, bool]:
+    def score(hit: Hit) -> tuple[float, int, bool]:
         cell = hit.row.cells[hit.cell]
         is_alone = not (cell[hit.start - 1 : hit.start].strip() or cell[hit.end : hit.end + 1].strip())
-        return label_fit(claim.name, hit, index.rows) - RECORD_ROW_COST * (hit.row in record_rows), is_alone
+        fit = label_fit(claim.name, hit, index.rows) - RECORD_ROW_COST * (hit.row in record_rows)
+        # `rent_2026` is in the column "2026", and `buyer.city` under the heading "Buyer".
+        titles = [hit.column_name, *(cell for it in index.labels_above(hit.row) for cell in it.cells)]
+        return fit, len(words.intersection(words_of(" ".join(titles)))), is_alone
 
     hits = hits_anywhere(claim, index)
     claim.hits = (max(hits, key=score),) if len(hits) > 1 else tuple(hits) or index.wrapped(claim)

@@ -80,9 +80,9 @@ class AnswerClaims:
         self.lists: defaultdict[ListPath, list[Record]] = defaultdict(list)
         self._add(answer, "", "", (), self.root)
 
-    def record_lists(self) -> list[list[Record]]:
+    def record_lists(self) -> list[tuple[ListPath, list[Record]]]:
         """Inner lists first, since an outer record is looked for beside its children."""
-        return [self.lists[path] for path in sorted(self.lists, key=len, reverse=True)]
+        return sorted(self.lists.items(), key=lambda it: len(it[0]), reverse=True)
 
     def _add(self, value: Value, field: str, name: str, list_path: ListPath, record: Record) -> None:
         if type(value) in _SCALARS:

@@ -35,7 +35,7 @@ def peoples_records(root: Value, corrections: Iterable[tuple[Correction, Path]])
 def rows_with_a_record(rows: Sequence[str], records: list[Value]) -> set[int]:
     """The indexes of those rows. A record answers for one row, so of two equal rows one stays left out."""
     lines = [Row([text], Role.RECORD, id=at, page=1) for at, text in enumerate(rows)]
-    [of_list] = ground(records, Excerpt([Paragraph(lines)])).answer.record_lists()[-1:]
+    [(_, of_list)] = ground(records, Excerpt([Paragraph(lines)])).answer.record_lists()[-1:]
     return {record.row.row.id for record in of_list if record.row and _is_from(record, record.row)}
 
 

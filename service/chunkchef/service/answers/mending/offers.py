@@ -1,6 +1,6 @@
 """Turns a follow-up's reply into the edits that it offers. Whether they hold is tried afterwards."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence, Set
 
 from msgspec import Struct
@@ -64,15 +64,13 @@ class Offers:
         ]
 
     def _repeats(self, records: Sequence[Record]) -> set[Record]:
-        """A reply that goes beyond its rows says again what the answer has, which is not a second record."""
+        """What the reply says again of the answer: of the asked rows, or of all if it goes beyond those."""
         leaves = [record for record in records if not is_group(record)]
-        if all(record.row is None or record.row.row.id in self._asked for record in leaves):
-            return set()
-        had: defaultdict[tuple[str, ...], int] = defaultdict(int)
-        for record in self._list_of:
-            had[record.values()] += 1
+        is_beyond = any(record.row and record.row.row.id not in self._asked for record in leaves)
+        settled = (it for it in self._list_of if first_row(it) in self._asked and it not in self._misread)
+        had = Counter(record.values() for record in (self._list_of if is_beyond else settled))
         repeated = set()
-        for record in sorted(leaves, key=lambda it: bool(it.row and it.row.row.id in self._asked)):
+        for record in sorted(leaves, key=lambda it: bool(it.row and it.row.row.id in self._missing)):
             had[values := record.values()] -= 1
             if had[values] >= 0:
                 repeated.add(record)

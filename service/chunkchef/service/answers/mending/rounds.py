@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from chunkchef.service.answers.mending.edits import Edited
 from chunkchef.service.answers.mending.inspection import Inspection
 from chunkchef.service.answers.mending.offers import Offer, Offers, first_row
+from chunkchef.service.answers.mending.record_lists import is_group
 from chunkchef.service.answers.mending.selections import selections_in
 from chunkchef.service.answers.mending.state import FieldOfList, FollowUp, Mending, Subject
 from chunkchef.service.answers.mending.trials import removals, try_offers
@@ -160,6 +161,23 @@ def _further_rows(inspection: Inspection, asked: Set[int]) -> list[int]:
     return [row.row.id for row in further if row.role is not Role.LABEL]
 
 
+def _twins(inspection: Inspection, left_out: Set[int]) -> set[int]:
+    """The rows whose records may as well be those of a row left out, which differs in what was not taken.
+
+    {"item": "Tea"} may be "Sale | Tea" or "Refund | Tea". Asked about both, the model tells.
+    """
+    index, twins = inspection.index, set()
+    asked = {row.at for row in inspection.own_rows if row.row.id in left_out}
+    for of_list in inspection.lists.values() if asked else ():
+        for record in of_list.explained:
+            if (row := record.row) and not is_group(record) and record not in of_list.slips:
+                holders = [index.holding(claim) for claim in record.claims if claim.hits]
+                others = (index.rows[at] for at in asked.intersection(*holders))
+                if holders and any(it.table == row.table and it.cells != row.cells for it in others):
+                    twins.add(row.row.id)
+    return twins
+
+
 def _follow_up(mending: Mending, inspection: Inspection, asks_again: bool, whole: bool) -> FollowUp | None:
     misread = {first_row(record): record for _, record in inspection.misread()}
     open_rows = (mending.left_out | misread.keys()) - inspection.index.repeated
@@ -170,6 +188,7 @@ def _follow_up(mending: Mending, inspection: Inspection, asks_again: bool, whole
     fields = (*(it.field for it in inspection.lone.unprinted), *passed_over) if asks_again else ()
     if not (rows or fields):
         return None
+    rows += _twins(inspection, mending.left_out.intersection(rows)).difference(rows)
     further = [row.row.id for id_ in rows if id_ in misread for row in misread[id_].further_rows]
     further += _rest_of_blocks(inspection, set(rows) - misread.keys())
     further += _further_rows(inspection, set(rows))

@@ -1,0 +1,35 @@
+"""Rows that differ only in what the records do not take."""
+
+import pytest
+
+from tests.support.mendings import mended
+from tests.support.texts import pipe_table, rows_in
+
+NAMES = ["Type", "Item", "Price"]
+
+
+def records(text, kinds):
+    return [{"item": item, "price": float(price)} for kind, item, price in rows_in(text) if kind in kinds]
+
+
+def rows_with_refunds(sales):
+    sold = [["Sale", f"Part {at}", f"{at}.50"] for at in range(sales)]
+    return [row for at, sale in enumerate(sold) for row in [sale, ["Refund", *sale[1:]]][: 1 + (at % 5 == 0)]]
+
+
+@pytest.mark.parametrize("key", ["rows", "refunds"])
+@pytest.mark.parametrize("sales", [1, 3, 20])
+def test_a_chosen_record_is_not_doubled_because_an_earlier_row_has_the_same_values(sales, key):
+    text = pipe_table(NAMES, rows_with_refunds(sales))
+    right = {key: records(text, ["Refund"])}
+    ending = mended(text, right, lambda asked: {key: records(asked, ["Refund"])}, prompt="List the refunds.")
+
+    assert (ending.value, ending.is_ready) == (right, True)
+
+
+def test_a_skipped_row_is_added_although_another_has_the_same_values():
+    text, kinds = pipe_table(NAMES, rows_with_refunds(4)), ["Sale", "Refund"]
+    right = records(text, kinds)
+    ending = mended(text, {"rows": right[1:]}, lambda asked: {"rows": records(asked, kinds)})
+
+    assert (ending.value, ending.is_ready) == ({"rows": right}, True)
