@@ -33,3 +33,12 @@ def test_a_skipped_row_is_added_although_another_has_the_same_values():
     ending = mended(text, {"rows": right[1:]}, lambda asked: {"rows": records(asked, kinds)})
 
     assert (ending.value, ending.is_ready) == ({"rows": right}, True)
+
+
+@pytest.mark.parametrize("other", [["Cap", "blue", "large"], ["Shirt", "red", "large"]])
+def test_equal_records_that_list_the_cells_of_their_rows_are_no_copies(other):
+    rows = [["Shirt", "red", "small"], other] * 4
+    right = [{"item": item, "options": options} for item, *options in rows]
+    ending = mended(pipe_table(["Item", "Colour", "Size"], rows), right)
+
+    assert (ending.value, ending.is_ready, ending.follow_ups) == (right, True, [])

@@ -37,7 +37,9 @@ class _RowChoice(Struct, eq=False, gc=False):
     record: Record
     # How many of its values each of the rows holds.
     held: int
+    # Those rows, twice: one is removed when an equal record has it, and when any has.
     rows: list[int]
+    free_rows: list[int]
     # Those that its group, its columns and its rarest value speak for, in order. Taken ones are removed.
     likeliest: list[int]
     # The first of the likeliest, which a record shares if no row is left for it.
@@ -94,7 +96,9 @@ class Alignment:
             likely = likely & self._asked_rows or likely
             likely = fit.best_of(likely)
             first = first & likely or likely
-        return _RowChoice(record, held, sorted(rows), sorted(first), min(first, default=0), set())
+        return _RowChoice(
+            record, held, sorted(rows), sorted(rows), sorted(first), min(first, default=0), set()
+        )
 
     def _rows_in_reach(self, claim: Claim) -> RowSet:
         """The rows that hold the value, or whose label, paragraph or wrapped rest does."""
@@ -167,16 +171,16 @@ class Alignment:
                     candidates.taken.add(at)
                 last = record.row.at if record.row else last
         last = -1
-        # A form's row may give a record for each of its values. Equal records still get different rows.
+        # As where a row gives a record for each of its values.
         are_rows_shared = len(seekers) >= 2 * len(taken)
         for record, candidates in seekers:
             if not record.row:
-                # Any other row that holds as much will do. With none left, it shares one.
-                if are_rows_shared and rows[candidates.first].row.verbatim:
+                # Any other row that holds as much will do: a free one, else one that no equal record has.
+                at = None if are_rows_shared else _take_next(candidates.free_rows, last, taken)
+                if at is None:
                     at = _take_next(candidates.rows, last - 1, candidates.taken)
-                else:
-                    at = _take_next(candidates.rows, last, taken)
                 record.row = rows[candidates.first if at is None else at]
+                candidates.taken.add(record.row.at)
             last = record.row.at
 
     def _parent_row(self, record: Record, first_child: IndexedRow) -> IndexedRow:

@@ -14,6 +14,7 @@ from chunkchef.service.grounding.columns import (
 from chunkchef.service.grounding.index import ExcerptIndex, RowSet
 from chunkchef.service.grounding.labels import likeness
 from chunkchef.service.grounding.list_fit import ListFit
+from chunkchef.service.grounding.listed_cells import align_listed_cells
 from chunkchef.service.grounding.lone_fields import place_lone_field
 from chunkchef.service.grounding.paths import Path, Value, dotted_path
 from chunkchef.service.grounding.records import AnswerClaims, Claim, Record
@@ -70,7 +71,8 @@ def ground_in(
     for path, records in claims.record_lists():
         fit = ListFit(path[-1], index, cited)
         if not place_row_for_row(records, index, fit):
-            alignment.align(records, fit)
+            if not align_listed_cells(records, index, alignment, fit):
+                alignment.align(records, fit)
             place_in_rows(records, index)
             if not are_all_found(records) and not place_transposed(records, index):
                 place_in_surroundings(records, index)
