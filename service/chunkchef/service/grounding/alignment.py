@@ -176,12 +176,18 @@ class Alignment:
         for record, candidates in seekers:
             if not record.row:
                 # Any other row that holds as much will do: a free one, else one that no equal record has.
-                at = None if are_rows_shared else _take_next(candidates.free_rows, last, taken)
-                if at is None:
+                may_share = self._fits_one_row(record, candidates)
+                at = None if are_rows_shared and may_share else _take_next(candidates.free_rows, last, taken)
+                if at is None and may_share:
                     at = _take_next(candidates.rows, last - 1, candidates.taken)
                 record.row = rows[candidates.first if at is None else at]
                 candidates.taken.add(record.row.at)
             last = record.row.at
+
+    def _fits_one_row(self, record: Record, candidates: _RowChoice) -> bool:
+        """Unlike a record that is gathered from several lines of prose."""
+        printed = (claim for claim in record.claims if self._index.holding(claim))
+        return bool(self._index.rows[candidates.first].table) or candidates.held >= len(list(printed))
 
     def _parent_row(self, record: Record, first_child: IndexedRow) -> IndexedRow:
         """The row with most of its values; among equals its first child's, or the nearest before that."""
