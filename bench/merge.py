@@ -9,7 +9,7 @@ from functools import partial
 from typing import Any
 
 from chunkchef.service.answers import ChunkAnswer, judge, merge, vote
-from chunkchef.service.documents import Page, RowIndex, TextFormat
+from chunkchef.service.documents import Page, RowsById, TextFormat
 from chunkchef.service.reading import outline, plain_blocks
 from chunkchef.v1.options_pb2 import MergeOptions
 
@@ -54,7 +54,7 @@ def answers_of(
     table = plain_blocks.table(
         list(record(0)), ([str(cell) for cell in record(number).values()] for number in numbers)
     )
-    index = RowIndex(outline.document_of([Page(number=1, blocks=table)], TextFormat.MARKDOWN).blocks)
+    index = RowsById(outline.document_of([Page(number=1, blocks=table)], TextFormat.MARKDOWN).blocks)
     answers = []
     for at, start in enumerate(range(0, len(numbers), size)):
         seen = numbers[start : start + size]

@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from chunkchef.service.documents import Page, Role, RowIndex, Table, TextFormat, sheet_cell_of, span_of
+from chunkchef.service.documents import Page, Role, RowsById, Table, TextFormat, sheet_cell_of, span_of
 from chunkchef.service.reading import outline, plain_blocks
 from tests.support.texts import chunks_of, document_of, pipe_header, pipe_table, read_text
 
@@ -51,7 +51,7 @@ def test_a_paragraph_that_starts_like_a_heading_heads_nothing():
 
 def test_any_set_of_rows_is_written_under_its_own_headings_labels_and_header():
     rows = [("Unit 1", ""), ("Iowa", 1), ("Ohio", 2), ("Unit 2", ""), ("Utah", 3), ("Maine", 4)]
-    index = RowIndex(
+    index = RowsById(
         document_of(f"# Miles\n\nA note.\n\n## March\n\n{pipe_table(['State', 'Km'], rows)}").blocks
     )
     excerpt = index.excerpt(row.id for row in index.rows.values() if row.cells[0] in ("Ohio", "Maine"))
@@ -68,7 +68,7 @@ def test_any_set_of_rows_is_written_under_its_own_headings_labels_and_header():
 
 def test_distant_records_of_xml_are_each_written_inside_their_own_parents():
     units = "".join(f'<unit no="{no}">' + f"<trip><to>T{no}</to></trip>" * 3 + "</unit>" for no in (1, 2))
-    index = RowIndex(read_text("a.xml", f"<fleet>{units}</fleet>").blocks)
+    index = RowsById(read_text("a.xml", f"<fleet>{units}</fleet>").blocks)
     trips = [row.id for row in index.rows.values() if row.role is Role.RECORD]
     assert index.excerpt([trips[1], trips[4]]).text().replace("\n", "") == (
         '<fleet><unit no="1"><trip><to>T1</to></trip></unit>'

@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from chunkchef.service.chunking import Budget, cut
-from chunkchef.service.documents import Excerpt, RowIndex
+from chunkchef.service.documents import Excerpt, RowsById
 from chunkchef.service.grounding import merged_evidence
 from chunkchef.v1.result_pb2 import (
     EVIDENCE_MATCH_EXACT,
@@ -311,7 +311,7 @@ def test_a_chunk_is_cited_alone_with_the_label_that_it_repeats():
     rows = many_rows(60)
     document = typed(f"# Unit 118\n\n{pipe_table(NAMES, rows[:20])}", pipe_table(NAMES, rows[20:]))
     own = rows[45:]
-    chunk = RowIndex(document.blocks).excerpt(row.id for row in document.blocks[-1].rows[-len(own) :])
+    chunk = RowsById(document.blocks).excerpt(row.id for row in document.blocks[-1].rows[-len(own) :])
     records = [{"unit": 118, **record} for record in records_of(own[1:-1])]
     cited = Cited({"first": rows[0][0], "parts": records}, document, chunk)
     assert cited.missing == ["first"]

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from chunkchef.service.documents import Page, Role, Row, RowIndex, Table, TextFormat
+from chunkchef.service.documents import Page, Role, Row, RowsById, Table, TextFormat
 from chunkchef.service.grounding import evidence_of, merged_evidence
 from chunkchef.service.reading.outline import document_of
 from tests.support.groundings import evidence_for, grounded, parsed
@@ -25,7 +25,7 @@ def spanned(document, place):
 
 
 def thirds(document):
-    index = RowIndex(document.blocks)
+    index = RowsById(document.blocks)
     ids = [row.id for row in index.rows.values() if "🪑" in "".join(row.cells)]
     return [index.excerpt(ids[start : start + 8]) for start in (0, 8, 16)]
 

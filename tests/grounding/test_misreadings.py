@@ -2,7 +2,7 @@
 
 import pytest
 
-from chunkchef.service.documents import RowIndex
+from chunkchef.service.documents import RowsById
 from chunkchef.v1.result_pb2 import EVIDENCE_MATCH_NOT_FOUND
 from tests.support.groundings import evidence_for, parsed
 from tests.support.texts import pipe_table
@@ -144,5 +144,5 @@ def test_records_may_be_the_columns_of_a_table():
 def test_a_label_named_in_a_note_is_cited_where_it_was_printed():
     rows = [(f"Part P{at}", 118, at, at) for at in range(80)]
     document = parsed(pipe_table(NAMES, [("Unit 118", "", "", ""), *rows[:20]]), pipe_table(NAMES, rows[20:]))
-    excerpt = RowIndex(document.blocks).excerpt(row.id for row in document.blocks[-1].rows[-10:-5])
+    excerpt = RowsById(document.blocks).excerpt(row.id for row in document.blocks[-1].rows[-10:-5])
     assert evidence_for({"unit": 118}, document, excerpt).citations[0].page == 1

@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from chunkchef.service.documents import Excerpt, RowIndex
+from chunkchef.service.documents import Excerpt, RowsById
 from chunkchef.service.grounding.answer_grounding import ground_in
 from chunkchef.service.grounding.index import ExcerptIndex
 from chunkchef.service.grounding.records import AnswerClaims
@@ -157,7 +157,7 @@ def test_the_rows_of_parents_copies_and_inventions():
 
 def test_a_record_made_from_a_repeated_heading_has_that_row():
     document = parsed("# Invoice 8\n\n" + pipe_table(["Item", "Amount"], [("Desk", 70), ("Lamp", 25)]))
-    excerpt = RowIndex(document.blocks).excerpt([document.blocks[1].rows[2].id])
+    excerpt = RowsById(document.blocks).excerpt([document.blocks[1].rows[2].id])
     [(_, row)] = grounded([{"number": 8, "total": None}], document, excerpt).rows_of((0,))
     assert row.cells == ["Invoice 8"]
     assert row.id in excerpt.repeated

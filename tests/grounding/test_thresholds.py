@@ -14,7 +14,7 @@ from chunkchef.service.grounding.citations import box_from, evidence_of
 from chunkchef.service.grounding.index import ExcerptIndex
 from chunkchef.service.grounding.labels import FULL_LIKENESS, label_beside, label_fit, likeness
 from chunkchef.service.grounding.lone_fields import hits_anywhere, place_lone_field
-from chunkchef.service.grounding.other_rows import OtherRows, Sought, has_words_at
+from chunkchef.service.grounding.other_rows import ClaimInRecord, OtherRows, has_words_at
 from chunkchef.service.grounding.printed import Printed
 from chunkchef.service.grounding.printed.conventions import conventions_of
 from chunkchef.service.grounding.records import AnswerClaims
@@ -107,7 +107,7 @@ def a_paragraph_tells_equal_lines_apart(lines):
     return grounded([["Oak", 5, 70, "Hull"]], text).answer.root.children[0].row.at == lines
 
 
-@scene("leading_rows.MAX_ROWS_TO_MAIN", holds=3, fails=4)
+@scene("multi_row_records.MAX_ROWS_TO_MAIN", holds=3, fails=4)
 def the_row_with_the_amount_leads(distance):
     rows = [("Elm", "Hull", 5), ("Oak", "York", ""), *[("note", "", "")] * (distance - 1), ("", "Leeds", 7)]
     answer = [["Elm", "Hull", 5], ["Oak", "York", 7]]
@@ -225,7 +225,7 @@ def a_field_is_held_to_the_row_if_of_twenty_rows_print_it(count):
 def a_heading_settles_a_field_of_records(count):
     index = index_of("# Leeds\n\n" + table([(word, 5) for word in WORDS[:count]]))
     records = records_of([["Leeds"]] * count)
-    values = [Sought(it.claims[0], it, row) for it, row in zip(records, index.rows[2:], strict=True)]
+    values = [ClaimInRecord(it.claims[0], it, row) for it, row in zip(records, index.rows[2:], strict=True)]
     return surroundings._place_close_by(values, OtherRows(records, index))
 
 
@@ -233,7 +233,7 @@ def a_heading_settles_a_field_of_records(count):
 def a_value_above_is_nearby(lines):
     index, [record] = index_of("\n".join(["Leeds", *WORDS[:lines]])), records_of([["Leeds"]])
     record.row = index.rows[-1]
-    return bool(OtherRows([record], index).nearby(Sought(record.claims[0], record, record.row)))
+    return bool(OtherRows([record], index).nearby(ClaimInRecord(record.claims[0], record, record.row)))
 
 
 @scene("other_rows.MIN_RECORDS_TO_JUDGE", holds=3, fails=2)
@@ -251,7 +251,7 @@ def is_about_record(*, values, printed, lines_apart):
     record.row = row = index.rows[0]
     for claim in record.claims:
         claim.hits = tuple(index.hits(row, claim))
-    return bool(OtherRows([record], index).in_other_passage(Sought(record.claims[0], record, row), ()))
+    return bool(OtherRows([record], index).in_other_passage(ClaimInRecord(record.claims[0], record, row), ()))
 
 
 @scene("other_rows.PASSAGE_LINES", holds=2, fails=3)

@@ -2,7 +2,7 @@
 
 import pytest
 
-from chunkchef.service.documents import Role, RowIndex, Table
+from chunkchef.service.documents import Role, RowsById, Table
 from chunkchef.service.reading.outline.text_kinds import is_prose, may_be_label
 from tests.support.texts import document_of, pipe_table, read_text, trips
 
@@ -11,7 +11,7 @@ SENTENCE = "The goods remain our property until they are paid for in full."
 
 
 def rows_of(document):
-    return list(RowIndex(document.blocks).rows.values())
+    return list(RowsById(document.blocks).rows.values())
 
 
 def row_with(document, text):
@@ -19,7 +19,7 @@ def row_with(document, text):
 
 
 def above(document, text):
-    return [row.cells[0] for row in RowIndex(document.blocks).above(row_with(document, text))]
+    return [row.cells[0] for row in RowsById(document.blocks).above(row_with(document, text))]
 
 
 def among_trips(*rows):

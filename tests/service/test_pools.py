@@ -15,7 +15,7 @@ from chunkchef.service.jobs.conclusion import Asked, read_file
 from chunkchef.service.jobs.conclusion_workers import conclude_in_worker
 from chunkchef.service.jobs.pieces import File
 from chunkchef.service.jobs.result_options import ResultOptions
-from chunkchef.service.jobs.steps import plan_document
+from chunkchef.service.jobs.worker_steps import plan_document
 from chunkchef.service.pools import WorkerError, WorkerPool
 from chunkchef.v1.options_pb2 import MergeOptions
 from chunkchef.v1.result_pb2 import JOB_LLM_STATUS_COMPLETE, JobResult, LlmResult

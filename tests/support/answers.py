@@ -5,7 +5,7 @@ from itertools import pairwise
 
 from chunkchef.service.answers import ChunkAnswer, merge
 from chunkchef.service.chunking import Chunk
-from chunkchef.service.documents import Excerpt, RowIndex
+from chunkchef.service.documents import Excerpt, RowsById
 from chunkchef.v1 import options_pb2
 from tests.support.texts import chunks_of, document_of, pipe_table
 
@@ -26,7 +26,7 @@ def chunked(text, budget, model):
 
 def cut_before(text, starts, answers):
     """Each of `starts` is the text of a cell or line with which a chunk begins."""
-    index = RowIndex(document_of(text).blocks)
+    index = RowsById(document_of(text).blocks)
     cuts = [0]
     for start in starts:
         cuts.append(next(row.id for row in index.rows.values() if row.id > cuts[-1] and start in row.cells))
@@ -37,7 +37,7 @@ def cut_before(text, starts, answers):
 
 def cut_table(header, chunks_rows, answers):
     """One table, of which each chunk has the given rows."""
-    index = RowIndex(document_of(pipe_table(header, [row for rows in chunks_rows for row in rows])).blocks)
+    index = RowsById(document_of(pipe_table(header, [row for rows in chunks_rows for row in rows])).blocks)
     cuts = [1]
     for rows in chunks_rows:
         cuts.append(cuts[-1] + len(rows))

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from chunkchef.service.answers import ChunkAnswer, merge
 from chunkchef.service.answers.copying import CopySubject, SampleAnswer
 from chunkchef.service.chunking import Budget, cut
-from chunkchef.service.jobs.steps import copy_step
+from chunkchef.service.jobs.worker_steps import copy_step
 from chunkchef.v1.options_pb2 import MergeOptions
 
 BUDGET = Budget(48_000, 8_000)

@@ -15,7 +15,7 @@ NEIGHBOURS = 2
 # Runs that read a row of three cells as xBC, AyC and ABz agree, pair by pair, in one cell and differ in two.
 MAX_DIFFERING_PER_AGREEING = 2
 
-Cells = dict[Hashable, Hashable]
+Scalars = dict[Hashable, Hashable]
 # An index for each run.
 Places = tuple[int, ...]
 
@@ -176,9 +176,9 @@ def _of_run(rows: list[LinedUpRow], run: int) -> list[LinedUpRow]:
     return sorted([row for row in rows if run in row.places], key=lambda row: row.places[run])
 
 
-def _cells(element: Value) -> Cells:
+def _cells(element: Value) -> Scalars:
     """What a child array holds can speak for two records being one, but never against it."""
-    cells: Cells = {}
+    cells: Scalars = {}
     for path, value in leaves(element):
         if any(type(step) is int for step in path[1:]):
             cells[tuple(step for step in path if type(step) is str), identity(value)] = None
@@ -188,7 +188,7 @@ def _cells(element: Value) -> Cells:
 
 
 def _links(
-    rows: list[LinedUpRow], runs: tuple[int, int], cells: dict[LinedUpRow, Cells]
+    rows: list[LinedUpRow], runs: tuple[int, int], cells: dict[LinedUpRow, Scalars]
 ) -> Iterator[tuple[tuple[float, int], LinedUpRow, LinedUpRow]]:
     """Pairs of rows, one of each run, that may be versions of one. The likeliest have the lowest rank."""
     first, second = runs
@@ -217,7 +217,7 @@ def _links(
                 yield (-likeness, distance), stray.row, other.row
 
 
-def _likeness(first: Cells, second: Cells) -> float:
+def _likeness(first: Scalars, second: Scalars) -> float:
     """Up to 1; or 0 if the two differ too much to be versions of one row."""
     agreeing = len(first.items() & second.items())
     differing = len(first.keys() & second.keys()) - agreeing
@@ -237,7 +237,7 @@ def _strays(rows: list[LinedUpRow], run: int, other: int) -> Iterator[_Stray]:
             yield _Stray(row, index, gap, index + shift)
 
 
-def _are_borne_out(versions: list[Cells]) -> list[bool]:
+def _are_borne_out(versions: list[Scalars]) -> list[bool]:
     """For each, whether the others confirm some of its cells, and no fewer than they dispute."""
     with_cell = Counter(cell for cells in versions for cell in cells.items())
     with_key = Counter(key for cells in versions for key in cells)
@@ -248,7 +248,7 @@ def _are_borne_out(versions: list[Cells]) -> list[bool]:
     ]
 
 
-def _fused(versions: list[LinedUpRow], cells: dict[LinedUpRow, Cells]) -> list[LinedUpRow]:
+def _fused(versions: list[LinedUpRow], cells: dict[LinedUpRow, Scalars]) -> list[LinedUpRow]:
     """Makes one row of the versions that bear each other out."""
     if len(versions) == 1:
         return versions

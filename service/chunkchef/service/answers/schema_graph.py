@@ -11,7 +11,7 @@ from chunkchef.service.answers.values import dump, load
 from chunkchef.service.errors import InvalidInputError
 from chunkchef.service.grounding.paths import Path, Value, field_path, field_steps
 
-Node: TypeAlias = dict[str, Any]
+Subschema: TypeAlias = dict[str, Any]
 
 CACHED_SCHEMAS = 64
 MAX_REFERENCE_DEPTH = 200
@@ -40,13 +40,13 @@ class SchemaGraph:
 
     def __init__(self, root: Value) -> None:
         self.root = root
-        self.nodes: list[Node] = []
+        self.nodes: list[Subschema] = []
         self.is_recursive = False
         # By a node's id: its subschemas and what it refers to, each with its keyword.
-        self._edges: dict[int, list[tuple[str, Node]]] = {}
+        self._edges: dict[int, list[tuple[str, Subschema]]] = {}
         self._places: dict[int, Path] = {}
-        self._anchors: dict[tuple[int, str], Node] = {}
-        self._unresolved: list[tuple[Node, str, Node]] = []
+        self._anchors: dict[tuple[int, str], Subschema] = {}
+        self._unresolved: list[tuple[Subschema, str, Subschema]] = []
         self._checks: dict[int, int] = {}
         # An estimate, erring high, of how many subschemas and required keys one value can meet.
         self.checks_per_value = 1
@@ -63,7 +63,7 @@ class SchemaGraph:
         named = isinstance(self.root, dict) and _STANDARD_DRAFT.fullmatch(self.root.get("$schema", ""))
         return (named and named[1]) or "draft/2020-12"
 
-    def applying_with(self, nodes: list[Node]) -> list[Node]:
+    def applying_with(self, nodes: list[Subschema]) -> list[Subschema]:
         """These subschemas and all that may apply to the same value through them."""
         found = {id(node): node for node in nodes}
         waiting = list(nodes)
@@ -74,7 +74,7 @@ class SchemaGraph:
                     waiting.append(node)
         return list(found.values())
 
-    def _add(self, node: Node, place: Path, resource: Node) -> None:
+    def _add(self, node: Subschema, place: Path, resource: Subschema) -> None:
         if id(node) in self._edges:
             return
         self.nodes.append(node)
@@ -100,7 +100,7 @@ class SchemaGraph:
                     edges.append((keyword, child))
                     self._add(child, (*place, keyword, *steps), resource)
 
-    def _resolve(self, node: Node, keyword: str, resource: Node) -> None:
+    def _resolve(self, node: Subschema, keyword: str, resource: Subschema) -> None:
         reference = node[keyword]
         if not isinstance(reference, str) or not reference.startswith("#"):
             raise self.refusal(node, keyword, 'must point inside the schema, as "#/$defs/name" does')
@@ -119,7 +119,7 @@ class SchemaGraph:
         elif not isinstance(target, bool):
             raise self.refusal(node, keyword, f"points to {reference[:200]}, where there is no schema")
 
-    def _in_place(self, node: Node) -> list[tuple[str, Node]]:
+    def _in_place(self, node: Subschema) -> list[tuple[str, Subschema]]:
         return [(keyword, child) for keyword, child in self._edges[id(node)] if _is_in_place(keyword)]
 
     def _refuse_loops(self) -> None:
@@ -132,7 +132,7 @@ class SchemaGraph:
             cause = "leads back to itself, so checking would never end"
             raise self.refusal(node, keywords[source][target], cause) from None
 
-    def _count_checks(self, node: Node, trail: list[int]) -> int:
+    def _count_checks(self, node: Subschema, trail: list[int]) -> int:
         if id(node) in self._checks:
             return self._checks[id(node)]
         if id(node) in trail:
@@ -155,7 +155,7 @@ class SchemaGraph:
         self._checks[trail.pop()] = total
         return total
 
-    def refusal(self, node: Node, keyword: str, cause: str) -> InvalidInputError:
+    def refusal(self, node: Subschema, keyword: str, cause: str) -> InvalidInputError:
         return InvalidInputError(f"responseSchema: {field_path((*self._places[id(node)], keyword))} {cause}")
 
 
@@ -240,7 +240,7 @@ def _is_in_place(keyword: str) -> bool:
     return keyword in _IN_PLACE or keyword in _REFERENCES
 
 
-def _subschemas(keyword: str, held: Value) -> Iterator[tuple[Path, Node]]:
+def _subschemas(keyword: str, held: Value) -> Iterator[tuple[Path, Subschema]]:
     if isinstance(held, list):
         yield from (((index,), child) for index, child in enumerate(held) if isinstance(child, dict))
     elif isinstance(held, dict) and keyword in _BY_NAME:
@@ -249,7 +249,7 @@ def _subschemas(keyword: str, held: Value) -> Iterator[tuple[Path, Node]]:
         yield (), held
 
 
-def _member_schemas(node: Node, key: str | None) -> list[Value]:
+def _member_schemas(node: Subschema, key: str | None) -> list[Value]:
     if key is None:
         keywords = ("items", "prefixItems", "additionalItems")
         return [child for keyword in keywords for _, child in _subschemas(keyword, node.get(keyword))]

@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from rapidfuzz.distance import OSA
 
-from chunkchef.service.answers.schema_graph import Node, SchemaGraph
+from chunkchef.service.answers.schema_graph import SchemaGraph, Subschema
 from chunkchef.service.errors import InvalidInputError
 from chunkchef.service.grounding.paths import Value
 
@@ -78,7 +78,7 @@ def refuse_mistakes(graph: SchemaGraph) -> None:
                 raise graph.refusal(node, key, cause)
 
 
-def _unknown_keys(node: Node) -> list[str]:
+def _unknown_keys(node: Subschema) -> list[str]:
     return [key for key in node if not (key in _DEMANDS or key in _OTHER_KEYWORDS or key.startswith("x-"))]
 
 
@@ -89,7 +89,7 @@ def _letters(name: str) -> str:
 _LETTERS = {keyword: _letters(keyword) for keyword in _DEMANDS}
 
 
-def _meant_keyword(key: str, node: Node) -> str | None:
+def _meant_keyword(key: str, node: Subschema) -> str | None:
     """The nearest keyword that the node lacks and that would take the key's value."""
     letters, near = _letters(key), []
     for keyword, takes in _DEMANDS.items():
@@ -100,7 +100,7 @@ def _meant_keyword(key: str, node: Node) -> str | None:
     return min(near)[1] if near else None
 
 
-def _says_a_shape(root: Node) -> bool:
+def _says_a_shape(root: Subschema) -> bool:
     """Beside unknown keys, "items" may be a sample's own field: {"supplier": "Acme", "items": {…}}."""
     wanted = {"type", "enum", "const", "required", *_LISTS_FIELDS} if _unknown_keys(root) else _DEMANDS
     return any(keyword in root for keyword in wanted)

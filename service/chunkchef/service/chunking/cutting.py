@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from chunkchef.service.chunking.bonds import Bond, bonds_in
 from chunkchef.service.chunking.tokens import estimate_tokens, tokens_of_each
-from chunkchef.service.documents import Document, Excerpt, Role, RowIndex, Table
+from chunkchef.service.documents import Document, Excerpt, Role, RowsById, Table
 from chunkchef.service.documents.serializer import text_and_starts
 
 # A text has no more tokens than bytes, so a short one need not be estimated.
@@ -71,7 +71,7 @@ class _Cutter:
     """Counts an excerpt's own rows from 0. `start`, `end` and `at` are cuts: 3 is the one above row 3."""
 
     def __init__(self, excerpt: Excerpt, row_tokens: list[float] | None = None) -> None:
-        self._index = RowIndex(excerpt.blocks)
+        self._index = RowsById(excerpt.blocks)
         blocks, repeated, record = excerpt.blocks, excerpt.repeated, Role.RECORD
         own = [row.id not in repeated for block in blocks for row in block.rows]
         self._ids = list(compress(self._index.rows, own))

@@ -16,7 +16,7 @@ from chunkchef.service.documents.blocks import (
     Verbatim,
 )
 from chunkchef.service.documents.encoding_doubt import EncodingDoubt
-from chunkchef.service.documents.excerpts import Excerpt, RowIndex
+from chunkchef.service.documents.excerpts import Excerpt, RowsById
 from chunkchef.service.documents.places import (
     Spot,
     WordBox,
@@ -43,7 +43,7 @@ __all__ = [
     "Picture",
     "Role",
     "Row",
-    "RowIndex",
+    "RowsById",
     "Spot",
     "Table",
     "TextFormat",

@@ -47,7 +47,7 @@ class Excerpt(Struct, frozen=True, array_like=True):
         return msgpack.decode(packed, type=Excerpt)
 
 
-class RowIndex:
+class RowsById:
     """The rows of a document, or of an excerpt, by their ids."""
 
     def __init__(self, blocks: Iterable[Block]) -> None:

@@ -30,12 +30,12 @@ _VALUE_BYTES = {1: 4, 2: 4, 3: 4, 4: 4, 5: 8, 6: 8, 7: 8, 0x0A: 4, 0x0B: 4, 0x14
 _FIRST_NAMED_PROPERTY = 0x8000
 _GUID_BYTES = 16
 
-Properties = dict[int, str | bytes]
+MapiProperties = dict[int, str | bytes]
 
 
 class TnefMessage(Struct):
-    properties: Properties = {}
-    attachments: list[Properties] = []
+    properties: MapiProperties = {}
+    attachments: list[MapiProperties] = []
     # If so, it has what came before the damage.
     is_damaged: bool = False
 
@@ -48,7 +48,7 @@ def tnef_in(part: Message) -> TnefMessage | None:
     return parse(data) if isinstance(data, bytes) and data.startswith(SIGNATURE) else None
 
 
-def name_of(attachment: Properties) -> str:
+def name_of(attachment: MapiProperties) -> str:
     names = (attachment.get(key) for key in (_LONG_NAME, _SHORT_NAME, _DISPLAY_NAME))
     return next((name for name in names if name and isinstance(name, str)), "")
 

@@ -28,16 +28,16 @@ class Digits(str):
 Cell = str | bool | None
 # The keys that lead to a value, without the places in lists.
 Keys = tuple[str, ...]
-Cells = dict[Keys, Cell]
+ExportRow = dict[Keys, Cell]
 
 
-def cells_of(entry: Entry) -> tuple[Cells, list[Cells]]:
+def cells_of(entry: Entry) -> tuple[ExportRow, list[ExportRow]]:
     return _split(_value_of(entry), (), (), [])
 
 
-def parts_of(entry: Entry) -> tuple[Cells, dict[Keys, list[Any]]]:
+def parts_of(entry: Entry) -> tuple[ExportRow, dict[Keys, list[Any]]]:
     """Its own cells, and each of its outermost lists of records."""
-    head: Cells = {}
+    head: ExportRow = {}
     lists: dict[Keys, list[Any]] = {}
 
     def visit(value: Any, path: Keys) -> None:
@@ -55,7 +55,7 @@ def parts_of(entry: Entry) -> tuple[Cells, dict[Keys, list[Any]]]:
     return head, lists
 
 
-def rows_of_list(records: list[Any]) -> list[Cells]:
+def rows_of_list(records: list[Any]) -> list[ExportRow]:
     return _split(records, (), (), [])[1]
 
 
@@ -94,13 +94,13 @@ def _value_of(entry: Entry) -> Any:
     return _records_in(entry.content) or entry.content
 
 
-def _split(value: Any, path: Keys, place: Path, places: list[Path]) -> tuple[Cells, list[Cells]]:
+def _split(value: Any, path: Keys, place: Path, places: list[Path]) -> tuple[ExportRow, list[ExportRow]]:
     """A value's own cells, and the rows of its lists, which stand below each other and are never crossed.
 
     `place` leads to the value, and `places` gets the place of each row's record.
     """
-    head: Cells = {}
-    records: list[Cells] = []
+    head: ExportRow = {}
+    records: list[ExportRow] = []
     if isinstance(value, dict):
         for key, child in value.items():
             if type(child) in CONTAINERS:

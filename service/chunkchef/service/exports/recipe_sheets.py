@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from chunkchef.service.exports.cells import Cells, Keys, parts_of, rows_of_list
+from chunkchef.service.exports.cells import ExportRow, Keys, parts_of, rows_of_list
 from chunkchef.service.exports.entries import Entries, Entry
 from chunkchef.service.exports.sheets import ExportSheet, SheetRow, notes_of, own_cells
 from chunkchef.v1.answer_pb2 import AnswerState
@@ -30,7 +30,7 @@ class _DocumentsSheet(ExportSheet):
         self.lists: dict[Keys, None] = {}
         super().__init__(entries)
 
-    def _documents(self) -> Iterator[tuple[Cells, list[Cells], Iterator[SheetRow]]]:
+    def _documents(self) -> Iterator[tuple[ExportRow, list[ExportRow], Iterator[SheetRow]]]:
         for entry, own in _documents_of(self._entries, self._recipe):
             head, lists = parts_of(entry)
             for path in lists:
@@ -44,12 +44,12 @@ class _ListSheet(ExportSheet):
         self._recipe, self._path = recipe, path
         super().__init__(entries)
 
-    def _documents(self) -> Iterator[tuple[Cells, list[Cells], Iterator[SheetRow]]]:
+    def _documents(self) -> Iterator[tuple[ExportRow, list[ExportRow], Iterator[SheetRow]]]:
         for entry, own in _documents_of(self._entries, self._recipe):
             head, lists = parts_of(entry)
             records = rows_of_list(lists.get(self._path, []))
             # People know a document by its own number, if it has one.
-            named: Cells = {(self._recipe, "number"): head["number",]} if ("number",) in head else {}
+            named: ExportRow = {(self._recipe, "number"): head["number",]} if ("number",) in head else {}
             yield named, records, iter([own | named | record for record in records])
 
 

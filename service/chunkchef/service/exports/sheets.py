@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import zip_longest
 
-from chunkchef.service.exports.cells import Cell, Cells, Digits, Keys, cells_of, rows_of_fields
+from chunkchef.service.exports.cells import Cell, Digits, ExportRow, Keys, cells_of, rows_of_fields
 from chunkchef.service.exports.entries import Entries, Entry
 
 NOTES = ("unmerged", "errors", "warnings", "review")
@@ -12,8 +12,8 @@ LAST_COLUMNS = ("mark", *NOTES)
 RESERVED_LABELS = ("file", "prompt", "chunk", "status", *NOTES)
 
 # One of the sheet's own, or a field of the answers.
-Column = str | Keys
-SheetRow = dict[Column, Cell]
+SheetColumn = str | Keys
+SheetRow = dict[SheetColumn, Cell]
 
 
 class ExportSheet:
@@ -26,7 +26,7 @@ class ExportSheet:
         all_keys: set[Keys] = set()
         # In the order in which the columns first appear. Absent from `longest` are those with only nulls.
         seen: SheetRow = {}
-        longest: dict[Column, int] = {}
+        longest: dict[SheetColumn, int] = {}
         for head, records, rows in self._documents():
             heads |= dict.fromkeys(head)
             all_keys.update(head, *records)
@@ -45,7 +45,7 @@ class ExportSheet:
         ]
         first = [name for name in seen if isinstance(name, str) and name not in LAST_COLUMNS]
         first, last = first or ["file", "status"], [name for name in LAST_COLUMNS if name in seen]
-        self.columns: list[Column] = [*first, *fields, *last]
+        self.columns: list[SheetColumn] = [*first, *fields, *last]
         self.header = [*first, *_labels(fields, [*RESERVED_LABELS, *first, *last]), *last]
         # The characters of each column's longest cell.
         self.longest = [longest.get(column, 0) for column in self.columns]
@@ -55,13 +55,13 @@ class ExportSheet:
             for row in rows:
                 yield [*map(row.get, self.columns)]
 
-    def _documents(self) -> Iterator[tuple[Cells, list[Cells], Iterator[SheetRow]]]:
+    def _documents(self) -> Iterator[tuple[ExportRow, list[ExportRow], Iterator[SheetRow]]]:
         """For each answer: its own cells, its records, and the rows that they make."""
         for entry in self._entries:
             head, records = cells_of(entry)
             yield head, records, self._rows_of(entry, head, records)
 
-    def _rows_of(self, entry: Entry, head: Cells, records: list[Cells]) -> Iterator[SheetRow]:
+    def _rows_of(self, entry: Entry, head: ExportRow, records: list[ExportRow]) -> Iterator[SheetRow]:
         own = own_cells(self._entries.labels(entry)) | ({"mark": entry.mark} if entry.mark else {})
         rows = records or [{}]
         places = rows_of_fields(entry, entry.review_fields) if len(rows) > 1 else []
@@ -80,7 +80,7 @@ class ExportSheet:
 class FilesSheet(ExportSheet):
     """One row for each answer, in which totals can be added up."""
 
-    def _rows_of(self, entry: Entry, head: Cells, records: list[Cells]) -> Iterator[SheetRow]:
+    def _rows_of(self, entry: Entry, head: ExportRow, records: list[ExportRow]) -> Iterator[SheetRow]:
         return super()._rows_of(entry, head, [])
 
 

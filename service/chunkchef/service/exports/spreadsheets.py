@@ -14,7 +14,7 @@ from chunkchef.service.errors import LimitError
 from chunkchef.service.exports.cells import JSON_NUMBER, Cell, Digits
 from chunkchef.service.exports.entries import Entries
 from chunkchef.service.exports.recipe_sheets import recipe_sheets
-from chunkchef.service.exports.sheets import Column, ExportSheet, FilesSheet
+from chunkchef.service.exports.sheets import ExportSheet, FilesSheet, SheetColumn
 
 FORMULA_STARTS = ("=", "+", "-", "@")
 EXCEL_DIGITS = 15
@@ -84,7 +84,7 @@ def _sheet_name(wanted: str, others: Iterable[str]) -> str:
     return name
 
 
-def _may_hold_dates(column: Column) -> bool:
+def _may_hold_dates(column: SheetColumn) -> bool:
     """An invoice's number may be 2026-03-01 too."""
     return isinstance(column, tuple) and not (column and _IDENTIFIER.search(column[-1]))
 

@@ -10,8 +10,8 @@ from msgspec import Struct
 
 from chunkchef.service.documents import Role
 from chunkchef.service.grounding.index import ExcerptIndex, RowSet
-from chunkchef.service.grounding.leading_rows import lead_by_one_field, leave_fragments
 from chunkchef.service.grounding.list_fit import ListFit
+from chunkchef.service.grounding.multi_row_records import lead_by_one_field, leave_fragments
 from chunkchef.service.grounding.records import Claim, Record
 from chunkchef.service.grounding.rows import IndexedRow
 

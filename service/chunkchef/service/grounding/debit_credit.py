@@ -24,16 +24,16 @@ _CREDIT = re.compile(
 MAX_MARK_CHARS = 11
 
 
-class Side(Enum):
+class BookingSide(Enum):
     DEBIT = auto()
     CREDIT = auto()
 
 
 @lru_cache(maxsize=CACHED_NAMES)
-def side_named(name: str) -> Side | None:
+def side_named(name: str) -> BookingSide | None:
     squeezed = squeeze(name)
     is_debit, is_credit = bool(_DEBIT.search(squeezed)), bool(_CREDIT.search(squeezed))
-    return None if is_debit == is_credit else Side.DEBIT if is_debit else Side.CREDIT
+    return None if is_debit == is_credit else BookingSide.DEBIT if is_debit else BookingSide.CREDIT
 
 
 class DebitsAndCredits:
@@ -53,11 +53,11 @@ class DebitsAndCredits:
         hits = [(claim, hit) for row, claim in unsigned for hit in self._index.unsigned_hits(row, claim)]
         # In a field named "debit" a minus is needless, so negative values must outnumber the positive.
         is_one_sided = bool(side_named(values[0][1].name))
-        for side in Side:
+        for side in BookingSide:
             negated = {claim: hit for claim, hit in reversed(hits) if self._of(hit) is side}
             # Money that only ever comes in is not negative.
             if len(negated) >= max(positive[side] + is_one_sided, 1) and (
-                side is Side.DEBIT or positive[Side.DEBIT]
+                side is BookingSide.DEBIT or positive[BookingSide.DEBIT]
             ):
                 for claim, hit in negated.items():
                     claim.hits = (hit,)
@@ -66,7 +66,7 @@ class DebitsAndCredits:
                         claim.contradict()
                 return
 
-    def _contradict_other_side(self, own: Side, values: FieldValues) -> None:
+    def _contradict_other_side(self, own: BookingSide, values: FieldValues) -> None:
         """A credit is not printed by the debit column."""
         on_own_side = {claim for _, claim in values if claim.hits and self._of(claim.hits[0]) is own}
         sides = {
@@ -75,12 +75,12 @@ class DebitsAndCredits:
             if claim.hits and claim not in on_own_side and self._index.wanted(claim).numbers
         }
         has_own = on_own_side or any(own in found for found in sides.values())
-        for claim in (claim for claim, found in sides.items() if found == set(Side) - {own}):
+        for claim in (claim for claim, found in sides.items() if found == set(BookingSide) - {own}):
             hit = claim.hits[0]
             if has_own or (side_named(hit.column_name) and own in map(side_named, hit.row.names)):
                 claim.contradict()
 
-    def _of(self, hit: Hit) -> Side | None:
+    def _of(self, hit: Hit) -> BookingSide | None:
         """The side of an amount, by its column's name, a mark in its row or its table's title."""
         row = hit.row
         if not row.names:
@@ -89,7 +89,7 @@ class DebitsAndCredits:
         titles = [above.cells[0] for above in self._index.labels_above(row) if above.cells]
         return next(filter(None, map(side_named, (hit.column_name, *marks, *titles))), None)
 
-    def _of_spaced_column(self, hit: Hit) -> Side | None:
+    def _of_spaced_column(self, hit: Hit) -> BookingSide | None:
         above = bisect_left(self._spaced_headers, hit.row.at)
         if not above:
             return None
@@ -104,5 +104,5 @@ class DebitsAndCredits:
             for row in self._index.rows
             if len(row.cells) == 1
             and not DIGIT.search(row.cells[0])
-            and set(map(side_named, PIECE.findall(row.cells[0]))) >= set(Side)
+            and set(map(side_named, PIECE.findall(row.cells[0]))) >= set(BookingSide)
         ]

@@ -32,7 +32,7 @@ _DITTO_MARKS = ("", '"', "〃")
 _Hits = tuple[Hit, ...]
 
 
-class Sought(NamedTuple):
+class ClaimInRecord(NamedTuple):
     claim: Claim
     record: Record
     # The record's main row.
@@ -78,10 +78,10 @@ class OtherRows:
         # The record of each main row, and of each child's.
         self.owners = {it.row: record for record in records for it in (*record.children, record) if it.row}
 
-    def above(self, sought: Sought) -> _Hits:
+    def above(self, sought: ClaimInRecord) -> _Hits:
         return self._first_hit(self._index.labels_above(sought.row), sought.claim) or self.filled_down(sought)
 
-    def contradict_other_groups(self, values: Sequence[Sought]) -> None:
+    def contradict_other_groups(self, values: Sequence[ClaimInRecord]) -> None:
         """Where a field names the groups, the name of another group is wrong, wherever it is printed."""
         index = self._index
         named = [it.claim for it in values if it.claim.hits and it.claim.hits[0].row.role is Role.LABEL]
@@ -100,7 +100,7 @@ class OtherRows:
                 if not labels.isdisjoint(above) or (not has_subgroups and any(map(opens_group, above))):
                     claim.contradict()
 
-    def filled_down(self, sought: Sought) -> _Hits:
+    def filled_down(self, sought: ClaimInRecord) -> _Hits:
         """A value printed once for several rows, as a date or merged cell, whose cell is left blank."""
         claim, _, row = sought
         for column, source in self._printed_above.get(row, ()):
@@ -111,7 +111,7 @@ class OtherRows:
                         return (hit,)
         return ()
 
-    def in_rest_of_row(self, sought: Sought, cited: set[IndexedRow]) -> _Hits:
+    def in_rest_of_row(self, sought: ClaimInRecord, cited: set[IndexedRow]) -> _Hits:
         """In a wrapped line or a note, but no other entry, sum or row that is `cited` for this field."""
         claim, record, row = sought
         before, after = self._free_rows_around(sought)
@@ -126,14 +126,14 @@ class OtherRows:
         is_complete = is_row and any(self._index.rows[at].is_like(row) for at in self._neighbours(row))
         return () if is_complete else self._among(rest, sought)
 
-    def nearby(self, sought: Sought, *, in_entries: bool = True) -> _Hits:
+    def nearby(self, sought: ClaimInRecord, *, in_entries: bool = True) -> _Hits:
         """Between the records before and after. A row like its own counts only `in_entries`."""
         before, after = self._free_rows_around(sought)
         if not in_entries or len(self._main_rows) < MIN_RECORDS_TO_JUDGE:
             before, after = ([it for it in rows if not it.is_like(sought.row)] for rows in (before, after))
         return self._among([*before, sought.row, *after], sought)
 
-    def in_joined_row(self, sought: Sought) -> _Hits:
+    def in_joined_row(self, sought: ClaimInRecord) -> _Hits:
         """In a row of another table that also prints a value of the main row, such as an id."""
         claim, record, row = sought
         index = self._index
@@ -149,7 +149,7 @@ class OtherRows:
                     return hits
         return ()
 
-    def anywhere(self, sought: Sought) -> _Hits:
+    def anywhere(self, sought: ClaimInRecord) -> _Hits:
         """The nearest above, or else below, but not in another entry of a list."""
         claim, _, row = sought
 
@@ -163,7 +163,7 @@ class OtherRows:
         pieces = self._index.wrapped(claim)
         return () if row.table and any(is_entry(piece.row) for piece in pieces) else pieces
 
-    def in_other_passage(self, sought: Sought, words_before: Container[str]) -> _Hits:
+    def in_other_passage(self, sought: ClaimInRecord, words_before: Container[str]) -> _Hits:
         """A figure counts near more of its record's values, behind its label or one of `words_before`."""
         claim, record, row = sought
         index = self._index
@@ -193,7 +193,7 @@ class OtherRows:
         rows = {index.rows[at] for it in figures if it is not rarest for at in rarest & it} - {record.row}
         return tuple(rows) if len(rows) == 1 else ()
 
-    def still_holds(self, earlier: Sought, sought: Sought) -> bool:
+    def still_holds(self, earlier: ClaimInRecord, sought: ClaimInRecord) -> bool:
         """What was printed above an earlier record holds for later ones, until its label comes again."""
         claim, record, row = sought
         hit = earlier.claim.hits[0]
@@ -232,7 +232,7 @@ class OtherRows:
         at = bisect_left(self._main_rows, row.at)
         return self._main_rows[max(at - 1, 0) : at] + self._main_rows[at + 1 : at + 2]
 
-    def _free_rows_around(self, sought: Sought) -> tuple[list[IndexedRow], list[IndexedRow]]:
+    def _free_rows_around(self, sought: ClaimInRecord) -> tuple[list[IndexedRow], list[IndexedRow]]:
         """Those before and after, up to the next records, and not in another's own paragraph."""
         _, record, row = sought
         if record in self._free_rows:
@@ -256,7 +256,7 @@ class OtherRows:
         above = self._index.rows[max(row.at - 1, 0)]
         return row.role is Role.SUM and not row.table and bool(above.row.verbatim)
 
-    def _among(self, rows: list[IndexedRow], sought: Sought) -> _Hits:
+    def _among(self, rows: list[IndexedRow], sought: ClaimInRecord) -> _Hits:
         """Best in a place that nothing else has, in the same paragraph, and beside a fitting label."""
         claim, record, row = sought
 

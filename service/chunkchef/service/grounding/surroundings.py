@@ -10,7 +10,7 @@ from functools import partial
 
 from chunkchef.service.grounding.index import ExcerptIndex
 from chunkchef.service.grounding.lone_fields import place_lone_field
-from chunkchef.service.grounding.other_rows import MIN_RECORDS_TO_JUDGE, OtherRows, Sought, word_before
+from chunkchef.service.grounding.other_rows import MIN_RECORDS_TO_JUDGE, ClaimInRecord, OtherRows, word_before
 from chunkchef.service.grounding.records import Record
 from chunkchef.service.grounding.rows import Hit
 
@@ -22,7 +22,7 @@ MIN_FOUND_OUTSIDE = 2
 MIN_FIELDS_TO_JUDGE = 4
 
 # By the field's name and the kind of record: its table or, among lines of text, the names of its fields.
-_Fields = dict[tuple[str, Hashable], list[Sought]]
+_Fields = dict[tuple[str, Hashable], list[ClaimInRecord]]
 
 
 def place_in_surroundings(records: Sequence[Record], index: ExcerptIndex) -> None:
@@ -31,7 +31,7 @@ def place_in_surroundings(records: Sequence[Record], index: ExcerptIndex) -> Non
         if row := record.row:
             kind = row.table or tuple([claim.name for claim in record.claims])
             for claim in record.claims:
-                fields[claim.name, kind].append(Sought(claim, record, row))
+                fields[claim.name, kind].append(ClaimInRecord(claim, record, row))
     in_rows = {name for (name, _), values in fields.items() if _are_most_found(values, least=1)}
     for record in (record for record in records if record.row and _is_invented(record, in_rows)):
         record.row = None
@@ -59,7 +59,7 @@ def place_in_surroundings(records: Sequence[Record], index: ExcerptIndex) -> Non
             place_lone_field(claim, index, other_rows.owners)
 
 
-def _place_close_by(values: list[Sought], other_rows: OtherRows) -> bool:
+def _place_close_by(values: list[ClaimInRecord], other_rows: OtherRows) -> bool:
     """Whether most of the field's values are in or around their records' rows."""
     is_settled = _are_most_found(values, least=1)
     # Among lines of text, one record of a kind does not show that its kind takes two lines.
@@ -75,7 +75,7 @@ def _place_close_by(values: list[Sought], other_rows: OtherRows) -> bool:
     return is_settled
 
 
-def _place_exceptions(values: list[Sought], other_rows: OtherRows) -> None:
+def _place_exceptions(values: list[ClaimInRecord], other_rows: OtherRows) -> None:
     """Unlike the others, a record may have the value in a note below, or share an earlier record's."""
     cited = {value.claim.hits[0].row for value in values if value.claim.hits}
     _search(values, other_rows.filled_down)
@@ -90,7 +90,7 @@ def _place_exceptions(values: list[Sought], other_rows: OtherRows) -> None:
 
 def _place_spread_records(fields: _Fields, other_rows: OtherRows) -> None:
     """Records that are laid out unlike the others of their table. A misreading seldom hits two values."""
-    missing: defaultdict[Record, list[Sought]] = defaultdict(list)
+    missing: defaultdict[Record, list[ClaimInRecord]] = defaultdict(list)
     for values in fields.values():
         unfound = [value for value in values if not (value.claim.hits or value.claim.is_contradicted)]
         for value in unfound if len(unfound) < len(values) else ():
@@ -102,17 +102,17 @@ def _place_spread_records(fields: _Fields, other_rows: OtherRows) -> None:
                 _search([it for it in values if isinstance(it.claim.value, str)], other_rows.anywhere)
 
 
-def _words_before(values: list[Sought]) -> set[str]:
+def _words_before(values: list[ClaimInRecord]) -> set[str]:
     return {word_before(value.claim.hits[0]) for value in values if value.claim.hits} - {""}
 
 
-def _search(values: list[Sought], find: Callable[[Sought], tuple[Hit, ...]]) -> None:
+def _search(values: list[ClaimInRecord], find: Callable[[ClaimInRecord], tuple[Hit, ...]]) -> None:
     for value in values:
         if not (value.claim.hits or value.claim.is_contradicted):
             value.claim.hits = find(value)
 
 
-def _are_most_found(values: list[Sought], least: int) -> bool:
+def _are_most_found(values: list[ClaimInRecord], least: int) -> bool:
     found = sum(bool(value.claim.hits) for value in values)
     return found >= max(least, min(len(values) * MOST_SHARE, len(values) - 1))
 

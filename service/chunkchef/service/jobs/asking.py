@@ -68,14 +68,14 @@ class Asking:
     def combine_prompt(self) -> str:
         return self._request.combine_prompt
 
-    async def ask_all(self, plan: PlannedDocument, lessons: Lessons) -> list[Asked]:
+    async def ask_all(self, document: PlannedDocument, lessons: Lessons) -> list[Asked]:
         """The job's prompts, verified. In the order of prompts, then chunks."""
-        beginning = None if self._request.verify.mode == options_pb2.VERIFY_MODE_OFF else plan.beginning
+        beginning = None if self._request.verify.mode == options_pb2.VERIFY_MODE_OFF else document.beginning
         prompts = enumerate(self._request.prompts)
-        by_prompt = [self._tasks(at, text, plan.chunks, "", beginning) for at, text in prompts]
-        if not (self._request.copy_rows and plan.chunks):
+        by_prompt = [self._tasks(at, text, document.chunks, "", beginning) for at, text in prompts]
+        if not (self._request.copy_rows and document.chunks):
             return await self.ask([task for tasks in by_prompt for task in tasks])
-        copyings = [Copying(self._replies, self._verifying, self._ask_each, plan, it) for it in by_prompt]
+        copyings = [Copying(self._replies, self._verifying, self._ask_each, document, it) for it in by_prompt]
         groups = await for_each(copyings, lambda copying: copying.drafts(lessons, self._at_once))
         return [_finished(draft) for drafts in groups for draft in drafts]
 

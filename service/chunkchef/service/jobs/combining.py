@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from chunkchef.service import answers
 from chunkchef.service.counts import add_to
-from chunkchef.service.jobs import steps
+from chunkchef.service.jobs import worker_steps
 from chunkchef.service.jobs.asking import Asking
 from chunkchef.service.jobs.faults import cause_of
 from chunkchef.service.jobs.job_answers import Combined
@@ -38,7 +38,7 @@ async def _in_rounds(running: RunningJob, asking: Asking, rows: Sequence[LlmResu
             break
         try:
             chunks = await running.resources.checkers.run(
-                running.owner, steps.cut_listing, texts, default_budget(request)
+                running.owner, worker_steps.cut_listing, texts, default_budget(request)
             )
         except WorkerError as error:
             cause = cause_of(error)

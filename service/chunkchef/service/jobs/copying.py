@@ -8,14 +8,14 @@ from typing import Any
 
 from chunkchef.service.answers.copying import ComposedChunk, CopySubject, SampleAnswer
 from chunkchef.service.counts import add_to
-from chunkchef.service.jobs import steps
+from chunkchef.service.jobs import worker_steps
 from chunkchef.service.jobs.faults import cause_of
 from chunkchef.service.jobs.parallel import for_each
 from chunkchef.service.jobs.pieces import PlannedDocument
 from chunkchef.service.jobs.planning import budget_of
 from chunkchef.service.jobs.replies import ChunkTask, Replies
-from chunkchef.service.jobs.steps import CutStep
 from chunkchef.service.jobs.verifying import Draft, Verifying
+from chunkchef.service.jobs.worker_steps import CutStep
 from chunkchef.v1.job_pb2 import Usage
 from chunkchef.v1.result_pb2 import JOB_LLM_STATUS_COMPLETE, LlmResult
 
@@ -128,7 +128,7 @@ class Copying:
         async with running.unless_halted():
             return await running.resources.checkers.run(
                 running.owner,
-                steps.copy_step,
+                worker_steps.copy_step,
                 self._subject,
                 budget,
                 self._answers(),

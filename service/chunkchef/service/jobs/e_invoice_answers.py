@@ -9,7 +9,7 @@ from chunkchef.service.answers import INCOMPLETE_KINDS, AnswerParts, ReadFile
 from chunkchef.service.answers.e_invoice_comparison import PrintedInvoice
 from chunkchef.service.answers.findings import state_of
 from chunkchef.service.answers.values import dump, load
-from chunkchef.service.documents import Excerpt, RowIndex
+from chunkchef.service.documents import Excerpt, RowsById
 from chunkchef.service.grounding.paths import Value, field_steps, value_at
 from chunkchef.service.jobs.conclusion import Conclusion
 from chunkchef.service.jobs.e_invoices import FileEInvoices
@@ -65,7 +65,7 @@ def with_e_invoices(
 
 def _printed(file: str, plan: Plan) -> PrintedInvoice:
     excerpts = [Excerpt.unpack(chunk.excerpt) for chunk in plan.chunks]
-    rows = RowIndex(block for excerpt in excerpts for block in excerpt.blocks)
+    rows = RowsById(block for excerpt in excerpts for block in excerpt.blocks)
     whole = excerpts[0] if len(excerpts) == 1 else rows.excerpt(rows.rows)
     return PrintedInvoice(file, whole, plan.document.text[:BEGINNING_CHARS])
 

@@ -15,7 +15,7 @@ from chunkchef.service.jobs.asking import MAX_HALVINGS
 from chunkchef.service.jobs.dividing.glimpses import LONE_PAGE_TOKENS, MAX_PAGE_TOKENS
 from chunkchef.service.jobs.dividing.windows import LEAD_PAGES
 from chunkchef.service.jobs.pieces import Plan, Undivided
-from chunkchef.service.jobs.steps import copy_step
+from chunkchef.service.jobs.worker_steps import copy_step
 from chunkchef.service.providers.prices import Tariff
 from chunkchef.v1.cost_pb2 import Estimate
 from chunkchef.v1.job_pb2 import Usage

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from chunkchef.service import reading
 from chunkchef.service.chunking import Budget
 from chunkchef.service.filetypes import detect
-from chunkchef.service.jobs import steps
+from chunkchef.service.jobs import worker_steps
 from chunkchef.service.jobs.calls import ProviderAccess
 from chunkchef.service.jobs.dividing.choices import Choices
 from chunkchef.service.jobs.dividing.divider import Divider
@@ -89,16 +89,16 @@ async def _plan(file_pieces: FilePieces, read: _Read, model: ProviderAccess, cho
         async with running.unless_halted():
             return await running.resources.readers.run(running.owner, step, *given, *more)
 
-    found = await in_worker(steps.plan_or_inquire, choices)
+    found = await in_worker(worker_steps.plan_or_inquire, choices)
     if isinstance(found, Plan):
         plan = found
     elif running.request.dry_run:
-        plan = replace(await in_worker(steps.plan_readings), undivided=found.undivided())
+        plan = replace(await in_worker(worker_steps.plan_readings), undivided=found.undivided())
     else:
         replies = Replies(file_pieces, model, running.request)
         divider = Divider(replies, found)
         parts = [(it, choices.asks(it.recipe)) for it in await divider.documents()]
-        plan = await in_worker(steps.plan_readings, parts)
+        plan = await in_worker(worker_steps.plan_readings, parts)
         plan = replace(plan, dividing_calls=replies.calls, dividing_usage=divider.usage.SerializeToString())
     return replace(plan, pages_read=read.pages_read, pages_left=read.pages_left)
 
@@ -122,7 +122,7 @@ async def _read(
             pages = 1
             if running.spending or running.request.dry_run:
                 own = await readers.run(
-                    running.owner, steps.plan_without_ocr, path, file.name, options, budget
+                    running.owner, worker_steps.plan_without_ocr, path, file.name, options, budget
                 )
                 if running.request.dry_run:
                     return own
@@ -135,7 +135,9 @@ async def _read(
         assert isinstance(read, Reading)
         return read
 
-    first = await readers.run(running.owner, steps.read_and_plan, path, file.name, options, budget, choices)
+    first = await readers.run(
+        running.owner, worker_steps.read_and_plan, path, file.name, options, budget, choices
+    )
     if isinstance(first, Plan):
         return first
     readings = await for_each(first.ranges, read_range) if isinstance(first, PageRanges) else [first]

@@ -2,7 +2,7 @@
 
 import chunkchef.service.answers.mending
 import chunkchef.service.jobs.conclusion
-import chunkchef.service.jobs.steps
+import chunkchef.service.jobs.worker_steps
 import chunkchef.service.reading.pdf
 import chunkchef.service.sources
 import chunkchef.service.workers  # noqa: F401

@@ -13,7 +13,13 @@ from chunkchef.service.providers.recent_counts import RecentCounts
 from chunkchef.service.providers.schemas import SchemaForm
 from chunkchef.service.providers.types import Endpoint, Load, ModelAnswer, Question, Receipt
 from chunkchef.service.providers.wire import anthropic, gemini, openai
-from chunkchef.service.providers.wire.common import Breakpoints, ChatReply, ChatRequest, Events, HttpRequest
+from chunkchef.service.providers.wire.common import (
+    Breakpoints,
+    ChatReply,
+    ChatRequest,
+    HttpRequest,
+    ReplyEvents,
+)
 from chunkchef.service.thinking import without_thinking
 from chunkchef.v1.job_pb2 import Usage
 
@@ -46,7 +52,7 @@ class ChatCall:
         self.chat = replace(self._chat(), streams=options.stream.value, cache_style=options.cache_style.value)
         return _REQUESTS[self._profile.wire](endpoint, self._profile, self.chat)
 
-    async def result(self, events: Events, receipt: Receipt) -> ChatReply:
+    async def result(self, events: ReplyEvents, receipt: Receipt) -> ChatReply:
         self.usage = receipt.usage
         reply = await _REPLIES[self._profile.wire](events, self._profile, receipt)
         self.is_ollama = reply.is_from_ollama

@@ -10,9 +10,9 @@ from chunkchef.service.providers.profiles import PROFILES
 from chunkchef.service.providers.types import Endpoint, Load, Receipt
 from chunkchef.service.providers.wire.common import (
     ANY_JSON,
-    Events,
     HttpRequest,
     Json,
+    ReplyEvents,
     bearer,
     data_url,
     decode,
@@ -79,7 +79,7 @@ class MistralOcrCall:
             body["image_limit"] = 0
         return HttpRequest(path="/ocr", headers=bearer(endpoint.api_key), body=body)
 
-    async def result(self, events: Events, receipt: Receipt) -> dict[int, str]:
+    async def result(self, events: ReplyEvents, receipt: Receipt) -> dict[int, str]:
         body = b"".join([event async for event in events])
         pages = decode(body, _DECODER).pages
         if pages is None:

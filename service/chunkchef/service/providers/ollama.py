@@ -18,7 +18,7 @@ from chunkchef.service.providers.profiles import PROFILES
 from chunkchef.service.providers.transport import Transport
 from chunkchef.service.providers.types import Caller, Endpoint, Load, Receipt
 from chunkchef.service.providers.wire import openai
-from chunkchef.service.providers.wire.common import ChatRequest, Events, HttpRequest
+from chunkchef.service.providers.wire.common import ChatRequest, HttpRequest, ReplyEvents
 from chunkchef.v1.options_pb2 import NEURAL_CLIENT_TYPE_OPENAI_COMPATIBLE
 
 _FILLER_TOKEN = " the"
@@ -42,7 +42,7 @@ class _TokenCountCall:
     def request(self, endpoint: Endpoint) -> HttpRequest:
         return openai.request(endpoint, _PROFILE, self._chat)
 
-    async def result(self, events: Events, receipt: Receipt) -> int:
+    async def result(self, events: ReplyEvents, receipt: Receipt) -> int:
         with suppress(CutOff):
             await openai.reply(events, _PROFILE, receipt)
         return receipt.usage.input_tokens

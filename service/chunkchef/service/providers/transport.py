@@ -25,7 +25,7 @@ from chunkchef.service.providers.profiles import PROFILES
 from chunkchef.service.providers.reply_body import ReplyBody
 from chunkchef.service.providers.throttle import KeySlots, Throttle
 from chunkchef.service.providers.types import Caller, Endpoint, Load, Receipt
-from chunkchef.service.providers.wire.common import Events, HttpRequest
+from chunkchef.service.providers.wire.common import HttpRequest, ReplyEvents
 from chunkchef.v1.job_pb2 import Usage
 
 MAX_WAIT_SECONDS = 600
@@ -73,7 +73,7 @@ class ApiCall(Protocol[Result]):
     def request(self, endpoint: Endpoint) -> HttpRequest:
         """Called for each attempt once it has a slot, so that waiting calls hold no bodies."""
 
-    async def result(self, events: Events, receipt: Receipt) -> Result:
+    async def result(self, events: ReplyEvents, receipt: Receipt) -> Result:
         """Reads the reply, fills in `receipt`, and raises a `Fault` unless it is a success."""
 
     def fall_back(self, fault: Fault) -> bool:

@@ -16,7 +16,7 @@ from sqlalchemy import text
 from chunkchef.service.storage.database import Transaction
 from chunkchef.service.storage.events import Events, Topic
 from chunkchef.service.storage.postgres import PostgresTransaction
-from chunkchef.service.storage.queue import WEBHOOK_LANES, Ticket, Wanted
+from chunkchef.service.storage.queue import WEBHOOK_LANES, JobFilter, Ticket
 
 _NEVER = timedelta(days=365)
 # Steps through the index from lane to lane. DISTINCT would read every waiting ticket.
@@ -83,11 +83,11 @@ class PostgresQueue:
             )
             await self._events.announce(transaction, Topic.WORK)
 
-    def may_have(self, wanted: Wanted) -> bool:
+    def may_have(self, wanted: JobFilter) -> bool:
         return True
 
     async def take(
-        self, transaction: Transaction, wanted: Wanted, count: int, *, stale: bool
+        self, transaction: Transaction, wanted: JobFilter, count: int, *, stale: bool
     ) -> list[Ticket]:
         silence = self._node_timeout if stale else _NEVER
         if stale:

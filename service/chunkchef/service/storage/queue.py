@@ -16,7 +16,7 @@ _PRIORITY_EPOCH_SECONDS = 1_767_225_600
 # account that has its share.
 WEBHOOK_LANES = "webhooks"
 
-Wanted = Callable[[str], bool]
+JobFilter = Callable[[str], bool]
 
 
 def webhook_lane(account_id: str) -> str:
@@ -43,10 +43,10 @@ class Queue(Protocol):
 
     async def put(self, transaction: Transaction, tickets: Sequence[Ticket]) -> None: ...
 
-    def may_have(self, wanted: Wanted) -> bool: ...
+    def may_have(self, wanted: JobFilter) -> bool: ...
 
     async def take(
-        self, transaction: Transaction, wanted: Wanted, count: int, *, stale: bool
+        self, transaction: Transaction, wanted: JobFilter, count: int, *, stale: bool
     ) -> list[Ticket]:
         """With `stale`, also tickets whose node fell silent."""
 
@@ -76,11 +76,11 @@ class MemoryQueue:
     async def put(self, transaction: Transaction, tickets: Sequence[Ticket]) -> None:
         transaction.after_commit.append(lambda: self.push(tickets))
 
-    def may_have(self, wanted: Wanted) -> bool:
+    def may_have(self, wanted: JobFilter) -> bool:
         return any(map(wanted, self._ready))
 
     async def take(
-        self, transaction: Transaction, wanted: Wanted, count: int, *, stale: bool
+        self, transaction: Transaction, wanted: JobFilter, count: int, *, stale: bool
     ) -> list[Ticket]:
         tickets: list[Ticket] = []
         while len(tickets) < count and self.may_have(wanted):

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 from chunkchef.service.answers.copying.outside import LoneField
 from chunkchef.service.answers.copying.records import RecordField, fields_of, with_value
-from chunkchef.service.answers.copying.samples import Placed, Route, Sample, without_elements
+from chunkchef.service.answers.copying.samples import ListKeys, Placed, Sample, without_elements
 from chunkchef.service.answers.copying.sources import is_empty, is_same
 from chunkchef.service.answers.copying.state import ComposedChunk
 from chunkchef.service.answers.schema_graph import Shape
@@ -30,8 +30,8 @@ class Composer:
             elif _may_be_null(shape, path):
                 self._blank.setdefault(path, None)
         # The lists whose groups the model was seen to give several rows, and rows that stand apart.
-        self._joining: set[Route] = set()
-        self._gathering: set[Route] = set()
+        self._joining: set[ListKeys] = set()
+        self._gathering: set[ListKeys] = set()
         for sample in samples:
             self._note_groups(sorted((it for it in sample.placed if not it.is_group), key=lambda it: it.row))
 
@@ -60,7 +60,7 @@ class Composer:
         return ComposedChunk(content=dump(self._root), rows_copied=copied, disputed=disputed)
 
     def _note_groups(self, records: Sequence[Placed]) -> None:
-        places: defaultdict[tuple[Route, Path], list[int]] = defaultdict(list)
+        places: defaultdict[tuple[ListKeys, Path], list[int]] = defaultdict(list)
         for at, placed in enumerate(records):
             size = 0
             for depth, keys in enumerate(placed.route[:-1] if placed.origin else ()):

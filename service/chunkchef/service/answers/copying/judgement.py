@@ -12,7 +12,7 @@ from chunkchef.service.answers.copying.sources import (
     is_empty,
     parts_of,
 )
-from chunkchef.service.answers.copying.tables import Cells, is_own, title_of
+from chunkchef.service.answers.copying.tables import NamedCells, is_own, title_of
 from chunkchef.service.answers.mending.near_misses import is_identifier
 from chunkchef.service.answers.schema_graph import Shape
 from chunkchef.service.grounding.labels import likeness
@@ -77,7 +77,7 @@ def _of_constant(name: str, rules: Sequence[FieldRule], shown: Shown, shape: Sha
     return Reliance.JUDGEMENT if type(value) is bool else Reliance.WORDS
 
 
-def _is_printed_currency(value: Value, cells: Cells, outside: str) -> bool:
+def _is_printed_currency(value: Value, cells: NamedCells, outside: str) -> bool:
     """By its code or sign: around the table, in a column's title, or beside the amounts."""
     if not (type(value) is str and signs_of(value)):
         return False

@@ -23,7 +23,7 @@ from chunkchef.service.answers.copying.sources import (
     is_empty,
     is_same,
 )
-from chunkchef.service.answers.copying.tables import ABOVE, BEYOND_GROUP, ORDER, Cells, is_own
+from chunkchef.service.answers.copying.tables import ABOVE, BEYOND_GROUP, ORDER, NamedCells, is_own
 from chunkchef.service.grounding.paths import Value
 
 # How often the sample must show what a blank or a sign stands for, and what a word does.
@@ -41,7 +41,7 @@ _QUOTED_NUMBER = re.compile(r"-?(?:0|[1-9]\d*)(?:\.\d+)?", re.ASCII)
 class Shown(NamedTuple):
     """What the model made of one row, for one field."""
 
-    cells: Cells
+    cells: NamedCells
     value: Value
     # No source is proposed from such a row. It only tests them.
     is_held_out: bool
@@ -73,7 +73,7 @@ def fitting_rules(shown: Sequence[Shown], choices: Sequence[str]) -> list[Fit]:
     return sorted(fits, key=lambda fit: (-len(fit.right & usual), -len(fit.right)))
 
 
-def _within_group(cells: Cells) -> Cells:
+def _within_group(cells: NamedCells) -> NamedCells:
     """A value that was not carried into another group does not show that none is carried."""
     return {column: cell for column, cell in cells.items() if cell != BEYOND_GROUP}
 

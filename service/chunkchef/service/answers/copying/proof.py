@@ -9,7 +9,7 @@ from chunkchef.service.answers.copying.cells import pattern_of
 from chunkchef.service.answers.copying.judgement import Reliance, reliance_of
 from chunkchef.service.answers.copying.learning import Fit, Shown, fitting_rules
 from chunkchef.service.answers.copying.records import RecordField, fields_of, levels_of
-from chunkchef.service.answers.copying.samples import Example, Placed, Route
+from chunkchef.service.answers.copying.samples import Example, ListKeys, Placed
 from chunkchef.service.answers.copying.sources import (
     ABSENT,
     UNPROVEN,
@@ -19,7 +19,7 @@ from chunkchef.service.answers.copying.sources import (
     is_same,
     parts_of,
 )
-from chunkchef.service.answers.copying.tables import ABOVE, ORDER, Cells, TableRow
+from chunkchef.service.answers.copying.tables import ABOVE, ORDER, NamedCells, TableRow
 from chunkchef.service.answers.copying.traits import WORD, TableTraits, Trait
 from chunkchef.service.answers.schema_graph import Shape
 from chunkchef.service.grounding.paths import Value
@@ -38,7 +38,7 @@ class Proof:
     def __init__(
         self,
         traits: TableTraits,
-        route: Route,
+        route: ListKeys,
         shape: Shape,
         examples: Sequence[Example],
         *,
@@ -203,7 +203,7 @@ class Proof:
     def _is_entangled(self, example: Example) -> bool:
         return example not in self._lesson and self._rows[example.row].is_entangled
 
-    def _is_slip(self, cells: Cells, record: dict[RecordField, Value], given: Set[RecordField]) -> bool:
+    def _is_slip(self, cells: NamedCells, record: dict[RecordField, Value], given: Set[RecordField]) -> bool:
         """Whether the record is the mapping's but for one digit."""
         pairs = [
             (rules[0].value(cells), record.get(it, ABSENT))
@@ -241,13 +241,13 @@ class Proof:
             part.column for rules in self.rules.values() for part in parts_of(rules[0].source) if part.tokens
         }
 
-    def _patterns(self, cells: Cells) -> Iterator[Trait]:
+    def _patterns(self, cells: NamedCells) -> Iterator[Trait]:
         """A part of a cell is the same part only in cells of one pattern."""
         return (
             (it, "pattern", pattern_of(cells.get(it) or cells.get(ABOVE + it, ""))) for it in self._parted
         )
 
-    def _surroundings(self, cells: Cells, row: TableRow | None) -> Iterator[Trait]:
+    def _surroundings(self, cells: NamedCells, row: TableRow | None) -> Iterator[Trait]:
         """`row` is None if the model did not see the text that leads to it."""
         if row and self.reliance >= Reliance.TEXT:
             yield _LEAD, _LEAD, str(row.lead)
@@ -255,7 +255,7 @@ class Proof:
             yield from self.traits.wordings(cells)
 
 
-def _disputed_value(rules: Sequence[FieldRule], cells: Cells) -> tuple[Value, FieldSource | None]:
+def _disputed_value(rules: Sequence[FieldRule], cells: NamedCells) -> tuple[Value, FieldSource | None]:
     """The value by the likeliest rule, and the source of the first other rule that gives another."""
     value = rules[0].value(cells)
     for rival in rules[1:]:

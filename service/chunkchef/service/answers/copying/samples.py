@@ -7,7 +7,7 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from chunkchef.service.answers.copying.state import CopySubject, SampleAnswer
-from chunkchef.service.answers.copying.tables import Cells, table_of, table_rows
+from chunkchef.service.answers.copying.tables import NamedCells, table_of, table_rows
 from chunkchef.service.answers.unwrapping import json_answer
 from chunkchef.service.answers.values import members
 from chunkchef.service.documents import Excerpt
@@ -18,7 +18,7 @@ from chunkchef.service.grounding.records import Record
 from chunkchef.service.grounding.rows import IndexedRow
 
 # The keys that lead to a list, then those that lead from its elements to the next list, and so on.
-Route = tuple[Path, ...]
+ListKeys = tuple[Path, ...]
 
 
 class Placed(Struct, frozen=True, gc=False):
@@ -26,7 +26,7 @@ class Placed(Struct, frozen=True, gc=False):
 
     # The id of the row that it stands at.
     row: int
-    route: Route
+    route: ListKeys
     # For each list of the route: its element. A group's own lists are empty.
     levels: tuple[Value, ...]
     # Whether the last level is a group too, which brings only its own fields.
@@ -39,7 +39,7 @@ class Example(Struct, eq=False, gc=False):
     """A row of a long table as a sample showed it, with what the model made of it."""
 
     row: int
-    cells: Cells
+    cells: NamedCells
     records: list[Placed]
     # The rows that the sample showed.
     beside: frozenset[int]
@@ -49,8 +49,8 @@ class Example(Struct, eq=False, gc=False):
     is_joined: bool = False
 
 
-class _Element(NamedTuple):
-    route: Route
+class _SampledRecord(NamedTuple):
+    route: ListKeys
     path: Path
     value: Value
 
@@ -78,7 +78,7 @@ class Sample:
             return None
         return record.row or next((hit.row for claim in record.claims for hit in claim.hits), None)
 
-    def place(self, routes: Sequence[Route]) -> None:
+    def place(self, routes: Sequence[ListKeys]) -> None:
         """`routes` are those of the long tables' records."""
         self._add(self.value, (), (), (), routes)
 
@@ -107,7 +107,7 @@ class Sample:
                 )
 
     def _add(
-        self, value: Value, path: Path, route: Route, outer: tuple[Value, ...], routes: Sequence[Route]
+        self, value: Value, path: Path, route: ListKeys, outer: tuple[Value, ...], routes: Sequence[ListKeys]
     ) -> None:
         for keys, items in members(value):
             inner = (*route, keys)
@@ -135,7 +135,7 @@ class Sample:
 
 def read_samples(
     subject: CopySubject, answers: Sequence[SampleAnswer], tables: Sequence[Hashable]
-) -> tuple[list[Sample], dict[Hashable, Route]]:
+) -> tuple[list[Sample], dict[Hashable, ListKeys]]:
     """The samples that were answered in JSON, and the route to each table's records, if it gave any."""
     samples = []
     for position, answer in enumerate(answers):
@@ -148,9 +148,9 @@ def read_samples(
     return samples, routes
 
 
-def _routes(samples: Sequence[Sample]) -> Mapping[Hashable, Route]:
+def _routes(samples: Sequence[Sample]) -> Mapping[Hashable, ListKeys]:
     """For each table, the list that has the most of its rows. Groups of one row each lose to their rows."""
-    rows: defaultdict[tuple[Hashable, Route, bool], set[int]] = defaultdict(set)
+    rows: defaultdict[tuple[Hashable, ListKeys, bool], set[int]] = defaultdict(set)
     for sample in samples:
         for element in _elements(sample.value, (), ()):
             if (row := sample.row_at(element.path)) and (table := table_of(row)):
@@ -159,10 +159,10 @@ def _routes(samples: Sequence[Sample]) -> Mapping[Hashable, Route]:
     return {table: route for table, route, _ in ranked}
 
 
-def _elements(value: Value, path: Path, route: Route) -> Iterator[_Element]:
+def _elements(value: Value, path: Path, route: ListKeys) -> Iterator[_SampledRecord]:
     for keys, items in members(value):
         for at, item in enumerate(items) if type(items) is list else ():
-            yield (element := _Element((*route, keys), (*path, *keys, at), item))
+            yield (element := _SampledRecord((*route, keys), (*path, *keys, at), item))
             if type(item) is dict:
                 yield from _elements(item, element.path, element.route)
 

@@ -15,7 +15,7 @@ from chunkchef.service.answers.copying.cells import (
     magnitude_of,
     tokens_of,
 )
-from chunkchef.service.answers.copying.tables import ABOVE, BEYOND_GROUP, Cells
+from chunkchef.service.answers.copying.tables import ABOVE, BEYOND_GROUP, NamedCells
 from chunkchef.service.grounding.paths import Value
 
 
@@ -39,8 +39,8 @@ DATE_LAYOUTS = ("%Y-%m-%d", "%d.%m.%Y", "%d/%m/%Y", "%m/%d/%Y", "%Y/%m/%d", "%Y-
 
 # What a source makes of a row: a case, whose outcome is learned from the sample, and a value.
 # Without a case the value stands. Without a value the outcome does. With both, the outcome is its sign.
-Reading = tuple[Hashable, Value]
-_UNREADABLE: Reading = None, UNPROVEN
+CellReading = tuple[Hashable, Value]
+_UNREADABLE: CellReading = None, UNPROVEN
 
 
 class CellPart(Struct, frozen=True):
@@ -50,7 +50,7 @@ class CellPart(Struct, frozen=True):
     # The first and the last of its tokens, counted from the end if negative. None for the whole cell.
     tokens: tuple[int, int] | None = None
 
-    def text(self, cells: Cells) -> str | None:
+    def text(self, cells: NamedCells) -> str | None:
         cell = cells.get(self.column, "")
         if self.is_carried and (cell := cells.get(ABOVE + self.column, cell)) == BEYOND_GROUP:
             return None
@@ -66,7 +66,7 @@ class TextSource(Struct, frozen=True):
     part: CellPart
     spelling: str
 
-    def read(self, cells: Cells) -> Reading:
+    def read(self, cells: NamedCells) -> CellReading:
         if (text := self.part.text(cells)) is None:
             return _UNREADABLE
         return (None, SPELLINGS[self.spelling](text)) if any(map(str.isalnum, text)) else (text, None)
@@ -81,7 +81,7 @@ class NumberSource(Struct, frozen=True):
     # A column or label that the sign depends on, beside the cell's own marks.
     signed_by: str = ""
 
-    def read(self, cells: Cells) -> Reading:
+    def read(self, cells: NamedCells) -> CellReading:
         texts, found, zero = [], [], None
         for at, part in enumerate(self.parts):
             if (text := part.text(cells)) is None:
@@ -106,13 +106,13 @@ class DateSource(Struct, frozen=True):
     reading: tuple[int, int, str]
     layout: str
 
-    def read(self, cells: Cells) -> Reading:
+    def read(self, cells: NamedCells) -> CellReading:
         text = self.part.text(cells)
         return _UNREADABLE if text is None else _read_date(text, self.reading, self.layout)
 
 
 @lru_cache(maxsize=CACHED_CELLS)
-def _read_date(text: str, reading: tuple[int, int, str], layout: str) -> Reading:
+def _read_date(text: str, reading: tuple[int, int, str], layout: str) -> CellReading:
     if not any(map(str.isalnum, text)):
         return text, None
     try:
@@ -127,13 +127,13 @@ class ChoiceSource(Struct, frozen=True):
     column: str
     by_marks: bool = False
 
-    def read(self, cells: Cells) -> Reading:
+    def read(self, cells: NamedCells) -> CellReading:
         cell = cells.get(self.column, "")
         return (figures.marks if self.by_marks and (figures := figures_of(cell)) else cell), None
 
 
 class ConstantSource(Struct, frozen=True):
-    def read(self, _cells: Cells) -> Reading:
+    def read(self, _cells: NamedCells) -> CellReading:
         return (), None
 
 
@@ -147,7 +147,7 @@ class FieldRule(Struct, frozen=True):
     is_quoted: bool = False
     decimals: int = 0
 
-    def value(self, cells: Cells) -> Value:
+    def value(self, cells: NamedCells) -> Value:
         case, value = self.source.read(cells)
         if case is not None:
             outcome = self.outcomes.get(case, UNPROVEN)

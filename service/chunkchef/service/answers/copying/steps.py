@@ -7,7 +7,7 @@ from chunkchef.service.answers.copying.composing import Composer
 from chunkchef.service.answers.copying.judgement import Reliance
 from chunkchef.service.answers.copying.outside import given_fields, has_unused_list, lone_fields
 from chunkchef.service.answers.copying.proof import Proof
-from chunkchef.service.answers.copying.samples import Example, Placed, Route, read_samples
+from chunkchef.service.answers.copying.samples import Example, ListKeys, Placed, read_samples
 from chunkchef.service.answers.copying.sampling import Excerpting, first_sample, held_out, spread, witnesses
 from chunkchef.service.answers.copying.state import ComposedChunk, CopyStep, CopySubject, SampleAnswer
 from chunkchef.service.answers.copying.tables import Survey, table_of, table_rows
@@ -170,7 +170,7 @@ class _Progress:
                 composed[at] = chunk
         return composed
 
-    def _prove(self, traits: TableTraits, route: Route) -> Proof:
+    def _prove(self, traits: TableTraits, route: ListKeys) -> Proof:
         key, rows = traits.table.key, traits.table.rows
         testing = {rows[at].id for at in held_out(traits.table)}
         examples = [it for it in self._examples[key] if it.row not in self._bound]

@@ -11,7 +11,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from chunkchef.service.answers.copying.cells import figures_of
-from chunkchef.service.documents import Block, Excerpt, Markup, Role, RowIndex, Table
+from chunkchef.service.documents import Block, Excerpt, Markup, Role, RowsById, Table
 from chunkchef.service.documents.serializer import on_one_line
 from chunkchef.service.grounding.printed.words import words_of
 from chunkchef.service.grounding.rows import DIGIT, PIECE, IndexedRow, rows_in
@@ -27,7 +27,7 @@ CACHED_HEADERS = 256
 
 # A row's cells by their columns, such as "cell 0 Amount". The number tells equal names apart. What the row
 # stands under are further columns: "label 0 0" is the first cell of the nearest label.
-Cells = dict[str, str]
+NamedCells = dict[str, str]
 OWN = "cell"
 # For a blank cell, "above cell 0 Date" holds the nearest value above it.
 ABOVE = "above "
@@ -46,7 +46,7 @@ _PAGE_NUMBER = re.compile(r"(?<![\w./-])\d{1,4}(?= (?:of|von|/) \d|\W*$)")
 
 class TableRow(Struct, eq=False, gc=False):
     id: int
-    cells: Cells
+    cells: NamedCells
     # The ids of the text before its part of the table, and of any that names it.
     lead: tuple[int, ...] = ()
     # The words of that text, without running headers, and of its figures only such as 1000.
@@ -85,8 +85,8 @@ def table_of(row: IndexedRow) -> Hashable:
 def table_rows(rows: Sequence[IndexedRow]) -> Iterator[tuple[IndexedRow, TableRow]]:
     """Each record of a table, with the cells that a reader of just these rows would take it to have."""
     by_id = {row.row.id: row for row in rows}
-    groups: dict[int, Cells] = {}
-    last: defaultdict[Hashable, dict[str, tuple[str, Cells]]] = defaultdict(dict)
+    groups: dict[int, NamedCells] = {}
+    last: defaultdict[Hashable, dict[str, tuple[str, NamedCells]]] = defaultdict(dict)
     for row in rows:
         if not (table := table_of(row)):
             continue
@@ -114,8 +114,8 @@ def _columns(names: tuple[str, ...]) -> tuple[list[str], str]:
     return [f"{OWN} {names[:at].count(name)} {name}" for at, name in enumerate(names)], "|".join(names)
 
 
-def _group_cells(row: IndexedRow, by_id: dict[int, IndexedRow]) -> Cells:
-    cells: Cells = {}
+def _group_cells(row: IndexedRow, by_id: dict[int, IndexedRow]) -> NamedCells:
+    cells: NamedCells = {}
     seen: Counter[Role] = Counter()
     while outer := by_id.get(row.row.under):
         row = outer
@@ -136,7 +136,7 @@ class Survey:
         excerpts = [Excerpt.unpack(packed) for packed in packed_excerpts]
         self.chunk_of = {row.id: at for at, excerpt in enumerate(excerpts) for _, row in excerpt.own_rows()}
         blocks = _joined(excerpts)
-        self.index = RowIndex(blocks)
+        self.index = RowsById(blocks)
         rows = rows_in(Excerpt(blocks))
         found: dict[Hashable, LongTable] = {}
         for row, table_row in table_rows(rows):

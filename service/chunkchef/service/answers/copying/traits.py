@@ -22,7 +22,7 @@ from chunkchef.service.answers.copying.cells import (
     masked,
     pattern_of,
 )
-from chunkchef.service.answers.copying.tables import ABOVE, ORDER, Cells, LongTable, TableRow, is_own
+from chunkchef.service.answers.copying.tables import ABOVE, ORDER, LongTable, NamedCells, TableRow, is_own
 from chunkchef.service.grounding.printed.locales import signs_of
 from chunkchef.service.grounding.printed.words import squeeze, words_of
 
@@ -229,7 +229,7 @@ class TableTraits:
         self._decimal_marks = set().union(*(column.decimal_marks() for column in self._own))
         self._day_orders = set().union(*(column.day_orders() for column in self._own))
 
-    def of(self, cells: Cells) -> list[Trait]:
+    def of(self, cells: NamedCells) -> list[Trait]:
         traits = [trait for name, column in self.columns.items() for trait in column.of(cells.get(name, ""))]
         return [(ORDER, SHAPE, cells[ORDER]), *traits, *self._of_blanks(cells), *self._of_pairs(cells)]
 
@@ -243,7 +243,7 @@ class TableTraits:
         column = self.columns.get(trait[0])
         return 2 if column is None or trait[1] == SHAPE or column.is_choice else 1
 
-    def open_readings(self, cells: Cells) -> set[str]:
+    def open_readings(self, cells: NamedCells) -> set[str]:
         """`date` and `number`, if the row has one that could be read in two ways."""
         kinds = set()
         for column in self._own:
@@ -254,7 +254,7 @@ class TableTraits:
                 kinds.add("number")
         return kinds
 
-    def settled_readings(self, cells: Cells) -> set[str]:
+    def settled_readings(self, cells: NamedCells) -> set[str]:
         """`date` and `number`, if the row shows how those are to be read."""
         kinds = set()
         for column in self._own:
@@ -273,7 +273,7 @@ class TableTraits:
             {row.id for row in self.table.rows if mixed & self.open_readings(row.cells)} if mixed else set()
         )
 
-    def wordings(self, cells: Cells) -> Iterator[Trait]:
+    def wordings(self, cells: NamedCells) -> Iterator[Trait]:
         """Each text and code as a whole, for a field that could depend on any of it."""
         for name, column in self.columns.items():
             cell = cells.get(name, "")
@@ -295,20 +295,20 @@ class TableTraits:
             found.update(pick(group)[1] for group in groups.values() for pick in (min, max))
         return found
 
-    def _of_blanks(self, cells: Cells) -> list[Trait]:
+    def _of_blanks(self, cells: NamedCells) -> list[Trait]:
         """A row with both a debit and a credit, or with neither, has no new cell and yet is of a new kind."""
         if len(self._sparse) <= 1:
             return []
         blank = self._blank_columns(cells)
         return [(_BLANKS, _BLANKS, "|".join(blank) if self._has_few_blank_sets else str(len(blank)))]
 
-    def _of_pairs(self, cells: Cells) -> tuple[Trait, ...]:
+    def _of_pairs(self, cells: NamedCells) -> tuple[Trait, ...]:
         """A prompt may speak of open transfers, when the sample has only open cheques and paid transfers."""
         return _pairs(
             tuple([f"{it}={cells[it]}" for it, named in self._named.items() if cells.get(it) in named])
         )
 
-    def _blank_columns(self, cells: Cells) -> tuple[str, ...]:
+    def _blank_columns(self, cells: NamedCells) -> tuple[str, ...]:
         return tuple([column for column in self._sparse if not cells.get(column)])
 
 

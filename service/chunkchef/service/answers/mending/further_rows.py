@@ -8,7 +8,7 @@ from chunkchef.service.answers.mending.fields import HABIT_SHARE, ListField, Lis
 from chunkchef.service.documents import Role
 from chunkchef.service.grounding.alignment import MAX_RECORD_LINES
 from chunkchef.service.grounding.index import ExcerptIndex
-from chunkchef.service.grounding.leading_rows import MAX_ROWS_TO_MAIN
+from chunkchef.service.grounding.multi_row_records import MAX_ROWS_TO_MAIN
 from chunkchef.service.grounding.records import Claim, Record
 from chunkchef.service.grounding.rows import Hit, IndexedRow
 

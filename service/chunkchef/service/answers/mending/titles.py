@@ -6,7 +6,7 @@ from functools import cached_property, lru_cache
 from itertools import pairwise
 
 from chunkchef.service.documents import Role
-from chunkchef.service.grounding.debit_credit import Side, side_named
+from chunkchef.service.grounding.debit_credit import BookingSide, side_named
 from chunkchef.service.grounding.index import ExcerptIndex
 from chunkchef.service.grounding.labels import (
     CACHED_NAMES,
@@ -114,8 +114,8 @@ def _names_line_total(text: str) -> bool:
 @lru_cache(maxsize=CACHED_NAMES)
 def debit_columns(titles: tuple[str, ...]) -> tuple[int, ...]:
     """An invoice's "Charges" are no debits, as they have no credits beside them."""
-    has_credit = Side.CREDIT in map(side_named, titles)
-    debits = (at for at, title in enumerate(titles) if side_named(title) is Side.DEBIT)
+    has_credit = BookingSide.CREDIT in map(side_named, titles)
+    debits = (at for at, title in enumerate(titles) if side_named(title) is BookingSide.DEBIT)
     return tuple(at for at in debits if has_credit or titles[at].lower() == "debit")
 
 

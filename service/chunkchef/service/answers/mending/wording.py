@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 
-from chunkchef.service.documents import Excerpt, Role, RowIndex
+from chunkchef.service.documents import Excerpt, Role, RowsById
 
 _ROWS = (
     "Now do the task again for only the rows below, which are copied from the text above. Use the same JSON "
@@ -44,7 +44,7 @@ def about_conflicts(places: Mapping[str, Sequence[str]]) -> str:
 
 def rows_as_shown(excerpt: Excerpt, ids: Iterable[int]) -> str:
     """The rows with their wrapped rests, under their labels and header."""
-    index = RowIndex(excerpt.blocks)
+    index = RowsById(excerpt.blocks)
     shown = set(ids)
     for id_ in list(shown):
         # A page's foot and the next one's head may stand between a row and its rest.

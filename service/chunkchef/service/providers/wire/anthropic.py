@@ -13,9 +13,9 @@ from chunkchef.service.providers.wire.common import (
     NO_EFFORT,
     ChatReply,
     ChatRequest,
-    Events,
     HttpRequest,
     Json,
+    ReplyEvents,
     tokens,
 )
 from chunkchef.v1.job_pb2 import Usage
@@ -76,7 +76,7 @@ class _AnthropicEvent(Struct):
 _DECODER = msgspec.json.Decoder(_AnthropicEvent, strict=False)
 
 
-async def reply(events: Events, profile: Profile, receipt: Receipt) -> ChatReply:
+async def reply(events: ReplyEvents, profile: Profile, receipt: Receipt) -> ChatReply:
     usage = receipt.usage
     texts: list[str] = []
     model, stop_reason = "", None

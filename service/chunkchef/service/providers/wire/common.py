@@ -16,7 +16,7 @@ from chunkchef.v1.job_pb2 import Usage
 
 Json = dict[str, Any]
 # The JSON documents of one reply: each event of a stream, or the whole body.
-Events = AsyncIterable[bytes]
+ReplyEvents = AsyncIterable[bytes]
 T = TypeVar("T")
 
 NO_EFFORT = "none"

@@ -14,9 +14,9 @@ from chunkchef.service.providers.wire.common import (
     NO_EFFORT,
     ChatReply,
     ChatRequest,
-    Events,
     HttpRequest,
     Json,
+    ReplyEvents,
     tokens,
 )
 from chunkchef.v1.job_pb2 import Usage
@@ -91,7 +91,7 @@ class _GeminiEvent(Struct, rename="camel"):
 _DECODER = msgspec.json.Decoder(_GeminiEvent, strict=False)
 
 
-async def reply(events: Events, profile: Profile, receipt: Receipt) -> ChatReply:
+async def reply(events: ReplyEvents, profile: Profile, receipt: Receipt) -> ChatReply:
     usage = receipt.usage
     texts: list[str] = []
     model, finish_reason = "", None

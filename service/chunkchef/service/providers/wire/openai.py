@@ -14,9 +14,9 @@ from chunkchef.service.providers.wire.common import (
     NO_EFFORT,
     ChatReply,
     ChatRequest,
-    Events,
     HttpRequest,
     Json,
+    ReplyEvents,
     tokens,
 )
 from chunkchef.v1.job_pb2 import Usage
@@ -114,7 +114,7 @@ class _OpenAiEvent(Struct):
 _DECODER = msgspec.json.Decoder(_OpenAiEvent, strict=False)
 
 
-async def reply(events: Events, profile: Profile, receipt: Receipt) -> ChatReply:
+async def reply(events: ReplyEvents, profile: Profile, receipt: Receipt) -> ChatReply:
     usage = receipt.usage
     texts: list[str] = []
     refusal = model = ""

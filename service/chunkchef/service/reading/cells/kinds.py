@@ -4,7 +4,7 @@ import re
 from enum import Enum, auto
 
 # A row's cells, trimmed.
-Cells = list[str]
+CellTexts = list[str]
 
 MAX_FIGURE_CHARS = 40
 
@@ -34,9 +34,9 @@ def kind_of(cell: str) -> CellKind:
     return CellKind[str(match.lastgroup)] if match else CellKind.WORDS
 
 
-def has_figure(row: Cells) -> bool:
+def has_figure(row: CellTexts) -> bool:
     return any(kind_of(cell) in FIGURES for cell in row)
 
 
-def filled(row: Cells) -> int:
+def filled(row: CellTexts) -> int:
     return len(row) - row.count("")

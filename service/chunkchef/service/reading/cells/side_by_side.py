@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from itertools import pairwise
 
-from chunkchef.service.reading.cells.kinds import CellKind, Cells, filled, has_figure, kind_of
+from chunkchef.service.reading.cells.kinds import CellKind, CellTexts, filled, has_figure, kind_of
 from chunkchef.service.reading.outline.text_kinds import names_sum
 
 # Two lists with more rows than this are not of the same length by chance.
@@ -12,7 +12,7 @@ MAX_ROWS_EQUAL_BY_CHANCE = 8
 MIN_UNPAIRED_SHARE = 0.1
 
 
-def are_separate(left: Sequence[Cells], right: Sequence[Cells]) -> bool:
+def are_separate(left: Sequence[CellTexts], right: Sequence[CellTexts]) -> bool:
     """Whether the cells on the two sides of an empty column are unrelated. Both have the same rows."""
     lefts, rights = ([place for place, row in enumerate(side) if filled(row) > 1] for side in (left, right))
     if (
@@ -37,7 +37,7 @@ def are_separate(left: Sequence[Cells], right: Sequence[Cells]) -> bool:
     return len(lefts) <= MAX_ROWS_EQUAL_BY_CHANCE and _lists_amounts_by_name(left, lefts)
 
 
-def _are_settings(side: Sequence[Cells], places: Sequence[int], header: Cells) -> bool:
+def _are_settings(side: Sequence[CellTexts], places: Sequence[int], header: CellTexts) -> bool:
     """Labels and values, such as "VAT rate, 20%", the first of them level with a table's header."""
     pairs = ([kind_of(cell) for cell in side[place] if cell] for place in places)
     return (
@@ -47,7 +47,7 @@ def _are_settings(side: Sequence[Cells], places: Sequence[int], header: Cells) -
     )
 
 
-def _has_holes(side: Sequence[Cells], places: Sequence[int], other: Sequence[Cells]) -> bool:
+def _has_holes(side: Sequence[CellTexts], places: Sequence[int], other: Sequence[CellTexts]) -> bool:
     """Whether a side's records pause while the other's go on, as an order does beside its lines.
 
     A pause before a sum or a new header does not count.
@@ -61,7 +61,7 @@ def _has_holes(side: Sequence[Cells], places: Sequence[int], other: Sequence[Cel
     )
 
 
-def _unpaired(side: Sequence[Cells], places: Sequence[int], other: Sequence[Cells]) -> int:
+def _unpaired(side: Sequence[CellTexts], places: Sequence[int], other: Sequence[CellTexts]) -> int:
     """How many of a side's records have nothing beside them. Sums and notes under a table are no records."""
     # The first row is the header.
     usual = list(map(kind_of, side[places[1]]))
@@ -72,7 +72,7 @@ def _unpaired(side: Sequence[Cells], places: Sequence[int], other: Sequence[Cell
     )
 
 
-def _lists_amounts_by_name(side: Sequence[Cells], places: Sequence[int]) -> bool:
+def _lists_amounts_by_name(side: Sequence[CellTexts], places: Sequence[int]) -> bool:
     """Each record starts with a name of its own, not a unit such as "pcs", and ends with an amount."""
     records = [list(filter(None, side[place])) for place in places[1:]]
     names = {record[0] for record in records}

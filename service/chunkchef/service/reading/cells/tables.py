@@ -6,7 +6,7 @@ from itertools import groupby, islice, pairwise, repeat
 from typing import NamedTuple
 
 from chunkchef.service.documents import Block, Paragraph, Role, Row, Table
-from chunkchef.service.reading.cells.kinds import FIGURES, CellKind, Cells, filled, has_figure, kind_of
+from chunkchef.service.reading.cells.kinds import FIGURES, CellKind, CellTexts, filled, has_figure, kind_of
 from chunkchef.service.reading.cells.side_by_side import are_separate
 from chunkchef.service.reading.plain_blocks import joined, paragraphs
 
@@ -24,7 +24,7 @@ MIN_HEADER_GROWTH = 1.5
 class CellArea(NamedTuple):
     """A rectangle of cells. Short rows end in empty cells."""
 
-    rows: Sequence[Cells]
+    rows: Sequence[CellTexts]
     # The number that each row and each column has in its spreadsheet, from 1. Empty outside a spreadsheet.
     sheet_rows: Sequence[int] = ()
     sheet_columns: Sequence[int] = ()
@@ -116,7 +116,7 @@ def _titled_table(cells: CellArea, numbers: list[int]) -> list[Block]:
     return [*blocks, _table(table[start:], has_header, sheet_rows[start:], columns)]
 
 
-def _stacked_tables(rows: Sequence[Cells]) -> Iterator[list[int]]:
+def _stacked_tables(rows: Sequence[CellTexts]) -> Iterator[list[int]]:
     """The numbers of each table's rows. An empty row ends a table only if a new header follows."""
     numbers = [number for number, row in enumerate(rows) if any(row)]
     start = 0
@@ -137,7 +137,7 @@ def _stacked_tables(rows: Sequence[Cells]) -> Iterator[list[int]]:
         yield numbers[start:]
 
 
-def _find_header(table: Sequence[Cells]) -> tuple[int, bool]:
+def _find_header(table: Sequence[CellTexts]) -> tuple[int, bool]:
     """Where the table proper starts, below titles and lines like "Account: 123", and if that is a header."""
     widest = 0
     for place, (row, below) in enumerate(pairwise(table[:MAX_PREAMBLE_ROWS])):
@@ -168,7 +168,7 @@ def _find_header(table: Sequence[Cells]) -> tuple[int, bool]:
     return start, is_header
 
 
-def _heads(row: Cells, below: Cells) -> bool:
+def _heads(row: CellTexts, below: CellTexts) -> bool:
     """Whether `row` differs from the row below as a header does from its data."""
     numbers = [int(cell) for cell in row if cell.isdecimal() and len(cell) <= 4]
     if len(numbers) > 2 and all(b - a == 1 for a, b in pairwise(numbers)):
@@ -181,7 +181,7 @@ def _heads(row: Cells, below: Cells) -> bool:
     )
 
 
-def _implied_spans(row: Cells, below: Cells, *, could_merge: bool) -> list[range]:
+def _implied_spans(row: CellTexts, below: CellTexts, *, could_merge: bool) -> list[range]:
     """The cells that head several columns without being merged over them, as in CSV or a pivot table.
 
     The row below shows them: "2023,,2024," over "Units,Sum,Units,Sum", or "Item,Price," over ",Net,Gross".
@@ -199,7 +199,9 @@ def _implied_spans(row: Cells, below: Cells, *, could_merge: bool) -> list[range
     return wide if all(map(all, names)) and (are_groups or is_filling_in) else []
 
 
-def _header_rows(table: Sequence[Cells], spans: Sequence[Sequence[range]], header: int) -> tuple[int, int]:
+def _header_rows(
+    table: Sequence[CellTexts], spans: Sequence[Sequence[range]], header: int
+) -> tuple[int, int]:
     """A header has several rows where a cell, such as "2024", spans the names of the columns below it."""
 
     def groups_next(place: int) -> bool:
@@ -225,7 +227,7 @@ def _header_rows(table: Sequence[Cells], spans: Sequence[Sequence[range]], heade
     return start, end
 
 
-def _joined_header(rows: Sequence[Cells], spans: Sequence[Sequence[range]]) -> Cells:
+def _joined_header(rows: Sequence[CellTexts], spans: Sequence[Sequence[range]]) -> CellTexts:
     width = max(map(len, rows))
     names: list[list[str]] = [[] for _ in range(width)]
     for row, wide in zip(rows, spans, strict=True):
@@ -238,7 +240,7 @@ def _joined_header(rows: Sequence[Cells], spans: Sequence[Sequence[range]]) -> C
     return [" ".join(name) for name in names]
 
 
-def _titles(rows: Sequence[Cells], sheet_rows: Sequence[int], columns: Sequence[int]) -> Iterator[Block]:
+def _titles(rows: Sequence[CellTexts], sheet_rows: Sequence[int], columns: Sequence[int]) -> Iterator[Block]:
     """Rows of one cell each, as paragraphs."""
     for cells, sheet_row in zip(rows, sheet_rows, strict=True):
         for block in paragraphs("".join(cells)):
@@ -250,7 +252,7 @@ def _titles(rows: Sequence[Cells], sheet_rows: Sequence[int], columns: Sequence[
 
 
 def _table(
-    rows: Sequence[Cells], has_header: bool, sheet_rows: Sequence[int], columns: Sequence[int]
+    rows: Sequence[CellTexts], has_header: bool, sheet_rows: Sequence[int], columns: Sequence[int]
 ) -> Table:
     """A table without the columns that are empty throughout."""
     width = max(map(len, rows))
@@ -274,7 +276,7 @@ def _without_blank_lines(cell: str) -> str:
     return "\n".join(filter(None, map(str.strip, cell.splitlines())))
 
 
-def _reach(row: Cells) -> int:
+def _reach(row: CellTexts) -> int:
     return next(column for column in range(len(row), 0, -1) if row[column - 1])
 
 

@@ -3,6 +3,8 @@
 words ─→ phrases ─→ lines ─┬→ boxed tables
                            ├→ panels side by side ─→ each from the start
                            └→ candidates ─→ columns ─→ grid ─→ header and rows
+
+`blocks` then makes each the document's `Row`, in which every word keeps its box.
 """
 
 from collections.abc import Iterable, Sequence
@@ -10,7 +12,7 @@ from collections.abc import Iterable, Sequence
 from chunkchef.service.documents import Block
 from chunkchef.service.reading.layout import tolerances as tol
 from chunkchef.service.reading.layout.blocks import OnPage, PageBlocks
-from chunkchef.service.reading.layout.boxed import lattice_to_tables
+from chunkchef.service.reading.layout.boxed_tables import lattice_to_tables
 from chunkchef.service.reading.layout.grids import Cells, Grid, candidate_to_grid
 from chunkchef.service.reading.layout.gutter_to_blocks import sides_of
 from chunkchef.service.reading.layout.header_lines_to_row import grid_to_header
@@ -60,16 +62,16 @@ def arrange(
     words, typed_rules = words_to_typed_rules(words)
     if not words:
         return []
-    made = PageBlocks(words, size, on_page)
-    _PageLayout(made, Rules([*rules, *typed_rules])).add_words(words, 0)
-    return made.blocks
+    page_blocks = PageBlocks(words, size, on_page)
+    _PageLayout(page_blocks, Rules([*rules, *typed_rules])).add_words(words, 0)
+    return page_blocks.blocks
 
 
 class _PageLayout:
     """`depth` counts the panels that the words are within."""
 
-    def __init__(self, made: PageBlocks, rules: Rules) -> None:
-        self._made, self._rules = made, rules
+    def __init__(self, page_blocks: PageBlocks, rules: Rules) -> None:
+        self._page_blocks, self._rules = page_blocks, rules
         self._lattices = rules_to_lattices(rules)
 
     def add_words(self, words: list[Word], depth: int) -> None:
@@ -78,13 +80,13 @@ class _PageLayout:
         for lattice in self._lattices:
             for table in lattice_to_tables(lattice, lines, done) if lattice.is_grid else ():
                 self._add_panels(lines[done : table.start], depth)
-                self._made.add_table(table.header, with_labels_gathered(table.rows))
+                self._page_blocks.add_table(table.header, with_labels_gathered(table.rows))
                 done = table.end
         self._add_panels(lines[done:], depth)
 
     def _add_panels(self, lines: list[Line], depth: int) -> None:
         if all(line.is_lone for line in lines):
-            self._made.add_text(lines)
+            self._page_blocks.add_text(lines)
             return
         rules, done = self._rules, 0
         found = Candidates(lines, rules)
@@ -93,25 +95,25 @@ class _PageLayout:
         for panels in lines_to_panels(lines, candidates, rules, self._lattices) if may_nest else ():
             self._add_candidates(found.between(done, panels.start))
             sides = sides_of(lines[panels.start : panels.end], panels.gutter)
-            for side in reversed(sides) if self._made.right_to_left else sides:
+            for side in reversed(sides) if self._page_blocks.right_to_left else sides:
                 self.add_words(words_of(phrase for phrases in side for phrase in phrases), depth + 1)
             done = panels.end
         self._add_candidates(found.between(done, len(lines)) if done else candidates)
 
     def _add_candidates(self, candidates: Iterable[Candidate]) -> None:
-        made, text = self._made, list[Line]()
+        page_blocks, text = self._page_blocks, list[Line]()
         for candidate in candidates:
-            grid = candidate_to_grid(candidate, self._rules, opens_page=len(made.blocks) <= 1)
+            grid = candidate_to_grid(candidate, self._rules, opens_page=len(page_blocks.blocks) <= 1)
             if grid is None:
                 text += candidate.lines
                 continue
-            made.add_text(text)
+            page_blocks.add_text(text)
             text, rows = [], grid_to_rows(grid)
             if _are_fields(grid, rows):
-                made.add_paragraph(grid.lines)
+                page_blocks.add_paragraph(grid.lines)
             else:
-                made.add_table(grid_to_header(grid, self._rules), with_labels_gathered(rows))
-        made.add_text(text)
+                page_blocks.add_table(grid_to_header(grid, self._rules), with_labels_gathered(rows))
+        page_blocks.add_text(text)
 
 
 def _are_fields(grid: Grid, rows: list[Cells]) -> bool:

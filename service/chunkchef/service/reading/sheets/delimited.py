@@ -6,7 +6,7 @@ from collections import Counter
 from itertools import dropwhile
 
 from chunkchef.service.documents import Block
-from chunkchef.service.reading.cells.kinds import CellKind, Cells, filled, has_figure, kind_of
+from chunkchef.service.reading.cells.kinds import CellKind, CellTexts, filled, has_figure, kind_of
 from chunkchef.service.reading.cells.tables import MAX_PREAMBLE_ROWS, CellArea, find_tables
 from chunkchef.service.reading.open_file import OpenFile
 
@@ -56,9 +56,9 @@ def _lines(text: str, most_cuts: int = -1) -> list[str]:
     return [f"{line}\n" for line in text.split("\n", most_cuts)]
 
 
-def _rows(lines: list[str], separator: str) -> list[Cells]:
+def _rows(lines: list[str], separator: str) -> list[CellTexts]:
     """A stray quote spoils no line but its own: those that it swallowed are read again."""
-    rows: list[Cells] = []
+    rows: list[CellTexts] = []
     done, spare_lines = 0, MAX_READINGS * len(lines)
     while (start := done) < len(lines):
         rest = map(lines.__getitem__, range(start, len(lines)))
@@ -76,20 +76,20 @@ def _rows(lines: list[str], separator: str) -> list[Cells]:
     return rows
 
 
-def _lone_row(line: str, separator: str) -> Cells:
+def _lone_row(line: str, separator: str) -> CellTexts:
     """Quotes count only around a whole cell, with or without spaces outside them."""
     mark = re.escape(separator)
     cells = re.findall(f' *"((?:[^"]|"")*)" *{mark}|([^{mark}]*){mark}', line.rstrip("\n") + separator)
     return [(quoted.replace('""', '"') or bare).strip() for quoted, bare in cells]
 
 
-def _usual_width(rows: list[Cells]) -> tuple[int, int]:
+def _usual_width(rows: list[CellTexts]) -> tuple[int, int]:
     """The most common number of cells, and how many rows have it."""
     widths = Counter(len(row) for row in rows if filled(row) > 1)
     return max(widths.items(), key=lambda entry: entry[::-1], default=(0, 0))
 
 
-def _fit(rows: list[Cells]) -> float:
+def _fit(rows: list[CellTexts]) -> float:
     split = sum(len(row) > 1 and filled(row) > 1 for row in rows)
     # Splitting at the wrong mark leaves the right one, and its quotes, inside the cells.
     torn = sum(
@@ -98,7 +98,7 @@ def _fit(rows: list[Cells]) -> float:
     return split and (split + _usual_width(rows)[1] - torn / 2) / len(rows)
 
 
-def _is_table(rows: list[Cells], lines: list[str], separator: str, named: bool) -> bool:
+def _is_table(rows: list[CellTexts], lines: list[str], separator: str, named: bool) -> bool:
     width, regular = _usual_width(rows)
     if not width or (separator == "," and _is_column_of_decimals(lines)):
         return False
@@ -130,6 +130,6 @@ def _is_column_of_decimals(lines: list[str]) -> bool:
     return "," not in lines[0] and all(map(_DECIMAL.fullmatch, values))
 
 
-def _is_column_of_figures(rows: list[Cells], column: int) -> bool:
+def _is_column_of_figures(rows: list[CellTexts], column: int) -> bool:
     kinds = [kind_of(row[column]) for row in rows if column < len(row) and row[column]]
     return 2 * len(kinds) > len(rows) and kinds.count(CellKind.WORDS) <= (1 - MIN_REGULAR_SHARE) * len(kinds)

@@ -1,6 +1,6 @@
-"""Where each record takes several rows of a table, any of them may have the most values.
+"""Where each record takes several rows of a table, its main row is the one with its amount or id.
 
-Columns say little unless all records have the same one for their main row: that of their amount or id.
+Any of its rows may have the most values, but only rows of one kind have their columns in common.
 """
 
 from collections import defaultdict
