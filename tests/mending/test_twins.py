@@ -42,3 +42,16 @@ def test_equal_records_that_list_the_cells_of_their_rows_are_no_copies(other):
     ending = mended(pipe_table(["Item", "Colour", "Size"], rows), right)
 
     assert (ending.value, ending.is_ready, ending.follow_ups) == (right, True, [])
+
+
+def test_a_group_without_its_lines_is_no_twin_of_the_element_that_holds_both():
+    line = "<line><date>2026-03-01</date><item>{}</item><price>{}</price></line>"
+    lines = {"North": ("Frame", 216.54), "South": ("Shelf", 140.78)}
+    groups = "".join(f'<lines region="{it}">\n{line.format(*own)}\n</lines>\n' for it, own in lines.items())
+    right = [
+        {"region": region, "items": [{"date": "2026-03-01", "item": item, "price": price}]}
+        for region, (item, price) in lines.items()
+    ]
+    first = {"groups": [it | {"items": []} for it in right]}
+
+    assert mended(f"<paper>\n{groups}</paper>", first, {"groups": right}).value == {"groups": right}

@@ -67,7 +67,8 @@ class Offers:
         """What the reply says again of the answer: of the asked rows, or of all if it goes beyond those."""
         leaves = [record for record in records if not is_group(record)]
         is_beyond = any(record.row and record.row.row.id not in self._asked for record in leaves)
-        settled = (it for it in self._list_of if first_row(it) in self._asked and it not in self._misread)
+        twins = self._asked - self._missing
+        settled = (it for it in self._list_of if first_row(it) in twins and it not in self._misread)
         had = Counter(record.values() for record in (self._list_of if is_beyond else settled))
         repeated = set()
         for record in sorted(leaves, key=lambda it: bool(it.row and it.row.row.id in self._missing)):
