@@ -90,11 +90,28 @@ def test_a_count_that_looks_like_a_year_leaves_a_boxed_table_its_heads():
 
 def test_heads_between_two_rules_go_on_in_a_line_with_figures():
     picture = """
-                  Under          From          From         Above
-Region            1,000         1,000         5,000         9,000"""
+                  Under          From        Others           All
+Region            1,000         1,000         known         loans"""
     text = text_of(at(8, "Loans by size"), at(20, picture + FIGURES), rules=level(0, 330, 19, 43))
 
-    assert rows(text)[0] == ["Region", "Under 1,000", "From 1,000", "From 5,000", "Above 9,000"]
+    assert rows(text)[0] == ["Region", "Under 1,000", "From 1,000", "Others known", "All loans"]
+
+
+@pytest.mark.parametrize(
+    ("stub", "first"),
+    [
+        ("Region", ["East", "1,000", "900", "800", "700"]),
+        ("Region", ["East", "n/a", "n/a", "800", "700"]),
+        ("", ["East", "1,000", "900", "800", "700"]),
+        ("", ["East", "1,000", "n/a", "800", "700"]),
+    ],
+)
+def test_a_row_above_the_rule_of_a_subtotal_is_no_part_of_the_header(stub, first):
+    table = [[stub, "First", "Second", "Third", "Fourth"], first]
+    picture = "\n".join(name.ljust(9) + "".join(cell.rjust(14) for cell in cells) for name, *cells in table)
+    text = text_of(at(8, "Loans by size"), at(20, picture + FIGURES), rules=level(0, 330, 19, 43))
+
+    assert rows(text)[:2] == table
 
 
 def test_a_head_between_two_columns_of_figures_does_not_fuse_them():
@@ -298,3 +315,71 @@ South        840     910     980     105
 
 def test_tildes_that_lead_to_an_amount_are_not_taken_for_a_strike():
     assert "~" not in markdown("Opening capital ~~~~~~~~~ 1,200\nWithdrawals ~~~~~~~~~~~~~~~ 300")
+
+
+def test_one_tilde_after_a_leader_stays_with_its_amount():
+    assert "~ 90.00" in markdown("Rent .............  900.00\nPower ...........  ~ 90.00")
+
+
+def test_a_row_that_counts_stays_a_row_over_other_counts():
+    picture = """
+*Question      *Poor                  *Good
+Delivery          1       2       3       4
+Quality           1       2       3       4
+Price             1       2       3       4
+"""
+
+    assert ["Delivery", "1", "2", "3", "4"] in rows(markdown(picture))[1:]
+
+
+def test_a_minus_may_be_one_of_several_heads():
+    picture = "Region          Opening             +             -       Closing"
+
+    assert rows(markdown(picture + FIGURES))[0] == ["Region", "Opening", "+", "-", "Closing"]
+
+
+def test_rows_of_words_with_wide_spacing_are_no_header():
+    picture = """
+Name          Role          Office
+Ann Lee       Cook          Leeds
+Bob Ray       Waiter        York
+Total         2
+"""
+
+    assert ["Ann Lee", "Cook", "Leeds"] in rows(text_of(at(20, picture, pitch=18), rules=level(0, 200, 70)))
+
+
+def test_numbered_sentences_under_two_heads_are_rows():
+    picture = """
+*No     *Work to be done
+(1)     Supply and fit the new kitchen units
+(2)     Remove the old units from the site
+"""
+
+    assert [row[0] for row in rows(markdown(picture))] == ["No", "(1)", "(2)"]
+
+
+def test_a_dash_beside_a_box_is_not_the_sign_of_its_figure():
+    assert "120 -" not in text_of(at(60, LEDGER.format("        -")), rules=LEDGER_RULES)
+
+
+def test_an_empty_column_keeps_its_head_where_no_rule_parts_it_from_the_one_before():
+    picture = """
+*Date     *Details     *Ref      *Debit      *Credit     *Balance
+02/01     Rent         A1        900.00                    100.00
+03/01     Power        A2         10.00                     90.00
+"""
+    text = text_of(at(20, picture), rules=[(x, 18, x, 58) for x in (40, 105, 150, 275)])
+
+    assert rows(text)[0][3:5] == ["Debit", "Credit"]
+
+
+def test_values_typed_unevenly_on_the_blanks_of_a_form_stay_with_their_labels():
+    values = [
+        at(20 + 24 * number - rise, f"{'':<24}Works number {part[::-1]}")
+        for number, (part, rise) in enumerate(zip(PARTS, (0, 3, -2, 4, 1, -3, 2, 0), strict=True))
+    ]
+    labels = at(20, "\n".join(PARTS), pitch=24)
+    text = text_of(labels, *values, rules=level(115, 300, *range(33, 210, 24)))
+
+    assert any("Boom" in line and "mooB" in line for line in text.split("\n"))

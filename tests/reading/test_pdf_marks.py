@@ -212,6 +212,23 @@ def test_squares_of_several_colours_are_a_charts_keys(tmp_path, inset, step, gre
     assert re.findall(r"\[.\]", text_of(tmp_path, drawn(draw))) == boxes
 
 
+@pytest.mark.parametrize("has_letter", [False, True], ids=["a smaller square", "a letter"])
+def test_boxes_that_are_ticked_in_several_colours_are_no_keys(tmp_path, has_letter):
+    def draw(canvas):
+        for y, grey in ((700, 0), (682, None), (664, 0.5)):
+            canvas.setFillGray(grey or 0)
+            canvas.rect(50, y - 1, 10, 10, fill=has_letter and grey is not None)
+            if grey is not None and has_letter:
+                canvas.setFillGray(1)
+                canvas.drawString(52, y + 1, "x")
+            elif grey is not None:
+                canvas.rect(52, y + 1, 6, 6, stroke=0, fill=1)
+            canvas.setFillGray(0)
+            canvas.drawString(66, y, "Brakes")
+
+    assert re.findall(r"\[.\]", text_of(tmp_path, drawn(draw))) == ["[x]", "[ ]", "[x]"]
+
+
 def price_list(canvas):
     for number, row in enumerate([("Item", "Qty", "Amount"), *[("Wall plug", "20", "11.00")] * 5]):
         for x, cell in zip((50, 330, 400), row, strict=True):

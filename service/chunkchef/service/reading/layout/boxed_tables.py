@@ -3,7 +3,7 @@
 from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Iterator
-from itertools import pairwise, takewhile
+from itertools import chain, pairwise, takewhile
 from operator import attrgetter
 
 from msgspec import Struct
@@ -16,6 +16,9 @@ from chunkchef.service.reading.layout.lattices import Lattice
 from chunkchef.service.reading.layout.lines import Line
 from chunkchef.service.reading.layout.phrases import are_column_numbers, phrase_of, words_of
 from chunkchef.service.reading.layout.spelling import has_cents, has_digit, is_footnote_mark, is_list_marker
+
+# Unlike "-" or a tick, they do not change what the cell beside them says.
+_MARKS = "*†‡.,"
 
 
 class BoxedTable(Struct, frozen=True):
@@ -47,7 +50,7 @@ def lattice_to_tables(lattice: Lattice, lines: list[Line], floor: int) -> Iterat
     left, right = lattice.xs[0], lattice.xs[-1]
     beside = [it for line in lines[top:bottom] for it in line.phrases if it.right < left or it.left > right]
     # Text beside the grid is a column of the table, or of the page. A mark such as "*" goes with its cell.
-    if any(char.isalnum() for phrase in beside for char in phrase.text):
+    if any(each.text.strip(_MARKS) for each in beside):
         return
     end = top
     for bands in _sections(_bands(lines[top:bottom], lattice), lattice):
@@ -163,7 +166,7 @@ def _count_header_bands(bands: list[_Band], lattice: Lattice, *, opens_page: boo
         for head, cell in zip(heads, cells.values(), strict=True)
         if head.is_figure and cell[-1].is_figure
     ]
-    if len(heads) == 1 or has_dates or (figures and not are_column_numbers(figures)):
+    if len(heads) == 1 or has_dates or (figures and not are_column_numbers(figures, chain(*below))):
         return 0
     is_bolder = bands[0].lines[0].bold and not all(band.lines[0].bold for band in body)
     return tiers if stands_out(heads, below, is_bolder=is_bolder, may_be_plain=not opens_page) else 0

@@ -57,7 +57,8 @@ def lines_to_columns(header: list[Line], body: list[Line], rules: Rules) -> list
         crossing = sum(phrase.left < kept[-1].right and column.left < phrase.right for phrase in spanning)
         # Where rules part the columns, a head without cells is the end of the one before: "Total  EUR".
         is_rest_of_head = not column.cells and kept[-1].has_head and tol.nearly_all(sum(walled), len(walled))
-        is_part = is_rest_of_head or _is_part_of(kept[-1], column, crossing, lines[-1].em)
+        is_near = column.left - kept[-1].right < tol.BLANK_LINE_EMS * lines[-1].em
+        is_part = (is_rest_of_head and is_near) or _is_part_of(kept[-1], column, crossing, lines[-1].em)
         if is_part and not is_walled(kept[-1], column):
             kept[-1].absorb(column)
         else:

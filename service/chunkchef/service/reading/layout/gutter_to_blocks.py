@@ -98,13 +98,23 @@ def are_out_of_step(lines: list[Line], gutter: float) -> bool:
     left, right = sides_of(lines, gutter)
     fewer, more = sorted([len(left), len(right)])
     is_tall = fewer >= 2 * tol.MIN_PROSE_LINES and tol.some(fewer, more)
-    return is_tall and may_be_blocks(left, right) and not _keep_step(left, right, math.inf)
+    if not (is_tall and may_be_blocks(left, right)) or _keep_step(left, right, math.inf):
+        return False
+    # What is typed on the blanks of a form stands now higher, now lower, but always near its own label.
+    firsts = [phrases[0].words[0] for phrases in max(left, right, key=len)]
+    step = median_low([(below.bottom - word.bottom) / word.em for word, below in pairwise(firsts)])
+    return any(tol.some(abs(offset), step) for offset in _offsets(left, right))
+
+
+def _offsets(left: Side, right: Side) -> list[float]:
+    """From each line of the shorter side down to the nearest of the other, in ems."""
+    fewer, more = sorted([[phrases[0].words[0] for phrases in side] for side in (left, right)], key=len)
+    return [min([other.bottom - word.bottom for other in more], key=abs) / word.em for word in fewer]
 
 
 def _keep_step(left: Side, right: Side, most_ems: float) -> bool:
     """The values of a form keep step with their labels, although all may stand up to `most_ems` higher."""
-    fewer, more = sorted([[phrases[0].words[0] for phrases in side] for side in (left, right)], key=len)
-    offsets = [min([other.bottom - word.bottom for other in more], key=abs) / word.em for word in fewer]
+    offsets = _offsets(left, right)
     usual = median_low(offsets)
     alike = sum(abs(it - usual) < tol.LEVEL_EMS for it in offsets)
     return abs(usual) < most_ems and tol.nearly_all(alike, len(offsets))

@@ -71,7 +71,8 @@ def _next_rule(lines: list[Line], top: int, end: int) -> int:
         line = lines[index]
         if line.is_under_rule:
             rows = [each for each in lines[index:] if each.has_figure]
-            return index if lines[top].is_under_rule and len(rows) >= tol.NEIGHBOUR_LINES else end
+            is_ruled = lines[top].is_under_rule and len(rows) >= tol.NEIGHBOUR_LINES
+            return index if is_ruled and _are_no_rows(lines[top:index], rows[: tol.NEIGHBOUR_LINES]) else end
         if (
             line.gap > tol.SET_OFF_EMS
             or line.bold != lines[top].bold
@@ -79,6 +80,16 @@ def _next_rule(lines: list[Line], top: int, end: int) -> int:
         ):
             break
     return end
+
+
+def _are_no_rows(lines: list[Line], rows: list[Line]) -> bool:
+    """A rule may also stand over a subtotal. But rows each name the first column, and end in figures."""
+    cells = [phrase for row in rows for phrase in row.phrases]
+    first = max(rows, key=lambda row: len(row.phrases)).phrases
+    naming = sum(line.phrases[0].nearest(first) is first[0] for line in lines)
+    words = [each for each in lines[-1].phrases if any(map(str.isalpha, each.text))]
+    under = [each.nearest(cells) for each in words]
+    return naming <= 1 < sum(each.is_figure and not any(map(str.isalpha, each.text)) for each in under)
 
 
 def are_labels_over_values(above: Line, line: Line) -> bool:
@@ -176,7 +187,9 @@ def _is_over_figure(phrase: Phrase, cells: list[Phrase]) -> bool:
 def _has_only_names(line: Line) -> bool:
     """Unlike a line with figures, references, sentences, or labels and their values."""
     phrases = line.phrases
-    if line.has_figure:
+    # "Interest | -" is a row, but "Opening | + | - | Closing" are heads.
+    blanks = phrases[-1:] if len(phrases) > tol.MIN_ROW_CELLS else phrases
+    if line.has_figure or any(each.text == "-" for each in blanks):
         return False
     text = "\n".join([each.text for each in phrases])
     if has_digit(text) and has_reference(text):
@@ -192,8 +205,8 @@ def _has_only_names(line: Line) -> bool:
         return False
     names = 0
     for each in phrases:
-        if each.text[0] in COLONS or each.text == "-":
-            # "Name | :Ida Voss" and "Interest | -"
+        if each.text[0] in COLONS:
+            # "Name | :Ida Voss"
             return False
         names += len(each.words) <= tol.MAX_HEAD_WORDS and (not is_labelled(each.text) or each.is_label)
     return tol.most(names, len(phrases))
@@ -241,9 +254,8 @@ def _goes_on(lines: list[Line], index: int, cells: list[Phrase]) -> bool:
     if over_figures == count:
         # Such as "EUR" or "(in millions)". No row has only words where the others have figures.
         return True
-    is_close = line.gap <= wrap_gap_among([each.gap for each in lines[1:]])
-    if not is_close or above.bold != line.bold or not following:
-        return is_close and line.bold and above.bold
+    if line.gap > tol.WRAP_GAP_EMS or above.bold != line.bold or not following:
+        return line.bold and above.bold and line.gap <= wrap_gap_among([each.gap for each in lines[1:]])
     # The header ends at a wider gap, or at a rule that comes before any value.
     ending = next((each for each in following if each.is_under_rule or each.has_value), None)
     if line.gap < following[0].gap - tol.TIGHTER_EMS or (ending and ending.is_under_rule):

@@ -61,11 +61,12 @@ def words_to_lines(words: Iterable[Word], rules: Rules) -> list[Line]:
             for heads in worded[-tol.NEIGHBOUR_LINES :]:
                 _part_heads(heads, line)
             worded = []
-    for above, line in pairwise(lines):
+    for after, (above, line) in enumerate(pairwise(lines), 2):
         line.gap = above.gap_to(line)
         if line.has_figure and not above.has_figure:
             # Under a head for each column, "1 | 2 | 3 | 4" is a row.
-            are_heads = len(above.phrases) <= tol.MIN_ROW_CELLS and are_column_numbers(line.phrases)
+            below = (each for row in lines[after : after + tol.NEIGHBOUR_LINES] for each in row.phrases)
+            are_heads = len(above.phrases) <= tol.MIN_ROW_CELLS and are_column_numbers(line.phrases, below)
             line.has_figure = not (are_heads or _ends_heads(above, line))
         if line.gap < -tol.LEVEL_EMS and _stand_apart(above, line):
             above.is_lone = line.is_lone = False

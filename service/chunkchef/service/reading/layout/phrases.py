@@ -97,12 +97,13 @@ def has_figure(phrases: list[Phrase]) -> bool:
     return False
 
 
-def are_column_numbers(phrases: list[Phrase]) -> bool:
-    """Whether their figures are "1 | 2 | 3 | 4", as the heads of weeks or grades are."""
+def are_column_numbers(phrases: list[Phrase], below: Iterable[Phrase]) -> bool:
+    """Whether their figures are "1 | 2 | 3 | 4", as the heads of weeks are, over figures of another kind."""
     figures = [each.text for each in phrases if each.is_figure]
     if len(figures) <= tol.MIN_ROW_CELLS or not all(map(spelling.is_count, figures)):
         return False
-    return all(other == one + 1 for one, other in pairwise(map(int, figures)))
+    is_unlike = any(each.is_figure and not spelling.is_count(each.text) for each in below)
+    return is_unlike and all(other == one + 1 for one, other in pairwise(map(int, figures)))
 
 
 def are_spread(phrases: list[Phrase]) -> bool:

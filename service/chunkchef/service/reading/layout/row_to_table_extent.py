@@ -76,7 +76,7 @@ class TableExtent:
                 self._widest_gap = gap
             if self._widest_gap > tol.TABLE_GAP_EMS and not self.header and index > self._last + 1:
                 return
-            if line.is_lone or _is_footnote(line) or (not line.has_value and self._is_heading(line)):
+            if line.is_lone or self._is_footnote(line) or (not line.has_value and self._is_heading(line)):
                 continue
             is_next = index == self._last + 1 and gap <= self._row_gap + tol.SET_OFF_EMS
             if self._starts_fields(index) or (
@@ -227,8 +227,8 @@ class TableExtent:
             self._recent_phrases = [phrase for line in (self._fullest, *lines) for phrase in line.phrases]
         return self._recent_phrases
 
-
-def _is_footnote(line: Line) -> bool:
-    return (
-        len(line.phrases) == 2 and bool(is_footnote_mark(line.phrases[0].text)) and line.phrases[1].is_prose
-    )
+    def _is_footnote(self, line: Line) -> bool:
+        """Under two heads, "(1)" and a sentence are a row."""
+        if len(line.phrases) != 2 or (self.header and len(self._fullest.phrases) == 2):
+            return False
+        return bool(is_footnote_mark(line.phrases[0].text)) and line.phrases[1].is_prose

@@ -75,8 +75,8 @@ def _without_leaders(words: list[Word]) -> tuple[list[Word], list[Word]]:
 
 
 def _is_dots(word: Word) -> bool:
-    """In the fonts of some tax programs a tilde is a leader's dots."""
-    return not word.text.strip(".·…~")
+    """In the fonts of some tax programs a tilde is a leader's dots. One alone means "about"."""
+    return word.text != "~" and not word.text.strip(".·…~")
 
 
 def _are_cells(dots: Word, after: Word) -> bool:

@@ -251,13 +251,24 @@ def _without_keys(
         return [(way, round(outline.box[way]), outline.side) for way in (0, 1)]
 
     colours: dict[tuple[int, int, int], set[Colour]] = {}
-    for outline in [each for each, filling in filled if filling is not _Filling.EMPTY and not each.is_round]:
-        parts = [mark for mark in marks.near(outline.box) if overlap(mark.box, outline.box)]
-        solids = sorted(filter(is_solid, parts), key=lambda mark: mark.order)
-        if solids and all(roundness_of(mark) is False for mark in parts):
+    for outline, filling in filled:
+        if colour := _colour_as_key(outline, filling, marks):
             for line in lines(outline):
-                colours.setdefault(line, set()).add(fast_calls.colour_of(solids[-1].handle))
+                colours.setdefault(line, set()).add(colour)
     return [pair for pair in filled if all(len(colours.get(line, ())) < 2 for line in lines(pair[0]))]
+
+
+def _colour_as_key(outline: _Outline, filling: _Filling, marks: _ByLevel[Drawn]) -> Colour | None:
+    """That of a square which is filled to its border, and holds no letter or smaller shape."""
+    if filling is _Filling.EMPTY or outline.is_round:
+        return None
+    parts = [mark for mark in marks.near(outline.box) if overlap(mark.box, outline.box)]
+    solids = sorted(filter(is_solid, parts), key=lambda mark: mark.order)
+    has_letter = filling is _Filling.TICK and len(parts) == len(outline.parts)
+    if not solids or has_letter or any(roundness_of(mark) is not False for mark in parts):
+        return None
+    is_full = outline.side - (solids[-1].box[2] - solids[-1].box[0]) < 2 * SAME_POINTS
+    return fast_calls.colour_of(solids[-1].handle) if is_full else None
 
 
 def _is_checkbox(outline: _Outline, filling: _Filling, kinds: set[tuple[bool, int, bool]]) -> bool:
