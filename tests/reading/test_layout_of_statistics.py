@@ -360,7 +360,15 @@ def test_numbered_sentences_under_two_heads_are_rows():
 
 
 def test_a_dash_beside_a_box_is_not_the_sign_of_its_figure():
-    assert "120 -" not in text_of(at(60, LEDGER.format("        -")), rules=LEDGER_RULES)
+    picture = """
+*Item       *Qty     *Amount
+Desk           1      120.00
+Lamp           2       20.00    -
+Chair          2       80.00
+"""
+    text = text_of(at(60, picture), rules=boxes([-2, 50, 90, 145], range(59, 108, 12)))
+
+    assert rows(text)[2][:3] == ["Lamp", "2", "20.00"]
 
 
 def test_an_empty_column_keeps_its_head_where_no_rule_parts_it_from_the_one_before():
@@ -383,3 +391,26 @@ def test_values_typed_unevenly_on_the_blanks_of_a_form_stay_with_their_labels():
     text = text_of(labels, *values, rules=level(115, 300, *range(33, 210, 24)))
 
     assert any("Boom" in line and "mooB" in line for line in text.split("\n"))
+
+
+def test_fields_above_a_boxed_table_head_no_groups():
+    picture = """
+ Name: Ida Voss     Period: March
+ Item     Amount    Item     Amount
+ Salary   900.00    Tax       90.00
+ Bonus    100.00    Pension   40.00
+"""
+    text = text_of(at(48, picture), rules=boxes([0, 45, 90, 140, 185], range(59, 96, 12)))
+
+    assert rows(text)[0] == ["Item", "Amount", "Item", "Amount"]
+
+
+def test_a_centred_paragraph_is_parted_from_the_totals_beside_it():
+    picture = """
+Payment is due within thirty days of the              Subtotal      100.00
+  date of this invoice and late payments              Tax            20.00
+ carry interest at the statutory rate of              Total         120.00
+   eight per cent above the base rate.
+"""
+
+    assert ["Tax", "20.00"] in rows(markdown(picture))

@@ -15,7 +15,13 @@ from chunkchef.service.reading.layout.headers import stands_out
 from chunkchef.service.reading.layout.lattices import Lattice
 from chunkchef.service.reading.layout.lines import Line
 from chunkchef.service.reading.layout.phrases import are_column_numbers, phrase_of, words_of
-from chunkchef.service.reading.layout.spelling import has_cents, has_digit, is_footnote_mark, is_list_marker
+from chunkchef.service.reading.layout.spelling import (
+    has_cents,
+    has_digit,
+    is_footnote_mark,
+    is_labelled,
+    is_list_marker,
+)
 
 # Unlike "-" or a tick, they do not change what the cell beside them says.
 _MARKS = "*†‡.,"
@@ -69,7 +75,7 @@ def lattice_to_tables(lattice: Lattice, lines: list[Line], floor: int) -> Iterat
 def _with_groups_above(table: BoxedTable, lines: list[Line]) -> BoxedTable:
     """Heads over like groups of columns, such as years, may stand outside the boxes."""
     line = lines[table.start - 1]
-    groups = repeated_groups(table.header, line.phrases)
+    groups = repeated_groups(table.header, [each for each in line.phrases if not is_labelled(each.text)])
     if len(groups) < len(line.phrases) or lines[table.start].gap > tol.BLANK_LINE_EMS:
         return table
     headed = {column: [head, *table.header[column]] for head, span in groups.items() for column in span}

@@ -188,7 +188,8 @@ def _is_paragraph(side: Side) -> bool:
     if not wraps or not all(above.is_prose for above, _ in wraps):
         return False
     # Values that are set flush right are as long as each other, too.
-    if any(abs(each.left - texts[1].left) > tol.ALIGNED_EMS * each.em for each in texts[2:]):
+    is_ragged = any(abs(each.left - texts[1].left) > tol.ALIGNED_EMS * each.em for each in texts[2:])
+    if is_ragged and tol.most(sum(bool(has_digit(each.text)) for each in texts), len(texts)):
         return False
     if (
         len(wraps) >= tol.MIN_PROSE_LINES
