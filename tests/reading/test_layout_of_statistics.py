@@ -414,3 +414,11 @@ Payment is due within thirty days of the              Subtotal      100.00
 """
 
     assert ["Tax", "20.00"] in rows(markdown(picture))
+
+
+def test_fields_at_the_right_above_a_ruled_table_are_read_before_it():
+    fields = "\n".join(f"{'':<40}{part} code     {at}-{part[::-1]}" for at, part in enumerate(PARTS))
+    table = "\n".join(f"{part:<14}{100 + 7 * at}.50" for at, part in enumerate(PARTS))
+    text = text_of(at(20, fields), at(170, table, pitch=14), rules=level(0, 130, *range(182, 270, 14)))
+
+    assert text.index("Tank code") < text.index("100.50")

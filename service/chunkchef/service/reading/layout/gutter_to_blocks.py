@@ -100,6 +100,9 @@ def are_out_of_step(lines: list[Line], gutter: float) -> bool:
     is_tall = fewer >= 2 * tol.MIN_PROSE_LINES and tol.some(fewer, more)
     if not (is_tall and may_be_blocks(left, right)) or _keep_step(left, right, math.inf):
         return False
+    # A list of fields at the right, above the table, does not stand beside it.
+    if not tol.some(sum(abs(offset) < tol.BLANK_LINE_EMS for offset in _offsets(left, right)), fewer):
+        return False
     # What is typed on the blanks of a form stands now higher, now lower, but always near its own label.
     firsts = [phrases[0].words[0] for phrases in max(left, right, key=len)]
     step = median_low([(below.bottom - word.bottom) / word.em for word, below in pairwise(firsts)])
