@@ -49,7 +49,7 @@ class Grounding:
 
 
 def ground(answer: Value, excerpt: Excerpt, beginning: str = "") -> Grounding:
-    """`beginning` is the document's beginning, which shows how it writes numbers and dates."""
+    """The document's `beginning` shows how it writes numbers and dates."""
     return ground_in(answer, ExcerptIndex(excerpt, beginning))
 
 

@@ -90,7 +90,7 @@ def are_blocks(lines: list[Line], gutter: float) -> bool:
         # Short words at the left may be the labels of an address's lines.
         is_text = ends_with_fields or any(has_digit(each[0].text) or each[0].is_prose for each in left)
         return shared < len(lines) and (_are_pairs(left) or (is_text and _has_one_column(left)))
-    return _are_staggered(left, right, shared) and not _keep_step(left, right, tol.SAME_LINE_EMS)
+    return _are_staggered(left, right, shared) and not _keep_step(_offsets(left, right), tol.SAME_LINE_EMS)
 
 
 def are_out_of_step(lines: list[Line], gutter: float) -> bool:
@@ -98,15 +98,18 @@ def are_out_of_step(lines: list[Line], gutter: float) -> bool:
     left, right = sides_of(lines, gutter)
     fewer, more = sorted([len(left), len(right)])
     is_tall = fewer >= 2 * tol.MIN_PROSE_LINES and tol.some(fewer, more)
-    if not (is_tall and may_be_blocks(left, right)) or _keep_step(left, right, math.inf):
+    if not (is_tall and may_be_blocks(left, right)):
+        return False
+    offsets = _offsets(left, right)
+    if _keep_step(offsets, math.inf):
         return False
     # A list of fields at the right, above the table, does not stand beside it.
-    if not tol.some(sum(abs(offset) < tol.BLANK_LINE_EMS for offset in _offsets(left, right)), fewer):
+    if not tol.some(sum(abs(offset) < tol.BLANK_LINE_EMS for offset in offsets), fewer):
         return False
     # What is typed on the blanks of a form stands now higher, now lower, but always near its own label.
     firsts = [phrases[0].words[0] for phrases in max(left, right, key=len)]
     step = median_low([(below.bottom - word.bottom) / word.em for word, below in pairwise(firsts)])
-    return any(tol.some(abs(offset), step) for offset in _offsets(left, right))
+    return any(tol.some(abs(offset), step) for offset in offsets)
 
 
 def _offsets(left: Side, right: Side) -> list[float]:
@@ -115,9 +118,8 @@ def _offsets(left: Side, right: Side) -> list[float]:
     return [min([other.bottom - word.bottom for other in more], key=abs) / word.em for word in fewer]
 
 
-def _keep_step(left: Side, right: Side, most_ems: float) -> bool:
+def _keep_step(offsets: list[float], most_ems: float) -> bool:
     """The values of a form keep step with their labels, although all may stand up to `most_ems` higher."""
-    offsets = _offsets(left, right)
     usual = median_low(offsets)
     alike = sum(abs(it - usual) < tol.LEVEL_EMS for it in offsets)
     return abs(usual) < most_ems and tol.nearly_all(alike, len(offsets))

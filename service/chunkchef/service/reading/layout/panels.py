@@ -48,15 +48,18 @@ def lines_to_panels(
     found += [it for it in _of_ruled_sides(lines, rules) if not any(_juts_out(other, it) for other in found)]
     taken: list[Panels] = []
     for panels in sorted(found, key=lambda panels: (panels.start - panels.end, -panels.width)):
-        is_free = all(panels.end <= other.start or other.end <= panels.start for other in taken)
+        is_free = not any(_share_lines(panels, other) for other in taken)
         if is_free and not tears_off_amounts(lines[panels.start : panels.end], panels.gutter):
             taken.append(panels)
     return sorted(taken, key=lambda panels: panels.start)
 
 
+def _share_lines(one: Panels, other: Panels) -> bool:
+    return one.start < other.end and other.start < one.end
+
+
 def _juts_out(panels: Panels, around: Panels) -> bool:
-    shares_lines = panels.start < around.end and around.start < panels.end
-    return shares_lines and (panels.start < around.start or around.end < panels.end)
+    return _share_lines(panels, around) and (panels.start < around.start or around.end < panels.end)
 
 
 def _is_clear(line: Line, gutter: float) -> bool:

@@ -70,7 +70,7 @@ class Drawings:
         numbers = range(pdfium.FPDFPage_CountObjects(page.raw))
         self._walk(ask_each(fast_calls.page_object, repeat(fast_calls.pointer_to(page.raw)), numbers), None)
 
-    @property
+    @cached_property
     def texts(self) -> list[Handle]:
         return [item for item, kind in zip(self.objects, self._kinds, strict=True) if kind == _TEXT]
 
